@@ -1,0 +1,107 @@
+export const PRESETS = ["math", "sql"] as const;
+export const ESTIMATORS = ["verl", "trl", "dr-grpo"] as const;
+export const LENGTH_RULES = ["full", "kept"] as const;
+
+export type Preset = (typeof PRESETS)[number];
+export type Estimator = (typeof ESTIMATORS)[number];
+export type LengthRule = (typeof LENGTH_RULES)[number];
+
+export interface Settings {
+  preset: Preset;
+  /** The share of a response's tokens that the percentile filter keeps. */
+  top: number;
+  minRun: number;
+  noiseFilter: boolean;
+  /** Fenced blocks with these lower-case tags are the answer, not noise. */
+  answerTags: readonly string[];
+  repeatWindow: number;
+  repeatCount: number;
+  /** A script that makes up this share of a response's letters is not foreign to it. */
+  scriptShare: number;
+  length: LengthRule;
+  /** Null takes the logged advantage where there is one, and `verl` elsewhere. */
+  estimator: Estimator | null;
+  gamma: number;
+  gammaSchedule: boolean;
+  alpha: number;
+  correctAt: number;
+}
+
+export type SettingOverrides = { [Key in keyof Settings]?: Settings[Key] | null | undefined };
+
+const COMMON = {
+  minRun: 3,
+  noiseFilter: true,
+  repeatWindow: 12,
+  repeatCount: 3,
+  scriptShare: 0.2,
+  length: "full",
+  estimator: null,
+  gamma: 0.4,
+  gammaSchedule: false,
+  alpha: 0.5,
+  correctAt: 1,
+} as const;
+
+const PRESET_SETTINGS: Record<Preset, Settings> = {
+  math: { ...COMMON, preset: "math", top: 0.3, answerTags: [] },
+  sql: { ...COMMON, preset: "sql", top: 0.2, answerTags: ["sql", "sqlite"] },
+};
+
+type Rule = [accepts: (value: unknown) => boolean, expected: string];
+
+const numeric = (accepts: (value: number) => boolean, expected: string): Rule => [
+  (value) => typeof value === "number" && Number.isFinite(value) && accepts(value),
+  expected,
+];
+const oneOf = (choices: readonly unknown[]): Rule => [
+  (value) => choices.includes(value),
+  `one of ${choices.join(", ")}`,
+];
+const COUNT = numeric((value) => Number.isInteger(value) && value >= 1, "a whole number, 1 or more");
+const FRACTION = numeric((value) => value >= 0 && value <= 1, "a fraction from 0 to 1");
+const SWITCH = oneOf([true, false]);
+
+const RULES: Record<keyof Settings, Rule> = {
+  preset: oneOf(PRESETS),
+  top: FRACTION,
+  minRun: COUNT,
+  noiseFilter: SWITCH,
+  answerTags: [(value) => Array.isArray(value) && value.every((tag) => typeof tag === "string"), "a list of tags"],
+  repeatWindow: COUNT,
+  repeatCount: COUNT,
+  scriptShare: FRACTION,
+  length: oneOf(LENGTH_RULES),
+  estimator: oneOf(ESTIMATORS),
+  gamma: numeric((value) => value >= 0, "a number, 0 or more"),
+  gammaSchedule: SWITCH,
+  // Above 1 the clip would let a negative advantage turn positive.
+  alpha: FRACTION,
+  correctAt: numeric(() => true, "a number"),
+};
+
+export const SETTING_NAMES = Object.keys(RULES) as (keyof Settings)[];
+
+export class SettingError extends Error {
+  constructor(
+    readonly setting: keyof Settings,
+    readonly problem: string,
+  ) {
+    super(`${setting} ${problem}`);
+  }
+}
+
+/** The preset's values, with every override that is not null or undefined on top. */
+export function resolveSettings(overrides: SettingOverrides = {}): Settings {
+  const given = SETTING_NAMES.filter((name) => overrides[name] != null);
+  for (const name of given) {
+    const [accepts, expected] = RULES[name];
+    if (!accepts(overrides[name])) {
+      throw new SettingError(name, `must be ${expected}, not ${JSON.stringify(overrides[name])}.`);
+    }
+  }
+  return {
+    ...PRESET_SETTINGS[overrides.preset ?? "math"],
+    ...Object.fromEntries(given.map((name) => [name, overrides[name]])),
+  };
+}
