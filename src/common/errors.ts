@@ -1,0 +1,32 @@
+/** An expected failure. Its message names the cause and the remedy, and is shown without a stack trace. */
+export class UserError extends Error {
+  /** `kind` is for the few failures that a caller can mend by asking the user. */
+  constructor(
+    message: string,
+    readonly kind?: string,
+  ) {
+    super(message);
+  }
+}
+
+const SYSTEM_CAUSES: Record<string, string> = {
+  ENOENT: "does not exist. Check the path.",
+  ENOTDIR: "goes through a file as if it were a folder. Check the path.",
+  EISDIR: "is a folder, and a file is needed.",
+  EACCES: "may not be accessed. Check its permissions.",
+  EPERM: "may not be accessed. Check its permissions.",
+  EROFS: "is on a read-only disk. Choose another place.",
+  ENOSPC: "could not be written: the disk is full. Free some space and try again.",
+};
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The sentence for a failure that the user can mend, or null for a fault of ours. */
+export function expectedFailure(error: unknown): string | null {
+  if (error instanceof UserError) return error.message;
+  const { code, path } = (error ?? {}) as NodeJS.ErrnoException;
+  const cause = code && SYSTEM_CAUSES[code];
+  return cause ? `${path ?? "A file"} ${cause}` : null;
+}

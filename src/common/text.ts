@@ -1,0 +1,23 @@
+/** "1 trace", "1,200 traces". */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** One line of at most `limit` characters, with no control characters to upset a terminal. */
+export function excerpt(text: string, limit: number): string {
+  const characters = [...text.replace(/[\s\p{Cc}]+/gu, " ").trim()];
+  return characters.length > limit ? `${characters.slice(0, limit - 1).join("")}…` : characters.join("");
+}
+
+/** A fixed number of decimals, or a dash for a value that is unknown. */
+export function decimal(value: number | null | undefined, places = 3): string {
+  return value == null ? "–" : value.toFixed(places).replace(/^-(?=[0.]*$)/, "");
+}
+
+/** Up to three significant digits, with no trailing zeros: for rewards and counts of any size. */
+export function compact(value: number | null | undefined): string {
+  return value == null ? "–" : String(Number(Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3)));
+}
+
+/** Orders "9.jsonl" before "10.jsonl". */
+export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;

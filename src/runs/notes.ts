@@ -1,0 +1,134 @@
+import { compact, counted } from "../common/text";
+import type { Settings } from "../merci/settings";
+import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
+import type { GroupAnalysis } from "./analysis";
+import type { RunTrace } from "./run";
+
+const ORIGINS = {
+  logged: "logged by the trainer, so it is what training paid",
+  replayed: "replayed step by step, so it is an estimate of what training would pay",
+  rescored: "rescored with a fixed head, so it is not what training paid",
+  unknown: "of unrecorded origin, so it may not be what training paid",
+};
+
+const FIDELITIES: Record<PromptFidelity, string> = {
+  exact: "exact",
+  rebuilt: "rebuilt through the chat template",
+  bare: "only the bare question",
+};
+
+export const ADVANTAGE_MISMATCH =
+  "The logged advantages match no estimator. Likely causes: reward weights, batch scaling, or advantages that " +
+  "were already shaped and are now shaped twice. Choose an estimator to compute them from the rewards instead.";
+
+/** Pseudo-counts are then off by more than a factor of 2. */
+export function isSaturated(visitWeight: number | undefined): boolean {
+  return visitWeight !== undefined && visitWeight < 0.5;
+}
+
+export function saturationWarning(visitWeight: number): string {
+  return (
+    `The head was fitted on more states than it can tell apart: one visit counts as about ${visitWeight.toFixed(2)}, ` +
+    "so pseudo-counts read low and more of u is coin noise. A head fitted on fewer traces counts better."
+  );
+}
+
+export function originOf(trace: Trace): keyof typeof ORIGINS {
+  return trace.merci?.origin ?? "unknown";
+}
+
+function distinct(values: readonly (string | undefined)[]): string[] {
+  return [...new Set(values.filter((value) => value !== undefined))];
+}
+
+/** The two facts that decide what the numbers mean: where u came from, and how faithful the prompt is. */
+export function provenanceOf(runTraces: readonly RunTrace[]): string[] {
+  const scored = runTraces.filter(({ measurement }) => measurement).map(({ trace }) => trace);
+  const origins = distinct(scored.map((trace) => ORIGINS[originOf(trace)]));
+  const fidelities = distinct(runTraces.map(({ trace }) => FIDELITIES[promptFidelityOf(trace)]));
+  return [
+    ...(origins.length > 0 ? [`u is ${origins.join("; or ")}.`] : []),
+    `The prompt is ${fidelities.join(", or ")}.`,
+  ];
+}
+
+/** "Backbone X, head Y, on cpu in fp32.", as far as the run records it. */
+export function instrumentsOf(runTraces: readonly RunTrace[]): string[] {
+  return distinct(
+    runTraces.map(({ trace: { merci } }) => {
+      if (!merci?.model || !merci.head) return undefined;
+      const device = merci.device && merci.precision ? `, on ${merci.device} in ${merci.precision}` : "";
+      return `Backbone ${merci.model.name}, head ${merci.head.name}${device}.`;
+    }),
+  );
+}
+
+export function describeSettings({
+  preset,
+  top,
+  minRun,
+  noiseFilter,
+  length,
+  gamma,
+  alpha,
+  gammaSchedule,
+}: Settings): string {
+  const parts = [
+    `top ${compact(100 * top)}%`,
+    `runs of ${minRun}`,
+    `noise filter ${noiseFilter ? "on" : "off"}`,
+    ...(length === "kept" ? ["divided by kept tokens"] : []),
+    `γ = ${gamma}${gammaSchedule ? " on its schedule" : ""}`,
+    `α = ${alpha}`,
+  ];
+  return `Preset ${preset}: ${parts.join(", ")}.`;
+}
+
+export interface GroupNote {
+  /** A word or two, for a row. */
+  mark: string;
+  text: string;
+}
+
+/** What a reader must know before believing this group's numbers. */
+export function notesOf(group: GroupAnalysis, usualSize: number): GroupNote[] {
+  const { traces } = group;
+  const count = (test: (trace: (typeof traces)[number]) => unknown): number => traces.filter(test).length;
+  const share = (part: number): string => `${part} of ${counted(traces.length, "trace")}`;
+  const fitted = count(({ trace }) => trace.merci?.fitted_on);
+  const unrewarded = count(({ advantage }) => advantage === null);
+  const visitWeight = traces.map(({ trace }) => trace.merci?.head?.visit_weight).find((weight) => weight !== undefined);
+  const notes: [applies: boolean, mark: string, text: string][] = [
+    [
+      // A logged advantage may be non-zero all the same, and then the bonus does act.
+      group.equalRewards && count(({ advantage }) => advantage) === 0,
+      "equal rewards",
+      "All rewards are equal, so every advantage is 0 and the clip keeps it there: the bonus has no effect.",
+    ],
+    [
+      group.partial,
+      "partial",
+      `No score for ${share(count(({ scored }) => !scored))}. Those count in the reward statistics, but not in μ or σ.`,
+    ],
+    [traces.length === 1, "group of one", "A group of one has nothing to be compared with, so its exploration is 0."],
+    [
+      traces.length > 1 && traces.length !== usualSize,
+      "unusual size",
+      `This group has ${traces.length} traces, and most in the run have ${usualSize}.`,
+    ],
+    [unrewarded > 0, "no reward", `No reward for ${share(unrewarded)}, so no advantage to shape there.`],
+    [group.advantageMismatch && count((t) => t.advantageSource === "logged") > 0, "odd advantages", ADVANTAGE_MISMATCH],
+    [
+      fitted > 0,
+      "fitted on",
+      `The head was fitted on ${share(fitted)} here. It has counted their states already, which lowers their u.`,
+    ],
+    [isSaturated(visitWeight), "full head", saturationWarning(visitWeight ?? 1)],
+    [
+      distinct(traces.map(({ trace }) => trace.merci?.head?.fingerprint)).length > 1,
+      "mixed heads",
+      "These traces were scored by different heads, so their bonuses are not comparable.",
+    ],
+  ];
+  return notes.filter(([applies]) => applies).map(([, mark, text]) => ({ mark, text }));
+}

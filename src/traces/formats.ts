@@ -1,0 +1,68 @@
+import { FIELD_NAMES, type FieldName, type Fields } from "./fields";
+import { rebuildMessages } from "./stripped-chat";
+
+export interface Format {
+  name: string;
+  /** Where each field is found. A record is of this format when it has text at `response`, and the `signs`. */
+  paths: Partial<Record<FieldName, string>> & { response: string };
+  /** For each list, one of its keys must be in the record. */
+  signs?: string[][];
+  /** Mends what paths cannot express. */
+  refine?: (fields: Fields) => Fields;
+}
+
+export const NATIVE_FORMAT: Format = {
+  name: "merci",
+  paths: {
+    ...Object.fromEntries(FIELD_NAMES.filter((name) => name !== "question" && name !== "system").map((n) => [n, n])),
+    response: "response",
+  },
+};
+
+const SPECIAL_TOKEN = /<[|｜][^<>\n]+[|｜]>/;
+
+function refineVerl({ question: input, group: uid, ...fields }: Fields): Fields {
+  // Newer trainers write {prompt}_{rollout}_{output}.
+  const group = uid?.replace(/_\d+_\d+$/, "");
+  if (input === undefined || SPECIAL_TOKEN.test(input)) return { ...fields, group, prompt: input };
+  const messages = rebuildMessages(input);
+  return messages ? { ...fields, group, messages } : { ...fields, group, question: input };
+}
+
+/** Tried in this order. */
+export const FORMATS: readonly Format[] = [
+  NATIVE_FORMAT,
+  {
+    name: "verl",
+    // Instruction data sets have `input` and `output` too, but their outputs are references, not rollouts.
+    signs: [["input"], ["score", "step", "gts"]],
+    paths: {
+      question: "input",
+      response: "output",
+      answer: "gts",
+      reward: "score",
+      step: "step",
+      correct: "acc",
+      group: "uid",
+    },
+    refine: refineVerl,
+  },
+  {
+    name: "qwen-math",
+    signs: [["question"]],
+    paths: {
+      group: "idx",
+      question: "question",
+      system: "system",
+      response: "code[]",
+      answer: "gt",
+      reward: "score[]",
+      correct: "score[]",
+    },
+  },
+  {
+    name: "gsm8k-solutions",
+    signs: [["question"]],
+    paths: { question: "question", response: "*.solution", reward: "*.is_correct", correct: "*.is_correct" },
+  },
+];

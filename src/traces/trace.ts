@@ -1,0 +1,82 @@
+import { z } from "zod";
+
+/** The version of the `merci` key that this release writes, and the newest that it reads. */
+export const RUN_FORMAT_VERSION = 1;
+
+const identity = z.looseObject({ name: z.string(), fingerprint: z.string().optional() });
+const perToken = z.array(z.number().nullable());
+
+/** Everything of ours on a trace. A trainer may write any part of it, or none. */
+export const merciInfoSchema = z
+  .looseObject({
+    version: z.number(),
+    prompt: z.enum(["exact", "rebuilt", "bare"]),
+    origin: z.enum(["logged", "replayed", "rescored"]),
+    model: identity,
+    tokenizer: z.string(),
+    head: identity.extend(
+      z.object({ coins: z.number(), offset: z.number(), visit_weight: z.number() }).partial().shape,
+    ),
+    /** The head was fitted on this very trace. */
+    fitted_on: z.boolean(),
+    device: z.string(),
+    precision: z.string(),
+    policy: identity,
+    log_probs: perToken,
+    entropies: perToken,
+    sampling: z.looseObject({}),
+    unscored: z.string(),
+  })
+  .partial();
+
+export type MerciInfo = z.infer<typeof merciInfoSchema>;
+export type PromptFidelity = NonNullable<MerciInfo["prompt"]>;
+
+export interface Message {
+  role: string;
+  content: string;
+  [field: string]: unknown;
+}
+
+/** One line of a trace file or a run file. Fields that we do not know ride along. */
+export interface Trace {
+  group: string;
+  step?: number;
+  prompt?: string;
+  messages?: Message[];
+  response: string;
+  reward?: number;
+  advantage?: number;
+  answer?: string;
+  correct?: boolean;
+  prompt_ids?: number[];
+  response_ids?: number[];
+  response_mask?: number[];
+  tokens?: string[] | null;
+  inverse_counts?: (number | null)[] | null;
+  merci?: MerciInfo;
+  [field: string]: unknown;
+}
+
+export function promptTextOf(trace: Pick<Trace, "prompt" | "messages">): string {
+  return trace.prompt ?? trace.messages?.map((message) => message.content).join("\n\n") ?? "";
+}
+
+/** What was asked, without the chat template where the messages are known. */
+export function questionOf(trace: Trace): string {
+  return trace.messages?.findLast((message) => message.role === "user")?.content ?? promptTextOf(trace);
+}
+
+export function promptFidelityOf(trace: Trace): PromptFidelity {
+  if (trace.merci?.prompt) return trace.merci.prompt;
+  if (trace.prompt !== undefined || trace.prompt_ids) return "exact";
+  return trace.messages ? "rebuilt" : "bare";
+}
+
+export function groupKeyOf({ step, group }: Pick<Trace, "step" | "group">): string {
+  return JSON.stringify([step ?? null, group]);
+}
+
+export function* jsonLines(records: Iterable<unknown>): Generator<string> {
+  for (const record of records) yield `${JSON.stringify(record)}\n`;
+}
