@@ -1,0 +1,40 @@
+import type { z } from "zod";
+import { UserError } from "../../common/errors";
+import type { Value } from "../graph";
+import type { Blocks } from "./blocks";
+
+export interface Shape {
+  hidden: number;
+  layers: number;
+  heads: number;
+  kvHeads: number;
+  headSize: number;
+  vocabulary: number;
+  context: number;
+}
+
+/** One model family, with its config applied. */
+export interface Architecture {
+  shape: Shape;
+  tokenEmbedding: string;
+  /** Learned positions, added to the token embeddings. */
+  positionEmbedding?: string;
+  /** Rotary positions: the angle per position of each pair of a head's dimensions. */
+  rotaryFrequencies?: number[];
+  tiedEmbeddings: boolean;
+  /** From embeddings [tokens, hidden] to the hidden states after the final norm. */
+  build(blocks: Blocks, embeddings: Value): Value;
+}
+
+export type RawConfig = Record<string, unknown>;
+
+/** Schemas list only the values that are implemented, so any other is refused by name. */
+export function parseConfig<Schema extends z.ZodType>(schema: Schema, config: RawConfig): z.output<Schema> {
+  const result = schema.safeParse(config, { reportInput: true });
+  if (result.success) return result.data;
+  const { path, input } = result.error.issues[0]!;
+  const field = path.join(".");
+  throw new UserError(
+    input === undefined ? `it lacks ${field}` : `${field} = ${JSON.stringify(input)} is not implemented`,
+  );
+}

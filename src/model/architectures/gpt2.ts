@@ -1,0 +1,60 @@
+import { z } from "zod";
+import type { Value } from "../graph";
+import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Blocks } from "./blocks";
+
+const size = z.int().positive();
+const schema = z.object({
+  n_embd: size,
+  n_inner: size.nullish(),
+  n_layer: size,
+  n_head: size,
+  n_positions: size,
+  vocab_size: size,
+  layer_norm_epsilon: z.number().default(1e-5),
+  tie_word_embeddings: z.boolean().default(true),
+  activation_function: z.enum(["gelu_new", "gelu_pytorch_tanh"]).optional(),
+  scale_attn_weights: z.literal(true).optional(),
+  scale_attn_by_inverse_layer_idx: z.literal(false).optional(),
+  add_cross_attention: z.literal(false).optional(),
+});
+
+export function gpt2(raw: RawConfig): Architecture {
+  const config = parseConfig(schema, raw);
+  const { n_embd: hidden, n_head: heads, n_layer: layers, layer_norm_epsilon: epsilon } = config;
+  const inner = config.n_inner ?? 4 * hidden;
+
+  const attend = (blocks: Blocks, x: Value, layer: number): Value => {
+    const fused = blocks.conv1d(x, `h.${layer}.attn.c_attn`, hidden, 3 * hidden);
+    const projections = blocks.graph.opWithOutputs(3, "Split", [fused], { axis: 1, num_outputs: 3 });
+    return blocks.conv1d(blocks.attention(layer, projections, "learned"), `h.${layer}.attn.c_proj`, hidden, hidden);
+  };
+
+  const feedForward = (blocks: Blocks, x: Value, layer: number): Value => {
+    const widened = blocks.conv1d(x, `h.${layer}.mlp.c_fc`, hidden, inner);
+    return blocks.conv1d(blocks.graph.op("com.microsoft.FastGelu", [widened]), `h.${layer}.mlp.c_proj`, inner, hidden);
+  };
+
+  return {
+    shape: {
+      hidden,
+      layers,
+      heads,
+      kvHeads: heads,
+      headSize: hidden / heads,
+      vocabulary: config.vocab_size,
+      context: config.n_positions,
+    },
+    tokenEmbedding: "wte.weight",
+    positionEmbedding: "wpe.weight",
+    tiedEmbeddings: config.tie_word_embeddings,
+    build(blocks, embeddings) {
+      let x = embeddings;
+      for (let layer = 0; layer < layers; layer++) {
+        x = blocks.add(x, attend(blocks, blocks.layerNorm(x, `h.${layer}.ln_1`, epsilon), layer));
+        x = blocks.add(x, feedForward(blocks, blocks.layerNorm(x, `h.${layer}.ln_2`, epsilon), layer));
+      }
+      return blocks.layerNorm(x, "ln_f", epsilon);
+    },
+  };
+}

@@ -1,0 +1,74 @@
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { fingerprint } from "../common/digest";
+import { UserError } from "../common/errors";
+import { isFolder, readJsonFile } from "../common/files";
+import type { Reporter } from "../common/reporter";
+import type { Architecture } from "./architectures/architecture";
+import { architectureOf } from "./architectures";
+import { readChatTemplate, type ChatTemplate } from "./chat-template";
+import { fetchSnapshot } from "./hub/snapshot";
+import { readSpecialTokens, Tokenizer } from "./tokenizer";
+import { Weights, WEIGHTS_FILE, WEIGHTS_INDEX } from "./weights";
+
+const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
+
+/** What a transformers folder says about its model. Opening one reads no weights into memory. */
+export interface Checkpoint {
+  /** `name` is a hub name or an absolute path: either opens it again from anywhere. */
+  identity: { name: string; fingerprint: string };
+  architecture: Architecture;
+  weights: Weights;
+  tokenizer: Tokenizer;
+  chatTemplate: ChatTemplate | null;
+  stopIds: Set<number>;
+}
+
+function whyUnusable(folder: string): string | null {
+  const files = readdirSync(folder);
+  const has = (name: string): boolean => existsSync(join(folder, name));
+  // transformers would apply the adapter, so the weights beside it are not the model.
+  if (has("adapter_config.json")) return "is a LoRA adapter. Merge it into its base with PEFT's merge_and_unload";
+  if (!has("config.json")) return "has no config.json. Choose the folder that save_pretrained wrote";
+  if (!has(WEIGHTS_FILE) && !has(WEIGHTS_INDEX)) {
+    const pickled = files.some((name) => /\.(?:bin|pt)$/.test(name));
+    return `has no ${WEIGHTS_FILE}. ${pickled ? "Load it in transformers and save it again" : "Copy the weights there"}`;
+  }
+  return has("tokenizer.json") ? null : "has no tokenizer.json. Copy it there from the base model";
+}
+
+function stopIdsOf(folder: string, tokenizer: Tokenizer): Set<number> {
+  const configured = ["config.json", "generation_config.json"]
+    .map((name) => join(folder, name))
+    .filter(existsSync)
+    .flatMap((path) => readJsonFile(path)["eos_token_id"]);
+  const endToken = readSpecialTokens(folder)["eos_token"];
+  return new Set([...configured, endToken && tokenizer.idOf(endToken)].filter((id) => typeof id === "number"));
+}
+
+async function locate(source: string, reporter: Reporter): Promise<{ name: string; folder: string }> {
+  if (isFolder(source)) return { name: resolve(source), folder: resolve(source) };
+  if (existsSync(source)) throw new UserError(`${source} is a file. Name the checkpoint's folder: ${dirname(source)}`);
+  if (!HUB_NAME.test(source)) throw new UserError(`${source} is neither a folder nor a hub name. Check the path.`);
+  return { name: source, folder: await fetchSnapshot(source, reporter) };
+}
+
+/** `source` is a folder or a hub name. */
+export async function openCheckpoint(source: string, reporter: Reporter): Promise<Checkpoint> {
+  const { name, folder } = await locate(source, reporter);
+  const problem = whyUnusable(folder);
+  if (problem) throw new UserError(`${source} ${problem}.`);
+  const architecture = architectureOf(readJsonFile(join(folder, "config.json")), source);
+  const weights = new Weights(folder, source);
+  const tokenizer = new Tokenizer(folder);
+  // The context length changes what can be scored, but never a score.
+  const behaviour = JSON.stringify([architecture.shape.heads, architecture.rotaryFrequencies]);
+  return {
+    identity: { name, fingerprint: fingerprint(weights.fingerprint(), behaviour) },
+    architecture,
+    weights,
+    tokenizer,
+    chatTemplate: readChatTemplate(folder),
+    stopIds: stopIdsOf(folder, tokenizer),
+  };
+}

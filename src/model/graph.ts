@@ -1,0 +1,140 @@
+import { create, toBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import {
+  AttributeProto_AttributeType as AttributeType,
+  ModelProtoSchema,
+  TensorProto_DataLocation as DataLocation,
+  TensorProto_DataType as DataType,
+  type AttributeProtoSchema,
+  type NodeProtoSchema,
+  type TensorProtoSchema,
+  type ValueInfoProtoSchema,
+} from "onnx-buf";
+import { dirname, relative } from "node:path";
+import { UserError } from "../common/errors";
+import type { StoredTensor } from "./safetensors";
+import { bytesOf, type Tensor } from "./tensor";
+
+/** The name of a value in the graph. "" is an optional input left out. */
+export type Value = string;
+
+/** A plain number is an integer. */
+type Attributes = Record<string, number | string | { float: number }>;
+
+const INPUT_TYPES = { float: DataType.FLOAT, int32: DataType.INT32, int64: DataType.INT64 };
+const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
+
+function toAttribute([name, value]: [string, Attributes[string]]): MessageInitShape<typeof AttributeProtoSchema> {
+  if (typeof value === "number") return { name, type: AttributeType.INT, i: BigInt(value) };
+  if (typeof value === "string") return { name, type: AttributeType.STRING, s: Buffer.from(value) };
+  return { name, type: AttributeType.FLOAT, f: value.float };
+}
+
+function commonFolder(files: readonly string[]): string {
+  let folder = dirname(files[0]!);
+  while (files.some((file) => relative(folder, file).startsWith(".."))) folder = dirname(folder);
+  return folder;
+}
+
+/** Builds an ONNX model. Checkpoint weights stay in their files, as external data. */
+export class Graph {
+  private readonly nodes: MessageInitShape<typeof NodeProtoSchema>[] = [];
+  private readonly inputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
+  private readonly outputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
+  private readonly constants: MessageInitShape<typeof TensorProtoSchema>[] = [];
+  private readonly weights = new Map<Value, StoredTensor>();
+  private named = 0;
+
+  private freshName(): Value {
+    return `v${this.named++}`;
+  }
+
+  /** A dimension given as text may differ from run to run. */
+  input(name: string, dims: readonly (number | string)[], type: keyof typeof INPUT_TYPES = "float"): Value {
+    const dim = dims.map((size) => ({
+      value:
+        typeof size === "string"
+          ? { case: "dimParam" as const, value: size }
+          : { case: "dimValue" as const, value: BigInt(size) },
+    }));
+    this.inputs.push({
+      name,
+      type: { value: { case: "tensorType", value: { elemType: INPUT_TYPES[type], shape: { dim } } } },
+    });
+    return name;
+  }
+
+  output(name: string, value: Value): void {
+    this.nodes.push({ opType: "Identity", input: [value], output: [name] });
+    this.outputs.push({ name, type: { value: { case: "tensorType", value: { elemType: DataType.FLOAT } } } });
+  }
+
+  constant({ data, dims }: Tensor<Float32Array | BigInt64Array>): Value {
+    const name = this.freshName();
+    const dataType = data instanceof Float32Array ? DataType.FLOAT : DataType.INT64;
+    this.constants.push({ name, dataType, dims: dims.map(BigInt), rawData: bytesOf(data) });
+    return name;
+  }
+
+  scalar(value: number): Value {
+    return this.constant({ data: Float32Array.of(value), dims: [] });
+  }
+
+  integers(...values: number[]): Value {
+    return this.constant({ data: BigInt64Array.from(values, BigInt), dims: [values.length] });
+  }
+
+  /** A checkpoint's tensor, as fp32. */
+  weight(tensor: StoredTensor): Value {
+    if (!(tensor.dtype in WEIGHT_TYPES)) {
+      throw new UserError(`${tensor.name} is stored as ${tensor.dtype}. Use an fp32, bf16 or fp16 checkpoint.`);
+    }
+    const name = this.freshName();
+    this.weights.set(name, tensor);
+    return tensor.dtype === "F32" ? name : this.op("Cast", [name], { to: DataType.FLOAT });
+  }
+
+  /** `type` may have a domain: "com.microsoft.FastGelu". */
+  op(type: string, inputs: Value[], attributes: Attributes = {}): Value {
+    return this.opWithOutputs(1, type, inputs, attributes)[0]!;
+  }
+
+  opWithOutputs(count: number, type: string, input: Value[], attributes: Attributes = {}): Value[] {
+    const output = Array.from({ length: count }, () => this.freshName());
+    const domain = type.split(".");
+    const opType = domain.pop()!;
+    const attribute = Object.entries(attributes).map(toAttribute);
+    this.nodes.push({ opType, domain: domain.join("."), input, output, attribute });
+    return output;
+  }
+
+  /** `weightFolder` is what the external data's locations are relative to. */
+  encode(): { bytes: Uint8Array; weightFolder: string | null } {
+    const weightFolder =
+      this.weights.size > 0 ? commonFolder([...this.weights.values()].map(({ file }) => file)) : null;
+    const external = [...this.weights].map(([name, { file, dtype, shape, offset, length }]) => ({
+      name,
+      dataType: WEIGHT_TYPES[dtype]!,
+      dims: shape.map(BigInt),
+      dataLocation: DataLocation.EXTERNAL,
+      externalData: Object.entries({ location: relative(weightFolder!, file), offset, length }).map(([key, value]) => ({
+        key,
+        value: String(value),
+      })),
+    }));
+    const model = create(ModelProtoSchema, {
+      irVersion: 10n,
+      opsetImport: [
+        { domain: "", version: 21n },
+        { domain: "com.microsoft", version: 1n },
+      ],
+      graph: {
+        name: "merci-lens",
+        node: this.nodes,
+        input: this.inputs,
+        output: this.outputs,
+        initializer: [...this.constants, ...external],
+      },
+    });
+    return { bytes: toBinary(ModelProtoSchema, model), weightFolder };
+  }
+}

@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import { createReadStream, createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { expectedFailure, UserError } from "../../common/errors";
+import { causeOf, request, type RemoteFile } from "./client";
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** Each process writes a part file of its own, and takes over one that a cancelled download left. */
+function claimPartFile(blob: string): string {
+  const own = `${blob}.${process.pid}.incomplete`;
+  for (const name of readdirSync(dirname(blob))) {
+    const [etag, pid, suffix] = name.split(".");
+    if (etag === basename(blob) && suffix === "incomplete" && /^\d+$/.test(pid!) && !isRunning(Number(pid))) {
+      renameSync(join(dirname(blob), name), own);
+    }
+  }
+  return own;
+}
+
+async function isWhole(path: string, { etag, size }: RemoteFile): Promise<boolean> {
+  const length = statSync(path).size;
+  if (size !== null && length !== size) return false;
+  // A mirror may use tags of its own, and then the size is all there is to check.
+  if (!/^(?:[0-9a-f]{40}|[0-9a-f]{64})$/.test(etag)) return true;
+  const hash = etag.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${length}\0`);
+  for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
+  return hash.digest("hex") === etag;
+}
+
+async function receive(file: RemoteFile, part: string, onBytes: (received: number) => void): Promise<void> {
+  const have = existsSync(part) ? statSync(part).size : 0;
+  const resumes = have > 0 && have < (file.size ?? 0);
+  const response = await request(file.url, {}, resumes ? { range: `bytes=${have}-` } : {});
+  if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+  let received = response.status === 206 ? have : 0;
+  await pipeline(
+    response.body,
+    async function* (chunks: AsyncIterable<Uint8Array>) {
+      for await (const chunk of chunks) {
+        onBytes((received += chunk.length));
+        yield chunk;
+      }
+    },
+    createWriteStream(part, { flags: response.status === 206 ? "a" : "w", flush: true }),
+  );
+}
+
+/** The blob gets its name only once its size and checksum are right. */
+export async function downloadBlob(file: RemoteFile, blob: string, onBytes: (received: number) => void): Promise<void> {
+  const part = claimPartFile(blob);
+  try {
+    await receive(file, part, onBytes);
+  } catch (error) {
+    const cause = expectedFailure(error) ?? causeOf(error);
+    throw new UserError(`The download of ${file.url} broke off (${cause}). Try again: it goes on where it stopped.`);
+  }
+  if (!(await isWhole(part, file))) {
+    rmSync(part);
+    throw new UserError(`The download of ${file.url} does not match its size or checksum. Try again.`);
+  }
+  renameSync(part, blob);
+}
