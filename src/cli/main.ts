@@ -1,0 +1,32 @@
+import { Command } from "commander";
+import { description, version } from "../../package.json";
+import { expectedFailure } from "../common/errors";
+import { streamTraces } from "../traces/import";
+import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
+import { addExplainCommand } from "./explain";
+import { addJobCommands } from "./jobs";
+import { print, Terminal } from "./terminal";
+
+const terminal = new Terminal();
+const program = new Command("merci-lens").description(description).version(version);
+
+readingTraces(program.command("import"))
+  .description("print a rollout file's traces as JSON Lines")
+  .action(async (paths: string[], flags: LayoutFlags) => {
+    for await (const { trace } of streamTraces(paths, layoutOf(flags), terminal.warn))
+      await print(JSON.stringify(trace));
+  });
+addJobCommands(program, terminal);
+addExplainCommand(program, terminal);
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` has all that it wants.
+  if (error.code === "EPIPE") process.exit(0);
+});
+
+program.parseAsync().catch((error: unknown) => {
+  const sentence = expectedFailure(error);
+  if (sentence === null) throw error;
+  terminal.say(`error: ${sentence}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,31 @@
+import { once } from "node:events";
+import { describeProgress, type Progress, type Reporter } from "../common/reporter";
+
+const LOG_INTERVAL_MS = 5000;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Progress and warnings go to stderr: one line that is redrawn on a terminal, and a line now and then in a log. */
+export class Terminal implements Reporter {
+  private last = { stage: "", time: 0 };
+
+  progress(progress: Progress): void {
+    const line = describeProgress(progress);
+    if (process.stderr.isTTY) {
+      process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
+    } else if (progress.stage !== this.last.stage || Date.now() - this.last.time >= LOG_INTERVAL_MS) {
+      this.last = { stage: progress.stage, time: Date.now() };
+      this.say(line);
+    }
+  }
+
+  readonly warn = (message: string): void => this.say(`warning: ${message}`);
+
+  say(message: string): void {
+    process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ""}${message}\n`);
+  }
+}
+
+/** Waits for a slow reader, so that a large result does not pile up in memory. */
+export async function print(line: string): Promise<void> {
+  if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
+}

@@ -1,0 +1,147 @@
+import { fingerprint } from "../common/digest";
+import { UserError } from "../common/errors";
+import type { Reporter } from "../common/reporter";
+import { counted, excerpt } from "../common/text";
+import type { Checkpoint } from "../model/checkpoint";
+import type { Tokenized } from "../model/tokenizer";
+import type { ImportedTrace } from "../traces/import";
+import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
+
+/** A trace as one model sees it. */
+export interface EncodedTrace extends Tokenized {
+  prompt: string;
+  fidelity: PromptFidelity;
+  promptIds: number[];
+  /** False for a token that is context only: masked out by the trainer, or a stop token. */
+  counted: boolean[];
+  /** Of the prompt's and the response's ids. Heads keep these, so the recipe must not change. */
+  fingerprint: string;
+}
+
+export interface Encoding extends ImportedTrace {
+  encoded: EncodedTrace | null;
+  /** Why the model cannot take it. */
+  refusal?: string;
+}
+
+/** Things worth one warning for the whole input, not one a trace. */
+const CAVEATS = {
+  foreignIds: "token ids that this tokenizer does not read as their text, so the text was tokenized again",
+  noTemplate: "messages, but the model has no chat template, so their bare text is the prompt",
+};
+type Note = (caveat: keyof typeof CAVEATS) => void;
+
+export function renderPrompt(trace: Trace, { chatTemplate }: Checkpoint): { prompt: string; fidelity: PromptFidelity } {
+  const fidelity = promptFidelityOf(trace);
+  // A prompt that an earlier run rebuilt is rebuilt again, through this model's template.
+  if (!trace.messages || (trace.prompt !== undefined && fidelity === "exact")) {
+    return { prompt: promptTextOf(trace), fidelity };
+  }
+  if (chatTemplate) return { prompt: chatTemplate(trace.messages), fidelity: "rebuilt" };
+  return { prompt: promptTextOf({ messages: trace.messages }), fidelity: "bare" };
+}
+
+function inVocabulary(ids: number[] | undefined, checkpoint: Checkpoint): ids is number[] {
+  return ids !== undefined && ids.every((id) => id < checkpoint.architecture.shape.vocabulary);
+}
+
+/** The logged ids, if they are this tokenizer's. They may end in a stop token that the text lacks. */
+async function loggedResponse(
+  { response_ids: ids, response }: Trace,
+  checkpoint: Checkpoint,
+): Promise<Tokenized | null> {
+  if (!inVocabulary(ids, checkpoint)) return null;
+  const withoutStop = ids.slice(0, ids.findLastIndex((id) => !checkpoint.stopIds.has(id)) + 1);
+  return (await checkpoint.tokenizer.align(withoutStop, response)) ?? checkpoint.tokenizer.align(ids, response);
+}
+
+async function encodeResponse(
+  trace: Trace,
+  checkpoint: Checkpoint,
+  logged: Tokenized | null,
+): Promise<Tokenized & { counted: boolean[] }> {
+  const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
+  if (pieces.join("") !== trace.response) throw new UserError("the tokenizer finds no tokens in its response");
+  const mask = trace.response_mask;
+  const maskFits = mask?.length === (trace.response_ids ?? ids).length && (logged || !trace.response_ids);
+  if (mask?.includes(0) && !maskFits) {
+    throw new UserError("its response_mask does not line up with this tokenizer's tokens");
+  }
+  const counted = ids.map((_, index) => mask?.[index] !== 0);
+  // The end may be a stop token, then padding that the trainer masked.
+  for (let index = ids.length - 1; index >= 0 && (!counted[index] || checkpoint.stopIds.has(ids[index]!)); index--) {
+    counted[index] = false;
+  }
+  return { ids, pieces, counted };
+}
+
+async function encodePrompt(
+  trace: Trace,
+  checkpoint: Checkpoint,
+  sameTokenizer: boolean,
+  note: Note,
+): Promise<Pick<EncodedTrace, "prompt" | "fidelity" | "promptIds">> {
+  const { tokenizer } = checkpoint;
+  const { prompt_ids: logged, prompt: text } = trace;
+  if (inVocabulary(logged, checkpoint)) {
+    const readings = [await tokenizer.decode(logged), await tokenizer.decode(logged, "skip")];
+    const agrees = text ? readings.some((reading) => reading.includes(text)) : sameTokenizer;
+    if (agrees) return { prompt: readings[0]!, fidelity: trace.merci?.prompt ?? "exact", promptIds: logged };
+  }
+  if (logged && text === undefined && !trace.messages) {
+    throw new UserError("its prompt is only ids, and nothing shows that they are this tokenizer's");
+  }
+  if (logged) note("foreignIds");
+  const rendered = renderPrompt(trace, checkpoint);
+  if (trace.messages && rendered.fidelity === "bare") note("noTemplate");
+  return { ...rendered, promptIds: await tokenizer.encodePrompt(rendered.prompt) };
+}
+
+/** Throws if the model cannot take these tokens whole. Nothing is ever cut to fit. */
+export function checkFits(ids: readonly number[], { architecture, identity }: Checkpoint): void {
+  const { context, vocabulary } = architecture.shape;
+  if (ids.length > context) {
+    throw new UserError(
+      `it has ${counted(ids.length, "token")} with its prompt, and the context of ${identity.name} is ${context.toLocaleString("en")}`,
+    );
+  }
+  if (ids.some((id) => id >= vocabulary)) throw new UserError(`it has a token that ${identity.name} does not know`);
+}
+
+async function encodeTrace(trace: Trace, checkpoint: Checkpoint, note: Note): Promise<EncodedTrace> {
+  const logged = await loggedResponse(trace, checkpoint);
+  if (trace.response_ids && !logged) note("foreignIds");
+  const response = await encodeResponse(trace, checkpoint, logged);
+  const prompt = await encodePrompt(trace, checkpoint, logged !== null, note);
+  checkFits([...prompt.promptIds, ...response.ids], checkpoint);
+  return { ...prompt, ...response, fingerprint: fingerprint(prompt.promptIds.join(), response.ids.join()) };
+}
+
+export function nameOf({ place, trace }: ImportedTrace): string {
+  return `${place} (group ${excerpt(trace.group, 40)})`;
+}
+
+/** A trace that the model cannot take gets a refusal, and the rest go on. */
+export async function encodeTraces(
+  traces: readonly ImportedTrace[],
+  checkpoint: Checkpoint,
+  reporter: Reporter,
+): Promise<Encoding[]> {
+  const affected = { foreignIds: new Set<Trace>(), noTemplate: new Set<Trace>() };
+  const encodings: Encoding[] = [];
+  for (const imported of traces) {
+    reporter.progress({ stage: "Tokenizing", done: encodings.length, total: traces.length, unit: "traces" });
+    try {
+      const encoded = await encodeTrace(imported.trace, checkpoint, (caveat) => affected[caveat].add(imported.trace));
+      encodings.push({ ...imported, encoded });
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      encodings.push({ ...imported, encoded: null, refusal: error.message });
+    }
+  }
+  for (const caveat of ["foreignIds", "noTemplate"] as const) {
+    const { size } = affected[caveat];
+    if (size > 0) reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);
+  }
+  return encodings;
+}
