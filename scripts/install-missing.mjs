@@ -1,0 +1,15 @@
+// Plain JavaScript, because it runs before anything is installed.
+import { spawnSync } from "node:child_process";
+import { existsSync, statSync } from "node:fs";
+
+/** @type {string} npm writes this at the end of an install. */
+const stamp = "node_modules/.package-lock.json";
+
+if (!existsSync(stamp) || statSync(stamp).mtimeMs + 1000 < statSync("package-lock.json").mtimeMs) {
+  console.error("Installing dependencies…");
+  const { status } = spawnSync("npm ci --include=dev --no-audit --no-fund", { shell: true, stdio: "inherit" });
+  if (status !== 0) {
+    console.error("The dependencies could not be installed. The first run needs the npm registry.");
+    process.exit(1);
+  }
+}

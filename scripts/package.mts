@@ -1,0 +1,3 @@
+import { makeVsix } from "./vsix.mts";
+
+await makeVsix();

@@ -1,0 +1,32 @@
+import * as vscode from "vscode";
+import type { Activation } from "../cfn/head";
+
+interface Chosen {
+  /** The CFN's backbone. */
+  model: string;
+  policy: string;
+  head: string;
+  /** By the path of each MLP head that the user has named one for. */
+  activations: Record<string, Activation>;
+}
+
+/** What the user chose last in this workspace. */
+export class Choices implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  constructor(private readonly state: vscode.Memento) {}
+
+  get<Key extends keyof Chosen>(key: Key): Chosen[Key] | undefined {
+    return this.state.get(`choice.${key}`);
+  }
+
+  async set<Key extends keyof Chosen>(key: Key, value: Chosen[Key]): Promise<void> {
+    await this.state.update(`choice.${key}`, value);
+    this.changed.fire();
+  }
+
+  dispose(): void {
+    this.changed.dispose();
+  }
+}

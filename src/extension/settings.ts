@@ -1,0 +1,39 @@
+import * as vscode from "vscode";
+import { UserError } from "../common/errors";
+import { SAMPLING_LIMITS, type SAMPLING_DEFAULTS } from "../engine/protocol";
+import { resolveSettings, SETTING_NAMES, SettingError, type Settings } from "../merci/settings";
+
+export const SECTION = "merciLens";
+
+/** Throws rather than fall back on a default: numbers must not come from settings that the user did not choose. */
+export function methodSettings(): Settings {
+  const configuration = vscode.workspace.getConfiguration(SECTION);
+  const overrides = Object.fromEntries(SETTING_NAMES.map((name) => [name, configuration.get<unknown>(name)]));
+  if (overrides["estimator"] === "auto") overrides["estimator"] = null;
+  try {
+    return resolveSettings(overrides);
+  } catch (error) {
+    throw error instanceof SettingError ? new UserError(`The setting ${SECTION}.${error.message}`) : error;
+  }
+}
+
+export function samplingSettings(): typeof SAMPLING_DEFAULTS {
+  const configuration = vscode.workspace.getConfiguration(`${SECTION}.sampling`);
+  const entries = Object.entries(SAMPLING_LIMITS).map(([name, [accepts, expected]]) => {
+    const value = configuration.get<unknown>(name);
+    if (typeof value === "number" && accepts(value)) return [name, value];
+    throw new UserError(`The setting ${SECTION}.sampling.${name} must be ${expected}, not ${JSON.stringify(value)}.`);
+  });
+  return Object.fromEntries(entries) as typeof SAMPLING_DEFAULTS;
+}
+
+/** The run that this workspace asks to have opened, if any. */
+export function startupRun(): string | undefined {
+  const path = vscode.workspace.getConfiguration(SECTION).get<string>("openOnStartup");
+  const folder = vscode.workspace.workspaceFolders?.[0];
+  return path && folder ? vscode.Uri.joinPath(folder.uri, path).fsPath : undefined;
+}
+
+export function openSettings(): Thenable<unknown> {
+  return vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.`);
+}

@@ -1,0 +1,16 @@
+/** Users' text stays text. Each place in the editor that would read markup gets its own escape. */
+
+/** Every ASCII punctuation mark is escaped, which also stops bare URLs from becoming links. */
+export function asMarkdownText(text: string): string {
+  return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
+}
+
+/** Notifications turn [label](command:…) into a link. */
+export function asNotificationText(text: string): string {
+  return text.replaceAll("](", "] (");
+}
+
+/** Quick picks and the status bar turn $(name) into an icon. */
+export function asLabelText(text: string): string {
+  return text.replaceAll("$(", "\\$(");
+}
