@@ -1,7 +1,7 @@
 """Writes the PyTorch reference values that the tests replay without Python.
 
-    pip install torch transformers safetensors
-    python scripts/make_references.py
+pip install torch transformers safetensors
+python scripts/make_references.py
 """
 
 import json
@@ -173,7 +173,9 @@ def main() -> None:
     for name, model_type, dtype, settings in TINY:
         folder = FIXTURES / "checkpoints" / name
         save_tiny_checkpoint(folder, model_type, dtype, settings)
-        write_reference(str(folder), references / f"{name}.safetensors", PreTrainedTokenizerFast.from_pretrained(folder))
+        write_reference(
+            str(folder), references / f"{name}.safetensors", PreTrainedTokenizerFast.from_pretrained(folder)
+        )
     for name in PRETRAINED:
         write_reference(name, references / f"{name.split('/')[1]}.safetensors", AutoTokenizer.from_pretrained(name))
 

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
-import { CLI, EXAMPLE, findProgram, ROOT, runOrExit, succeeds } from "./support.mts";
+import { CLI, codeServerEnvironment, EXAMPLE, findProgram, ROOT, runOrExit, succeeds } from "./support.mts";
 import { makeVsix, VSIX } from "./vsix.mts";
 
 const workspace = join(ROOT, "out", "example");
@@ -25,15 +25,18 @@ function openInCode(code: string): boolean {
 
 /** With a profile of its own, and a password: other users of a shared machine can reach loopback too. */
 function openInCodeServer(codeServer: string): boolean {
-  const home = join(ROOT, "out", "code-server");
+  // Relative paths, because conda-forge's launcher splits its arguments at spaces.
+  const home = join("out", "code-server");
   const profile = ["--user-data-dir", home, "--extensions-dir", join(home, "extensions")];
-  if (!succeeds(codeServer, [...profile, "--install-extension", VSIX, "--force"])) return false;
+  if (!succeeds(codeServer, [...profile, "--install-extension", basename(VSIX), "--force"])) return false;
   const password = randomBytes(9).toString("base64url");
   const address = `127.0.0.1:${process.env["PORT"] ?? 8347}`;
   console.log(`\nOpen http://${address}/ and sign in with the password ${password}. Ctrl+C stops the server.\n`);
   const serve = ["--bind-addr", address, "--auth", "password", "--disable-telemetry", "--disable-update-check"];
-  const env = { ...process.env, PASSWORD: password, HASHED_PASSWORD: "" };
-  return succeeds(codeServer, [...profile, ...serve, "--ignore-last-opened", "--open", workspace], { env });
+  const env = { ...codeServerEnvironment(codeServer), PASSWORD: password, HASHED_PASSWORD: "" };
+  return succeeds(codeServer, [...profile, ...serve, "--ignore-last-opened", "--open", relative(ROOT, workspace)], {
+    env,
+  });
 }
 
 scoreExample();

@@ -1,6 +1,6 @@
 import { spawnSync, type SpawnSyncOptions } from "node:child_process";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
@@ -29,4 +29,9 @@ export function findProgram(...names: string[]): string | undefined {
   return names
     .flatMap((name) => folders.flatMap((folder) => suffixes.map((suffix) => join(folder, name + suffix))))
     .find((path) => existsSync(path));
+}
+
+/** conda-forge's code-server takes the first node on the PATH, and its extension host needs the one beside it. */
+export function codeServerEnvironment(codeServer: string): NodeJS.ProcessEnv {
+  return { ...process.env, PATH: [dirname(realpathSync(codeServer)), process.env["PATH"]].join(delimiter) };
 }

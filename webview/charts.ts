@@ -23,7 +23,7 @@ function drawBonuses(frame: Frame, { mean, sigma }: NonNullable<PanelGroup["bonu
     .attr("x", x(low))
     .attr("width", x(high) - x(low))
     .attr("height", height);
-  drawRule(plot, mean, "mean");
+  drawRule(plot, plot.overlay, mean, "mean");
   drawBars(plot, ({ bonus }) => bonus).classed("below", ({ exploration }) => exploration === 0);
 }
 
@@ -58,7 +58,7 @@ function drawShaping(frame: Frame, { gamma, alpha }: PanelGroup): void {
     figureWidth: FIGURE_WIDTH,
   });
   const { x, rows } = plot;
-  drawRule(plot, 0, "zero");
+  drawRule(plot, plot.backdrop, 0, "zero");
   const shaped = rows.filter(({ shaping }) => shaping !== null);
   shaped
     .append("path")

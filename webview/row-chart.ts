@@ -6,7 +6,7 @@ import type { PanelTrace } from "../src/views/panel-protocol";
 
 export const ROW_HEIGHT = 18;
 export const MIDDLE = ROW_HEIGHT / 2;
-const MARGIN = { top: 4, bottom: 20, left: 88 };
+const MARGIN = { top: 4, bottom: 20, left: 104 };
 const PIXELS_PER_TICK = 60;
 
 export type Layer = Selection<SVGGElement, unknown, null, undefined>;
@@ -36,11 +36,12 @@ export interface Plot {
   height: number;
   /** Under the rows. */
   backdrop: Layer;
+  overlay: Layer;
   rows: Rows;
 }
 
 function rowLabel({ right, reward }: PanelTrace): string {
-  return `${right === null ? "" : right ? "✓ " : "✗ "}r ${compact(reward)}`;
+  return `${right === null ? "" : right ? "✓ " : "✗ "}r = ${compact(reward)}`;
 }
 
 /** What the charts share: a row for each trace that opens it, a label at each end, and an axis. */
@@ -101,7 +102,7 @@ export function drawRowChart({ parent, width, traces, selected, onOpen }: Frame,
   addText("number", 4, ({ number }) => `#${number}`);
   addText("reward", 32, rowLabel);
   addText("figure", width - 4, spec.figure);
-  return { x, height, backdrop, rows };
+  return { x, height, backdrop, overlay: plot.append("g").attr("pointer-events", "none"), rows };
 }
 
 export function drawBars(
@@ -119,8 +120,8 @@ export function drawBars(
 }
 
 /** A vertical line across all rows. */
-export function drawRule({ x, height, backdrop }: Plot, value: number, className: string): void {
-  backdrop
+export function drawRule({ x, height }: Plot, layer: Layer, value: number, className: string): void {
+  layer
     .append("path")
     .attr("class", className)
     .attr("d", `M${x(value)},-3V${height}`);

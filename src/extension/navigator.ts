@@ -24,16 +24,17 @@ export class Navigator implements vscode.Disposable {
       panel.onDidChooseTrace((address) => messages.attempt(this.openTrace(address))),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         const address = editor && addressOf(editor.document.uri);
-        if (address) messages.attempt(this.follow(address, false));
+        if (address) messages.attempt(this.follow(address));
       }),
     );
   }
 
   async openRun(path: string): Promise<void> {
+    // First: a hidden tree puts off its refresh, and the new run's rows could not be revealed.
+    await this.sidebar.show();
     const run = await this.runs.open(path);
     const address = { run: path, trace: run.traces.find(({ measurement }) => measurement)?.index ?? 0 };
     await this.openTrace(address);
-    await this.follow(address, true);
   }
 
   async closeRun(path: string): Promise<void> {
@@ -55,12 +56,12 @@ export class Navigator implements vscode.Disposable {
       editor.revealRange(new vscode.Range(start, start), vscode.TextEditorRevealType.AtTop);
     }
     this.panel.show();
-    await this.follow(address, false);
+    await this.follow(address);
   }
 
-  private async follow(address: TraceAddress, showSidebar: boolean): Promise<void> {
+  private async follow(address: TraceAddress): Promise<void> {
     await this.panel.follow(address);
-    await this.sidebar.reveal(await this.runs.locate(address), showSidebar);
+    await this.sidebar.reveal(await this.runs.locate(address));
   }
 
   dispose(): void {

@@ -8,18 +8,19 @@ import { openSettings } from "./settings";
 
 const VIEW_TYPE = "merciLens.group";
 
-/** The page holds no user text: that arrives in messages, and the webview sets it as text. */
+/** The page holds no user text: that arrives in messages. The toolkit looks for its nonce in `csp-nonce`. */
 function pageFor(webview: vscode.Webview, assets: vscode.Uri): string {
-  const nonce = randomBytes(16).toString("base64");
+  const [nonce, styleNonce] = [1, 2].map(() => randomBytes(16).toString("base64"));
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">
   <head>
     <meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="${policy}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <link rel="stylesheet" nonce="${nonce}" href="${asset("webview.css")}">
+    <meta property="csp-nonce" content="${styleNonce}">
+    <link rel="stylesheet" nonce="${styleNonce}" href="${asset("webview.css")}">
     <title>Group</title>
   </head>
   <body><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
@@ -46,9 +47,7 @@ export class GroupPanel implements vscode.Disposable {
       runs.onDidChange(() => messages.attempt(this.update())),
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
         deserializeWebviewPanel: (panel, state: { address?: TraceAddress } | undefined) => {
-          this.address ??= state?.address;
-          if (this.panel) panel.dispose();
-          else this.adopt(panel);
+          this.restore(panel, state?.address);
           return Promise.resolve();
         },
       }),
@@ -72,6 +71,13 @@ export class GroupPanel implements vscode.Disposable {
   follow(address: TraceAddress): Promise<void> {
     this.address = address;
     return this.update();
+  }
+
+  private restore(panel: vscode.WebviewPanel, address: TraceAddress | undefined): void {
+    if (this.panel) return void panel.dispose();
+    this.adopt(panel);
+    // The editor does not bring back virtual documents by itself.
+    if (address && this.runs.paths.includes(address.run)) this.requested.fire(address);
   }
 
   private adopt(panel: vscode.WebviewPanel): void {

@@ -11,7 +11,7 @@ import type { TraceAddress } from "../views/panel-protocol";
 import { figuresOf } from "../views/trace-page";
 import type { Located, OpenRuns } from "./open-runs";
 
-export const SIDEBAR_ID = "merciLens.runs";
+const SIDEBAR_ID = "merciLens.runs";
 
 /** Positions, not objects, so that a row stays itself when its run is read again. */
 export type Row = { run: string } & (
@@ -40,16 +40,28 @@ function traceIcon({ right, scored }: TraceAnalysis): vscode.ThemeIcon {
 export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   readonly onDidChangeTreeData: vscode.Event<void>;
   private readonly view: vscode.TreeView<Row>;
+  private revealing = Promise.resolve();
 
   constructor(private readonly runs: OpenRuns) {
     this.onDidChangeTreeData = runs.onDidChange;
     this.view = vscode.window.createTreeView(SIDEBAR_ID, { treeDataProvider: this, showCollapseAll: true });
   }
 
-  /** A hidden side bar is brought up only if `insist`. */
-  async reveal({ run, group, trace }: Located, insist: boolean): Promise<void> {
-    if (!this.runs.paths.includes(run.path) || !(insist || this.view.visible)) return;
-    await this.view.reveal({ kind: "trace", run: run.path, group: group.index, trace: trace.index });
+  async show(): Promise<void> {
+    await vscode.commands.executeCommand(`${SIDEBAR_ID}.focus`, { preserveFocus: true });
+  }
+
+  /** Only while the side bar is showing. Reveals take turns: two at once lose each other's rows. */
+  reveal({ run, group, trace }: Located): Promise<void> {
+    const row: Row = { kind: "trace", run: run.path, group: group.index, trace: trace.index };
+    const attempt = async (): Promise<void> => {
+      if (this.runs.paths.includes(run.path) && this.view.visible) await this.view.reveal(row);
+    };
+    // A refresh under way can drop the row too. If it happens twice, all that is lost is a highlight.
+    return (this.revealing = this.revealing
+      .then(attempt)
+      .catch(attempt)
+      .catch(() => {}));
   }
 
   async getChildren(row?: Row): Promise<Row[]> {

@@ -61,8 +61,9 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   const architecture = architectureOf(readJsonFile(join(folder, "config.json")), source);
   const weights = new Weights(folder, source);
   const tokenizer = new Tokenizer(folder);
-  // The context length changes what can be scored, but never a score.
-  const behaviour = JSON.stringify([architecture.shape.heads, architecture.rotaryFrequencies]);
+  // What the weights do not show, yet changes a state. Heads keep the fingerprint, so its recipe must not change.
+  const { shape, normEpsilon, rotaryFrequencies = [] } = architecture;
+  const behaviour = [shape.heads, normEpsilon, ...rotaryFrequencies.map((turn) => turn.toPrecision(4))].join();
   return {
     identity: { name, fingerprint: fingerprint(weights.fingerprint(), behaviour) },
     architecture,

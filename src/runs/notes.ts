@@ -47,8 +47,8 @@ export function provenanceOf(runTraces: readonly RunTrace[]): string[] {
   const origins = distinct(scored.map((trace) => ORIGINS[originOf(trace)]));
   const fidelities = distinct(runTraces.map(({ trace }) => FIDELITIES[promptFidelityOf(trace)]));
   return [
-    ...(origins.length > 0 ? [`u is ${origins.join("; or ")}.`] : []),
-    `The prompt is ${fidelities.join(", or ")}.`,
+    ...(origins.length > 0 ? [`u is ${origins.join("; for other traces it is ")}.`] : []),
+    `The prompt is ${fidelities.join("; for other traces it is ")}.`,
   ];
 }
 

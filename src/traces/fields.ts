@@ -3,7 +3,7 @@ import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
 import { isObject } from "./records";
 
-const NOT_A_VALUE = /^(?:|nan|none|null)$/i;
+const NOT_A_VALUE = /^(?:|nan|n\/a|none|null)$/i;
 const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
 
 /** Numbers and booleans as Python and spreadsheets write them in text. */

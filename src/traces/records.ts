@@ -4,7 +4,7 @@ import { excerpt } from "../common/text";
 
 export type JsonObject = Record<string, unknown>;
 
-/** A record, or why it could not be read. `place` is "line 3" or "item 3". */
+/** A record, or why it could not be read. `place` is "line 3" or "item 3"; `position` skips blank lines. */
 export type ReadRecord = { place: string; position: number } & ({ record: JsonObject } | { problem: string });
 
 const BINARY_SIGNATURES: [string, string][] = [
@@ -65,8 +65,7 @@ async function* readLines(path: string): AsyncGenerator<string> {
   yield pending;
 }
 
-function toRecord(value: unknown, kind: "line" | "item", position: number): ReadRecord {
-  const place = `${kind} ${position}`;
+function toRecord(value: unknown, place: string, position: number): ReadRecord {
   return isObject(value) ? { place, position, record: value } : { place, position, problem: "it is not a JSON object" };
 }
 
@@ -79,31 +78,26 @@ async function* readDocument(path: string): AsyncGenerator<ReadRecord> {
   } catch (error) {
     throw new UserError(`${path} starts as one JSON document but is not valid: ${excerpt(messageOf(error), 120)}.`);
   }
-  yield* [document].flat().map((item, index) => toRecord(item, "item", index + 1));
+  yield* [document].flat().map((item, index) => toRecord(item, `item ${index + 1}`, index + 1));
 }
 
 const DOCUMENT_START = /^\s*(?:\[\s*(?:[{\]]|$)|\{\s*$)/;
 
 /** The records of a JSON Lines file, or of a file that is one JSON array or object. */
 export async function* readRecords(path: string): AsyncGenerator<ReadRecord> {
+  let lineNumber = 0;
   let position = 0;
-  let started = false;
   for await (const line of readLines(path)) {
-    position++;
+    const place = `line ${++lineNumber}`;
     if (line.trim() === "") continue;
-    if (!started && DOCUMENT_START.test(line)) {
+    if (++position === 1 && DOCUMENT_START.test(line)) {
       yield* readDocument(path);
       return;
     }
-    started = true;
     try {
-      yield toRecord(parseJson(line), "line", position);
+      yield toRecord(parseJson(line), place, position);
     } catch (error) {
-      yield {
-        place: `line ${position}`,
-        position,
-        problem: `it is not valid JSON (${excerpt(messageOf(error), 120)})`,
-      };
+      yield { place, position, problem: `it is not valid JSON (${excerpt(messageOf(error), 120)})` };
     }
   }
 }

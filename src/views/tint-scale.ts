@@ -6,7 +6,7 @@ export const TINT_LEVELS = 8;
 /** The share of tokens at each end that lie beyond the scale, so that one outlier cannot wash out the rest. */
 const TAIL = 0.02;
 
-/** One scale for all of a group's traces, logarithmic because u is the inverse of a count. */
+/** One scale for all of a group's traces. */
 export class TintScale {
   private readonly low: number;
   private readonly high: number;
@@ -21,12 +21,12 @@ export class TintScale {
   }
 
   levelOf(u: number): number {
-    const position = Math.log(u / this.low) / Math.log(this.high / this.low);
+    const position = (u - this.low) / (this.high - this.low);
     return Math.min(TINT_LEVELS - 1, Math.max(0, Math.round(position * (TINT_LEVELS - 1))));
   }
 
   /** The u in the middle of a level. */
   valueOf(level: number): number {
-    return this.low * (this.high / this.low) ** (level / (TINT_LEVELS - 1));
+    return this.low + ((this.high - this.low) * level) / (TINT_LEVELS - 1);
   }
 }

@@ -67,18 +67,17 @@ export function groupTitle({ name, step }: Pick<GroupAnalysis, "name" | "step">)
 }
 
 export function figuresOf({ reward, scored, exploration, advantage, shaping }: TraceAnalysis): string {
-  const shaped = shaping ? ` → ${decimal(shaping.shaped)}${shaping.clipped ? " (clipped)" : ""}` : "";
-  return [
-    `reward ${compact(reward)}`,
-    `bonus ${decimal(scored?.bonus)}`,
-    `exploration ${decimal(exploration)}`,
-    `advantage ${decimal(advantage)}${shaped}`,
-  ].join(" · ");
+  const shaped = shaping ? ` → shaped ${decimal(shaping.shaped)}${shaping.clipped ? " (clipped)" : ""}` : "";
+  return (
+    [`reward ${compact(reward)}`, `bonus ${decimal(scored?.bonus)}`, `exploration ${decimal(exploration)}`].join(
+      " · ",
+    ) + `\nadvantage ${decimal(advantage)}${shaped}`
+  );
 }
 
 function writeLegend(page: PageWriter, scale: TintScale, trace: TraceAnalysis, top: number): StyledSpan[] {
   const legend: StyledSpan[] = [];
-  page.write("u: familiar ");
+  page.write("u  familiar ");
   for (let tint = 0; tint < TINT_LEVELS; tint++) {
     legend.push({ ...page.write(` ${Number(scale.valueOf(tint).toPrecision(2))} `), tint, mark: null });
   }
@@ -90,7 +89,7 @@ function writeLegend(page: PageWriter, scale: TintScale, trace: TraceAnalysis, t
     [null, `below top ${compact(100 * top)}%`],
   ];
   if (trace.scored?.decisions.includes("masked")) samples.push(["masked", "masked"]);
-  page.write("filter:");
+  page.write("filter");
   for (const [mark, label] of samples) {
     page.write("  ");
     legend.push({ ...page.write(label), tint: null, mark });

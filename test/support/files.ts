@@ -15,6 +15,9 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 /** A path that nothing is at yet. */
 export const fresh = (name = "file") => join(mkdtempSync(join(scratch, "é ")), name);
 
+/** conda-forge's launcher splits its arguments at spaces, so a profile's path has none. */
+export const freshProfile = () => mkdtempSync(join(scratch, "profile-"));
+
 export function fileOf(content, name = "rollouts.jsonl") {
   const path = fresh(name);
   writeFileSync(path, Array.isArray(content) ? content.map((row) => `${JSON.stringify(row)}\n`).join("") : content);

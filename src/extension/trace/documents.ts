@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { expectedFailure, messageOf } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import type { TraceAnalysis } from "../../runs/analysis";
 import type { TraceAddress } from "../../views/panel-protocol";
@@ -53,12 +54,16 @@ export class TraceDocuments
 
   /** Null while the document still holds an older text, whose offsets would point at the wrong tokens. */
   async traceIn(document: vscode.TextDocument): Promise<ShownTrace | null> {
-    const shown = await this.traceAt(document.uri);
-    return shown.page.text === document.getText() ? shown : null;
+    const shown = await this.traceAt(document.uri).catch(() => null);
+    return shown?.page.text === document.getText() ? shown : null;
   }
 
-  async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
-    return (await this.traceAt(uri)).page.text;
+  /** A failure becomes the text, or the editor would go on showing the old numbers. */
+  provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    return this.traceAt(uri).then(
+      ({ page }) => page.text,
+      (error: unknown) => `This trace cannot be shown. ${expectedFailure(error) ?? messageOf(error)}`,
+    );
   }
 
   async provideFoldingRanges(document: vscode.TextDocument): Promise<vscode.FoldingRange[]> {

@@ -73,9 +73,8 @@ export class TracePainter implements vscode.Disposable {
   private async paint(editor: vscode.TextEditor): Promise<void> {
     const { document } = editor;
     const shown = await this.documents.traceIn(document);
-    if (!shown) return;
     const window = visibleSpan(editor, MARGIN);
-    const spans = spansByStyle(shown.page, window);
+    const spans = shown ? spansByStyle(shown.page, window) : new Map<StyleName, Span[]>();
     for (const [name, style] of this.styles) {
       editor.setDecorations(
         style,

@@ -21,6 +21,7 @@ export interface Architecture {
   positionEmbedding?: string;
   /** Rotary positions: the angle per position of each pair of a head's dimensions. */
   rotaryFrequencies?: number[];
+  normEpsilon: number;
   tiedEmbeddings: boolean;
   /** From embeddings [tokens, hidden] to the hidden states after the final norm. */
   build(blocks: Blocks, embeddings: Value): Value;

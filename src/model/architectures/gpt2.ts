@@ -47,6 +47,7 @@ export function gpt2(raw: RawConfig): Architecture {
     },
     tokenEmbedding: "wte.weight",
     positionEmbedding: "wpe.weight",
+    normEpsilon: epsilon,
     tiedEmbeddings: config.tie_word_embeddings,
     build(blocks, embeddings) {
       let x = embeddings;

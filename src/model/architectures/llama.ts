@@ -58,6 +58,7 @@ export function llama(raw: RawConfig): Architecture {
     },
     tokenEmbedding: "embed_tokens.weight",
     rotaryFrequencies: rotaryFrequencies(raw, headSize),
+    normEpsilon: epsilon,
     tiedEmbeddings: config.tie_word_embeddings,
     build(blocks, embeddings) {
       let x = embeddings;

@@ -1,0 +1,161 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { EXAMPLE } from "../../scripts/support.mts";
+import { DEFAULT_MODEL } from "../../src/common/defaults";
+import { launchEditor, whyNoEditor } from "../support/editor";
+import { fresh, freshProfile, linesOf, merciLens, parseLines } from "../support/files";
+import { canRun } from "../support/needs";
+import { canUseModel } from "../support/pretrained";
+
+const TESTS = "the editor tests that use a pretrained model";
+const runnable = canRun(TESTS, !whyNoEditor, whyNoEditor) && (await canUseModel(DEFAULT_MODEL, TESTS));
+const soon = (read) => expect.poll(read, { timeout: 30_000 });
+const JOB = { timeout: 300_000 };
+
+describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
+  const workspace = fresh("workspace");
+  const path = (name) => join(workspace, name);
+  const write = (name, rows) => writeFileSync(path(name), rows.map((row) => JSON.stringify(row)).join("\n"));
+  // A verl dump of two of the example's groups.
+  const dump = linesOf(EXAMPLE.run)
+    .filter(({ group }) => group === "garden" || group === "python")
+    .map(({ prompt, response, reward, answer }) => ({
+      input: prompt.replace(/<\|im_(?:start|end)\|>/g, ""),
+      output: response,
+      gts: answer,
+      score: reward,
+      step: 40,
+    }))
+    .reverse();
+  let editor, run, explained;
+
+  beforeAll(async () => {
+    mkdirSync(workspace);
+    write("40.jsonl", dump);
+    write("small.jsonl", dump.slice(0, 2));
+    write("prompts.jsonl", [{ question: "What is 2 + 2?", answer: "4" }]);
+    editor = await launchEditor(freshProfile(), workspace);
+  });
+  afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
+  afterAll(() => editor?.close());
+
+  it("scores on a right-click, behind a progress bar that can be cancelled", async () => {
+    await editor.rightClick("40.jsonl", "Score Rollouts");
+    await editor.pick("SmolLM2-135M-Instruct");
+    await editor.pick("The example's head");
+    const progress = editor.notification(/Scoring: [1-9]/);
+    await progress.waitFor(JOB);
+    await progress.getByRole("button", { name: "Cancel" }).click();
+    await editor.notification("Cancelled. The finished traces are kept").waitFor();
+    expect([existsSync(path("40.merci.jsonl")), existsSync(path("40.merci.jsonl.partial"))]).toEqual([false, true]);
+  });
+
+  it("remembers the choices, shows them in the status bar, and finishes the run", async () => {
+    expect(await editor.page.locator(".statusbar").innerText()).toContain("SmolLM2-135M-Instruct · CPU");
+    await editor.rightClick("40.jsonl", "Score Rollouts");
+    await editor.pick(/SmolLM2-135M-Instruct.*last used/);
+    await editor.pick(/example.head.safetensors.*last used/);
+    await editor.notification("Scored 16 traces").waitFor(JOB);
+    await editor.command("Notifications: Clear All Notifications");
+    run = linesOf(path("40.merci.jsonl"));
+    explained = parseLines(merciLens("explain", path("40.merci.jsonl"), "--json").stdout);
+    expect(run.map(({ tokens }) => tokens.join(""))).toEqual(dump.map(({ output }) => output));
+  });
+
+  it("lists the step, its groups and their traces, with reward and bonus", async () => {
+    await editor.row("Step 40").waitFor();
+    for (const [index, { reward, bonus }] of explained.slice(0, 8).entries()) {
+      expect(await editor.row(`Trace ${index + 1}`).innerText()).toContain(
+        `reward ${reward} · bonus ${bonus.toFixed(3)}`,
+      );
+    }
+  });
+
+  it("draws the numbers that explain prints", async () => {
+    const group = explained.slice(0, 8);
+    const figures = (chart) => editor.panel.locator(`#${chart} .figure`).allTextContents();
+    await soon(() => figures("bonus")).toEqual(group.map(({ bonus }) => bonus.toFixed(3)));
+    expect(await figures("exploration")).toEqual(group.map(({ exploration }) => exploration.toFixed(3)));
+    expect((await figures("shaping")).map((text) => text.split(" ").at(-1))).toEqual(
+      group.map((t) => t.shaped.toFixed(2)),
+    );
+    expect(await editor.panel.locator("#shaping .row.clipped").count()).toBe(group.filter((t) => t.clipped).length);
+    const widths = await editor.panel.locator("#bonus .bar").evaluateAll((bars) => bars.map((b) => b.getBBox().width));
+    group.forEach(({ bonus }, index) => expect(widths[index] / widths[0]).toBeCloseTo(bonus / group[0].bonus, 3));
+  });
+
+  it("opens the trace whose bar is clicked", async () => {
+    await editor.panel.locator("#bonus-4 .bar").click();
+    await soon(() => editor.text()).toContain("Trace 4 of 8");
+    expect(await editor.text()).toContain(`bonus ${explained[3].bonus.toFixed(3)}`);
+    expect(await editor.text()).toContain("The prompt is rebuilt through the chat template.");
+    await editor.panel.locator("#bonus-4.selected").waitFor();
+    await soon(() => editor.row("Trace 4").getAttribute("aria-selected")).toBe("true");
+  });
+
+  /** The first character on screen of each of trace 4's tokens. */
+  async function drawnTokens() {
+    const shown = run[3].tokens.map((token) => token.replace(/^\n/, "↵").replaceAll("\n", ""));
+    await soon(async () => (await editor.find(shown.join("")))[0]?.opacity).toBeGreaterThan(0);
+    const characters = await editor.find(shown.join(""));
+    let offset = 0;
+    return shown.map((token) => characters[(offset += token.length) - token.length]);
+  }
+
+  it("tints every token in the order of its u, and marks its decision without colour", async () => {
+    const drawn = await drawnTokens();
+    const lines = { kept: "underline solid", coherence: "underline dotted", percentile: "" };
+    expect(drawn.map(({ line }) => line)).toEqual(explained[3].decisions.map((decision) => lines[decision]));
+    const byCount = drawn
+      .map(({ opacity }, token) => [run[3].inverse_counts[token], opacity])
+      .sort(([a], [b]) => a - b);
+    const opacities = byCount.map(([, opacity]) => opacity);
+    expect(opacities).toEqual(opacities.toSorted((a, b) => a - b));
+    expect(new Set(opacities).size).toBeGreaterThan(5);
+  });
+
+  it("gives u, pseudo-count, percentile, decision and reason in a hover", async () => {
+    const token = explained[3].decisions.lastIndexOf("kept");
+    const counts = run[3].inverse_counts;
+    const text = await (await editor.hoverOver((await drawnTokens())[token])).innerText();
+    const figure = (name) => Number(new RegExp(`${name}: ([\\d.]+)`).exec(text)[1]);
+    expect(text).toContain(`Token ${token + 1} of ${counts.length}`);
+    expect(figure("Inverse count u")).toBeCloseTo(counts[token], 1.9);
+    expect(figure("Pseudo-count")).toBeCloseTo(Math.max(0, 1 / counts[token] - 1), 1.9);
+    expect(figure("Percentile")).toBe(
+      Math.floor((100 * counts.filter((u) => u <= counts[token]).length) / counts.length),
+    );
+    expect(text).toMatch(/Kept: it is in the top 30% by u and in a run of \d+/);
+    await editor.screenshot("scored-light");
+  });
+
+  it("fits a head on the way, and says that it has seen these traces", async () => {
+    await editor.rightClick("small.jsonl", "Score Rollouts");
+    await editor.pick(/last used/);
+    await editor.pick("Fit a head on these rollouts");
+    await editor.notification("Scored 2 traces").waitFor(JOB);
+    await editor.panel.getByText("The head was fitted on 2 of 2 traces here.").waitFor();
+    expect(linesOf(path("small.merci.jsonl"))[0].merci.head.name).toBe("small.head.safetensors");
+    await editor.command("Notifications: Clear All Notifications");
+  });
+
+  it("samples with the settings, and offers to score the answers", async () => {
+    await editor.configure({
+      "merciLens.sampling.groupSize": 3,
+      "merciLens.sampling.maxTokens": 12,
+      "merciLens.gamma": 0.3,
+    });
+    await editor.panel.getByText("γ = 0.3").waitFor();
+    await editor.rightClick("prompts.jsonl", "Sample Answers");
+    await editor.pick("SmolLM2-135M-Instruct");
+    await editor.notification("Sampled 3 answers").getByRole("button", { name: "Score Them" }).click(JOB);
+    await editor.pick(/SmolLM2-135M-Instruct.*last used/);
+    await editor.pick(/small.head.safetensors.*last used/);
+    await editor.notification("Scored 3 traces").waitFor(JOB);
+    for (const { tokens, response_ids: ids } of linesOf(path("prompts.samples.merci.jsonl"))) {
+      expect(tokens).toHaveLength(ids.length);
+      expect(ids.length).toBeLessThanOrEqual(12);
+    }
+  });
+});

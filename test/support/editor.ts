@@ -1,0 +1,209 @@
+import { execFileSync, spawn } from "node:child_process";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { chromium } from "playwright-core";
+import { codeServerEnvironment, findProgram, ROOT } from "../../scripts/support.mts";
+import { VSIX } from "../../scripts/vsix.mts";
+
+const CODE_SERVER = findProgram("code-server");
+const BROWSER = findProgram("chromium", "chromium-browser", "google-chrome");
+
+export const whyNoEditor =
+  (!CODE_SERVER && "code-server is not on the PATH") ||
+  (!BROWSER && "Chromium is not on the PATH") ||
+  (!existsSync(VSIX) && "there is no VSIX; run npm run package") ||
+  null;
+
+const USER_SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.colorTheme": "Light Modern",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.tips.enabled": false,
+  "chat.disableAIFeatures": true,
+  "extensions.autoCheckUpdates": false,
+  "extensions.ignoreRecommendations": true,
+  "telemetry.telemetryLevel": "off",
+  "git.enabled": false,
+};
+
+function addressOf(server) {
+  return new Promise((resolve, reject) => {
+    let output = "";
+    server.stdout.on("data", (chunk) => {
+      const address = /listening on (http:\/\/127\.0\.0\.1:\d+)/.exec((output += chunk))?.[1];
+      if (address) resolve(address);
+    });
+    server.on("exit", () => reject(new Error(`code-server ended: ${output}`)));
+  });
+}
+
+/** A real VS Code with the VSIX installed in an empty profile, showing `workspace`. */
+export async function launchEditor(home, workspace) {
+  mkdirSync(join(home, "User"), { recursive: true });
+  writeFileSync(join(home, "User", "settings.json"), JSON.stringify(USER_SETTINGS));
+  mkdirSync(join(workspace, ".vscode"), { recursive: true });
+  const configure = (settings) => writeFileSync(join(workspace, ".vscode", "settings.json"), JSON.stringify(settings));
+  configure({});
+  const profile = [
+    "--user-data-dir",
+    home,
+    "--extensions-dir",
+    join(home, "extensions"),
+    "--config",
+    join(home, "c.yaml"),
+  ];
+  // An empty gallery keeps the editor from asking a marketplace for anything.
+  const env = { ...codeServerEnvironment(CODE_SERVER), EXTENSIONS_GALLERY: "{}" };
+  execFileSync(CODE_SERVER, [...profile, "--install-extension", basename(VSIX)], { cwd: ROOT, env, stdio: "pipe" });
+  const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust"];
+  const server = spawn(CODE_SERVER, [...profile, ...quiet, "--auth", "none", "--bind-addr", "127.0.0.1:0"], {
+    env,
+    // Its children outlive it unless its whole process group is ended.
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  let browser;
+  const close = async () => {
+    await browser?.close();
+    process.kill(-server.pid, "SIGKILL");
+  };
+  try {
+    const address = await addressOf(server);
+    browser = await chromium.launch({
+      executablePath: BROWSER,
+      args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    });
+    const page = await browser.newPage({ viewport: { width: 1500, height: 900 } });
+    page.setDefaultTimeout(30_000);
+    const editor = new Editor(page, configure, close);
+    await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
+    await page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
+    await page.locator('.activitybar a[aria-label^="Merci Lens"]').waitFor();
+    return editor;
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+class Editor {
+  consoleErrors = [];
+
+  constructor(page, configure, close) {
+    Object.assign(this, { page, configure, close });
+    page.on("console", (message) => message.type() === "error" && this.consoleErrors.push(message.text()));
+  }
+
+  get panel() {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+
+  get lines() {
+    return this.page.locator(".editor-group-container .view-lines").first();
+  }
+
+  /** The visible text of the open document, with its lines run together. */
+  async text() {
+    const lines = await this.lines
+      .locator(".view-line")
+      .evaluateAll((elements) =>
+        elements.sort((a, b) => a.offsetTop - b.offsetTop).map((element) => element.textContent),
+      );
+    return lines.join("").replaceAll("\u00a0", " ");
+  }
+
+  row(text) {
+    return this.page.locator(".sidebar .monaco-list-row").filter({ hasText: text }).first();
+  }
+
+  notification(text) {
+    return this.page.locator(".notification-list-item").filter({ hasText: text }).first();
+  }
+
+  async showView(name) {
+    const tab = this.page.locator(`.activitybar .action-item:has(a[aria-label^="${name}"])`).first();
+    if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+  }
+
+  async command(title) {
+    await this.page.locator(".statusbar").click({ position: { x: 400, y: 10 } });
+    await this.page.keyboard.press("F1");
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(label) {
+    await this.page.locator(".quick-input-list .monaco-list-row:visible").filter({ hasText: label }).first().click();
+  }
+
+  /** From one of the panel's drop-downs. */
+  async choose(id, option) {
+    await this.panel.locator(`#${id}`).click();
+    await this.panel.getByRole("option", { name: option }).click();
+  }
+
+  async rightClick(file, action) {
+    await this.showView("Explorer");
+    await this.page.getByRole("treeitem", { name: file, exact: true }).click({ button: "right" });
+    await this.page.getByRole("menuitem", { name: "Merci Lens" }).hover();
+    const item = this.page.getByRole("menuitem", { name: action });
+    await item.hover();
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** Each character on screen, with where it is and how it is drawn. */
+  characters() {
+    return this.lines.evaluate((root) => {
+      const { ownerDocument } = root;
+      const tints = [...root.parentElement.querySelectorAll(".view-overlays .cdr")]
+        .map((element) => [element.getBoundingClientRect(), getComputedStyle(element).backgroundColor])
+        .filter(([, colour]) => /^rgba\((255, 140|214, 106), 0/.test(colour));
+      const lines = [...root.querySelectorAll(".view-line")].sort((a, b) => a.offsetTop - b.offsetTop);
+      return lines
+        .flatMap((line) => [...line.querySelectorAll("span span")])
+        .flatMap((span) => {
+          const style = getComputedStyle(span);
+          return span.textContent.split("").map((character, index) => {
+            const range = ownerDocument.createRange();
+            range.setStart(span.firstChild, index);
+            range.setEnd(span.firstChild, index + 1);
+            const { left, top, width, height } = range.getBoundingClientRect();
+            const [x, y] = [left + width / 2, top + height / 2];
+            const tint = tints.find(([box]) => box.left <= x && x < box.right && box.top <= y && y < box.bottom)?.[1];
+            const line =
+              style.textDecorationLine === "none" ? "" : `${style.textDecorationLine} ${style.textDecorationStyle}`;
+            const opacity = tint ? Number(/([\d.]+)\)$/.exec(tint)[1]) : null;
+            return { character: character.replace("\u00a0", " "), x, y, line, opacity };
+          });
+        });
+    });
+  }
+
+  /** The characters of the last place on screen where the text stands. */
+  async find(text) {
+    const characters = await this.characters();
+    const start = characters
+      .map(({ character }) => character)
+      .join("")
+      .lastIndexOf(text);
+    return start < 0 ? [] : characters.slice(start, start + text.length);
+  }
+
+  async hoverOver({ x, y }) {
+    const hover = this.page.locator(".monaco-resizable-hover .monaco-hover-content:visible");
+    await this.page.mouse.move(700, 5);
+    await hover.waitFor({ state: "hidden" });
+    await this.page.mouse.move(x, y, { steps: 2 });
+    await hover.getByText("Token").first().waitFor();
+    return hover;
+  }
+
+  async useTheme(name, kind) {
+    this.configure({ "workbench.colorTheme": name });
+    await this.panel.locator(`body.vscode-${kind}`).waitFor();
+  }
+
+  async screenshot(name) {
+    await this.page.screenshot({ path: join(ROOT, "out", "screenshots", `${name}.png`) });
+  }
+}

@@ -1,0 +1,94 @@
+import { mkdirSync, readFileSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { loadCounter } from "../../src/cfn/counter";
+import { buildFeatures } from "../../src/cfn/features";
+import { fitRidge } from "../../src/cfn/fit/ridge";
+import { StateSpool } from "../../src/cfn/fit/spool";
+import { seededRandom } from "../../src/common/random";
+import { fit } from "../../src/engine/fit";
+import { score } from "../../src/engine/score";
+import { mean } from "../../src/merci/statistics";
+import { fileOf, fresh, linesOf, recorder, tiny } from "../support/files";
+
+describe("the recipe", () => {
+  const WIDTH = 64;
+  const random = seededRandom("states");
+  // Off centre and far from round, as a model's states are.
+  const states = (rows) => ({
+    data: new Float32Array(rows * WIDTH).map((_, index) => 50 + (random() - 0.5) * (index % WIDTH < 4 ? 12 : 1)),
+    dims: [rows, WIDTH],
+  });
+
+  async function counterFor(visits, features) {
+    const spool = new StateSpool(fresh(), WIDTH);
+    for (const visit of visits) spool.add(visit);
+    const head = await fitRidge(spool, { seed: 0, features }, recorder());
+    const build = (graph, x) =>
+      graph.op("MatMul", [buildFeatures(graph, x, head.features), graph.constant(head.readout)]);
+    const counter = await loadCounter({ width: WIDTH, build });
+    return { head, meanCount: async (tensor) => mean(await counter.inverseCounts(tensor)) };
+  }
+
+  it("scores a state that was visited N times near 1 / (1 + N)", async () => {
+    const sets = [0, 1, 2, 4, 16, 64].map((visits) => [visits, states(80)]);
+    const { meanCount } = await counterFor(
+      sets.flatMap(([visits, set]) => new Array(visits).fill(set)),
+      2048,
+    );
+    for (const [visits, set] of sets) expect(Math.abs((await meanCount(set)) * (1 + visits) - 1)).toBeLessThan(0.2);
+  });
+
+  it("still scores an unseen state near 1 when it is full, and says how little a visit counts", async () => {
+    const { head, meanCount } = await counterFor([states(3000)], 256);
+    expect(await meanCount(states(200))).toBeCloseTo(1, 0.7);
+    expect(head.visitWeight).toBeLessThan(0.15);
+  });
+});
+
+describe("fit", () => {
+  const rows = ["Crate 1 holds 7 jars.", "Crate 2 holds 14 jars, and 3 lids."].map((response) => ({
+    prompt: "p",
+    response,
+  }));
+
+  async function fitted(request = {}) {
+    const [out, scratch] = [fresh(), fresh()];
+    mkdirSync(scratch);
+    const result = await fit(
+      { inputs: [fileOf(rows)], model: tiny("qwen2"), seed: 0, features: 512, out, ...request },
+      recorder(),
+      scratch,
+    );
+    return { out, result };
+  }
+
+  it("gives the same file for the same seed, and another for another", async () => {
+    const bytes = async (seed) => readFileSync((await fitted({ seed })).out);
+    expect((await bytes(1)).equals(await bytes(1))).toBe(true);
+    expect((await bytes(1)).equals(await bytes(2))).toBe(false);
+  });
+
+  it("counts neither the prompt, nor masked tokens, nor the stop token", async () => {
+    const inputs = [fileOf([{ prompt: "qq", response: "qzqz<|end|>", response_mask: [1, 0, 1, 1, 1] }])];
+    expect((await fitted({ inputs })).result).toEqual({ traces: 1, visits: 3 });
+  });
+
+  it("records its backbone and its traces, so that score can find the one and warn of the other", async () => {
+    const [{ out: head }, out, reporter] = [await fitted(), fresh(), recorder()];
+    const inputs = [fileOf([rows[0], { prompt: "p", response: "new" }])];
+    await score({ inputs, head, out }, reporter);
+    expect(linesOf(out).map(({ merci }) => [merci.fitted_on, merci.head.offset])).toEqual([
+      [true, 1],
+      [undefined, 1],
+    ]);
+    await score({ inputs, head, model: tiny("llama"), out: fresh() }, reporter);
+    expect(reporter.warnings).toEqual([
+      expect.stringContaining("fitted on 1 of these 2"),
+      expect.stringContaining("other weights"),
+    ]);
+  });
+
+  it("refuses traces with nothing to count", async () => {
+    await expect(fitted({ inputs: [fileOf([{ response: "" }])] })).rejects.toThrow("no response tokens");
+  });
+});

@@ -1,0 +1,37 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { EXAMPLE } from "../../scripts/support.mts";
+import { SAMPLING_DEFAULTS } from "../../src/engine/protocol";
+import { resolveSettings } from "../../src/merci/settings";
+import { readRun } from "../../src/runs/run";
+import { ROOT } from "../support/files";
+
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
+const { contributes } = JSON.parse(read("package.json"));
+const defaultsOf = (title) =>
+  Object.fromEntries(
+    Object.entries(contributes.configuration.find((section) => section.title === title).properties).map(
+      ([name, setting]) => [name.split(".").at(-1), setting.default],
+    ),
+  );
+
+it("declares exactly the commands that the code registers", () => {
+  const registered = [...read("src/extension/commands.ts").matchAll(/"(merciLens\.\w+)":/g)].map(([, id]) => id);
+  expect(contributes.commands.map(({ command }) => command).sort()).toEqual(registered.sort());
+});
+
+it("declares the code's settings, with the code's defaults", () => {
+  expect(defaultsOf("Method")).toEqual({ ...resolveSettings(), top: null, answerTags: null, estimator: "auto" });
+  expect(defaultsOf("Sampling")).toEqual(SAMPLING_DEFAULTS);
+});
+
+it("bundles an example that is small, wholly scored, and has groups of mixed rewards", async () => {
+  expect(statSync(EXAMPLE.run).size).toBeLessThan(500_000);
+  expect(statSync(EXAMPLE.head).size).toBeLessThan(5_000_000);
+  const { traces, groups } = await readRun(EXAMPLE.run, expect.unreachable);
+  expect(traces.filter(({ measurement }) => !measurement)).toEqual([]);
+  expect(
+    groups.filter((group) => new Set(group.traces.map(({ trace }) => trace.reward)).size > 1).length,
+  ).toBeGreaterThan(2);
+});

@@ -1,0 +1,201 @@
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { describe, expect, it, vi } from "vitest";
+import { ACTIVATIONS } from "../../src/cfn/head";
+import { score } from "../../src/engine/score";
+import { openCheckpoint } from "../../src/model/checkpoint";
+import { Decoder } from "../../src/model/decoder";
+import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
+import { filled, headOf, referenceOf } from "../support/reference";
+
+const LINEAR = fixture("heads", "linear.safetensors");
+const MLP = fixture("heads", "mlp.safetensors");
+const reference = referenceOf("qwen2");
+const { tokenizer } = await openCheckpoint(tiny("qwen2"), recorder());
+const STOP = 1;
+
+async function scored(rows, request = {}, reporter = recorder()) {
+  const out = request.out ?? fresh();
+  await score({ inputs: [fileOf(rows)], model: tiny("qwen2"), head: LINEAR, out, ...request }, reporter);
+  return { run: linesOf(out), warnings: reporter.warnings };
+}
+
+describe("heads from PyTorch", () => {
+  it.each([
+    ["linear", { head: LINEAR }],
+    ...ACTIVATIONS.map((activation) => [`mlp_${activation}`, { head: MLP, activation }]),
+  ])("give PyTorch's u, from messages to the run: %s", async (name, request) => {
+    const { run } = await scored([{ messages: reference.messages, response: reference.response }], request);
+    const expected = reference[`u_${name}`].data;
+    expect(run[0].inverse_counts).toHaveLength(expected.length);
+    run[0].inverse_counts.forEach((u, token) => expect(Math.abs(u / expected[token] - 1)).toBeLessThan(1e-4));
+    expect(run[0]).toMatchObject({
+      prompt: reference.prompt,
+      merci: { version: 1, prompt: "rebuilt", origin: "rescored" },
+    });
+  });
+
+  it("orders named layers by their shapes", async () => {
+    const head = headOf(
+      { "a_out.weight": filled(1, 2, 3), "b_in.weight": filled(0, 3, 32), "b_in.bias": filled(1, 3) },
+      { activation: "relu" },
+    );
+    expect((await scored([{ response: "a" }], { head })).run[0].inverse_counts).toEqual([9]);
+  });
+
+  it.each([
+    ["does not say which activation", () => MLP],
+    ["takes states 16 wide, and those of", () => headOf({ weight: filled(1, 20, 16) })],
+    [
+      "norm.weight [32] is no part of one",
+      () => headOf({ "fc.weight": filled(1, 20, 32), "norm.weight": filled(1, 32) }),
+    ],
+    ["clear order", () => headOf({ "up.weight": filled(1, 32, 32), "down.weight": filled(1, 32, 32) })],
+    ["PyTorch pickle", () => fileOf("PK\x03\x04 and so on", "head.pt")],
+    ["head format 2", () => headOf({}, { merci: '{"version": 2}' })],
+  ])("refuses: %s", async (message, head) => {
+    await expect(scored([{ response: "a" }], { head: head() })).rejects.toThrow(message);
+  });
+
+  it("never passes off a value that is not finite as a masked token", async () => {
+    const { run, warnings } = await scored([{ response: "a" }], { head: headOf({ weight: filled(NaN, 2, 32) }) });
+    expect(run[0].inverse_counts).toBeNull();
+    expect(warnings[0]).toContain("not finite");
+  });
+});
+
+describe("scoring", () => {
+  it("computes a prompt once, keeps the input's order, and gives each trace what it gets alone", async () => {
+    const rows = ["ax", "by", "az", "ax"].map(([prompt, word]) => ({ prompt, response: `${word} jars` }));
+    const runPrompt = vi.spyOn(Decoder.prototype, "runPrompt");
+    const { run } = await scored(rows);
+    expect(runPrompt).toHaveBeenCalledTimes(2);
+    runPrompt.mockRestore();
+    for (const [index, row] of rows.entries()) expect(run[index]).toEqual((await scored([row])).run[0]);
+  });
+
+  it("keeps a trace longer than the context as unscored, names it, and goes on", async () => {
+    const rows = [8, 9, 0].map((length) => ({
+      group: `g${length}`,
+      prompt: "qq",
+      response: "z".repeat(length),
+      reward: 1,
+    }));
+    const { run, warnings } = await scored(rows, { model: variantOf("qwen2", { max_position_embeddings: 10 }) });
+    expect(run.map(({ tokens }) => tokens?.length)).toEqual([8, undefined, 0]);
+    expect(run[1]).toMatchObject({ ...rows[1], tokens: null, inverse_counts: null });
+    expect(warnings).toEqual([expect.stringMatching(/line 2 \(group g9\) is not scored: it has 11 tokens.* is 10/)]);
+  });
+
+  it("scores the logged ids rather than the text, without their stop token", async () => {
+    const ids = [..."jars"].map((letter) => tokenizer.idOf(letter));
+    const { run } = await scored([
+      { prompt: "p", response: "jars", response_ids: [...ids, STOP] },
+      { prompt: "p", response: "jars" },
+    ]);
+    expect(run[0].tokens).toEqual([..."jars"]);
+    expect(run[1].tokens.length).toBeLessThan(4);
+  });
+
+  it("takes the logged prompt ids where the text lacks their special tokens", async () => {
+    const promptIds = await tokenizer.encodePrompt("<|turn|>hi");
+    const { run } = await scored([
+      { prompt: "hi", prompt_ids: promptIds, response: "a" },
+      { prompt: "<|turn|>hi", response: "a" },
+    ]);
+    expect(run[0].inverse_counts).toEqual(run[1].inverse_counts);
+  });
+
+  it("falls back on the text for another tokenizer's ids, unless a mask or the prompt depends on them", async () => {
+    const row = { prompt: "p", response: "jars", response_ids: [7, 8] };
+    const { run, warnings } = await scored([
+      row,
+      { ...row, response_mask: [1, 0] },
+      { response: "a", prompt_ids: [9] },
+    ]);
+    expect(run.map(({ tokens }) => tokens?.join(""))).toEqual(["jars", undefined, undefined]);
+    expect(warnings.join("\n")).toMatch(/tokenized again.*response_mask does not line up.*only ids/s);
+  });
+
+  it("gives masked tokens and a written stop token no count, yet keeps them as context", async () => {
+    const { run } = await scored([{ response: "qzq<|end|>", response_mask: [1, 0, 1, 1] }, { response: "qzq" }]);
+    const [first, , third] = run[1].inverse_counts;
+    expect(run[0].inverse_counts.map((u) => u && u.toFixed(4))).toEqual([
+      first.toFixed(4),
+      null,
+      third.toFixed(4),
+      null,
+    ]);
+  });
+
+  it("calls a prompt bare where the model has no template, and rebuilds it when rescored by one that has", async () => {
+    const first = await scored([{ messages: reference.messages, response: "a" }], {
+      model: tiny("gpt2"),
+      policy: tiny("gpt2"),
+    });
+    expect(first.run[0].merci).toMatchObject({ prompt: "bare", log_probs: [expect.any(Number)] });
+    expect(first.warnings[0]).toContain("no chat template");
+    const { run } = await scored(first.run);
+    expect(run[0]).toMatchObject({ prompt: reference.prompt, merci: { prompt: "rebuilt" } });
+    expect(run[0].merci).not.toHaveProperty("log_probs");
+  });
+
+  it("gives the same log-probabilities across a chunk's edge as from a later start", async () => {
+    const [head, tail] = ["qz".repeat(250), "wq".repeat(20)];
+    const { run } = await scored(
+      [
+        { prompt: "z", response: head + tail },
+        { prompt: `z${head}`, response: tail },
+      ],
+      { policy: tiny("qwen2") },
+    );
+    expect(run[1].merci.log_probs).toHaveLength(40);
+    run[1].merci.log_probs.forEach((value, token) => expect(run[0].merci.log_probs[500 + token]).toBeCloseTo(value, 3));
+  });
+
+  it("refuses a policy with another tokenizer", async () => {
+    await expect(scored([{ response: "jars" }], { policy: tiny("llama") })).rejects.toThrow("differently");
+  });
+});
+
+describe("nothing is lost", () => {
+  const rows = ["one", "two", "three", "four"].map((response) => ({ prompt: "p", response }));
+
+  async function interrupted() {
+    const out = fresh();
+    const failing = {
+      ...recorder(),
+      progress: ({ stage, done }) => expect(stage !== "Scoring" || done <= 7).toBe(true),
+    };
+    await expect(scored(rows, { out }, failing)).rejects.toThrow();
+    appendFileSync(`${out}.partial`, '\n{"key": "cut sho');
+    expect(existsSync(out)).toBe(false);
+    return out;
+  }
+  const tokensScored = ({ stages }) => stages.find(({ stage }) => stage === "Scoring").total;
+
+  it("resumes where it was stopped, to the same run", async () => {
+    const [out, resumed, whole] = [await interrupted(), recorder(), recorder()];
+    expect((await scored(rows, { out }, resumed)).run).toEqual((await scored(rows, {}, whole)).run);
+    expect(tokensScored(resumed)).toBeLessThan(tokensScored(whole));
+    expect(existsSync(`${out}.partial`)).toBe(false);
+  });
+
+  it.each([
+    ["head", () => ({ head: MLP, activation: "relu" })],
+    ["model", () => ({ model: variantOf("qwen2", { rms_norm_eps: 0.5 }) })],
+  ])("does not mix in what another %s left", async (_, change) => {
+    const request = change();
+    expect((await scored(rows, { ...request, out: await interrupted() })).run).toEqual(
+      (await scored(rows, request)).run,
+    );
+  });
+
+  it("replaces an output only when told to, and an input never", async () => {
+    const out = fileOf(rows);
+    const before = readFileSync(out);
+    await expect(scored(rows, { out })).rejects.toThrow("exists already");
+    await expect(scored(rows, { out, inputs: [out], force: true })).rejects.toThrow("is also an input");
+    expect(readFileSync(out)).toEqual(before);
+    expect((await scored(rows, { out, force: true })).run[0].tokens.join("")).toBe("one");
+  });
+});
