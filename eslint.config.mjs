@@ -11,10 +11,11 @@ const LAYERS = {
   model: ["common"],
   cfn: ["common", "merci", "model"],
   runs: ["common", "merci", "traces"],
-  views: ["common", "merci", "traces", "runs"],
-  engine: ["common", "merci", "traces", "model", "cfn", "runs"],
-  cli: ["common", "merci", "traces", "cfn", "runs", "views", "engine"],
-  extension: ["common", "merci", "traces", "cfn", "runs", "views", "engine"],
+  inspect: ["common", "merci", "traces", "runs"],
+  views: ["common", "merci", "traces", "runs", "inspect"],
+  engine: ["common", "merci", "traces", "model", "cfn", "runs", "inspect", "views"],
+  cli: ["common", "merci", "traces", "cfn", "runs", "inspect", "views", "engine"],
+  extension: ["common", "merci", "traces", "cfn", "runs", "inspect", "views", "engine"],
 };
 
 /** Packages that one place keeps to itself. */
@@ -31,7 +32,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

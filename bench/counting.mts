@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { CLI, runOrExit } from "../scripts/support.mts";
 import { DEFAULT_MODEL } from "../src/common/defaults";
 import { known } from "../src/merci/statistics";
-import { readRun } from "../src/runs/run";
+import { readRun } from "../src/runs/read";
 import { importTraces } from "../src/traces/import";
 import { jsonLines, type Trace } from "../src/traces/trace";
 

@@ -14,6 +14,12 @@ const node: BuildOptions = {
 await Promise.all([
   build({ ...node, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   build({ ...node, entryPoints: { worker: "src/engine/worker.ts", extension: "src/extension/main.ts" } }),
-  build({ ...common, entryPoints: { webview: "webview/main.ts" }, target: "chrome120", minify: true }),
+  build({
+    ...common,
+    entryPoints: { webview: "webview/main.ts", report: "webview/report/main.ts" },
+    target: "chrome123",
+    minify: true,
+    sourcemap: false,
+  }),
 ]);
 chmodSync("dist/cli.js", 0o755);

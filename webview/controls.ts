@@ -2,31 +2,49 @@
 import {
   provideVSCodeDesignSystem,
   vsCodeButton,
+  vsCodeCheckbox,
   vsCodeDropdown,
   vsCodeOption,
+  vsCodeTextField,
+  type Checkbox,
   type Dropdown,
+  type TextField,
 } from "@vscode/webview-ui-toolkit";
 
-provideVSCodeDesignSystem().register(vsCodeButton(), vsCodeDropdown(), vsCodeOption());
+provideVSCodeDesignSystem().register(
+  vsCodeButton(),
+  vsCodeCheckbox(),
+  vsCodeDropdown(),
+  vsCodeOption(),
+  vsCodeTextField(),
+);
 
-export function button(text: string, label: string, onClick: () => void): HTMLElement {
-  const element = document.createElement("vscode-button");
+/** Ids are how focus is found again after a redraw. */
+function create<Control extends HTMLElement>(tag: string, id: string, label: string): Control {
+  const element = document.createElement(tag) as Control;
+  element.id = id;
+  element.setAttribute("aria-label", label);
+  return element;
+}
+
+export function button(id: string, text: string, label: string, onClick: () => void, enabled = true): HTMLElement {
+  const element = create("vscode-button", id, label);
   element.textContent = text;
   element.title = label;
   element.setAttribute("appearance", "secondary");
-  element.setAttribute("aria-label", label);
+  element.toggleAttribute("disabled", !enabled);
   element.addEventListener("click", () => element.hasAttribute("disabled") || onClick());
   return element;
 }
 
 export function dropdown(
+  id: string,
   label: string,
   options: readonly { value: string; text: string }[],
   selected: string,
   onChange: (value: string) => void,
 ): HTMLElement {
-  const element = document.createElement("vscode-dropdown") as Dropdown;
-  element.setAttribute("aria-label", label);
+  const element = create<Dropdown>("vscode-dropdown", id, label);
   for (const { value, text } of options) {
     const option = document.createElement("vscode-option");
     option.textContent = text;
@@ -34,6 +52,27 @@ export function dropdown(
     option.toggleAttribute("selected", value === selected);
     element.append(option);
   }
-  element.addEventListener("change", () => onChange(element.value));
+  element.addEventListener("change", () => element.value !== selected && onChange(element.value));
+  return element;
+}
+
+export function checkbox(
+  id: string,
+  label: string,
+  checked: boolean,
+  onChange: (checked: boolean) => void,
+): HTMLElement {
+  const element = create<Checkbox>("vscode-checkbox", id, label);
+  element.textContent = label;
+  element.checked = checked;
+  element.addEventListener("change", () => element.checked !== checked && onChange(element.checked));
+  return element;
+}
+
+export function textField(id: string, label: string, value: string, onInput: (value: string) => void): HTMLElement {
+  const element = create<TextField>("vscode-text-field", id, label);
+  element.placeholder = label;
+  element.value = value;
+  element.addEventListener("input", () => onInput(element.value));
   return element;
 }

@@ -2,33 +2,28 @@ import { axisBottom } from "d3-axis";
 import { scaleLinear, type ScaleLinear } from "d3-scale";
 import type { Selection } from "d3-selection";
 import { compact } from "../src/common/text";
-import type { PanelTrace } from "../src/views/panel-protocol";
+import type { PanelTrace } from "../src/views/panel/protocol";
+import { actOn, axisLabel, chart, section, type Layer, type Order, type PageContext } from "./page";
 
 export const ROW_HEIGHT = 18;
 export const MIDDLE = ROW_HEIGHT / 2;
-const MARGIN = { top: 4, bottom: 20, left: 104 };
-const PIXELS_PER_TICK = 60;
+const MARGIN = { top: 4, bottom: 20, left: 84, right: 100 };
+const CHANGE_WIDTH = 70;
+const PIXELS_PER_TICK = 55;
 
-export type Layer = Selection<SVGGElement, unknown, null, undefined>;
 export type Rows = Selection<SVGGElement, PanelTrace, SVGGElement, unknown>;
-
-export interface Frame {
-  parent: Selection<HTMLElement, unknown, null, undefined>;
-  width: number;
-  traces: readonly PanelTrace[];
-  selected: number;
-  onOpen: (trace: PanelTrace) => void;
-}
 
 export interface ChartSpec {
   id: string;
   title: string;
   caption: string;
+  axis: string;
   /** The axis covers these and 0. */
   values: number[];
-  /** The figure at the right of a row, and the room that it needs. */
+  /** The figure at the right of a row. */
   figure: (trace: PanelTrace) => string;
-  figureWidth: number;
+  /** Show how each trace fares against the saved settings. */
+  withChanges?: boolean;
 }
 
 export interface Plot {
@@ -40,56 +35,46 @@ export interface Plot {
   rows: Rows;
 }
 
-function rowLabel({ right, reward }: PanelTrace): string {
-  return `${right === null ? "" : right ? "✓ " : "✗ "}r = ${compact(reward)}`;
+function sorted(traces: readonly PanelTrace[], order: Order): PanelTrace[] {
+  const key = (trace: PanelTrace): number => (order === "run" ? -trace.index : (trace[order] ?? -Number.MAX_VALUE));
+  return traces.toSorted((a, b) => key(b) - key(a));
 }
 
-/** What the charts share: a row for each trace that opens it, a label at each end, and an axis. */
-export function drawRowChart({ parent, width, traces, selected, onOpen }: Frame, spec: ChartSpec): Plot {
-  const section = parent.append("section").attr("id", spec.id);
-  section.append("h2").text(spec.title);
-  section.append("p").attr("class", "caption").text(spec.caption);
+function rowLabel({ right, reward }: PanelTrace): string {
+  return `${right === null ? "" : right ? "✓ " : "✗ "}r=${compact(reward)}`;
+}
 
-  const height = traces.length * ROW_HEIGHT;
+/** What several charts share: a row for each trace that opens it, a label at each end, and an axis. */
+export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
+  const { width, model, state, send } = context;
+  const height = model.traces.length * ROW_HEIGHT;
   const [low, high] = [Math.min(0, ...spec.values), Math.max(0, ...spec.values)];
-  const plotEnd = width - spec.figureWidth - 12;
+  const showsChanges = spec.withChanges && model.traces.some(({ change }) => change);
+  const plotEnd = width - (showsChanges ? 50 + CHANGE_WIDTH : MARGIN.right);
   const x = scaleLinear(low === high ? [0, 1] : [low, high], [MARGIN.left, plotEnd]).nice();
-  const plot = section
-    .append("svg")
-    .attr("width", width)
-    .attr("height", MARGIN.top + height + MARGIN.bottom)
-    .attr("role", "group")
-    .attr("aria-label", spec.title)
+  const plot = chart(context, section(context, spec.id, spec.title, spec.caption), MARGIN.top + height + MARGIN.bottom)
     .append("g")
     .attr("transform", `translate(0, ${MARGIN.top})`);
   const backdrop = plot.append("g");
+  const ticks = Math.max(2, (plotEnd - MARGIN.left) / PIXELS_PER_TICK);
   plot
     .append("g")
     .attr("class", "axis")
     .attr("transform", `translate(0, ${height})`)
-    .call(
-      axisBottom(x)
-        .ticks(Math.max(2, (plotEnd - MARGIN.left) / PIXELS_PER_TICK))
-        .tickSize(3),
-    );
+    .call(axisBottom(x).ticks(ticks).tickSize(3));
+  axisLabel(plot, spec.axis, width - 42, height + 13);
 
   const rows = plot
     .append("g")
     .selectAll<SVGGElement, PanelTrace>("g")
-    .data(traces)
+    .data(sorted(model.traces, state.order))
     .join("g")
     .attr("id", ({ number }) => `${spec.id}-${number}`)
     .attr("class", "row")
-    .classed("selected", ({ index }) => index === selected)
+    .classed("selected", ({ index }) => index === model.address.trace)
     .attr("transform", (_, row) => `translate(0, ${row * ROW_HEIGHT})`)
-    .attr("tabindex", 0)
     .attr("role", "button")
-    .on("click", (_, trace) => onOpen(trace))
-    .on("keydown", (event: KeyboardEvent, trace) => {
-      if (event.key !== "Enter" && event.key !== " ") return;
-      event.preventDefault();
-      onOpen(trace);
-    });
+    .call(actOn, ({ index }: PanelTrace) => send({ type: "openTrace", trace: index }));
   rows.append("title").text(({ tooltip }) => tooltip);
   rows
     .append("rect")
@@ -99,9 +84,10 @@ export function drawRowChart({ parent, width, traces, selected, onOpen }: Frame,
     .attr("height", ROW_HEIGHT);
   const addText = (className: string, at: number, text: (trace: PanelTrace) => string): void =>
     void rows.append("text").attr("class", className).attr("x", at).attr("y", MIDDLE).text(text);
-  addText("number", 4, ({ number }) => `#${number}`);
-  addText("reward", 32, rowLabel);
-  addText("figure", width - 4, spec.figure);
+  addText("number", 3, ({ number }) => `#${number}`);
+  addText("reward", 30, rowLabel);
+  if (showsChanges) addText("change", plotEnd + 6, ({ change }) => change);
+  addText("figure", width - 3, spec.figure);
   return { x, height, backdrop, overlay: plot.append("g").attr("pointer-events", "none"), rows };
 }
 

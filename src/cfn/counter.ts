@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs";
 import { basename } from "node:path";
-import { fingerprint } from "../common/digest";
 import { inverseCount } from "../merci/inverse-count";
 import { Graph } from "../model/graph";
 import { createSession } from "../model/runtime";
@@ -8,6 +6,7 @@ import { openSafetensors } from "../model/safetensors";
 import { allRows, type Tensor } from "../model/tensor";
 import type { Activation, Head } from "./head";
 import { METADATA_KEY, readOwnHead } from "./head-file";
+import { headFingerprint } from "./identity";
 import { readStateDict } from "./state-dict";
 
 export interface OpenHead extends Head {
@@ -21,7 +20,7 @@ export function openHead(path: string, activation?: Activation): OpenHead {
   const head = isOurs ? readOwnHead(file, path) : readStateDict(file, path, activation);
   const identity = {
     name: basename(path),
-    fingerprint: fingerprint(readFileSync(path), (!isOurs && activation) || ""),
+    fingerprint: headFingerprint({ head: path, activation: isOurs ? undefined : activation }),
   };
   return { ...head, identity };
 }

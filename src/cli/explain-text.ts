@@ -1,16 +1,24 @@
-import { compact, counted, decimal, excerpt } from "../common/text";
+import { compact, counted, decimal, excerpt, percent } from "../common/text";
+import { derivationOf, stepValue } from "../inspect/derivation";
+import { funnelOf, STAGE_NAMES } from "../inspect/funnel";
+import { consequencesOf, noiseRegions, weighRegion } from "../inspect/regions";
+import { rankedSpans, weighSpan } from "../inspect/spans";
+import { whySentences } from "../inspect/why";
 import { passAtK } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
-import type { GroupAnalysis, TraceAnalysis } from "../runs/analysis";
-import { describeSettings, instrumentsOf, notesOf, provenanceOf } from "../runs/notes";
+import { isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
+import { describeSettings, groupTitle, instrumentsOf, notesOf, provenanceOf } from "../runs/notes";
 import type { Run } from "../runs/run";
 import { questionOf } from "../traces/trace";
+import { findingsPage } from "../views/panel/run-pages";
+import { describeBudget } from "../views/panel/trace-pages";
 
 const COLUMNS: [heading: string, cell: (trace: TraceAnalysis) => string][] = [
+  ["index", ({ index }) => String(index + 1)],
   ["trace", ({ number }) => String(number)],
   ["reward", ({ reward }) => compact(reward)],
   ["tokens", ({ scored }) => String(scored?.length ?? "–")],
-  ["kept", ({ scored }) => String(scored?.kept ?? "–")],
+  ["kept", ({ scored }) => String(scored?.keptCounts.length ?? "–")],
   ["bonus", ({ scored }) => decimal(scored?.bonus)],
   ["exploration", ({ exploration }) => decimal(exploration)],
   ["advantage", ({ advantage }) => decimal(advantage)],
@@ -27,7 +35,7 @@ function remarkOn({ unscored, shaping }: TraceAnalysis): string {
   return shaping?.clipped ? "clipped" : "";
 }
 
-function groupLines(group: GroupAnalysis, usualSize: number): string[] {
+export function groupAsText(group: GroupAnalysis, usualSize: number): string[] {
   const step = group.step === null ? "" : `Step ${group.step}, `;
   const { bonusSpread: spread } = group;
   return [
@@ -45,7 +53,7 @@ function groupLines(group: GroupAnalysis, usualSize: number): string[] {
   ];
 }
 
-export function explainAsText(run: Run, groups: readonly GroupAnalysis[], settings: Settings): string[] {
+export function summaryAsText(run: Run, groups: readonly GroupAnalysis[], settings: Settings): string[] {
   const labels = groups.map((group) => group.traces.map(({ right }) => right));
   const passes = [...new Set([1, run.usualGroupSize])].flatMap((k) => {
     const pass = passAtK(labels, k);
@@ -56,6 +64,59 @@ export function explainAsText(run: Run, groups: readonly GroupAnalysis[], settin
     ...instrumentsOf(run.traces).map((line) => excerpt(line, 400)),
     ...provenanceOf(run.traces),
     describeSettings(settings),
-    ...groups.flatMap((group) => groupLines(group, run.usualGroupSize)),
+  ];
+}
+
+export function whyAsText(trace: TraceAnalysis, group: GroupAnalysis): string[] {
+  const opening = [
+    "",
+    `Index ${trace.index + 1}: trace ${trace.number} in ${groupTitle(group)}`,
+    ...whySentences(trace, group),
+  ];
+  if (!isScored(trace)) return opening;
+  const part = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ["", title, ...lines.map((line) => `  ${line}`)] : [];
+  const steps = derivationOf(trace, group).map(
+    (step) => `${step.name.padEnd(17)}${stepValue(step).padStart(9)}  ${step.working}`,
+  );
+  const funnel = funnelOf(trace)
+    .slice(1)
+    .map(
+      ({ stage, removedTokens, removedShare }) =>
+        `${STAGE_NAMES[stage]}: − ${counted(removedTokens, "token")}, ${percent(removedShare)} of Σu`,
+    );
+  const spans = rankedSpans(trace, group).map((span) => {
+    const { share, text, without } = weighSpan(span, trace, group);
+    return `${percent(share).padStart(4)}  without it B ${decimal(without.bonus)}, shaped ${decimal(without.shaped)}  ${excerpt(JSON.stringify(text), 60)}`;
+  });
+  const regions = noiseRegions(trace).map((region) => {
+    const weighed = weighRegion(region, trace, group);
+    return [
+      `Tokens ${region.start + 1} to ${region.end}`,
+      weighed.description,
+      ...consequencesOf(weighed, trace.scored.budget),
+    ].join(" · ");
+  });
+  return [
+    ...opening,
+    ...part("Derivation", steps),
+    ...part("Filters", funnel),
+    ...part("Kept spans", spans),
+    ...part(describeBudget(trace), regions),
+  ];
+}
+
+export function findingsAsText(run: Run, settings: Settings): string[] {
+  const { basis, findings } = findingsPage({ run, lens: { settings, saved: settings } });
+  if (findings.length === 0) return ["", "No findings."];
+  return [
+    "",
+    `Findings, by their total effect on ${basis}`,
+    ...findings.flatMap(({ effect, title, detail, cases }) => [
+      `${decimal(effect).padStart(9)}  ${title}`,
+      ...[detail, ...cases.map((one) => `index ${one.trace + 1} (${one.label}): ${decimal(one.effect)}`)].map(
+        (line) => " ".repeat(11) + line,
+      ),
+    ]),
   ];
 }

@@ -5,7 +5,7 @@ import {
   SAMPLING_DEFAULTS,
   SAMPLING_LIMITS,
   type FitRequest,
-  type JobName,
+  type BatchJobName,
   type Jobs,
   type SampleRequest,
   type ScoreRequest,
@@ -27,7 +27,11 @@ function limited(name: keyof typeof SAMPLING_DEFAULTS): [(text: string) => numbe
   return [numberWhere(...SAMPLING_LIMITS[name]), SAMPLING_DEFAULTS[name]];
 }
 
-async function run<Name extends JobName>(job: Name, request: Jobs[Name]["request"], terminal: Terminal): Promise<void> {
+async function run<Name extends BatchJobName>(
+  job: Name,
+  request: Jobs[Name]["request"],
+  terminal: Terminal,
+): Promise<void> {
   const cancel = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => cancel.abort());
   const started = performance.now();

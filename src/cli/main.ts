@@ -3,7 +3,7 @@ import { description, version } from "../../package.json";
 import { expectedFailure } from "../common/errors";
 import { streamTraces } from "../traces/import";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
-import { addExplainCommand } from "./explain";
+import { addExplainCommands } from "./explain";
 import { addJobCommands } from "./jobs";
 import { print, Terminal } from "./terminal";
 
@@ -17,7 +17,7 @@ readingTraces(program.command("import"))
       await print(JSON.stringify(trace));
   });
 addJobCommands(program, terminal);
-addExplainCommand(program, terminal);
+addExplainCommands(program, terminal);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader such as `head` has all that it wants.

@@ -19,5 +19,9 @@ export function compact(value: number | null | undefined): string {
   return value == null ? "–" : String(Number(Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3)));
 }
 
+export function percent(share: number): string {
+  return `${Math.round(100 * share)}%`;
+}
+
 /** Orders "9.jsonl" before "10.jsonl". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;

@@ -1,6 +1,5 @@
 import { fork } from "node:child_process";
-import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../common/errors";
@@ -19,44 +18,70 @@ function deathOf(code: number | null, signal: string | null, stderr: string): Us
   return new UserError(`The model's process ${cause}.${stderr.trim() && ` Its last output: ${stderr.trim()}`}`);
 }
 
-/**
- * Runs a job in a child process of its own, which gives all its memory back when it ends. Cancelling kills the
- * process: jobs write so that this is safe at any moment.
- */
+/** Owns one child process, which takes one job at a time. Jobs write so that it can be killed at any moment. */
+export class Engine {
+  private readonly scratch = mkdtempSync(join(tmpdir(), "merci-lens-"));
+  // The bundles of the command line, the extension and the worker lie side by side.
+  private readonly child = fork(join(__dirname, "worker.js"), [this.scratch], {
+    execArgv: [],
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+    env: { ...process.env, ELECTRON_RUN_AS_NODE: "1", ORT_DISABLE_TELEMETRY: "1" },
+  });
+  /** Resolves to why the process ended. */
+  private readonly ended: Promise<Error>;
+  private stopped = false;
+  alive = true;
+
+  constructor() {
+    let stderr = "";
+    this.child.stderr?.on("data", (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-STDERR_TAIL)));
+    this.ended = new Promise<Error>((resolve) => {
+      this.child.on("error", resolve);
+      this.child.on("close", (code, signal) => resolve(this.stopped ? new Cancelled() : deathOf(code, signal, stderr)));
+    }).finally(() => {
+      this.alive = false;
+      rmSync(this.scratch, { recursive: true, force: true });
+    });
+  }
+
+  ask<Name extends JobName>(
+    job: Name,
+    request: Jobs[Name]["request"],
+    reporter: Reporter,
+  ): Promise<Jobs[Name]["result"]> {
+    return new Promise((resolve, reject) => {
+      this.child.removeAllListeners("message").on("message", (message: FromWorker) => {
+        if (message.type === "progress") reporter.progress(message.progress);
+        else if (message.type === "warning") reporter.warn(message.message);
+        else if (message.type === "done") resolve(message.result);
+        else
+          reject(message.type === "refused" ? new UserError(message.message, message.kind) : new Error(message.stack));
+      });
+      void this.ended.then(reject);
+      // If the child is dead already, its end says why.
+      this.child.send({ job, request }, () => {});
+    });
+  }
+
+  readonly stop = async (): Promise<void> => {
+    this.stopped = true;
+    this.child.kill("SIGKILL");
+    await this.ended;
+  };
+}
+
+/** Runs a job in a process of its own, which gives all its memory back when it ends. */
 export async function runJob<Name extends JobName>(
   job: Name,
   request: Jobs[Name]["request"],
   reporter: Reporter,
   cancel: AbortSignal,
 ): Promise<Jobs[Name]["result"]> {
-  const scratch = await mkdtemp(join(tmpdir(), "merci-lens-"));
-  // The bundles of the command line, the extension and the worker lie side by side.
-  const child = fork(join(__dirname, "worker.js"), {
-    execArgv: [],
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
-    env: { ...process.env, ELECTRON_RUN_AS_NODE: "1", ORT_DISABLE_TELEMETRY: "1" },
-  });
-  const kill = (): void => void child.kill("SIGKILL");
-  let stderr = "";
-  let outcome: FromWorker | undefined;
+  const engine = new Engine();
+  cancel.addEventListener("abort", () => void engine.stop());
   try {
-    cancel.addEventListener("abort", kill);
-    if (cancel.aborted) kill();
-    child.stderr!.on("data", (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-STDERR_TAIL)));
-    child.on("message", (message: FromWorker) => {
-      if (message.type === "progress") reporter.progress(message.progress);
-      else if (message.type === "warning") reporter.warn(message.message);
-      else outcome = message;
-    });
-    // If the child is dead already, its exit says why.
-    child.send({ job, request, scratch }, () => {});
-    const [code, signal] = (await once(child, "close")) as [number | null, string | null];
-    if (outcome?.type === "done") return outcome.result;
-    if (cancel.aborted) throw new Cancelled();
-    if (outcome?.type === "refused") throw new UserError(outcome.message, outcome.kind);
-    throw outcome?.type === "crashed" ? new Error(outcome.stack) : deathOf(code, signal, stderr);
+    return await engine.ask(job, request, reporter);
   } finally {
-    cancel.removeEventListener("abort", kill);
-    await rm(scratch, { recursive: true, force: true });
+    await engine.stop();
   }
 }

@@ -14,7 +14,7 @@ export type Series = (number | null)[];
 export type Measured = (trace: EncodedTrace) => Series[];
 
 /** fp32 holds about seven digits, and more would only make run files longer. */
-function stored(value: number | undefined): number | null {
+export function stored(value: number | undefined): number | null {
   return value !== undefined && Number.isFinite(value) ? Number(value.toPrecision(7)) : null;
 }
 

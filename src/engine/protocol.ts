@@ -1,6 +1,7 @@
-import type { Activation } from "../cfn/head";
+import type { HeadChoice } from "../cfn/identity";
 import type { Progress } from "../common/reporter";
 import type { LayoutOptions } from "../traces/layout";
+import type { Trace } from "../traces/trace";
 
 interface WritesFile {
   out: string;
@@ -13,12 +14,17 @@ interface ReadsTraces {
   layout?: LayoutOptions;
 }
 
-export interface ScoreRequest extends ReadsTraces, WritesFile {
+export interface Instruments extends HeadChoice {
   /** Left out, the head's own backbone. */
   model?: string;
-  head: string;
-  activation?: Activation;
+}
+
+export interface ScoreRequest extends Instruments, ReadsTraces, WritesFile {
   policy?: string;
+}
+
+export interface RescoreRequest extends Instruments {
+  trace: Trace;
 }
 
 export interface FitRequest extends ReadsTraces, WritesFile {
@@ -54,13 +60,17 @@ export const SAMPLING_LIMITS: Record<keyof typeof SAMPLING_DEFAULTS, Limit> = {
 
 export interface Jobs {
   score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
+  /** `computed` is how many of the response's tokens the model had to read. */
+  rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
   fit: { request: FitRequest; result: { traces: number; visits: number } };
   sample: { request: SampleRequest; result: { traces: number; tokens: number; right: number | null } };
 }
 
 export type JobName = keyof Jobs;
+/** The jobs that write a file. */
+export type BatchJobName = Exclude<JobName, "rescore">;
 
-export type ToWorker = { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; scratch: string } }[JobName];
+export type ToWorker = { [Name in JobName]: { job: Name; request: Jobs[Name]["request"] } }[JobName];
 
 export type FromWorker =
   | { type: "progress"; progress: Progress }

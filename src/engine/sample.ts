@@ -12,7 +12,8 @@ import { VocabularyProjection } from "../model/vocabulary";
 import { Journal } from "../runs/journal";
 import { readPrompts, type Prompt } from "../traces/prompts";
 import { answersCorrectly } from "../traces/reward";
-import { RUN_FORMAT_VERSION, type Trace } from "../traces/trace";
+import { RUN_FORMAT_VERSION } from "../traces/merci-info";
+import type { Trace } from "../traces/trace";
 import { checkFits, renderPrompt } from "./encode";
 import type { Jobs, SampleRequest } from "./protocol";
 

@@ -1,5 +1,4 @@
-import { openHead, type OpenHead } from "../cfn/counter";
-import { DEVICE, PRECISION } from "../common/defaults";
+import { openHead } from "../cfn/counter";
 import { UserError } from "../common/errors";
 import { prepareOutput } from "../common/files";
 import type { Reporter } from "../common/reporter";
@@ -8,33 +7,10 @@ import { known, sum } from "../merci/statistics";
 import { openCheckpoint, type Checkpoint } from "../model/checkpoint";
 import { Journal } from "../runs/journal";
 import { expandInputs, importTraces } from "../traces/import";
-import { promptFidelityOf, RUN_FORMAT_VERSION, type MerciInfo, type Trace } from "../traces/trace";
 import { checkFits, encodeTraces, nameOf, type EncodedTrace, type Encoding } from "./encode";
 import { measureInverseCounts, measureLikelihoods, type Measured, type Series } from "./measure";
 import type { Jobs, ScoreRequest } from "./protocol";
-
-/** What an earlier scoring of the same trace left, and that would be false of this one. */
-const STALE_INFO = ["fitted_on", "policy", "log_probs", "entropies", "unscored"];
-
-async function openBackbone(request: ScoreRequest, head: OpenHead, reporter: Reporter): Promise<Checkpoint> {
-  const source = request.model ?? head.fit?.backbone.name;
-  if (source === undefined) throw new UserError(`${request.head} does not record its backbone. Pass --model.`);
-  const backbone = await openCheckpoint(source, reporter);
-  const { hidden } = backbone.architecture.shape;
-  if (head.width !== hidden) {
-    throw new UserError(
-      `${request.head} takes states ${head.width} wide, and those of ${source} are ${hidden} wide. ` +
-        "Choose the backbone that the head was trained on, or fit a head on this one.",
-    );
-  }
-  if (head.fit && head.fit.backbone.fingerprint !== backbone.identity.fingerprint) {
-    reporter.warn(
-      `${request.head} was fitted on other weights (${head.fit.backbone.name}) than those of ${source}, ` +
-        "so its counts may mean nothing. Choose that backbone, or fit a head on this one.",
-    );
-  }
-  return backbone;
-}
+import { openBackbone, runLine } from "./run-line";
 
 /** The traces that the policy can read token for token, as the backbone did. */
 async function readableBy(
@@ -64,24 +40,6 @@ async function readableBy(
   return readable;
 }
 
-function runLine(trace: Trace, fields: Partial<Trace>, info: MerciInfo): Trace {
-  const { merci: earlier = {}, ...rest } = trace;
-  const kept = Object.entries(earlier).filter(([key]) => !STALE_INFO.includes(key));
-  return { ...rest, ...fields, merci: { ...Object.fromEntries(kept), ...info } };
-}
-
-function instrumentInfo(backbone: Checkpoint, { identity, coins, offset, fit }: OpenHead): MerciInfo {
-  return {
-    version: RUN_FORMAT_VERSION,
-    origin: "rescored",
-    model: backbone.identity,
-    tokenizer: backbone.tokenizer.fingerprint,
-    head: { ...identity, coins, offset, visit_weight: fit?.visitWeight },
-    device: DEVICE,
-    precision: PRECISION,
-  };
-}
-
 export async function score(request: ScoreRequest, reporter: Reporter): Promise<Jobs["score"]["result"]> {
   const imported = await importTraces(request.inputs, request.layout ?? {}, reporter.warn);
   const head = openHead(request.head, request.activation);
@@ -96,28 +54,15 @@ export async function score(request: ScoreRequest, reporter: Reporter): Promise<
   const countsOf = await measureInverseCounts(encoded, backbone, head, journal, reporter);
   const likelihoodsOf: Measured | null = policy && (await measureLikelihoods([...readable], policy, journal, reporter));
 
-  const info = instrumentInfo(backbone, head);
-  const lines = encodings.map((encoding): Trace => {
-    const { trace, encoded, refusal = "the model or the head gives values that are not finite" } = encoding;
-    const counts = encoded && countsOf(encoded)[0]!;
-    if (!encoded || !counts || counts.includes(null)) {
-      reporter.warn(`${nameOf(encoding)} is not scored: ${refusal}.`);
-      const unscored = { ...info, prompt: promptFidelityOf(trace), unscored: refusal };
-      return runLine(trace, { tokens: null, inverse_counts: null }, unscored);
+  const lines = encodings.map((encoding) => {
+    const { encoded } = encoding;
+    const line = runLine(encoding, encoded && countsOf(encoded)[0]!, backbone, head);
+    if (!line.tokens) reporter.warn(`${nameOf(encoding)} is not scored: ${line.merci?.unscored}.`);
+    else if (policy && likelihoodsOf && readable.has(encoded!)) {
+      const [logProbs, entropies] = likelihoodsOf(encoded!);
+      line.merci = { ...line.merci, policy: policy.identity, log_probs: logProbs, entropies };
     }
-    const [logProbs, entropies] = likelihoodsOf && readable.has(encoded) ? likelihoodsOf(encoded) : [];
-    const inverseCounts = counts.map((u, index) => (encoded.counted[index] ? u : null));
-    const prompt = trace.prompt_ids ? (trace.prompt ?? encoded.prompt) : encoded.prompt;
-    return runLine(
-      trace,
-      { prompt, tokens: encoded.pieces, inverse_counts: inverseCounts },
-      {
-        ...info,
-        prompt: encoded.fidelity,
-        ...(head.fit?.visited.has(encoded.fingerprint) && { fitted_on: true }),
-        ...(logProbs && { policy: policy?.identity, log_probs: logProbs, entropies }),
-      },
-    );
+    return line;
   });
 
   const fittedOn = lines.filter((line) => line.merci?.fitted_on).length;

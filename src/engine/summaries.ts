@@ -1,21 +1,23 @@
 import { counted } from "../common/text";
-import type { JobName, Jobs } from "./protocol";
+import type { BatchJobName, Jobs } from "./protocol";
 
 /** What to tell the user when a job has ended, or was cancelled. */
-export const SUMMARIES: { [Name in JobName]: { done(result: Jobs[Name]["result"]): string; cancelled: string } } = {
-  score: {
-    done: ({ traces, unscored, tokens }) =>
-      `Scored ${counted(traces - unscored, "trace")} (${counted(tokens, "token")})` +
-      (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
-    cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
-  },
-  fit: {
-    done: ({ traces, visits }) => `Fitted a head on ${counted(traces, "trace")} (${counted(visits, "token")})`,
-    cancelled: "Cancelled. No head was written.",
-  },
-  sample: {
-    done: ({ traces, tokens, right }) =>
-      `Sampled ${counted(traces, "answer")} (${counted(tokens, "token")})` + (right === null ? "" : `, ${right} right`),
-    cancelled: "Cancelled. The finished groups are kept, and sampling to the same file again goes on from there.",
-  },
-};
+export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["result"]): string; cancelled: string } } =
+  {
+    score: {
+      done: ({ traces, unscored, tokens }) =>
+        `Scored ${counted(traces - unscored, "trace")} (${counted(tokens, "token")})` +
+        (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
+      cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
+    },
+    fit: {
+      done: ({ traces, visits }) => `Fitted a head on ${counted(traces, "trace")} (${counted(visits, "token")})`,
+      cancelled: "Cancelled. No head was written.",
+    },
+    sample: {
+      done: ({ traces, tokens, right }) =>
+        `Sampled ${counted(traces, "answer")} (${counted(tokens, "token")})` +
+        (right === null ? "" : `, ${right} right`),
+      cancelled: "Cancelled. The finished groups are kept, and sampling to the same file again goes on from there.",
+    },
+  };

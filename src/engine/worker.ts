@@ -1,18 +1,20 @@
-/** The child process: it runs one job and ends. Inference blocks the event loop, and a native crash cannot be caught. */
+/** The child process: it runs jobs until it is killed. Inference blocks the event loop, and a native crash cannot be caught. */
 import { rmSync } from "node:fs";
 import { expectedFailure, UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { fit } from "./fit";
 import type { FromWorker, JobName, Jobs, ToWorker } from "./protocol";
+import { rescore } from "./rescore";
 import { sample } from "./sample";
 import { score } from "./score";
 
 const PROGRESS_INTERVAL_MS = 100;
 
+const scratch = process.argv[2]!;
 let lastProgress = { stage: "", time: 0 };
 
-function send(message: FromWorker, sent: () => void = () => {}): void {
-  process.send!(message, sent);
+function send(message: FromWorker): void {
+  process.send!(message, () => {});
 }
 
 const reporter: Reporter = {
@@ -24,7 +26,8 @@ const reporter: Reporter = {
   warn: (message) => send({ type: "warning", message }),
 };
 
-function run({ job, request, scratch }: ToWorker): Promise<Jobs[JobName]["result"]> {
+function run({ job, request }: ToWorker): Promise<Jobs[JobName]["result"]> {
+  if (job === "rescore") return rescore(request, reporter);
   if (job === "fit") return fit(request, reporter, scratch);
   return job === "score" ? score(request, reporter) : sample(request, reporter);
 }
@@ -35,13 +38,15 @@ function failureOf(error: unknown): FromWorker {
   return { type: "crashed", stack: (error instanceof Error && error.stack) || String(error) };
 }
 
-process.once("message", (message: ToWorker) => {
-  // The parent is gone, so nobody else will clear up.
-  process.on("disconnect", () => {
-    rmSync(message.scratch, { recursive: true, force: true });
-    process.exit(1);
-  });
-  void run(message)
-    .then((result): FromWorker => ({ type: "done", result }), failureOf)
-    .then((outcome) => send(outcome, () => process.exit(0)));
+process.on("message", (message: ToWorker) => {
+  run(message).then(
+    (result) => send({ type: "done", result }),
+    (error: unknown) => send(failureOf(error)),
+  );
+});
+
+// The parent is gone, so nobody else will clear up.
+process.on("disconnect", () => {
+  rmSync(scratch, { recursive: true, force: true });
+  process.exit(1);
 });

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import { describeProgress, type Progress } from "../common/reporter";
 import { Cancelled, runJob } from "../engine/client";
-import type { JobName, Jobs } from "../engine/protocol";
+import type { BatchJobName, Jobs } from "../engine/protocol";
 import { SUMMARIES } from "../engine/summaries";
 import { asNotificationText } from "../views/escape";
 import type { Messages } from "./messages";
@@ -24,7 +24,7 @@ export class JobRunner implements vscode.Disposable {
   constructor(private readonly messages: Messages) {}
 
   /** Resolves to a sentence that says what was done. */
-  async run<Name extends JobName>(job: Name, request: Jobs[Name]["request"]): Promise<string> {
+  async run<Name extends BatchJobName>(job: Name, request: Jobs[Name]["request"]): Promise<string> {
     if (this.running) throw new UserError("Merci Lens is busy with another job. Wait for it, or cancel it.");
     const cancel = (this.running = new AbortController());
     const warnings: string[] = [];

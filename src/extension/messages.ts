@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { expectedFailure, messageOf } from "../common/errors";
+import { Cancelled } from "../engine/client";
 import { asNotificationText } from "../views/escape";
 
 const SHOW_LOG = "Show Log";
@@ -23,7 +24,9 @@ export class Messages implements vscode.Disposable {
     this.offerLog(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), SHOW_LOG));
   }
 
+  /** What the user cancelled is no failure. */
   fail(error: unknown): void {
+    if (error instanceof Cancelled) return;
     const expected = expectedFailure(error);
     this.log.appendLine(`error: ${expected ?? (error as Error).stack ?? String(error)}`);
     const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;

@@ -1,19 +1,14 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { readRun, type Run, type RunGroup } from "../runs/run";
-import type { TraceAddress } from "../views/panel-protocol";
+import { readRun } from "../runs/read";
+import type { Run } from "../runs/run";
+import type { TraceAddress } from "../views/panel/protocol";
+import { subjectOf, type Subject } from "../views/subject";
 import type { Messages } from "./messages";
-import { methodSettings, SECTION } from "./settings";
+import type { Viewpoint } from "./viewpoint";
 
 const STATE_KEY = "openRuns";
-
-export interface Located {
-  run: Run;
-  group: GroupAnalysis;
-  trace: TraceAnalysis;
-}
 
 /** The runs in the side bar, read when first needed, and their numbers under the current settings. */
 export class OpenRuns implements vscode.Disposable {
@@ -22,17 +17,15 @@ export class OpenRuns implements vscode.Disposable {
   readonly onDidChange = this.changed.event;
 
   private readonly loaded = new Map<string, Promise<Run>>();
-  private analyses = new WeakMap<RunGroup, GroupAnalysis>();
-  private readonly watcher = vscode.workspace.onDidChangeConfiguration((event) => {
-    if (!event.affectsConfiguration(SECTION)) return;
-    this.analyses = new WeakMap();
-    this.changed.fire();
-  });
+  private readonly watcher: vscode.Disposable;
 
   constructor(
     private readonly state: vscode.Memento,
+    private readonly viewpoint: Viewpoint,
     private readonly messages: Messages,
-  ) {}
+  ) {
+    this.watcher = viewpoint.onDidChange(() => this.changed.fire());
+  }
 
   get paths(): string[] {
     return this.state.get<string[]>(STATE_KEY, []);
@@ -71,17 +64,10 @@ export class OpenRuns implements vscode.Disposable {
     return run;
   }
 
-  analyse(group: RunGroup): GroupAnalysis {
-    if (!this.analyses.has(group)) this.analyses.set(group, analyseGroup(group, methodSettings()));
-    return this.analyses.get(group)!;
-  }
-
-  async locate({ run: path, trace: index }: TraceAddress): Promise<Located> {
-    const run = await this.get(path);
-    const holder = run.groups.find(({ traces }) => traces.some((trace) => trace.index === index));
-    if (!holder) throw new UserError(`${basename(path)} no longer has a trace ${index + 1}. Open the run again.`);
-    const group = this.analyse(holder);
-    return { run, group, trace: group.traces.find((trace) => trace.index === index)! };
+  async locate({ run, trace }: TraceAddress): Promise<Subject> {
+    const subject = subjectOf(await this.get(run), trace, this.viewpoint.lens);
+    if (!subject) throw new UserError(`${basename(run)} no longer has a trace ${trace + 1}. Open the run again.`);
+    return subject;
   }
 
   dispose(): void {

@@ -1,45 +1,38 @@
-import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
-import { toPanelGroup } from "../views/panel-group";
-import type { FromPanel, ToPanel, TraceAddress } from "../views/panel-protocol";
+import { WHOLE_TABLE } from "../inspect/table";
+import { present } from "../views/panel/present";
+import type { FromPanel, PageName, PanelModel, ToPanel, TraceAddress, View } from "../views/panel/protocol";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
-import { openSettings } from "./settings";
+import { pageFor } from "./panel-page";
+import type { Viewpoint } from "./viewpoint";
 
 const VIEW_TYPE = "merciLens.group";
 
-/** The page holds no user text: that arrives in messages. The toolkit looks for its nonce in `csp-nonce`. */
-function pageFor(webview: vscode.Webview, assets: vscode.Uri): string {
-  const [nonce, styleNonce] = [1, 2].map(() => randomBytes(16).toString("base64"));
-  const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; base-uri 'none'; form-action 'none'`;
-  return `<!doctype html>
-<html lang="en">
-  <head>
-    <meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${policy}">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <meta property="csp-nonce" content="${styleNonce}">
-    <link rel="stylesheet" nonce="${styleNonce}" href="${asset("webview.css")}">
-    <title>Group</title>
-  </head>
-  <body><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
-</html>`;
+/** What the user asked for in the panel, and which trace it was showing. */
+export interface PanelRequest {
+  message: Exclude<FromPanel, { type: "view" }>;
+  address: TraceAddress;
+  view: View;
 }
 
-/** The charts of the group that the open trace belongs to. */
-export class GroupPanel implements vscode.Disposable {
-  private readonly requested = new vscode.EventEmitter<TraceAddress>();
-  /** The user chose a trace or a group in the panel. */
-  readonly onDidChooseTrace = this.requested.event;
+/** The webview that inspects the open trace, its group and its run. */
+export class InspectorPanel implements vscode.Disposable {
+  private readonly requested = new vscode.EventEmitter<PanelRequest>();
+  readonly onDidRequest = this.requested.event;
 
   private panel: vscode.WebviewPanel | undefined;
   private address: TraceAddress | undefined;
+  private view: View = { page: "group", query: WHOLE_TABLE, offset: 0 };
+  private cursor: number | null = null;
+  /** A page to turn to, once the webview is there to hear of it. */
+  private wantedPage: PageName | undefined;
   private readonly owned: vscode.Disposable;
 
   constructor(
     private readonly assets: vscode.Uri,
     private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
     private readonly messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(
@@ -54,60 +47,82 @@ export class GroupPanel implements vscode.Disposable {
     );
   }
 
+  /** From the tabs, because a restored panel's own `viewColumn` is wrong at first. */
   get column(): vscode.ViewColumn | undefined {
-    return this.panel?.viewColumn;
+    const isOurs = ({ input }: vscode.Tab): boolean =>
+      input instanceof vscode.TabInputWebview && input.viewType.endsWith(VIEW_TYPE);
+    return vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isOurs))?.viewColumn;
   }
 
-  show(): void {
-    if (this.panel) return this.panel.reveal(undefined, true);
+  show(page?: PageName): void {
+    if (page) this.post({ type: "showPage", page: (this.wantedPage = page) });
+    if (this.panel?.visible) return;
+    if (this.panel) return this.panel.reveal(this.column, true);
     this.adopt(
-      vscode.window.createWebviewPanel(VIEW_TYPE, "Group", {
-        viewColumn: vscode.ViewColumn.Beside,
+      vscode.window.createWebviewPanel(VIEW_TYPE, "Inspector", {
+        viewColumn: vscode.ViewColumn.Two,
         preserveFocus: true,
       }),
     );
   }
 
-  follow(address: TraceAddress): Promise<void> {
+  async follow(address: TraceAddress): Promise<void> {
+    if (address.run === this.address?.run && address.trace === this.address.trace) return;
     this.address = address;
-    return this.update();
+    this.cursor = null;
+    await this.update();
+  }
+
+  moveCursor({ run, trace }: TraceAddress, token: number | null): void {
+    if (run === this.address?.run && trace === this.address.trace)
+      this.post({ type: "cursor", token: (this.cursor = token) });
   }
 
   private restore(panel: vscode.WebviewPanel, address: TraceAddress | undefined): void {
     if (this.panel) return void panel.dispose();
     this.adopt(panel);
+    if (!address || !this.runs.paths.includes(address.run)) return;
     // The editor does not bring back virtual documents by itself.
-    if (address && this.runs.paths.includes(address.run)) this.requested.fire(address);
+    this.requested.fire({ message: { type: "openTrace", trace: address.trace }, address, view: this.view });
   }
 
   private adopt(panel: vscode.WebviewPanel): void {
     this.panel = panel;
     panel.webview.options = { enableScripts: true, localResourceRoots: [this.assets] };
     panel.webview.html = pageFor(panel.webview, this.assets);
-    panel.webview.onDidReceiveMessage((message: FromPanel) => this.messages.attempt(this.receive(message)));
+    panel.webview.onDidReceiveMessage((message: FromPanel) => this.receive(message));
     panel.onDidDispose(() => (this.panel = undefined));
   }
 
-  private async receive(message: FromPanel): Promise<void> {
-    if (message.type === "ready") return this.update();
-    if (message.type === "openSettings") return void (await openSettings());
-    if (!this.address) return;
-    const run = await this.runs.get(this.address.run);
-    const trace = message.type === "openTrace" ? message.trace : run.groups[message.group]?.traces[0]?.index;
-    if (trace !== undefined) this.requested.fire({ run: run.path, trace });
+  private receive(message: FromPanel): void {
+    if (message.type !== "view") {
+      if (this.address) this.requested.fire({ message, address: this.address, view: this.view });
+      return;
+    }
+    this.view = message.view;
+    if (this.wantedPage && this.wantedPage !== this.view.page) this.post({ type: "showPage", page: this.wantedPage });
+    this.wantedPage = undefined;
+    this.messages.attempt(this.update());
+  }
+
+  private post(message: ToPanel): void {
+    void this.panel?.webview.postMessage(message);
   }
 
   private async update(): Promise<void> {
     const { address } = this;
     if (!this.panel) return;
     // If the numbers cannot be had, the old ones must not stay on screen.
-    let message: ToPanel = { type: "empty" };
+    let model: PanelModel | null = null;
     try {
-      if (!address || !this.runs.paths.includes(address.run)) return;
-      const { run, group } = await this.runs.locate(address);
-      message = { type: "group", group: toPanelGroup(run, group), selected: address.trace };
+      if (address && this.runs.paths.includes(address.run)) {
+        model = present(await this.runs.locate(address), this.viewpoint.display, this.view);
+      }
     } finally {
-      if (address === this.address) void this.panel?.webview.postMessage(message);
+      if (address === this.address) {
+        this.post({ type: "cursor", token: this.cursor });
+        this.post({ type: "model", model });
+      }
     }
   }
 

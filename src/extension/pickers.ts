@@ -1,4 +1,5 @@
 import { accessSync, constants, existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { ACTIVATIONS, type Activation } from "../cfn/head";
@@ -21,7 +22,7 @@ async function answerTo<Value>(question: PromiseLike<Value | undefined>): Promis
   return answer;
 }
 
-async function pick<Value>(title: string, placeHolder: string, options: Option<Value>[]): Promise<Value> {
+export async function pick<Value>(title: string, placeHolder: string, options: Option<Value>[]): Promise<Value> {
   return (await answerTo(vscode.window.showQuickPick(options, { title, placeHolder, ignoreFocusOut: true }))).choose();
 }
 
@@ -108,6 +109,11 @@ export function pickActivation(head: string, last: Activation | undefined): Prom
   return pick(`Which activation stands between the layers of ${basename(head)}?`, "The file does not say.", options);
 }
 
+export async function pickSavePath(suggested: string): Promise<string> {
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(homedir());
+  return (await answerTo(vscode.window.showSaveDialog({ defaultUri: vscode.Uri.joinPath(folder, suggested) }))).fsPath;
+}
+
 function isWritable(folder: string): boolean {
   try {
     accessSync(folder, constants.W_OK);
@@ -122,10 +128,8 @@ export async function pickOutput(input: string, suffix: string): Promise<{ out: 
   const stem = basename(input).replace(/(?:\.merci)?\.\w+$/, "");
   const pathFor = (copy: number): string => join(dirname(input), `${stem}${copy > 1 ? `-${copy}` : ""}${suffix}`);
   const usual = pathFor(1);
-  if (!isWritable(dirname(input))) {
-    const uri = await answerTo(vscode.window.showSaveDialog({ title: `Where should ${basename(usual)} go?` }));
-    return { out: uri.fsPath, force: true };
-  }
+  // The editor's own dialog asks before it replaces a file.
+  if (!isWritable(dirname(input))) return { out: await pickSavePath(basename(usual)), force: true };
   let copy = 1;
   while (existsSync(pathFor(copy))) copy++;
   const free = { out: pathFor(copy), force: false };

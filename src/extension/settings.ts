@@ -1,19 +1,28 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import { SAMPLING_LIMITS, type SAMPLING_DEFAULTS } from "../engine/protocol";
-import { resolveSettings, SETTING_NAMES, SettingError, type Settings } from "../merci/settings";
+import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 
 export const SECTION = "merciLens";
 
 /** Throws rather than fall back on a default: numbers must not come from settings that the user did not choose. */
-export function methodSettings(): Settings {
+export function savedSettings(): { overrides: SettingOverrides; settings: Settings } {
   const configuration = vscode.workspace.getConfiguration(SECTION);
   const overrides = Object.fromEntries(SETTING_NAMES.map((name) => [name, configuration.get<unknown>(name)]));
   if (overrides["estimator"] === "auto") overrides["estimator"] = null;
   try {
-    return resolveSettings(overrides);
+    return { overrides, settings: resolveSettings(overrides) };
   } catch (error) {
     throw error instanceof SettingError ? new UserError(`The setting ${SECTION}.${error.message}`) : error;
+  }
+}
+
+export async function saveToWorkspace(changes: SettingOverrides): Promise<void> {
+  if (!vscode.workspace.workspaceFolders) throw new UserError("There is no workspace to save to. Open a folder first.");
+  const configuration = vscode.workspace.getConfiguration(SECTION);
+  for (const [name, value] of Object.entries(changes)) {
+    const written = name === "estimator" ? (value ?? "auto") : value;
+    await configuration.update(name, written, vscode.ConfigurationTarget.Workspace);
   }
 }
 

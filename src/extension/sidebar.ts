@@ -2,14 +2,17 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { expectedFailure } from "../common/errors";
 import { compact, counted, decimal, excerpt } from "../common/text";
-import { meanOfKnown } from "../merci/statistics";
-import type { TraceAnalysis } from "../runs/analysis";
+import { briefly, changesIn } from "../inspect/changes";
+import { known, meanOfKnown } from "../merci/statistics";
+import { analyseGroup, type TraceAnalysis } from "../runs/analysis";
 import { instrumentsOf, notesOf, provenanceOf } from "../runs/notes";
 import type { Run, RunGroup } from "../runs/run";
 import { questionOf } from "../traces/trace";
-import type { TraceAddress } from "../views/panel-protocol";
+import type { TraceAddress } from "../views/panel/protocol";
+import type { Subject } from "../views/subject";
 import { figuresOf } from "../views/trace-page";
-import type { Located, OpenRuns } from "./open-runs";
+import type { OpenRuns } from "./open-runs";
+import type { Viewpoint } from "./viewpoint";
 
 const SIDEBAR_ID = "merciLens.runs";
 
@@ -42,7 +45,10 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   private readonly view: vscode.TreeView<Row>;
   private revealing = Promise.resolve();
 
-  constructor(private readonly runs: OpenRuns) {
+  constructor(
+    private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
+  ) {
     this.onDidChangeTreeData = runs.onDidChange;
     this.view = vscode.window.createTreeView(SIDEBAR_ID, { treeDataProvider: this, showCollapseAll: true });
   }
@@ -52,7 +58,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   }
 
   /** Only while the side bar is showing. Reveals take turns: two at once lose each other's rows. */
-  reveal({ run, group, trace }: Located): Promise<void> {
+  reveal({ run, group, trace }: Subject): Promise<void> {
     const row: Row = { kind: "trace", run: run.path, group: group.index, trace: trace.index };
     const attempt = async (): Promise<void> => {
       if (this.runs.paths.includes(run.path) && this.view.visible) await this.view.reveal(row);
@@ -104,24 +110,29 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   }
 
   private describe(row: Row, run: Run): vscode.TreeItem {
+    const { lens } = this.viewpoint;
     if (row.kind === "trace") {
-      const trace = this.runs.analyse(run.groups[row.group]!).traces.find(({ index }) => index === row.trace)!;
+      const group = run.groups[row.group]!;
+      const trace = analyseGroup(group, lens.settings).traces.find(({ index }) => index === row.trace)!;
+      const change = changesIn(group, lens)[trace.number - 1];
       const address: TraceAddress = { run: row.run, trace: row.trace };
       return {
-        label: `Trace ${trace.number}`,
+        label: `Trace ${trace.number} ${briefly(change)}`.trimEnd(),
         description: `reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "unscored"}`,
-        tooltip: `${figuresOf(trace)}\n\n${excerpt(trace.trace.response, 300)}`,
+        tooltip: known([figuresOf(trace), change?.text, excerpt(trace.trace.response, 300)]).join("\n\n"),
         iconPath: traceIcon(trace),
         collapsibleState: None,
         command: { command: "merciLens.openTrace", title: "Open Trace", arguments: [address] },
       };
     }
-    const groups = groupsUnder(row, run).map((group) => this.runs.analyse(group));
+    const groups = groupsUnder(row, run).map((group) => analyseGroup(group, lens.settings));
     const traces = groups.flatMap((group) => group.traces);
     const reward = meanOfKnown(traces.map((trace) => trace.reward));
     const bonus = meanOfKnown(traces.map((trace) => trace.scored?.bonus ?? null));
-    const description = `reward ${decimal(reward, 2)} · bonus ${decimal(bonus)}`;
-    const means = `Means of ${counted(traces.length, "trace")}: ${description}`;
+    const figures = `reward ${decimal(reward, 2)} · bonus ${decimal(bonus)}`;
+    const changed = known(groupsUnder(row, run).flatMap((group) => changesIn(group, lens))).length;
+    const description = lens.settings === lens.saved ? figures : `what-if: ${changed} changed · ${figures}`;
+    const means = `Means of ${counted(traces.length, "trace")}: ${figures}`;
     if (row.kind === "step")
       return { label: row.step === null ? "No step" : `Step ${row.step}`, description, tooltip: means };
     if (row.kind === "run") {

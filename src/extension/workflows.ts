@@ -1,14 +1,18 @@
-import { basename } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { NEEDS_ACTIVATION } from "../cfn/head";
+import { findHead } from "../cfn/identity";
 import { DEFAULT_MODEL } from "../common/defaults";
 import { UserError } from "../common/errors";
-import type { ScoreRequest } from "../engine/protocol";
+import type { Instruments } from "../engine/protocol";
+import { known } from "../merci/statistics";
+import type { Subject } from "../views/subject";
 import type { Choices } from "./choices";
 import type { JobRunner } from "./job-runner";
 import type { Messages } from "./messages";
 import type { Navigator } from "./navigator";
 import { pickActivation, pickCheckpoint, pickFiles, pickHead, pickOutput, type Option } from "./pickers";
 import { samplingSettings } from "./settings";
+import type { Drafts } from "./trace/drafts";
 
 /** The questions that lead up to each job, and what follows it. */
 export class Workflows {
@@ -16,6 +20,7 @@ export class Workflows {
     private readonly choices: Choices,
     private readonly jobs: JobRunner,
     private readonly navigator: Navigator,
+    private readonly drafts: Drafts,
     private readonly messages: Messages,
     private readonly exampleHead: string,
   ) {}
@@ -60,7 +65,9 @@ export class Workflows {
     const output = await pickOutput(inputs[0]!, ".merci.jsonl");
     const model = await this.chooseCheckpoint();
     const head = await this.chooseHead(inputs);
-    const summary = await this.scoreAskingForActivation({ inputs, model, head, ...output });
+    const summary = await this.askingForActivation({ inputs, model, head, ...output }, (request) =>
+      this.jobs.run("score", request),
+    );
     void this.messages.inform(`${summary} into ${basename(output.out)}.`);
     await this.navigator.openRun(output.out);
   }
@@ -79,6 +86,35 @@ export class Workflows {
     }
   }
 
+  /** A copy of a trace, to be rescored by the very backbone and head that scored it. */
+  async editTrace({ run, trace }: Subject): Promise<void> {
+    const { model, head } = trace.trace.merci ?? {};
+    const nearby = known([head && join(dirname(run.path), basename(head.name)), this.choices.get("head")]);
+    const backbone = model?.name ?? (await this.chooseCheckpoint());
+    let choice = head?.fingerprint ? findHead([...nearby, this.exampleHead], head.fingerprint) : undefined;
+    if (!choice) {
+      const chosen = await pickHead(this.choices.get("head"), undefined, []);
+      choice = head?.fingerprint ? findHead([chosen], head.fingerprint) : { head: chosen };
+      if (!choice) {
+        throw new UserError(
+          `This run was scored with ${head?.name}, and ${basename(chosen)} is another head, so the bonuses would not be comparable. Choose that head, or score the run again.`,
+        );
+      }
+      await this.choices.set("head", chosen);
+    }
+    const origin = { run: run.path, trace: trace.index };
+    await this.askingForActivation({ model: backbone, ...choice }, (instruments) =>
+      this.drafts.open(trace.trace.response, instruments, origin),
+    );
+  }
+
+  async scoreText(text: string): Promise<void> {
+    const model = await this.chooseCheckpoint();
+    await this.askingForActivation({ model, head: await this.chooseHead() }, (instruments) =>
+      this.drafts.open(text, instruments),
+    );
+  }
+
   private async fitOn(inputs: string[], model: string): Promise<string> {
     const output = await pickOutput(inputs[0]!, ".head.safetensors");
     const summary = await this.jobs.run("fit", { inputs, model, seed: 0, ...output });
@@ -86,15 +122,18 @@ export class Workflows {
     return output.out;
   }
 
-  private async scoreAskingForActivation(request: ScoreRequest): Promise<string> {
+  private async askingForActivation<Request extends Instruments, Result>(
+    request: Request,
+    attempt: (request: Request) => Promise<Result>,
+  ): Promise<Result> {
     const activations = this.choices.get("activations") ?? {};
     try {
-      return await this.jobs.run("score", request);
+      return await attempt(request);
     } catch (error) {
       if (!(error instanceof UserError && error.kind === NEEDS_ACTIVATION)) throw error;
       const activation = await pickActivation(request.head, activations[request.head]);
       await this.choices.set("activations", { ...activations, [request.head]: activation });
-      return this.jobs.run("score", { ...request, activation });
+      return attempt({ ...request, activation });
     }
   }
 }

@@ -1,4 +1,5 @@
-import { markNoise, NOISE_KINDS, type NoiseKind, type NoiseMarks } from "./noise/marks";
+import { activeNoiseKinds, markNoise, type NoiseKind, type NoiseMarks } from "./noise/marks";
+import { rememberLast } from "./remember";
 import type { Settings } from "./settings";
 
 export type Decision = "kept" | "percentile" | "coherence" | NoiseKind | "masked";
@@ -10,6 +11,12 @@ export interface Measurement {
   inverseCounts: readonly (number | null)[];
 }
 
+/** The tokens from `start` up to but not including `end`. */
+export interface TokenRange {
+  start: number;
+  end: number;
+}
+
 export interface Filtered {
   decisions: Decision[];
   /** The number of tokens that are not masked. */
@@ -17,9 +24,9 @@ export interface Filtered {
   /** How many tokens the percentile filter keeps. */
   budget: number;
   /** Each token's place by u, from 0 for the highest; -1 where masked. */
-  ranks: number[];
+  ranks: Int32Array;
   /** The length of the run of top tokens that each token is in; 0 outside the top. */
-  runLengths: number[];
+  runLengths: Int32Array;
   noise: NoiseMarks;
 }
 
@@ -28,39 +35,57 @@ export function percentileBudget(top: number, length: number): number {
   return Math.ceil(Number((top * length).toPrecision(14)));
 }
 
-function rankTokens(inverseCounts: readonly (number | null)[]): { ranks: number[]; length: number } {
-  const order = inverseCounts
-    .map((_, index) => index)
-    .filter((index) => inverseCounts[index] !== null)
-    .sort((a, b) => inverseCounts[b]! - inverseCounts[a]! || a - b);
-  const ranks = inverseCounts.map(() => -1);
-  order.forEach((index, rank) => (ranks[index] = rank));
-  return { ranks, length: order.length };
-}
+/** The tokens that are not masked, from the highest u down. Ties go to the earlier token. */
+const orderByCount = rememberLast((inverseCounts: readonly (number | null)[]) =>
+  Int32Array.from(
+    inverseCounts
+      .map((_, index) => index)
+      .filter((index) => inverseCounts[index] !== null)
+      .sort((a, b) => inverseCounts[b]! - inverseCounts[a]! || a - b),
+  ),
+);
 
-function measureRuns(inTop: readonly boolean[]): number[] {
-  const lengths = inTop.map(() => 0);
+function measureRuns(ranks: Int32Array, budget: number): Int32Array {
+  const lengths = new Int32Array(ranks.length);
   let start = 0;
-  for (let index = 0; index <= inTop.length; index++) {
-    if (inTop[index]) continue;
-    lengths.fill(index - start, start, index);
+  for (let index = 0; index <= ranks.length; index++) {
+    if (index < ranks.length && ranks[index]! >= 0 && ranks[index]! < budget) continue;
+    for (let member = start; member < index; member++) lengths[member] = index - start;
     start = index + 1;
   }
   return lengths;
 }
 
-/** Gives each token the first filter that drops it, or `kept`. */
-export function filterTokens({ prompt, tokens, inverseCounts }: Measurement, settings: Settings): Filtered {
-  const { ranks, length } = rankTokens(inverseCounts);
-  const budget = percentileBudget(settings.top, length);
-  const runLengths = measureRuns(ranks.map((rank) => rank >= 0 && rank < budget));
+/** Gives each token the first filter that drops it, or `kept`. Tokens in `absent` are treated as masked. */
+export function filterTokens(measurement: Measurement, settings: Settings, absent?: TokenRange): Filtered {
+  const { prompt, tokens, inverseCounts } = measurement;
+  let order = orderByCount(inverseCounts);
+  if (absent) order = order.filter((token) => token < absent.start || token >= absent.end);
+  const ranks = new Int32Array(tokens.length).fill(-1);
+  for (let rank = 0; rank < order.length; rank++) ranks[order[rank]!] = rank;
+
+  const budget = percentileBudget(settings.top, order.length);
+  const runLengths = measureRuns(ranks, budget);
   const noise = markNoise(tokens, prompt, settings);
-  const decisions = ranks.map((rank, index): Decision => {
-    if (rank < 0) return "masked";
-    if (rank >= budget) return "percentile";
+  const kinds = activeNoiseKinds(settings);
+  const decisions = tokens.map((_, index): Decision => {
+    if (ranks[index]! < 0) return "masked";
+    if (ranks[index]! >= budget) return "percentile";
     if (runLengths[index]! < settings.minRun) return "coherence";
-    if (!settings.noiseFilter) return "kept";
-    return NOISE_KINDS.find((kind) => noise[kind][index]) ?? "kept";
+    for (const kind of kinds) if (noise[kind][index]) return kind;
+    return "kept";
   });
-  return { decisions, length, budget, ranks, runLengths, noise };
+  return { decisions, length: order.length, budget, ranks, runLengths, noise };
+}
+
+/** The longest stretches of consecutive tokens that pass a test. */
+export function stretchesWhere(count: number, test: (token: number) => unknown): TokenRange[] {
+  const stretches: TokenRange[] = [];
+  for (let token = 0; token < count; token++) {
+    if (!test(token)) continue;
+    const last = stretches.at(-1);
+    if (last?.end === token) last.end++;
+    else stretches.push({ start: token, end: token + 1 });
+  }
+  return stretches;
 }

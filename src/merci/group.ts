@@ -1,18 +1,20 @@
+import type { Earnings } from "./bonus";
 import { estimateAdvantages, matchesAnEstimator } from "./estimators";
 import type { Estimator, Settings } from "./settings";
 import { gammaAt, shapeAdvantage, type Shaping } from "./shaping";
-import { allEqual, known, mean, standardDeviation } from "./statistics";
+import { allEqual, known, mean, standardDeviation, sum } from "./statistics";
 
-/** Bonuses whose σ is below this share of their mean differ only by fp32 rounding. */
+/** Values whose σ is below this share of their mean differ only by fp32 rounding. */
 const ROUNDING = 1e-7;
 
 export interface GroupMember {
   /** Null for a trace that could not be scored. */
-  bonus: number | null;
+  earnings: Pick<Earnings, "bonus" | "keptCounts" | "length"> | null;
   reward: number | null;
   loggedAdvantage: number | null;
 }
 
+/** Under the token-level ablation, `exploration` and `shaping` are means over the response's tokens. */
 export interface MemberAdvantages {
   advantage: number | null;
   advantageSource: Estimator | "logged" | null;
@@ -20,10 +22,17 @@ export interface MemberAdvantages {
   shaping: Shaping | null;
 }
 
+export interface Spread {
+  mean: number;
+  sigma: number;
+}
+
 export interface GroupAdvantages {
   members: MemberAdvantages[];
   /** μ and σ of the bonuses; null when no trace is scored. */
-  bonusSpread: { mean: number; sigma: number } | null;
+  bonusSpread: Spread | null;
+  /** Under the token-level ablation, μ and σ of √u over the group's kept tokens. */
+  tokenSpread: Spread | null;
   gamma: number;
   /** Two or more rewards, all the same. */
   equalRewards: boolean;
@@ -32,8 +41,24 @@ export interface GroupAdvantages {
   advantageMismatch: boolean;
 }
 
-function explorationOf(bonus: number, { mean, sigma }: { mean: number; sigma: number }): number {
-  return sigma <= ROUNDING * mean ? 0 : Math.max(0, (bonus - mean) / sigma);
+function spreadOf(values: readonly number[]): Spread | null {
+  return values.length > 0 ? { mean: mean(values), sigma: standardDeviation(values, "population") } : null;
+}
+
+export function explorationOf(value: number, spread: Spread | null): number {
+  return !spread || spread.sigma <= ROUNDING * spread.mean ? 0 : Math.max(0, (value - spread.mean) / spread.sigma);
+}
+
+/** Each of `explorations` shapes one of `count` equal shares of the advantage; the other shares stay as they are. */
+function shapeShares(advantage: number, explorations: number[], count: number, gamma: number, alpha: number): Shaping {
+  const shares = explorations.map((exploration) => shapeAdvantage(advantage, exploration, gamma, alpha));
+  const raisedBy = (key: "shaped" | "unclipped"): number => sum(shares.map((share) => share[key] - advantage)) / count;
+  return {
+    ...shapeAdvantage(advantage, 0, gamma, alpha),
+    unclipped: advantage + raisedBy("unclipped"),
+    shaped: advantage + raisedBy("shaped"),
+    clipped: shares.some(({ clipped }) => clipped),
+  };
 }
 
 export function groupAdvantages(
@@ -42,32 +67,48 @@ export function groupAdvantages(
   settings: Settings,
 ): GroupAdvantages {
   const rewards = members.map((member) => member.reward);
-  const bonuses = known(members.map((member) => member.bonus));
-  const bonusSpread =
-    bonuses.length > 0 ? { mean: mean(bonuses), sigma: standardDeviation(bonuses, "population") } : null;
+  const scored = known(members.map((member) => member.earnings));
+  const bonusSpread = spreadOf(scored.map(({ bonus }) => bonus));
+  const perToken = settings.ablation === "token-level";
+  const tokenSpread = perToken ? spreadOf(scored.flatMap(({ keptCounts }) => keptCounts.map(Math.sqrt))) : null;
   const estimator = settings.estimator ?? "verl";
   const estimates = estimateAdvantages(rewards, estimator);
   const gamma = gammaAt(step, settings);
 
-  const advantagesOf = ({ bonus, reward, loggedAdvantage }: GroupMember, index: number): MemberAdvantages => {
+  const shape = (
+    advantage: number | null,
+    earnings: GroupMember["earnings"],
+  ): Pick<MemberAdvantages, "exploration" | "shaping"> => {
+    if (!earnings) return { exploration: null, shaping: null };
+    if (!perToken) {
+      const exploration = explorationOf(earnings.bonus, bonusSpread);
+      return {
+        exploration,
+        shaping: advantage === null ? null : shapeAdvantage(advantage, exploration, gamma, settings.alpha),
+      };
+    }
+    const explorations = earnings.keptCounts.map((u) => explorationOf(Math.sqrt(u), tokenSpread));
+    const count = Math.max(1, earnings.length);
+    return {
+      exploration: sum(explorations) / count,
+      shaping: advantage === null ? null : shapeShares(advantage, explorations, count, gamma, settings.alpha),
+    };
+  };
+
+  const advantagesOf = ({ earnings, reward, loggedAdvantage }: GroupMember, index: number): MemberAdvantages => {
     const useLogged = loggedAdvantage !== null && (settings.estimator === null || reward === null);
     const advantage = useLogged ? loggedAdvantage : (estimates[index] ?? null);
-    const exploration = bonus === null || bonusSpread === null ? null : explorationOf(bonus, bonusSpread);
-    const shapeable = advantage !== null && exploration !== null;
-    return {
-      advantage,
-      advantageSource: useLogged ? "logged" : advantage === null ? null : estimator,
-      exploration,
-      shaping: shapeable ? shapeAdvantage(advantage, exploration, gamma, settings.alpha) : null,
-    };
+    const advantageSource = useLogged ? "logged" : advantage === null ? null : estimator;
+    return { advantage, advantageSource, ...shape(advantage, earnings) };
   };
 
   return {
     members: members.map(advantagesOf),
     bonusSpread,
+    tokenSpread,
     gamma,
     equalRewards: known(rewards).length > 1 && allEqual(known(rewards)),
-    partial: bonuses.length < members.length,
+    partial: scored.length < members.length,
     advantageMismatch: !matchesAnEstimator(
       rewards,
       members.map((member) => member.loggedAdvantage),

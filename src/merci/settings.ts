@@ -2,6 +2,9 @@ export const PRESETS = ["math", "sql"] as const;
 export const ESTIMATORS = ["verl", "trl", "dr-grpo"] as const;
 export const LENGTH_RULES = ["full", "kept"] as const;
 
+/** The paper's other two ways to use u. Its third ablation is `noiseFilter: false`. */
+export const ABLATIONS = ["none", "cumulative-std", "token-level"] as const;
+
 export type Preset = (typeof PRESETS)[number];
 export type Estimator = (typeof ESTIMATORS)[number];
 export type LengthRule = (typeof LENGTH_RULES)[number];
@@ -11,7 +14,11 @@ export interface Settings {
   /** The share of a response's tokens that the percentile filter keeps. */
   top: number;
   minRun: number;
+  /** The three rules below act only while this is on. */
   noiseFilter: boolean;
+  codeFilter: boolean;
+  repetitionFilter: boolean;
+  rareFilter: boolean;
   /** Fenced blocks with these lower-case tags are the answer, not noise. */
   answerTags: readonly string[];
   repeatWindow: number;
@@ -19,6 +26,7 @@ export interface Settings {
   /** A script that makes up this share of a response's letters is not foreign to it. */
   scriptShare: number;
   length: LengthRule;
+  ablation: (typeof ABLATIONS)[number];
   /** Null takes the logged advantage where there is one, and `verl` elsewhere. */
   estimator: Estimator | null;
   gamma: number;
@@ -32,10 +40,14 @@ export type SettingOverrides = { [Key in keyof Settings]?: Settings[Key] | null 
 const COMMON = {
   minRun: 3,
   noiseFilter: true,
+  codeFilter: true,
+  repetitionFilter: true,
+  rareFilter: true,
   repeatWindow: 12,
   repeatCount: 3,
   scriptShare: 0.2,
   length: "full",
+  ablation: "none",
   estimator: null,
   gamma: 0.4,
   gammaSchedule: false,
@@ -67,11 +79,15 @@ const RULES: Record<keyof Settings, Rule> = {
   top: FRACTION,
   minRun: COUNT,
   noiseFilter: SWITCH,
+  codeFilter: SWITCH,
+  repetitionFilter: SWITCH,
+  rareFilter: SWITCH,
   answerTags: [(value) => Array.isArray(value) && value.every((tag) => typeof tag === "string"), "a list of tags"],
   repeatWindow: COUNT,
   repeatCount: COUNT,
   scriptShare: FRACTION,
   length: oneOf(LENGTH_RULES),
+  ablation: oneOf(ABLATIONS),
   estimator: oneOf(ESTIMATORS),
   gamma: numeric((value) => value >= 0, "a number, 0 or more"),
   gammaSchedule: SWITCH,

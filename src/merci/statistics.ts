@@ -22,6 +22,12 @@ export function known<Value>(values: readonly (Value | null | undefined)[]): Val
   return values.filter((value) => value != null);
 }
 
+/** Pearson's r of values that are centred already; 0 where either does not vary. */
+export function correlationOfCentred(xs: readonly number[], ys: readonly number[]): number {
+  const scale = Math.sqrt(sum(xs.map((x) => x * x)) * sum(ys.map((y) => y * y)));
+  return scale > 0 ? sum(xs.map((x, index) => x * ys[index]!)) / scale : 0;
+}
+
 export function allEqual(values: readonly number[]): boolean {
   return values.every((value) => value === values[0]);
 }

@@ -32,6 +32,20 @@ export function selectSequences(cache: Cache, rows: readonly number[]): Cache {
   return { length: cache.length, tensors: cache.tensors.map((tensor) => takeRows(tensor, rows)) };
 }
 
+/** The cache as it stood after its first tokens. */
+export function firstTokensOf(cache: Cache, length: number): Cache {
+  const tensors = cache.tensors.map(({ data, dims }) => {
+    const [batch, heads, , headSize] = dims as [number, number, number, number];
+    const kept = new Float32Array(batch * heads * length * headSize);
+    for (let head = 0; head < batch * heads; head++) {
+      const start = head * cache.length * headSize;
+      kept.set(data.subarray(start, start + length * headSize), head * length * headSize);
+    }
+    return { data: kept, dims: [batch, heads, length, headSize] };
+  });
+  return { length, tensors };
+}
+
 /** A checkpoint's transformer: token ids to hidden states. */
 export class Decoder {
   private constructor(

@@ -1,4 +1,5 @@
-import { compact, counted } from "../common/text";
+import { compact, counted, excerpt } from "../common/text";
+import { activeNoiseKinds, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
 import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
 import type { GroupAnalysis } from "./analysis";
@@ -63,25 +64,28 @@ export function instrumentsOf(runTraces: readonly RunTrace[]): string[] {
   );
 }
 
-export function describeSettings({
-  preset,
-  top,
-  minRun,
-  noiseFilter,
-  length,
-  gamma,
-  alpha,
-  gammaSchedule,
-}: Settings): string {
+export function describeSettings(settings: Settings): string {
+  const { preset, top, minRun, length, ablation, gamma, alpha, gammaSchedule } = settings;
+  const noise = activeNoiseKinds(settings);
   const parts = [
     `top ${compact(100 * top)}%`,
     `runs of ${minRun}`,
-    `noise filter ${noiseFilter ? "on" : "off"}`,
+    `noise filter ${noise.length === NOISE_KINDS.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
     ...(length === "kept" ? ["divided by kept tokens"] : []),
+    ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
     `γ = ${gamma}${gammaSchedule ? " on its schedule" : ""}`,
     `α = ${alpha}`,
   ];
   return `Preset ${preset}: ${parts.join(", ")}.`;
+}
+
+/** Every advantage is 0, and the clip allows 0 no rise. A logged advantage can be non-zero despite equal rewards. */
+export function isInert({ equalRewards, traces }: GroupAnalysis): boolean {
+  return equalRewards && traces.every(({ advantage }) => !advantage);
+}
+
+export function groupTitle({ name, step }: Pick<GroupAnalysis, "name" | "step">): string {
+  return `group ${excerpt(name, 40)}${step === null ? "" : `, step ${step}`}`;
 }
 
 export interface GroupNote {
@@ -100,8 +104,7 @@ export function notesOf(group: GroupAnalysis, usualSize: number): GroupNote[] {
   const visitWeight = traces.map(({ trace }) => trace.merci?.head?.visit_weight).find((weight) => weight !== undefined);
   const notes: [applies: boolean, mark: string, text: string][] = [
     [
-      // A logged advantage may be non-zero all the same, and then the bonus does act.
-      group.equalRewards && count(({ advantage }) => advantage) === 0,
+      isInert(group),
       "equal rewards",
       "All rewards are equal, so every advantage is 0 and the clip keeps it there: the bonus has no effect.",
     ],

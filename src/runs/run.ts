@@ -1,5 +1,4 @@
 import type { Measurement } from "../merci/filters";
-import { importTraces } from "../traces/import";
 import { groupKeyOf, promptTextOf, type Trace } from "../traces/trace";
 
 export interface RunTrace {
@@ -37,7 +36,7 @@ function measurementFault(tokens: string[], counts: unknown, response: string): 
   return bad < 0 ? null : `inverse count ${bad + 1} is not a finite number, 0 or more`;
 }
 
-function toRunTrace(trace: Trace, index: number, warnOfFault: (fault: string) => void): RunTrace {
+export function toRunTrace(trace: Trace, index: number, warnOfFault: (fault: string) => void): RunTrace {
   const { tokens, inverse_counts: inverseCounts, response } = trace;
   if (!tokens || !inverseCounts) {
     return { index, trace, measurement: null, unscored: trace.merci?.unscored ?? "it has no inverse counts" };
@@ -55,10 +54,8 @@ function mostCommon(values: readonly number[]): number {
 }
 
 /** A trace with a damaged measurement stays, as unscored, so that its reward still counts in its group. */
-export async function readRun(path: string, warn: (message: string) => void): Promise<Run> {
-  const traces = (await importTraces([path], {}, warn)).map(({ trace, place }, index) =>
-    toRunTrace(trace, index, (fault) => warn(`${place}: ${fault}. It is shown as unscored.`)),
-  );
+export function buildRun(path: string, lines: readonly Trace[], onFault: (index: number, fault: string) => void): Run {
+  const traces = lines.map((trace, index) => toRunTrace(trace, index, (fault) => onFault(index, fault)));
   const byKey = new Map<string, RunGroup>();
   for (const runTrace of traces) {
     const { group: name, step = null } = runTrace.trace;
@@ -68,4 +65,13 @@ export async function readRun(path: string, warn: (message: string) => void): Pr
   }
   const groups = [...byKey.values()];
   return { path, traces, groups, usualGroupSize: mostCommon(groups.map((group) => group.traces.length)) };
+}
+
+export function groupHolding(run: Run, trace: number): RunGroup | undefined {
+  return run.groups.find(({ traces }) => traces.some(({ index }) => index === trace));
+}
+
+/** The first trace that has something to show. */
+export function firstToShow(run: Run): number {
+  return run.traces.find(({ measurement }) => measurement)?.index ?? 0;
 }

@@ -3,7 +3,8 @@ import type { Fields } from "./fields";
 import { NATIVE_FORMAT } from "./formats";
 import type { Extract } from "./layout";
 import { isObject, type JsonObject } from "./records";
-import { merciInfoSchema, RUN_FORMAT_VERSION, type MerciInfo, type Trace } from "./trace";
+import { merciInfoSchema, RUN_FORMAT_VERSION, type MerciInfo } from "./merci-info";
+import type { Trace } from "./trace";
 
 const OUR_KEYS = [...Object.keys(NATIVE_FORMAT.paths), "tokens", "inverse_counts", "merci"];
 

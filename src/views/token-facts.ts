@@ -1,20 +1,12 @@
 import { compact, counted, excerpt } from "../common/text";
+import { describeRare } from "../inspect/regions";
 import type { TraceBonus } from "../merci/bonus";
 import type { Decision } from "../merci/filters";
 import { pseudoCount } from "../merci/inverse-count";
 import { NOISE_KINDS, type NoiseKind, type NoiseMarks } from "../merci/noise/marks";
-import type { Rarity } from "../merci/noise/rare";
 import type { Settings } from "../merci/settings";
-import type { TraceAnalysis } from "../runs/analysis";
-
-const RARITIES: Record<Rarity, string> = {
-  replacement: "the replacement character for broken text",
-  "private-use": "a private-use character",
-  unassigned: "an unassigned character",
-  control: "a control character",
-  emoji: "an emoji",
-  "foreign-script": "a letter of a script that is foreign to this trace",
-};
+import { tokenAdvantage, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+import { perToken } from "./display";
 
 const VERDICTS: Record<Decision, string> = {
   kept: "Kept",
@@ -50,8 +42,7 @@ function noiseReason(kind: NoiseKind, marks: NoiseMarks, token: number, settings
       `first at token ${firstStart + 1}`
     );
   }
-  const { codePoint, rarity } = marks.rare[token]!;
-  return `U+${codePoint.toString(16).toUpperCase().padStart(4, "0")} is ${RARITIES[rarity]}`;
+  return describeRare(marks.rare[token]!);
 }
 
 function reasonFor(scored: TraceBonus, token: number, settings: Settings): string {
@@ -72,40 +63,39 @@ function reasonFor(scored: TraceBonus, token: number, settings: Settings): strin
   }
 }
 
-function figuresFor(
-  { trace: { merci }, measurement }: TraceAnalysis,
-  scored: TraceBonus,
-  token: number,
-): TokenFacts["figures"] {
-  const u = measurement!.inverseCounts[token];
+function figuresFor(trace: ScoredTrace, group: GroupAnalysis, token: number): TokenFacts["figures"] {
+  const { scored, measurement } = trace;
+  const { merci } = trace.trace;
+  const u = measurement.inverseCounts[token];
   if (u == null) return [];
   const visits = pseudoCount(u, merci?.head?.offset ?? 0);
   const rank = scored.ranks[token]!;
   // Rounded down, so that only the highest token is at 100.
   const percentile = Math.floor((100 * (scored.length - rank)) / scored.length);
-  const policyFigures = Object.entries({
-    "Log-probability": merci?.log_probs?.[token],
-    Entropy: merci?.entropies?.[token],
+  const whereKnown = Object.entries({
+    "Log-probability": perToken(merci?.log_probs, trace)?.[token],
+    Entropy: perToken(merci?.entropies, trace)?.[token],
+    "Its own shaped advantage": tokenAdvantage(group, trace, token),
   });
   return [
     ["Inverse count u", compact(u)],
     ["Pseudo-count", Number.isFinite(visits) ? compact(visits) : "∞"],
     ["Percentile", `${percentile} (rank ${rank + 1} of ${scored.length})`],
-    ...policyFigures.flatMap(([name, value]): TokenFacts["figures"] => (value == null ? [] : [[name, compact(value)]])),
+    ...whereKnown.flatMap(([name, value]): TokenFacts["figures"] => (value == null ? [] : [[name, compact(value)]])),
   ];
 }
 
-export function tokenFacts(trace: TraceAnalysis, scored: TraceBonus, token: number, settings: Settings): TokenFacts {
-  const { tokens } = trace.measurement!;
+export function tokenFacts(trace: ScoredTrace, group: GroupAnalysis, token: number): TokenFacts {
+  const { scored, measurement } = trace;
   const decision = scored.decisions[token]!;
   return {
-    text: tokens[token]!,
-    position: `Token ${token + 1} of ${tokens.length}`,
-    figures: figuresFor(trace, scored, token),
+    text: measurement.tokens[token]!,
+    position: `Token ${token + 1} of ${measurement.tokens.length}`,
+    figures: figuresFor(trace, group, token),
     verdict: VERDICTS[decision],
-    reason: reasonFor(scored, token, settings),
+    reason: reasonFor(scored, token, group.settings),
     alsoMarked: NOISE_KINDS.filter((kind) => kind !== decision && scored.noise[kind][token]).map(
-      (kind) => `Also marked as ${kind}: ${noiseReason(kind, scored.noise, token, settings)}`,
+      (kind) => `Also marked as ${kind}: ${noiseReason(kind, scored.noise, token, group.settings)}`,
     ),
   };
 }

@@ -144,7 +144,13 @@ class Editor {
 
   async rightClick(file, action) {
     await this.showView("Explorer");
-    await this.page.getByRole("treeitem", { name: file, exact: true }).click({ button: "right" });
+    const row = this.page.getByRole("treeitem", { name: file, exact: true });
+    // The explorer may be taking in new files, and then the rows move under the pointer.
+    do {
+      await this.page.keyboard.press("Escape");
+      await row.click({ button: "right" });
+      await this.page.getByRole("menuitem", { name: "Copy Path" }).first().waitFor();
+    } while (!(await row.getAttribute("class")).includes("focused"));
     await this.page.getByRole("menuitem", { name: "Merci Lens" }).hover();
     const item = this.page.getByRole("menuitem", { name: action });
     await item.hover();

@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { SETTING_NAMES } from "../../src/merci/settings";
+import { LAB } from "../support/lab";
 import { CLI, fileOf, fixture, fresh, linesOf, merciLens, parseLines, tiny } from "../support/files";
 
 const LINEAR = fixture("heads", "linear.safetensors");
@@ -87,6 +89,32 @@ describe("explain", () => {
     [["--repeat-window", "2", "--repeat-count", "1", "--no-noise-filter"], { kept: 3 }],
     [["--correct-at", "2"], { correct: false }],
   ])("follows %j", (flags, expected) => expect(explained(...flags)[0]).toMatchObject(expected));
+
+  it("has a flag for every setting", () => {
+    const help = succeeds("explain", "--help");
+    for (const name of SETTING_NAMES)
+      expect(help).toMatch(new RegExp(`--(no-)?${name.replace(/[A-Z]/g, "-$&").toLowerCase()}\\s`));
+  });
+
+  it("gives the inspector's numbers: why, findings and the table", () => {
+    const lab = [fileOf(LAB), "--top", "0.5"];
+    const [first] = parseLines(succeeds("explain", ...lab, "--json", "--trace", "1"));
+    expect(first).toMatchObject({
+      spans: [{ start: 1, end: 4, bonus_without: expect.closeTo(0.3, 9) }, { text: " is four then" }],
+      regions: [{ kind: "code", places: 3, bonus_if_kept: expect.closeTo(Math.sqrt(7.5 / 20), 9) }],
+      funnel: [{ tokens: 20 }, { tokens: 10 }, { tokens: 9 }, { tokens: 6 }],
+    });
+    expect(succeeds("explain", ...lab, "--trace", "1")).toMatch(/B +0\.4583 +√\(4\.2000 \/ 20\).*code took 3/s);
+    expect(parseLines(succeeds("explain", ...lab, "--findings", "--json"))[1]).toMatchObject({
+      kind: "wrong-favoured",
+      cases: [{ index: 4 }],
+    });
+    expect(succeeds("explain", ...lab, "--csv")).toContain("\n100,'=1+1,1,0,,40,0.5,0,0,0,'@x\n");
+    expect(parseLines(succeeds("explain", ...lab, "--json", "--ablation", "token-level"))[0].token_shaped).toHaveLength(
+      20,
+    );
+    expect(parseLines(succeeds("explain", ...lab, "--json", "--answer-tags", "python"))[0].kept).toBe(9);
+  });
 
   it("prints a table that says what the numbers mean", () => {
     expect(succeeds("explain", run, "--top", "0.4")).toMatch(

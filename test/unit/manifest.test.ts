@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { SAMPLING_DEFAULTS } from "../../src/engine/protocol";
 import { resolveSettings } from "../../src/merci/settings";
-import { readRun } from "../../src/runs/run";
+import { readRun } from "../../src/runs/read";
 import { ROOT } from "../support/files";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");

@@ -14,7 +14,11 @@ const bonusOf = (inverseCounts, overrides = {}, tokens = inverseCounts.map((_, i
 
 const groupOf = (rows, overrides = {}) =>
   groupAdvantages(
-    rows.map(([reward, bonus, loggedAdvantage = null]) => ({ reward, bonus, loggedAdvantage })),
+    rows.map(([reward, bonus, loggedAdvantage = null]) => ({
+      reward,
+      earnings: bonus === null ? null : { bonus },
+      loggedAdvantage,
+    })),
     null,
     resolveSettings(overrides),
   );
@@ -90,7 +94,7 @@ describe("filters", () => {
   it("drop noise last, without checking run lengths again", () => {
     const tokens = ["a", "😀", "b"];
     expect(bonusOf([1, 1, 1], { top: 1 }, tokens).decisions).toEqual(["kept", "rare", "kept"]);
-    expect(bonusOf([1, 1, 1], { top: 1, noiseFilter: false }, tokens).kept).toBe(3);
+    expect(bonusOf([1, 1, 1], { top: 1, noiseFilter: false }, tokens).keptCounts).toHaveLength(3);
   });
 
   it("name code before repetition, and repetition before rare", () => {

@@ -1,19 +1,17 @@
 import * as vscode from "vscode";
 import { expectedFailure, messageOf } from "../../common/errors";
 import { excerpt } from "../../common/text";
-import type { TraceAnalysis } from "../../runs/analysis";
-import type { TraceAddress } from "../../views/panel-protocol";
-import { layOutTrace, type TracePage } from "../../views/trace-page";
-import type { Located, OpenRuns } from "../open-runs";
+import type { TraceAddress } from "../../views/panel/protocol";
+import type { Subject } from "../../views/subject";
+import { layOutTrace } from "../../views/trace-page";
+import type { OpenRuns } from "../open-runs";
+import type { Viewpoint } from "../viewpoint";
+import type { PageSource, Shown } from "./page-source";
 
 export const TRACE_SCHEME = "merci-trace";
 
-export interface ShownTrace extends Located {
-  page: TracePage;
-}
-
 /** The manifest knows the language by " · trace " in the name. */
-export function uriOf({ run, group, trace }: Located): vscode.Uri {
+export function uriOf({ run, group, trace }: Subject): vscode.Uri {
   const name = excerpt(group.name, 24).replace(/[/\\]/g, " ");
   const step = group.step === null ? "" : `step ${group.step} · `;
   const address: TraceAddress = { run: run.path, trace: trace.index };
@@ -25,49 +23,63 @@ export function addressOf(uri: vscode.Uri): TraceAddress | undefined {
   return uri.scheme === TRACE_SCHEME ? (JSON.parse(uri.query) as TraceAddress) : undefined;
 }
 
-/** Traces as read-only documents. */
-export class TraceDocuments
-  implements vscode.TextDocumentContentProvider, vscode.FoldingRangeProvider, vscode.Disposable
-{
+/** The traces of runs, as read-only documents. */
+export class TraceDocuments implements PageSource, vscode.TextDocumentContentProvider, vscode.FoldingRangeProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
-  private readonly pages = new WeakMap<TraceAnalysis, TracePage>();
+  private readonly pages = new Map<string, Promise<Shown>>();
   private readonly owned: vscode.Disposable;
 
-  constructor(private readonly runs: OpenRuns) {
+  constructor(
+    private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
+  ) {
     this.owned = vscode.Disposable.from(
       this.changed,
       vscode.workspace.registerTextDocumentContentProvider(TRACE_SCHEME, this),
       vscode.languages.registerFoldingRangeProvider({ scheme: TRACE_SCHEME }, this),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.pages.delete(uri.toString())),
       runs.onDidChange(() => {
-        for (const { uri } of vscode.workspace.textDocuments) if (addressOf(uri)) this.changed.fire(uri);
+        this.pages.clear();
+        this.refreshVisible();
       }),
+      // The editor holds on to documents that were closed long ago. They are laid out again only if they come back.
+      vscode.window.onDidChangeVisibleTextEditors(() => this.refreshVisible()),
     );
   }
 
-  async traceAt(uri: vscode.Uri): Promise<ShownTrace> {
-    const located = await this.runs.locate(addressOf(uri)!);
-    const { trace, group, run } = located;
-    if (!this.pages.has(trace)) this.pages.set(trace, layOutTrace(trace, group, run.usualGroupSize));
-    return { ...located, page: this.pages.get(trace)! };
+  private refreshVisible(): void {
+    for (const { document } of vscode.window.visibleTextEditors)
+      if (addressOf(document.uri)) this.changed.fire(document.uri);
   }
 
-  /** Null while the document still holds an older text, whose offsets would point at the wrong tokens. */
-  async traceIn(document: vscode.TextDocument): Promise<ShownTrace | null> {
-    const shown = await this.traceAt(document.uri).catch(() => null);
+  shownAt(uri: vscode.Uri): Promise<Shown> {
+    const key = uri.toString();
+    if (!this.pages.has(key)) {
+      const located = this.runs.locate(addressOf(uri)!);
+      this.pages.set(
+        key,
+        located.then((subject) => ({ ...subject, page: layOutTrace(subject, this.viewpoint.display) })),
+      );
+    }
+    return this.pages.get(key)!;
+  }
+
+  async shownIn(document: vscode.TextDocument): Promise<Shown | null> {
+    const shown = addressOf(document.uri) && (await this.shownAt(document.uri).catch(() => null));
     return shown?.page.text === document.getText() ? shown : null;
   }
 
   /** A failure becomes the text, or the editor would go on showing the old numbers. */
   provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
-    return this.traceAt(uri).then(
+    return this.shownAt(uri).then(
       ({ page }) => page.text,
       (error: unknown) => `This trace cannot be shown. ${expectedFailure(error) ?? messageOf(error)}`,
     );
   }
 
   async provideFoldingRanges(document: vscode.TextDocument): Promise<vscode.FoldingRange[]> {
-    const prompt = (await this.traceIn(document))?.page.prompt;
+    const prompt = (await this.shownIn(document))?.page.prompt;
     if (!prompt) return [];
     return [new vscode.FoldingRange(document.positionAt(prompt.start).line - 1, document.positionAt(prompt.end).line)];
   }

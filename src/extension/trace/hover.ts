@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
+import { isScored } from "../../runs/analysis";
 import { asMarkdownText } from "../../views/escape";
 import { tokenFacts, type TokenFacts } from "../../views/token-facts";
-import { tokensAt } from "../../views/trace-page";
-import { TRACE_SCHEME, type TraceDocuments } from "./documents";
-import { rangeOf } from "./painter";
+import { tokensAt } from "../../views/token-styles";
+import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 
 /** Untrusted and without HTML, as a MarkdownString is by default, and with every piece of text escaped besides. */
 function toMarkdown({ text, position, figures, verdict, reason, alsoMarked }: TokenFacts): vscode.MarkdownString {
@@ -17,21 +17,18 @@ function toMarkdown({ text, position, figures, verdict, reason, alsoMarked }: To
   return new vscode.MarkdownString(paragraphs.join("\n\n"));
 }
 
-export function registerTokenHover(documents: TraceDocuments): vscode.Disposable {
-  return vscode.languages.registerHoverProvider(
-    { scheme: TRACE_SCHEME },
-    {
-      async provideHover(document, position) {
-        const shown = await documents.traceIn(document);
-        const scored = shown?.trace.scored;
-        if (!shown || !scored) return undefined;
-        const tokens = tokensAt(shown.page, document.offsetAt(position));
-        if (tokens.length === 0) return undefined;
-        return new vscode.Hover(
-          tokens.map((token) => toMarkdown(tokenFacts(shown.trace, scored, token, shown.group.settings))),
-          rangeOf(document, shown.page.tokens[tokens.at(-1)!]!),
-        );
-      },
+export function registerTokenHover(source: PageSource): vscode.Disposable {
+  return vscode.languages.registerHoverProvider(TRACE_LANGUAGE, {
+    async provideHover(document, position) {
+      const shown = await source.shownIn(document);
+      if (!shown) return undefined;
+      const { trace, group, page } = shown;
+      const tokens = tokensAt(page.tokens, document.offsetAt(position));
+      if (tokens.length === 0 || !isScored(trace)) return undefined;
+      return new vscode.Hover(
+        tokens.map((token) => toMarkdown(tokenFacts(trace, group, token))),
+        rangeOf(document, page.tokens[tokens.at(-1)!]!),
+      );
     },
-  );
+  });
 }

@@ -1,29 +1,35 @@
 import * as vscode from "vscode";
-import type { Span, StyledSpan, TracePage } from "../../views/trace-page";
+import type { Span } from "../../views/token-styles";
+import type { TracePage } from "../../views/trace-page";
 import type { Messages } from "../messages";
-import { addressOf, type TraceDocuments } from "./documents";
+import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 import { createStyles, type StyleName } from "./styles";
 
 /** Tens of thousands of ranges take a second to draw, so only this many characters around the view get theirs. */
-const MARGIN = 12_000;
+const MARGIN = 6000;
+/** The overview ruler has about this many pixels, so marks that are closer than one of them are merged. */
+const RULER_PIXELS = 800;
+/** While a slider moves, the text trails the numbers for a moment. Marks are cleared only if it stays that way. */
+const STALE_AFTER_MS = 250;
 
 function spansByStyle(page: TracePage, window: Span): Map<StyleName, Span[]> {
   const spans = new Map<StyleName, Span[]>([
     ["heading", page.headings],
     ["aside", page.asides],
-    ["prompt", [page.prompt]],
+    ["prompt", page.prompt ? [page.prompt] : []],
   ]);
-  const add = (name: StyleName, { start, end }: StyledSpan): void => {
+  const add = (name: StyleName, { start, end }: Span, gap = 0): void => {
     if (!spans.has(name)) spans.set(name, []);
     const previous = spans.get(name)!.at(-1);
-    if (previous?.end === start) previous.end = end;
+    if (previous && start - previous.end <= gap) previous.end = end;
     else spans.get(name)!.push({ start, end });
   };
   const near = page.tokens.filter(({ start, end }) => end > start && end >= window.start && start <= window.end);
   for (const span of [...page.legend, ...near]) {
-    if (span.tint !== null) add(`tint${span.tint}`, span);
+    if (span.fill !== null) add(span.fill, span);
     if (span.mark !== null) add(span.mark, span);
   }
+  for (const span of page.tokens) if (span.mark === "kept-mark") add("ruler", span, page.text.length / RULER_PIXELS);
   return spans;
 }
 
@@ -38,57 +44,59 @@ function visibleSpan({ document, visibleRanges }: vscode.TextEditor, margin: num
 /** Draws tints and filter marks on every visible trace. */
 export class TracePainter implements vscode.Disposable {
   private readonly styles = createStyles();
-  private readonly painted = new WeakMap<vscode.TextEditor, Span>();
+  private readonly painted = new WeakMap<vscode.TextEditor, { page: TracePage; version: number; window: Span }>();
   private readonly owned: vscode.Disposable;
 
   constructor(
-    private readonly documents: TraceDocuments,
+    private readonly source: PageSource,
     private readonly messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(
       ...this.styles.values(),
       vscode.window.onDidChangeVisibleTextEditors(() => this.paintVisible()),
+      vscode.window.onDidChangeTextEditorVisibleRanges(() => this.paintVisible()),
       // A setting can move the marks and leave the text as it was, or the other way round.
-      documents.onDidChange((uri) => this.paintVisible(uri)),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => this.paintVisible(document.uri)),
-      vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => this.followScroll(textEditor)),
+      source.onDidChange(() => this.paintVisible()),
+      vscode.workspace.onDidChangeTextDocument(
+        ({ document }) => document.languageId === TRACE_LANGUAGE && this.paintVisible(),
+      ),
     );
-    this.paintVisible();
   }
 
-  private paintVisible(only?: vscode.Uri): void {
+  private paintVisible(): void {
     for (const editor of vscode.window.visibleTextEditors) {
-      const { uri } = editor.document;
-      if (addressOf(uri) && (!only || only.toString() === uri.toString())) this.messages.attempt(this.paint(editor));
+      if (editor.document.languageId === TRACE_LANGUAGE) this.messages.attempt(this.paint(editor));
     }
-  }
-
-  private followScroll(editor: vscode.TextEditor): void {
-    const painted = this.painted.get(editor);
-    if (!painted) return;
-    const needed = visibleSpan(editor, MARGIN / 2);
-    if (needed.start < painted.start || needed.end > painted.end) this.messages.attempt(this.paint(editor));
   }
 
   private async paint(editor: vscode.TextEditor): Promise<void> {
     const { document } = editor;
-    const shown = await this.documents.traceIn(document);
+    const page = (await this.source.shownIn(document))?.page;
+    const before = this.painted.get(editor);
+    if (!page)
+      return void (
+        before && setTimeout(() => this.painted.get(editor) === before && this.clear(editor), STALE_AFTER_MS)
+      );
+    const needed = visibleSpan(editor, MARGIN / 2);
+    const isFresh = before?.page === page && before.version === document.version;
+    if (isFresh && needed.start >= before.window.start && needed.end <= before.window.end) return;
     const window = visibleSpan(editor, MARGIN);
-    const spans = shown ? spansByStyle(shown.page, window) : new Map<StyleName, Span[]>();
+    const spans = spansByStyle(page, window);
     for (const [name, style] of this.styles) {
       editor.setDecorations(
         style,
         (spans.get(name) ?? []).map((span) => rangeOf(document, span)),
       );
     }
-    this.painted.set(editor, window);
+    this.painted.set(editor, { page, version: document.version, window });
+  }
+
+  private clear(editor: vscode.TextEditor): void {
+    for (const style of this.styles.values()) editor.setDecorations(style, []);
+    this.painted.delete(editor);
   }
 
   dispose(): void {
     this.owned.dispose();
   }
-}
-
-export function rangeOf(document: vscode.TextDocument, { start, end }: Span): vscode.Range {
-  return new vscode.Range(document.positionAt(start), document.positionAt(end));
 }

@@ -1,7 +1,8 @@
+import { rememberLast } from "../remember";
 import type { Settings } from "../settings";
 import { findCodeBlocks, type CodeBlock } from "./code";
 import { findRareCharacters, type RareCharacter } from "./rare";
-import { findRepeatedWindows, type RepeatedWindow } from "./repetition";
+import { markRepetition, type RepeatedWindow } from "./repetition";
 
 /** In the order that names a decision when several apply. */
 export const NOISE_KINDS = ["code", "repetition", "rare"] as const;
@@ -14,33 +15,35 @@ export interface NoiseMarks {
   rare: (RareCharacter | undefined)[];
 }
 
+const marksOfCode = rememberLast((tokens: readonly string[], answerTags: string) => {
+  const spared = answerTags.toLowerCase().split("\n");
+  const blocks = findCodeBlocks(tokens.join("")).filter(({ tag }) => tag === "" || !spared.includes(tag.toLowerCase()));
+  return shareWithEmptyTokens(tokens, markOverlaps(tokens, blocks));
+});
+
+const marksOfRepetition = rememberLast((tokens: readonly string[], size: number, times: number) =>
+  shareWithEmptyTokens(tokens, markRepetition(tokens, size, times)),
+);
+
+const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scriptShare: number) =>
+  shareWithEmptyTokens(tokens, markOverlaps(tokens, findRareCharacters(tokens.join(""), prompt, scriptShare))),
+);
+
+/** Every kind is marked, whether or not its rule is on. */
 export function markNoise(tokens: readonly string[], prompt: string, settings: Settings): NoiseMarks {
-  const response = tokens.join("");
-  const answerTags = settings.answerTags.map((tag) => tag.toLowerCase());
-  const blocks = findCodeBlocks(response).filter(({ tag }) => !answerTags.includes(tag.toLowerCase()));
   return {
-    code: shareWithEmptyTokens(tokens, markOverlaps(tokens, blocks)),
-    repetition: shareWithEmptyTokens(tokens, markRepetition(tokens, settings)),
-    rare: shareWithEmptyTokens(
-      tokens,
-      markOverlaps(tokens, findRareCharacters(response, prompt, settings.scriptShare)),
-    ),
+    code: marksOfCode(tokens, settings.answerTags.join("\n")),
+    repetition: marksOfRepetition(tokens, settings.repeatWindow, settings.repeatCount),
+    rare: marksOfRare(tokens, prompt, settings.scriptShare),
   };
 }
 
-function markRepetition(tokens: readonly string[], settings: Settings): (RepeatedWindow | undefined)[] {
-  const marks = new Array<RepeatedWindow | undefined>(tokens.length).fill(undefined);
-  let markedUpTo = 0;
-  for (const window of findRepeatedWindows(tokens, settings.repeatWindow, settings.repeatCount)) {
-    const end = window.start + settings.repeatWindow;
-    marks.fill(window, Math.max(window.start, markedUpTo), end);
-    markedUpTo = end;
-  }
-  return marks;
+export function activeNoiseKinds(settings: Settings): NoiseKind[] {
+  return NOISE_KINDS.filter((kind) => settings.noiseFilter && settings[`${kind}Filter`]);
 }
 
 /** `spans` are sorted and do not overlap each other. */
-function markOverlaps<Span extends { start: number; end: number }>(
+export function markOverlaps<Span extends { start: number; end: number }>(
   tokens: readonly string[],
   spans: readonly Span[],
 ): (Span | undefined)[] {

@@ -1,20 +1,21 @@
-import { compact, decimal } from "../src/common/text";
-import { known } from "../src/merci/statistics";
-import type { PanelGroup, PanelTrace } from "../src/views/panel-protocol";
-import { drawBars, drawRowChart, drawRule, MIDDLE, ROW_HEIGHT, type Frame } from "./row-chart";
+import { compact, decimal } from "../../src/common/text";
+import type { Spread } from "../../src/merci/group";
+import { known } from "../../src/merci/statistics";
+import type { Pages, PanelTrace } from "../../src/views/panel/protocol";
+import type { PageContext } from "../page";
+import { drawBars, drawRowChart, drawRule, MIDDLE, ROW_HEIGHT } from "../row-chart";
+import { drawSentences } from "./why";
 
-/** The same in every chart, so that their plots line up. */
-const FIGURE_WIDTH = 92;
-
-function drawBonuses(frame: Frame, { mean, sigma }: NonNullable<PanelGroup["bonusSpread"]>): void {
+function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
   const [low, high] = [Math.max(0, mean - sigma), mean + sigma];
-  const plot = drawRowChart(frame, {
+  const plot = drawRowChart(context, {
     id: "bonus",
     title: "Bonus B",
     caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}.`,
-    values: [high, ...known(frame.traces.map(({ bonus }) => bonus))],
+    values: [high, ...known(context.model.traces.map(({ bonus }) => bonus))],
     figure: ({ bonus }) => (bonus === null ? "unscored" : decimal(bonus)),
-    figureWidth: FIGURE_WIDTH,
+    axis: "B",
+    withChanges: true,
   });
   const { x, height, backdrop } = plot;
   backdrop
@@ -27,14 +28,16 @@ function drawBonuses(frame: Frame, { mean, sigma }: NonNullable<PanelGroup["bonu
   drawBars(plot, ({ bonus }) => bonus).classed("below", ({ exploration }) => exploration === 0);
 }
 
-function drawExploration(frame: Frame): void {
-  const plot = drawRowChart(frame, {
+function drawExploration(context: PageContext, { perToken }: Pages["group"]): void {
+  const plot = drawRowChart(context, {
     id: "exploration",
     title: "Exploration advantage",
-    caption: "(B − μ) / σ, or 0 at and below the mean.",
-    values: known(frame.traces.map(({ exploration }) => exploration)),
+    caption: perToken
+      ? "The mean of each token's own: B plays no part here."
+      : "(B − μ) / σ, or 0 at and below the mean.",
+    values: known(context.model.traces.map(({ exploration }) => exploration)),
     figure: ({ exploration }) => decimal(exploration),
-    figureWidth: FIGURE_WIDTH,
+    axis: "σ above μ",
   });
   drawBars(plot, ({ exploration }) => exploration);
 }
@@ -46,16 +49,18 @@ function beforeAndAfter({ advantage, shaping }: PanelTrace): string {
     : decimal(advantage, 2);
 }
 
-function drawShaping(frame: Frame, { gamma, alpha }: PanelGroup): void {
-  const plot = drawRowChart(frame, {
+function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): void {
+  const plot = drawRowChart(context, {
     id: "shaping",
     title: "Advantage, before ○ and after ● shaping",
     caption:
       `Adds ${compact(gamma)} × exploration, up to the clip ┃ at ${compact(100 * alpha)}% of the advantage's size. ` +
       "Dashes to × are what was clipped off.",
-    values: known(frame.traces.flatMap(({ advantage, shaping }) => [advantage, shaping?.ceiling, shaping?.unclipped])),
+    values: known(
+      context.model.traces.flatMap(({ advantage, shaping }) => [advantage, shaping?.ceiling, shaping?.unclipped]),
+    ),
     figure: beforeAndAfter,
-    figureWidth: FIGURE_WIDTH,
+    axis: "advantage",
   });
   const { x, rows } = plot;
   drawRule(plot, plot.backdrop, 0, "zero");
@@ -90,10 +95,13 @@ function drawShaping(frame: Frame, { gamma, alpha }: PanelGroup): void {
 }
 
 /** A chart with nothing to show is left out; the group's notes say why. */
-export function drawCharts(frame: Frame, group: PanelGroup): void {
-  if (group.bonusSpread) {
-    drawBonuses(frame, group.bonusSpread);
-    drawExploration(frame);
+export function drawGroupPage(context: PageContext, page: Pages["group"]): void {
+  const { parent, model } = context;
+  drawSentences(context);
+  for (const note of model.notes) parent.append("p").attr("class", "note").text(note);
+  if (page.bonusSpread) {
+    drawBonuses(context, page.bonusSpread);
+    drawExploration(context, page);
   }
-  if (group.traces.some(({ advantage }) => advantage !== null)) drawShaping(frame, group);
+  if (model.traces.some(({ advantage }) => advantage !== null)) drawShaping(context, page);
 }

@@ -1,0 +1,48 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { writeAtomically } from "../common/files";
+import { rewardComponents } from "../inspect/table";
+import type { Settings } from "../merci/settings";
+import type { Run } from "../runs/run";
+import type { Trace } from "../traces/trace";
+import { REPORT_DATA_ID, type ReportData } from "../views/report-data";
+
+const SHOWN_FIELDS = [
+  ...["group", "step", "prompt", "messages", "response", "reward", "advantage", "answer", "correct"],
+  ...["finish_reason", "tokens", "inverse_counts", "merci"],
+];
+
+/** A report is passed on, so it holds what its views show and none of the fields that only rode along. */
+function trimmed(trace: Trace): Trace {
+  const shown = Object.entries(trace).filter(([key]) => SHOWN_FIELDS.includes(key));
+  return Object.fromEntries([...shown, ...rewardComponents(trace)]) as Trace;
+}
+
+function allowed(inline: string): string {
+  return `'sha256-${createHash("sha256").update(inline).digest("base64")}'`;
+}
+
+/** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
+export function writeReport(run: Run, settings: Settings, out: string): Promise<void> {
+  // The bundles lie side by side.
+  const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
+    string,
+    string,
+  ];
+  const data: ReportData = {
+    name: basename(run.path),
+    traces: run.traces.map(({ trace }) => trimmed(trace)),
+    settings,
+  };
+  // The toolkit tries out an empty style element.
+  const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; base-uri 'none'; form-action 'none'`;
+  return writeAtomically(out, [
+    `<!doctype html>\n<html lang="en"><head><meta charset="utf-8">`,
+    `<meta http-equiv="Content-Security-Policy" content="${policy}">`,
+    `<meta name="viewport" content="width=device-width, initial-scale=1"><title>Merci Lens</title>`,
+    `<style>${style}</style></head><body>`,
+    `<script type="application/json" id="${REPORT_DATA_ID}">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`,
+    `<script>${script}</script></body></html>\n`,
+  ]);
+}

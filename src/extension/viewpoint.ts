@@ -1,0 +1,76 @@
+import * as vscode from "vscode";
+import type { Lens } from "../inspect/changes";
+import { lensOf, tryAlso } from "../inspect/what-if";
+import type { SettingOverrides } from "../merci/settings";
+import { DEFAULT_DISPLAY, type Display } from "../views/display";
+import { savedSettings, saveToWorkspace, SECTION } from "./settings";
+
+const TRIAL_KEY = "whatIf";
+
+/** How runs are being looked at: the saved settings, the what-if on top of them, and how tokens are drawn. */
+export class Viewpoint implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  display = DEFAULT_DISPLAY;
+  private trial: SettingOverrides;
+  private saved: ReturnType<typeof savedSettings> | undefined;
+  private current: Lens | undefined;
+  private pending: NodeJS.Timeout | undefined;
+  private readonly watcher = vscode.workspace.onDidChangeConfiguration((event) => {
+    if (!event.affectsConfiguration(SECTION)) return;
+    this.saved = undefined;
+    this.setTrial(this.trial);
+  });
+
+  constructor(private readonly state: vscode.Memento) {
+    this.trial = state.get(TRIAL_KEY, {});
+  }
+
+  /** The same object until something changes, which is what analyses are remembered by. */
+  get lens(): Lens {
+    this.saved ??= savedSettings();
+    return (this.current ??= lensOf(this.saved.overrides, this.saved.settings, this.trial));
+  }
+
+  attempt(change: SettingOverrides): void {
+    this.setTrial(tryAlso(this.trial, change));
+    // A what-if that was moved back by hand is over, and must not lurk until the saved settings change.
+    if (this.lens.settings === this.lens.saved) this.reset();
+  }
+
+  reset(): void {
+    this.setTrial({});
+  }
+
+  async save(): Promise<void> {
+    await saveToWorkspace(this.trial);
+    this.reset();
+  }
+
+  show(change: Partial<Display>): void {
+    this.display = { ...this.display, ...change };
+    this.announce();
+  }
+
+  private setTrial(trial: SettingOverrides): void {
+    this.trial = trial;
+    this.current = undefined;
+    this.announce();
+  }
+
+  /** A slider sends moves faster than views redraw, so those that have queued up are announced as one. */
+  private announce(): void {
+    this.pending ??= setTimeout(() => {
+      this.pending = undefined;
+      void this.state.update(TRIAL_KEY, this.trial);
+      this.changed.fire();
+    }, 0);
+  }
+
+  dispose(): void {
+    clearTimeout(this.pending);
+    this.watcher.dispose();
+    this.changed.dispose();
+  }
+}

@@ -1,0 +1,50 @@
+import type { Settings } from "../merci/settings";
+import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
+import type { RunGroup } from "../runs/run";
+
+/** The settings in use, and the saved ones. They are the same object unless a what-if is under way. */
+export interface Lens {
+  settings: Settings;
+  saved: Settings;
+}
+
+/** From 1 for the highest bonus. Equal bonuses share a rank. */
+function rankOf({ scored }: TraceAnalysis, group: GroupAnalysis): number {
+  return 1 + group.traces.filter((other) => other.scored && scored && other.scored.bonus > scored.bonus).length;
+}
+
+/** Whether the bonus raises the trace's advantage; with no advantage, whether it has any exploration. */
+export function isPaid({ shaping, advantage, exploration }: TraceAnalysis): boolean {
+  return shaping && advantage !== null ? shaping.shaped > advantage : Boolean(exploration);
+}
+
+export interface Change {
+  /** Places gained in the group's order by bonus. */
+  climbed: number;
+  bonus: "gained" | "lost" | null;
+  /** "rank 3 → 1, gained its bonus" */
+  text: string;
+}
+
+/** For each of the group's traces, how it fares against the saved settings; null where it fares the same. */
+export function changesIn(group: RunGroup, { settings, saved }: Lens): (Change | null)[] {
+  if (settings === saved) return group.traces.map(() => null);
+  const [before, after] = [analyseGroup(group, saved), analyseGroup(group, settings)];
+  return after.traces.map((now, index) => {
+    const then = before.traces[index]!;
+    const [rankThen, rankNow] = [rankOf(then, before), rankOf(now, after)];
+    const bonus = isPaid(then) === isPaid(now) ? null : isPaid(now) ? "gained" : "lost";
+    const parts = [
+      ...(rankThen === rankNow ? [] : [`rank ${rankThen} → ${rankNow}`]),
+      ...(bonus ? [`${bonus} its bonus`] : []),
+    ];
+    return parts.length > 0 ? { climbed: rankThen - rankNow, bonus, text: parts.join(", ") } : null;
+  });
+}
+
+/** "▲2 gained": for where there is little room. */
+export function briefly(change: Change | null | undefined): string {
+  if (!change) return "";
+  const climbed = change.climbed === 0 ? "" : `${change.climbed > 0 ? "▲" : "▼"}${Math.abs(change.climbed)}`;
+  return `${climbed} ${change.bonus ?? ""}`.trim();
+}

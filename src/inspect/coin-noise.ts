@@ -1,0 +1,60 @@
+import { randomGamma, randomLcg } from "d3-random";
+import { traceBonus } from "../merci/bonus";
+import type { Measurement } from "../merci/filters";
+import { rememberLast } from "../merci/remember";
+import { known, mean, standardDeviation, sum } from "../merci/statistics";
+import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+
+/** The paper's d, for a run that does not record its own. */
+const USUAL_COINS = 20;
+const REFLIPS = 32;
+const FALSE_ALARMS = 0.05;
+
+export interface CoinNoise {
+  coins: number;
+  /** The standard deviation of this trace's B over new flips of the coins. */
+  sigma: number;
+  /** Among equal traces, the luckiest of the group stays this close to μ about 19 times in 20. */
+  margin: number;
+  withinNoise: boolean;
+}
+
+/**
+ * The trace as other coins would have measured it: u times χ²(d) / d. The measured u holds one round of that noise
+ * already, so it is first pulled towards its mean by the share of its variance that the coins explain.
+ */
+const reflip = rememberLast((measurement: Measurement, coins: number): Measurement[] => {
+  const counts = known(measurement.inverseCounts);
+  const centre = mean(counts);
+  const variance = standardDeviation(counts, "population") ** 2;
+  const fromCoins = (mean(counts.map((u) => u * u)) * 2) / (coins + 2);
+  const signal = Math.sqrt(Math.max(0, 1 - fromCoins / variance)) || 0;
+  const luck = randomGamma.source(randomLcg(0.5))(coins / 2, 2 / coins);
+  return Array.from({ length: REFLIPS }, () => ({
+    ...measurement,
+    inverseCounts: measurement.inverseCounts.map((u) =>
+      u === null ? null : (centre + signal * (u - centre)) * luck(),
+    ),
+  }));
+});
+
+/** Close to the normal quantile that the largest of `size` draws exceeds with the chance FALSE_ALARMS. */
+function luckiestOf(size: number): number {
+  return Math.sqrt(2 * Math.log(size / FALSE_ALARMS)) - 0.7;
+}
+
+/** Null where there is no other trace to be ahead of, or where B is not what is compared. */
+export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise | null {
+  const { bonusSpread, settings } = group;
+  const lengths = group.traces.filter(isScored).map(({ scored }) => scored.length);
+  if (!bonusSpread || lengths.length < 2 || trace.scored.length === 0 || settings.ablation === "token-level")
+    return null;
+  const coins = trace.trace.merci?.head?.coins ?? USUAL_COINS;
+  const bonuses = reflip(trace.measurement, coins).map((measurement) => traceBonus(measurement, settings).bonus);
+  const sigma = standardDeviation(bonuses, "sample");
+  // μ is noisy too. The other traces' variances are taken to go as 1 / length.
+  const size = lengths.length;
+  const ofMean = sum(lengths.map((length) => (length > 0 ? trace.scored.length / length : 0))) / size ** 2;
+  const margin = luckiestOf(size) * sigma * Math.sqrt(1 - 2 / size + ofMean);
+  return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(trace.scored.bonus - bonusSpread.mean) <= margin };
+}

@@ -1,0 +1,27 @@
+import type { TokenRange } from "../../merci/filters";
+import type { GroupAnalysis } from "../../runs/analysis";
+
+/** What effects are measured in: the shaped advantage, or B where the run has no groups with rewards. */
+export type Basis = "advantage" | "bonus";
+
+export interface Case {
+  /** Its place in the run. */
+  trace: number;
+  effect: number;
+  /** Where to look. */
+  range?: TokenRange | undefined;
+}
+
+export interface Finding {
+  kind: string;
+  title: string;
+  /** What it means, and what the effect measures. */
+  detail: string;
+  /** Summed over the run. */
+  effect: number;
+  /** The largest effect first. */
+  cases: Case[];
+}
+
+/** Null where there is nothing to report. */
+export type Detector = (groups: readonly GroupAnalysis[], basis: Basis) => Finding | null;

@@ -1,0 +1,52 @@
+import { earningsOf } from "../merci/bonus";
+import { stretchesWhere, type TokenRange } from "../merci/filters";
+import { known, sum } from "../merci/statistics";
+import { outcomeWith, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+
+export interface KeptSpan extends TokenRange {
+  text: string;
+  /** Its part of the sum that the bonus is made from. */
+  share: number;
+}
+
+export interface WeighedSpan extends KeptSpan {
+  /** If its tokens earned nothing and all else stayed, the response's length too. */
+  without: { bonus: number; shaped: number | null };
+}
+
+export function isIn({ start, end }: TokenRange, token: number): boolean {
+  return start <= token && token < end;
+}
+
+export function textOf({ measurement }: ScoredTrace, { start, end }: TokenRange): string {
+  return measurement.tokens.slice(start, end).join("");
+}
+
+export function keptRanges({ scored: { decisions } }: ScoredTrace): TokenRange[] {
+  return stretchesWhere(decisions.length, (token) => decisions[token] === "kept");
+}
+
+/** The stretches of kept tokens, the largest share first. */
+export function rankedSpans(trace: ScoredTrace, { settings }: GroupAnalysis): KeptSpan[] {
+  return keptRanges(trace)
+    .map((range) => {
+      const counts = known(trace.measurement.inverseCounts.slice(range.start, range.end));
+      const part = sum(settings.ablation === "cumulative-std" ? counts.map(Math.sqrt) : counts);
+      return { ...range, text: textOf(trace, range), share: part / (trace.scored.keptSum || 1) };
+    })
+    .sort((a, b) => b.share - a.share);
+}
+
+/** What the trace would come to if exactly the tokens that pass the test were kept. */
+export function outcomeKeeping(
+  trace: ScoredTrace,
+  group: GroupAnalysis,
+  isKept: (token: number) => boolean,
+): WeighedSpan["without"] {
+  return outcomeWith(group, trace, earningsOf(trace.measurement, trace.scored.length, isKept, group.settings));
+}
+
+export function weighSpan(span: KeptSpan, trace: ScoredTrace, group: GroupAnalysis): WeighedSpan {
+  const isKept = (token: number): boolean => trace.scored.decisions[token] === "kept" && !isIn(span, token);
+  return { ...span, without: outcomeKeeping(trace, group, isKept) };
+}

@@ -1,0 +1,32 @@
+import { z } from "zod";
+
+/** The version of the `merci` key that this release writes, and the newest that it reads. */
+export const RUN_FORMAT_VERSION = 1;
+
+const identity = z.looseObject({ name: z.string(), fingerprint: z.string().optional() });
+const perToken = z.array(z.number().nullable());
+
+/** Everything of ours on a trace. A trainer may write any part of it, or none. */
+export const merciInfoSchema = z
+  .looseObject({
+    version: z.number(),
+    prompt: z.enum(["exact", "rebuilt", "bare"]),
+    origin: z.enum(["logged", "replayed", "rescored"]),
+    model: identity,
+    tokenizer: z.string(),
+    head: identity.extend(
+      z.object({ coins: z.number(), offset: z.number(), visit_weight: z.number() }).partial().shape,
+    ),
+    /** The head was fitted on this very trace. */
+    fitted_on: z.boolean(),
+    device: z.string(),
+    precision: z.string(),
+    policy: identity,
+    log_probs: perToken,
+    entropies: perToken,
+    sampling: z.looseObject({}),
+    unscored: z.string(),
+  })
+  .partial();
+
+export type MerciInfo = z.infer<typeof merciInfoSchema>;

@@ -1,0 +1,128 @@
+import type { DerivationStep } from "../../inspect/derivation";
+import type { Finding } from "../../inspect/findings/finding";
+import type { FunnelStep } from "../../inspect/funnel";
+import type { WeighedSpan } from "../../inspect/spans";
+import type { TableQuery } from "../../inspect/table";
+import type { TokenRange } from "../../merci/filters";
+import type { Spread } from "../../merci/group";
+import type { NoiseKind } from "../../merci/noise/marks";
+import type { SettingOverrides, Settings } from "../../merci/settings";
+import type { Shaping } from "../../merci/shaping";
+import type { ColourBy, Display } from "../display";
+
+// All text here may be the user's, and is only ever shown as text.
+
+export interface PanelTrace {
+  /** Its place in the run. */
+  index: number;
+  number: number;
+  reward: number | null;
+  right: boolean | null;
+  bonus: number | null;
+  exploration: number | null;
+  advantage: number | null;
+  shaping: Shaping | null;
+  /** Against the saved settings, briefly; "" for none. */
+  change: string;
+  tooltip: string;
+}
+
+export interface Pages {
+  group: { bonusSpread: Spread | null; gamma: number; alpha: number; perToken: boolean };
+  why: { derivation: DerivationStep[]; spans: WeighedSpan[]; spanCount: number; shaped: number | null };
+  tokens: {
+    counts: readonly (number | null)[];
+    /** The lowest u that the percentile filter keeps. */
+    threshold: number | null;
+    kept: TokenRange[];
+    noise: (TokenRange & { kind: NoiseKind })[];
+    /** By the trace's place in its group. Each cell covers `cellTokens` tokens. */
+    strips: { length: number; levels: (number | null)[]; kept: boolean[] }[];
+    cellTokens: number;
+  };
+  filters: {
+    funnel: FunnelStep[];
+    budget: string;
+    regions: (TokenRange & { description: string; consequences: string[] })[];
+    regionCount: number;
+  };
+  findings: {
+    basis: string;
+    findings: (Omit<Finding, "cases"> & {
+      caseCount: number;
+      cases: (Finding["cases"][number] & { label: string })[];
+    })[];
+  };
+  table: {
+    columns: { key: string; heading: string }[];
+    filters: { value: string; text: string }[];
+    rows: { trace: number; cells: string[] }[];
+    offset: number;
+    total: number;
+    points: {
+      trace: number;
+      length: number;
+      bonus: number;
+      reward: number | null;
+      right: boolean | null;
+      label: string;
+    }[];
+    /** The plot shows every nth trace. */
+    pointStride: number;
+  };
+}
+
+export type PageName = keyof Pages;
+export const TABLE_PAGE_ROWS = 50;
+
+/** What the panel asks to see. Only that page is worked out. */
+export interface View {
+  page: PageName;
+  query: TableQuery;
+  offset: number;
+}
+
+export interface PanelModel {
+  address: TraceAddress;
+  groupIndex: number;
+  groupCount: number;
+  /** The groups around this one, to choose from. */
+  neighbours: { index: number; label: string }[];
+  question: string;
+  notes: string[];
+  provenance: string[];
+  traces: PanelTrace[];
+  /** Why the open trace got its bonus. */
+  sentences: string[];
+  settings: Settings;
+  /** The settings that differ from the saved ones. */
+  tried: (keyof Settings)[];
+  display: Display;
+  colourings: ColourBy[];
+  page: { [Name in PageName]: { name: Name; content: Pages[Name] } }[PageName];
+}
+
+/** Which trace of which run is shown. The panel keeps this over a window reload. */
+export interface TraceAddress {
+  run: string;
+  trace: number;
+}
+
+export type ToPanel =
+  | { type: "model"; model: PanelModel | null }
+  | { type: "cursor"; token: number | null }
+  | { type: "showPage"; page: PageName };
+
+export type FromPanel =
+  /** Also the handshake: it is the first thing that the panel sends. */
+  | { type: "view"; view: View }
+  | { type: "openTrace"; trace: number; range?: TokenRange | undefined }
+  | { type: "openGroup"; group: number }
+  | { type: "try"; change: SettingOverrides }
+  | { type: "reset" }
+  | { type: "save" }
+  | { type: "display"; change: Partial<Display> }
+  | { type: "edit" }
+  | { type: "exportReport" }
+  | { type: "exportTable" }
+  | { type: "exportChart"; name: string; svg: string };

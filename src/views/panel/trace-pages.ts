@@ -1,0 +1,81 @@
+import { counted } from "../../common/text";
+import { derivationOf } from "../../inspect/derivation";
+import { funnelOf } from "../../inspect/funnel";
+import { consequencesOf, noiseRegions, weighRegion } from "../../inspect/regions";
+import { keptRanges, rankedSpans, weighSpan } from "../../inspect/spans";
+import { NOISE_KINDS } from "../../merci/noise/marks";
+import { meanOfKnown } from "../../merci/statistics";
+import { isScored, type ScoredTrace } from "../../runs/analysis";
+import type { Subject } from "../subject";
+import { scaleFor } from "../tint-scale";
+import type { Pages } from "./protocol";
+
+/** Each span or region listed costs a pass over the trace. */
+const MAX_LISTED = 30;
+const STRIP_CELLS = 120;
+
+export function whyPage({ trace, group }: Subject): Pages["why"] {
+  if (!isScored(trace)) return { derivation: [], spans: [], spanCount: 0, shaped: null };
+  const spans = rankedSpans(trace, group);
+  return {
+    derivation: derivationOf(trace, group),
+    spans: spans.slice(0, MAX_LISTED).map((span) => weighSpan(span, trace, group)),
+    spanCount: spans.length,
+    shaped: trace.shaping?.shaped ?? null,
+  };
+}
+
+function stripsOf({ group, runGroup }: Subject): Pick<Pages["tokens"], "strips" | "cellTokens"> {
+  const scale = scaleFor(runGroup, "u");
+  const longest = group.traces.reduce((most, { measurement }) => Math.max(most, measurement?.tokens.length ?? 0), 1);
+  const cellTokens = Math.ceil(longest / STRIP_CELLS);
+  const strips = group.traces.map(({ measurement, scored }) => {
+    const counts = measurement?.inverseCounts ?? [];
+    const starts = Array.from({ length: Math.ceil(counts.length / cellTokens) }, (_, cell) => cell * cellTokens);
+    const means = starts.map((start) => meanOfKnown(counts.slice(start, start + cellTokens)));
+    return {
+      length: counts.length,
+      levels: means.map((u) => (u === null ? null : scale.levelOf(u))),
+      kept: starts.map((start) => scored!.decisions.slice(start, start + cellTokens).includes("kept")),
+    };
+  });
+  return { strips, cellTokens };
+}
+
+export function tokensPage(subject: Subject): Pages["tokens"] {
+  const { trace } = subject;
+  if (!isScored(trace)) return { counts: [], threshold: null, kept: [], noise: [], ...stripsOf(subject) };
+  const { ranks, budget } = trace.scored;
+  const counts = trace.measurement.inverseCounts;
+  const threshold = budget > 0 ? counts[ranks.indexOf(budget - 1)]! : null;
+  return { counts, threshold, kept: keptRanges(trace), noise: noiseRegions(trace), ...stripsOf(subject) };
+}
+
+/** A token that several rules mark is counted for the first of them. */
+export function describeBudget({ scored: { budget, runLengths, noise } }: ScoredTrace): string {
+  const owners = [...runLengths.keys()]
+    .filter((token) => runLengths[token])
+    .map((token) => NOISE_KINDS.find((kind) => noise[kind][token]));
+  const taken = NOISE_KINDS.map((kind) => [kind, owners.filter((owner) => owner === kind).length] as const).filter(
+    ([, count]) => count,
+  );
+  const places = `the percentile filter's ${counted(budget, "place")}`;
+  if (taken.length === 0) return `Noise took none of ${places}.`;
+  const shares = taken.map(([kind, count]) => `${kind === "rare" ? "rare text" : kind} took ${count}`).join(" and ");
+  return `Of ${places}, ${shares}. Noise is dropped last, so prose does not get them back.`;
+}
+
+export function filtersPage({ trace, group }: Subject): Pages["filters"] {
+  if (!isScored(trace)) return { funnel: [], budget: "", regions: [], regionCount: 0 };
+  const all = noiseRegions(trace);
+  const listed = all
+    .toSorted((a, b) => b.places - a.places)
+    .slice(0, MAX_LISTED)
+    .sort((a, b) => a.start - b.start);
+  const regions = listed.map((region) => {
+    const weighed = weighRegion(region, trace, group);
+    const { start, end, description } = weighed;
+    return { start, end, description, consequences: consequencesOf(weighed, trace.scored.budget) };
+  });
+  return { funnel: funnelOf(trace), budget: describeBudget(trace), regions, regionCount: all.length };
+}

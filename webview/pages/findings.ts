@@ -1,0 +1,27 @@
+import { decimal } from "../../src/common/text";
+import { WHOLE_TABLE } from "../../src/inspect/table";
+import type { Pages } from "../../src/views/panel/protocol";
+import { actOn, section, table, type PageContext } from "../page";
+
+type Case = Pages["findings"]["findings"][number]["cases"][number];
+
+export function drawFindingsPage(context: PageContext, { basis, findings }: Pages["findings"]): void {
+  const { parent, send, update } = context;
+  const opening =
+    findings.length > 0 ? `For the whole run, by their total effect on ${basis}.` : "Nothing in this run stands out.";
+  parent.append("p").attr("class", "lead").text(opening);
+  for (const { kind, title, detail, effect, cases, caseCount } of findings) {
+    const box = section(context, kind, title, detail).classed("finding", true);
+    box.select("header").append("strong").attr("class", "effect").text(decimal(effect));
+    table(box, [], cases, (one) => [one.label, decimal(one.effect)]).call(actOn, ({ trace, range }: Case) =>
+      send({ type: "openTrace", trace, range }),
+    );
+    if (caseCount <= cases.length) continue;
+    box
+      .append("button")
+      .attr("id", `${kind}-all`)
+      .attr("class", "link")
+      .text(`All ${caseCount} in the table`)
+      .on("click", () => update({ page: "table", offset: 0, query: { ...WHOLE_TABLE, filter: kind } }));
+  }
+}

@@ -1,0 +1,40 @@
+import { select } from "d3-selection";
+import { TINT_LEVELS } from "../../src/views/palette";
+import type { Pages } from "../../src/views/panel/protocol";
+import type { PageContext } from "../page";
+import { drawRowChart } from "../row-chart";
+import { drawUChart } from "./u-chart";
+
+function drawStrips(context: PageContext, { strips, cellTokens }: Pages["tokens"]): void {
+  const { x, rows } = drawRowChart(context, {
+    id: "strips",
+    title: "The group at a glance",
+    caption: `Stronger is more novel${cellTokens > 1 ? `, by the mean u of ${cellTokens} tokens` : ""}. Underlined: holds kept tokens.`,
+    axis: "token",
+    values: strips.map(({ length }) => length),
+    figure: ({ number, bonus }) => (bonus === null ? "unscored" : `${strips[number - 1]!.length} tokens`),
+  });
+  rows.each(function ({ number }) {
+    const { length, levels, kept } = strips[number - 1]!;
+    levels.forEach((level, cell) => {
+      const [left, right] = [x(cell * cellTokens), x(Math.min(length, (cell + 1) * cellTokens))];
+      const add = (className: string, y: number, height: number, opacity: number): void =>
+        void select(this)
+          .append("rect")
+          .attr("class", className)
+          .attr("x", left)
+          .attr("width", right - left)
+          .attr("y", y)
+          .attr("height", height)
+          .attr("opacity", opacity);
+      if (level !== null) add("bar cell", 2, 10, (level + 0.5) / (TINT_LEVELS - 0.5));
+      if (kept[cell]) add("kept-run cell", 13, 2, 1);
+    });
+  });
+}
+
+export function drawTokensPage(context: PageContext, page: Pages["tokens"]): void {
+  if (page.counts.length > 0) drawUChart(context, page);
+  else context.parent.append("p").attr("class", "note").text("This trace has no scored tokens.");
+  drawStrips(context, page);
+}

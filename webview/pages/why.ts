@@ -1,0 +1,46 @@
+import { counted, decimal, excerpt, percent } from "../../src/common/text";
+import { stepValue } from "../../src/inspect/derivation";
+import type { WeighedSpan } from "../../src/inspect/spans";
+import type { Pages } from "../../src/views/panel/protocol";
+import { button } from "../controls";
+import { actOn, place, section, table, type PageContext } from "../page";
+
+export function drawSentences({ parent, model }: PageContext): void {
+  const { number } = model.traces.find(({ index }) => index === model.address.trace)!;
+  const paragraph = parent.append("p").attr("id", "sentences");
+  paragraph.append("strong").text(`Trace ${number}. `);
+  paragraph.append("span").text(model.sentences.join(" "));
+}
+
+function drawSpans(context: PageContext, { spans, spanCount, shaped }: Pages["why"]): void {
+  const { model, send } = context;
+  const listed = spanCount > spans.length ? `The largest ${spans.length} of ${spanCount}` : counted(spanCount, "span");
+  const keys = context.inEditor ? " In the editor, Alt+N and Alt+P go to the next and the previous." : "";
+  const box = section(context, "spans", "Kept spans", `${listed}. Choose one to select it.${keys}`);
+  const headings = ["Span", "Share", "B without", ...(shaped === null ? [] : ["Shaped without"])];
+  const rows = table(box, headings, spans, ({ text, share, without }) => [
+    excerpt(text.replaceAll("\n", "↵"), 60),
+    percent(share),
+    decimal(without.bonus),
+    ...(shaped === null ? [] : [decimal(without.shaped)]),
+  ]).call(actOn, ({ start, end }: WeighedSpan) =>
+    send({ type: "openTrace", trace: model.address.trace, range: { start, end } }),
+  );
+  context.followCursor((token) =>
+    rows.classed("selected", ({ start, end }) => token !== null && start <= token && token < end),
+  );
+}
+
+export function drawWhyPage(context: PageContext, page: Pages["why"]): void {
+  drawSentences(context);
+  if (page.derivation.length === 0) return;
+  const box = section(context, "derivation", "Derivation", "");
+  table(box, [], page.derivation, (step) => [step.name, step.working, stepValue(step)]);
+  if (page.spans.length > 0) drawSpans(context, page);
+  if (context.inEditor) {
+    const edit = button("edit", "Edit and rescore", "Open a copy that is rescored as you type", () =>
+      context.send({ type: "edit" }),
+    );
+    place(context.parent.append<HTMLElement>("div").attr("class", "controls"), edit);
+  }
+}

@@ -1,0 +1,148 @@
+import { select } from "d3-selection";
+import { WHOLE_TABLE } from "../src/inspect/table";
+import type { FromPanel, PageName, Pages, PanelModel, ToPanel } from "../src/views/panel/protocol";
+import { textField } from "./controls";
+import { place, type Box, type PageContext, type PanelState } from "./page";
+import { drawFiltersPage } from "./pages/filters";
+import { drawFindingsPage } from "./pages/findings";
+import { drawGroupPage } from "./pages/group";
+import { drawTablePage } from "./pages/table";
+import { drawTokensPage } from "./pages/tokens";
+import { drawWhyPage } from "./pages/why";
+import "./style.css";
+import { drawPageOptions, drawTabs, drawToolbar } from "./toolbar";
+import { createWhatIf, drawWhatIfBanner } from "./what-if";
+
+const PAGES: { [Name in PageName]: (context: PageContext, page: Pages[Name]) => void } = {
+  group: drawGroupPage,
+  why: drawWhyPage,
+  tokens: drawTokensPage,
+  filters: drawFiltersPage,
+  findings: drawFindingsPage,
+  table: drawTablePage,
+};
+
+const FIRST_STATE: PanelState = { page: "group", query: WHOLE_TABLE, offset: 0, order: "run", whatIfOpen: false };
+const NARROWEST = 260;
+
+/** The editor, or a report. */
+export interface Host {
+  inEditor: boolean;
+  state: Partial<PanelState>;
+  send: (message: FromPanel) => void;
+  remember: (state: PanelState, model: PanelModel) => void;
+}
+
+function drawPage<Name extends PageName>(context: PageContext, page: { name: Name; content: Pages[Name] }): void {
+  PAGES[page.name](context, page.content);
+}
+
+/** Draws whatever model the host sends. The sliders and the search box stay; all else is drawn anew. */
+export class Panel {
+  private state: PanelState;
+  private model: PanelModel | null = null;
+  private cursor: number | null = null;
+  private cursorListeners: ((token: number | null) => void)[] = [];
+  private readonly parts: Record<"toolbar" | "whatIf" | "tabs" | "search" | "content", Box>;
+  private readonly showSettings: (model: PanelModel) => void;
+
+  constructor(
+    root: HTMLElement,
+    private readonly host: Host,
+  ) {
+    this.state = { ...FIRST_STATE, ...host.state };
+    const part = (tag: string, id: string): Box => select(root).append<HTMLElement>(tag).attr("id", id);
+    this.parts = {
+      toolbar: part("nav", "toolbar").attr("class", "controls"),
+      whatIf: part("div", "settings").attr("hidden", true),
+      tabs: part("div", "tabs"),
+      search: part("div", "search-box").attr("hidden", true),
+      content: part("main", "content"),
+    };
+    this.showSettings = createWhatIf(this.parts.whatIf, host.send);
+    window.addEventListener("resize", () => this.draw());
+    this.drawSearch();
+    this.update({});
+  }
+
+  receive(message: ToPanel): void {
+    if (message.type === "showPage") return this.update({ page: message.page });
+    if (message.type === "cursor") {
+      this.cursor = message.token;
+      return this.cursorListeners.forEach((listener) => listener(this.cursor));
+    }
+    this.model = message.model;
+    this.draw();
+  }
+
+  private drawSearch(): void {
+    const search = (text: string): void => {
+      this.state.query = { ...this.state.query, search: text };
+      this.update({ offset: 0 });
+    };
+    this.parts.search.selectChildren().remove();
+    place(
+      this.parts.search,
+      textField("search", "Search prompts, responses and answers", this.state.query.search, search),
+    );
+  }
+
+  private readonly update = (change: Partial<PanelState>): void => {
+    const { search } = this.state.query;
+    this.state = { ...this.state, ...change };
+    if (this.state.query.search !== search) this.drawSearch();
+    const { page, query, offset } = this.state;
+    this.host.send({ type: "view", view: { page, query, offset } });
+  };
+
+  /** The focus and the scroll positions are put back afterwards. */
+  private draw(): void {
+    const { model, state, host } = this;
+    const { toolbar, whatIf, tabs, search, content } = this.parts;
+    const focused = document.hasFocus() ? document.activeElement?.id : undefined;
+    const scrolled = content.select<HTMLElement>(".scrolls").node()?.scrollLeft ?? 0;
+    const width = Math.max(NARROWEST, content.node()!.clientWidth);
+    // An emptied page would be short for a moment, and the browser would scroll up.
+    content.style("min-height", `${content.node()!.offsetHeight}px`);
+    for (const part of [toolbar, tabs, content]) part.selectChildren().remove();
+    whatIf.attr("hidden", model && state.whatIfOpen ? null : true);
+    search.attr("hidden", model?.page.name === "table" ? null : true);
+    this.cursorListeners = [];
+    if (model) {
+      host.remember(state, model);
+      this.drawModel({
+        parent: content,
+        width,
+        model,
+        state,
+        inEditor: host.inEditor,
+        send: host.send,
+        update: this.update,
+        followCursor: this.followCursor,
+      });
+    } else {
+      content.append("p").text("Open a trace from the Merci Lens side bar to inspect it here.");
+    }
+    content.style("min-height", null).select(".scrolls").property("scrollLeft", scrolled);
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
+
+  private readonly followCursor = (listener: (token: number | null) => void): void => {
+    this.cursorListeners.push(listener);
+    listener(this.cursor);
+  };
+
+  private drawModel(context: PageContext): void {
+    const { model, parent, inEditor, send } = context;
+    const { toolbar, tabs } = this.parts;
+    drawToolbar(toolbar, context);
+    this.showSettings(model);
+    drawWhatIfBanner(tabs, model, inEditor, send);
+    tabs.append("p").attr("id", "question").attr("title", model.question).text(model.question);
+    drawTabs(tabs, context);
+    drawPage(context, model.page);
+    drawPageOptions(context);
+    const footer = parent.append("footer");
+    for (const line of model.provenance) footer.append("p").text(line);
+  }
+}

@@ -1,0 +1,141 @@
+import {
+  ABLATIONS,
+  ESTIMATORS,
+  LENGTH_RULES,
+  PRESETS,
+  type SettingOverrides,
+  type Settings,
+} from "../src/merci/settings";
+import type { FromPanel, PanelModel } from "../src/views/panel/protocol";
+import { button, checkbox, dropdown } from "./controls";
+import { place, type Box } from "./page";
+
+type Named<Value> = { [Key in keyof Settings]: Settings[Key] extends Value ? Key : never }[keyof Settings];
+
+type Control =
+  | { slider: Named<number>; label: string; range: [min: number, max: number, step: number] }
+  | { choice: Named<string | null>; label: string; options: readonly string[] }
+  | { switches: [Named<boolean>, string][] };
+
+const AUTO = "auto";
+
+/** The first few are what most what-ifs need; the rest are folded away. */
+const MAIN_CONTROLS: Control[] = [
+  { slider: "top", label: "Top fraction", range: [0, 1, 0.01] },
+  { slider: "minRun", label: "Run length", range: [1, 12, 1] },
+  { slider: "gamma", label: "Weight γ", range: [0, 2, 0.01] },
+  { slider: "alpha", label: "Clip α", range: [0, 1, 0.01] },
+  {
+    switches: [
+      ["noiseFilter", "Noise filter:"],
+      ["codeFilter", "code"],
+      ["repetitionFilter", "loops"],
+      ["rareFilter", "rare"],
+    ],
+  },
+];
+const MORE_CONTROLS: Control[] = [
+  { choice: "preset", label: "Preset", options: PRESETS },
+  { slider: "repeatWindow", label: "Loop window", range: [2, 48, 1] },
+  { slider: "repeatCount", label: "Loop repeats", range: [1, 10, 1] },
+  { slider: "scriptShare", label: "Script share", range: [0, 1, 0.01] },
+  { choice: "length", label: "Divide by", options: LENGTH_RULES },
+  { choice: "estimator", label: "Estimator", options: [AUTO, ...ESTIMATORS] },
+  { choice: "ablation", label: "Ablation", options: ABLATIONS },
+  { switches: [["gammaSchedule", "γ falls with the step"]] },
+];
+
+type Show = (model: PanelModel) => void;
+
+/** Built once and only updated, because a slider that was replaced would slip from under the pointer. */
+function addSlider(
+  row: Box,
+  { slider: name, label, range }: Extract<Control, { slider: unknown }>,
+  attempt: (change: SettingOverrides) => void,
+): Show {
+  const [min, max, step] = range;
+  row.append("label").attr("for", `try-${name}`).text(label);
+  const input = row
+    .append("input")
+    .attr("id", `try-${name}`)
+    .attr("type", "range")
+    .attr("min", min)
+    .attr("step", step)
+    .node()!;
+  const output = row.append("output");
+  input.addEventListener("input", () => {
+    output.text(input.value);
+    attempt({ [name]: input.valueAsNumber });
+  });
+  return ({ settings, tried }) => {
+    row.classed("tried", tried.includes(name));
+    // While it is being moved, replies describe where it was a moment ago.
+    if (document.hasFocus() && document.activeElement === input) return;
+    input.max = String(Math.max(max, settings[name]));
+    input.valueAsNumber = settings[name];
+    output.text(settings[name]);
+  };
+}
+
+function addControl(parent: Box, control: Control, attempt: (change: SettingOverrides) => void): Show {
+  const row = parent.append<HTMLElement>("div").attr("class", "setting");
+  if ("slider" in control) return addSlider(row, control, attempt);
+  return ({ settings, tried }) => {
+    row.selectChildren().remove();
+    if ("switches" in control) {
+      row.classed("switches", true).classed(
+        "tried",
+        control.switches.some(([name]) => tried.includes(name)),
+      );
+      return place(
+        row,
+        ...control.switches.map(([name, label]) =>
+          checkbox(`try-${name}`, label, settings[name], (on) => attempt({ [name]: on })),
+        ),
+      );
+    }
+    const { choice: name, label, options } = control;
+    row.classed("tried", tried.includes(name)).append("span").text(label);
+    const choices = options.map((value) => ({ value, text: value }));
+    place(
+      row,
+      dropdown(`try-${name}`, label, choices, settings[name] ?? AUTO, (value) =>
+        attempt({ [name]: value === AUTO ? null : value }),
+      ),
+    );
+  };
+}
+
+/** The what-if controls. Returns what brings them up to date. */
+export function createWhatIf(parent: Box, send: (message: FromPanel) => void): Show {
+  const attempt = (change: SettingOverrides): void => send({ type: "try", change });
+  const shows = MAIN_CONTROLS.map((control) => addControl(parent, control, attempt));
+  const more = parent.append<HTMLElement>("details");
+  more.append("summary").attr("id", "more-settings").text("More, and the paper's ablations");
+  shows.push(...MORE_CONTROLS.map((control) => addControl(more, control, attempt)));
+  return (model) => shows.forEach((show) => show(model));
+}
+
+/** Shown on every page while the numbers are not those of the saved settings. */
+export function drawWhatIfBanner(
+  parent: Box,
+  { tried, traces }: PanelModel,
+  canSave: boolean,
+  send: (message: FromPanel) => void,
+): void {
+  if (tried.length === 0) return;
+  const banner = parent.append<HTMLElement>("div").attr("id", "what-if-banner").attr("class", "note controls");
+  const changed = traces.filter(({ change }) => change).length;
+  banner
+    .append("span")
+    .text(`What-if on ${tried.join(", ")}. Rank or bonus changed for ${changed} of this group's ${traces.length}.`);
+  place(
+    banner,
+    button("reset", "Reset", "Go back to the saved settings", () => send({ type: "reset" })),
+  );
+  if (canSave)
+    place(
+      banner,
+      button("save", "Save", "Save to the workspace settings", () => send({ type: "save" })),
+    );
+}
