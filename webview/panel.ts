@@ -42,6 +42,8 @@ export class Panel {
   private state: PanelState;
   private model: PanelModel | null = null;
   private cursor: number | null = null;
+  /** Which of the table's rows are on screen: other ones start from the top. */
+  private rowsDrawn = "";
   private cursorListeners: ((token: number | null) => void)[] = [];
   private readonly parts: Record<"toolbar" | "whatIf" | "tabs" | "search" | "content", Box>;
   private readonly showSettings: (model: PanelModel) => void;
@@ -100,7 +102,8 @@ export class Panel {
     const { model, state, host } = this;
     const { toolbar, whatIf, tabs, search, content } = this.parts;
     const focused = document.hasFocus() ? document.activeElement?.id : undefined;
-    const scrolled = content.select<HTMLElement>(".scrolls").node()?.scrollLeft ?? 0;
+    const { scrollLeft = 0, scrollTop = 0 } = content.select<HTMLElement>(".scrolls").node() ?? {};
+    const rows = JSON.stringify([state.query, state.offset]);
     const width = Math.max(NARROWEST, content.node()!.clientWidth);
     // An emptied page would be short for a moment, and the browser would scroll up.
     content.style("min-height", `${content.node()!.offsetHeight}px`);
@@ -123,7 +126,12 @@ export class Panel {
     } else {
       content.append("p").text("Open a trace from the Merci Lens side bar to inspect it here.");
     }
-    content.style("min-height", null).select(".scrolls").property("scrollLeft", scrolled);
+    content
+      .style("min-height", null)
+      .select(".scrolls")
+      .property("scrollLeft", scrollLeft)
+      .property("scrollTop", rows === this.rowsDrawn ? scrollTop : 0);
+    this.rowsDrawn = rows;
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }
 

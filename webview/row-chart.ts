@@ -7,8 +7,9 @@ import { actOn, axisLabel, chart, section, type Layer, type Order, type PageCont
 
 export const ROW_HEIGHT = 18;
 export const MIDDLE = ROW_HEIGHT / 2;
-const MARGIN = { top: 4, bottom: 20, left: 84, right: 100 };
-const CHANGE_WIDTH = 70;
+const MARGIN = { top: 4, bottom: 20, left: 84 };
+const FIGURE_WIDTH = 64;
+const CHANGE_WIDTH = 60;
 const PIXELS_PER_TICK = 55;
 
 export type Rows = Selection<SVGGElement, PanelTrace, SVGGElement, unknown>;
@@ -22,6 +23,8 @@ export interface ChartSpec {
   values: number[];
   /** The figure at the right of a row. */
   figure: (trace: PanelTrace) => string;
+  /** For figures that need more than the usual room. */
+  figureWidth?: number;
   /** Show how each trace fares against the saved settings. */
   withChanges?: boolean;
 }
@@ -50,7 +53,7 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
   const height = model.traces.length * ROW_HEIGHT;
   const [low, high] = [Math.min(0, ...spec.values), Math.max(0, ...spec.values)];
   const showsChanges = spec.withChanges && model.traces.some(({ change }) => change);
-  const plotEnd = width - (showsChanges ? 50 + CHANGE_WIDTH : MARGIN.right);
+  const plotEnd = width - (spec.figureWidth ?? FIGURE_WIDTH) - (showsChanges ? CHANGE_WIDTH : 0);
   const x = scaleLinear(low === high ? [0, 1] : [low, high], [MARGIN.left, plotEnd]).nice();
   const plot = chart(context, section(context, spec.id, spec.title, spec.caption), MARGIN.top + height + MARGIN.bottom)
     .append("g")
@@ -62,7 +65,7 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
     .attr("class", "axis")
     .attr("transform", `translate(0, ${height})`)
     .call(axisBottom(x).ticks(ticks).tickSize(3));
-  axisLabel(plot, spec.axis, width - 42, height + 13);
+  axisLabel(plot, spec.axis, width - 26, height + 13);
 
   const rows = plot
     .append("g")

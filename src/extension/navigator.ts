@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import { keptRanges } from "../inspect/spans";
@@ -17,6 +18,9 @@ import { rangeOf } from "./trace/page-source";
 
 /** A response that starts further down than this would be out of sight behind its prompt. */
 const FIRST_SCREEN_CHARACTERS = 1500;
+
+/** Working out the panel blocks the host for a moment, and the trace's colours should be sent before that. */
+const COLOURS_FIRST_MS = 40;
 
 /** Keeps the editor, the panel and the side bar on the same trace, and on the same token. */
 export class Navigator implements vscode.Disposable {
@@ -104,8 +108,8 @@ export class Navigator implements vscode.Disposable {
 
   private async follow(address: TraceAddress): Promise<void> {
     this.current = address;
-    // Working out the panel can take a moment for a long trace, and the colours should be on their way first.
-    await new Promise((resolve) => setTimeout(resolve, 0));
+    await delay(COLOURS_FIRST_MS);
+    if (this.current?.run !== address.run || this.current.trace !== address.trace) return;
     await this.panel.follow(address);
     await this.sidebar.reveal(await this.runs.locate(address));
   }

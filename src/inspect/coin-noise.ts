@@ -1,13 +1,16 @@
 import { randomGamma, randomLcg } from "d3-random";
-import { traceBonus } from "../merci/bonus";
-import type { Measurement } from "../merci/filters";
+import { earningsOf } from "../merci/bonus";
+import { filterTokens, type Measurement } from "../merci/filters";
+import { activeNoiseKinds } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
+import type { Settings } from "../merci/settings";
 import { known, mean, standardDeviation, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
 
 /** The paper's d, for a run that does not record its own. */
 const USUAL_COINS = 20;
 const REFLIPS = 32;
+const SAMPLE = { stretches: 32, tokens: 64 };
 const FALSE_ALARMS = 0.05;
 
 export interface CoinNoise {
@@ -19,24 +22,55 @@ export interface CoinNoise {
   withinNoise: boolean;
 }
 
+/** All of a short trace's tokens; of a long one's, stretches spread evenly over it. */
+function sampleTokens(count: number): number[] {
+  const size = Math.min(count, SAMPLE.stretches * SAMPLE.tokens);
+  const stride = count === size ? SAMPLE.tokens : count / SAMPLE.stretches;
+  return Array.from(
+    { length: size },
+    (_, index) => Math.floor(Math.floor(index / SAMPLE.tokens) * stride) + (index % SAMPLE.tokens),
+  );
+}
+
 /**
- * The trace as other coins would have measured it: u times χ²(d) / d. The measured u holds one round of that noise
- * already, so it is first pulled towards its mean by the share of its variance that the coins explain.
+ * A sample of the trace as other coins would have measured it: u times χ²(d) / d. The measured u holds one round of
+ * that noise already, so it is first pulled towards its mean by the share of its variance that the coins explain.
  */
-const reflip = rememberLast((measurement: Measurement, coins: number): Measurement[] => {
+const reflip = rememberLast((measurement: Measurement, coins: number) => {
   const counts = known(measurement.inverseCounts);
   const centre = mean(counts);
   const variance = standardDeviation(counts, "population") ** 2;
   const fromCoins = (mean(counts.map((u) => u * u)) * 2) / (coins + 2);
   const signal = Math.sqrt(Math.max(0, 1 - fromCoins / variance)) || 0;
   const luck = randomGamma.source(randomLcg(0.5))(coins / 2, 2 / coins);
-  return Array.from({ length: REFLIPS }, () => ({
-    ...measurement,
-    inverseCounts: measurement.inverseCounts.map((u) =>
-      u === null ? null : (centre + signal * (u - centre)) * luck(),
-    ),
+  const sample = sampleTokens(measurement.tokens.length);
+  const tokens = sample.map((token) => measurement.tokens[token]!);
+  const flip = (u: number | null | undefined): number | null =>
+    u == null ? null : (centre + signal * (u - centre)) * luck();
+  const flips = Array.from({ length: REFLIPS }, (): Measurement => ({
+    prompt: "",
+    tokens,
+    inverseCounts: sample.map((token) => flip(measurement.inverseCounts[token])),
   }));
+  return { sample, flips };
 });
+
+function sigmaOfBonus({ measurement, scored }: ScoredTrace, coins: number, settings: Settings): number {
+  const { sample, flips } = reflip(measurement, coins);
+  // Noise is taken from the whole trace: a sample would cut through its fences and loops.
+  const kinds = activeNoiseKinds(settings);
+  const isNoise = sample.map((token) => kinds.some((kind) => scored.noise[kind][token]));
+  const earnings = flips.map((flipped) => {
+    const { decisions, length } = filterTokens(flipped, { ...settings, noiseFilter: false });
+    return earningsOf(flipped, length, (token) => decisions[token] === "kept" && !isNoise[token], settings);
+  });
+  return (
+    standardDeviation(
+      earnings.map(({ bonus }) => bonus),
+      "sample",
+    ) * Math.sqrt(earnings[0]!.length / scored.length)
+  );
+}
 
 /** Close to the normal quantile that the largest of `size` draws exceeds with the chance FALSE_ALARMS. */
 function luckiestOf(size: number): number {
@@ -50,8 +84,7 @@ export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise
   if (!bonusSpread || lengths.length < 2 || trace.scored.length === 0 || settings.ablation === "token-level")
     return null;
   const coins = trace.trace.merci?.head?.coins ?? USUAL_COINS;
-  const bonuses = reflip(trace.measurement, coins).map((measurement) => traceBonus(measurement, settings).bonus);
-  const sigma = standardDeviation(bonuses, "sample");
+  const sigma = sigmaOfBonus(trace, coins, settings);
   // μ is noisy too. The other traces' variances are taken to go as 1 / length.
   const size = lengths.length;
   const ofMean = sum(lengths.map((length) => (length > 0 ? trace.scored.length / length : 0))) / size ** 2;

@@ -4,13 +4,13 @@ import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fresh, freshProfile, linesOf, merciLens, parseLines } from "../support/files";
+import { fileOf, fresh, freshProfile, linesOf, merciLens, parseLines } from "../support/files";
 import { canRun } from "../support/needs";
+import { soon } from "../support/panel";
 import { canUseModel } from "../support/pretrained";
 
 const TESTS = "the editor tests that use a pretrained model";
 const runnable = canRun(TESTS, !whyNoEditor, whyNoEditor) && (await canUseModel(DEFAULT_MODEL, TESTS));
-const soon = (read) => expect.poll(read, { timeout: 30_000 });
 const JOB = { timeout: 300_000 };
 
 describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
@@ -128,6 +128,47 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     );
     expect(text).toMatch(/Kept: it is in the top 30% by u and in a run of \d+/);
     await editor.screenshot("scored-light");
+  });
+
+  it("rescores an edited copy from the first changed token, against the original's group", async () => {
+    const was = explained[3].bonus.toFixed(3);
+    await editor.panel.locator("#tab-why").click();
+    await editor.panel.locator("#edit").click();
+    await expect.poll(() => editor.lenses(), JOB).toContain(`bonus ${was} (was ${was})`);
+    await editor.lines.click({ position: { x: 5, y: 30 } });
+    await editor.page.keyboard.press("Control+End");
+    await editor.page.keyboard.insertText(" Zebras juggle purple trombones.");
+
+    const edited = dump.map((row, index) =>
+      index === 3 ? { ...row, output: `${row.output} Zebras juggle purple trombones.` } : row,
+    );
+    const [input, out] = [fileOf(edited.slice(3, 4)), fresh()];
+    expect(merciLens("score", input, "--head", EXAMPLE.head, "--out", out).status).toBe(0);
+    const [line] = linesOf(out);
+    const { bonus, shaped } = parseLines(merciLens("explain", fileOf(run.with(3, line)), "--json").stdout)[3];
+    expect(bonus.toFixed(3)).not.toBe(was);
+    await soon(() => editor.lenses()).toContain(`bonus ${bonus.toFixed(3)} (was ${was})`);
+    expect(await editor.lenses()).toContain(`shaped ${shaped.toFixed(3)} (was ${explained[3].shaped.toFixed(3)})`);
+    expect(await editor.lenses()).toContain(
+      `read ${line.tokens.length - run[3].tokens.length} of ${line.tokens.length} tokens`,
+    );
+    await soon(async () => (await editor.find("trombones"))[0].opacity).toBeGreaterThan(0);
+    await editor.screenshot("draft");
+  });
+
+  it("scores a selection of any text", async () => {
+    const text = "Zebras juggle purple trombones.";
+    for (let step = 0; step < text.length; step++) await editor.page.keyboard.press("Shift+ArrowLeft");
+    await editor.command("Merci Lens: Score Text or Selection");
+    await editor.pick(/SmolLM2-135M-Instruct.*last used/);
+    await editor.pick(/example.head.safetensors.*last used/);
+    const out = fresh();
+    merciLens("score", fileOf([{ response: text }]), "--head", EXAMPLE.head, "--out", out);
+    const [{ bonus, kept, length }] = parseLines(merciLens("explain", out, "--json").stdout);
+    await expect
+      .poll(() => editor.lenses(), JOB)
+      .toContain(`bonus ${bonus.toFixed(3)} · ${kept} of ${length} tokens kept`);
+    await editor.panel.locator("#tab-group").click();
   });
 
   it("fits a head on the way, and says that it has seen these traces", async () => {

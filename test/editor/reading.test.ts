@@ -5,8 +5,7 @@ import { EXAMPLE } from "../../scripts/support.mts";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fresh, freshProfile, merciLens, parseLines } from "../support/files";
 import { canRun } from "../support/needs";
-
-const soon = (read) => expect.poll(read, { timeout: 30_000 });
+import { soon } from "../support/panel";
 
 const MARKUP =
   "<img src=x onerror=alert(1)> [run](command:workbench.action.closeWindow) **b** https://a.invalid $(bug)";
@@ -55,7 +54,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   it("opens the example from the welcome view, with a legend", async () => {
     await editor.showView("Merci Lens");
     await editor.page.getByRole("button", { name: "Open the Example" }).click();
-    await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group apples.*familiar.*novel.*Prompt.*Response/);
+    await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group apples.*Prompt.*Response.*familiar.*novel/);
     await soon(async () => (await editor.find("run too short"))[0].line).toBe("underline dotted");
   });
 
@@ -63,7 +62,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.panel.locator("#next").click();
     await soon(() => editor.text()).toContain("in group pencils");
     await editor.choose("group", "group train");
-    await editor.panel.getByText("the bonus has no effect").waitFor();
+    await editor.panel.getByText("the bonus has no effect.").waitFor();
     await soon(() => editor.text()).toContain("All rewards are equal");
     await editor.screenshot("equal-rewards");
     await editor.choose("group", "group garden");

@@ -6,7 +6,7 @@ import { codeServerEnvironment, findProgram, ROOT } from "../../scripts/support.
 import { VSIX } from "../../scripts/vsix.mts";
 
 const CODE_SERVER = findProgram("code-server");
-const BROWSER = findProgram("chromium", "chromium-browser", "google-chrome");
+export const BROWSER = findProgram("chromium", "chromium-browser", "google-chrome");
 
 export const whyNoEditor =
   (!CODE_SERVER && "code-server is not on the PATH") ||
@@ -25,6 +25,9 @@ const USER_SETTINGS = {
   "telemetry.telemetryLevel": "off",
   "git.enabled": false,
 };
+
+export const launchBrowser = () =>
+  chromium.launch({ executablePath: BROWSER, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
 
 function addressOf(server) {
   return new Promise((resolve, reject) => {
@@ -69,10 +72,7 @@ export async function launchEditor(home, workspace) {
   };
   try {
     const address = await addressOf(server);
-    browser = await chromium.launch({
-      executablePath: BROWSER,
-      args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-    });
+    browser = await launchBrowser();
     const page = await browser.newPage({ viewport: { width: 1500, height: 900 } });
     page.setDefaultTimeout(30_000);
     const editor = new Editor(page, configure, close);
@@ -204,8 +204,30 @@ class Editor {
     return hover;
   }
 
-  async useTheme(name, kind) {
-    this.configure({ "workbench.colorTheme": name });
+  /** The titles of the CodeLenses on screen. */
+  async lenses() {
+    const titles = await this.page.locator(".codelens-decoration").allInnerTexts();
+    return titles.join("\n").replaceAll("\u00a0", " ");
+  }
+
+  /** The text under the editor's selection. */
+  async selection() {
+    const boxes = await this.page
+      .locator(".selected-text")
+      .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().toJSON()));
+    return (await this.characters())
+      .filter(({ x, y }) => boxes.some((box) => box.left <= x && x < box.right && box.top <= y && y < box.bottom))
+      .map(({ character }) => character)
+      .join("");
+  }
+
+  /** Accepts the name that the save dialog offers. */
+  async save() {
+    await this.page.locator(".quick-input-widget:visible").getByRole("button", { name: "OK" }).click();
+  }
+
+  async useTheme(name, kind, settings = {}) {
+    this.configure({ ...settings, "workbench.colorTheme": name });
     await this.panel.locator(`body.vscode-${kind}`).waitFor();
   }
 

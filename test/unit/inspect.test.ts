@@ -145,6 +145,18 @@ describe("coin noise", () => {
     expect(mean(groups.map((group) => coinNoiseOf(group.traces[4], group).sigma)) / actual).toBeCloseTo(1, 0.3);
   });
 
+  it("predicts it for a trace so long that only a sample is flipped again", () => {
+    const pair = () =>
+      groupOf(
+        [0, 1].map(() => measured(words(6000).map(([token]) => [token, flip(0.5, 20)]))),
+        { top: 0.3 },
+      );
+    const groups = Array.from({ length: 20 }, pair);
+    const bonuses = groups.flatMap(({ traces }) => traces.map(({ scored }) => scored.bonus));
+    const actual = Math.sqrt(mean(bonuses.map((bonus) => (bonus - mean(bonuses)) ** 2)));
+    expect(coinNoiseOf(groups[0].traces[0], groups[0]).sigma / actual).toBeCloseTo(1, 0.2);
+  });
+
   it("does not doubt a trace with a passage that is really new", () => {
     const groups = Array.from({ length: 20 }, () =>
       noisyGroup((trace, token) => (trace === 3 && token < 60 ? 1 : 0.2)),

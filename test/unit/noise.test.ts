@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { findCodeBlocks } from "../../src/merci/noise/code";
 import { markNoise } from "../../src/merci/noise/marks";
-import { findRareCharacters } from "../../src/merci/noise/rare";
+import { findCandidates, rareAmong } from "../../src/merci/noise/rare";
 import { resolveSettings } from "../../src/merci/settings";
 
 const marked = (kind, tokens, overrides = {}) =>
@@ -52,7 +52,8 @@ describe("repetition", () => {
 
 describe("rare characters", () => {
   const english = "a long enough English sentence ";
-  const rarities = (response, prompt = "") => findRareCharacters(response, prompt, 0.2).map(({ rarity }) => rarity);
+  const rarities = (response, prompt = "") =>
+    rareAmong(findCandidates(response, prompt), 0.2).map(({ rarity }) => rarity);
 
   it.each([
     ["\uFFFD", "replacement"],

@@ -52,7 +52,7 @@ function beforeAndAfter({ advantage, shaping }: PanelTrace): string {
 function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): void {
   const plot = drawRowChart(context, {
     id: "shaping",
-    title: "Advantage, before ○ and after ● shaping",
+    title: "Advantage ○ and shaped ●",
     caption:
       `Adds ${compact(gamma)} × exploration, up to the clip ┃ at ${compact(100 * alpha)}% of the advantage's size. ` +
       "Dashes to × are what was clipped off.",
@@ -61,6 +61,7 @@ function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): vo
     ),
     figure: beforeAndAfter,
     axis: "advantage",
+    figureWidth: 100,
   });
   const { x, rows } = plot;
   drawRule(plot, plot.backdrop, 0, "zero");

@@ -10,9 +10,9 @@ function drawStrips(context: PageContext, { strips, cellTokens }: Pages["tokens"
     id: "strips",
     title: "The group at a glance",
     caption: `Stronger is more novel${cellTokens > 1 ? `, by the mean u of ${cellTokens} tokens` : ""}. Underlined: holds kept tokens.`,
-    axis: "token",
+    axis: "tokens",
     values: strips.map(({ length }) => length),
-    figure: ({ number, bonus }) => (bonus === null ? "unscored" : `${strips[number - 1]!.length} tokens`),
+    figure: ({ number, bonus }) => (bonus === null ? "unscored" : String(strips[number - 1]!.length)),
   });
   rows.each(function ({ number }) {
     const { length, levels, kept } = strips[number - 1]!;

@@ -28,6 +28,8 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   private readonly pages = new Map<string, Promise<Shown>>();
+  /** The documents whose text was made under the present settings. */
+  private readonly fresh = new Set<string>();
   private readonly owned: vscode.Disposable;
 
   constructor(
@@ -41,6 +43,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.pages.delete(uri.toString())),
       runs.onDidChange(() => {
         this.pages.clear();
+        this.fresh.clear();
         this.refreshVisible();
       }),
       // The editor holds on to documents that were closed long ago. They are laid out again only if they come back.
@@ -49,8 +52,9 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
   }
 
   private refreshVisible(): void {
-    for (const { document } of vscode.window.visibleTextEditors)
-      if (addressOf(document.uri)) this.changed.fire(document.uri);
+    for (const { uri } of vscode.window.visibleTextEditors.map(({ document }) => document)) {
+      if (addressOf(uri) && !this.fresh.has(uri.toString())) this.changed.fire(uri);
+    }
   }
 
   shownAt(uri: vscode.Uri): Promise<Shown> {
@@ -72,6 +76,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
 
   /** A failure becomes the text, or the editor would go on showing the old numbers. */
   provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
+    this.fresh.add(uri.toString());
     return this.shownAt(uri).then(
       ({ page }) => page.text,
       (error: unknown) => `This trace cannot be shown. ${expectedFailure(error) ?? messageOf(error)}`,

@@ -21,7 +21,7 @@ class RegionLens extends vscode.CodeLens {
 function switches(document: vscode.TextDocument, { page, trace }: Shown, { display }: Viewpoint): vscode.CodeLens[] {
   const range = rangeOf(document, { start: page.responseStart, end: page.responseStart });
   const stages = STAGES.map((stage) => ({
-    title: stage === display.stage ? `● ${STAGE_NAMES[stage]}` : stage,
+    title: `${stage === STAGES[0] ? "stage: " : ""}${stage === display.stage ? "● " : ""}${stage}`,
     tooltip: `Show the tokens ${STAGE_NAMES[stage]}`,
     command: "merciLens.showStage",
     arguments: [stage],

@@ -1,7 +1,7 @@
 import { rememberLast } from "../remember";
 import type { Settings } from "../settings";
 import { findCodeBlocks, type CodeBlock } from "./code";
-import { findRareCharacters, type RareCharacter } from "./rare";
+import { findCandidates, rareAmong, type RareCharacter } from "./rare";
 import { markRepetition, type RepeatedWindow } from "./repetition";
 
 /** In the order that names a decision when several apply. */
@@ -25,8 +25,12 @@ const marksOfRepetition = rememberLast((tokens: readonly string[], size: number,
   shareWithEmptyTokens(tokens, markRepetition(tokens, size, times)),
 );
 
+const rareCandidates = rememberLast((tokens: readonly string[], prompt: string) =>
+  findCandidates(tokens.join(""), prompt),
+);
+
 const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scriptShare: number) =>
-  shareWithEmptyTokens(tokens, markOverlaps(tokens, findRareCharacters(tokens.join(""), prompt, scriptShare))),
+  shareWithEmptyTokens(tokens, markOverlaps(tokens, rareAmong(rareCandidates(tokens, prompt), scriptShare))),
 );
 
 /** Every kind is marked, whether or not its rule is on. */

@@ -8,6 +8,8 @@ export interface RareCharacter {
   end: number;
   codePoint: number;
   rarity: Rarity;
+  /** For a foreign letter, its script's share of the response's letters. */
+  scriptShare?: number;
 }
 
 const LETTER = /\p{L}/u;
@@ -32,23 +34,31 @@ function lettersByScript(text: string): Map<string, number> {
   return counts;
 }
 
-function foreignScripts(response: string, prompt: string, scriptShare: number): Set<string> {
+/** For each script that the prompt lacks, its share of the response's letters. */
+function unpromptedScripts(response: string, prompt: string): Map<string, number> {
   const counts = lettersByScript(response);
-  if (counts.size === 0) return new Set();
+  if (counts.size === 0) return counts;
   const inPrompt = lettersByScript(prompt);
   const letters = response.match(LETTERS)?.length ?? 0;
-  return new Set(
-    [...counts].filter(([script, count]) => !inPrompt.has(script) && count / letters < scriptShare).map(([s]) => s),
+  return new Map(
+    [...counts].filter(([script]) => !inPrompt.has(script)).map(([script, count]) => [script, count / letters]),
   );
 }
 
-export function findRareCharacters(response: string, prompt: string, scriptShare: number): RareCharacter[] {
-  const foreign = foreignScripts(response, prompt, scriptShare);
+/** Every character that is rare at some threshold for scripts. */
+export function findCandidates(response: string, prompt: string): RareCharacter[] {
+  const shares = unpromptedScripts(response, prompt);
   const found: RareCharacter[] = [];
   for (const { 0: character, index: start } of response.matchAll(NOT_PLAIN_ASCII)) {
-    const isForeign = LETTER.test(character) && foreign.has(foreignScriptOf(character) ?? "");
-    const rarity = RARITIES.find(([, pattern]) => pattern.test(character))?.[0] ?? (isForeign && "foreign-script");
-    if (rarity) found.push({ start, end: start + character.length, codePoint: character.codePointAt(0)!, rarity });
+    const place = { start, end: start + character.length, codePoint: character.codePointAt(0)! };
+    const rarity = RARITIES.find(([, pattern]) => pattern.test(character))?.[0];
+    const scriptShare = LETTER.test(character) ? shares.get(foreignScriptOf(character) ?? "") : undefined;
+    if (rarity) found.push({ ...place, rarity });
+    else if (scriptShare !== undefined) found.push({ ...place, rarity: "foreign-script", scriptShare });
   }
   return found;
+}
+
+export function rareAmong(candidates: readonly RareCharacter[], threshold: number): RareCharacter[] {
+  return candidates.filter(({ scriptShare }) => scriptShare === undefined || scriptShare < threshold);
 }
