@@ -26,6 +26,11 @@ it("declares the code's settings, with the code's defaults", () => {
   expect(defaultsOf("Sampling")).toEqual(SAMPLING_DEFAULTS);
 });
 
+it("documents every setting", () => {
+  const names = contributes.configuration.flatMap(({ properties }) => Object.keys(properties));
+  expect(names.filter((name) => !read("docs/cli.md").includes(`\`${name.replace("merciLens.", "")}\``))).toEqual([]);
+});
+
 it("bundles an example that is small, wholly scored, and has groups of mixed rewards", async () => {
   expect(statSync(EXAMPLE.run).size).toBeLessThan(500_000);
   expect(statSync(EXAMPLE.head).size).toBeLessThan(5_000_000);
