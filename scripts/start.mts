@@ -10,7 +10,11 @@ const run = join(workspace, basename(EXAMPLE.run));
 
 function scoreExample(): void {
   mkdirSync(join(workspace, ".vscode"), { recursive: true });
-  const settings = { "merciLens.openOnStartup": basename(run), "workbench.startupEditor": "none" };
+  const settings = {
+    "merciLens.openOnStartup": basename(run),
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+  };
   writeFileSync(join(workspace, ".vscode", "settings.json"), JSON.stringify(settings, null, 2));
   copyFileSync(EXAMPLE.questions, join(workspace, basename(EXAMPLE.questions)));
   if (succeeds(process.execPath, [CLI, "score", EXAMPLE.run, "--head", EXAMPLE.head, "--out", run, "--force"])) return;
@@ -34,9 +38,13 @@ function openInCodeServer(codeServer: string): boolean {
   console.log(`\nOpen http://${address}/ and sign in with the password ${password}. Ctrl+C stops the server.\n`);
   const serve = ["--bind-addr", address, "--auth", "password", "--disable-telemetry", "--disable-update-check"];
   const env = { ...codeServerEnvironment(codeServer), PASSWORD: password, HASHED_PASSWORD: "" };
-  return succeeds(codeServer, [...profile, ...serve, "--ignore-last-opened", "--open", relative(ROOT, workspace)], {
-    env,
-  });
+  return succeeds(
+    codeServer,
+    [...profile, ...serve, "--ignore-last-opened", "--disable-workspace-trust", "--open", relative(ROOT, workspace)],
+    {
+      env,
+    },
+  );
 }
 
 scoreExample();

@@ -31,7 +31,12 @@ export function findProgram(...names: string[]): string | undefined {
     .find((path) => existsSync(path));
 }
 
-/** conda-forge's code-server takes the first node on the PATH, and its extension host needs the one beside it. */
 export function codeServerEnvironment(codeServer: string): NodeJS.ProcessEnv {
-  return { ...process.env, PATH: [dirname(realpathSync(codeServer)), process.env["PATH"]].join(delimiter) };
+  return {
+    ...process.env,
+    // conda-forge's launcher takes the first node on the PATH, and the extension host needs the one beside it.
+    PATH: [dirname(realpathSync(codeServer)), process.env["PATH"]].join(delimiter),
+    // An empty gallery keeps the editor from asking a marketplace for anything.
+    EXTENSIONS_GALLERY: "{}",
+  };
 }

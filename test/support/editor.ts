@@ -55,8 +55,7 @@ export async function launchEditor(home, workspace) {
     "--config",
     join(home, "c.yaml"),
   ];
-  // An empty gallery keeps the editor from asking a marketplace for anything.
-  const env = { ...codeServerEnvironment(CODE_SERVER), EXTENSIONS_GALLERY: "{}" };
+  const env = codeServerEnvironment(CODE_SERVER);
   execFileSync(CODE_SERVER, [...profile, "--install-extension", basename(VSIX)], { cwd: ROOT, env, stdio: "pipe" });
   const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust"];
   const server = spawn(CODE_SERVER, [...profile, ...quiet, "--auth", "none", "--bind-addr", "127.0.0.1:0"], {
