@@ -5,7 +5,7 @@ import { counted, excerpt } from "../common/text";
 import type { Checkpoint } from "../model/checkpoint";
 import type { Tokenized } from "../model/tokenizer";
 import type { ImportedTrace } from "../traces/import";
-import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { maskedCharacters, promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
 
 /** A trace as one model sees it. */
 export interface EncodedTrace extends Tokenized {
@@ -55,6 +55,23 @@ async function loggedResponse(
   return (await checkpoint.tokenizer.align(withoutStop, response)) ?? checkpoint.tokenizer.align(ids, response);
 }
 
+/** From the trainer's mask where it fits these tokens, or else from the text that an earlier measurement masked. */
+function unmaskedTokens(trace: Trace, pieces: readonly string[], fromLoggedIds: boolean): boolean[] {
+  const { response_mask: mask, response_ids: ids } = trace;
+  if (mask?.length === (ids ?? pieces).length && (fromLoggedIds || !ids))
+    return pieces.map((_, index) => mask[index] !== 0);
+  const masked = maskedCharacters(trace);
+  if (!masked && mask?.includes(0))
+    throw new UserError("its response_mask does not line up with this tokenizer's tokens");
+  let end = 0;
+  return pieces.map((piece) => {
+    const start = end;
+    end += piece.length;
+    // An empty token holds the first bytes of the character after it.
+    return !masked?.slice(start, Math.max(end, start + 1)).includes(true);
+  });
+}
+
 async function encodeResponse(
   trace: Trace,
   checkpoint: Checkpoint,
@@ -62,12 +79,7 @@ async function encodeResponse(
 ): Promise<Tokenized & { counted: boolean[] }> {
   const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
   if (pieces.join("") !== trace.response) throw new UserError("the tokenizer finds no tokens in its response");
-  const mask = trace.response_mask;
-  const maskFits = mask?.length === (trace.response_ids ?? ids).length && (logged || !trace.response_ids);
-  if (mask?.includes(0) && !maskFits) {
-    throw new UserError("its response_mask does not line up with this tokenizer's tokens");
-  }
-  const counted = ids.map((_, index) => mask?.[index] !== 0);
+  const counted = unmaskedTokens(trace, pieces, logged !== null);
   // The end may be a stop token, then padding that the trainer masked.
   for (let index = ids.length - 1; index >= 0 && (!counted[index] || checkpoint.stopIds.has(ids[index]!)); index--) {
     counted[index] = false;

@@ -1,11 +1,11 @@
-import { randomGamma, randomLcg } from "d3-random";
 import { earningsOf } from "../merci/bonus";
 import { filterTokens, type Measurement } from "../merci/filters";
 import { activeNoiseKinds } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
-import { known, mean, standardDeviation, sum } from "../merci/statistics";
+import { known, mean, meanOfKnown, standardDeviation, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+import { coinLuck, flatBonus } from "./flat-trace";
 
 /** The paper's d, for a run that does not record its own. */
 const USUAL_COINS = 20;
@@ -42,7 +42,7 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   const variance = standardDeviation(counts, "population") ** 2;
   const fromCoins = (mean(counts.map((u) => u * u)) * 2) / (coins + 2);
   const signal = Math.sqrt(Math.max(0, 1 - fromCoins / variance)) || 0;
-  const luck = randomGamma.source(randomLcg(0.5))(coins / 2, 2 / coins);
+  const luck = coinLuck(coins);
   const sample = sampleTokens(measurement.tokens.length);
   const tokens = sample.map((token) => measurement.tokens[token]!);
   const flip = (u: number | null | undefined): number | null =>
@@ -77,17 +77,26 @@ function luckiestOf(size: number): number {
   return Math.sqrt(2 * Math.log(size / FALSE_ALARMS)) - 0.7;
 }
 
+const meanCount = rememberLast(({ inverseCounts }: Measurement) => meanOfKnown(inverseCounts) ?? 0);
+
 /** Null where there is no other trace to be ahead of, or where B is not what is compared. */
 export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise | null {
   const { bonusSpread, settings } = group;
-  const lengths = group.traces.filter(isScored).map(({ scored }) => scored.length);
-  if (!bonusSpread || lengths.length < 2 || trace.scored.length === 0 || settings.ablation === "token-level")
+  const others = group.traces.filter(isScored).filter((other) => other !== trace);
+  if (!bonusSpread || others.length === 0 || trace.scored.length === 0 || settings.ablation === "token-level")
     return null;
   const coins = trace.trace.merci?.head?.coins ?? USUAL_COINS;
   const sigma = sigmaOfBonus(trace, coins, settings);
-  // μ is noisy too. The other traces' variances are taken to go as 1 / length.
-  const size = lengths.length;
-  const ofMean = sum(lengths.map((length) => (length > 0 ? trace.scored.length / length : 0))) / size ** 2;
-  const margin = luckiestOf(size) * sigma * Math.sqrt(1 - 2 / size + ofMean);
-  return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(trace.scored.bonus - bonusSpread.mean) <= margin };
+
+  // The others, had they been this trace's equals in all but length: they make μ noisy, and short ones pull it down.
+  const size = others.length + 1;
+  const scale = Math.sqrt(meanCount(trace.measurement));
+  const own = flatBonus(trace.scored.length, coins, settings);
+  const equals = others.map(({ scored }) => flatBonus(scored.length, coins, settings));
+  const headStart = (scale * sum(equals.map((equal) => own.mean - equal.mean))) / size;
+  const spread = Math.hypot(sigma * others.length, ...equals.map((equal) => scale * equal.sigma)) / size;
+
+  const lead = trace.scored.bonus - bonusSpread.mean;
+  const margin = luckiestOf(size) * spread + Math.max(0, Math.sign(lead) * headStart);
+  return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(lead) <= margin };
 }

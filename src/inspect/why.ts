@@ -40,7 +40,7 @@ function whyNoExploration(trace: ScoredTrace, group: GroupAnalysis): string {
   if (group.traces.filter(isScored).length === 1) return "There is no other scored trace to be ahead of";
   const { mean } = group.bonusSpread!;
   const isBelow = decimal(trace.scored.bonus, 6) !== decimal(mean, 6);
-  return `That is ${isBelow ? "below" : "the same as"} the group's mean of ${decimal(mean)}`;
+  return `B is ${isBelow ? "below" : "the same as"} the group's mean of ${decimal(mean)}`;
 }
 
 function consequence(trace: ScoredTrace, group: GroupAnalysis): string {

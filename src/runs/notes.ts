@@ -1,7 +1,7 @@
 import { compact, counted, excerpt } from "../common/text";
 import { activeNoiseKinds, NOISE_KINDS } from "../merci/noise/marks";
-import type { Settings } from "../merci/settings";
-import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { resolveSettings, type Settings } from "../merci/settings";
+import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
 import type { GroupAnalysis } from "./analysis";
 import type { RunTrace } from "./run";
 
@@ -46,7 +46,11 @@ function distinct(values: readonly (string | undefined)[]): string[] {
 export function provenanceOf(runTraces: readonly RunTrace[]): string[] {
   const scored = runTraces.filter(({ measurement }) => measurement).map(({ trace }) => trace);
   const origins = distinct(scored.map((trace) => ORIGINS[originOf(trace)]));
-  const fidelities = distinct(runTraces.map(({ trace }) => FIDELITIES[promptFidelityOf(trace)]));
+  const fidelities = distinct(
+    runTraces.map(({ trace }) =>
+      promptTextOf(trace) || trace.prompt_ids ? FIDELITIES[promptFidelityOf(trace)] : "missing",
+    ),
+  );
   return [
     ...(origins.length > 0 ? [`u is ${origins.join("; for other traces it is ")}.`] : []),
     `The prompt is ${fidelities.join("; for other traces it is ")}.`,
@@ -64,17 +68,23 @@ export function instrumentsOf(runTraces: readonly RunTrace[]): string[] {
   );
 }
 
+/** Named only where they are not the preset's. */
+const RARELY_SET = ["answerTags", "repeatWindow", "repeatCount", "scriptShare", "estimator", "correctAt"] as const;
+
 export function describeSettings(settings: Settings): string {
   const { preset, top, minRun, length, ablation, gamma, alpha, gammaSchedule } = settings;
   const noise = activeNoiseKinds(settings);
+  const usual = resolveSettings({ preset });
+  const unusual = RARELY_SET.filter((name) => String(settings[name]) !== String(usual[name]));
   const parts = [
     `top ${compact(100 * top)}%`,
     `runs of ${minRun}`,
     `noise filter ${noise.length === NOISE_KINDS.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
     ...(length === "kept" ? ["divided by kept tokens"] : []),
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
-    `γ = ${gamma}${gammaSchedule ? " on its schedule" : ""}`,
+    `γ = ${gamma}${gammaSchedule ? " falling with the step, where there is one" : ""}`,
     `α = ${alpha}`,
+    ...unusual.map((name) => `${name} ${String(settings[name]) || "none"}`),
   ];
   return `Preset ${preset}: ${parts.join(", ")}.`;
 }

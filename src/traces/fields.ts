@@ -17,7 +17,6 @@ function scalar(value: unknown): unknown {
 }
 
 const number = z.preprocess(scalar, z.number().optional());
-const bit = z.preprocess(scalar, z.literal([0, 1]).optional());
 const label = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const ids = z.array(z.preprocess(scalar, z.int().nonnegative()));
 
@@ -37,7 +36,7 @@ const FIELDS = {
   reward: [number, "a finite number"],
   advantage: [number, "a finite number"],
   answer: [z.unknown().transform((value) => (isObject(value) || Array.isArray(value) ? undefined : String(value))), ""],
-  correct: [bit.transform((value) => (value === undefined ? undefined : value === 1)), "true or false"],
+  correct: [number.transform((value) => (value === 0 || value === 1 ? value === 1 : undefined)), "true or false"],
   prompt_ids: [ids, "a list of token ids"],
   response_ids: [ids, "a list of token ids"],
   response_mask: [z.array(z.preprocess(scalar, z.literal([0, 1]))), "a list of 0 and 1"],

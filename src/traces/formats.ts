@@ -1,4 +1,5 @@
 import { FIELD_NAMES, type FieldName, type Fields } from "./fields";
+import type { JsonObject } from "./records";
 import { rebuildMessages } from "./stripped-chat";
 
 export interface Format {
@@ -8,7 +9,14 @@ export interface Format {
   /** For each list, one of its keys must be in the record. */
   signs?: string[][];
   /** Mends what paths cannot express. */
-  refine?: (fields: Fields) => Fields;
+  refine?: (fields: Fields, record: JsonObject) => Fields;
+}
+
+/** `question` is not one of our fields, but with no prompt it is plainly what was asked. */
+function questionForPrompt(fields: Fields, { question, system }: JsonObject): Fields {
+  const hasPrompt = (fields.prompt ?? fields.messages ?? fields.question ?? fields.prompt_ids) !== undefined;
+  if (hasPrompt || typeof question !== "string") return fields;
+  return { ...fields, question, system: fields.system ?? (typeof system === "string" ? system : undefined) };
 }
 
 export const NATIVE_FORMAT: Format = {
@@ -17,6 +25,7 @@ export const NATIVE_FORMAT: Format = {
     ...Object.fromEntries(FIELD_NAMES.filter((name) => name !== "question" && name !== "system").map((n) => [n, n])),
     response: "response",
   },
+  refine: questionForPrompt,
 };
 
 const SPECIAL_TOKEN = /<[|｜][^<>\n]+[|｜]>/;

@@ -68,8 +68,8 @@ export class Layout {
         Object.assign(fields, { [name]: field });
         const first = path[0];
         const isWhole = path.slice(1).every((step) => typeof step === "string");
-        // An answer that is not plain text is kept as it stands, among the leftovers.
-        const isRead = field !== undefined || name !== "answer" || value == null;
+        // An answer that is not plain text, or a label such as 0.5, is kept as it stands among the leftovers.
+        const isRead = field !== undefined || (name !== "answer" && name !== "correct") || value == null;
         if (typeof first === "object" && "key" in first && isRead && (isWhole || path.includes("every item"))) {
           taken.add(spellingOf(record, first.key));
         }
@@ -78,7 +78,7 @@ export class Layout {
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);
-    return { fields: this.format.refine?.(fields) ?? fields, choices, leftovers };
+    return { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
   }
 
   private leftovers(record: JsonObject, choice: Choice | undefined, taken: Set<string | undefined>): JsonObject {

@@ -26,6 +26,7 @@ function toTemplate(record: JsonObject, position: number): Trace {
   if ((prompt ?? messages ?? question) === undefined) {
     throw new UserError(`it has no question, messages or prompt among ${excerpt(Object.keys(record).join(", "), 120)}`);
   }
+  if (extract.leftovers["answer"] != null) throw new UserError("its answer should be text or a number");
   if (prompt === undefined && messages === undefined && question !== undefined && !system) {
     extract.fields.messages = [{ role: "user", content: question }];
   }

@@ -50,3 +50,9 @@ export function groupKeyOf({ step, group }: Pick<Trace, "step" | "group">): stri
 export function* jsonLines(records: Iterable<unknown>): Generator<string> {
   for (const record of records) yield `${JSON.stringify(record)}\n`;
 }
+
+/** For each UTF-16 unit of the response, whether an earlier measurement masked it; null where that masked nothing. */
+export function maskedCharacters({ tokens, inverse_counts: counts, response }: Trace): boolean[] | null {
+  if (!tokens || !Array.isArray(counts) || !counts.includes(null) || tokens.join("") !== response) return null;
+  return tokens.flatMap((token, index) => new Array<boolean>(token.length).fill(counts[index] === null));
+}

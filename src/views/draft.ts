@@ -1,36 +1,41 @@
+import { diffChars } from "diff";
+import { UserError } from "../common/errors";
 import { counted, decimal } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup, isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import { groupTitle } from "../runs/notes";
 import { toRunTrace, type RunGroup } from "../runs/run";
-import type { Trace } from "../traces/trace";
+import { maskedCharacters, type Trace } from "../traces/trace";
 import type { Subject } from "./subject";
 
-/** The original's own ids are the truth only for the original's own text. */
-export function draftOf(text: string, original?: Trace): Trace {
-  if (!original) return { group: "text", response: text };
-  return text === original.response
-    ? original
-    : { ...original, response: text, response_ids: undefined, response_mask: undefined };
+const DIFF_TIMEOUT_MS = 2000;
+
+/** The edited text in parts that are masked or not. What is typed inside masked text is masked too. */
+function carryMask(
+  original: Trace,
+  masked: readonly boolean[],
+  text: string,
+): Pick<Trace, "tokens" | "inverse_counts"> {
+  const changes = diffChars(original.response, text, { timeout: DIFF_TIMEOUT_MS });
+  if (!changes)
+    throw new UserError("The text is too far from the original to tell what was masked. Undo some of the edit.");
+  const parts: [text: string, masked: boolean | undefined][] = [];
+  let at = 0;
+  for (const { value, added, removed } of changes) {
+    if (added) parts.push([value, masked[at - 1] && masked[at]]);
+    else if (removed) at += value.length;
+    else for (const character of value) parts.push([character, masked[(at += character.length) - 1]]);
+  }
+  return { tokens: parts.map(([part]) => part), inverse_counts: parts.map(([, isMasked]) => (isMasked ? null : 0)) };
 }
 
-/** What the trainer masked stays masked, in the parts before and after the edit. */
-function withOriginalMask(line: Trace, { measurement }: TraceAnalysis): Trace {
-  const { tokens, inverse_counts: counts } = line;
-  if (!measurement || !tokens || !counts) return line;
-  const masked = [...counts];
-  const carry = (position: (step: number) => number): void => {
-    for (
-      let step = 0;
-      step < tokens.length && tokens.at(position(step)) === measurement.tokens.at(position(step));
-      step++
-    ) {
-      if (measurement.inverseCounts.at(position(step)) === null) masked.splice(position(step), 1, null);
-    }
-  };
-  carry((step) => step);
-  carry((step) => -1 - step);
-  return { ...line, inverse_counts: masked };
+/** What to score. The original's own ids are the truth only for the original's own text. */
+export function draftOf(text: string, original?: Trace): Trace {
+  if (!original) return { group: "text", response: text };
+  if (text === original.response) return original;
+  const masked = maskedCharacters(original);
+  const edited = { ...original, response: text, response_ids: undefined, response_mask: undefined };
+  return masked ? { ...edited, ...carryMask(original, masked, text) } : edited;
 }
 
 export interface AnalysedDraft {
@@ -58,11 +63,7 @@ function comparison(draft: TraceAnalysis, group: GroupAnalysis, { trace: origina
 
 /** A rescored text in the place of its original, or alone where it has none. */
 export function analyseDraft(line: Trace, original: Subject | undefined, settings: Settings): AnalysedDraft {
-  const draft = toRunTrace(
-    original ? withOriginalMask(line, original.trace) : line,
-    original?.trace.index ?? 0,
-    () => {},
-  );
+  const draft = toRunTrace(line, original?.trace.index ?? 0, () => {});
   const runGroup: RunGroup = original
     ? {
         ...original.runGroup,

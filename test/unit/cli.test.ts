@@ -116,6 +116,11 @@ describe("explain", () => {
     expect(parseLines(succeeds("explain", ...lab, "--json", "--answer-tags", "python"))[0].kept).toBe(9);
   });
 
+  it("names every setting that is not the preset's", () => {
+    const flags = ["--estimator", "trl", "--repeat-window", "3", "--answer-tags", "python"];
+    expect(succeeds("explain", run, ...flags)).toContain("answerTags python, repeatWindow 3, estimator trl.");
+  });
+
   it("prints a table that says what the numbers mean", () => {
     expect(succeeds("explain", run, "--top", "0.4")).toMatch(
       /unrecorded origin.*Step 100, group a.*0\.490 +1\.000 +0\.707 +1\.061 +clipped/s,

@@ -57,10 +57,21 @@ describe("our own format", () => {
     expect((await tracesOf([{ messages, response: "r" }]))[0].messages).toEqual([{ role: "user", content: "q" }]);
   });
 
+  it("takes a question for the prompt only where there is none", async () => {
+    const rows = [
+      { question: "a", response: "r" },
+      { question: "b", prompt: "p", response: "r" },
+    ];
+    expect(await tracesOf(rows)).toMatchObject([
+      { prompt: "a", merci: { prompt: "bare" } },
+      { prompt: "p", question: "b" },
+    ]);
+  });
+
   it("warns when traces with no prompt fall into one group", async () => {
     const { warnings } = await read([
-      { question: "a", response: "r" },
-      { question: "b", response: "r" },
+      { query: "a", response: "r" },
+      { query: "b", response: "r" },
     ]);
     expect(warnings).toEqual([expect.stringContaining("neither a prompt nor a group")]);
   });
@@ -106,6 +117,11 @@ describe("verl", () => {
     expect(await tracesOf([{ input: text, output: "o", score: 1 }])).toMatchObject([
       { prompt: text, merci: { prompt: "bare" } },
     ]);
+  });
+
+  it("keeps a trace whose acc is a fraction, without calling it right or wrong", async () => {
+    const [trace] = await tracesOf([{ input: "i", output: "o", score: 0.5, acc: 0.5 }]);
+    expect([trace.reward, trace.acc, trace.correct]).toEqual([0.5, 0.5, undefined]);
   });
 
   it("groups by uid less its last two parts", async () => {

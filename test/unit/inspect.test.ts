@@ -138,6 +138,17 @@ describe("coin noise", () => {
     expect(groups.filter(doubted).length).toBeGreaterThanOrEqual(35);
   });
 
+  it.each([
+    [[10, 600, 600, 600, 600, 600, 600, 600], "full"],
+    [[10, 600, 600, 600, 600, 600, 600, 600], "kept"],
+    [[40, 40, 40, 300, 300, 300, 1000, 1000], "full"],
+    [[40, 40, 40, 300, 300, 300, 1000, 1000], "kept"],
+  ])("says so too for the lengths %j, divided by %s", (lengths, length) => {
+    const traces = () => lengths.map((count) => measured(words(count).map(([token]) => [token, flip(0.5, 20)])));
+    const groups = Array.from({ length: 40 }, () => groupOf(traces(), { top: 0.3, length }));
+    expect(groups.filter(doubted).length).toBeGreaterThanOrEqual(35);
+  });
+
   it("predicts how much B varies", () => {
     const groups = Array.from({ length: 60 }, () => noisyGroup(() => 0.5));
     const bonuses = groups.map(({ traces }) => traces[4].scored.bonus);
@@ -271,6 +282,14 @@ describe("findings", () => {
       findings: [{ kind: "sql-under-math", effect: near(Math.sqrt(4 / 9)) }, { kind: "cannot-act" }],
     });
     expect(kinds(traces, { preset: "sql" })).toEqual(["cannot-act"]);
+  });
+
+  it("does not take a subscripted equation for code", () => {
+    expect(kinds([padded(high("d_2", " =", " \\sqrt{5}", "\n"))])).not.toContain("unfenced-code");
+  });
+
+  it("counts a group with one scored trace among those where the bonus cannot act", () => {
+    expect(kinds([LAB[0], { ...LAB[2], tokens: null, inverse_counts: null }])).toEqual(["cannot-act"]);
   });
 
   it("sorts by the effect on the advantage", () => {

@@ -2,10 +2,7 @@ import { expect, it } from "vitest";
 import { findHead } from "../../src/cfn/identity";
 import { rescore } from "../../src/engine/rescore";
 import { score } from "../../src/engine/score";
-import { resolveSettings } from "../../src/merci/settings";
-import { buildRun } from "../../src/runs/run";
-import { analyseDraft } from "../../src/views/draft";
-import { subjectOf } from "../../src/views/subject";
+import { draftOf } from "../../src/views/draft";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { measured } from "../support/lab";
 
@@ -43,21 +40,15 @@ it("finds a run's head and its activation again, and no other", async () => {
   expect(findHead([linear], fingerprint)).toBeUndefined();
 });
 
-it("keeps the trainer's mask on both sides of an edit", () => {
-  const settings = resolveSettings();
+it("keeps the trainer's mask through edits before it, inside it and after it", async () => {
   const original = measured(
     [
-      ["a", null],
-      ["b", 1],
-      ["c", 1],
-      ["d", null],
+      ["qq", 1],
+      ["ZXZX", null],
+      ["ww", 1],
     ],
     { group: "g" },
   );
-  const subject = subjectOf(buildRun("run", [original], expect.unreachable), 0, { settings, saved: settings });
-  const edited = measured(
-    [..."abxycd"].map((token) => [token, 2]),
-    { group: "g" },
-  );
-  expect(analyseDraft(edited, subject, settings).trace.measurement.inverseCounts).toEqual([null, 2, 2, 2, 2, null]);
+  const { line } = await rescore({ ...instruments, trace: draftOf("kqqZXKZXwk", original) }, recorder());
+  expect(line.tokens.filter((_, token) => line.inverse_counts[token] === null).join("")).toBe("ZXKZX");
 });

@@ -79,6 +79,7 @@ describe("sampling", () => {
 
   it.each([
     [[{ text: "a" }], {}, "line 1: it has no question, messages or prompt among text"],
+    [[{ prompt: "p", answer: [1, 2] }], {}, "its answer should be text or a number"],
     [[{ prompt: "" }], {}, "line 1 cannot be sampled: it is empty"],
     [
       [
@@ -102,6 +103,15 @@ describe("the reward", () => {
     ["\\boxed{7} and then \\boxed{8", "7"],
     ["It costs $1,250.50.", "1250.5"],
     ["10-3", "3"],
+    ["\\boxed{18 \\text{ dollars}}", "18"],
+    ["\\boxed{90^\\circ}", "90"],
+    ["\\boxed{x = 5}", "5"],
+    ["\\boxed{\\textbf{7}}", "7"],
+    ["\\boxed{\\frac12}", "\\frac{1}{2}"],
+    ["\\boxed{-\\frac{3}{4}}", "-0.75"],
+    ["\\boxed{1\\frac{1}{2}}", "1.5"],
+    ["It is 12 cm^2.", "12"],
+    ["so $2\\sqrt{3}$", "2\\sqrt{3}"],
     ["x = −3.", "-3"],
     ["about 3/4", "0.75"],
     ["\\boxed{\\$18.00}", "She makes 9 * 2.\n#### 18"],
@@ -112,6 +122,11 @@ describe("the reward", () => {
     ["4 and then 5", "4"],
     ["x = -3", "3"],
     ["14", "4"],
+    ["so \\frac{1}{2}", "2"],
+    ["so $2\\sqrt{3}$", "3"],
+    ["so 2^3", "3"],
+    ["\\boxed{1 1/2}", "5.5"],
+    ["\\boxed{5 \\text{ million}}", "5"],
     ["1/4", "4"],
     ["\\boxed{}", "0"],
     ["no idea", "0"],

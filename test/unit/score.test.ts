@@ -127,6 +127,11 @@ describe("scoring", () => {
     ]);
   });
 
+  it("keeps what a trainer's run masked, though its tokens are cut elsewhere", async () => {
+    const { run } = await scored([{ response: "qz三w", tokens: ["qz", "三", "w"], inverse_counts: [0.5, null, 0.3] }]);
+    expect(run[0].tokens.filter((_, token) => run[0].inverse_counts[token] !== null)).toEqual(["q", "z", "w"]);
+  });
+
   it("calls a prompt bare where the model has no template, and rebuilds it when rescored by one that has", async () => {
     const first = await scored([{ messages: reference.messages, response: "a" }], {
       model: tiny("gpt2"),

@@ -7,7 +7,7 @@ const MIN_CORRELATION = 0.3;
 const MIN_T = 2;
 
 function cannotAct({ traces }: GroupAnalysis): boolean {
-  return traces.length === 1 || traces.every(({ advantage }) => !advantage);
+  return traces.filter(isScored).length <= 1 || traces.every(({ advantage }) => !advantage);
 }
 
 const inertGroups: Detector = (groups, basis) => {
@@ -23,7 +23,7 @@ const inertGroups: Detector = (groups, basis) => {
     kind: "cannot-act",
     title: `The bonus cannot act in ${inert.length} of ${counted(groups.length, "group")} (${percent(inert.length / groups.length)})`,
     detail:
-      "Their rewards are all equal or missing, or they have one trace. The effect is the γ × exploration that goes unpaid.",
+      "Their rewards are all equal or missing, or they have at most one scored trace. The effect is the γ × exploration that goes unpaid.",
     effect: sum(cases.map(({ effect }) => effect)),
     cases,
   };

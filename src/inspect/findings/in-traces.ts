@@ -77,7 +77,7 @@ export const TRACE_DETECTORS: Detector[] = [
   ),
   inEachTrace(
     "unfenced-code",
-    "Unfenced code or tool output is kept",
+    "What looks like unfenced code or tool output is kept",
     "The code rule sees only fences, and these kept tokens look like code or a tool's output. The effect is the change if they were dropped.",
     keptAlthough(({ measurement, scored }) => {
       const marks = looksLikeCode(measurement.tokens);
@@ -86,8 +86,8 @@ export const TRACE_DETECTORS: Detector[] = [
   ),
   inEachTrace(
     "slipped-loop",
-    "A loop slipped through",
-    "These kept tokens lie in a long stretch that repeats, apart from its numbers. The effect is the change if they were dropped.",
+    "What may be a loop is kept",
+    "These kept tokens lie in a long stretch that repeats, apart from its numbers: a loop that slipped through, or an honest list of cases. The effect is the change if they were dropped.",
     keptAlthough(({ measurement }) => {
       const marks = looksLikeLoop(measurement.tokens);
       return (token) => marks[token]!;

@@ -12,7 +12,8 @@ const CODE_LINES = [
   /for [\w, ]+ in [\w.]+(?:\(.*\))?:/,
   /print\(.*\)/,
   /[ \t]+return\b.*/,
-  /[a-z]+(?:_[a-z0-9]+)+ [-+*/]?= .+/,
+  // Not d_2 = \sqrt{…}, which is maths.
+  /[a-z]{2,}(?:_[a-z0-9]+)+ [-+*/]?= [^\\\n]+/,
   />>> .+/,
   /Traceback \(most recent call last\):/,
   /[A-Z]\w*Error: .+/,
