@@ -48,6 +48,12 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     ]);
     await click("#spans-2");
     await soon(() => editor.selection()).toBe(" is four then");
+    await soon(() =>
+      editor.page
+        .locator(".view-overlays .cdr")
+        .evaluateAll((all) => all.filter((one) => getComputedStyle(one).outlineStyle === "solid").length),
+    ).toBe(1);
+    await editor.screenshot("span");
     await editor.lines.click({ position: { x: 5, y: 5 } });
     for (const [key, text, row] of [
       ["Alt+n", " a new idea", 1],
@@ -61,16 +67,17 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it("marks the kept spans in the overview ruler", async () => {
-    const marks = await editor.page
-      .locator("canvas.decorationsOverviewRuler")
-      .first()
-      .evaluate((canvas) => {
-        const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, 0, 1, canvas.height);
-        const isOrange = (row) => data.slice(4 * row, 4 * row + 3).join() === "224,123,26";
-        return Array.from({ length: canvas.height }, (_, row) => isOrange(row) && !isOrange(row - 1)).filter(Boolean)
-          .length;
-      });
-    expect(marks).toBe(2);
+    const marks = () =>
+      editor.page
+        .locator("canvas.decorationsOverviewRuler")
+        .first()
+        .evaluate((canvas) => {
+          const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, 0, 1, canvas.height);
+          const isOrange = (row) => data.slice(4 * row, 4 * row + 3).join() === "224,123,26";
+          return Array.from({ length: canvas.height }, (_, row) => isOrange(row) && !isOrange(row - 1)).filter(Boolean)
+            .length;
+        });
+    await soon(marks).toBe(2);
   });
 
   it("charts u, zooms, and shares its cursor with the editor", async () => {

@@ -17,9 +17,9 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   const workspace = fresh("workspace");
   const path = (name) => join(workspace, name);
   const write = (name, rows) => writeFileSync(path(name), rows.map((row) => JSON.stringify(row)).join("\n"));
-  // A verl dump of two of the example's groups.
+  // A verl dump of four of the example's groups: enough that there is time to cancel.
   const dump = linesOf(EXAMPLE.run)
-    .filter(({ group }) => group === "garden" || group === "python")
+    .filter(({ group }) => ["apples", "pencils", "python", "garden"].includes(group))
     .map(({ prompt, response, reward, answer }) => ({
       input: prompt.replace(/<\|im_(?:start|end)\|>/g, ""),
       output: response,
@@ -56,7 +56,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.rightClick("40.jsonl", "Score Rollouts");
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);
     await editor.pick(/example.head.safetensors.*last used/);
-    await editor.notification("Scored 16 traces").waitFor(JOB);
+    await editor.notification("Scored 32 traces").waitFor(JOB);
     await editor.command("Notifications: Clear All Notifications");
     run = linesOf(path("40.merci.jsonl"));
     explained = parseLines(merciLens("explain", path("40.merci.jsonl"), "--json").stdout);

@@ -102,13 +102,13 @@ class Editor {
   }
 
   /** The visible text of the open document, with its lines run together. */
-  async text() {
-    const lines = await this.lines
-      .locator(".view-line")
-      .evaluateAll((elements) =>
-        elements.sort((a, b) => a.offsetTop - b.offsetTop).map((element) => element.textContent),
-      );
-    return lines.join("").replaceAll("\u00a0", " ");
+  text() {
+    return this.lines.evaluate((root) =>
+      [...root.querySelectorAll(".view-line")]
+        .sort((a, b) => a.offsetTop - b.offsetTop)
+        .map((line) => line.textContent.replaceAll("\u00a0", " "))
+        .join(""),
+    );
   }
 
   row(text) {
@@ -157,7 +157,11 @@ class Editor {
   }
 
   /** Each character on screen, with where it is and how it is drawn. */
-  characters() {
+  async characters() {
+    // CodeLenses come a moment after the text, and push it down.
+    if (/Response.*filter:/.test(await this.text())) {
+      await this.page.locator(".codelens-decoration").filter({ hasText: "stage:" }).waitFor();
+    }
     return this.lines.evaluate((root) => {
       const { ownerDocument } = root;
       const tints = [...root.parentElement.querySelectorAll(".view-overlays .cdr")]

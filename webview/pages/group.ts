@@ -37,7 +37,7 @@ function drawExploration(context: PageContext, { perToken }: Pages["group"]): vo
       : "(B − μ) / σ, or 0 at and below the mean.",
     values: known(context.model.traces.map(({ exploration }) => exploration)),
     figure: ({ exploration }) => decimal(exploration),
-    axis: "σ above μ",
+    axis: "in σ",
   });
   drawBars(plot, ({ exploration }) => exploration);
 }

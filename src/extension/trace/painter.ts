@@ -55,6 +55,7 @@ export class TracePainter implements vscode.Disposable {
       ...this.styles.values(),
       vscode.window.onDidChangeVisibleTextEditors(() => this.paintVisible()),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.paintVisible()),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => this.outlineSelection(textEditor)),
       // A setting can move the marks and leave the text as it was, or the other way round.
       source.onDidChange(() => this.paintVisible()),
       vscode.workspace.onDidChangeTextDocument(
@@ -88,7 +89,16 @@ export class TracePainter implements vscode.Disposable {
         (spans.get(name) ?? []).map((span) => rangeOf(document, span)),
       );
     }
+    this.outlineSelection(editor);
     this.painted.set(editor, { page, version: document.version, window });
+  }
+
+  private outlineSelection(editor: vscode.TextEditor): void {
+    if (editor.document.languageId !== TRACE_LANGUAGE) return;
+    editor.setDecorations(
+      this.styles.get("selection")!,
+      editor.selections.filter(({ isEmpty }) => !isEmpty),
+    );
   }
 
   private clear(editor: vscode.TextEditor): void {

@@ -11,13 +11,15 @@ const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   masked: { fontStyle: "italic", color: MUTED },
 };
 
-export type StyleName = "heading" | "aside" | "prompt" | "ruler" | Mark | Fill;
+export type StyleName = "heading" | "aside" | "prompt" | "ruler" | "selection" | Mark | Fill;
 
 /** A fixed, small set: the editor slows down with every type. */
 export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> {
   const styles = new Map<StyleName, vscode.DecorationRenderOptions>([
     ["heading", { fontWeight: "bold", color: new vscode.ThemeColor("textLink.foreground") }],
     ["ruler", { overviewRulerColor: "#e07b1a", overviewRulerLane: vscode.OverviewRulerLane.Center }],
+    // The tints lie over the editor's own selection colour, and would hide it.
+    ["selection", { outline: "2px solid", outlineColor: new vscode.ThemeColor("focusBorder") }],
     ["aside", { color: MUTED }],
     [
       "prompt",

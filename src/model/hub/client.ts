@@ -6,7 +6,7 @@ import { messageOf, UserError } from "../../common/errors";
 // @huggingface/hub's downloader is not used: it needs an API that mirrors do not serve, reports no progress, and
 // names snapshots in a way that Python's client does not find. This is the protocol that Python's client speaks.
 
-const METADATA_TIMEOUT_MS = 30_000;
+const METADATA_TIMEOUT_S = { usual: 30, longest: 3600 };
 const MAX_REDIRECTS = 5;
 
 /** The hub gave no answer, as opposed to refusing. What is cached can still be used. */
@@ -54,7 +54,9 @@ export async function request(url: string, init: RequestInit, headers: Record<st
 
 /** Follows the hub's own redirects, for renamed models, but not one to storage, whose reply lacks the metadata. */
 async function head(url: string, redirectsLeft = MAX_REDIRECTS): Promise<Response> {
-  const signal = AbortSignal.timeout(METADATA_TIMEOUT_MS);
+  // A mirror may have to fetch a file before it can describe it.
+  const seconds = Math.max(0, Number(process.env["HF_HUB_ETAG_TIMEOUT"])) || METADATA_TIMEOUT_S.usual;
+  const signal = AbortSignal.timeout(Math.ceil(1000 * Math.min(seconds, METADATA_TIMEOUT_S.longest)));
   const response = await request(url, { method: "HEAD", redirect: "manual", signal });
   const location = response.headers.get("location");
   const next = location ? new URL(location, url) : null;
