@@ -66,6 +66,16 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     }
   });
 
+  it("gets its CodeLenses even if the focus leaves the editor at once", async () => {
+    for (const number of [2, 1]) {
+      await editor.lines.click({ position: { x: 5, y: 5 } });
+      await editor.row(`Trace ${number}`).dblclick();
+      await click("#tab-why");
+      await soon(() => editor.text()).toContain(`Trace ${number} of 4`);
+      await soon(() => editor.lenses()).toContain("stage:");
+    }
+  });
+
   it("marks the kept spans in the overview ruler", async () => {
     const marks = () =>
       editor.page

@@ -91,9 +91,14 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     ["Light Modern", "light"],
   ])("keeps its tints and hovers in %s", async (theme, kind) => {
     await editor.useTheme(theme, kind);
+    await editor.panel.locator("#toolbar").scrollIntoViewIfNeeded();
+    await editor.page.mouse.move(700, 5);
+    await editor.page
+      .locator(".monaco-resizable-hover:visible .monaco-hover-content:visible")
+      .waitFor({ state: "hidden" });
+    await editor.screenshot(`example-${kind}`);
     const kept = (await editor.characters()).filter(({ line, opacity }) => line === "underline solid" && opacity > 0.3);
     expect(await (await editor.hoverOver(kept.at(-1))).innerText()).toContain("Kept");
-    await editor.screenshot(`example-${kind}`);
   });
 
   it("follows the settings, and refuses one that is out of range", async () => {

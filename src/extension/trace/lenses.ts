@@ -50,7 +50,12 @@ function regionLenses(document: vscode.TextDocument, { trace, group, page }: Sho
 /** The stage switch above the response, and a line above each code block, loop and rare run. */
 export function registerLenses(source: PageSource, viewpoint: Viewpoint): vscode.Disposable {
   return vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, {
-    onDidChangeCodeLenses: (listener) => source.onDidChange(() => void listener()),
+    // The editor drops its request for lenses when it loses the focus, as it does at a quick click on the panel.
+    onDidChangeCodeLenses: (listener) =>
+      vscode.Disposable.from(
+        source.onDidChange(() => void listener()),
+        vscode.window.onDidChangeActiveTextEditor(() => void listener()),
+      ),
     async provideCodeLenses(document) {
       const shown = await source.shownIn(document);
       if (!shown?.trace.scored) return [];
