@@ -17,6 +17,10 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     return readFileSync(path(name), "utf8");
   };
   const click = (selector) => editor.panel.locator(selector).click();
+  const reset = async () => {
+    await click("#reset");
+    await editor.panel.locator("#what-if-banner").waitFor({ state: "detached" });
+  };
   const texts = (selector) => editor.panel.locator(selector).allTextContents();
   const lineUnder = async (text) => (await editor.find(text)).at(-1)?.line;
   const lens = (name) => editor.page.locator(".codelens-decoration a").filter({ hasText: name }).first();
@@ -149,6 +153,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   it("colours by log-probability, entropy and decision", async () => {
     const rises = async () => (await editor.find("Try"))[0]?.opacity < (await editor.find(" wf5"))[1]?.opacity;
     await click("#tab-group");
+    await editor.panel.locator("#bonus").waitFor();
     await editor.choose("colour", "log p");
     await soon(rises).toBe(true);
     await editor.choose("colour", "entropy");
@@ -166,13 +171,14 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("follows a slider in the editor, the panel and the side bar, and shows what changed", async () => {
     await click("#what-if");
+    await editor.panel.locator("#try-minRun").waitFor();
     await editor.panel.locator("#try-minRun").press("ArrowRight");
     await soon(() => texts("#bonus .change")).toEqual(["▼3 lost", "▲1", "▲1 gained", "▲1"]);
     await soon(() => editor.text()).toContain("What-if on minRun: rank 1 → 4, lost its bonus");
     await soon(() => lineUnder(" idea")).toBe("underline dotted");
     await soon(() => editor.row("Trace 3").innerText()).toContain("▲1 gained");
     await editor.screenshot("what-if");
-    await click("#reset");
+    await reset();
     await soon(() => editor.text()).toContain("bonus 0.458");
     await soon(() => editor.panel.locator("#try-minRun").inputValue()).toBe("3");
   });
@@ -187,7 +193,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await editor.page.mouse.up();
     // All but the code: √((9.45 − 3.4) / 20).
     await soon(async () => (await texts("#bonus .figure"))[0]).toBe("0.550");
-    await click("#reset");
+    await reset();
   });
 
   it.each([
@@ -203,12 +209,13 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     if (!(await editor.panel.locator("#try-preset").isVisible())) await click("#more-settings");
     await change();
     await soon(() => editor.text()).toMatch(expected);
-    await click("#reset");
+    await reset();
     await soon(() => editor.text()).not.toContain("What-if");
   });
 
   it("keeps its page and its what-if over a reload, and saves to the workspace", async () => {
     await editor.panel.locator("#try-gamma").press("Home");
+    await editor.panel.locator("#what-if-banner").waitFor();
     await click("#what-if");
     await click("#tab-why");
     await soon(() => texts("#sentences")).toEqual([expect.stringContaining("because γ is 0")]);

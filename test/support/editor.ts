@@ -137,8 +137,15 @@ class Editor {
 
   /** From one of the panel's drop-downs. */
   async choose(id, option) {
-    await this.panel.locator(`#${id}`).click();
-    await this.panel.getByRole("option", { name: option }).click();
+    // The reply to the last action may redraw the panel, which closes the list.
+    for (let triesLeft = 4; ; triesLeft--) {
+      await this.panel.locator(`#${id}`).click();
+      try {
+        return await this.panel.getByRole("option", { name: option }).click({ timeout: 3000 });
+      } catch (error) {
+        if (triesLeft === 0) throw error;
+      }
+    }
   }
 
   async rightClick(file, action) {
