@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { prepareOutput } from "../common/files";
 import { counted } from "../common/text";
+import { COUNT } from "../engine/protocol";
 import { writeReport } from "../engine/report";
 import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
@@ -58,7 +59,7 @@ function* explanation(run: Run, settings: Settings, flags: ExplainFlags): Genera
 }
 
 export function addExplainCommands(program: Command, terminal: Terminal): void {
-  const index = numberWhere((value) => Number.isInteger(value) && value >= 1, "a whole number, 1 or more");
+  const index = numberWhere(...COUNT);
   const explain = program
     .command("explain")
     .description("print each trace's bonus and advantages, and the run's findings")

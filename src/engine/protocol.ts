@@ -48,7 +48,7 @@ export interface SampleRequest extends WritesFile {
 export const SAMPLING_DEFAULTS = { groupSize: 8, seed: 0, temperature: 1, topP: 1, maxTokens: 512 };
 
 type Limit = [accepts: (value: number) => boolean, expected: string];
-const COUNT: Limit = [(value) => Number.isInteger(value) && value >= 1, "a whole number, 1 or more"];
+export const COUNT: Limit = [(value) => Number.isInteger(value) && value >= 1, "a whole number, 1 or more"];
 
 export const SAMPLING_LIMITS: Record<keyof typeof SAMPLING_DEFAULTS, Limit> = {
   groupSize: COUNT,

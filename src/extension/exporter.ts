@@ -4,7 +4,7 @@ import { writeReport } from "../engine/report";
 import { tableAsCsv, type TableQuery } from "../inspect/table";
 import type { Subject } from "../views/subject";
 import type { Messages } from "./messages";
-import { pickSavePath } from "./pickers";
+import { pickSavePath, stemOf } from "./pickers";
 
 /** Reports, tables and charts, saved where the user says. They show the settings in use, a what-if included. */
 export class Exporter {
@@ -26,7 +26,7 @@ export class Exporter {
   }
 
   private async save({ run }: Subject, suffix: string, write: (out: string) => Promise<void>): Promise<void> {
-    const out = await pickSavePath(basename(run.path).replace(/(?:\.merci)?\.\w+$/, "") + suffix);
+    const out = await pickSavePath(stemOf(run.path) + suffix);
     prepareOutput(out, [run.path], true);
     await write(out);
     void this.messages.inform(`Saved ${basename(out)}.`);

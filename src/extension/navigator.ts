@@ -5,7 +5,7 @@ import { keptRanges } from "../inspect/spans";
 import type { TokenRange } from "../merci/filters";
 import { isScored } from "../runs/analysis";
 import { firstToShow } from "../runs/run";
-import type { TraceAddress } from "../views/panel/protocol";
+import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
 import type { Subject } from "../views/subject";
 import { tokensAt } from "../views/token-styles";
 import type { TracePage } from "../views/trace-page";
@@ -109,7 +109,7 @@ export class Navigator implements vscode.Disposable {
   private async follow(address: TraceAddress): Promise<void> {
     this.current = address;
     await delay(COLOURS_FIRST_MS);
-    if (this.current?.run !== address.run || this.current.trace !== address.trace) return;
+    if (!isSameTrace(address, this.current)) return;
     await this.panel.follow(address);
     await this.sidebar.reveal(await this.runs.locate(address));
   }

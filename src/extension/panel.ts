@@ -1,7 +1,15 @@
 import * as vscode from "vscode";
 import { WHOLE_TABLE } from "../inspect/table";
 import { present } from "../views/panel/present";
-import type { FromPanel, PageName, PanelModel, ToPanel, TraceAddress, View } from "../views/panel/protocol";
+import {
+  isSameTrace,
+  type FromPanel,
+  type PageName,
+  type PanelModel,
+  type ToPanel,
+  type TraceAddress,
+  type View,
+} from "../views/panel/protocol";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
 import { pageFor } from "./panel-page";
@@ -67,15 +75,14 @@ export class InspectorPanel implements vscode.Disposable {
   }
 
   async follow(address: TraceAddress): Promise<void> {
-    if (address.run === this.address?.run && address.trace === this.address.trace) return;
+    if (isSameTrace(address, this.address)) return;
     this.address = address;
     this.cursor = null;
     await this.update();
   }
 
-  moveCursor({ run, trace }: TraceAddress, token: number | null): void {
-    if (run === this.address?.run && trace === this.address.trace)
-      this.post({ type: "cursor", token: (this.cursor = token) });
+  moveCursor(address: TraceAddress, token: number | null): void {
+    if (isSameTrace(address, this.address)) this.post({ type: "cursor", token: (this.cursor = token) });
   }
 
   private restore(panel: vscode.WebviewPanel, address: TraceAddress | undefined): void {

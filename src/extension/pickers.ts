@@ -114,6 +114,11 @@ export async function pickSavePath(suggested: string): Promise<string> {
   return (await answerTo(vscode.window.showSaveDialog({ defaultUri: vscode.Uri.joinPath(folder, suggested) }))).fsPath;
 }
 
+/** What files made from this one are named after. */
+export function stemOf(path: string): string {
+  return basename(path).replace(/(?:\.merci)?\.\w+$/, "");
+}
+
 function isWritable(folder: string): boolean {
   try {
     accessSync(folder, constants.W_OK);
@@ -125,7 +130,7 @@ function isWritable(folder: string): boolean {
 
 /** A file beside the input. The user is asked only where that would replace one, or cannot be written. */
 export async function pickOutput(input: string, suffix: string): Promise<{ out: string; force: boolean }> {
-  const stem = basename(input).replace(/(?:\.merci)?\.\w+$/, "");
+  const stem = stemOf(input);
   const pathFor = (copy: number): string => join(dirname(input), `${stem}${copy > 1 ? `-${copy}` : ""}${suffix}`);
   const usual = pathFor(1);
   // The editor's own dialog asks before it replaces a file.

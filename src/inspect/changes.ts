@@ -1,5 +1,6 @@
+import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
-import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
+import { advantageGain, analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import type { RunGroup } from "../runs/run";
 
 /** The settings in use, and the saved ones. They are the same object unless a what-if is under way. */
@@ -14,8 +15,8 @@ function rankOf({ scored }: TraceAnalysis, group: GroupAnalysis): number {
 }
 
 /** Whether the bonus raises the trace's advantage; with no advantage, whether it has any exploration. */
-export function isPaid({ shaping, advantage, exploration }: TraceAnalysis): boolean {
-  return shaping && advantage !== null ? shaping.shaped > advantage : Boolean(exploration);
+export function isPaid(trace: TraceAnalysis): boolean {
+  return (advantageGain(trace) ?? trace.exploration ?? 0) > 0;
 }
 
 export interface Change {
@@ -27,7 +28,7 @@ export interface Change {
 }
 
 /** For each of the group's traces, how it fares against the saved settings; null where it fares the same. */
-export function changesIn(group: RunGroup, { settings, saved }: Lens): (Change | null)[] {
+export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Lens): (Change | null)[] => {
   if (settings === saved) return group.traces.map(() => null);
   const [before, after] = [analyseGroup(group, saved), analyseGroup(group, settings)];
   return after.traces.map((now, index) => {
@@ -40,7 +41,7 @@ export function changesIn(group: RunGroup, { settings, saved }: Lens): (Change |
     ];
     return parts.length > 0 ? { climbed: rankThen - rankNow, bonus, text: parts.join(", ") } : null;
   });
-}
+});
 
 /** "▲2 gained": for where there is little room. */
 export function briefly(change: Change | null | undefined): string {

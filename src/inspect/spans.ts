@@ -1,3 +1,4 @@
+import { excerpt } from "../common/text";
 import { earningsOf } from "../merci/bonus";
 import { stretchesWhere, type TokenRange } from "../merci/filters";
 import { known, sum } from "../merci/statistics";
@@ -20,6 +21,11 @@ export function isIn({ start, end }: TokenRange, token: number): boolean {
 
 export function textOf({ measurement }: ScoredTrace, { start, end }: TokenRange): string {
   return measurement.tokens.slice(start, end).join("");
+}
+
+/** Line breaks are often what is kept, and would vanish from a plain excerpt. */
+export function spanExcerpt(text: string, limit: number): string {
+  return excerpt(text.replaceAll("\n", "↵"), limit);
 }
 
 export function keptRanges({ scored: { decisions } }: ScoredTrace): TokenRange[] {

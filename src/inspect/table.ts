@@ -2,7 +2,7 @@ import { csvFormatRows } from "d3-dsv";
 import { naturalOrder } from "../common/text";
 import { NOISE_KINDS } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
-import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
+import { advantageGain, analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import type { Run } from "../runs/run";
 import { promptTextOf, type Trace } from "../traces/trace";
 import { briefly, changesIn, isPaid, type Change, type Lens } from "./changes";
@@ -99,7 +99,7 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
       key: "advantage_change",
       heading: "Δ adv.",
       places: 3,
-      cell: ({ trace: { shaping, advantage } }) => (shaping && advantage !== null ? shaping.shaped - advantage : null),
+      cell: ({ trace }) => advantageGain(trace),
     },
     { key: "noise_share", heading: "Noise", places: 2, cell: ({ trace }) => noiseShare(trace) },
     { key: "answer", heading: "Answer", cell: ({ trace }) => trace.trace.answer ?? null },

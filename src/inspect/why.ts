@@ -4,7 +4,7 @@ import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } fr
 import { isInert } from "../runs/notes";
 import { coinNoiseOf } from "./coin-noise";
 import { funnelOf } from "./funnel";
-import { rankedSpans } from "./spans";
+import { rankedSpans, spanExcerpt } from "./spans";
 
 function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
   const noise = coinNoiseOf(trace, group);
@@ -28,8 +28,7 @@ function source(trace: ScoredTrace, group: GroupAnalysis): string {
   const spans = rankedSpans(trace, group);
   if (spans.length === 0) return `The bonus is 0, because ${whyNothingIsKept(trace, group)}.`;
   const largest = spans.slice(0, 2);
-  // Line breaks are often what is kept, and would vanish from an excerpt.
-  const quoted = largest.map(({ text }) => `“${excerpt(text.replaceAll("\n", "↵"), 36)}”`).join(" and ");
+  const quoted = largest.map(({ text }) => `“${spanExcerpt(text, 36)}”`).join(" and ");
   const opening = `The bonus of ${decimal(trace.scored.bonus)} comes from`;
   if (spans.length === largest.length) return `${opening} ${quoted}.`;
   return `${opening} ${counted(spans.length, "span")}; ${quoted} carry ${percent(sum(largest.map(({ share }) => share)))} of it.`;

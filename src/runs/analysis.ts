@@ -31,6 +31,11 @@ export function isScored(trace: TraceAnalysis): trace is ScoredTrace {
   return trace.scored !== null;
 }
 
+/** What shaping added to the advantage; null where nothing could be shaped. */
+export function advantageGain({ shaping, advantage }: TraceAnalysis): number | null {
+  return shaping && advantage !== null ? shaping.shaped - advantage : null;
+}
+
 function memberOf({ scored, reward, trace }: Pick<TraceAnalysis, "scored" | "reward" | "trace">): GroupMember {
   return { earnings: scored, reward, loggedAdvantage: trace.advantage ?? null };
 }

@@ -1,6 +1,6 @@
-import { counted, decimal, excerpt, percent } from "../../src/common/text";
+import { counted, decimal, percent } from "../../src/common/text";
 import { stepValue } from "../../src/inspect/derivation";
-import type { WeighedSpan } from "../../src/inspect/spans";
+import { isIn, spanExcerpt, type WeighedSpan } from "../../src/inspect/spans";
 import type { Pages } from "../../src/views/panel/protocol";
 import { button } from "../controls";
 import { actOn, place, section, table, type PageContext } from "../page";
@@ -19,16 +19,14 @@ function drawSpans(context: PageContext, { spans, spanCount, shaped }: Pages["wh
   const box = section(context, "spans", "Kept spans", `${listed}. Choose one to select it.${keys}`);
   const headings = ["Span", "Share", "B without", ...(shaped === null ? [] : ["Shaped without"])];
   const rows = table(box, headings, spans, ({ text, share, without }) => [
-    excerpt(text.replaceAll("\n", "↵"), 60),
+    spanExcerpt(text, 60),
     percent(share),
     decimal(without.bonus),
     ...(shaped === null ? [] : [decimal(without.shaped)]),
   ]).call(actOn, ({ start, end }: WeighedSpan) =>
     send({ type: "openTrace", trace: model.address.trace, range: { start, end } }),
   );
-  context.followCursor((token) =>
-    rows.classed("selected", ({ start, end }) => token !== null && start <= token && token < end),
-  );
+  context.followCursor((token) => rows.classed("selected", (span) => token !== null && isIn(span, token)));
 }
 
 export function drawWhyPage(context: PageContext, page: Pages["why"]): void {

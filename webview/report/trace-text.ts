@@ -1,4 +1,5 @@
 import { select } from "d3-selection";
+import { isIn } from "../../src/inspect/spans";
 import type { TokenRange } from "../../src/merci/filters";
 import { isScored } from "../../src/runs/analysis";
 import type { Display } from "../../src/views/display";
@@ -52,8 +53,8 @@ export function drawTraceText(
   }
   root.append(page.text.slice(written));
 
-  return ({ start, end }) => {
-    elements.forEach((element, token) => element.classList.toggle("chosen", start <= token && token < end));
-    elements[start]?.scrollIntoView({ block: "nearest" });
+  return (range) => {
+    elements.forEach((element, token) => element.classList.toggle("chosen", isIn(range, token)));
+    elements[range.start]?.scrollIntoView({ block: "nearest" });
   };
 }

@@ -1,6 +1,6 @@
 import { counted, decimal, percent } from "../../common/text";
 import { correlationOfCentred, mean, sum } from "../../merci/statistics";
-import { isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
+import { advantageGain, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
 import type { Detector } from "./finding";
 
 const MIN_CORRELATION = 0.3;
@@ -49,7 +49,7 @@ const tracksLength: Detector = (groups, basis) => {
   const freedom = bonuses.length - sets.length - 1;
   if (Math.abs(r) < MIN_CORRELATION || freedom < 5 || Math.abs(r) * Math.sqrt(freedom / (1 - r * r)) < MIN_T)
     return null;
-  const paid = sets.flat().map(({ shaping, advantage }) => (shaping?.shaped ?? 0) - (advantage ?? 0));
+  const paid = sets.flat().map((trace) => advantageGain(trace) ?? 0);
   return {
     kind: "tracks-length",
     title: `The bonus favours ${r > 0 ? "longer" : "shorter"} traces (r = ${decimal(r, 2)})`,

@@ -1,7 +1,7 @@
 import { counted } from "../../common/text";
 import { stretchesWhere, type TokenRange } from "../../merci/filters";
 import { sum } from "../../merci/statistics";
-import { isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
+import { advantageGain, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
 import { isPaid } from "../changes";
 import { keptIfSpared, noiseRegions, type NoiseRegion } from "../regions";
 import { outcomeKeeping, textOf } from "../spans";
@@ -100,7 +100,7 @@ export const TRACE_DETECTORS: Detector[] = [
     (trace, group, basis) => {
       if (trace.right !== false || !isPaid(trace)) return null;
       if (basis === "bonus") return { effect: Math.max(0, trace.scored.bonus - group.bonusSpread!.mean) };
-      return { effect: (trace.shaping?.shaped ?? 0) - (trace.advantage ?? 0) };
+      return { effect: advantageGain(trace) ?? 0 };
     },
   ),
 ];

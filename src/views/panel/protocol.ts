@@ -108,6 +108,10 @@ export interface TraceAddress {
   trace: number;
 }
 
+export function isSameTrace(a: TraceAddress, b: TraceAddress | undefined): boolean {
+  return a.run === b?.run && a.trace === b.trace;
+}
+
 export type ToPanel =
   | { type: "model"; model: PanelModel | null }
   | { type: "cursor"; token: number | null }
