@@ -7,15 +7,17 @@ import ts from "typescript-eslint";
 const LAYERS = {
   merci: [],
   common: [],
-  traces: ["common"],
+  torch: ["common"],
+  traces: ["common", "torch"],
   model: ["common"],
-  cfn: ["common", "merci", "model"],
+  servers: ["common", "model"],
+  cfn: ["common", "merci", "torch", "model"],
   runs: ["common", "merci", "traces"],
   inspect: ["common", "merci", "traces", "runs"],
   views: ["common", "merci", "traces", "runs", "inspect"],
-  engine: ["common", "merci", "traces", "model", "cfn", "runs", "inspect", "views"],
-  cli: ["common", "merci", "traces", "cfn", "runs", "inspect", "views", "engine"],
-  extension: ["common", "merci", "traces", "cfn", "runs", "inspect", "views", "engine"],
+  engine: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views"],
+  cli: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views", "engine"],
+  extension: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views", "engine"],
 };
 
 /** Packages that one place keeps to itself. */

@@ -1,5 +1,6 @@
 import { build, type BuildOptions } from "esbuild";
-import { chmodSync } from "node:fs";
+import { chmodSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
 
 const common: BuildOptions = { bundle: true, outdir: "dist", sourcemap: true, logLevel: "warning" };
 const node: BuildOptions = {
@@ -11,9 +12,14 @@ const node: BuildOptions = {
   supported: { "dynamic-import": false },
 };
 
+/** Each `NAME.child.ts` is the entry of a child process, and becomes `dist/NAME.js`. */
+const children = readdirSync("src", { recursive: true, encoding: "utf8" })
+  .filter((path) => path.endsWith(".child.ts"))
+  .map((path) => ({ in: join("src", path), out: basename(path, ".child.ts") }));
+
 await Promise.all([
   build({ ...node, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
-  build({ ...node, entryPoints: { worker: "src/engine/worker.ts", extension: "src/extension/main.ts" } }),
+  build({ ...node, entryPoints: [...children, { in: "src/extension/main.ts", out: "extension" }] }),
   build({
     ...common,
     entryPoints: { webview: "webview/main.ts", report: "webview/report/main.ts" },

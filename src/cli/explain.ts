@@ -2,7 +2,7 @@ import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { prepareOutput } from "../common/files";
 import { counted } from "../common/text";
-import { COUNT } from "../engine/protocol";
+import { COUNT } from "../common/limits";
 import { writeReport } from "../engine/report";
 import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";

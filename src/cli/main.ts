@@ -5,6 +5,7 @@ import { streamTraces } from "../traces/import";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { addExplainCommands } from "./explain";
 import { addJobCommands } from "./jobs";
+import { addSampleCommand } from "./sample";
 import { print, Terminal } from "./terminal";
 
 const terminal = new Terminal();
@@ -16,6 +17,7 @@ readingTraces(program.command("import"))
     for await (const { trace } of streamTraces(paths, layoutOf(flags), terminal.warn))
       await print(JSON.stringify(trace));
   });
+addSampleCommand(program, terminal);
 addJobCommands(program, terminal);
 addExplainCommands(program, terminal);
 

@@ -4,6 +4,12 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf, UserError } from "./errors";
 
+export interface WritesFile {
+  out: string;
+  /** Replace `out` if it exists. */
+  force?: boolean;
+}
+
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
 }

@@ -2,7 +2,7 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
-import type { Checkpoint } from "../model/checkpoint";
+import type { ModelDescription } from "../model/checkpoint";
 import type { Tokenized } from "../model/tokenizer";
 import type { ImportedTrace } from "../traces/import";
 import { maskedCharacters, promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
@@ -31,7 +31,10 @@ const CAVEATS = {
 };
 type Note = (caveat: keyof typeof CAVEATS) => void;
 
-export function renderPrompt(trace: Trace, { chatTemplate }: Checkpoint): { prompt: string; fidelity: PromptFidelity } {
+export function renderPrompt(
+  trace: Trace,
+  { chatTemplate }: ModelDescription,
+): { prompt: string; fidelity: PromptFidelity } {
   const fidelity = promptFidelityOf(trace);
   // A prompt that an earlier run rebuilt is rebuilt again, through this model's template.
   if (!trace.messages || (trace.prompt !== undefined && fidelity === "exact")) {
@@ -41,14 +44,14 @@ export function renderPrompt(trace: Trace, { chatTemplate }: Checkpoint): { prom
   return { prompt: promptTextOf({ messages: trace.messages }), fidelity: "bare" };
 }
 
-function inVocabulary(ids: number[] | undefined, checkpoint: Checkpoint): ids is number[] {
+function inVocabulary(ids: number[] | undefined, checkpoint: ModelDescription): ids is number[] {
   return ids !== undefined && ids.every((id) => id < checkpoint.architecture.shape.vocabulary);
 }
 
 /** The logged ids, if they are this tokenizer's. They may end in a stop token that the text lacks. */
 async function loggedResponse(
   { response_ids: ids, response }: Trace,
-  checkpoint: Checkpoint,
+  checkpoint: ModelDescription,
 ): Promise<Tokenized | null> {
   if (!inVocabulary(ids, checkpoint)) return null;
   const withoutStop = ids.slice(0, ids.findLastIndex((id) => !checkpoint.stopIds.has(id)) + 1);
@@ -74,7 +77,7 @@ function unmaskedTokens(trace: Trace, pieces: readonly string[], fromLoggedIds: 
 
 async function encodeResponse(
   trace: Trace,
-  checkpoint: Checkpoint,
+  checkpoint: ModelDescription,
   logged: Tokenized | null,
 ): Promise<Tokenized & { counted: boolean[] }> {
   const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
@@ -89,7 +92,7 @@ async function encodeResponse(
 
 async function encodePrompt(
   trace: Trace,
-  checkpoint: Checkpoint,
+  checkpoint: ModelDescription,
   sameTokenizer: boolean,
   note: Note,
 ): Promise<Pick<EncodedTrace, "prompt" | "fidelity" | "promptIds">> {
@@ -110,7 +113,7 @@ async function encodePrompt(
 }
 
 /** Throws if the model cannot take these tokens whole. Nothing is ever cut to fit. */
-export function checkFits(ids: readonly number[], { architecture, identity }: Checkpoint): void {
+export function checkFits(ids: readonly number[], { architecture, identity }: ModelDescription): void {
   const { context, vocabulary } = architecture.shape;
   if (ids.length > context) {
     throw new UserError(
@@ -120,7 +123,7 @@ export function checkFits(ids: readonly number[], { architecture, identity }: Ch
   if (ids.some((id) => id >= vocabulary)) throw new UserError(`it has a token that ${identity.name} does not know`);
 }
 
-async function encodeTrace(trace: Trace, checkpoint: Checkpoint, note: Note): Promise<EncodedTrace> {
+async function encodeTrace(trace: Trace, checkpoint: ModelDescription, note: Note): Promise<EncodedTrace> {
   const logged = await loggedResponse(trace, checkpoint);
   if (trace.response_ids && !logged) note("foreignIds");
   const response = await encodeResponse(trace, checkpoint, logged);
@@ -136,7 +139,7 @@ export function nameOf({ place, trace }: ImportedTrace): string {
 /** A trace that the model cannot take gets a refusal, and the rest go on. */
 export async function encodeTraces(
   traces: readonly ImportedTrace[],
-  checkpoint: Checkpoint,
+  checkpoint: ModelDescription,
   reporter: Reporter,
 ): Promise<Encoding[]> {
   const affected = { foreignIds: new Set<Trace>(), noTemplate: new Set<Trace>() };

@@ -1,20 +1,17 @@
 import type { HeadChoice } from "../cfn/identity";
+import type { WritesFile } from "../common/files";
 import type { Progress } from "../common/reporter";
 import type { LayoutOptions } from "../traces/layout";
 import type { Trace } from "../traces/trace";
-
-interface WritesFile {
-  out: string;
-  /** Replace `out` if it exists. */
-  force?: boolean;
-}
+import type { RunningOptions } from "./backbone";
+import type { SampleRequest, SampleResult } from "./sample-request";
 
 interface ReadsTraces {
   inputs: string[];
   layout?: LayoutOptions;
 }
 
-export interface Instruments extends HeadChoice {
+export interface Instruments extends HeadChoice, RunningOptions {
   /** Left out, the head's own backbone. */
   model?: string;
 }
@@ -27,43 +24,18 @@ export interface RescoreRequest extends Instruments {
   trace: Trace;
 }
 
-export interface FitRequest extends ReadsTraces, WritesFile {
+export interface FitRequest extends RunningOptions, ReadsTraces, WritesFile {
   model: string;
   seed: number;
   features?: number;
 }
-
-export interface SampleRequest extends WritesFile {
-  prompts: string;
-  policy: string;
-  groupSize: number;
-  seed: number;
-  temperature: number;
-  topP: number;
-  maxTokens: number;
-  /** Tokens that end an answer, besides the checkpoint's own. */
-  stop?: string[];
-}
-
-export const SAMPLING_DEFAULTS = { groupSize: 8, seed: 0, temperature: 1, topP: 1, maxTokens: 512 };
-
-type Limit = [accepts: (value: number) => boolean, expected: string];
-export const COUNT: Limit = [(value) => Number.isInteger(value) && value >= 1, "a whole number, 1 or more"];
-
-export const SAMPLING_LIMITS: Record<keyof typeof SAMPLING_DEFAULTS, Limit> = {
-  groupSize: COUNT,
-  seed: [Number.isSafeInteger, "a whole number"],
-  temperature: [(value) => value >= 0, "0 or more"],
-  topP: [(value) => value > 0 && value <= 1, "above 0 and at most 1"],
-  maxTokens: COUNT,
-};
 
 export interface Jobs {
   score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
   /** `computed` is how many of the response's tokens the model had to read. */
   rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
   fit: { request: FitRequest; result: { traces: number; visits: number } };
-  sample: { request: SampleRequest; result: { traces: number; tokens: number; right: number | null } };
+  sample: { request: SampleRequest; result: SampleResult };
 }
 
 export type JobName = keyof Jobs;

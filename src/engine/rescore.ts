@@ -5,7 +5,7 @@ import { Decoder, firstTokensOf, type Cache } from "../model/decoder";
 import { encodeTraces } from "./encode";
 import { stored, type Series } from "./measure";
 import type { Jobs, RescoreRequest } from "./protocol";
-import { openBackbone, runLine } from "./run-line";
+import { backboneFor, runLine } from "./run-line";
 
 /** A model that stays loaded between edits, with the last text that it read. */
 interface Session {
@@ -25,7 +25,7 @@ async function sessionFor(request: RescoreRequest, reporter: Reporter): Promise<
   await Promise.all([session?.decoder.release(), session?.counter.release()]);
   session = undefined;
   const head = openHead(request.head, request.activation);
-  const backbone = await openBackbone(request, head, reporter);
+  const backbone = await backboneFor(request, head, reporter);
   reporter.progress({ stage: `Loading ${backbone.identity.name}` });
   const decoder = await Decoder.load(backbone);
   const last = { ids: [], counts: [], cache: (await decoder.runPrompt([])).cache };

@@ -13,7 +13,7 @@ import type { Instruments } from "./protocol";
 const STALE_INFO = ["fitted_on", "policy", "log_probs", "entropies", "unscored"];
 
 /** The backbone for a head, checked against it. */
-export async function openBackbone(request: Instruments, head: OpenHead, reporter: Reporter): Promise<Checkpoint> {
+export async function backboneFor(request: Instruments, head: OpenHead, reporter: Reporter): Promise<Checkpoint> {
   const source = request.model ?? head.fit?.backbone.name;
   if (source === undefined) throw new UserError(`${request.head} does not record its backbone. Pass --model.`);
   const backbone = await openCheckpoint(source, reporter);

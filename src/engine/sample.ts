@@ -15,7 +15,7 @@ import { answersCorrectly } from "../traces/reward";
 import { RUN_FORMAT_VERSION } from "../traces/merci-info";
 import type { Trace } from "../traces/trace";
 import { checkFits, renderPrompt } from "./encode";
-import type { Jobs, SampleRequest } from "./protocol";
+import type { SampleRequest, SampleResult } from "./sample-request";
 
 /** The key/value cache grows with the batch, so a larger group goes in several. */
 const MAX_BATCH = 16;
@@ -82,7 +82,7 @@ async function toTrace(prompt: EncodedPrompt, sample: Sample, policy: Checkpoint
   };
 }
 
-export async function sample(request: SampleRequest, reporter: Reporter): Promise<Jobs["sample"]["result"]> {
+export async function sample(request: SampleRequest, reporter: Reporter): Promise<SampleResult> {
   const { groupSize, seed, temperature, topP, maxTokens } = request;
   const read = await readPrompts(request.prompts);
   prepareOutput(request.out, [request.prompts], request.force ?? false);

@@ -10,7 +10,7 @@ import { expandInputs, importTraces } from "../traces/import";
 import { checkFits, encodeTraces, nameOf, type EncodedTrace, type Encoding } from "./encode";
 import { measureInverseCounts, measureLikelihoods, type Measured, type Series } from "./measure";
 import type { Jobs, ScoreRequest } from "./protocol";
-import { openBackbone, runLine } from "./run-line";
+import { backboneFor, runLine } from "./run-line";
 
 /** The traces that the policy can read token for token, as the backbone did. */
 async function readableBy(
@@ -44,7 +44,7 @@ export async function score(request: ScoreRequest, reporter: Reporter): Promise<
   const imported = await importTraces(request.inputs, request.layout ?? {}, reporter.warn);
   const head = openHead(request.head, request.activation);
   prepareOutput(request.out, [...expandInputs(request.inputs), request.head], request.force ?? false);
-  const backbone = await openBackbone(request, head, reporter);
+  const backbone = await backboneFor(request, head, reporter);
   const policy = request.policy === undefined ? null : await openCheckpoint(request.policy, reporter);
   const encodings = await encodeTraces(imported, backbone, reporter);
   const encoded = known(encodings.map((encoding) => encoding.encoded));

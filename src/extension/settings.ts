@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { SAMPLING_LIMITS, type SAMPLING_DEFAULTS } from "../engine/protocol";
+import { SAMPLING_LIMITS, type SAMPLING_DEFAULTS } from "../engine/sample-request";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 
 export const SECTION = "merciLens";

@@ -13,15 +13,19 @@ import { Weights, WEIGHTS_FILE, WEIGHTS_INDEX } from "./weights";
 
 const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
 
-/** What a transformers folder says about its model. Opening one reads no weights into memory. */
-export interface Checkpoint {
+/** What a transformers folder says about its model, apart from the weights. */
+export interface ModelDescription {
   /** `name` is a hub name or an absolute path: either opens it again from anywhere. */
   identity: { name: string; fingerprint: string };
   architecture: Architecture;
-  weights: Weights;
   tokenizer: Tokenizer;
   chatTemplate: ChatTemplate | null;
   stopIds: Set<number>;
+}
+
+/** Opening one reads no weights into memory. */
+export interface Checkpoint extends ModelDescription {
+  weights: Weights;
 }
 
 function whyUnusable(folder: string): string | null {

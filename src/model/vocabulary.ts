@@ -2,6 +2,7 @@ import type { Checkpoint } from "./checkpoint";
 import { Graph } from "./graph";
 import { createSession, type Session } from "./runtime";
 import { sliceRows } from "./safetensors";
+import type { ResponseStates, Sequence } from "./state-reader";
 import { allRows, takeRows, type Tensor } from "./tensor";
 
 /** Electron dies on one allocation near 2 GiB, so neither the matrix nor the logits are ever whole. */
@@ -64,6 +65,19 @@ export class VocabularyProjection {
       likelihoods.push(...rows.map((row, index) => likelihoodOf(logits[index]!, ids[row]!)));
     }
     return likelihoods;
+  }
+
+  /** For each token of a response; null for a first token that has no prompt before it. */
+  async along({ sequence, promptState, chunks }: ResponseStates<Sequence>): Promise<(Likelihood | null)[]> {
+    if (sequence.ids.length === 0) return [];
+    const found: (Likelihood | null)[] = promptState
+      ? await this.likelihoods(promptState, sequence.ids.slice(0, 1))
+      : [null];
+    // Each state predicts the token after it.
+    for (const states of chunks) {
+      found.push(...(await this.likelihoods(states, sequence.ids.slice(found.length, found.length + states.dims[0]!))));
+    }
+    return found;
   }
 
   release(): Promise<void> {

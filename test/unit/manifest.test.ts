@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
-import { SAMPLING_DEFAULTS } from "../../src/engine/protocol";
+import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
 import { resolveSettings } from "../../src/merci/settings";
 import { readRun } from "../../src/runs/read";
 import { ROOT } from "../support/files";
