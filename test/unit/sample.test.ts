@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
-import { SAMPLING_DEFAULTS } from "../../src/engine/protocol";
+import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
 import { sample } from "../../src/engine/sample";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { drawToken } from "../../src/model/sampling";
