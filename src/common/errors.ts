@@ -17,6 +17,8 @@ const SYSTEM_CAUSES: Record<string, string> = {
   EPERM: "may not be accessed. Check its permissions.",
   EROFS: "is on a read-only disk. Choose another place.",
   ENOSPC: "could not be written: the disk is full. Free some space and try again.",
+  EDQUOT: "could not be written: your disk quota is used up. Free some space and try again.",
+  EFBIG: "could not be written: it is larger than this disk or account allows. Choose another place.",
 };
 
 export function messageOf(error: unknown): string {

@@ -23,12 +23,19 @@ export function readJsonFile(path: string): Record<string, unknown> {
   }
 }
 
+/** A failed write does not say which file it was. */
+export function naming(path: string, error: unknown): unknown {
+  return error instanceof Error && "code" in error ? Object.assign(error, { path }) : error;
+}
+
 /** The file appears whole or not at all. */
 export async function writeAtomically(path: string, content: string | Iterable<string | Uint8Array>): Promise<void> {
   const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
   try {
     await writeFile(temporary, content, { flush: true });
     await rename(temporary, path);
+  } catch (error) {
+    throw naming(path, error);
   } finally {
     await rm(temporary, { force: true });
   }

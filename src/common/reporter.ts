@@ -9,6 +9,8 @@ export interface Progress {
 export interface Reporter {
   progress: (progress: Progress) => void;
   warn: (message: string) => void;
+  /** Results so far, for a view that shows them as they come. Each job says what it sends. */
+  preview?: ((data: unknown) => void) | undefined;
 }
 
 export function describeProgress({ stage, done, total, unit }: Progress): string {

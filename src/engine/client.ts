@@ -52,6 +52,7 @@ export class Engine {
     return new Promise((resolve, reject) => {
       this.child.removeAllListeners("message").on("message", (message: FromWorker) => {
         if (message.type === "progress") reporter.progress(message.progress);
+        else if (message.type === "preview") reporter.preview?.(message.data);
         else if (message.type === "warning") reporter.warn(message.message);
         else if (message.type === "done") resolve(message.result);
         else
@@ -59,7 +60,7 @@ export class Engine {
       });
       void this.ended.then(reject);
       // If the child is dead already, its end says why.
-      this.child.send({ job, request }, () => {});
+      this.child.send({ job, request, previews: reporter.preview !== undefined }, () => {});
     });
   }
 

@@ -42,10 +42,11 @@ export type JobName = keyof Jobs;
 /** The jobs that write a file. */
 export type BatchJobName = Exclude<JobName, "rescore">;
 
-export type ToWorker = { [Name in JobName]: { job: Name; request: Jobs[Name]["request"] } }[JobName];
+export type ToWorker = { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName];
 
 export type FromWorker =
   | { type: "progress"; progress: Progress }
+  | { type: "preview"; data: unknown }
   | { type: "warning"; message: string }
   | { type: "done"; result: Jobs[JobName]["result"] }
   | { type: "refused"; message: string; kind: string | undefined }

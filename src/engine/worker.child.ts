@@ -17,7 +17,7 @@ function send(message: FromWorker): void {
   process.send!(message, () => {});
 }
 
-const reporter: Reporter = {
+const plainReporter: Reporter = {
   progress(progress) {
     if (progress.stage === lastProgress.stage && Date.now() - lastProgress.time < PROGRESS_INTERVAL_MS) return;
     lastProgress = { stage: progress.stage, time: Date.now() };
@@ -26,7 +26,11 @@ const reporter: Reporter = {
   warn: (message) => send({ type: "warning", message }),
 };
 
-function run({ job, request }: ToWorker): Promise<Jobs[JobName]["result"]> {
+function run({ job, request, previews }: ToWorker): Promise<Jobs[JobName]["result"]> {
+  const reporter = {
+    ...plainReporter,
+    ...(previews && { preview: (data: unknown) => send({ type: "preview", data }) }),
+  };
   if (job === "rescore") return rescore(request, reporter);
   if (job === "fit") return fit(request, reporter, scratch);
   return job === "score" ? score(request, reporter) : sample(request, reporter);
