@@ -51,7 +51,7 @@ export async function sampleBatch(
   prefix: Prefix,
   streams: readonly Random[],
   { temperature, topP, maxTokens, stopIds }: SamplingOptions,
-  onStep: (tokensSoFar: number) => void = () => {},
+  onStep: (tokensSoFar: number, samples: readonly Sample[]) => void = () => {},
 ): Promise<Sample[]> {
   const samples = streams.map((): Sample => ({ ids: [], finishReason: "length" }));
   let active = streams.map((_, index) => index);
@@ -70,7 +70,7 @@ export async function sampleBatch(
         goingOn.push(row);
       }
     });
-    onStep(length);
+    onStep(length, samples);
     if (goingOn.length === 0 || length >= maxTokens) return samples;
     if (goingOn.length < active.length) cache = selectSequences(cache, goingOn);
     active = goingOn.map((row) => active[row]!);

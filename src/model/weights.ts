@@ -7,8 +7,12 @@ import { openSafetensors, readBytes, type StoredTensor } from "./safetensors";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
+export const OUTPUT_MATRIX = "lm_head.weight";
 
+const USUAL_PREFIXES = ["", "model.", "transformer."];
 const OUTER_MODULE = /^(?:model|transformer)\./;
+const TOKEN_EMBEDDING = /^((?:.+\.)?)(?:embed_tokens|wte)\.weight$/;
+const BACKBONE_TENSOR = /^(?:embed_tokens|layers|norm|rotary_emb|wte|wpe|h|ln_f)\./;
 const LAYER_TENSOR = /^(?:layers|h)\./;
 /** Buffers that older releases of transformers saved, and that follow from the config. */
 const DERIVED_BUFFER = /\.(?:rotary_emb\.inv_freq|attn\.bias|attn\.masked_bias)$/;
@@ -22,21 +26,43 @@ export function shardsOf(indexPath: string): string[] {
   return names as string[];
 }
 
-/** A checkpoint's tensors, by their names without the `model.` or `transformer.` that some files have. */
+/** What stands before the backbone's own names: "model.", or more where a trainer wrapped the model. */
+function backbonePrefix(names: readonly string[], checkpointName: string): string {
+  const prefixes = names.flatMap((name) => TOKEN_EMBEDDING.exec(name)?.[1] ?? []);
+  const usual = prefixes.find((prefix) => USUAL_PREFIXES.includes(prefix));
+  if (usual === undefined && prefixes.length > 1) {
+    throw new UserError(`${checkpointName} holds several models, under ${prefixes.join(" and ")} Save one by itself.`);
+  }
+  return usual ?? prefixes[0] ?? "model.";
+}
+
+/** A checkpoint's tensors, by their names within the backbone. */
 export class Weights {
   private readonly tensors = new Map<string, StoredTensor>();
+  private readonly others = new Map<string, StoredTensor>();
   private readonly taken = new Set<string>();
+  private readonly wrapped: boolean;
 
   constructor(
     folder: string,
     private readonly checkpointName: string,
   ) {
     const files = existsSync(join(folder, WEIGHTS_FILE)) ? [WEIGHTS_FILE] : shardsOf(join(folder, WEIGHTS_INDEX));
-    for (const file of files) {
-      for (const [name, tensor] of openSafetensors(join(folder, file)).tensors) {
-        this.tensors.set(name.replace(OUTER_MODULE, ""), tensor);
-      }
+    const stored = new Map(files.flatMap((file) => [...openSafetensors(join(folder, file)).tensors]));
+    const prefix = backbonePrefix([...stored.keys()], checkpointName);
+    const outputNames = [OUTPUT_MATRIX, prefix + OUTPUT_MATRIX, prefix.replace(/[^.]+\.$/, "") + OUTPUT_MATRIX];
+    this.wrapped = !USUAL_PREFIXES.includes(prefix);
+    for (const [name, tensor] of stored) {
+      const inner = name.startsWith(prefix) ? name.slice(prefix.length) : "";
+      if (BACKBONE_TENSOR.test(inner)) this.tensors.set(inner, tensor);
+      else if (outputNames.includes(name)) this.tensors.set(OUTPUT_MATRIX, tensor);
+      else this.others.set(name, tensor);
     }
+  }
+
+  /** The tensors of neither the backbone nor lm_head, such as a CFN head's, under their stored names. */
+  extras(): Map<string, StoredTensor> {
+    return new Map(this.others);
   }
 
   has(name: string): boolean {
@@ -71,7 +97,14 @@ export class Weights {
 
   /** The start of every tensor: quick at any size, and enough to tell one fine-tune from another. */
   fingerprint(): string {
-    const names = [...this.tensors.keys()].sort();
-    return fingerprint(...names.flatMap((name) => [name, readBytes(this.tensors.get(name)!, FINGERPRINT_BYTES)]));
+    // Heads hold fingerprints that cover the extras of a model that is not wrapped.
+    const extras = this.wrapped ? [] : [...this.others];
+    const all = new Map([
+      ...extras.map(([name, tensor]) => [name.replace(OUTER_MODULE, ""), tensor] as const),
+      ...this.tensors,
+    ]);
+    return fingerprint(
+      ...[...all.keys()].sort().flatMap((name) => [name, readBytes(all.get(name)!, FINGERPRINT_BYTES)]),
+    );
   }
 }

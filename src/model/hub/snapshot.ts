@@ -19,12 +19,16 @@ const SMALL_FILES = [
 ];
 const MEGABYTE = 1e6;
 
+/** A model that runs on a server needs only its description. */
+export type Wanted = "weights" | "description";
+
 /** One model's folder in the cache that Python's huggingface_hub uses too. */
 class CachedModel {
   readonly root: string;
 
   constructor(
     private readonly model: string,
+    private readonly wanted: Wanted,
     private readonly reporter: Reporter,
   ) {
     // Python expands a tilde that the shell did not.
@@ -32,13 +36,14 @@ class CachedModel {
     this.root = join(cache, getRepoFolderName({ name: model, type: "model" }));
   }
 
-  /** The snapshot that `main` last pointed to, if its config, tokenizer and weights are all there. */
+  /** The snapshot that `main` last pointed to, if all that is wanted is there. */
   wholeSnapshot(): string | null {
     const ref = join(this.root, "refs", "main");
     if (!existsSync(ref)) return null;
     const folder = join(this.root, "snapshots", readFileSync(ref, "utf8").trim());
     const index = join(folder, WEIGHTS_INDEX);
-    const needed = ["config.json", "tokenizer.json", ...(existsSync(index) ? shardsOf(index) : [WEIGHTS_FILE])];
+    const weights = existsSync(index) ? shardsOf(index) : [WEIGHTS_FILE];
+    const needed = ["config.json", "tokenizer.json", ...(this.wanted === "weights" ? weights : [])];
     return needed.every((name) => existsSync(join(folder, name))) ? folder : null;
   }
 
@@ -55,9 +60,9 @@ class CachedModel {
 
     await fetchFile("config.json");
     // Refuse now what would be refused after gigabytes.
-    architectureOf(readJsonFile(join(folder, "config.json")), this.model);
+    if (this.wanted === "weights") architectureOf(readJsonFile(join(folder, "config.json")), this.model);
     for (const name of SMALL_FILES) await fetchFile(name);
-    if (!(await fetchFile(WEIGHTS_FILE)) && (await fetchFile(WEIGHTS_INDEX))) {
+    if (this.wanted === "weights" && !(await fetchFile(WEIGHTS_FILE)) && (await fetchFile(WEIGHTS_INDEX))) {
       for (const shard of shardsOf(join(folder, WEIGHTS_INDEX))) await fetchFile(shard);
     }
     // Last, so that an unfinished update leaves the older snapshot in use; and only if needed: a cache may be read-only.
@@ -89,8 +94,8 @@ class CachedModel {
 }
 
 /** The folder of a hub model's newest snapshot, downloaded as far as needed. */
-export async function fetchSnapshot(model: string, reporter: Reporter): Promise<string> {
-  const cached = new CachedModel(model, reporter);
+export async function fetchSnapshot(model: string, reporter: Reporter, wanted: Wanted = "weights"): Promise<string> {
+  const cached = new CachedModel(model, wanted, reporter);
   let obstacle = "HF_HUB_OFFLINE is set";
   if (!isOffline()) {
     try {
