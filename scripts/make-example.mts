@@ -12,6 +12,6 @@ const sampling = ["--policy", DEFAULT_MODEL, "--temperature", "0.7", "--top-p", 
 
 merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "16", "--seed", "1", "--out", earlier);
 merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "8", "--seed", "2", "--out", later);
-merciLens("fit", earlier, "--model", DEFAULT_MODEL, "--out", EXAMPLE.head, "--force");
+merciLens("fit", earlier, "--model", DEFAULT_MODEL, "--out", EXAMPLE.head, "--alone", "--force");
 merciLens("score", later, "--head", EXAMPLE.head, "--out", EXAMPLE.run, "--force");
 rmSync(scratch, { recursive: true });

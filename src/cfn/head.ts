@@ -1,4 +1,21 @@
-import type { Graph, Value } from "../model/graph";
+import type { Tensor } from "../model/tensor";
+
+/** Something that maps rows of states to rows of numbers, ready to run. */
+export interface Network {
+  run(states: Tensor): Promise<Tensor>;
+  release(): Promise<void>;
+}
+
+/** Only our own heads know this. */
+export interface FitRecord {
+  backbone: { name: string; fingerprint: string };
+  /** What one visit counts as: below 1 once the head has more states than it can tell apart. */
+  visitWeight: number;
+  /** How many traces it was fitted on, repeats included. */
+  traces: number | undefined;
+  /** Their fingerprints. */
+  visited: ReadonlySet<string>;
+}
 
 /** A Coin Flipping Network's head: hidden states to d coins. */
 export interface Head {
@@ -6,20 +23,25 @@ export interface Head {
   coins: number;
   /** How many visits the prior counts as. */
   offset: number;
-  /** Only our own heads know these. */
-  fit?: {
-    backbone: { name: string; fingerprint: string };
-    /** What one visit counts as: below 1 once the head has more states than it can tell apart. */
-    visitWeight: number;
-    /** The fingerprints of the traces that it was fitted on. */
-    visited: ReadonlySet<string>;
-  };
-  /** From states [tokens, width] to outputs [tokens, coins]. */
-  build(graph: Graph, states: Value): Value;
+  fit?: FitRecord;
+  load(): Promise<Network>;
 }
 
 export const ACTIVATIONS = ["relu", "gelu", "silu", "tanh"] as const;
 export type Activation = (typeof ACTIVATIONS)[number];
 
-/** A state dict does not say what stands between its layers. */
+/** What a state dict does not say. */
+export interface Wiring {
+  activation?: Activation | undefined;
+  /** The layers' names, from the input to the output. */
+  layers?: string[] | undefined;
+}
+
+export interface HeadChoice extends Wiring {
+  /** A file, or a CFN checkpoint's folder. */
+  head: string;
+}
+
 export const NEEDS_ACTIVATION = "needs-activation";
+/** The error's `choices` are the layers' names. */
+export const NEEDS_LAYERS = "needs-layers";

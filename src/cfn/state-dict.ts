@@ -1,13 +1,21 @@
 import { UserError } from "../common/errors";
 import { naturalOrder } from "../common/text";
 import type { Graph, Value } from "../model/graph";
-import { readTensor, type Safetensors, type StoredTensor } from "../model/safetensors";
-import { ACTIVATIONS, NEEDS_ACTIVATION, type Activation, type Head } from "./head";
+import type { Tensor } from "../model/tensor";
+import { ACTIVATIONS, NEEDS_ACTIVATION, NEEDS_LAYERS, type Activation, type Head, type Wiring } from "./head";
+import { loadNetwork } from "./network";
+
+/** A tensor of a state dict, whatever it was saved in. */
+export interface Parameter {
+  name: string;
+  shape: readonly number[];
+  read(): Tensor;
+}
 
 interface Layer {
   name: string;
-  weight: StoredTensor;
-  bias: StoredTensor | undefined;
+  weight: Parameter;
+  bias: Parameter | undefined;
   inputs: number;
   outputs: number;
 }
@@ -19,19 +27,21 @@ const ACTIVATE: Record<Activation, (graph: Graph, x: Value) => Value> = {
   tanh: (graph, x) => graph.op("Tanh", [x]),
 };
 
-function layersOf({ tensors }: Safetensors, path: string): Layer[] {
-  const layers = [...tensors.values()]
+function layersOf(tensors: readonly Parameter[], path: string): Layer[] {
+  const layers = tensors
     .filter(({ name, shape }) => /(?:^|\.)weight$/.test(name) && shape.length === 2)
     .map((weight): Layer => {
-      const name = weight.name.slice(0, -"weight".length);
-      const bias = tensors.get(`${name}bias`);
+      const name = weight.name.replace(/\.?weight$/, "");
+      const bias = tensors.find((tensor) => tensor.name === weight.name.replace(/weight$/, "bias"));
       const [outputs, inputs] = weight.shape as [number, number];
       return { name, weight, bias: bias?.shape.join() === String(outputs) ? bias : undefined, inputs, outputs };
     });
-  const stray = [...tensors.values()].find((tensor) => !layers.some((l) => l.weight === tensor || l.bias === tensor));
+  const stray = tensors.find((tensor) => !layers.some((l) => l.weight === tensor || l.bias === tensor));
   if (stray || layers.length === 0) {
     const found = stray ? `${stray.name} [${stray.shape.join(", ")}] is no part of one` : "it has no tensors";
-    throw new UserError(`${path} is not a head: a head is a state dict of Linear layers, and ${found}.`);
+    throw new UserError(
+      `${path} is not a head: a head is a state dict of Linear layers, and ${found}. For any other network, export it to ONNX.`,
+    );
   }
   return layers;
 }
@@ -52,23 +62,41 @@ function chainByShape(layers: readonly Layer[]): Layer[] | null {
   return isChain(chain) ? chain : null;
 }
 
-/** A safetensors file does not keep the layers' order: it has to follow from their numbers or their shapes. */
+function describe(layers: readonly Layer[]): string {
+  return layers.map(({ name, inputs, outputs }) => `${name} (${inputs} → ${outputs})`).join(", ");
+}
+
+function inGivenOrder(layers: readonly Layer[], names: readonly string[], path: string): Layer[] {
+  const ordered = layers.toSorted((a, b) => names.indexOf(a.name) - names.indexOf(b.name));
+  if (ordered.map(({ name }) => name).join() !== names.join()) {
+    throw new UserError(`--layers must name each layer of ${path} once: ${describe(layers)}.`);
+  }
+  if (!isChain(ordered)) throw new UserError(`In that order, the layers of ${path} do not fit: ${describe(ordered)}.`);
+  return ordered;
+}
+
+/** A state dict does not say in which order its layers run: that has to follow from their numbers or their shapes. */
 function inOrder(layers: Layer[], path: string): Layer[] {
   const numbered = new Set(layers.map(({ name }) => name.replace(/\d+/g, ""))).size === 1;
   const sorted = layers.toSorted((a, b) => naturalOrder(a.name, b.name));
   const ordered = numbered && isChain(sorted) ? sorted : chainByShape(layers);
   if (ordered) return ordered;
   throw new UserError(
-    `The layers of ${path} do not form one chain in a clear order: ` +
-      `${sorted.map(({ weight, inputs, outputs }) => `${weight.name} (${inputs} → ${outputs})`).join(", ")}. ` +
-      "Save the state dict of an nn.Sequential.",
+    `The layers of ${path} do not form one chain in a clear order: ${describe(sorted)}. Name them in order with ` +
+      "--layers. If they are not one chain, as with a prior network beside the head, export the whole to ONNX.",
+    NEEDS_LAYERS,
+    sorted.map(({ name }) => name),
   );
 }
 
 /** A linear or MLP head that someone else trained. */
-export function readStateDict(file: Safetensors, path: string, given: Activation | undefined): Head {
-  const layers = inOrder(layersOf(file, path), path);
-  const activation = given ?? ACTIVATIONS.find((name) => name === file.metadata["activation"]?.toLowerCase());
+export function readStateDict(
+  tensors: readonly Parameter[],
+  path: string,
+  { activation, layers: order }: Wiring,
+): Head {
+  const found = layersOf(tensors, path);
+  const layers = order ? inGivenOrder(found, order, path) : inOrder(found, path);
   if (layers.length > 1 && !activation) {
     throw new UserError(
       `${path} has ${layers.length} layers, and does not say which activation stands between them. ` +
@@ -76,14 +104,11 @@ export function readStateDict(file: Safetensors, path: string, given: Activation
       NEEDS_ACTIVATION,
     );
   }
-  return {
-    width: layers[0]!.inputs,
-    coins: layers.at(-1)!.outputs,
-    offset: 0,
-    build: (graph, states) =>
-      layers.reduce((x, { weight, bias }, index) => {
-        const parameters = (bias ? [weight, bias] : [weight]).map((tensor) => graph.constant(readTensor(tensor)));
-        return graph.op("Gemm", [index === 0 ? x : ACTIVATE[activation!](graph, x), ...parameters], { transB: 1 });
-      }, states),
-  };
+  const width = layers[0]!.inputs;
+  const build = (graph: Graph, states: Value): Value =>
+    layers.reduce((x, { weight, bias }, index) => {
+      const parameters = (bias ? [weight, bias] : [weight]).map((tensor) => graph.constant(tensor.read()));
+      return graph.op("Gemm", [index === 0 ? x : ACTIVATE[activation!](graph, x), ...parameters], { transB: 1 });
+    }, states);
+  return { width, coins: layers.at(-1)!.outputs, offset: 0, load: () => loadNetwork(width, build) };
 }

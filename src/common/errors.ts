@@ -1,9 +1,10 @@
 /** An expected failure. Its message names the cause and the remedy, and is shown without a stack trace. */
 export class UserError extends Error {
-  /** `kind` is for the few failures that a caller can mend by asking the user. */
+  /** `kind` is for the few failures that a caller can mend by asking the user, and `choices` is what to offer. */
   constructor(
     message: string,
     readonly kind?: string,
+    readonly choices?: string[],
   ) {
     super(message);
   }

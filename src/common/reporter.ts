@@ -14,6 +14,7 @@ export interface Reporter {
 }
 
 export function describeProgress({ stage, done, total, unit }: Progress): string {
-  if (done === undefined || total === undefined) return stage;
-  return `${stage}: ${done.toLocaleString("en")} of ${total.toLocaleString("en")} ${unit ?? ""}`.trimEnd();
+  if (done === undefined) return stage;
+  const whole = total === undefined ? "" : ` of ${total.toLocaleString("en")}`;
+  return `${stage}: ${done.toLocaleString("en")}${whole} ${unit ?? ""}`.trimEnd();
 }

@@ -1,10 +1,9 @@
 import { fork } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../common/errors";
+import { sweepLocks } from "../common/lock";
 import type { Reporter } from "../common/reporter";
-import type { FromWorker, JobName, Jobs } from "./protocol";
+import type { FromWorker, JobName, Jobs, Steering } from "./protocol";
 
 const STDERR_TAIL = 600;
 
@@ -20,9 +19,8 @@ function deathOf(code: number | null, signal: string | null, stderr: string): Us
 
 /** Owns one child process, which takes one job at a time. Jobs write so that it can be killed at any moment. */
 export class Engine {
-  private readonly scratch = mkdtempSync(join(tmpdir(), "merci-lens-"));
   // The bundles of the command line, the extension and the worker lie side by side.
-  private readonly child = fork(join(__dirname, "worker.js"), [this.scratch], {
+  private readonly child = fork(join(__dirname, "worker.js"), [], {
     execArgv: [],
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     env: { ...process.env, ELECTRON_RUN_AS_NODE: "1", ORT_DISABLE_TELEMETRY: "1" },
@@ -38,10 +36,7 @@ export class Engine {
     this.ended = new Promise<Error>((resolve) => {
       this.child.on("error", resolve);
       this.child.on("close", (code, signal) => resolve(this.stopped ? new Cancelled() : deathOf(code, signal, stderr)));
-    }).finally(() => {
-      this.alive = false;
-      rmSync(this.scratch, { recursive: true, force: true });
-    });
+    }).finally(() => (this.alive = false));
   }
 
   ask<Name extends JobName>(
@@ -56,12 +51,20 @@ export class Engine {
         else if (message.type === "warning") reporter.warn(message.message);
         else if (message.type === "done") resolve(message.result);
         else
-          reject(message.type === "refused" ? new UserError(message.message, message.kind) : new Error(message.stack));
+          reject(
+            message.type === "refused"
+              ? new UserError(message.message, message.kind, message.choices)
+              : new Error(message.stack),
+          );
       });
       void this.ended.then(reject);
       // If the child is dead already, its end says why.
       this.child.send({ job, request, previews: reporter.preview !== undefined }, () => {});
     });
+  }
+
+  steer(steering: Steering): void {
+    this.child.send({ steering }, () => {});
   }
 
   readonly stop = async (): Promise<void> => {
@@ -77,12 +80,14 @@ export async function runJob<Name extends JobName>(
   request: Jobs[Name]["request"],
   reporter: Reporter,
   cancel: AbortSignal,
+  engine = new Engine(),
 ): Promise<Jobs[Name]["result"]> {
-  const engine = new Engine();
   cancel.addEventListener("abort", () => void engine.stop());
   try {
     return await engine.ask(job, request, reporter);
   } finally {
     await engine.stop();
+    // A process that was killed could not let go of its output.
+    if ("out" in request) sweepLocks(request.out);
   }
 }

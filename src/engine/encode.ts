@@ -18,11 +18,15 @@ export interface EncodedTrace extends Tokenized {
   fingerprint: string;
 }
 
-export interface Encoding extends ImportedTrace {
+type Placed = Pick<ImportedTrace, "trace" | "place">;
+
+export interface Encoding extends Placed {
   encoded: EncodedTrace | null;
   /** Why the model cannot take it. */
   refusal?: string;
 }
+
+const MAX_NAMED = 20;
 
 /** Things worth one warning for the whole input, not one a trace. */
 const CAVEATS = {
@@ -132,31 +136,52 @@ async function encodeTrace(trace: Trace, checkpoint: ModelDescription, note: Not
   return { ...prompt, ...response, fingerprint: fingerprint(prompt.promptIds.join(), response.ids.join()) };
 }
 
-export function nameOf({ place, trace }: ImportedTrace): string {
+export function nameOf({ place, trace }: Placed): string {
   return `${place} (group ${excerpt(trace.group, 40)})`;
 }
 
-/** A trace that the model cannot take gets a refusal, and the rest go on. */
-export async function encodeTraces(
-  traces: readonly ImportedTrace[],
-  checkpoint: ModelDescription,
-  reporter: Reporter,
-): Promise<Encoding[]> {
-  const affected = { foreignIds: new Set<Trace>(), noTemplate: new Set<Trace>() };
-  const encodings: Encoding[] = [];
-  for (const imported of traces) {
-    reporter.progress({ stage: "Tokenizing", done: encodings.length, total: traces.length, unit: "traces" });
+/** Encodes a job's traces. One that the model cannot take gets a refusal and a warning, and the rest go on. */
+export class Encoder {
+  private readonly affected = { foreignIds: new Set<string>(), noTemplate: new Set<string>() };
+  private readonly leftOut = new Set<string>();
+
+  /** `fate` is what becomes of a refused trace: "is not scored". */
+  constructor(
+    private readonly model: ModelDescription,
+    private readonly fate: string,
+    private readonly reporter: Reporter,
+  ) {}
+
+  async encode(imported: Placed): Promise<Encoding> {
     try {
-      const encoded = await encodeTrace(imported.trace, checkpoint, (caveat) => affected[caveat].add(imported.trace));
-      encodings.push({ ...imported, encoded });
+      const note: Note = (caveat) => this.affected[caveat].add(imported.place);
+      return { ...imported, encoded: await encodeTrace(imported.trace, this.model, note) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      encodings.push({ ...imported, encoded: null, refusal: error.message });
+      this.leaveOut(imported, error.message);
+      return { ...imported, encoded: null, refusal: error.message };
     }
   }
-  for (const caveat of ["foreignIds", "noTemplate"] as const) {
-    const { size } = affected[caveat];
-    if (size > 0) reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);
+
+  async encodeAll(traces: readonly Placed[]): Promise<Encoding[]> {
+    const encodings: Encoding[] = [];
+    for (const imported of traces) encodings.push(await this.encode(imported));
+    return encodings;
   }
-  return encodings;
+
+  leaveOut(imported: Placed, reason: string): void {
+    if (this.leftOut.has(imported.place)) return;
+    this.leftOut.add(imported.place);
+    if (this.leftOut.size <= MAX_NAMED) this.reporter.warn(`${nameOf(imported)} ${this.fate}: ${reason}.`);
+  }
+
+  /** The warnings that stand once for the whole input. */
+  sumUp(): void {
+    const unnamed = this.leftOut.size - MAX_NAMED;
+    if (unnamed > 0) this.reporter.warn(`The same goes for ${counted(unnamed, "more trace")}.`);
+    for (const caveat of ["foreignIds", "noTemplate"] as const) {
+      const { size } = this.affected[caveat];
+      if (size > 0) this.reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);
+    }
+  }
 }

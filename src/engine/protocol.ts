@@ -1,12 +1,13 @@
-import type { HeadChoice } from "../cfn/identity";
+import type { HeadChoice } from "../cfn/head";
 import type { WritesFile } from "../common/files";
 import type { Progress } from "../common/reporter";
+import type { Selection } from "../runs/selection";
 import type { LayoutOptions } from "../traces/layout";
 import type { Trace } from "../traces/trace";
 import type { RunningOptions } from "./backbone";
 import type { SampleRequest, SampleResult } from "./sample-request";
 
-interface ReadsTraces {
+export interface ReadsTraces {
   inputs: string[];
   layout?: LayoutOptions;
 }
@@ -16,18 +17,38 @@ export interface Instruments extends HeadChoice, RunningOptions {
   model?: string;
 }
 
-export interface ScoreRequest extends Instruments, ReadsTraces, WritesFile {
+export interface ScoreRequest extends Partial<Instruments>, ReadsTraces, Selection, WritesFile {
   policy?: string;
+  /** Count each step's visits after scoring it. Only then may the head be left out. */
+  online?: boolean;
+  /** The size of the head that `online` starts with when it is given none. */
+  features?: number;
+}
+
+/** What `score` previews: one group's lines, by the group's key. */
+export interface ScorePreview {
+  group: string;
+  lines: Trace[];
+}
+
+/** What may change while a job runs. */
+export interface Steering {
+  /** The key of the group to score next. */
+  first?: string;
 }
 
 export interface RescoreRequest extends Instruments {
   trace: Trace;
 }
 
-export interface FitRequest extends RunningOptions, ReadsTraces, WritesFile {
-  model: string;
-  seed: number;
+export interface FitRequest extends RunningOptions, ReadsTraces, Selection, WritesFile {
+  model?: string;
+  /** A head to add the visits to. It brings its own seed and size. */
+  from?: string;
+  seed?: number;
   features?: number;
+  /** Write the head without the files beside it. */
+  alone?: boolean;
 }
 
 export interface Jobs {
@@ -42,12 +63,14 @@ export type JobName = keyof Jobs;
 /** The jobs that write a file. */
 export type BatchJobName = Exclude<JobName, "rescore">;
 
-export type ToWorker = { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName];
+export type ToWorker =
+  | { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName]
+  | { steering: Steering };
 
 export type FromWorker =
   | { type: "progress"; progress: Progress }
   | { type: "preview"; data: unknown }
   | { type: "warning"; message: string }
   | { type: "done"; result: Jobs[JobName]["result"] }
-  | { type: "refused"; message: string; kind: string | undefined }
+  | { type: "refused"; message: string; kind: string | undefined; choices: string[] | undefined }
   | { type: "crashed"; stack: string };

@@ -91,10 +91,10 @@ export class Workflows {
     const { model, head } = trace.trace.merci ?? {};
     const nearby = known([head && join(dirname(run.path), basename(head.name)), this.choices.get("head")]);
     const backbone = model?.name ?? (await this.chooseCheckpoint());
-    let choice = head?.fingerprint ? findHead([...nearby, this.exampleHead], head.fingerprint) : undefined;
+    let choice = head?.fingerprint ? findHead([...nearby, this.exampleHead], head) : undefined;
     if (!choice) {
       const chosen = await pickHead(this.choices.get("head"), undefined, []);
-      choice = head?.fingerprint ? findHead([chosen], head.fingerprint) : { head: chosen };
+      choice = head?.fingerprint ? findHead([chosen], head) : { head: chosen };
       if (!choice) {
         throw new UserError(
           `This run was scored with ${head?.name}, and ${basename(chosen)} is another head, so the bonuses would not be comparable. Choose that head, or score the run again.`,

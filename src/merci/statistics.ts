@@ -2,6 +2,13 @@ export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
+/** Unlike Math.max, for any number of values. */
+export function largestOf(values: Iterable<number>): number {
+  let largest = -Infinity;
+  for (const value of values) if (value > largest) largest = value;
+  return largest;
+}
+
 export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }

@@ -15,7 +15,16 @@ export const merciInfoSchema = z
     model: identity,
     tokenizer: z.string(),
     head: identity.extend(
-      z.object({ coins: z.number(), offset: z.number(), visit_weight: z.number() }).partial().shape,
+      z
+        .object({
+          coins: z.number(),
+          offset: z.number(),
+          visit_weight: z.number(),
+          activation: z.string(),
+          layers: z.array(z.string()),
+          after_step: z.number(),
+        })
+        .partial().shape,
     ),
     /** The head was fitted on this very trace. */
     fitted_on: z.boolean(),
@@ -25,6 +34,13 @@ export const merciInfoSchema = z
     log_probs: perToken,
     entropies: perToken,
     sampling: z.looseObject({}),
+    shard: z.object({ index: z.number(), of: z.number() }),
+    /** What the trainer itself made of u. */
+    trainer: z.looseObject({
+      bonus: z.number().nullish(),
+      shaped: z.number().nullish(),
+      settings: z.looseObject({}).optional(),
+    }),
     unscored: z.string(),
   })
   .partial();

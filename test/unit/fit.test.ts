@@ -1,9 +1,10 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { loadCounter } from "../../src/cfn/counter";
-import { buildFeatures } from "../../src/cfn/features";
-import { fitRidge } from "../../src/cfn/fit/ridge";
-import { StateSpool } from "../../src/cfn/fit/spool";
+import { drawFeatures } from "../../src/cfn/features";
+import { emptySums, Tally } from "../../src/cfn/fit/tally";
+import { fitWhitening } from "../../src/cfn/fit/whitening";
+import { fourierHead } from "../../src/cfn/head-file";
+import { inverseCounts } from "../../src/cfn/network";
 import { seededRandom } from "../../src/common/random";
 import { fit } from "../../src/engine/fit";
 import { score } from "../../src/engine/score";
@@ -19,27 +20,30 @@ describe("the recipe", () => {
     dims: [rows, WIDTH],
   });
 
-  async function counterFor(visits, features) {
-    const spool = new StateSpool(fresh(), WIDTH);
-    for (const visit of visits) spool.add(visit);
-    const head = await fitRidge(spool, { seed: 0, features }, recorder());
-    const build = (graph, x) =>
-      graph.op("MatMul", [buildFeatures(graph, x, head.features), graph.constant(head.readout)]);
-    const counter = await loadCounter({ width: WIDTH, build });
-    return { head, meanCount: async (tensor) => mean(await counter.inverseCounts(tensor)) };
+  /** `visits` are pairs of states and how often they count. */
+  async function counterFor(visits, size) {
+    const features = drawFeatures(await fitWhitening(() => visits.map(([set]) => set), WIDTH), size, 0);
+    const tally = await Tally.open(emptySums(features, 0));
+    for (const [set, times] of visits) await tally.add(set, times);
+    const head = await tally.solve();
+    const network = await fourierHead(features, head.readout, {}).load();
+    return { head, meanCount: async (tensor) => mean(await inverseCounts(network, [tensor])) };
   }
 
-  it("scores a state that was visited N times near 1 / (1 + N)", async () => {
+  it.each([
+    ["one by one", (visits, set) => new Array(visits).fill([set, 1])],
+    ["all at once", (visits, set) => (visits > 0 ? [[set, visits]] : [])],
+  ])("scores a state near 1 / (1 + N) after N visits, counted %s", async (_, spread) => {
     const sets = [0, 1, 2, 4, 16, 64].map((visits) => [visits, states(80)]);
     const { meanCount } = await counterFor(
-      sets.flatMap(([visits, set]) => new Array(visits).fill(set)),
+      sets.flatMap(([visits, set]) => spread(visits, set)),
       2048,
     );
     for (const [visits, set] of sets) expect(Math.abs((await meanCount(set)) * (1 + visits) - 1)).toBeLessThan(0.2);
   });
 
   it("still scores an unseen state near 1 when it is full, and says how little a visit counts", async () => {
-    const { head, meanCount } = await counterFor([states(3000)], 256);
+    const { head, meanCount } = await counterFor([[states(3000), 1]], 256);
     expect(await meanCount(states(200))).toBeCloseTo(1, 0.7);
     expect(head.visitWeight).toBeLessThan(0.15);
   });
@@ -52,12 +56,10 @@ describe("fit", () => {
   }));
 
   async function fitted(request = {}) {
-    const [out, scratch] = [fresh(), fresh()];
-    mkdirSync(scratch);
+    const out = fresh();
     const result = await fit(
       { inputs: [fileOf(rows)], model: tiny("qwen2"), seed: 0, features: 512, out, ...request },
       recorder(),
-      scratch,
     );
     return { out, result };
   }

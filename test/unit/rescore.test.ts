@@ -33,11 +33,11 @@ it("reads only from the first changed token, and gives what scoring from scratch
 it("finds a run's head and its activation again, and no other", async () => {
   const { fingerprint } = (await fromScratch({ response: "a" })).merci.head;
   const linear = fixture("heads", "linear.safetensors");
-  expect(findHead([fresh(), linear, instruments.head], fingerprint)).toEqual({
+  expect(findHead([fresh(), linear, instruments.head], { fingerprint })).toEqual({
     head: instruments.head,
     activation: "gelu",
   });
-  expect(findHead([linear], fingerprint)).toBeUndefined();
+  expect(findHead([linear], { fingerprint })).toBeUndefined();
 });
 
 it("keeps the trainer's mask through edits before it, inside it and after it", async () => {

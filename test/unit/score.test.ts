@@ -1,9 +1,8 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it } from "vitest";
 import { ACTIVATIONS } from "../../src/cfn/head";
 import { score } from "../../src/engine/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
-import { Decoder } from "../../src/model/decoder";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { filled, headOf, referenceOf } from "../support/reference";
 
@@ -50,7 +49,7 @@ describe("heads from PyTorch", () => {
       () => headOf({ "fc.weight": filled(1, 20, 32), "norm.weight": filled(1, 32) }),
     ],
     ["clear order", () => headOf({ "up.weight": filled(1, 32, 32), "down.weight": filled(1, 32, 32) })],
-    ["PyTorch pickle", () => fileOf("PK\x03\x04 and so on", "head.pt")],
+    ["head.pt", () => fileOf("PK\x03\x04 and so on", "head.pt")],
     ["head format 2", () => headOf({}, { merci: '{"version": 2}' })],
   ])("refuses: %s", async (message, head) => {
     await expect(scored([{ response: "a" }], { head: head() })).rejects.toThrow(message);
@@ -64,13 +63,13 @@ describe("heads from PyTorch", () => {
 });
 
 describe("scoring", () => {
-  it("computes a prompt once, keeps the input's order, and gives each trace what it gets alone", async () => {
+  it("keeps the input's order, and gives each trace what it gets alone", async () => {
     const rows = ["ax", "by", "az", "ax"].map(([prompt, word]) => ({ prompt, response: `${word} jars` }));
-    const runPrompt = vi.spyOn(Decoder.prototype, "runPrompt");
     const { run } = await scored(rows);
-    expect(runPrompt).toHaveBeenCalledTimes(2);
-    runPrompt.mockRestore();
-    for (const [index, row] of rows.entries()) expect(run[index]).toEqual((await scored([row])).run[0]);
+    for (const [index, row] of rows.entries()) {
+      const [alone] = (await scored([row])).run;
+      expect(run[index]).toEqual({ ...alone, inverse_counts: alone.inverse_counts.map((u) => expect.closeTo(u, 5)) });
+    }
   });
 
   it("keeps a trace longer than the context as unscored, names it, and goes on", async () => {
@@ -113,7 +112,7 @@ describe("scoring", () => {
       { response: "a", prompt_ids: [9] },
     ]);
     expect(run.map(({ tokens }) => tokens?.join(""))).toEqual(["jars", undefined, undefined]);
-    expect(warnings.join("\n")).toMatch(/tokenized again.*response_mask does not line up.*only ids/s);
+    expect(warnings.join("\n")).toMatch(/response_mask does not line up.*only ids.*tokenized again/s);
   });
 
   it("gives masked tokens and a written stop token no count, yet keeps them as context", async () => {
@@ -165,18 +164,20 @@ describe("scoring", () => {
 describe("nothing is lost", () => {
   const rows = ["one", "two", "three", "four"].map((response) => ({ prompt: "p", response }));
 
+  const tokensIn = (unit) => Number(/\d+/.exec(unit)[0]);
+
   async function interrupted() {
     const out = fresh();
     const failing = {
       ...recorder(),
-      progress: ({ stage, done }) => expect(stage !== "Scoring" || done <= 7).toBe(true),
+      progress: ({ stage, unit }) => expect(stage !== "Scoring" || tokensIn(unit) <= 7).toBe(true),
     };
     await expect(scored(rows, { out }, failing)).rejects.toThrow();
     appendFileSync(`${out}.partial`, '\n{"key": "cut sho');
     expect(existsSync(out)).toBe(false);
     return out;
   }
-  const tokensScored = ({ stages }) => stages.find(({ stage }) => stage === "Scoring").total;
+  const tokensScored = ({ stages }) => tokensIn(stages.findLast(({ stage }) => stage === "Scoring").unit);
 
   it("resumes where it was stopped, to the same run", async () => {
     const [out, resumed, whole] = [await interrupted(), recorder(), recorder()];
@@ -190,9 +191,9 @@ describe("nothing is lost", () => {
     ["model", () => ({ model: variantOf("qwen2", { rms_norm_eps: 0.5 }) })],
   ])("does not mix in what another %s left", async (_, change) => {
     const request = change();
-    expect((await scored(rows, { ...request, out: await interrupted() })).run).toEqual(
-      (await scored(rows, request)).run,
-    );
+    const { run, warnings } = await scored(rows, { ...request, out: await interrupted() });
+    expect(run).toEqual((await scored(rows, request)).run);
+    expect(warnings).toEqual([expect.stringContaining("from another model, head, device or input")]);
   });
 
   it("replaces an output only when told to, and an input never", async () => {

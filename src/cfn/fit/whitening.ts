@@ -1,30 +1,39 @@
 import { UserError } from "../../common/errors";
 import { Graph } from "../../model/graph";
 import { createSession } from "../../model/runtime";
-import { allRows, identity, type Tensor } from "../../model/tensor";
-import type { StateSpool } from "./spool";
+import { identity, sizeOf, type Tensor } from "../../model/tensor";
+import type { Whitening } from "../features";
 
 /** Added to every direction's variance, as a share of the mean variance, so that empty ones are not blown up. */
 const SHRINKAGE = 0.1;
 
-function meanOf(spool: StateSpool): Tensor {
-  const sums = new Float64Array(spool.width);
-  for (const batch of spool.batches()) {
-    for (const state of allRows(batch)) for (let index = 0; index < sums.length; index++) sums[index]! += state[index]!;
+/** The states, which are gone through twice. */
+type States = () => Iterable<Tensor>;
+
+/** Σ (h − centre) and its scatter Σ (h − centre)ᵀ(h − centre). */
+async function momentsOf(chunks: States, centre: Tensor): Promise<{ sum: Tensor; scatter: Tensor; rows: number }> {
+  const width = centre.dims[0]!;
+  const graph = new Graph();
+  const centred = graph.op("Sub", [graph.input("states", ["rows", width]), graph.constant(centre)]);
+  const summed = graph.op("ReduceSum", [centred, graph.integers(0)], { keepdims: 0 });
+  graph.output("sum", graph.op("Add", [summed, graph.input("sumBefore", [width])]));
+  graph.output(
+    "scatter",
+    graph.op("Gemm", [centred, centred, graph.input("scatterBefore", [width, width])], { transA: 1 }),
+  );
+  const session = await createSession<"sum" | "scatter">(graph);
+  let moments = { sum: zeros(width), scatter: zeros(width, width) };
+  let rows = 0;
+  for (const states of chunks()) {
+    moments = await session.run({ states, sumBefore: moments.sum, scatterBefore: moments.scatter });
+    rows += states.dims[0]!;
   }
-  return { data: Float32Array.from(sums, (sum) => sum / spool.rows), dims: [spool.width] };
+  await session.release();
+  return { ...moments, rows };
 }
 
-async function scatterOf(spool: StateSpool, mean: Tensor): Promise<Tensor> {
-  const dims = [spool.width, spool.width];
-  const graph = new Graph();
-  const centred = graph.op("Sub", [graph.input("states", ["rows", spool.width]), graph.constant(mean)]);
-  graph.output("next", graph.op("Gemm", [centred, centred, graph.input("scatter", dims)], { transA: 1 }));
-  const session = await createSession<"next">(graph);
-  let scatter: Tensor = { data: new Float32Array(spool.width ** 2), dims };
-  for (const states of spool.batches()) scatter = (await session.run({ states, scatter })).next;
-  await session.release();
-  return scatter;
+function zeros(...dims: number[]): Tensor {
+  return { data: new Float32Array(sizeOf(dims)), dims };
 }
 
 /** Newton–Schulz, because it needs only matrix products. The eigenvalues must lie in [smallest, 1]. */
@@ -50,14 +59,16 @@ async function inverseSquareRoot(matrix: Tensor, smallest: number): Promise<Tens
 }
 
 /** Centres the visited states and evens out their directions. The scale is arbitrary: features normalise it. */
-export async function fitWhitening(spool: StateSpool): Promise<{ mean: Tensor; whitening: Tensor }> {
-  const mean = meanOf(spool);
-  const { data: scatter, dims } = await scatterOf(spool, mean);
+export async function fitWhitening(chunks: States, width: number): Promise<Whitening> {
+  // Two passes: a scatter about 0 would lose the small directions to rounding.
+  const { sum, rows } = await momentsOf(chunks, zeros(width));
+  const mean = { data: sum.data.map((total) => total / rows), dims: [width] };
+  const { data: scatter, dims } = (await momentsOf(chunks, mean)).scatter;
   let trace = 0;
-  for (let index = 0; index < scatter.length; index += spool.width + 1) trace += scatter[index]!;
+  for (let index = 0; index < scatter.length; index += width + 1) trace += scatter[index]!;
   if (!Number.isFinite(trace)) throw new UserError("The model gives states that are not finite. Check its weights.");
   if (trace === 0) throw new UserError("All the states are the same, so there is nothing to count. Add more traces.");
-  const floor = (SHRINKAGE * trace) / spool.width;
-  const data = scatter.map((value, index) => (value + (index % (spool.width + 1) === 0 ? floor : 0)) / (trace + floor));
+  const floor = (SHRINKAGE * trace) / width;
+  const data = scatter.map((value, index) => (value + (index % (width + 1) === 0 ? floor : 0)) / (trace + floor));
   return { mean, whitening: await inverseSquareRoot({ data, dims }, floor / (trace + floor)) };
 }

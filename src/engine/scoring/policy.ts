@@ -1,0 +1,75 @@
+import { UserError } from "../../common/errors";
+import type { Reporter } from "../../common/reporter";
+import type { Checkpoint, ModelDescription } from "../../model/checkpoint";
+import type { ResponseStates } from "../../model/state-reader";
+import { VocabularyProjection } from "../../model/vocabulary";
+import type { Journal } from "../../runs/journal";
+import type { Trace } from "../../traces/trace";
+import { checkFits, nameOf, type EncodedTrace, type Encoding } from "../encode";
+import { stored, type Series } from "./run-line";
+
+/** Each token's log-probability and entropy under a policy, at temperature 1. */
+export class PolicyMeasure {
+  private projection: VocabularyProjection | undefined;
+
+  constructor(
+    readonly policy: Checkpoint,
+    private readonly backbone: ModelDescription,
+    private readonly journal: Journal<Series[]>,
+  ) {}
+
+  /** Then the backbone's states serve for both. */
+  get isBackbone(): boolean {
+    return this.policy.identity.fingerprint === this.backbone.identity.fingerprint;
+  }
+
+  private keyOf({ fingerprint }: EncodedTrace): string {
+    return ["policy", this.policy.identity.fingerprint, fingerprint].join(":");
+  }
+
+  readonly isDone = (trace: EncodedTrace): boolean => this.journal.has(this.keyOf(trace));
+
+  async refuseOtherTokens(encoding: Encoding): Promise<void> {
+    if (!encoding.encoded) return;
+    const { policy, backbone } = this;
+    const ids = [...encoding.encoded.promptIds, ...encoding.encoded.ids];
+    if ((await policy.tokenizer.decode(ids)) === (await backbone.tokenizer.decode(ids))) return;
+    throw new UserError(
+      `${policy.identity.name} and ${backbone.identity.name} tokenize ${nameOf(encoding)} differently, so ` +
+        "log-probabilities would not line up with the tokens. Leave out --policy, or use a backbone of its family.",
+    );
+  }
+
+  canRead(encoding: Encoding, reporter: Reporter): boolean {
+    if (!encoding.encoded) return false;
+    try {
+      checkFits([...encoding.encoded.promptIds, ...encoding.encoded.ids], this.policy);
+      return true;
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      reporter.warn(`${nameOf(encoding)} gets no log-probabilities: ${error.message}.`);
+      return false;
+    }
+  }
+
+  async measure(states: ResponseStates<EncodedTrace>): Promise<void> {
+    if (this.isDone(states.sequence)) return;
+    this.projection ??= await VocabularyProjection.load(this.policy);
+    const likelihoods = await this.projection.along(states);
+    this.journal.add(this.keyOf(states.sequence), [
+      likelihoods.map((likelihood) => stored(likelihood?.logProb)),
+      likelihoods.map((likelihood) => stored(likelihood?.entropy)),
+    ]);
+  }
+
+  addTo(line: Trace, trace: EncodedTrace | null): Trace {
+    const series = trace && this.journal.get(this.keyOf(trace));
+    if (!line.tokens || !series) return line;
+    const [logProbs, entropies] = series;
+    return { ...line, merci: { ...line.merci, policy: this.policy.identity, log_probs: logProbs, entropies } };
+  }
+
+  async release(): Promise<void> {
+    await this.projection?.release();
+  }
+}

@@ -1,0 +1,76 @@
+import { prepareOutput, type WritesFile } from "../common/files";
+import type { Reporter } from "../common/reporter";
+import { counted } from "../common/text";
+import { sum } from "../merci/statistics";
+import { TraceIndex } from "../runs/trace-index";
+import { expandInputs, streamTraces } from "../traces/import";
+import type { ReadsTraces } from "./protocol";
+
+/** Near enough for sizing batches, without tokenizing. */
+export const CHARACTERS_PER_TOKEN = 3;
+/** What a trace counts as besides its response, so that a batch of very short ones has an end. */
+const OVERHEAD_TOKENS = 32;
+
+export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter: Reporter): Promise<TraceIndex> {
+  const index = new TraceIndex();
+  try {
+    for await (const imported of streamTraces(inputs, layout, reporter.warn)) {
+      index.add(imported);
+      if (index.size % 1000 === 0) reporter.progress({ stage: "Reading", done: index.size, unit: "traces" });
+    }
+    return index;
+  } catch (error) {
+    index.close();
+    throw error;
+  }
+}
+
+export function prepareJobOutput(
+  request: ReadsTraces & WritesFile,
+  otherInputs: readonly string[],
+  out = request.out,
+): void {
+  prepareOutput(out, [...expandInputs(request.inputs), ...otherInputs], request.force ?? false);
+}
+
+/** Takes whole groups off the front of `waiting`, for as long as they fit into one batch. */
+export function takeBatch<Group extends { members: readonly number[] }>(
+  waiting: Group[],
+  index: TraceIndex,
+  batchTokens: number,
+): Group[] {
+  let [count, tokens] = [0, 0];
+  while (count < waiting.length && tokens < batchTokens) {
+    tokens += sum(
+      waiting[count++]!.members.map((at) => OVERHEAD_TOKENS + index.charactersAt(at) / CHARACTERS_PER_TOKEN),
+    );
+  }
+  return waiting.splice(0, count);
+}
+
+/** Progress in traces, which are known beforehand, with the tokens so far, which move more often. */
+export class Meter {
+  private done = 0;
+  private tokens = 0;
+
+  constructor(
+    private readonly stage: string,
+    private readonly total: number,
+    private readonly reporter: Reporter,
+  ) {}
+
+  readonly addTokens = (count: number): void => {
+    this.tokens += count;
+    this.addTraces(0);
+  };
+
+  addTraces(count: number): void {
+    const { stage, total, tokens } = this;
+    this.reporter.progress({
+      stage,
+      done: (this.done += count),
+      total,
+      unit: `traces (${counted(tokens, "token")} read)`,
+    });
+  }
+}
