@@ -1,0 +1,211 @@
+"""TRL's GRPOTrainer, with MERCI's bonus added to its advantages."""
+
+import warnings
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate.utils import gather_object
+from torch import Tensor
+from transformers import TrainerCallback
+from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_enabled
+from transformers.trainer_utils import get_last_checkpoint
+from trl import GRPOTrainer
+
+from .backbone import Backbone, Rollout
+from .batch import Recorder, Sampled
+from .config import MerciConfig
+from .counter import Counter
+from .fingerprints import fingerprint
+from .metrics import batch_means
+from .runs import RunWriter, Trace, write_lines
+from .shaping import Shaped, gamma_at, shape_group
+
+__all__ = ["MerciConfig", "MerciTrainer"]
+
+START_HEAD = "start.head.safetensors"
+BASE_ROLLOUTS = "base/rollouts.jsonl"
+HUB_OPTIONS = ("revision", "subfolder", "cache_dir", "token")
+# Below this visit weight, pseudo-counts are off by more than a factor of 2.
+SATURATED = 0.5
+
+
+class _Hooks(TrainerCallback):  # type: ignore[misc]
+    def __init__(self, begin: Callable[[], None], end_step: Callable[[], None]) -> None:
+        self._begin, self._end_step = begin, end_step
+
+    def on_train_begin(self, *_: Any, **__: Any) -> None:
+        self._begin()
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self._end_step()
+
+
+class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
+    """Takes GRPOTrainer's arguments, and `merci`. docs/training.md describes what it does and writes."""
+
+    def __init__(self, *args: Any, merci: MerciConfig | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.merci = merci or MerciConfig()
+        self._refuse_unsupported()
+        self.backbone = self._load_backbone()
+        self._recorder = Recorder(
+            self.backbone,
+            self.merci,
+            self.num_generations,
+            self._sampling(),
+            self.reward_func_names,
+            self.reward_weights.tolist(),
+        )
+        self._writer = RunWriter(self.args.output_dir, self.merci.settings)
+        self._resumed_from: Path | None = None
+        self._prefitting = self._warned_of_saturation = False
+        self._step_traces: list[Trace] = []
+        self.add_callback(_Hooks(self._begin, self._end_step))
+
+    def train(self, resume_from_checkpoint: str | Path | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        folder = self._writer.folder
+        checkpoint = get_last_checkpoint(folder) if resume_from_checkpoint is True else resume_from_checkpoint
+        self._resumed_from = Path(checkpoint) if checkpoint else None
+        continues_here = self._resumed_from is not None and self._resumed_from.resolve().parent == folder.resolve()
+        if not continues_here and self._writer.written_after(0):
+            raise ValueError(
+                f"{folder} holds an earlier run. Choose another output_dir, or resume from one of its checkpoints."
+            )
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _refuse_unsupported(self) -> None:
+        unsupported = {
+            "DeepSpeed ZeRO-3, which would shard the backbone. Use ZeRO-2": is_deepspeed_zero3_enabled(),
+            "fsdp_cpu_ram_efficient_loading, which leaves the backbone empty. Turn it off": is_fsdp_enabled(),
+            "auto_find_batch_size, which restarts training. Set the batch size": self.args.auto_find_batch_size,
+            "Apple's MPS, which has no fp64. Set use_cpu": self.accelerator.device.type == "mps",
+        }
+        for what, is_used in unsupported.items():
+            if is_used:
+                raise ValueError(f"MerciTrainer does not support {what}.")
+        if self.merci.correct_by not in (None, *self.reward_func_names):
+            raise ValueError(f"correct_by must name one of the reward functions: {', '.join(self.reward_func_names)}.")
+
+    def _sampling(self) -> dict[str, Any]:
+        overrides = self.args.generation_kwargs or {}
+        limit = overrides.get("max_tokens" if self.use_vllm else "max_new_tokens", self.max_completion_length)
+        chosen = {name: overrides.get(name, getattr(self.args, name)) for name in ("temperature", "top_p")}
+        return chosen | {"max_tokens": limit}
+
+    def _forked_rng(self) -> Any:
+        """Inside it, random numbers are not taken from training, so that γ = 0 samples what stock TRL does."""
+        device = self.accelerator.device
+        if device.type == "cpu":
+            return torch.random.fork_rng(devices=[])
+        return torch.random.fork_rng(devices=[device], device_type=device.type)
+
+    def _load_backbone(self) -> Backbone:
+        source = self.merci.backbone or self.model.config.name_or_path
+        if not source:
+            raise ValueError(
+                "The model was not loaded from a checkpoint. Save it, and set MerciConfig.backbone to that."
+            )
+        options = {} if self.merci.backbone else self.args.model_init_kwargs or {}
+        hub = {name: options[name] for name in HUB_OPTIONS if name in options}
+        with self._forked_rng():
+            backbone = Backbone(str(source), self.merci.precision, self.accelerator.device, self.eos_token_ids, hub)
+        if not backbone.tokenizer.get_vocab().items() <= self._tokenizer.get_vocab().items():
+            raise ValueError(f"{source} has another vocabulary than the policy. Choose a backbone of the same family.")
+        return backbone
+
+    def _begin(self) -> None:
+        self._step_traces = []
+        if self._resumed_from:
+            self.counter = Counter.resume(self.backbone, self._resumed_from, self.merci)
+            self.accelerator.wait_for_everyone()
+            if self.accelerator.is_main_process:
+                self._writer.rewind_to(self.state.global_step)
+            return
+        batches = self._sample_base_model()
+        self.counter = Counter.prefit(self.backbone, batches, self.merci, self.args.seed)
+        rollouts = [rollout for batch in batches for rollout in gather_object(batch)]
+        if self.accelerator.is_main_process:
+            self.counter.head.save(self._writer.folder / START_HEAD)
+            lines = (self._recorder.base_line(rollout, place) for place, rollout in enumerate(rollouts))
+            write_lines(self._writer.folder / BASE_ROLLOUTS, lines)
+
+    def _sample_base_model(self) -> list[list[Rollout]]:
+        """Answers to the first batches of prompts, sampled as training will, but neither rewarded nor logged."""
+        repeats = self.args.steps_per_generation * self.num_iterations
+        tokens_seen = self.state.num_input_tokens_seen
+        self._prefitting = True
+        self.model.train()
+        with self._forked_rng():
+            # With training's own seed, step 1 would draw these very answers again.
+            torch.manual_seed(int(fingerprint(f"prefit {self.args.seed} {self.accelerator.process_index}"), 16))
+            prompts = islice(self.get_train_dataloader(), 0, self.merci.prefit_batches * repeats, repeats)
+            generate = super()._generate_and_score_completions
+            batches = [self._recorder.rollouts(generate(examples), self._sampled) for examples in prompts]
+        self._prefitting = False
+        self._metrics["train"].clear()
+        self.state.num_input_tokens_seen = tokens_seen
+        return batches
+
+    def _calculate_rewards(self, inputs: Any, prompts: Any, completions: Any, completion_ids_list: Any) -> Tensor:
+        if self._prefitting:
+            shape = (len(inputs) * self.accelerator.num_processes, len(self.reward_funcs))
+            rewards = torch.zeros(shape, device=self.accelerator.device)
+        else:
+            rewards = super()._calculate_rewards(inputs, prompts, completions, completion_ids_list)
+        own = torch.split(rewards, len(inputs))[self.accelerator.process_index]
+        self._sampled = Sampled(inputs, prompts, completion_ids_list, own.tolist())
+        return rewards
+
+    def _generate_and_score_completions(self, inputs: Any) -> dict[str, Any]:
+        batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
+        if not self.model.training:
+            return batch
+        step, first = self.state.global_step + 1, self.accelerator.process_index * len(inputs)
+        # A group may span processes, so every process shapes the whole batch and then takes its own share.
+        traces = gather_object(
+            self._recorder.measure(batch, self._sampled, self.counter, step, len(self._step_traces) + first)
+        )
+        results: list[Shaped] = []
+        for start in range(0, len(traces), self.num_generations):
+            group = traces[start : start + self.num_generations]
+            results += shape_group([t.bonus for t in group], [t.advantage for t in group], step, self.merci.settings)
+        for trace, result in zip(traces, results, strict=True):
+            trace.shaped = result.shaped
+        advantages = [trace.advantage if trace.shaped is None else trace.shaped for trace in traces]
+        batch["advantages"] = batch["advantages"].new_tensor(advantages[first : first + len(inputs)])
+        self._log_measurements(traces, results, step)
+        self._step_traces += traces
+        return batch
+
+    def _log_measurements(self, traces: list[Trace], results: list[Shaped], step: int) -> None:
+        visit_weight = self.counter.head.fit["visit_weight"]
+        metrics = batch_means(traces, results) | {
+            "gamma": gamma_at(step, self.merci.settings),
+            "visit_weight": visit_weight,
+        }
+        for name, value in metrics.items():
+            self._metrics["train"][f"merci/{name}"].append(value)
+        if visit_weight < SATURATED and not self._warned_of_saturation and self.accelerator.is_main_process:
+            self._warned_of_saturation = True
+            warnings.warn(
+                f"At step {step} the head has seen more states than it can tell apart: one visit counts as "
+                f"{visit_weight}, and more of u is coin noise. Raise MerciConfig.features, or set its half_life.",
+                stacklevel=1,
+            )
+
+    def _end_step(self) -> None:
+        if not self._step_traces:
+            return
+        if self.accelerator.is_main_process:
+            self._writer.write_step(self.state.global_step, self._step_traces)
+        self._step_traces = []
+        self.counter.update()
+
+    def _save_checkpoint(self, model: Any, trial: Any) -> None:
+        # First, so that a checkpoint which Trainer has finished, or pushes to the hub, has its head.
+        if self.accelerator.is_main_process:
+            self.counter.save(self._writer.folder / f"checkpoint-{self.state.global_step}")
+        super()._save_checkpoint(model, trial)

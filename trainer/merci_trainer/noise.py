@@ -1,0 +1,61 @@
+"""The third filter: which tokens are code, repetition or rare characters."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from .fences import code_blocks
+from .rare import rare_offsets
+from .settings import Settings
+
+Noise = Literal["code", "repetition", "rare"]
+
+
+def _flags(size: int, spans: Iterable[tuple[int, int]]) -> bytearray:
+    flags = bytearray(size)
+    for start, end in spans:
+        flags[start:end] = b"\1" * (end - start)
+    return flags
+
+
+def _overlapping(tokens: Sequence[str], spans: Iterable[tuple[int, int]]) -> list[bool]:
+    edges = list(accumulate(map(len, tokens), initial=0))
+    flags = _flags(edges[-1], spans)
+    return [1 in flags[start:end] for start, end in pairwise(edges)]
+
+
+def _repeated(tokens: Sequence[str], size: int, times_before: int) -> list[bool]:
+    seen: Counter[tuple[str, ...]] = Counter()
+    spans = []
+    for start in range(len(tokens) - size + 1):
+        window = tuple(tokens[start : start + size])
+        if seen[window] >= times_before:
+            spans.append((start, start + size))
+        seen[window] += 1
+    return list(map(bool, _flags(len(tokens), spans)))
+
+
+def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noise | None]:
+    """For each token, the first rule that is on and marks it."""
+    if not settings.noise_filter:
+        return [None] * len(tokens)
+    response = "".join(tokens)
+    marks: dict[Noise, list[bool]] = {}
+    if settings.code_filter:
+        spared = {tag.lower() for tag in settings.spared_tags if tag}
+        blocks = (block for block in code_blocks(response) if block.tag.lower() not in spared)
+        marks["code"] = _overlapping(tokens, ((block.start, block.end) for block in blocks))
+    if settings.repetition_filter:
+        marks["repetition"] = _repeated(tokens, settings.repeat_window, settings.repeat_count)
+    if settings.rare_filter:
+        marks["rare"] = _overlapping(
+            tokens, ((at, at + 1) for at in rare_offsets(response, prompt, settings.script_share))
+        )
+
+    # An empty token holds the first bytes of the next token's character.
+    for index in reversed(range(len(tokens) - 1)):
+        if not tokens[index]:
+            for marked in marks.values():
+                marked[index] |= marked[index + 1]
+    return [next((kind for kind, marked in marks.items() if marked[index]), None) for index in range(len(tokens))]

@@ -1,0 +1,123 @@
+"""Writing a training folder's run files, in the format of docs/formats.md."""
+
+import json
+import math
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from .bonus import check_counts
+from .files import written_whole
+from .settings import Settings
+
+RUN_FORMAT_VERSION = 1
+
+
+@dataclass(kw_only=True)
+class Trace:
+    """One line of a run. Whatever is None or NaN is left out."""
+
+    group: str
+    prompt: str
+    # The response, cut into its tokens' texts, without the stop token.
+    tokens: Sequence[str]
+    # None for a masked token; None as a whole for a trace that could not be scored.
+    inverse_counts: Sequence[float | None] | None
+    reward: float | None = None
+    # Before shaping.
+    advantage: float | None = None
+    bonus: float | None = None
+    shaped: float | None = None
+    prompt_ids: Sequence[int] | None = None
+    response_ids: Sequence[int] | None = None
+    # More fields for the line, and for its `merci` key.
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    merci: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.inverse_counts is not None:
+            check_counts(self.tokens, self.inverse_counts)
+        if self.response_ids is not None and len(self.response_ids) != len(self.tokens):
+            raise ValueError(f"There are {len(self.tokens)} tokens and {len(self.response_ids)} ids. Give one a token.")
+        if taken := self.extra.keys() & {"step", "response", *(own.name for own in fields(self))}:
+            raise ValueError(f"extra may not hold {', '.join(sorted(taken))}, which the writer fills in.")
+
+
+def _plain(value: Any) -> Any:
+    """Arrays and tensors become lists, and a mapping loses what is missing: JSON has no NaN."""
+    if isinstance(value, Mapping):
+        return {key: plain for key, item in value.items() if (plain := _plain(item)) is not None}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
+    with written_whole(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in lines)
+
+
+class RunWriter:
+    """Writes `rollouts/step-000001.merci.jsonl` and so on under a folder. Use it from one process."""
+
+    def __init__(self, folder: str | Path, settings: Settings) -> None:
+        self.folder = Path(folder)
+        self.settings = settings
+
+    def write_step(self, step: int, traces: Iterable[Trace]) -> Path:
+        path = self.folder / "rollouts" / f"step-{step:06d}.merci.jsonl"
+        if path.exists():
+            raise FileExistsError(f"{path} exists. Choose another folder, or call rewind_to with the step you resume.")
+        write_lines(path, (self._line(step, trace) for trace in traces))
+        return path
+
+    def written_after(self, step: int) -> list[Path]:
+        """The run files and checkpoints of later steps."""
+        paths = [*self.folder.glob("rollouts/*"), *self.folder.glob("checkpoint-*")]
+        found = ((path, re.fullmatch(r"step-(\d+)\.merci\.jsonl|checkpoint-(\d+)", path.name)) for path in paths)
+        return sorted(path for path, number in found if number and int(number[1] or number[2]) > step)
+
+    def rewind_to(self, step: int) -> None:
+        """For resuming: moves what later steps wrote to `superseded/N`, so that two histories are never mixed."""
+        stale = self.written_after(step)
+        if not stale:
+            return
+        aside = next(path for n in count(1) if not (path := self.folder / "superseded" / str(n)).exists())
+        for path in stale:
+            target = aside / path.relative_to(self.folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+        warnings.warn(f"Resuming after step {step}. What later steps had written is now in {aside}.", stacklevel=2)
+
+    def _line(self, step: int, trace: Trace) -> dict[str, Any]:
+        trainer = {"bonus": trace.bonus, "shaped": trace.shaped, "settings": self.settings.to_json()}
+        merci = {
+            "version": RUN_FORMAT_VERSION,
+            "origin": "logged",
+            "prompt": "exact",
+            **trace.merci,
+            "trainer": trainer,
+        }
+        line: dict[str, Any] = _plain(
+            {
+                "group": trace.group,
+                "step": step,
+                "prompt": trace.prompt,
+                "response": "".join(trace.tokens),
+                "reward": trace.reward,
+                "advantage": trace.advantage,
+                **trace.extra,
+                "prompt_ids": trace.prompt_ids,
+                "response_ids": trace.response_ids,
+                "tokens": trace.tokens,
+                "inverse_counts": trace.inverse_counts,
+                "merci": merci,
+            }
+        )
+        return line | {"tokens": None, "inverse_counts": None} if trace.inverse_counts is None else line

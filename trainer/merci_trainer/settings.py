@@ -1,0 +1,78 @@
+"""The method's settings. They are the extension's, in snake case."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+PRESET_TOP = {"math": 0.3, "sql": 0.2}
+PRESET_ANSWER_TAGS = {"math": (), "sql": ("sql", "sqlite")}
+
+
+def require(name: str, value: object, accepted: bool, expected: str) -> None:
+    if not accepted:
+        raise ValueError(f"{name} must be {expected}, not {value!r}.")
+
+
+def require_count(name: str, value: object) -> None:
+    require(name, value, type(value) is int and value >= 1, "a whole number, 1 or more")
+
+
+def is_number(value: object, low: float, high: float = math.inf) -> bool:
+    return (
+        isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value) and low <= value <= high
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`top` and `answer_tags` follow the preset unless they are given."""
+
+    preset: Literal["math", "sql"] = "math"
+    top: float | None = None
+    min_run: int = 3
+    noise_filter: bool = True
+    code_filter: bool = True
+    repetition_filter: bool = True
+    rare_filter: bool = True
+    answer_tags: tuple[str, ...] | None = None
+    repeat_window: int = 12
+    repeat_count: int = 3
+    script_share: float = 0.2
+    length: Literal["full", "kept"] = "full"
+    ablation: Literal["none", "cumulative-std"] = "none"
+    gamma: float = 0.4
+    gamma_schedule: bool = True
+    alpha: float = 0.5
+
+    def __post_init__(self) -> None:
+        choices = {"preset": list(PRESET_TOP), "length": ["full", "kept"], "ablation": ["none", "cumulative-std"]}
+        for name, allowed in choices.items():
+            require(name, getattr(self, name), getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
+        for name in ("min_run", "repeat_window", "repeat_count"):
+            require_count(name, getattr(self, name))
+        for name in ("noise_filter", "code_filter", "repetition_filter", "rare_filter", "gamma_schedule"):
+            require(name, getattr(self, name), isinstance(getattr(self, name), bool), "True or False")
+        for name, share in {"top": self.top_share, "script_share": self.script_share, "alpha": self.alpha}.items():
+            require(name, share, is_number(share, 0, 1), "a fraction from 0 to 1")
+        require("gamma", self.gamma, is_number(self.gamma, 0), "a number, 0 or more")
+        tags = self.spared_tags
+        are_tags = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
+        require("answer_tags", tags, are_tags, "a tuple of tags")
+
+    @property
+    def top_share(self) -> float:
+        return PRESET_TOP[self.preset] if self.top is None else self.top
+
+    @property
+    def spared_tags(self) -> tuple[str, ...]:
+        return PRESET_ANSWER_TAGS[self.preset] if self.answer_tags is None else self.answer_tags
+
+    def to_json(self) -> dict[str, Any]:
+        """Under the extension's names, with the preset's values filled in."""
+        values = asdict(self) | {"top": self.top_share, "answer_tags": list(self.spared_tags)}
+        return {_camel_case(name): value for name, value in values.items()}
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)
