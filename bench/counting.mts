@@ -1,45 +1,82 @@
-/** Does a fitted head count? Shows 60 traces to it 0 to 16 times each, and compares their u with 1 / (1 + N). */
+/**
+ * Does a fitted head count? Shows traces to it 0 to 16 times each, and compares their u with 1 / (1 + N).
+ *
+ *   npx tsx bench/counting.mts ROLLOUTS [--traces 60] [--features 8192] [--model M] [--keep FOLDER]
+ */
+import { median } from "d3-array";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
 import { CLI, runOrExit } from "../scripts/support.mts";
 import { DEFAULT_MODEL } from "../src/common/defaults";
-import { known } from "../src/merci/statistics";
-import { readRun } from "../src/runs/read";
+import { areaUnderCurve, rankCorrelation } from "../src/inspect/ranks";
+import { known, mean } from "../src/merci/statistics";
 import { importTraces } from "../src/traces/import";
 import { jsonLines, type Trace } from "../src/traces/trace";
 
 const VISITS = [0, 1, 2, 4, 8, 16];
-const TRACES = 60;
 
-const [file, model = DEFAULT_MODEL] = process.argv.slice(2);
-if (!file) throw new Error("Usage: npx tsx bench/counting.mts ROLLOUTS [MODEL]");
-
-const scratch = mkdtempSync(join(tmpdir(), "merci-counting-"));
-const visitsOf = (index: number): number => VISITS[index % VISITS.length]!;
+const text = { type: "string" } as const;
+const { positionals, values } = parseArgs({
+  allowPositionals: true,
+  options: { traces: text, features: text, model: text, keep: text },
+});
+const { traces: wanted = "60", features = "8192", model = DEFAULT_MODEL, keep } = values;
+const folder = keep ?? mkdtempSync(join(tmpdir(), "merci-counting-"));
+const read = async (paths: string[]): Promise<Trace[]> =>
+  (await importTraces(paths, {}, console.warn)).map(({ trace }) => trace);
 function save(name: string, traces: Trace[]): string {
-  writeFileSync(join(scratch, name), [...jsonLines(traces)].join(""));
-  return join(scratch, name);
+  writeFileSync(join(folder, name), [...jsonLines(traces)].join(""));
+  return join(folder, name);
 }
 
-// One trace of each group, so that no two share a prompt.
-const byGroup = new Map((await importTraces([file], {}, console.warn)).map(({ trace }) => [trace.group, trace]));
-const traces = [...byGroup.values()].slice(0, TRACES);
-const shown = traces.flatMap((trace, index) => new Array<Trace>(visitsOf(index)).fill(trace));
-const [head, out] = [join(scratch, "head"), join(scratch, "run")];
-runOrExit(process.execPath, [CLI, "fit", save("shown", shown), "--model", model, "--out", head]);
-runOrExit(process.execPath, [CLI, "score", save("all", traces), "--head", head, "--out", out]);
+// One trace of each group before a second of any. Those of one group are shown equally often, since they share states.
+const all = await read(positionals);
+const groups = [...new Set(all.map(({ group }) => group))];
+const turnOf = (trace: Trace): number =>
+  all
+    .filter(({ group }) => group === trace.group)
+    .reverse()
+    .indexOf(trace);
+const turns = new Map(all.map((trace) => [trace, turnOf(trace)]));
+const traces = all.toSorted((a, b) => turns.get(a)! - turns.get(b)!).slice(0, Number(wanted));
+const visitsOf = ({ group }: Trace): number => VISITS[groups.indexOf(group) % VISITS.length]!;
 
-const run = await readRun(out, console.warn);
+const shown = traces.flatMap((trace) => new Array<Trace>(visitsOf(trace)).fill(trace));
+const [head, out] = [join(folder, "head.safetensors"), join(folder, "run.merci.jsonl")];
+runOrExit(process.execPath, [
+  CLI,
+  "fit",
+  save("shown.jsonl", shown),
+  "--model",
+  model,
+  "--features",
+  features,
+  "--out",
+  head,
+  "--force",
+]);
+runOrExit(process.execPath, [CLI, "score", save("all.jsonl", traces), "--head", head, "--out", out, "--force"]);
+
+const run = await read([out]);
+const countsOf = (trace: Trace): number[] => known(trace.inverse_counts ?? []);
+const shownTimes = (visits: number): Trace[] => run.filter((trace) => visitsOf(trace) === visits);
+const meansOf = (some: Trace[]): number[] => some.map((trace) => mean(countsOf(trace)));
 console.table(
-  VISITS.map((visits) => {
-    const scored = run.traces.filter(({ index }) => visitsOf(index) === visits);
-    const counts = scored.flatMap(({ measurement }) => known(measurement?.inverseCounts ?? [])).sort((a, b) => a - b);
-    return {
-      N: visits,
-      "median u": counts[counts.length >> 1]?.toFixed(3),
-      "1 / (1 + N)": (1 / (1 + visits)).toFixed(3),
-    };
-  }),
+  VISITS.map((visits) => ({
+    N: visits,
+    "median u": median(shownTimes(visits).flatMap(countsOf))?.toFixed(3),
+    "1 / (1 + N)": (1 / (1 + visits)).toFixed(3),
+  })),
 );
-rmSync(scratch, { recursive: true });
+console.table({
+  "distinct states counted": run.filter(visitsOf).flatMap(countsOf).length,
+  "visit weight": run[0]?.merci?.head?.visit_weight,
+  "Spearman, mean u against −N": rankCorrelation(
+    meansOf(run),
+    run.map((trace) => -visitsOf(trace)),
+  )?.toFixed(3),
+  "AUC, unseen above seen once": areaUnderCurve(meansOf(shownTimes(0)), meansOf(shownTimes(1)))?.toFixed(3),
+});
+if (!keep) rmSync(folder, { recursive: true });

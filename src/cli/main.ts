@@ -3,6 +3,8 @@ import { description, version } from "../../package.json";
 import { expectedFailure } from "../common/errors";
 import { streamTraces } from "../traces/import";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
+import { addAuditCommand } from "./audit";
+import { addDeviceCommands } from "./devices";
 import { addExplainCommands } from "./explain";
 import { addJobCommands } from "./jobs";
 import { addSampleCommand } from "./sample";
@@ -19,7 +21,9 @@ readingTraces(program.command("import"))
   });
 addSampleCommand(program, terminal);
 addJobCommands(program, terminal);
+addAuditCommand(program, terminal);
 addExplainCommands(program, terminal);
+addDeviceCommands(program, terminal);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader such as `head` has all that it wants.

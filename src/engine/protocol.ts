@@ -1,9 +1,12 @@
 import type { HeadChoice } from "../cfn/head";
 import type { WritesFile } from "../common/files";
 import type { Progress } from "../common/reporter";
+import type { Audit } from "../inspect/audit/report";
+import type { Settings } from "../merci/settings";
 import type { Selection } from "../runs/selection";
 import type { LayoutOptions } from "../traces/layout";
 import type { Trace } from "../traces/trace";
+import type { SeenBefore } from "../views/seen-before";
 import type { RunningOptions } from "./backbone";
 import type { SampleRequest, SampleResult } from "./sample-request";
 
@@ -51,7 +54,25 @@ export interface FitRequest extends RunningOptions, ReadsTraces, Selection, Writ
   alone?: boolean;
 }
 
+export interface AuditRequest extends Instruments, ReadsTraces {
+  /** Files of traces that the head has not seen. */
+  unseen?: string[];
+  policy?: string;
+  /** How many seen tokens to sample. */
+  tokens?: number;
+  seed?: number;
+  settings?: Settings;
+}
+
+export const AUDIT_TOKENS = 16_000;
+
+export interface SeenBeforeRequest extends RescoreRequest {
+  token: number;
+}
+
 export interface Jobs {
+  audit: { request: AuditRequest; result: Audit };
+  seenBefore: { request: SeenBeforeRequest; result: SeenBefore };
   score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
   /** `computed` is how many of the response's tokens the model had to read. */
   rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
@@ -60,8 +81,8 @@ export interface Jobs {
 }
 
 export type JobName = keyof Jobs;
-/** The jobs that write a file. */
-export type BatchJobName = Exclude<JobName, "rescore">;
+/** The jobs that have a process to themselves. The others keep their model loaded from one request to the next. */
+export type BatchJobName = Exclude<JobName, "rescore" | "seenBefore">;
 
 export type ToWorker =
   | { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName]

@@ -10,6 +10,10 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
         (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
       cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
     },
+    audit: {
+      done: ({ head }) => `Audited ${head}`,
+      cancelled: "Cancelled.",
+    },
     fit: {
       done: ({ traces, visits }) => `Fitted a head on ${counted(traces, "trace")} (${counted(visits, "token")})`,
       cancelled: "Cancelled. No head was written.",

@@ -1,13 +1,23 @@
 /** The child process: it runs jobs until it is killed. Inference blocks the event loop, and a native crash cannot be caught. */
 import { expectedFailure, UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
+import { audit } from "./audit";
 import { fit } from "./fit";
 import type { FromWorker, JobName, Jobs, Steering, ToWorker } from "./protocol";
 import { rescore } from "./rescore";
 import { sample } from "./sample";
 import { score } from "./score";
+import { seenBefore } from "./seen-before";
 
 const PROGRESS_INTERVAL_MS = 100;
+
+const JOBS: {
+  [Name in JobName]: (
+    request: Jobs[Name]["request"],
+    reporter: Reporter,
+    steering: Steering,
+  ) => Promise<Jobs[Name]["result"]>;
+} = { audit, fit, rescore, sample, score, seenBefore };
 
 const steering: Steering = {};
 let lastProgress = { stage: "", time: 0 };
@@ -25,14 +35,16 @@ const plainReporter: Reporter = {
   warn: (message) => send({ type: "warning", message }),
 };
 
-function run({ job, request, previews }: Extract<ToWorker, { job: JobName }>): Promise<Jobs[JobName]["result"]> {
+function run<Name extends JobName>(
+  job: Name,
+  request: Jobs[Name]["request"],
+  previews: boolean,
+): Promise<Jobs[Name]["result"]> {
   const reporter = {
     ...plainReporter,
     ...(previews && { preview: (data: unknown) => send({ type: "preview", data }) }),
   };
-  if (job === "rescore") return rescore(request, reporter);
-  if (job === "fit") return fit(request, reporter);
-  return job === "score" ? score(request, reporter, steering) : sample(request, reporter);
+  return JOBS[job](request, reporter, steering);
 }
 
 function failureOf(error: unknown): FromWorker {
@@ -44,7 +56,7 @@ function failureOf(error: unknown): FromWorker {
 
 process.on("message", (message: ToWorker) => {
   if ("steering" in message) return void Object.assign(steering, message.steering);
-  run(message).then(
+  run(message.job, message.request, message.previews).then(
     (result) => send({ type: "done", result }),
     (error: unknown) => send(failureOf(error)),
   );

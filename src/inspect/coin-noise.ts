@@ -32,6 +32,11 @@ function sampleTokens(count: number): number[] {
   );
 }
 
+/** The part of the variance of these u that the coins alone cause. */
+export function varianceFromCoins(counts: readonly number[], coins: number): number {
+  return (mean(counts.map((u) => u * u)) * 2) / (coins + 2);
+}
+
 /**
  * A sample of the trace as other coins would have measured it: u times χ²(d) / d. The measured u holds one round of
  * that noise already, so it is first pulled towards its mean by the share of its variance that the coins explain.
@@ -40,7 +45,7 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   const counts = known(measurement.inverseCounts);
   const centre = mean(counts);
   const variance = standardDeviation(counts, "population") ** 2;
-  const fromCoins = (mean(counts.map((u) => u * u)) * 2) / (coins + 2);
+  const fromCoins = varianceFromCoins(counts, coins);
   const signal = Math.sqrt(Math.max(0, 1 - fromCoins / variance)) || 0;
   const luck = coinLuck(coins);
   const sample = sampleTokens(measurement.tokens.length);
@@ -55,7 +60,11 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   return { sample, flips };
 });
 
-function sigmaOfBonus({ measurement, scored }: ScoredTrace, coins: number, settings: Settings): number {
+export function sigmaOfBonus(
+  { measurement, scored }: Pick<ScoredTrace, "measurement" | "scored">,
+  coins: number,
+  settings: Settings,
+): number {
   const { sample, flips } = reflip(measurement, coins);
   // Noise is taken from the whole trace: a sample would cut through its fences and loops.
   const kinds = activeNoiseKinds(settings);

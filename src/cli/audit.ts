@@ -1,0 +1,45 @@
+import type { Command } from "commander";
+import { COUNT, WHOLE_NUMBER } from "../common/limits";
+import { AUDIT_TOKENS, type AuditRequest } from "../engine/protocol";
+import type { Audit } from "../inspect/audit/report";
+import { auditSections } from "../inspect/audit/sections";
+import type { SettingOverrides } from "../merci/settings";
+import { collect, layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
+import { aligned } from "./columns";
+import { HEAD_FORMS, withInstruments } from "./jobs";
+import { runInTerminal } from "./run-job";
+import { settingsOf, withSettings } from "./settings-flags";
+import type { Terminal } from "./terminal";
+
+type Flags = Omit<AuditRequest, "inputs"> & LayoutFlags & SettingOverrides & { json?: boolean };
+
+function asText(audit: Audit): string {
+  return [
+    [`Head ${audit.head}, on ${audit.model}.`, ...audit.notes],
+    ...auditSections(audit).map(({ title, caption, rows }) => [
+      title,
+      caption,
+      ...aligned(rows).map((row) => `  ${row}`),
+    ]),
+    [`Verdict: ${audit.verdict.result}`, ...audit.verdict.sentences],
+  ]
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}
+
+export function addAuditCommand(program: Command, terminal: Terminal): void {
+  const audit = readingTraces(program.command("audit"))
+    .description("measure whether a head counts, given the rollouts that it was fitted on")
+    .requiredOption("--head <HEAD>", HEAD_FORMS)
+    .option("--unseen <FILE>", "rollouts that the head has not seen; may be repeated", collect)
+    .option("--policy <M>", "the checkpoint whose surprisal is compared with u (default: the backbone)")
+    .option("--tokens <N>", "how many seen tokens to sample", numberWhere(...COUNT), AUDIT_TOKENS)
+    .option("--seed <N>", "the seed of the sample", numberWhere(...WHOLE_NUMBER), 0)
+    .option("--json", "print one JSON object");
+  withSettings(withInstruments(audit)).action((inputs: string[], flags: Flags) => {
+    const request = { ...flags, inputs, layout: layoutOf(flags), settings: settingsOf(flags) };
+    return runInTerminal("audit", request, terminal, (result) =>
+      flags.json ? JSON.stringify(result) : asText(result),
+    );
+  });
+}

@@ -1,0 +1,77 @@
+// The keys are those of `audit --json`.
+
+/** A `stand-in` is a seen response after another problem's prompt, for want of unseen traces. */
+export type Exposure = "seen" | "unseen" | "stand-in";
+
+export interface CountingAudit {
+  /** Spearman's, between the head's and the reference's mean u of each trace. */
+  rank_correlation: number | null;
+  /** The same for single tokens, which coin noise keeps low even for a perfect head. */
+  token_rank_correlation: number | null;
+  /** Of the pairs of traces that the reference tells clearly apart, the share that the head puts in the same order. */
+  concordance: number | null;
+  pairs: number;
+  /** The factor by which a trace's mean u is off, either way, in the median; at the worse end of the scale. */
+  scale_error: number | null;
+  seen_u: number | null;
+  unseen_u: number | null;
+  /** The chance that an unseen trace has a higher mean u than a seen one. */
+  auc: number | null;
+  points: { u: number; reference: number; exposure: Exposure }[];
+}
+
+/** Spreads are standard deviations, as shares of the mean. */
+export interface CoinAudit {
+  coins: number;
+  u_spread: number;
+  bonus_spread: number | null;
+  /** How far B really spreads among traces of one prompt. */
+  group_spread: number | null;
+}
+
+export type ProbeName = "numbers" | "names" | "formatting" | "unseen-solution" | "seen-solution";
+
+/** Seen traces, against the same traces after one change. */
+export interface Probe {
+  change: ProbeName;
+  traces: number;
+  bonus_before: number;
+  bonus_after: number;
+  /** The mean change of B and its standard error, and the mean size of the change, as shares of B before. */
+  moved: number;
+  error: number | null;
+  moved_either_way: number;
+}
+
+/** Shares of the variance of u, each taken alone. */
+export interface Explained {
+  among: "seen" | "unseen";
+  tokens: number;
+  token_identity: number | null;
+  position: number | null;
+  surprisal: number | null;
+  /** The model whose surprisal that is. */
+  surprisal_of: string | null;
+  /** What the coins alone must cause. */
+  coins: number | null;
+}
+
+export interface Verdict {
+  /** `ranks` is a head that orders traces rightly, on a scale that is off. */
+  result: "counts" | "ranks" | "fails" | "inconclusive";
+  passed: boolean;
+  sentences: string[];
+}
+
+export interface Audit {
+  head: string;
+  model: string;
+  sample: { seen_traces: number; unseen_traces: number; stand_ins: number; visits: number; sampled_visits: number };
+  /** What to bear in mind. */
+  notes: string[];
+  counting: CountingAudit;
+  coin_noise: CoinAudit;
+  probes: Probe[];
+  explained: Explained;
+  verdict: Verdict;
+}

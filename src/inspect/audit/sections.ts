@@ -1,0 +1,79 @@
+import { compact, counted, decimal, percent } from "../../common/text";
+import type { Audit, Probe } from "./report";
+import { PROBE_NAMES, signedPercent } from "./verdict";
+
+/** One part of an audit in words, for the terminal and the panel alike. */
+export interface AuditSection {
+  id: "counting" | "coins" | "probes" | "explained";
+  title: string;
+  caption: string;
+  rows: [name: string, figure: string][];
+}
+
+const share = (value: number | null): string => (value === null ? "–" : percent(value));
+
+export function describeMove({ moved, error }: Probe): string {
+  return `${signedPercent(moved)}${error === null ? "" : ` ± ${percent(error)}`}`;
+}
+
+export function auditSections({ sample, counting, coin_noise: coins, probes, explained }: Audit): AuditSection[] {
+  const others = [
+    ...(sample.unseen_traces > 0 ? [`${sample.unseen_traces} unseen`] : []),
+    ...(sample.stand_ins > 0 ? [counted(sample.stand_ins, "stand-in")] : []),
+  ];
+  const visits = sample.sampled_visits < sample.visits ? `${sample.sampled_visits.toLocaleString("en")} of the` : "all";
+  return [
+    {
+      id: "counting",
+      title: "Does it count?",
+      caption: `${[counted(sample.seen_traces, "seen trace"), ...others].join(", ")}, against a direct count over ${visits} ${counted(sample.visits, "visit")}.`,
+      rows: [
+        [
+          "Pairs of traces in the right order",
+          `${share(counting.concordance)} of ${counting.pairs.toLocaleString("en")}`,
+        ],
+        ["Rank correlation, by trace", decimal(counting.rank_correlation, 2)],
+        ["Rank correlation, by token", decimal(counting.token_rank_correlation, 2)],
+        ["Scale error", `× ${compact(counting.scale_error)}`],
+        ["Median u, seen and unseen", `${compact(counting.seen_u)}, ${compact(counting.unseen_u)}`],
+        ["Unseen above seen (AUC)", decimal(counting.auc, 2)],
+      ],
+    },
+    {
+      id: "coins",
+      title: "How much is coin noise?",
+      caption: `Standard deviations, as shares of the mean, with ${counted(coins.coins, "coin")}.`,
+      rows: [
+        ["A token's u, from the coins", percent(coins.u_spread)],
+        ["A trace's B, from the coins", share(coins.bonus_spread)],
+        ["B among traces of one prompt", share(coins.group_spread)],
+      ],
+    },
+    {
+      id: "probes",
+      title: "Is it reasoning or surface?",
+      caption:
+        probes.length > 0
+          ? "How B moves when a seen trace is changed, ± one standard error. Other numbers leave the arithmetic wrong."
+          : "No seen trace had a bonus to move.",
+      rows: probes.map((probe) => [
+        `${PROBE_NAMES[probe.change]} (${counted(probe.traces, "trace")})`,
+        describeMove(probe),
+      ]),
+    },
+    {
+      id: "explained",
+      title: "What explains u?",
+      caption: `Shares of its variance over ${counted(explained.tokens, `${explained.among} token`)}, each taken alone.`,
+      rows: [
+        ["Which token it is", share(explained.token_identity)],
+        ["Its position", share(explained.position)],
+        [
+          `Its surprisal${explained.surprisal_of ? ` under ${explained.surprisal_of}` : ", which needs a policy"}`,
+          share(explained.surprisal),
+        ],
+        ["The coins", share(explained.coins)],
+      ],
+    },
+  ];
+}

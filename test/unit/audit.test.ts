@@ -1,0 +1,105 @@
+import { describe, expect, it } from "vitest";
+import { seededRandom } from "../../src/common/random";
+import { weightsFor } from "../../src/engine/audit/sample";
+import { fit } from "../../src/engine/fit";
+import { auditCounting } from "../../src/inspect/audit/counting";
+import { explainVariance } from "../../src/inspect/audit/explained";
+import { REWRITES } from "../../src/inspect/audit/rewrites";
+import { verdictOn } from "../../src/inspect/audit/verdict";
+import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
+import { fileOf, fixture, fresh, merciLens, recorder, tiny } from "../support/files";
+import { traceFor } from "../support/made-up";
+
+it("ranks as SciPy does, ties included", () => {
+  expect(rankCorrelation([1, 2, 3, 4, 5], [5, 6, 7, 8, 7])).toBeCloseTo(0.8207827, 6);
+  expect(areaUnderCurve([3, 2], [1, 2, 4])).toBeCloseTo(3.5 / 6, 9);
+});
+
+describe("the verdict", () => {
+  const truths = Array.from({ length: 30 }, (_, index) => 1 / (1 + [0, 1, 2, 4, 16][index % 5]));
+  const resultFor = (head, references = truths) => {
+    const counting = auditCounting(
+      references.map((truth, index) => ({ exposure: "seen", reference: [truth], u: [head(truth, index)] })),
+    );
+    return verdictOn({ counting, coin_noise: { bonus_spread: null }, probes: [] }).result;
+  };
+
+  it.each([
+    ["counts", (truth) => 1.5 * truth],
+    // Right in the middle of its range.
+    ["ranks", (truth) => 0.3 * truth ** 0.2],
+    ["fails", (truth) => truth / 1000],
+    ["fails", () => 0],
+    ["fails", (_, index) => 0.3 + (index % 7) / 100],
+  ])("is %s", (result, head) => expect(resultFor(head)).toBe(result));
+
+  it("is inconclusive where all were seen alike", () =>
+    expect(resultFor((truth) => truth, [0.5, 0.5, 0.51])).toBe("inconclusive"));
+});
+
+it("explains the variance that a factor causes, and none by chance", () => {
+  const random = seededRandom("tokens");
+  const tokens = Array.from({ length: 4000 }, (_, index) => {
+    const surprisal = random();
+    return { id: Math.floor(2000 * random()), position: index % 200, surprisal, u: surprisal + random() };
+  });
+  const { token_identity: identity, position, surprisal } = explainVariance(tokens, 20);
+  expect(Math.max(identity, position)).toBeLessThan(0.04);
+  expect(surprisal).toBeCloseTo(0.5, 1);
+});
+
+it("scales a sample up to all the visits, but not a trace's own", () => {
+  const trace = (prompt, times) => ({ prompt, tokens: 10, times });
+  const seen = [trace("p", 4), trace("p", 1), trace("p", 2), trace("q", 1), trace("r", 5)];
+  expect(weightsFor(seen[0], [seen[0], seen[1], seen[3]], { seen, share: 0.5 })).toEqual([4, 6, 12]);
+});
+
+it.each([
+  ["numbers", "Step 1: 20 + x = 35<|tok_1|>", "Step 1: 70 + x = 98<|tok_1|>"],
+  ["names", "A cat, e.g. x, has total_cost \\b 2y; it's n.", "A cat, e.g. u, has cost_total \\b 2v; it's j."],
+  ["formatting", "**So** \\(x = 2+3\\)\n\nok", "So $x=2 + 3$\nok"],
+])("changes only the %s", (name, response, expected) => {
+  expect(REWRITES.find(([other]) => other === name)[1]({ prompt: "", response }).response).toBe(expected);
+});
+
+describe("the command", async () => {
+  const seen = Array.from({ length: 16 }, (_, key) => new Array(1 + 3 * (key % 2)).fill(traceFor(key))).flat();
+  const later = fileOf(
+    Array.from({ length: 8 }, (_, key) => traceFor(`later${key}`, { prompt: traceFor(key).prompt })),
+  );
+  const [fitted, head] = [fileOf(seen), fresh("head.safetensors")];
+  await fit({ inputs: [fitted], model: tiny("qwen2"), features: 2048, out: head }, recorder());
+  const audited = (...args) => JSON.parse(merciLens("audit", ...args, "--json").stdout);
+
+  it("passes our head, and finds the seen traces beside it", () => {
+    const audit = audited(later, "--head", head);
+    expect(audit).toMatchObject({
+      verdict: { result: "counts", passed: true },
+      sample: { seen_traces: 16, unseen_traces: 8, stand_ins: 0, visits: audit.sample.sampled_visits },
+      coin_noise: { coins: 20, u_spread: Math.sqrt(0.1) },
+    });
+    expect(audit.probes.map(({ change, moved }) => [change, moved > 0])).toEqual(
+      ["numbers", "names", "formatting", "unseen-solution"].map((change) => [change, true]),
+    );
+    expect(audited(fitted, "--unseen", later, "--head", head).counting).toEqual(audit.counting);
+  });
+
+  it("comes to the same from a sample", () => {
+    const { sample, verdict } = audited(fitted, "--head", head, "--tokens", "100");
+    expect([sample.seen_traces, sample.stand_ins, verdict.passed]).toEqual([12, 6, true]);
+  });
+
+  it("fails a head of random weights, in words", () => {
+    const { stdout } = merciLens(
+      "audit",
+      fitted,
+      "--model",
+      tiny("qwen2"),
+      "--head",
+      fixture("heads", "linear.safetensors"),
+    );
+    expect(stdout).toMatch(
+      /does not record its traces.*Does it count\?.*coin noise.*surface.*Verdict: fails\nThis head does not count/s,
+    );
+  });
+});
