@@ -2,9 +2,10 @@ import { UserError } from "../common/errors";
 import type { Fields } from "./fields";
 import { NATIVE_FORMAT } from "./formats";
 import type { Extract } from "./layout";
-import { isObject, type JsonObject } from "./records";
+import { isObject, type JsonObject } from "./json";
 import { merciInfoSchema, RUN_FORMAT_VERSION, type MerciInfo } from "./merci-info";
 import type { Trace } from "./trace";
+import { withReasoning } from "./turns";
 
 const OUR_KEYS = [...Object.keys(NATIVE_FORMAT.paths), "tokens", "inverse_counts", "merci"];
 
@@ -51,18 +52,20 @@ function isMeasurement({ tokens, inverse_counts: counts }: JsonObject): boolean 
 }
 
 /** Puts one extract into our layout. Leftovers ride along, and move under `source` where a name is ours. */
-export function assembleTrace({ fields, leftovers }: Extract, group: string): Trace {
+export function assembleTrace({ fields, leftovers, rewards }: Extract, group: string): Trace {
   if (fields.response === undefined) throw new UserError("it has no response");
   const { merci: promptInfo, ...prompt } = promptFields(fields);
-  const { step, response, reward, advantage, answer, correct, prompt_ids, response_ids, response_mask } = fields;
+  const { step, reward, advantage, answer, correct, finish_reason, prompt_ids, response_ids, response_mask } = fields;
+  const response = withReasoning(fields.response, fields.reasoning);
   const trace = withoutMissing({
-    ...{ group, step, ...prompt, response, reward, advantage, answer, correct },
+    ...{ group, step, ...prompt, response, reward, rewards, advantage, answer, correct, finish_reason },
     ...{ prompt_ids, response_ids, response_mask },
   });
 
   const { merci, ...rest } = leftovers;
   const measured = isMeasurement(rest) ? ["tokens", "inverse_counts"] : [];
-  const collides = ([key]: [string, unknown]): boolean => OUR_KEYS.includes(key) && !measured.includes(key);
+  const collides = ([key]: [string, unknown]): boolean =>
+    (OUR_KEYS.includes(key) || Object.hasOwn(trace, key)) && !measured.includes(key);
   const carried = Object.fromEntries(Object.entries(rest).filter((entry) => !collides(entry)));
   const moved = Object.entries(rest).filter((entry) => collides(entry) && entry[1] !== (trace[entry[0]] ?? null));
   if (moved.length > 0) {

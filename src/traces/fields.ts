@@ -1,55 +1,87 @@
 import { z } from "zod";
 import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
-import { isObject } from "./records";
+import { isList, isObject } from "./json";
+import { isAmbiguousNumber, scalar } from "./numbers";
+import { contentText, responseText } from "./turns";
 
-const NOT_A_VALUE = /^(?:|nan|n\/a|none|null)$/i;
-const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
+/** A reward's parts by name. One that has no value for this trace is undefined. */
+export type Components = Record<string, number | undefined>;
 
-/** Numbers and booleans as Python and spreadsheets write them in text. */
-function scalar(value: unknown): unknown {
-  if (typeof value === "boolean") return Number(value);
-  if (typeof value !== "string") return value;
-  const text = value.trim();
-  if (NOT_A_VALUE.test(text)) return undefined;
-  if (/^(?:true|false)$/i.test(text)) return Number(text.toLowerCase() === "true");
-  return DECIMAL.test(text) ? Number(text) : value;
+/** Entries that are no numbers, such as the predicted answer, are no parts of the reward. */
+function componentsIn(value: object): Components {
+  const entries = Object.entries(value).map(([name, part]) => [name, scalar(part)] as const);
+  return Object.fromEntries(entries.filter(([, part]) => part === undefined || Number.isFinite(part))) as Components;
 }
 
-const number = z.preprocess(scalar, z.number().optional());
-const label = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-const ids = z.array(z.preprocess(scalar, z.int().nonnegative()));
+/** A schema for each of thousands of items would take most of an import's time. */
+function listOf(accepts: (item: unknown) => boolean): z.ZodType<number[]> {
+  return z.preprocess(
+    (value) => (isList(value) && !value.every(accepts) ? value.map(scalar) : value),
+    z.custom<number[]>((value) => isList(value) && value.every(accepts)),
+  );
+}
 
-const textParts = z.array(z.object({ text: z.string() })).transform((parts) => parts.map((part) => part.text).join(""));
-const messages = z.array(z.looseObject({ role: z.string(), content: z.union([z.string(), textParts]) })).min(1);
+const text = z.string();
+const number = z.preprocess(scalar, z.number().optional());
+const reward = z.union([number, z.custom<object>(isObject).transform(componentsIn)]);
+const label = z.union([text, z.number(), z.boolean()]).transform(String);
+const ids = listOf((id) => Number.isSafeInteger(id) && Number(id) >= 0);
+const content = z.preprocess((value) => contentText(value ?? null), text);
+const messages = z.array(z.looseObject({ role: text, content })).min(1);
+const answer = z.unknown().transform((value) => (isObject(value) || isList(value) ? undefined : String(value)));
+const correct = number.transform((value) => (value === 0 || value === 1 ? value === 1 : undefined));
+
+/** The tools' words for the two that views tell apart. */
+const FINISH_REASONS = new Map([
+  ...["max_tokens", "model_length", "truncated"].map((word) => [word, "length"] as const),
+  ...["completed", "end_turn"].map((word) => [word, "stop"] as const),
+]);
+
+interface Field {
+  schema: z.ZodType;
+  expected: string;
+  /** In a table it stays text, even where it looks like a number. */
+  isText?: true;
+  /** A value that it cannot use, such as a label of 0.5, is carried along as it stands. */
+  carriesOthers?: true;
+}
 
 /** The fields that a format or `--field` can fill, with what each must hold. */
 const FIELDS = {
-  group: [label, "text or a number"],
-  step: [number, "a number"],
-  prompt: [z.union([z.string(), messages]), "text"],
-  messages: [messages, "a list of {role, content}"],
+  group: { schema: label, expected: "text or a number", isText: true },
+  step: { schema: number, expected: "a number" },
+  prompt: { schema: z.union([text, messages]), expected: "text", isText: true },
+  messages: { schema: messages, expected: "a list of {role, content} that holds only text", isText: true },
   /** A question with no chat template around it, and the system message that went with it. */
-  question: [z.string(), "text"],
-  system: [z.string(), "text"],
-  response: [z.string(), "text"],
-  reward: [number, "a finite number"],
-  advantage: [number, "a finite number"],
-  answer: [z.unknown().transform((value) => (isObject(value) || Array.isArray(value) ? undefined : String(value))), ""],
-  correct: [number.transform((value) => (value === 0 || value === 1 ? value === 1 : undefined)), "true or false"],
-  prompt_ids: [ids, "a list of token ids"],
-  response_ids: [ids, "a list of token ids"],
-  response_mask: [z.array(z.preprocess(scalar, z.literal([0, 1]))), "a list of 0 and 1"],
-} as const;
+  question: { schema: text, expected: "text", isText: true },
+  system: { schema: text, expected: "text", isText: true },
+  response: { schema: z.preprocess(responseText, text), expected: "text", isText: true },
+  /** Reasoning that is kept apart from the response. */
+  reasoning: { schema: text, expected: "text", isText: true },
+  reward: { schema: reward, expected: "a finite number" },
+  advantage: { schema: number, expected: "a finite number" },
+  answer: { schema: answer, expected: "text", isText: true, carriesOthers: true },
+  correct: { schema: correct, expected: "true or false", carriesOthers: true },
+  finish_reason: { schema: label.transform((word) => FINISH_REASONS.get(word) ?? word), expected: "text" },
+  prompt_ids: { schema: ids, expected: "a list of token ids" },
+  response_ids: { schema: ids, expected: "a list of token ids" },
+  response_mask: { schema: listOf((bit) => bit === 0 || bit === 1), expected: "a list of 0 and 1" },
+} as const satisfies Record<string, Field>;
 
 export type FieldName = keyof typeof FIELDS;
-export type Fields = { [Name in FieldName]?: z.output<(typeof FIELDS)[Name][0]> };
+export type Fields = { [Name in FieldName]?: z.output<(typeof FIELDS)[Name]["schema"]> };
 export const FIELD_NAMES = Object.keys(FIELDS) as FieldName[];
+
+export const traitsOf = (name: FieldName): Field => FIELDS[name];
 
 export function readField<Name extends FieldName>(name: Name, value: unknown): Fields[Name] {
   if (value == null) return undefined;
-  const [schema, expected] = FIELDS[name];
+  const { schema, expected } = traitsOf(name);
   const result = schema.safeParse(value);
-  if (!result.success) throw new UserError(`it should be ${expected}, but is ${excerpt(JSON.stringify(value), 40)}`);
-  return result.data as Fields[Name];
+  if (result.success) return result.data as Fields[Name];
+  if (typeof value === "string" && isAmbiguousNumber(value)) {
+    throw new UserError(`the comma in ${value} may mark decimals or thousands: write it with a point, or with neither`);
+  }
+  throw new UserError(`it should be ${expected}, but is ${excerpt(JSON.stringify(value).slice(0, 400), 40)}`);
 }

@@ -1,42 +1,54 @@
 import { FIELD_NAMES, type FieldName, type Fields } from "./fields";
-import type { JsonObject } from "./records";
-import { rebuildMessages } from "./stripped-chat";
+import type { JsonObject } from "./json";
+import {
+  fromBatch,
+  fromChat,
+  fromInspect,
+  fromLmEval,
+  questionForPrompt,
+  refineSlime,
+  refineVerl,
+  strippedPrompt,
+  type Note,
+} from "./quirks";
 
 export interface Format {
   name: string;
-  /** Where each field is found. A record is of this format when it has text at `response`, and the `signs`. */
-  paths: Partial<Record<FieldName, string>> & { response: string };
+  /**
+   * Where each field is found; of a list, the first path whose opening key the record has. A record is of this format
+   * when it has text at `response`, and the `signs`.
+   */
+  paths: Partial<Record<FieldName, string | string[]>> & { response: string };
   /** For each list, one of its keys must be in the record. */
   signs?: string[][];
-  /** Mends what paths cannot express. */
+  /** Keys that are not carried along: they repeat what fields hold, or are a tool's own bookkeeping. */
+  omit?: string[];
+  /** Its signs are common, so it is not chosen where another field may as well be the response. */
+  isLoose?: true;
+  /** Rows with one id are one group, even where each holds a list of responses. */
+  idsSpanRows?: true;
+  /** Its reward is a grader's verdict: 1 is right and 0 is wrong. */
+  isGraded?: true;
+  /** It has a column for each reward function, and no total. */
+  hasRewardColumns?: true;
+  /** Every row is written again for each value of this key. */
+  repeatsFor?: string;
+  /** These mend what paths cannot express: one before they are followed, and one after. */
+  reshape?: (record: JsonObject, note: Note) => JsonObject;
   refine?: (fields: Fields, record: JsonObject) => Fields;
 }
 
-/** `question` is not one of our fields, but with no prompt it is plainly what was asked. */
-function questionForPrompt(fields: Fields, { question, system }: JsonObject): Fields {
-  const hasPrompt = (fields.prompt ?? fields.messages ?? fields.question ?? fields.prompt_ids) !== undefined;
-  if (hasPrompt || typeof question !== "string") return fields;
-  return { ...fields, question, system: fields.system ?? (typeof system === "string" ? system : undefined) };
-}
+/** Keys of these names ride along as they stand. */
+const NOT_NATIVE: FieldName[] = ["question", "system", "reasoning", "finish_reason"];
 
 export const NATIVE_FORMAT: Format = {
   name: "merci",
   paths: {
-    ...Object.fromEntries(FIELD_NAMES.filter((name) => name !== "question" && name !== "system").map((n) => [n, n])),
+    ...Object.fromEntries(FIELD_NAMES.filter((name) => !NOT_NATIVE.includes(name)).map((name) => [name, name])),
     response: "response",
   },
   refine: questionForPrompt,
 };
-
-const SPECIAL_TOKEN = /<[|｜][^<>\n]+[|｜]>/;
-
-function refineVerl({ question: input, group: uid, ...fields }: Fields): Fields {
-  // Newer trainers write {prompt}_{rollout}_{output}.
-  const group = uid?.replace(/_\d+_\d+$/, "");
-  if (input === undefined || SPECIAL_TOKEN.test(input)) return { ...fields, group, prompt: input };
-  const messages = rebuildMessages(input);
-  return messages ? { ...fields, group, messages } : { ...fields, group, question: input };
-}
 
 /** Tried in this order. */
 export const FORMATS: readonly Format[] = [
@@ -74,4 +86,133 @@ export const FORMATS: readonly Format[] = [
     signs: [["question"]],
     paths: { question: "question", response: "*.solution", reward: "*.is_correct", correct: "*.is_correct" },
   },
+  {
+    name: "trl",
+    // As with verl: a prompt and a completion alone are a data set.
+    signs: [["prompt"], ["step", "advantage", "reward"]],
+    paths: {
+      step: "step",
+      group: "group",
+      prompt: "prompt",
+      response: "completion",
+      reward: "reward",
+      advantage: "advantage",
+      answer: "answer",
+      correct: "correct",
+    },
+    hasRewardColumns: true,
+    refine: strippedPrompt,
+  },
+  {
+    name: "verl-generation",
+    signs: [["prompt", "question", "problem"]],
+    paths: {
+      step: "step",
+      prompt: ["prompt", "question", "problem"],
+      response: "responses[]",
+      answer: ["reward_model.ground_truth", "answer"],
+      reward: ["rewards[]", "scores[]"],
+      advantage: "advantages[]",
+      finish_reason: "finish_reasons[]",
+    },
+    isLoose: true,
+    refine: strippedPrompt,
+  },
+  {
+    name: "open-r1",
+    paths: {
+      prompt: ["prompt", "problem", "question"],
+      response: "generations[]",
+      answer: "answer",
+      reward: ["rewards[]", "correctness_math_verify[]"],
+      correct: "correctness_math_verify[]",
+      finish_reason: "finish_reasons[]",
+    },
+    // These end with one of the generations.
+    omit: ["messages"],
+    isLoose: true,
+    refine: strippedPrompt,
+  },
+  {
+    name: "reasoning-gym",
+    paths: {
+      question: "question",
+      response: "completions[].full_model_response",
+      answer: "expected_answer",
+      reward: "completions[].score",
+    },
+    // The table would show these as parts of each trace's reward.
+    omit: ["best_score", "mean_score"],
+    isGraded: true,
+  },
+  {
+    name: "token-economy",
+    signs: [["prompt"], ["thinking"]],
+    paths: {
+      group: "prompt_id",
+      question: "prompt",
+      response: "output[]",
+      reasoning: "thinking[]",
+      finish_reason: "finish_reason[]",
+    },
+  },
+  {
+    name: "lm-eval",
+    signs: [["doc_id"], ["resps"]],
+    paths: { group: "doc_id", prompt: "prompt", response: "resps[]", answer: "target", reward: "metrics" },
+    omit: ["arguments"],
+    idsSpanRows: true,
+    isGraded: true,
+    repeatsFor: "filter",
+    reshape: fromLmEval,
+  },
+  {
+    name: "inspect",
+    signs: [["id"], ["epoch"], ["messages"], ["output"]],
+    paths: {
+      group: "id",
+      messages: "messages",
+      response: "output.choices[0]",
+      answer: "target",
+      reward: "scores",
+      finish_reason: "output.choices[0].stop_reason",
+    },
+    omit: ["input", "output"],
+    isGraded: true,
+    reshape: fromInspect,
+  },
+  {
+    name: "openai-batch",
+    signs: [["custom_id"], ["response", "error"]],
+    paths: {
+      group: "custom_id",
+      response: "response.body.choices[]",
+      finish_reason: "response.body.choices[].finish_reason",
+    },
+    idsSpanRows: true,
+    reshape: fromBatch,
+  },
+  {
+    name: "chat",
+    signs: [["messages"]],
+    paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
+    isLoose: true,
+    reshape: fromChat,
+  },
+  {
+    // Our own format takes such a record first, unless it comes from a PyTorch file.
+    name: "slime",
+    paths: {
+      step: "step",
+      group: "group_index",
+      prompt: "prompt",
+      response: "response",
+      answer: "label",
+      reward: "reward",
+      finish_reason: "status",
+      response_mask: "loss_mask",
+    },
+    refine: refineSlime,
+  },
+  { name: "text", paths: { response: "response" } },
 ];

@@ -1,114 +1,158 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
-import { counted, excerpt, naturalOrder } from "../common/text";
-import { assembleTrace, NewerFormatError } from "./assemble";
-import { FORMATS } from "./formats";
-import { GroupNamer } from "./group-names";
+import { FileImport, type ImportedTrace } from "./file-import";
+import { expandInputs, isNamedByStep, listFolder, noRolloutsIn, type Preference } from "./folders";
+import { isObject, type JsonObject } from "./json";
 import { Layout, type LayoutOptions } from "./layout";
-import { readRecords, type JsonObject } from "./records";
-import type { Trace } from "./trace";
+import { MAX_OPENING_PROBLEMS } from "./limits";
+import { NEEDS_FIELDS } from "./recognise";
+import { readRecords } from "./records";
+import { Snapshot } from "./snapshot";
+import { suggestionsFor, type Suggestions } from "./suggest";
+import { RECORDS_TO_SUGGEST_FROM } from "./tally";
+import { rowsInside } from "./wrappers";
 
-export interface ImportedTrace {
-  trace: Trace;
-  /** "file.jsonl, line 3". */
-  place: string;
+export { expandInputs, NEEDS_FIELDS, type ImportedTrace };
+export { ROLLOUT_EXTENSIONS } from "./folders";
+export type { Suggestion, Suggestions } from "./suggest";
+
+export interface ImportOptions extends LayoutOptions {
+  /** Which kind a folder stands for where it has both. By default, its rollouts. */
+  prefer?: Preference | undefined;
+  /** A trainer is still writing: what is not whole yet is left for a later `read`. */
+  following?: boolean | undefined;
 }
+
+/** Traces that were already given are no longer what the files hold. Start again with a new Importer. */
+export class InputChanged extends UserError {}
 
 type Warn = (message: string) => void;
 
-const MAX_LISTED_PROBLEMS = 20;
-
-/** A folder stands for its JSON Lines files in the order of their steps, less the runs that we wrote there. */
-export function expandInputs(paths: readonly string[]): string[] {
-  return paths.flatMap((path) => {
-    if (!isFolder(path)) return [path];
-    const files = readdirSync(path).filter((name) => name.endsWith(".jsonl") && !name.endsWith(".merci.jsonl"));
-    if (files.length === 0) throw new UserError(`${path} holds no .jsonl files of rollouts. Name a file instead.`);
-    return files.sort(naturalOrder).map((name) => join(path, name));
-  });
-}
-
-function unrecognised(record: JsonObject): string {
-  return `no response was found among its keys (${excerpt(Object.keys(record).join(", "), 160)})`;
-}
-
-async function* importFile(
-  path: string,
-  options: LayoutOptions,
-  namer: GroupNamer,
-  warn: Warn,
-): AsyncGenerator<ImportedTrace> {
-  const candidates = Layout.candidates(options);
-  const problems: string[] = [];
-  const unfilled = new Set(Object.keys(options.fields ?? {}));
-  let layout: Layout | undefined;
-  let imported = 0;
-  let ungrouped = 0;
-  namer.startFile(path);
-
-  for await (const read of readRecords(path)) {
-    if ("problem" in read) {
-      problems.push(`${read.place}: ${read.problem}`);
-      continue;
-    }
-    layout ??= candidates.find((candidate) => candidate.recognises(read.record));
-    const everyChoice = layout?.choices(read.record) ?? [];
-    if (everyChoice.length === 0) problems.push(`${read.place}: ${unrecognised(read.record)}`);
-    for (const [index, choices] of everyChoice.entries()) {
-      const place = choices.length > 0 ? `${read.place}, response ${index + 1}` : read.place;
-      try {
-        const extract = layout!.extract(read.record, choices);
-        const trace = assembleTrace(extract, namer.nameOf(extract, read.position));
-        for (const [name, value] of Object.entries(extract.fields)) if (value !== undefined) unfilled.delete(name);
-        const hasPrompt = (trace.prompt ?? trace.messages ?? trace.prompt_ids) !== undefined;
-        if (!hasPrompt && extract.fields.group === undefined && choices.length === 0) ungrouped++;
-        imported++;
-        yield { trace, place: `${path}, ${place}` };
-      } catch (error) {
-        if (error instanceof NewerFormatError) throw new UserError(`${path}: ${error.message}. Update Merci Lens.`);
-        if (!(error instanceof UserError)) throw error;
-        problems.push(`${place}: ${error.message}`);
-      }
-    }
-  }
-
-  if (imported === 0) {
-    if (problems.length === 0) throw new UserError(`${path} is empty: it holds no traces.`);
-    throw new UserError(
-      `${path} holds no usable trace; ${problems[0]}. It should be JSON Lines in one of the formats ` +
-        `${FORMATS.map(({ name }) => name).join(", ")}; for another layout, pass --field response=PATH.`,
-    );
-  }
-  for (const problem of problems.slice(0, MAX_LISTED_PROBLEMS)) warn(`${path}, ${problem}. Skipped.`);
-  if (problems.length > 0)
-    warn(`${path}: ${counted(problems.length, "record")} skipped, ${counted(imported, "trace")} read.`);
-  for (const name of unfilled) warn(`${path}: no record has a value at "${options.fields?.[name]}" for ${name}.`);
-  if (ungrouped > 1) {
-    warn(
-      `${path}: ${counted(ungrouped, "trace")} have neither a prompt nor a group, so each step's are one group. ` +
-        "If that is wrong, pass --field prompt=PATH or --field group=PATH.",
-    );
-  }
+interface Followed {
+  file: FileImport;
+  snapshot: Snapshot;
+  /** Read up to where the snapshot saw it end. */
+  isRead: boolean;
 }
 
 /** The traces of users' files, in order. A bad record is a warning; a file with no usable one is an error. */
-export async function* streamTraces(
+export class Importer {
+  /** For each of `paths`, which may name one file twice. */
+  private readonly followed: Map<string, Followed>[];
+  private readonly takenGroups = new Set<string>();
+  private readonly said = new Set<string>();
+
+  constructor(
+    private readonly paths: readonly string[],
+    private readonly options: ImportOptions,
+    private readonly warn: Warn,
+  ) {
+    this.followed = paths.map(() => new Map<string, Followed>());
+  }
+
+  /** Everything at first, and later what is new. Calls must not overlap. */
+  async *read(): AsyncGenerator<ImportedTrace> {
+    const inputs = this.paths.map((path, index) => ({ path, known: this.followed[index]!, files: this.filesOf(path) }));
+    for (const { files, known } of inputs) this.noticeChanges(files, known);
+    for (const { path, files, known } of inputs) {
+      const refusals: UserError[] = [];
+      for (const file of files) {
+        try {
+          yield* this.readFile(file, known);
+        } catch (error) {
+          if (!(error instanceof UserError) || known.get(file)?.file.tally.imported !== 0) throw error;
+          if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(file, error.message);
+          // A run's folder holds other things too, such as its metrics.
+          else if (file !== path && !isNamedByStep(file)) refusals.push(error);
+          else throw error;
+          known.get(file)!.isRead = true;
+        }
+      }
+      if (refusals[0] && ![...known.values()].some(({ file }) => file.tally.imported > 0)) {
+        if (!this.options.following || refusals.length === files.length) throw refusals[0];
+      }
+      for (const { message } of refusals) this.once(`Left out: ${message}`, `left out ${message.split(" holds ")[0]}`);
+    }
+  }
+
+  private filesOf(path: string): string[] {
+    if (!isFolder(path)) return [path];
+    const files = listFolder(path, this.options.prefer ?? "rollouts", (message) =>
+      this.once(message, `others ${path}`),
+    );
+    if (files.length > 0) return files;
+    if (!this.options.following) throw noRolloutsIn(path);
+    this.once(`${path} holds no rollouts yet.`);
+    return [];
+  }
+
+  private noticeChanges(files: readonly string[], known: Map<string, Followed>): void {
+    const listed = new Set(files);
+    for (const [path, followed] of known) {
+      const change = listed.has(path) ? followed.snapshot.change() : "gone";
+      if (change === "none") continue;
+      if (followed.file.tally.imported === 0) known.delete(path);
+      else if (change !== "grown" || followed.file.rows.isOneRecord) {
+        throw new InputChanged(`${path} has ${change} since it was read. Open it again.`);
+      } else Object.assign(followed, { snapshot: new Snapshot(path), isRead: false });
+    }
+  }
+
+  private async *readFile(path: string, known: Map<string, Followed>): AsyncGenerator<ImportedTrace> {
+    // A note on one step's file holds for the others, and is not repeated for them.
+    const note = (message: string): void => this.once(`${path}: ${message}.`, message);
+    const followed = known.get(path) ?? {
+      file: new FileImport(path, this.options, this.takenGroups, note),
+      snapshot: new Snapshot(path),
+      isRead: false,
+    };
+    known.set(path, followed);
+    if (followed.isRead) return;
+    const { file } = followed;
+    yield* file.read();
+    if (file.rows.unfinished) this.waitFor(path, `${path}, ${file.rows.unfinished}.`);
+    if (file.tally.imported === 0) throw file.tally.refusal();
+    followed.isRead = true;
+    file.report(this.warn);
+  }
+
+  private waitFor(path: string, cause: string): void {
+    this.once(`${cause} It is read again when it changes.`, `waiting ${path}`);
+  }
+
+  private once(message: string, key = message): void {
+    if (!this.said.has(key)) this.warn(message);
+    this.said.add(key);
+  }
+}
+
+export function streamTraces(
   paths: readonly string[],
-  options: LayoutOptions,
+  options: ImportOptions,
   warn: Warn,
 ): AsyncGenerator<ImportedTrace> {
-  const namer = new GroupNamer();
-  for (const path of expandInputs(paths)) yield* importFile(path, options, namer, warn);
+  return new Importer(paths, options, warn).read();
 }
 
 export async function importTraces(
   paths: readonly string[],
-  options: LayoutOptions,
+  options: ImportOptions,
   warn: Warn,
 ): Promise<ImportedTrace[]> {
   const traces: ImportedTrace[] = [];
   for await (const imported of streamTraces(paths, options, warn)) traces.push(imported);
   return traces;
+}
+
+/** The likely `--field` paths for a file, or for a folder's first, best first. References come last, and marked. */
+export async function suggestFields(path: string): Promise<Suggestions> {
+  const files = expandInputs([path]);
+  const records: JsonObject[] = [];
+  const columns = Layout.columnsOf(Layout.candidates({}));
+  for await (const read of readRecords(files.find(isNamedByStep) ?? files[0]!, { columns })) {
+    const rows = "record" in read ? (rowsInside(read.record) ?? [read.record]) : [];
+    records.push(...rows.filter(isObject).slice(0, RECORDS_TO_SUGGEST_FROM));
+    if (records.length >= RECORDS_TO_SUGGEST_FROM || read.position >= MAX_OPENING_PROBLEMS) break;
+  }
+  return suggestionsFor(records);
 }

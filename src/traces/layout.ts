@@ -1,93 +1,138 @@
 import { UserError } from "../common/errors";
-import { FIELD_NAMES, readField, type FieldName, type Fields } from "./fields";
+import { settleReward, type RewardWeights } from "./components";
+import type { ReadOptions } from "./containers/record";
+import { FIELD_NAMES, readField, traitsOf, type FieldName, type Fields } from "./fields";
 import { FORMATS, NATIVE_FORMAT, type Format } from "./formats";
-import { choicesAlong, parsePath, spellingOf, valueAt, type Choice, type Path } from "./paths";
-import type { JsonObject } from "./records";
+import { isList, type JsonObject } from "./json";
+import { choicesAlong, keyForm, parsePath, spellingOf, valueAt, type Choice, type Path } from "./paths";
+import { NoResponse, type Note } from "./quirks";
+import { responseText } from "./turns";
 
 export interface LayoutOptions {
   format?: string | undefined;
   /** `--field` paths, which win over the format's. */
   fields?: Record<string, string> | undefined;
+  rewardWeights?: RewardWeights | undefined;
+  /** Which of lm-evaluation-harness's filters gives the rewards; by default the first. */
+  filter?: string | undefined;
 }
 
 /** One trace's share of a record. */
 export interface Extract {
   fields: Fields;
+  /** The parts of its reward, where it has several. */
+  rewards?: Record<string, number> | undefined;
   choices: Choice[];
   /** The record's keys that no field took. */
   leftovers: JsonObject;
 }
 
+type Way = [text: string, path: Path];
+
+const openingKey = ([first]: Path): string | undefined =>
+  typeof first === "object" && "key" in first ? first.key : undefined;
+
+function wayInto(record: JsonObject, ways: Way[]): Way {
+  const opens = ([, path]: Way): boolean => spellingOf(record, openingKey(path) ?? "") !== undefined;
+  return (ways.length > 1 && ways.find(opens)) || ways[0]!;
+}
+
 /** A format with the user's own paths applied: it takes records apart. */
 export class Layout {
-  private readonly paths: [FieldName, string, Path][];
-  private readonly responsePath: Path;
+  private readonly ways = new Map<FieldName, Way[]>();
 
   constructor(
     readonly format: Format,
     overrides: Record<string, string> = {},
+    private readonly weights?: RewardWeights,
   ) {
-    const paths = { ...format.paths, ...overrides };
-    this.paths = Object.entries(paths).map(([name, text]) => [name as FieldName, text, parsePath(text)]);
-    this.responsePath = parsePath(paths.response);
+    for (const [name, texts] of Object.entries({ ...format.paths, ...overrides })) {
+      const ways = [texts].flat().map((text): Way => [text, parsePath(text)]);
+      // A table's column may have a dot in its name.
+      if (overrides[name]?.includes(".")) ways.push([overrides[name], [{ key: overrides[name] }]]);
+      this.ways.set(name as FieldName, ways);
+    }
   }
 
   /** The layouts that a file may turn out to have, in the order to try them. */
-  static candidates({ format, fields = {} }: LayoutOptions): Layout[] {
+  static candidates({ format, fields = {}, rewardWeights }: LayoutOptions): Layout[] {
     const unknown = Object.keys(fields).find((name) => !FIELD_NAMES.includes(name as FieldName));
     if (unknown) throw new UserError(`There is no field "${unknown}". The fields are ${FIELD_NAMES.join(", ")}.`);
     const named = FORMATS.filter(({ name }) => name === format);
     if (format !== undefined && named.length === 0) {
       throw new UserError(`There is no format "${format}". The formats are ${FORMATS.map((f) => f.name).join(", ")}.`);
     }
-    if (format !== undefined) return named.map((one) => new Layout({ ...one, signs: [] }, fields));
     // A path for the response replaces what formats are recognised by, so only our own field names remain.
-    return (fields["response"] ? [NATIVE_FORMAT] : FORMATS).map((one) => new Layout(one, fields));
+    const formats =
+      format !== undefined ? [{ ...named[0]!, signs: [] }] : fields["response"] ? [NATIVE_FORMAT] : FORMATS;
+    return formats.map((one) => new Layout(one, fields, rewardWeights));
+  }
+
+  /** What the reader of a table must know before any layout has been chosen. */
+  static columnsOf(layouts: readonly Layout[]): NonNullable<ReadOptions["columns"]> {
+    const columns = (wanted: (name: FieldName) => unknown): Set<string> => {
+      const ways = layouts.flatMap((layout) => [...layout.ways].flatMap(([name, ways]) => (wanted(name) ? ways : [])));
+      return new Set(ways.flatMap(([, path]) => (path.length === 1 ? keyForm(openingKey(path) ?? "*") : [])));
+    };
+    const text = columns((name) => traitsOf(name).isText)
+      .add("question")
+      .add("system");
+    return { text, response: columns((name) => name === "response") };
   }
 
   recognises(record: JsonObject): boolean {
-    const signed = (this.format.signs ?? []).every((keys) => keys.some((key) => spellingOf(record, key)));
-    return signed && this.choices(record).some((choices) => this.hasResponse(record, choices));
+    if (!(this.format.signs ?? []).every((keys) => keys.some((key) => spellingOf(record, key)))) return false;
+    try {
+      const shaped = this.shape(record, () => {});
+      const path = this.responsePath(shaped);
+      return this.choices(shaped).some((choices) => responseText(valueAt(shaped, path, choices)) !== undefined);
+    } catch (error) {
+      if (error instanceof UserError) return error instanceof NoResponse;
+      throw error;
+    }
+  }
+
+  /** The record as `choices` and `extract` need it. */
+  shape(record: JsonObject, note: Note): JsonObject {
+    return this.format.reshape?.(record, note) ?? record;
   }
 
   choices(record: JsonObject): Choice[][] {
-    return choicesAlong(record, this.responsePath);
+    return choicesAlong(record, this.responsePath(record));
   }
 
-  private hasResponse(record: JsonObject, choices: Choice[]): boolean {
-    return typeof valueAt(record, this.responsePath, choices) === "string";
+  private responsePath(record: JsonObject): Path {
+    return wayInto(record, this.ways.get("response")!)[1];
   }
 
-  extract(record: JsonObject, choices: Choice[]): Extract {
-    const fields: Fields = {};
-    const taken = new Set<string | undefined>();
-    for (const [name, text, path] of this.paths) {
+  extract(record: JsonObject, choices: Choice[], note: Note = () => {}): Extract {
+    const fields: Record<string, unknown> = {};
+    const taken = new Set(this.format.omit?.map((key) => spellingOf(record, key)));
+    for (const [name, ways] of this.ways) {
+      const [text, path] = wayInto(record, ways);
       try {
         const value = valueAt(record, path, choices);
-        const field = readField(name, value);
-        Object.assign(fields, { [name]: field });
-        const first = path[0];
-        const isWhole = path.slice(1).every((step) => typeof step === "string");
-        // An answer that is not plain text, or a label such as 0.5, is kept as it stands among the leftovers.
-        const isRead = field !== undefined || (name !== "answer" && name !== "correct") || value == null;
-        if (typeof first === "object" && "key" in first && isRead && (isWhole || path.includes("every item"))) {
-          taken.add(spellingOf(record, first.key));
-        }
+        fields[name] = readField(name, value);
+        const isCarried = traitsOf(name).carriesOthers && value != null && fields[name] === undefined;
+        const isWhole = path.slice(1).every((step) => typeof step === "string") || path.includes("every item");
+        const key = openingKey(path);
+        if (key !== undefined && isWhole && !isCarried) taken.add(spellingOf(record, key));
       } catch (error) {
         throw error instanceof UserError ? new UserError(`"${text}": ${error.message}`) : error;
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);
-    return { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
+    const extract = { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
+    return settleReward(extract, this.format, this.weights, note);
   }
 
   private leftovers(record: JsonObject, choice: Choice | undefined, taken: Set<string | undefined>): JsonObject {
-    let entries = Object.entries(record).filter(([key]) => !taken.has(key));
+    let entries = Object.entries(record).filter(([key, value]) => !taken.has(key) && value !== undefined);
     if (choice && "among" in choice) {
       // A list as long as the responses runs beside them.
-      const isParallel = (value: unknown): value is unknown[] => Array.isArray(value) && value.length === choice.among;
+      const isParallel = (value: unknown): value is unknown[] => isList(value) && value.length === choice.among;
       entries = entries.map(([key, value]) => [key, isParallel(value) ? value[choice.index] : value]);
-    } else if (choice && this.responsePath[0] === "every key") {
+    } else if (choice && this.responsePath(record)[0] === "every key") {
       const siblings = this.choices(record).flatMap(([other]) => (other && "key" in other ? [other.key] : []));
       entries = [["name", choice.key], ...entries.filter(([key]) => !siblings.includes(key))];
     }

@@ -1,8 +1,8 @@
 import { UserError } from "../common/errors";
-import { isObject, type JsonObject } from "./records";
+import { isObject, type JsonObject } from "./json";
 
 /**
- * A path into a record: `a.b` for keys, `[2]` for an item, `[]` for every item, and `*` for every key that has the
+ * A path into a record: `a.b` for keys, `[2]` or `[-1]` for an item, `[]` for every item, and `*` for every key that has the
  * rest of the path. The wildcards of the response's path make the traces; other paths follow the same choices.
  */
 export type Path = readonly Step[];
@@ -11,13 +11,13 @@ type Step = { key: string } | { index: number } | "every item" | "every key";
 /** What one wildcard stood for. `among` is the length of the list. */
 export type Choice = { index: number; among: number } | { key: string };
 
-const SEGMENT = /^([^[\]]+)((?:\[\d*\])*)$/;
+const SEGMENT = /^([^[\]]+)((?:\[(?:-?\d+)?\])*)$/;
 
 export function parsePath(text: string): Path {
   return text.split(".").flatMap((segment): Step[] => {
     const match = SEGMENT.exec(segment);
     if (!match) throw new UserError(`"${text}" is not a field path. Write it like a.b[].c`);
-    const brackets = [...match[2]!.matchAll(/\[(\d*)\]/g)];
+    const brackets = [...match[2]!.matchAll(/\[(-?\d*)\]/g)];
     return [
       match[1] === "*" ? "every key" : { key: match[1]! },
       ...brackets.map(([, index]): Step => (index ? { index: Number(index) } : "every item")),
@@ -25,14 +25,20 @@ export function parsePath(text: string): Path {
   });
 }
 
+/** What is left of a key without its letter case, and with "Finish reason" read as finish_reason. */
+export function keyForm(key: string): string {
+  return key.trim().toLowerCase().replace(/\s+/g, "_");
+}
+
 /** The record's own spelling of a key, which may differ in letter case. */
 export function spellingOf(record: JsonObject, key: string): string | undefined {
   if (Object.hasOwn(record, key)) return key;
-  return Object.keys(record).find((other) => other.trim().toLowerCase() === key.toLowerCase());
+  const form = keyForm(key);
+  return Object.keys(record).find((other) => other.length >= form.length && keyForm(other) === form);
 }
 
 function follow(value: unknown, step: { key: string } | { index: number }): unknown {
-  if ("index" in step) return Array.isArray(value) ? value[step.index] : undefined;
+  if ("index" in step) return Array.isArray(value) ? (value.at(step.index) as unknown) : undefined;
   if (!isObject(value)) return undefined;
   const key = spellingOf(value, step.key);
   return key === undefined ? undefined : value[key];
@@ -71,4 +77,9 @@ export function valueAt(root: unknown, path: Path, choices: readonly Choice[]): 
     value = follow(value, choice);
   }
   return value;
+}
+
+/** The value under a key, however the record spells it. */
+export function entry(record: unknown, key: string): unknown {
+  return follow(record, { key });
 }

@@ -16,7 +16,7 @@ const PROMPT_LAYOUT = new Layout(NATIVE_FORMAT, { question: "question", system: 
 
 /** What describes an earlier response, and would be false of a new one. */
 const STALE_FIELDS = [
-  ...["reward", "advantage", "correct", "prompt_ids", "response_ids", "response_mask"],
+  ...["reward", "rewards", "advantage", "correct", "prompt_ids", "response_ids", "response_mask"],
   ...["tokens", "inverse_counts", "finish_reason", "merci"],
 ];
 
@@ -39,7 +39,7 @@ function toTemplate(record: JsonObject, position: number): Trace {
 export async function readPrompts(path: string): Promise<Prompt[]> {
   const prompts: Prompt[] = [];
   const groups = new Map<string, string>();
-  for await (const read of readRecords(path)) {
+  for await (const read of readRecords(path, { columns: Layout.columnsOf([PROMPT_LAYOUT]) })) {
     const place = `${path}, ${read.place}`;
     try {
       if ("problem" in read) throw new UserError(read.problem);

@@ -1,103 +1,97 @@
-import { createReadStream } from "node:fs";
-import { messageOf, UserError } from "../common/errors";
-import { excerpt } from "../common/text";
+import { isUtf8 } from "node:buffer";
+import { UserError } from "../common/errors";
+import { isTorchFile } from "../torch/load";
+import { ZIP_SIGNATURE } from "../torch/zip";
+import { readInspectLog, readTorchRecords } from "./containers/archives";
+import { readJsonDocument } from "./containers/json-document";
+import { readJsonLines } from "./containers/json-lines";
+import { readParquet } from "./containers/parquet";
+import { Gathered, NOT_UTF8, type ReadOptions, type ReadRecord } from "./containers/record";
+import { Source } from "./containers/source";
+import { readTable } from "./containers/table";
+import { tableShapeOf } from "./containers/table-shape";
+import { MAX_RECORD_BYTES } from "./limits";
 
-export type JsonObject = Record<string, unknown>;
+export type { ReadRecord } from "./containers/record";
+export { isObject, parseJson, type JsonObject } from "./json";
 
-/** A record, or why it could not be read. `place` is "line 3" or "item 3"; `position` skips blank lines. */
-export type ReadRecord = { place: string; position: number } & ({ record: JsonObject } | { problem: string });
+/** The place of a file that is one record, and so cannot grow by more. */
+export const WHOLE_FILE = "the text";
 
-const BINARY_SIGNATURES: [string, string][] = [
-  ["\x1f\x8b", "a gzip file"],
-  ["PAR1", "a Parquet file"],
-  ["PK\x03\x04", "a ZIP archive"],
+const OTHER_SIGNATURES: [string, string][] = [
+  ["\x28\xb5\x2f\xfd", "a Zstandard file. Unpack it"],
+  ["\xfd7zXZ", "an xz file. Unpack it"],
+  ["BZh9", "a bzip2 file. Unpack it"],
+  ["ARROW1", "an Arrow file. Save it as Parquet"],
+  ["\xff\xff\xff\xff", "an Arrow stream. Save it as Parquet"],
+  ["\x80", "a pickle that torch.save did not write. Save it as JSON Lines"],
 ];
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+const JSON_START = /^\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))/;
+const DOCUMENT_START = /^\s*(?:\[|\{[ \t]*(?:[\r\n]|$))/;
+/** In a file named .json, this is an object that goes on; in JSON Lines it would be a line that was cut. */
+const OPEN_FIRST_LINE = /^\s*\{[^\r\n]*[,[{][\r\n]/;
 
-const MAY_NEED_REPAIR = /NaN|Infinity|(?<![\d.])\d{16}/;
-const STRING_OR_ODD_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|NaN|-?Infinity|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
-
-/** JSON as Python writes it. NaN and Infinity become text, as do integers too long for a double: they are ids. */
-export function parseJson(text: string): unknown {
-  if (!MAY_NEED_REPAIR.test(text)) return JSON.parse(text);
-  return JSON.parse(
-    text.replace(STRING_OR_ODD_NUMBER, (token) =>
-      token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`,
-    ),
-  );
-}
-
-function decoderFor(start: Buffer, path: string): InstanceType<typeof TextDecoder> {
-  const signature = start.toString("latin1", 0, 4);
-  const binary = BINARY_SIGNATURES.find(([magic]) => signature.startsWith(magic));
-  if (binary) throw new UserError(`${path} is ${binary[1]}. Unpack or convert it to JSON Lines.`);
-  const encoding = signature.startsWith("\xff\xfe")
-    ? "utf-16le"
-    : signature.startsWith("\xfe\xff")
-      ? "utf-16be"
-      : "utf-8";
-  // Replacing bad bytes would plant U+FFFD, which the noise filter would then blame on the model.
-  return new TextDecoder(encoding, { fatal: true });
-}
-
-/** Lines end at CR or LF alone: U+2028 may stand inside a JSON string. */
-async function* readLines(path: string): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let pending = "";
-  let afterReturn = false;
-  for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
-    decoder ??= decoderFor(chunk, path);
-    let text: string;
-    try {
-      text = decoder.decode(chunk, { stream: true });
-    } catch {
-      throw new UserError(`${path} is not valid ${decoder.encoding.toUpperCase()} text. Save it as UTF-8.`);
-    }
-    const lines = text.slice(afterReturn && text.startsWith("\n") ? 1 : 0).split(/\r\n|\r|\n/);
-    afterReturn = text.endsWith("\r");
-    lines[0] = pending + lines[0];
-    pending = lines.pop()!;
-    yield* lines;
+async function* readText(source: Source): AsyncGenerator<ReadRecord> {
+  const whole = new Gathered();
+  for await (const chunk of source.chunks) {
+    whole.add(chunk);
+    if (whole.size > MAX_RECORD_BYTES) break;
   }
-  yield pending;
+  const content = whole.take((bytes) => {
+    if (!isUtf8(bytes)) return { problem: NOT_UTF8 };
+    const response = String(bytes)
+      .replace(/^\uFEFF/, "")
+      .replaceAll("\r\n", "\n");
+    return response.trim() === "" ? null : { record: { response } };
+  });
+  if (content) yield { place: WHOLE_FILE, position: 1, ...content };
 }
 
-function toRecord(value: unknown, place: string, position: number): ReadRecord {
-  return isObject(value) ? { place, position, record: value } : { place, position, problem: "it is not a JSON object" };
+function binaryReaderFor({ path, head, isPlain }: Source): AsyncGenerator<ReadRecord> | null {
+  const signature = head.toString("latin1", 0, 8);
+  if (isTorchFile(path)) return readTorchRecords(path);
+  if (signature.startsWith("PAR1") || signature.startsWith(ZIP_SIGNATURE)) {
+    if (!isPlain) throw new UserError(`${path} is a Parquet or ZIP file inside a gzip file. Unpack it.`);
+    return signature.startsWith("PAR1") ? readParquet(path) : readInspectLog(path);
+  }
+  const other = OTHER_SIGNATURES.find(([magic]) => signature.startsWith(magic));
+  if (other) throw new UserError(`${path} is ${other[1]}.`);
+  return null;
 }
 
-async function* readDocument(path: string): AsyncGenerator<ReadRecord> {
-  const lines: string[] = [];
-  for await (const line of readLines(path)) lines.push(line);
-  let document: unknown;
+/** The content decides. The name only tells a table or prose from JSON Lines that opens with a bad line. */
+function textReaderFor(source: Source, options: ReadOptions): AsyncGenerator<ReadRecord> {
+  if (options.asText) return readText(source);
+  const start = source.head.toString();
+  const extension = /\.(\w+)(?:\.gz)?$/.exec(source.path.toLowerCase())?.[1] ?? "";
+  if (JSON_START.test(start)) {
+    const isDocument = DOCUMENT_START.test(start) || (extension === "json" && OPEN_FIRST_LINE.test(start));
+    return isDocument ? readJsonDocument(source) : readJsonLines(source);
+  }
+  if (extension === "md" || extension === "markdown") return readText(source);
+  const shape = tableShapeOf(source.head, options.columns?.text ?? new Set());
+  const hasHeader = shape.known >= 2 && (extension !== "txt" || shape.titleRows === 0);
+  if (hasHeader || extension === "csv" || extension === "tsv") return readTable(source, shape, options);
+  return extension === "txt" ? readText(source) : readJsonLines(source);
+}
+
+/** The records of any kind of file that we read, one at a time. */
+export async function* readRecords(path: string, options: ReadOptions = {}): AsyncGenerator<ReadRecord, void> {
+  const { after } = options;
+  if (after?.end) return yield* readJsonLines(new Source(path, after.end.offset), after);
+  const source = new Source(path);
   try {
-    document = parseJson(lines.join("\n"));
-  } catch (error) {
-    throw new UserError(`${path} starts as one JSON document but is not valid: ${excerpt(messageOf(error), 120)}.`);
-  }
-  yield* [document].flat().map((item, index) => toRecord(item, `item ${index + 1}`, index + 1));
-}
-
-const DOCUMENT_START = /^\s*(?:\[\s*(?:[{\]]|$)|\{\s*$)/;
-
-/** The records of a JSON Lines file, or of a file that is one JSON array or object. */
-export async function* readRecords(path: string): AsyncGenerator<ReadRecord> {
-  let lineNumber = 0;
-  let position = 0;
-  for await (const line of readLines(path)) {
-    const place = `line ${++lineNumber}`;
-    if (line.trim() === "") continue;
-    if (++position === 1 && DOCUMENT_START.test(line)) {
-      yield* readDocument(path);
-      return;
+    await source.open();
+    let last: ReadRecord | undefined;
+    for await (last of binaryReaderFor(source) ?? textReaderFor(source, options)) {
+      if (last.position > (after?.position ?? 0)) yield last;
     }
-    try {
-      yield toRecord(parseJson(line), place, position);
-    } catch (error) {
-      yield { place, position, problem: `it is not valid JSON (${excerpt(messageOf(error), 120)})` };
+    if (source.cut && !(last && "problem" in last && last.unfinished)) {
+      const place = last ? `after ${last.place}` : "line 1";
+      yield { place, position: (last?.position ?? 0) + 1, problem: source.cut, unfinished: true };
     }
+  } finally {
+    await source.chunks.return();
   }
 }

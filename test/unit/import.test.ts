@@ -234,6 +234,7 @@ describe("files as people save them", () => {
     ["a byte-order mark, CRLF and blank lines", `\uFEFF${lines.join("\r\n\r\n")}\r\n`],
     ["UTF-16", Buffer.from(`\uFEFF${lines.join("\n")}`, "utf16le")],
     ["a JSON array", JSON.stringify(clean, null, 2)],
+    ["gzip", gzipSync(lines.join("\n"))],
     ["other letter case and numbers as text", lines.join("\n").replaceAll("reward", "Reward").replace("0.5", '"0.5"')],
   ])("%s", async (_, content) => {
     expect(await read(content)).toEqual({ traces: clean, warnings: [] });
@@ -251,7 +252,6 @@ describe("files as people save them", () => {
 
   it.each([
     ["is empty", ""],
-    ["gzip", gzipSync(lines[0])],
     ["not valid UTF-8", Buffer.from(lines[0], "latin1")],
     ["run format 2", `${lines[0]}\n{"response":"r","merci":{"version":2}}`],
   ])("refuses a file that %s", async (message, content) => {

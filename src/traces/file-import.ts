@@ -1,0 +1,134 @@
+import { UserError } from "../common/errors";
+import { counted, excerpt } from "../common/text";
+import { assembleTrace, NewerFormatError } from "./assemble";
+import { WrongWeights } from "./components";
+import type { FieldName } from "./fields";
+import { GroupNamer } from "./group-names";
+import type { JsonObject } from "./json";
+import type { Extract, Layout, LayoutOptions } from "./layout";
+import { entry } from "./paths";
+import type { Note } from "./quirks";
+import type { ReadRecord } from "./records";
+import { withRewardColumns } from "./reward-columns";
+import { Rows } from "./rows";
+import { Tally } from "./tally";
+import type { Trace } from "./trace";
+
+export interface ImportedTrace {
+  trace: Trace;
+  file: string;
+  /** "file.jsonl, line 3". */
+  place: string;
+}
+
+/** Turns one file's rows into traces. Each `read` goes on where the last one stopped. */
+export class FileImport {
+  readonly rows: Rows;
+  readonly tally: Tally;
+  private readonly namer: GroupNamer;
+  private readonly unfilled: Set<string>;
+  private readonly ready: ImportedTrace[] = [];
+  private ungrouped = 0;
+  private hasNotedGroups = false;
+  private filter: unknown;
+
+  constructor(
+    readonly path: string,
+    private readonly options: LayoutOptions & { following?: boolean | undefined },
+    takenGroups: Set<string>,
+    private readonly note: Note,
+  ) {
+    this.rows = new Rows(path, options, note);
+    this.tally = new Tally(path);
+    this.namer = new GroupNamer(path, takenGroups);
+    this.unfilled = new Set(Object.keys(options.fields ?? {}));
+    this.filter = options.filter;
+  }
+
+  async *read(): AsyncGenerator<ImportedTrace> {
+    try {
+      while (this.ready.length > 0) yield this.ready.pop()!;
+      for await (const row of this.rows.read()) {
+        if ("problem" in row) this.tally.skip(row.place, row.problem);
+        else this.skippingFaults(row.place, () => this.takeApart(row));
+        this.ready.reverse();
+        while (this.ready.length > 0) yield this.ready.pop()!;
+      }
+    } catch (error) {
+      if (error instanceof NewerFormatError) throw new UserError(`${this.path}: ${error.message}. Update Merci Lens.`);
+      if (error instanceof WrongWeights) throw new UserError(`${this.path}: ${error.message}. Mend --reward-weights.`);
+      throw error;
+    }
+  }
+
+  /** Tells of what was skipped, and of what looks wrong about the whole. */
+  report(warn: (message: string) => void): void {
+    this.tally.report(warn);
+    for (const name of this.unfilled)
+      warn(`${this.path}: no record has a value at "${this.options.fields?.[name]}" for ${name}.`);
+    this.unfilled.clear();
+    if (this.ungrouped < 2 || this.hasNotedGroups) return;
+    this.hasNotedGroups = true;
+    warn(
+      `${this.path}: ${counted(this.ungrouped, "trace")} have neither a prompt nor a group, so each step's are one group. ` +
+        "If that is wrong, pass --field prompt=PATH or --field group=PATH.",
+    );
+  }
+
+  private skippingFaults(place: string, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      const isFatal = error instanceof NewerFormatError || error instanceof WrongWeights || this.tally.hasGivenUp;
+      if (isFatal || !(error instanceof UserError)) throw error;
+      this.tally.skip(place, error.message);
+    }
+  }
+
+  private takeApart(row: ReadRecord & { record: JsonObject }): void {
+    const { layout, rewardColumns = [] } = this.rows;
+    if (layout && this.isRepeat(row, layout)) return;
+    const record = layout?.shape(withRewardColumns(row.record, rewardColumns, !!this.options.rewardWeights), this.note);
+    const everyChoice = layout && record ? layout.choices(record) : [];
+    if (!layout || !record || everyChoice.length === 0) {
+      const keys = excerpt(Object.keys(row.record).join(", "), 160);
+      return this.tally.skip(row.place, `no response was found among its keys (${keys})`, row.record);
+    }
+    let first: Extract | undefined;
+    for (const [index, choices] of everyChoice.entries()) {
+      const place = choices.length > 0 ? `${row.place}, response ${index + 1}` : row.place;
+      this.skippingFaults(place, () => {
+        const extract = layout.extract(record, choices, this.note);
+        const trace = assembleTrace(extract, this.namer.nameOf(extract, row.position, layout.format.idsSpanRows));
+        this.watch(extract, (first ??= extract));
+        this.tally.imported++;
+        this.ready.push({ trace, file: this.path, place: `${this.path}, ${place}` });
+      });
+    }
+  }
+
+  private isRepeat({ record, place }: { record: JsonObject; place: string }, { format }: Layout): boolean {
+    const value = format.repeatsFor && entry(record, format.repeatsFor);
+    if (typeof value !== "string" || value === (this.filter ??= value)) return false;
+    const [kept, other] = [excerpt(this.filter as string, 40), excerpt(value, 40)];
+    if (!this.options.filter)
+      this.note(
+        `the rewards are those of the filter "${kept}". The same responses also stand under "${other}": for its rewards, pass --eval-filter ${other}`,
+      );
+    else this.tally.passOver(`${place}: its filter is "${other}", and none is "${kept}"`);
+    return true;
+  }
+
+  private watch({ fields, choices }: Extract, first: Extract): void {
+    for (const name of this.unfilled) if (fields[name as FieldName] !== undefined) this.unfilled.delete(name);
+    if (fields.group !== undefined) return;
+    const asked = ({ prompt, messages, question, prompt_ids }: Extract["fields"]): unknown =>
+      prompt ?? messages ?? question ?? prompt_ids;
+    if (choices.length === 0 && asked(fields) === undefined) this.ungrouped++;
+    if (choices.length === 1 && typeof asked(fields) === "string" && asked(fields) !== asked(first.fields)) {
+      this.note(
+        "the responses of one list are one group, but their prompts differ. To part them, pass --field group=PATH",
+      );
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import { contentOf, type Bookmark, type ReadRecord } from "./containers/record";
+import type { JsonObject } from "./json";
+import { Layout, type LayoutOptions } from "./layout";
+import type { Note } from "./quirks";
+import { recognise } from "./recognise";
+import { readRecords, WHOLE_FILE } from "./records";
+import { findRewardColumns, SAMPLE_ROWS } from "./reward-columns";
+import { rowsInside } from "./wrappers";
+
+/** One file's rows, from where the last reading stopped, and the layout that they turn out to have. */
+export class Rows {
+  layout: Layout | undefined;
+  rewardColumns: string[] | undefined;
+  /** Where and why the last reading met the end of the file too soon. */
+  unfinished: string | undefined;
+  /** Whether more bytes would change what was read, instead of adding to it. */
+  isOneRecord = false;
+  private readonly candidates: Layout[];
+  private readonly queue: ReadRecord[] = [];
+  private bookmark: Bookmark | undefined;
+  private isWrapped = false;
+  private innerRows = 0;
+
+  constructor(
+    private readonly path: string,
+    private readonly options: LayoutOptions & { following?: boolean | undefined },
+    private readonly note: Note,
+  ) {
+    this.candidates = Layout.candidates(options);
+  }
+
+  async *read(): AsyncGenerator<ReadRecord> {
+    const { following, format } = this.options;
+    const reading = {
+      after: this.bookmark,
+      following,
+      asText: format === "text",
+      columns: Layout.columnsOf(this.candidates),
+    };
+    this.unfinished = undefined;
+    for await (const read of readRecords(this.path, reading)) {
+      if (following && "problem" in read && read.unfinished) {
+        this.unfinished = `${read.place}: ${read.problem}`;
+        break;
+      }
+      for (const row of this.unwrap(read)) this.queue.push(row);
+      this.bookmark = { position: read.position, end: read.end };
+      this.isOneRecord = read.place === WHOLE_FILE;
+      if (!this.needsSample() || this.queue.length >= SAMPLE_ROWS) yield* this.drain();
+    }
+    yield* this.drain();
+  }
+
+  private needsSample(): boolean {
+    return Boolean(this.layout?.format.hasRewardColumns && !this.rewardColumns && !this.options.fields?.["reward"]);
+  }
+
+  /** A row leaves the queue as it is given, so a reading that is broken off loses none and repeats none. */
+  private *drain(): Generator<ReadRecord> {
+    const sample = this.needsSample() ? this.queue.filter((row) => "record" in row).slice(0, SAMPLE_ROWS) : [];
+    if (sample[0]) {
+      const records = sample.map(({ record }) => record);
+      this.rewardColumns = findRewardColumns(records, sample[0].integers ?? [], this.options.rewardWeights, this.note);
+    }
+    let given = 0;
+    try {
+      while (given < this.queue.length) yield this.queue[given++]!;
+    } finally {
+      this.queue.splice(0, given);
+    }
+  }
+
+  private unwrap(read: ReadRecord): ReadRecord[] {
+    if ("problem" in read || (!this.isWrapped && this.settleLayout(read))) return [read];
+    const inner = rowsInside(read.record);
+    if (!inner) return [read];
+    const rows = inner.map((row, index): ReadRecord => {
+      const place = `${read.position === 1 ? "" : `${read.place}, `}record ${index + 1}`;
+      return { place, position: ++this.innerRows, ...contentOf(row) };
+    });
+    this.isWrapped ||= rows.some((row) => "record" in row && this.settleLayout(row));
+    return rows;
+  }
+
+  private settleLayout(row: { record: JsonObject; format?: string }): boolean {
+    const { path, options, note } = this;
+    this.layout ??= recognise(row, this.candidates, { path, options, note });
+    return this.layout !== undefined;
+  }
+}
