@@ -1,6 +1,7 @@
 """The frozen copy of the starting checkpoint, whose hidden states the head counts."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,15 @@ def _configured_stop_ids(folder: Path) -> set[int]:
     return ids
 
 
+def _context_of(config: Any) -> int:
+    context: int = getattr(config, "max_position_embeddings", sys.maxsize)
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") != "yarn":
+        return context
+    # Qwen's instructions add YaRN to a config and leave its max_position_embeddings as it was.
+    return max(context, int((rope.get("factor") or 1) * rope.get("original_max_position_embeddings", context)))
+
+
 class Backbone:
     def __init__(
         self, source: str, precision: str, device: torch.device, stop_ids: Iterable[int], hub: Mapping[str, Any]
@@ -50,6 +60,7 @@ class Backbone:
         self.model = model.base_model.requires_grad_(False).eval().to(device)
         self.device, self.precision = device, precision
         self.width: int = model.config.get_text_config().hidden_size
+        self.context = _context_of(model.config.get_text_config())
         self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self.tokenizer_fingerprint = fingerprint(tokenizer_file.read_bytes())
         self.stop_ids = {*stop_ids, *_configured_stop_ids(folder)}
@@ -77,9 +88,8 @@ class Backbone:
         if not any(rollout.counted):
             return torch.empty(0, self.width, device=self.device)
         ids = rollout.prompt_ids + rollout.response_ids
-        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", len(ids))
-        if len(ids) > context:
-            raise Unscorable(f"it has {len(ids):,} tokens with its prompt, and the backbone's context is {context:,}")
+        if len(ids) > self.context:
+            raise Unscorable(f"it has {len(ids):,} tokens with its prompt, and the backbone takes {self.context:,}")
         if max(ids) >= self.model.get_input_embeddings().num_embeddings:
             raise Unscorable("it has a token that the backbone does not know")
         hidden: Tensor = self.model(torch.tensor([ids], device=self.device), use_cache=False).last_hidden_state

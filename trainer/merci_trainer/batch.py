@@ -90,7 +90,8 @@ class Recorder:
             "model": self.backbone.identity,
             "tokenizer": self.backbone.tokenizer_fingerprint,
             "head": {
-                "name": f"the head before step {step}",
+                "name": "the trainer's head",
+                "after_step": step - 1,
                 "fingerprint": counter.head.fingerprint,
                 "coins": COINS,
                 "offset": OFFSET,

@@ -107,7 +107,9 @@ def test_the_saved_head_gives_the_logged_values(root, tmp_path, step, head):
     for logged, rescored in zip(lines_of(path), lines_of(out), strict=True):
         assert rescored["tokens"] == logged["tokens"]
         assert rescored["inverse_counts"] == pytest.approx(logged["inverse_counts"], rel=1e-3)
-        assert rescored["merci"]["head"] | {"name": ""} == logged["merci"]["head"] | {"name": ""}
+        for key in ("fingerprint", "coins", "offset", "visit_weight"):
+            assert rescored["merci"]["head"][key] == logged["merci"]["head"][key]
+        assert logged["merci"]["head"]["after_step"] == step - 1
         assert rescored["merci"]["model"] == logged["merci"]["model"]
 
 
