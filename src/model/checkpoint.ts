@@ -1,17 +1,18 @@
-import { existsSync, readdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
-import { isFolder, readJsonFile } from "../common/files";
+import { readJsonFile } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import type { Architecture } from "./architectures/architecture";
-import { architectureOf } from "./architectures";
+import { architectureOf, outlineOf } from "./architectures";
 import { readChatTemplate, type ChatTemplate } from "./chat-template";
-import { fetchSnapshot, type Wanted } from "./hub/snapshot";
+import type { Model } from "./forward/stage";
+import { findLayout, type Layout } from "./layouts";
+import { readAdapter } from "./lora";
+import { exportFingerprint } from "./onnx-export";
 import { readSpecialTokens, Tokenizer } from "./tokenizer";
-import { Weights, WEIGHTS_FILE, WEIGHTS_INDEX } from "./weights";
-
-const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
+import { Weights } from "./weights";
 
 /** What a transformers folder says about its model, apart from the weights. */
 export interface ModelDescription {
@@ -24,74 +25,68 @@ export interface ModelDescription {
 }
 
 /** Opening one reads no weights into memory. */
-export interface Checkpoint extends ModelDescription {
-  /** Where the weights lie: the source itself, or its snapshot in the hub cache. */
+export interface Checkpoint extends ModelDescription, Model {
+  /** Where its own weights lie, which for an adapter are not the base's. */
   folder: string;
-  weights: Weights;
 }
 
-function whyUnusable(folder: string, wanted: Wanted): string | null {
-  const files = readdirSync(folder);
-  const has = (name: string): boolean => existsSync(join(folder, name));
-  // transformers would apply the adapter, so the weights beside it are not the model.
-  if (has("adapter_config.json")) return "is a LoRA adapter. Merge it into its base with PEFT's merge_and_unload";
-  if (!has("config.json")) return "has no config.json. Choose the folder that save_pretrained wrote";
-  if (wanted === "weights" && !has(WEIGHTS_FILE) && !has(WEIGHTS_INDEX)) {
-    const pickled = files.some((name) => /\.(?:bin|pt)$/.test(name));
-    return `has no ${WEIGHTS_FILE}. ${pickled ? "Load it in transformers and save it again" : "Copy the weights there"}`;
-  }
-  return has("tokenizer.json") ? null : "has no tokenizer.json. Copy it there from the base model";
-}
-
-function stopIdsOf(folder: string, tokenizer: Tokenizer): Set<number> {
-  const configured = ["config.json", "generation_config.json"]
-    .map((name) => join(folder, name))
+function stopIdsOf({ folder, tokenizerFolder }: Layout, tokenizer: Tokenizer): Set<number> {
+  const configured = [...new Set([folder, tokenizerFolder])]
+    .flatMap((place) => ["config.json", "generation_config.json"].map((name) => join(place, name)))
     .filter(existsSync)
     .flatMap((path) => readJsonFile(path)["eos_token_id"]);
-  const endToken = readSpecialTokens(folder)["eos_token"];
+  const endToken = readSpecialTokens(tokenizerFolder)["eos_token"];
   return new Set([...configured, endToken && tokenizer.idOf(endToken)].filter((id) => typeof id === "number"));
 }
 
-async function locate(source: string, wanted: Wanted, reporter: Reporter): Promise<{ name: string; folder: string }> {
-  if (isFolder(source)) return { name: resolve(source), folder: resolve(source) };
-  if (existsSync(source)) throw new UserError(`${source} is a file. Name the checkpoint's folder: ${dirname(source)}`);
-  if (!HUB_NAME.test(source)) throw new UserError(`${source} is neither a folder nor a hub name. Check the path.`);
-  return { name: source, folder: await fetchSnapshot(source, reporter, wanted) };
+/** What the weights do not show, yet changes a state. Heads keep the fingerprint, so its recipe must not change. */
+function behaviourOf({ shape, normEpsilon, rotaryFrequencies = [], rotaryScale, window }: Architecture): string {
+  return [
+    shape.heads,
+    normEpsilon,
+    ...rotaryFrequencies.map((turn) => turn.toPrecision(4)),
+    ...(rotaryScale ? [`scale ${rotaryScale.toPrecision(4)}`] : []),
+    ...(window ? [`window ${window.size} in ${window.layers.join()}`] : []),
+  ].join();
 }
 
-async function describe(source: string, wanted: Wanted, reporter: Reporter): Promise<Omit<Checkpoint, "weights">> {
-  const { name, folder } = await locate(source, wanted, reporter);
-  const problem = whyUnusable(folder, wanted);
-  if (problem) throw new UserError(`${source} ${problem}.`);
-  const architecture = architectureOf(readJsonFile(join(folder, "config.json")), source);
-  const tokenizer = new Tokenizer(folder);
+/** `contents` is the fingerprint of the weights, or of what is known in their place. */
+function describe(source: string, layout: Layout, architecture: Architecture, contents: string): ModelDescription {
+  if (!existsSync(join(layout.tokenizerFolder, "tokenizer.json"))) {
+    throw new UserError(`${source} has no tokenizer.json. Copy it there from the base model.`);
+  }
+  const tokenizer = new Tokenizer(layout.tokenizerFolder);
   return {
-    identity: { name, fingerprint: fingerprint(JSON.stringify(architecture.shape), behaviourOf(architecture)) },
-    folder,
+    identity: { name: layout.name, fingerprint: fingerprint(contents, behaviourOf(architecture)) },
     architecture,
     tokenizer,
-    chatTemplate: readChatTemplate(folder),
-    stopIds: stopIdsOf(folder, tokenizer),
+    chatTemplate: readChatTemplate(layout.tokenizerFolder),
+    stopIds: stopIdsOf(layout, tokenizer),
   };
-}
-
-/** What the weights do not show, yet changes a state. Heads keep the fingerprint, so its recipe must not change. */
-function behaviourOf({ shape, normEpsilon, rotaryFrequencies = [] }: Architecture): string {
-  return [shape.heads, normEpsilon, ...rotaryFrequencies.map((turn) => turn.toPrecision(4))].join();
 }
 
 /** For a model that runs elsewhere: no weights are needed or fetched, and the fingerprint covers the config only. */
-export function describeModel(source: string, reporter: Reporter): Promise<ModelDescription> {
-  return describe(source, "description", reporter);
+export async function describeModel(source: string, reporter: Reporter): Promise<ModelDescription> {
+  const layout = await findLayout(source, "description", reporter);
+  const architecture = outlineOf(readJsonFile(join(layout.folder, "config.json")), source);
+  return describe(source, layout, architecture, JSON.stringify(architecture.shape));
 }
 
-/** `source` is a folder or a hub name. */
+/** `source` is a folder, an ONNX file or a hub name. */
 export async function openCheckpoint(source: string, reporter: Reporter): Promise<Checkpoint> {
-  const model = await describe(source, "weights", reporter);
-  const weights = new Weights(model.folder, source);
-  const identity = {
-    ...model.identity,
-    fingerprint: fingerprint(weights.fingerprint(), behaviourOf(model.architecture)),
-  };
-  return { ...model, identity, weights };
+  const layout = await findLayout(source, "weights", reporter);
+  const { folder, onnxFile } = layout;
+  const config = readJsonFile(join(folder, "config.json"));
+  if (onnxFile) {
+    const description = describe(source, layout, outlineOf(config, source), exportFingerprint(onnxFile));
+    return { ...description, folder, weights: new Weights(null, source), onnxFile };
+  }
+  const adapter = layout.adapter && readAdapter(layout.adapter.folder, layout.adapter.config);
+  // An adapter that was trained with added tokens brings larger embeddings.
+  const embedding = [...(adapter?.replacements ?? [])].find(([name]) => /\b(?:embed_tokens|wte)\.weight$/.test(name));
+  const architecture = architectureOf({ ...config, ...(embedding && { vocab_size: embedding[1].shape[0] }) }, source);
+  const weights = new Weights(folder, source);
+  if (adapter) weights.adapt(adapter, architecture.tiedEmbeddings ? architecture.tokenEmbedding : null);
+  const description = describe(source, layout, architecture, weights.fingerprint());
+  return { ...description, folder: layout.adapter?.folder ?? folder, weights };
 }

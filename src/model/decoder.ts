@@ -1,21 +1,21 @@
-import type { Architecture } from "./architectures/architecture";
-import { Blocks } from "./architectures/blocks";
+import type { Reporter } from "../common/reporter";
 import type { Checkpoint } from "./checkpoint";
-import { Graph } from "./graph";
-import { createSession, type Feeds, type Session } from "./runtime";
-import { readRows, type StoredTensor } from "./safetensors";
+import { openRunner } from "./devices/choose";
+import type { DeviceOptions, Placement } from "./devices/options";
+import type { CacheParts, Runner } from "./forward/runner";
+import { stepSize, straightStep, type Step } from "./forward/step";
 import { takeRows, type Tensor } from "./tensor";
 
-const CHUNK_TOKENS = 512;
+const SILENT: Reporter = { progress() {}, warn() {} };
 
-/** Keys and values of the tokens so far. Never changed in place, so many continuations can share one. */
+/** Keys and values of the tokens so far. Go on from a cache only once: on a device, that uses it up. */
 export interface Cache {
   length: number;
-  tensors: Tensor[];
+  parts: CacheParts;
 }
 
-export interface Step {
-  /** [batch × tokens, hidden], after the final norm. */
+export interface Extended {
+  /** [tokens × sequences, hidden], after the final norm. */
   hidden: Tensor;
   cache: Cache;
 }
@@ -27,75 +27,46 @@ export interface Prefix {
   lastHidden: Tensor | null;
 }
 
-/** The cache of the given sequences of a batch, which may repeat. */
-export function selectSequences(cache: Cache, rows: readonly number[]): Cache {
-  return { length: cache.length, tensors: cache.tensors.map((tensor) => takeRows(tensor, rows)) };
-}
-
 /** The cache as it stood after its first tokens. */
 export function firstTokensOf(cache: Cache, length: number): Cache {
-  const tensors = cache.tensors.map(({ data, dims }) => {
-    const [batch, heads, , headSize] = dims as [number, number, number, number];
-    const kept = new Float32Array(batch * heads * length * headSize);
-    for (let head = 0; head < batch * heads; head++) {
-      const start = head * cache.length * headSize;
-      kept.set(data.subarray(start, start + length * headSize), head * length * headSize);
-    }
-    return { data: kept, dims: [batch, heads, length, headSize] };
-  });
-  return { length, tensors };
+  return { ...cache, length };
 }
 
-/** A checkpoint's transformer: token ids to hidden states. */
-export class Decoder {
-  private constructor(
-    private readonly architecture: Architecture,
-    private readonly session: Session,
-    private readonly tokenEmbedding: StoredTensor,
-    private readonly positionEmbedding: StoredTensor | null,
-  ) {}
+export function releaseCache({ parts }: Cache): void {
+  for (const part of parts) part?.release();
+}
 
-  static async load({ architecture, weights }: Checkpoint): Promise<Decoder> {
-    const { shape, tokenEmbedding, positionEmbedding } = architecture;
-    const graph = new Graph();
-    const embeddings = graph.input("embeddings", ["rows", shape.hidden]);
-    graph.output("hidden", architecture.build(new Blocks(graph, weights, shape), embeddings));
-    weights.refuseUnused();
-    const tokens = weights.take(tokenEmbedding, [shape.vocabulary, shape.hidden]);
-    const positions = positionEmbedding ? weights.take(positionEmbedding, [shape.context, shape.hidden]) : null;
-    return new Decoder(architecture, await createSession(graph), tokens, positions);
+/** A checkpoint's transformer, for text that comes a piece at a time: token ids to hidden states. */
+export class Decoder {
+  constructor(private readonly runner: Runner) {}
+
+  static async load(checkpoint: Checkpoint, options: DeviceOptions = {}, reporter = SILENT): Promise<Decoder> {
+    return new Decoder(await openRunner(checkpoint, options, reporter));
   }
 
-  /** Extends each sequence of a batch by equally many tokens. The runtime allows a batch only one token each. */
-  async extend(cache: Cache, batch: readonly (readonly number[])[]): Promise<Step> {
-    const count = batch[0]!.length;
-    const length = cache.length + count;
-    const positions = Array.from({ length: count }, (_, index) => cache.length + index);
-    const outputs = await this.session.run({
-      embeddings: this.embed(batch, positions),
-      sequence_shape: { data: BigInt64Array.from([batch.length, count, -1], BigInt), dims: [3] },
-      last_positions: { data: new Int32Array(batch.length).fill(length - 1), dims: [batch.length] },
-      total_length: { data: Int32Array.of(length), dims: [] },
-      ...this.rotaryTables(positions),
-      ...Object.fromEntries(cache.tensors.map((tensor, slot) => [`past${slot}`, tensor])),
-    });
-    const tensors = cache.tensors.map((_, slot) => outputs[`present${slot}`]!);
-    return { hidden: outputs["hidden"]!, cache: { length, tensors } };
+  get placement(): Placement {
+    return this.runner.placement;
+  }
+
+  /** Gives one more token to each of the cache's `sequences`, which may repeat. The others end. */
+  async extend(cache: Cache, sequences: readonly number[], ids: readonly number[]): Promise<Extended> {
+    let last: Extended | undefined;
+    for await (last of this.run(cache, [straightStep(cache.length, ids, sequences)]));
+    return last!;
   }
 
   /** One sequence's hidden states, a chunk at a time, so that memory follows the cache and not the activations. */
-  async *prefill(cache: Cache, ids: readonly number[], chunkTokens = CHUNK_TOKENS): AsyncGenerator<Step> {
-    for (let start = 0; start < ids.length; start += chunkTokens) {
-      const step = await this.extend(cache, [ids.slice(start, start + chunkTokens)]);
-      cache = step.cache;
-      yield step;
+  prefill(cache: Cache, ids: readonly number[], chunkTokens = Infinity): AsyncGenerator<Extended> {
+    const steps: Step[] = [];
+    for (let start = 0, size; start < ids.length; start += size) {
+      size = Math.min(chunkTokens, stepSize(this.runner.model.architecture.shape, cache.length + start));
+      steps.push(straightStep(cache.length + start, ids.slice(start, start + size)));
     }
+    return this.run(cache, steps);
   }
 
   async runPrompt(ids: readonly number[]): Promise<Prefix> {
-    const { layers, kvHeads, headSize } = this.architecture.shape;
-    const empty = { data: new Float32Array(0), dims: [1, kvHeads, 0, headSize] };
-    let prefix: Prefix = { cache: { length: 0, tensors: new Array<Tensor>(2 * layers).fill(empty) }, lastHidden: null };
+    let prefix: Prefix = { cache: { length: 0, parts: [] }, lastHidden: null };
     for await (const { hidden, cache } of this.prefill(prefix.cache, ids)) {
       prefix = { cache, lastHidden: takeRows(hidden, [hidden.dims[0]! - 1]) };
     }
@@ -103,21 +74,13 @@ export class Decoder {
   }
 
   release(): Promise<void> {
-    return this.session.release();
+    return this.runner.release();
   }
 
-  private embed(batch: readonly (readonly number[])[], positions: readonly number[]): Tensor {
-    const embeddings = readRows(this.tokenEmbedding, batch.flat());
-    if (!this.positionEmbedding) return embeddings;
-    const { data: offsets } = readRows(this.positionEmbedding, positions);
-    return { ...embeddings, data: embeddings.data.map((value, index) => value + offsets[index % offsets.length]!) };
-  }
-
-  private rotaryTables(positions: readonly number[]): Feeds {
-    const frequencies = this.architecture.rotaryFrequencies;
-    if (!frequencies) return {};
-    const angles = Float32Array.from(positions.flatMap((position) => frequencies.map((turn) => position * turn)));
-    const dims = [positions.length, frequencies.length];
-    return { cos: { data: angles.map(Math.cos), dims }, sin: { data: angles.map(Math.sin), dims } };
+  private async *run(cache: Cache, steps: readonly Step[]): AsyncGenerator<Extended> {
+    const parts = [...cache.parts];
+    for await (const { step, hidden } of this.runner.run(steps, { cache: parts })) {
+      yield { hidden, cache: { length: step.kept + step.parents.length, parts: [...parts] } };
+    }
   }
 }

@@ -18,13 +18,15 @@ import { bytesOf, type Tensor } from "./tensor";
 export type Value = string;
 
 /** A plain number is an integer. */
-type Attributes = Record<string, number | string | { float: number }>;
+type Attributes = Record<string, number | number[] | string | { float: number }>;
 
 const INPUT_TYPES = { float: DataType.FLOAT, int32: DataType.INT32, int64: DataType.INT64 };
+const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
 const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
 
 function toAttribute([name, value]: [string, Attributes[string]]): MessageInitShape<typeof AttributeProtoSchema> {
   if (typeof value === "number") return { name, type: AttributeType.INT, i: BigInt(value) };
+  if (Array.isArray(value)) return { name, type: AttributeType.INTS, ints: value.map(BigInt) };
   if (typeof value === "string") return { name, type: AttributeType.STRING, s: Buffer.from(value) };
   return { name, type: AttributeType.FLOAT, f: value.float };
 }
@@ -48,8 +50,9 @@ export class Graph {
     return `v${this.named++}`;
   }
 
-  /** A dimension given as text may differ from run to run. */
+  /** A dimension given as text may differ from run to run. Every use of a name is the same input. */
   input(name: string, dims: readonly (number | string)[], type: keyof typeof INPUT_TYPES = "float"): Value {
+    if (this.inputs.some((input) => input.name === name)) return name;
     const dim = dims.map((size) => ({
       value:
         typeof size === "string"
@@ -90,7 +93,16 @@ export class Graph {
     }
     const name = this.freshName();
     this.weights.set(name, tensor);
-    return tensor.dtype === "F32" ? name : this.op("Cast", [name], { to: DataType.FLOAT });
+    return tensor.dtype === "F32" ? name : this.cast(name, "fp32");
+  }
+
+  cast(value: Value, type: keyof typeof CAST_TYPES): Value {
+    return this.op("Cast", [value], { to: CAST_TYPES[type] });
+  }
+
+  /** 0 keeps a dimension, and -1 takes what is left. */
+  reshape(value: Value, ...dims: number[]): Value {
+    return this.op("Reshape", [value, this.integers(...dims)]);
   }
 
   /** `type` may have a domain: "com.microsoft.FastGelu". */

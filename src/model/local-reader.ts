@@ -1,38 +1,66 @@
-import { DEVICE, PRECISION } from "../common/defaults";
 import type { Reporter } from "../common/reporter";
 import type { Checkpoint } from "./checkpoint";
-import { Decoder } from "./decoder";
+import { openRunner } from "./devices/choose";
 import type { DeviceOptions } from "./devices/options";
-import type { StateReader } from "./state-reader";
-import type { Tensor } from "./tensor";
+import { stepsOf, treesOf, type Tree } from "./forward/plan";
+import type { Runner } from "./forward/runner";
+import { openExportReader } from "./onnx-export";
+import { BATCH_TOKENS, responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "./state-reader";
+import { allRows } from "./tensor";
 
-/** Runs a checkpoint on this machine. A prompt is computed once, however far apart its responses stand. */
+async function* readTree<Item extends Sequence>(
+  runner: Runner,
+  tree: Tree<Item>,
+  wanted: ReadonlySet<Item>,
+  onTokens: (count: number) => void,
+): AsyncGenerator<ResponseStates<Item>> {
+  const ends = tree.ends.filter(({ sequence }) => wanted.has(sequence));
+  const total = ends.reduce((count, { sequence }) => count + sequence.ids.length, 0);
+  let reported = 0;
+  let given = 0;
+  const report = (done: number): void => {
+    if (done > reported) onTokens(done - reported);
+    reported = Math.max(reported, done);
+  };
+  const onProgress = (share: number): void => report(Math.floor(share * total));
+
+  // The states from the root to the newest node.
+  const path: Float32Array[] = [];
+  let next = 0;
+  function* endingAt(node: number): Generator<ResponseStates<Item>> {
+    for (; ends[next]?.node === node; next++) {
+      const { sequence } = ends[next]!;
+      report((given += sequence.ids.length));
+      yield responseStatesOf(sequence, path);
+    }
+  }
+
+  yield* endingAt(-1);
+  const steps = stepsOf(tree, runner.model.architecture.shape, (sequence) => wanted.has(sequence));
+  for await (const { step, hidden } of runner.run(steps, { onProgress })) {
+    for (const [index, row] of allRows(hidden).entries()) {
+      path[tree.positions[step.start + index]!] = row;
+      yield* endingAt(step.start + index);
+    }
+  }
+}
+
+/** Runs a checkpoint on this machine. Whatever start its sequences share is computed once. */
 export async function openLocalReader(
   checkpoint: Checkpoint,
-  { device = "auto" }: DeviceOptions,
+  options: DeviceOptions,
   reporter: Reporter,
 ): Promise<StateReader> {
-  reporter.progress({ stage: `Loading ${checkpoint.identity.name}` });
-  const decoder = await Decoder.load(checkpoint);
+  if (checkpoint.onnxFile) return openExportReader(checkpoint, checkpoint.onnxFile, options, reporter);
+  const runner = await openRunner(checkpoint, options, reporter);
   return {
-    device: device === "auto" ? DEVICE : device,
-    precision: PRECISION,
-    batchTokens: 16_384,
+    ...runner.placement,
+    placement: runner.placement,
+    batchTokens: BATCH_TOKENS,
     async *read(sequences, onTokens, isDone = () => false) {
-      const todo = sequences.filter((sequence) => !isDone(sequence));
-      for (const prompt of new Set(todo.map(({ promptIds }) => promptIds.join()))) {
-        const sharing = todo.filter(({ promptIds }) => promptIds.join() === prompt);
-        const prefix = await decoder.runPrompt(sharing[0]!.promptIds);
-        for (const sequence of sharing) {
-          const chunks: Tensor[] = [];
-          for await (const { hidden } of decoder.prefill(prefix.cache, sequence.ids)) {
-            chunks.push(hidden);
-            onTokens(hidden.dims[0]!);
-          }
-          yield { sequence, promptState: prefix.lastHidden, chunks };
-        }
-      }
+      const wanted = new Set(sequences.filter((sequence) => !isDone(sequence)));
+      for (const tree of treesOf(sequences)) yield* readTree(runner, tree, wanted, onTokens);
     },
-    release: () => decoder.release(),
+    release: () => runner.release(),
   };
 }

@@ -1,14 +1,15 @@
-import { DEVICE, PRECISION } from "../common/defaults";
 import type { Random } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import type { Checkpoint } from "./checkpoint";
 import { Decoder } from "./decoder";
+import { openRunner } from "./devices/choose";
 import type { DeviceOptions } from "./devices/options";
+import { MAX_BATCH } from "./forward/step";
 import { sampleBatch, type Sample, type SamplingOptions } from "./sampling";
 import { VocabularyProjection } from "./vocabulary";
 
-/** The key/value cache grows with the batch, so a larger group goes in several. */
-const MAX_BATCH = 16;
+/** One layer's keys for a whole batch are one allocation. */
+const MAX_KEY_BYTES = 2 ** 29;
 
 export interface Sampler {
   device: string;
@@ -28,27 +29,31 @@ export interface Sampler {
 
 export async function openSampler(
   checkpoint: Checkpoint,
-  { device = "auto" }: DeviceOptions,
+  options: DeviceOptions,
   reporter: Reporter,
 ): Promise<Sampler> {
-  reporter.progress({ stage: `Loading ${checkpoint.identity.name}` });
-  const model = { decoder: await Decoder.load(checkpoint), projection: await VocabularyProjection.load(checkpoint) };
+  const { context, kvHeads, headSize } = checkpoint.architecture.shape;
+  const decoder = new Decoder(await openRunner(checkpoint, options, reporter, "whole"));
+  const projection = await VocabularyProjection.load(checkpoint, decoder.placement);
   return {
-    device: device === "auto" ? DEVICE : device,
-    precision: PRECISION,
-    async sample(promptIds, streams, options, onStep = () => {}) {
-      const prefix = await model.decoder.runPrompt(promptIds);
-      const maxTokens = Math.min(options.maxTokens, checkpoint.architecture.shape.context - promptIds.length);
+    ...decoder.placement,
+    async sample(promptIds, streams, sampling, onStep = () => {}) {
+      const maxTokens = Math.min(sampling.maxTokens, context - promptIds.length);
+      const keyBytes = 4 * kvHeads * headSize * (promptIds.length + maxTokens);
+      const batchSize = Math.max(1, Math.min(MAX_BATCH, Math.floor(MAX_KEY_BYTES / keyBytes)));
       const samples: Sample[] = [];
       while (samples.length < streams.length) {
-        const batch = streams.slice(samples.length, samples.length + MAX_BATCH);
+        const batch = streams.slice(samples.length, samples.length + batchSize);
+        const prefix = await decoder.runPrompt(promptIds);
         const report = (_: number, growing: readonly Sample[]): void => onStep([...samples, ...growing]);
-        samples.push(...(await sampleBatch(model, prefix, batch, { ...options, maxTokens }, report)));
+        samples.push(
+          ...(await sampleBatch({ decoder, projection }, prefix, batch, { ...sampling, maxTokens }, report)),
+        );
       }
       return samples;
     },
     async release() {
-      await Promise.all([model.decoder.release(), model.projection.release()]);
+      await Promise.all([decoder.release(), projection.release()]);
     },
   };
 }

@@ -1,7 +1,7 @@
 import { UserError } from "../common/errors";
 import type { Random } from "../common/random";
-import { selectSequences, type Decoder, type Prefix } from "./decoder";
-import { takeRows } from "./tensor";
+import { releaseCache, type Decoder, type Prefix } from "./decoder";
+import { range } from "./tensor";
 import { largest, type VocabularyProjection } from "./vocabulary";
 
 export interface SamplingOptions {
@@ -24,7 +24,6 @@ function nucleus(weights: Float64Array, total: number, topP: number): number[] {
   const floor = ((1 - topP) * total) / weights.length;
   const words: number[] = [];
   for (let word = 0; word < weights.length; word++) if (weights[word]! >= floor) words.push(word);
-  if (topP >= 1) return words;
   words.sort((a, b) => weights[b]! - weights[a]!);
   let count = 0;
   for (let mass = 0; count < words.length && mass < topP * total; count++) mass += weights[words[count]!]!;
@@ -40,6 +39,11 @@ export function drawToken(logits: Float32Array, temperature: number, topP: numbe
   }
   if (!Number.isFinite(total)) throw new UserError("The policy gives logits that are not finite. Check its weights.");
   if (temperature === 0) return best;
+  if (topP >= 1) {
+    let remaining = random() * total;
+    for (let word = 0; word < weights.length; word++) if ((remaining -= weights[word]!) < 0) return word;
+    return best;
+  }
   const words = nucleus(weights, total, topP);
   let remaining = random() * words.reduce((mass, word) => mass + weights[word]!, 0);
   return words.find((word) => (remaining -= weights[word]!) < 0) ?? best;
@@ -54,29 +58,31 @@ export async function sampleBatch(
   onStep: (tokensSoFar: number, samples: readonly Sample[]) => void = () => {},
 ): Promise<Sample[]> {
   const samples = streams.map((): Sample => ({ ids: [], finishReason: "length" }));
-  let active = streams.map((_, index) => index);
-  const copies = streams.map(() => 0);
-  let cache = selectSequences(prefix.cache, copies);
-  let hidden = takeRows(prefix.lastHidden!, copies);
+  let active = range(streams.length);
+  // Where each active answer stands in the batch that was last run. At first they all stand on the prompt.
+  let rows = streams.map(() => 0);
+  let { cache } = prefix;
+  let hidden = prefix.lastHidden!;
 
   for (let length = 1; ; length++) {
     const logits = await projection.logits(hidden);
-    const goingOn: number[] = [];
-    active.forEach((index, row) => {
-      const id = drawToken(logits[row]!, temperature, topP, streams[index]!);
-      if (stopIds.has(id)) samples[index]!.finishReason = "stop";
-      else {
-        samples[index]!.ids.push(id);
-        goingOn.push(row);
-      }
+    const goesOn = active.map((answer, index) => {
+      const id = drawToken(logits[rows[index]!]!, temperature, topP, streams[answer]!);
+      if (stopIds.has(id)) samples[answer]!.finishReason = "stop";
+      else samples[answer]!.ids.push(id);
+      return !stopIds.has(id);
     });
     onStep(length, samples);
-    if (goingOn.length === 0 || length >= maxTokens) return samples;
-    if (goingOn.length < active.length) cache = selectSequences(cache, goingOn);
-    active = goingOn.map((row) => active[row]!);
+    active = active.filter((_, index) => goesOn[index]);
+    if (active.length === 0 || length >= maxTokens) break;
+    const ids = active.map((answer) => samples[answer]!.ids.at(-1)!);
     ({ hidden, cache } = await decoder.extend(
       cache,
-      active.map((index) => samples[index]!.ids.slice(-1)),
+      rows.filter((_, index) => goesOn[index]),
+      ids,
     ));
+    rows = range(active.length);
   }
+  releaseCache(cache);
+  return samples;
 }

@@ -34,3 +34,24 @@ export function identity(size: number): Tensor {
 export function bytesOf(view: ArrayBufferView): Uint8Array<ArrayBuffer> {
   return new Uint8Array(view.buffer as ArrayBuffer, view.byteOffset, view.byteLength);
 }
+
+/** 0, 1, … up to but not including `count`. */
+export function range(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index);
+}
+
+export function stackRows(rows: readonly Float32Array[]): Tensor {
+  const width = rows[0]!.length;
+  const data = new Float32Array(rows.length * width);
+  rows.forEach((row, index) => data.set(row, index * width));
+  return { data, dims: [rows.length, width] };
+}
+
+/** A matrix cut to `count` rows, or filled up to it with zeros. */
+export function withRowCount({ data, dims }: Tensor, count: number): Tensor {
+  const size = count * dims[1]!;
+  if (size <= data.length) return { data: data.subarray(0, size), dims: [count, dims[1]!] };
+  const padded = new Float32Array(size);
+  padded.set(data);
+  return { data: padded, dims: [count, dims[1]!] };
+}

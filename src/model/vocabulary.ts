@@ -1,13 +1,17 @@
-import type { Checkpoint } from "./checkpoint";
+import { product } from "./architectures/product";
+import { ON_CPU, type Placement } from "./devices/options";
+import { refuseExport, type Model } from "./forward/stage";
+import { MAX_BATCH } from "./forward/step";
 import { Graph } from "./graph";
 import { createSession, type Session } from "./runtime";
 import { sliceRows } from "./safetensors";
 import type { ResponseStates, Sequence } from "./state-reader";
-import { allRows, takeRows, type Tensor } from "./tensor";
+import { allRows, rowOf, takeRows, withRowCount, type Tensor } from "./tensor";
+import { OUTPUT_MATRIX } from "./weights";
 
 /** Electron dies on one allocation near 2 GiB, so neither the matrix nor the logits are ever whole. */
 const WORDS_PER_SLICE = 16_384;
-const STATES_PER_RUN = 64;
+export const STATES_PER_RUN = 64;
 
 export interface Likelihood {
   logProb: number;
@@ -21,48 +25,85 @@ export function largest(values: Float32Array): number {
   return best;
 }
 
-function likelihoodOf(logits: Float32Array, id: number): Likelihood {
-  const peak = logits[largest(logits)]!;
-  let total = 0;
-  let weighted = 0;
-  for (let word = 0; word < logits.length; word++) {
-    const weight = Math.exp(logits[word]! - peak);
-    total += weight;
-    weighted += weight * (logits[word]! - peak);
+/** A backbone that was saved without its lm_head can score, and cannot sample. */
+export function hasVocabulary({ architecture, weights }: Model): boolean {
+  return architecture.tiedEmbeddings || weights.has(OUTPUT_MATRIX);
+}
+
+function projectionGraph({ architecture, weights }: Model, { precision }: Placement): Graph {
+  const { vocabulary, hidden } = architecture.shape;
+  const tied = architecture.tiedEmbeddings && !weights.has(OUTPUT_MATRIX);
+  const name = tied ? architecture.tokenEmbedding : OUTPUT_MATRIX;
+  const { stored, update } = weights.matrix(name.replace(/\.weight$/, ""), hidden, vocabulary);
+  const graph = new Graph();
+  const states = graph.input("states", ["rows", hidden]);
+  const slices = [];
+  for (let start = 0; start < vocabulary; start += WORDS_PER_SLICE) {
+    const end = Math.min(vocabulary, start + WORDS_PER_SLICE);
+    const part = update && { ...update, up: sliceRows(update.up, start, end) };
+    slices.push(
+      product(graph, precision, states, { stored: sliceRows(stored, start, end), transposed: false, update: part }),
+    );
   }
-  return { logProb: logits[id]! - peak - Math.log(total), entropy: Math.log(total) - weighted / total };
+  graph.output("logits", graph.op("Concat", slices, { axis: 1 }));
+  return graph;
+}
+
+/** From logits to each row's log of the sum of exponentials, and its entropy. */
+function summaryGraph(vocabulary: number): Graph {
+  const graph = new Graph();
+  const logits = graph.input("logits", ["rows", vocabulary]);
+  const overWords = (op: string, x: string): string => graph.op(op, [x, graph.integers(1)]);
+  const peak = overWords("ReduceMax", logits);
+  const lowered = graph.op("Sub", [logits, peak]);
+  const weights = graph.op("Exp", [lowered]);
+  const total = overWords("ReduceSum", weights);
+  const logTotal = graph.op("Log", [total]);
+  const mean = graph.op("Div", [overWords("ReduceSum", graph.op("Mul", [weights, lowered])), total]);
+  graph.output("peak", peak);
+  graph.output("logTotal", logTotal);
+  graph.output("entropy", graph.op("Sub", [logTotal, mean]));
+  return graph;
 }
 
 /** Hidden states to logits. It is a session of its own because scoring does not need it. */
 export class VocabularyProjection {
-  private constructor(private readonly session: Session<"logits">) {}
+  private constructor(
+    private readonly session: Session<"logits">,
+    private readonly summary: Session<"peak" | "logTotal" | "entropy">,
+    private readonly placement: Placement,
+  ) {}
 
-  static async load({ architecture, weights }: Checkpoint): Promise<VocabularyProjection> {
-    const { vocabulary, hidden } = architecture.shape;
-    const tied = architecture.tiedEmbeddings && !weights.has("lm_head.weight");
-    const matrix = weights.take(tied ? architecture.tokenEmbedding : "lm_head.weight", [vocabulary, hidden]);
-    const graph = new Graph();
-    const states = graph.input("states", ["rows", hidden]);
-    const slices = [];
-    for (let start = 0; start < vocabulary; start += WORDS_PER_SLICE) {
-      const words = graph.weight(sliceRows(matrix, start, Math.min(vocabulary, start + WORDS_PER_SLICE)));
-      slices.push(graph.op("Gemm", [states, words], { transB: 1 }));
-    }
-    graph.output("logits", graph.op("Concat", slices, { axis: 1 }));
-    return new VocabularyProjection(await createSession(graph));
+  /** `placement` must be one that the model's own reader or decoder has, since those have been checked. */
+  static async load(model: Model, placement = ON_CPU): Promise<VocabularyProjection> {
+    refuseExport(model);
+    const session = await createSession<"logits">(projectionGraph(model, placement), { device: placement.device });
+    const summary = await createSession(summaryGraph(model.architecture.shape.vocabulary));
+    return new VocabularyProjection(session, summary, placement);
   }
 
   async logits(states: Tensor): Promise<Float32Array[]> {
-    return allRows((await this.session.run({ states })).logits);
+    return allRows(await this.project(states));
   }
 
   /** How likely each id is after the state in the same row. States beyond the last id are left alone. */
   async likelihoods(states: Tensor, ids: readonly number[]): Promise<Likelihood[]> {
     const likelihoods: Likelihood[] = [];
     for (let start = 0; start < ids.length; start += STATES_PER_RUN) {
-      const rows = ids.slice(start, start + STATES_PER_RUN).map((_, index) => start + index);
-      const logits = await this.logits(takeRows(states, rows));
-      likelihoods.push(...rows.map((row, index) => likelihoodOf(logits[index]!, ids[row]!)));
+      const next = ids.slice(start, start + STATES_PER_RUN);
+      const logits = await this.project(
+        takeRows(
+          states,
+          next.map((_, row) => start + row),
+        ),
+      );
+      const { peak, logTotal, entropy } = await this.summary.run({ logits });
+      likelihoods.push(
+        ...next.map((id, row) => ({
+          logProb: rowOf(logits, row)[id]! - peak.data[row]! - logTotal.data[row]!,
+          entropy: entropy.data[row]!,
+        })),
+      );
     }
     return likelihoods;
   }
@@ -80,7 +121,14 @@ export class VocabularyProjection {
     return found;
   }
 
-  release(): Promise<void> {
-    return this.session.release();
+  async release(): Promise<void> {
+    await Promise.all([this.session.release(), this.summary.release()]);
+  }
+
+  /** A device is given only the numbers of rows that it was checked with. */
+  private async project(states: Tensor): Promise<Tensor> {
+    const count = states.dims[0]!;
+    const size = this.placement.device === "cpu" || count <= MAX_BATCH ? count : STATES_PER_RUN;
+    return withRowCount((await this.session.run({ states: withRowCount(states, size) })).logits, count);
   }
 }

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
+import type { Adapter, Update } from "./lora";
 import { openSafetensors, readBytes, type StoredTensor } from "./safetensors";
+import { sizeOf } from "./tensor";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
@@ -18,12 +20,28 @@ const LAYER_TENSOR = /^(?:layers|h)\./;
 const DERIVED_BUFFER = /\.(?:rotary_emb\.inv_freq|attn\.bias|attn\.masked_bias)$/;
 const FINGERPRINT_BYTES = 16_384;
 
+/** A linear layer's weight. It is [outputs, inputs], unless it is stored `transposed`. */
+export interface Matrix {
+  stored: StoredTensor;
+  transposed: boolean;
+  update: Update | undefined;
+}
+
+export function hasWeights(folder: string): boolean {
+  return [WEIGHTS_FILE, WEIGHTS_INDEX].some((name) => existsSync(join(folder, name)));
+}
+
 export function shardsOf(indexPath: string): string[] {
   const names = [...new Set(Object.values(readJsonFile(indexPath)["weight_map"] ?? {}))];
   if (names.length === 0 || !names.every((name) => typeof name === "string" && /^\w[\w.-]*$/.test(name))) {
     throw new UserError(`${indexPath} does not name the shards beside it in its weight_map. Restore the file.`);
   }
   return names as string[];
+}
+
+function tensorsIn(folder: string): Map<string, StoredTensor> {
+  const files = existsSync(join(folder, WEIGHTS_FILE)) ? [WEIGHTS_FILE] : shardsOf(join(folder, WEIGHTS_INDEX));
+  return new Map(files.flatMap((file) => [...openSafetensors(join(folder, file)).tensors]));
 }
 
 /** What stands before the backbone's own names: "model.", or more where a trainer wrapped the model. */
@@ -40,15 +58,16 @@ function backbonePrefix(names: readonly string[], checkpointName: string): strin
 export class Weights {
   private readonly tensors = new Map<string, StoredTensor>();
   private readonly others = new Map<string, StoredTensor>();
+  private readonly updates = new Map<string, Update>();
   private readonly taken = new Set<string>();
   private readonly wrapped: boolean;
 
+  /** `folder` is null for a model that keeps its weights to itself, as an ONNX export does. */
   constructor(
-    folder: string,
+    folder: string | null,
     private readonly checkpointName: string,
   ) {
-    const files = existsSync(join(folder, WEIGHTS_FILE)) ? [WEIGHTS_FILE] : shardsOf(join(folder, WEIGHTS_INDEX));
-    const stored = new Map(files.flatMap((file) => [...openSafetensors(join(folder, file)).tensors]));
+    const stored = folder === null ? new Map<string, StoredTensor>() : tensorsIn(folder);
     const prefix = backbonePrefix([...stored.keys()], checkpointName);
     const outputNames = [OUTPUT_MATRIX, prefix + OUTPUT_MATRIX, prefix.replace(/[^.]+\.$/, "") + OUTPUT_MATRIX];
     this.wrapped = !USUAL_PREFIXES.includes(prefix);
@@ -57,6 +76,25 @@ export class Weights {
       if (BACKBONE_TENSOR.test(inner)) this.tensors.set(inner, tensor);
       else if (outputNames.includes(name)) this.tensors.set(OUTPUT_MATRIX, tensor);
       else this.others.set(name, tensor);
+    }
+  }
+
+  /** Lays a LoRA adapter over the weights. `tiedTo` is the embedding that stands in for a missing lm_head. */
+  adapt({ updates, replacements }: Adapter, tiedTo: string | null): void {
+    const embedding = tiedTo === null ? undefined : this.tensors.get(tiedTo);
+    // PEFT trains a copy of a tied module, and leaves its twin as it was.
+    if (embedding && !this.has(OUTPUT_MATRIX)) this.tensors.set(OUTPUT_MATRIX, embedding);
+    for (const [name, tensor] of replacements) {
+      const inner = name.replace(OUTER_MODULE, "");
+      if (BACKBONE_TENSOR.test(inner) || inner === OUTPUT_MATRIX) this.tensors.set(inner, tensor);
+      else this.others.set(name, tensor);
+    }
+    for (const [name, update] of updates) {
+      const inner = name.replace(OUTER_MODULE, "");
+      if (!this.has(`${inner}.weight`)) {
+        throw new UserError(`${this.checkpointName} adapts ${name}, which its base model lacks. Check the base model.`);
+      }
+      this.updates.set(inner, update);
     }
   }
 
@@ -82,6 +120,23 @@ export class Weights {
     return tensor;
   }
 
+  matrix(module: string, inputs: number, outputs: number, layout?: "transposed"): Matrix {
+    const stored = this.take(`${module}.weight`, layout ? [inputs, outputs] : [outputs, inputs]);
+    const update = this.updates.get(module);
+    if (update && (update.up.shape[0] !== outputs || update.down.shape[1] !== inputs)) {
+      throw new UserError(`${this.checkpointName}: the adapter of ${module} does not fit it. Check the base model.`);
+    }
+    return { stored, transposed: layout !== undefined, update };
+  }
+
+  /** How many weights the layers have. The embeddings are never in memory. */
+  layerParameters(): number {
+    return [...this.tensors].reduce(
+      (count, [name, { shape }]) => count + (LAYER_TENSOR.test(name) ? sizeOf(shape) : 0),
+      0,
+    );
+  }
+
   /** A layer's tensor that the graph did not use means that the graph is not this model. */
   refuseUnused(): void {
     const unused = [...this.tensors.keys()].find(
@@ -103,8 +158,13 @@ export class Weights {
       ...extras.map(([name, tensor]) => [name.replace(OUTER_MODULE, ""), tensor] as const),
       ...this.tensors,
     ]);
+    const start = (tensor: StoredTensor): Buffer => readBytes(tensor, FINGERPRINT_BYTES);
     return fingerprint(
-      ...[...all.keys()].sort().flatMap((name) => [name, readBytes(all.get(name)!, FINGERPRINT_BYTES)]),
+      ...[...all.keys()].sort().flatMap((name) => [name, start(all.get(name)!)]),
+      ...[...this.updates.keys()].sort().flatMap((name) => {
+        const { up, down, scale } = this.updates.get(name)!;
+        return [`${name} × ${scale}`, start(up), start(down)];
+      }),
     );
   }
 }

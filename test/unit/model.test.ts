@@ -48,9 +48,13 @@ describe("tokenizing", () => {
 describe("a checkpoint that cannot be run rightly is refused by name", () => {
   it.each([
     ["qwen2", { model_type: "mamba" }, 'model_type = "mamba" is not implemented'],
-    ["qwen2", { use_sliding_window: true }, "use_sliding_window = true"],
+    ["llama", { sliding_window: 8 }, "sliding_window = 8"],
+    ["qwen2", { layer_types: ["full_attention", "linear_attention"] }, 'layer_types.1 = "linear_attention"'],
+    ["qwen2", { dual_chunk_attention_config: { chunk_size: 8 } }, "dual_chunk_attention_config"],
+    ["qwen2", { rope_parameters: { rope_type: "default", mrope_section: [2, 2] } }, "mrope_section is not implemented"],
+    ["llama", { mlp_bias: false }, "does not account for: layers.0.mlp.down_proj.bias"],
     ["qwen2", { quantization_config: { bits: 4 } }, "quantization_config"],
-    ["llama", { rope_parameters: { rope_type: "yarn", factor: 4 } }, 'rope_type = "yarn"'],
+    ["llama", { rope_parameters: { rope_type: "dynamic", factor: 4 } }, 'rope_type = "dynamic"'],
     ["llama", { hidden_act: "gelu" }, 'hidden_act = "gelu"'],
     ["llama", { hidden_size: undefined }, "it lacks hidden_size"],
     ["llama", { intermediate_size: 64 }, "is [48], but config.json implies [64]"],
@@ -65,7 +69,6 @@ describe("a checkpoint that cannot be run rightly is refused by name", () => {
     ["is cut short", (folder) => truncateSync(join(folder, "model.safetensors"), 20_000)],
     ["Git LFS pointer", (folder) => writeFileSync(join(folder, "model.safetensors"), "version https://git-lfs")],
     ["has no tokenizer.json", (folder) => rmSync(join(folder, "tokenizer.json"))],
-    ["is a LoRA adapter", (folder) => writeFileSync(join(folder, "adapter_config.json"), "{}")],
     ["is not valid JSON", (folder) => writeFileSync(join(folder, "config.json"), "{")],
   ])("%s", async (message, damage) => {
     const folder = variantOf("qwen2");

@@ -21,10 +21,15 @@ export interface Architecture {
   positionEmbedding?: string;
   /** Rotary positions: the angle per position of each pair of a head's dimensions. */
   rotaryFrequencies?: number[];
+  /** YaRN's factor on the rotated queries and keys. */
+  rotaryScale?: number;
+  /** A sliding window: in these layers a token sees only `size` tokens, itself included. */
+  window?: { size: number; layers: number[] };
   normEpsilon: number;
   tiedEmbeddings: boolean;
-  /** From embeddings [tokens, hidden] to the hidden states after the final norm. */
-  build(blocks: Blocks, embeddings: Value): Value;
+  /** One layer, from the residual stream [tokens, hidden] to the residual stream. */
+  layer(blocks: Blocks, x: Value, index: number): Value;
+  finalNorm(blocks: Blocks, x: Value): Value;
 }
 
 export type RawConfig = Record<string, unknown>;
@@ -33,7 +38,9 @@ export type RawConfig = Record<string, unknown>;
 export function parseConfig<Schema extends z.ZodType>(schema: Schema, config: RawConfig): z.output<Schema> {
   const result = schema.safeParse(config, { reportInput: true });
   if (result.success) return result.data;
-  const { path, input } = result.error.issues[0]!;
+  const issue = result.error.issues[0]!;
+  if (issue.code === "unrecognized_keys") throw new UserError(`${issue.keys.join(", ")} is not implemented`);
+  const { path, input } = issue;
   const field = path.join(".");
   throw new UserError(
     input === undefined ? `it lacks ${field}` : `${field} = ${JSON.stringify(input)} is not implemented`,

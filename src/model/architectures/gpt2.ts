@@ -27,7 +27,7 @@ export function gpt2(raw: RawConfig): Architecture {
   const attend = (blocks: Blocks, x: Value, layer: number): Value => {
     const fused = blocks.conv1d(x, `h.${layer}.attn.c_attn`, hidden, 3 * hidden);
     const projections = blocks.graph.opWithOutputs(3, "Split", [fused], { axis: 1, num_outputs: 3 });
-    return blocks.conv1d(blocks.attention(layer, projections, "learned"), `h.${layer}.attn.c_proj`, hidden, hidden);
+    return blocks.conv1d(blocks.attention(layer, projections), `h.${layer}.attn.c_proj`, hidden, hidden);
   };
 
   const feedForward = (blocks: Blocks, x: Value, layer: number): Value => {
@@ -49,13 +49,10 @@ export function gpt2(raw: RawConfig): Architecture {
     positionEmbedding: "wpe.weight",
     normEpsilon: epsilon,
     tiedEmbeddings: config.tie_word_embeddings,
-    build(blocks, embeddings) {
-      let x = embeddings;
-      for (let layer = 0; layer < layers; layer++) {
-        x = blocks.add(x, attend(blocks, blocks.layerNorm(x, `h.${layer}.ln_1`, epsilon), layer));
-        x = blocks.add(x, feedForward(blocks, blocks.layerNorm(x, `h.${layer}.ln_2`, epsilon), layer));
-      }
-      return blocks.layerNorm(x, "ln_f", epsilon);
+    layer(blocks, input, layer) {
+      const x = blocks.add(input, attend(blocks, blocks.layerNorm(input, `h.${layer}.ln_1`), layer));
+      return blocks.add(x, feedForward(blocks, blocks.layerNorm(x, `h.${layer}.ln_2`), layer));
     },
+    finalNorm: (blocks, x) => blocks.layerNorm(x, "ln_f"),
   };
 }

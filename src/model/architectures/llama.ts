@@ -1,10 +1,14 @@
+/** Llama, and the families that differ from it in a few traits. */
 import { z } from "zod";
+import { UserError } from "../../common/errors";
 import type { Value } from "../graph";
+import { range } from "../tensor";
 import { parseConfig, type Architecture, type RawConfig } from "./architecture";
 import type { Blocks } from "./blocks";
-import { rotaryFrequencies } from "./rope";
+import { rotaryOf } from "./rope";
 
 const size = z.int().positive();
+const flag = z.boolean().default(false);
 const schema = z.object({
   hidden_size: size,
   intermediate_size: size,
@@ -15,59 +19,116 @@ const schema = z.object({
   vocab_size: size,
   max_position_embeddings: size,
   rms_norm_eps: z.number().default(1e-6),
-  tie_word_embeddings: z.boolean().default(false),
+  tie_word_embeddings: flag,
   hidden_act: z.enum(["silu", "swish"]).optional(),
+  attention_bias: flag,
+  mlp_bias: flag,
+});
+const noWindowSchema = z.object({
+  sliding_window: z.null().optional(),
   use_sliding_window: z.literal(false).nullish(),
   layer_types: z.array(z.literal("full_attention")).nullish(),
 });
+const windowSize = size.nullable().default(4096);
+const mistralWindowSchema = z.object({ sliding_window: windowSize, layer_types: z.null().optional() });
+const qwenWindowSchema = z.object({
+  sliding_window: windowSize,
+  use_sliding_window: z.boolean().nullish(),
+  max_window_layers: z.int().default(28),
+  layer_types: z.array(z.enum(["full_attention", "sliding_attention"])).nullish(),
+});
 
-/** Llama, and Qwen2, which differs only in having biases on its attention projections. */
+type Config = z.infer<typeof schema>;
+
+interface Traits {
+  /** Which linear layers have a bias. */
+  bias: { qkv?: boolean; out?: boolean; mlp?: boolean };
+  /** An RMS norm on each head's query and key. */
+  headNorm?: boolean;
+  window?: Architecture["window"];
+}
+
 export function llama(raw: RawConfig): Architecture {
   const config = parseConfig(schema, raw);
-  const { hidden_size: hidden, intermediate_size: inner, num_attention_heads: heads, rms_norm_eps: epsilon } = config;
+  parseConfig(noWindowSchema, raw);
+  return describe(raw, config, {
+    bias: { qkv: config.attention_bias, out: config.attention_bias, mlp: config.mlp_bias },
+  });
+}
+
+export function mistral(raw: RawConfig): Architecture {
+  const config = parseConfig(schema, { num_key_value_heads: 8, ...raw });
+  const { sliding_window: size } = parseConfig(mistralWindowSchema, raw);
+  return describe(raw, config, {
+    bias: {},
+    window: size ? { size, layers: range(config.num_hidden_layers) } : undefined,
+  });
+}
+
+export function qwen2(raw: RawConfig): Architecture {
+  const config = parseConfig(schema, raw);
+  return describe(raw, config, { bias: { qkv: true }, window: qwenWindow(raw, config) });
+}
+
+export function qwen3(raw: RawConfig): Architecture {
+  const config = parseConfig(schema, { head_dim: 128, ...raw });
+  const bias = { qkv: config.attention_bias, out: config.attention_bias };
+  return describe(raw, config, { bias, headNorm: true, window: qwenWindow(raw, config) });
+}
+
+function qwenWindow(raw: RawConfig, { num_hidden_layers: count }: Config): Architecture["window"] {
+  const { layer_types: types, max_window_layers: first, ...config } = parseConfig(qwenWindowSchema, raw);
+  const size = config.use_sliding_window ? config.sliding_window : null;
+  const layers = range(count).filter((layer) =>
+    types ? types[layer] === "sliding_attention" : size && layer >= first,
+  );
+  if (layers.length === 0) return undefined;
+  if (!size) throw new UserError("its layer_types has sliding_attention, but no sliding_window is in use");
+  return { size, layers };
+}
+
+function describe(raw: RawConfig, config: Config, { bias, headNorm, window }: Traits): Architecture {
+  const { hidden_size: hidden, intermediate_size: inner, num_attention_heads: heads } = config;
   const kvHeads = config.num_key_value_heads ?? heads;
   const headSize = config.head_dim ?? hidden / heads;
-  const layers = config.num_hidden_layers;
+  const { context, ...rotary } = rotaryOf(raw, headSize, config.max_position_embeddings);
 
   const attend = (blocks: Blocks, x: Value, layer: number): Value => {
     const name = `layers.${layer}.self_attn`;
-    const project = (part: string, count: number): Value =>
-      blocks.linear(x, `${name}.${part}`, hidden, count * headSize);
-    const projections = [project("q_proj", heads), project("k_proj", kvHeads), project("v_proj", kvHeads)];
-    return blocks.linear(blocks.attention(layer, projections, "rotary"), `${name}.o_proj`, heads * headSize, hidden);
+    const projections = Object.entries({ q: heads, k: kvHeads, v: kvHeads }).map(([part, count]) => {
+      const projected = blocks.linear(x, `${name}.${part}_proj`, hidden, count * headSize, bias.qkv);
+      return headNorm && part !== "v" ? blocks.headNorm(projected, `${name}.${part}_norm`, count) : projected;
+    });
+    return blocks.linear(blocks.attention(layer, projections), `${name}.o_proj`, heads * headSize, hidden, bias.out);
   };
 
   const feedForward = (blocks: Blocks, x: Value, layer: number): Value => {
     const { graph } = blocks;
     const name = `layers.${layer}.mlp`;
-    const gate = blocks.linear(x, `${name}.gate_proj`, hidden, inner);
-    const silu = graph.op("Mul", [gate, graph.op("Sigmoid", [gate])]);
-    const gated = graph.op("Mul", [silu, blocks.linear(x, `${name}.up_proj`, hidden, inner)]);
-    return blocks.linear(gated, `${name}.down_proj`, inner, hidden);
+    const [gate, up] = ["gate", "up"].map((part) => blocks.linear(x, `${name}.${part}_proj`, hidden, inner, bias.mlp));
+    const silu = graph.op("Mul", [gate!, graph.op("Sigmoid", [gate!])]);
+    return blocks.linear(graph.op("Mul", [silu, up!]), `${name}.down_proj`, inner, hidden, bias.mlp);
   };
 
   return {
     shape: {
       hidden,
-      layers,
+      layers: config.num_hidden_layers,
       heads,
       kvHeads,
       headSize,
       vocabulary: config.vocab_size,
-      context: config.max_position_embeddings,
+      context,
     },
     tokenEmbedding: "embed_tokens.weight",
-    rotaryFrequencies: rotaryFrequencies(raw, headSize),
-    normEpsilon: epsilon,
+    ...rotary,
+    window,
+    normEpsilon: config.rms_norm_eps,
     tiedEmbeddings: config.tie_word_embeddings,
-    build(blocks, embeddings) {
-      let x = embeddings;
-      for (let layer = 0; layer < layers; layer++) {
-        const norm = (name: string): Value => blocks.rmsNorm(x, `layers.${layer}.${name}`, epsilon);
-        x = blocks.add(x, attend(blocks, norm("input_layernorm"), layer));
-        x = blocks.add(x, feedForward(blocks, norm("post_attention_layernorm"), layer));
-      }
-      return blocks.rmsNorm(x, "norm", epsilon);
+    layer(blocks, input, layer) {
+      const x = blocks.add(input, attend(blocks, blocks.rmsNorm(input, `layers.${layer}.input_layernorm`), layer));
+      return blocks.add(x, feedForward(blocks, blocks.rmsNorm(x, `layers.${layer}.post_attention_layernorm`), layer));
     },
+    finalNorm: (blocks, x) => blocks.rmsNorm(x, "norm"),
   };
 }

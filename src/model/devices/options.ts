@@ -1,6 +1,23 @@
-export const DEVICE_CHOICES = ["auto", "cpu"] as const;
+export const DEVICE_CHOICES = ["auto", "cpu", "cuda", "webgpu", "dml", "coreml"] as const;
+export const PRECISION_CHOICES = ["auto", "fp32", "fp16"] as const;
 
-/** Where and how a model runs on this machine. */
+export type Device = Exclude<(typeof DEVICE_CHOICES)[number], "auto">;
+/** Of the weight matrices and their products. Norms, attention and the residual stream are always fp32. */
+export type Precision = Exclude<(typeof PRECISION_CHOICES)[number], "auto">;
+
+/** Where and how a model is asked to run on this machine. */
 export interface DeviceOptions {
-  device?: (typeof DEVICE_CHOICES)[number] | undefined;
+  /** The CPU, if left out. */
+  device?: Device | "auto" | undefined;
+  precision?: Precision | "auto" | undefined;
+  /** The gigabytes that the weights may take. A larger model is run layer by layer. */
+  memory?: number | undefined;
 }
+
+/** Where and how it does run. */
+export interface Placement {
+  device: Device;
+  precision: Precision;
+}
+
+export const ON_CPU: Placement = { device: "cpu", precision: "fp32" };

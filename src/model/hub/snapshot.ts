@@ -6,6 +6,7 @@ import { UserError } from "../../common/errors";
 import { readJsonFile, writeAtomically } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
 import { architectureOf } from "../architectures";
+import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "../lora";
 import { shardsOf, WEIGHTS_FILE, WEIGHTS_INDEX } from "../weights";
 import { describeFile, HubUnreachable, isOffline, type RemoteFile } from "./client";
 import { downloadBlob } from "./download";
@@ -43,12 +44,16 @@ class CachedModel {
     const folder = join(this.root, "snapshots", readFileSync(ref, "utf8").trim());
     const index = join(folder, WEIGHTS_INDEX);
     const weights = existsSync(index) ? shardsOf(index) : [WEIGHTS_FILE];
-    const needed = ["config.json", "tokenizer.json", ...(this.wanted === "weights" ? weights : [])];
+    const needed = existsSync(join(folder, ADAPTER_CONFIG))
+      ? [ADAPTER_WEIGHTS]
+      : ["config.json", "tokenizer.json", ...(this.wanted === "weights" ? weights : [])];
     return needed.every((name) => existsSync(join(folder, name))) ? folder : null;
   }
 
   async update(): Promise<string> {
-    const config = await describeFile(this.model, "main", "config.json");
+    const config =
+      (await describeFile(this.model, "main", "config.json")) ??
+      (await describeFile(this.model, "main", ADAPTER_CONFIG));
     if (!config) throw new UserError(`${this.model} is not a folder, and the hub has no such model. Check the name.`);
     const folder = join(this.root, "snapshots", config.commit);
     const fetchFile = async (name: string): Promise<boolean> => {
@@ -58,9 +63,11 @@ class CachedModel {
       return file !== null;
     };
 
-    await fetchFile("config.json");
-    // Refuse now what would be refused after gigabytes.
-    if (this.wanted === "weights") architectureOf(readJsonFile(join(folder, "config.json")), this.model);
+    if ((await fetchFile("config.json")) && this.wanted === "weights") {
+      // Refuse now what would be refused after gigabytes.
+      architectureOf(readJsonFile(join(folder, "config.json")), this.model);
+    }
+    if (await fetchFile(ADAPTER_CONFIG)) await fetchFile(ADAPTER_WEIGHTS);
     for (const name of SMALL_FILES) await fetchFile(name);
     if (this.wanted === "weights" && !(await fetchFile(WEIGHTS_FILE)) && (await fetchFile(WEIGHTS_INDEX))) {
       for (const shard of shardsOf(join(folder, WEIGHTS_INDEX))) await fetchFile(shard);

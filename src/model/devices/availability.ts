@@ -1,0 +1,50 @@
+/** What can be said of a device without loading the runtime. */
+import { existsSync, readdirSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import type { Device } from "./options";
+
+export const CUDA_PROVIDER = "libonnxruntime_providers_cuda.so";
+
+/** In the order in which `auto` tries them. */
+export const ACCELERATORS = ["cuda", "dml", "webgpu", "coreml"] as const;
+export type Accelerator = Exclude<Device, "cpu">;
+
+export const requireBeside = createRequire(__filename);
+
+/** Where the runtime's libraries are, and where it looks for the CUDA provider. */
+export function runtimeFolder(): string {
+  const root = dirname(requireBeside.resolve("onnxruntime-node/package.json"));
+  return join(root, "bin", "napi-v6", process.platform, process.arch);
+}
+
+export function runtimeVersion(): string {
+  return (requireBeside("onnxruntime-node/package.json") as { version: string }).version;
+}
+
+export function platformHasCuda(): boolean {
+  return process.platform === "linux" && process.arch === "x64";
+}
+
+export function isCudaInstalled(): boolean {
+  return existsSync(join(runtimeFolder(), CUDA_PROVIDER));
+}
+
+/** Why the device cannot be used here; null if it is worth trying. */
+export function obstacleTo(device: Accelerator): string | null {
+  if (device === "dml") return process.platform === "win32" ? null : "DirectML is for Windows only";
+  if (device === "coreml") return process.platform === "darwin" ? null : "Core ML is for macOS only";
+  if (device === "webgpu") return null;
+  if (!platformHasCuda()) return "the runtime has CUDA for Linux x64 only";
+  return isCudaInstalled() ? null : "the CUDA provider is not installed. Run merci-lens install-cuda";
+}
+
+/** Whether `auto` has a reason to spend time on the device. */
+export function seemsPresent(device: Accelerator): boolean {
+  if (process.platform !== "linux") return device !== "cuda" && obstacleTo(device) === null;
+  // The second is the GPU under WSL.
+  const hasNvidia = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"].some(existsSync);
+  if (device !== "webgpu") return device === "cuda" && hasNvidia;
+  const renders = existsSync("/dev/dri") && readdirSync("/dev/dri").some((name) => name.startsWith("renderD"));
+  return hasNvidia || renders || Boolean(process.env["VK_ICD_FILENAMES"] || process.env["VK_DRIVER_FILES"]);
+}

@@ -1,0 +1,24 @@
+import { freemem, totalmem } from "node:os";
+import type { Precision } from "../devices/options";
+import type { Model } from "./stage";
+
+const GIGABYTE = 1e9;
+const BYTES_PER_WEIGHT: Record<Precision, number> = { fp32: 4, fp16: 2 };
+/** The rest is for the key/value cache, activations and other programs. */
+const SHARE_FOR_WEIGHTS = 0.7;
+
+export function weightGigabytes({ weights }: Model, precision: Precision): number {
+  return (weights.layerParameters() * BYTES_PER_WEIGHT[precision]) / GIGABYTE;
+}
+
+/** The machine's memory, or its container's. */
+export function totalGigabytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity) / GIGABYTE;
+}
+
+/** What weights may take now. */
+export function spareGigabytes(): number {
+  // macOS counts its file cache as used, so what it calls free says little.
+  const free = process.platform === "darwin" ? 0.75 * totalmem() : freemem();
+  return SHARE_FOR_WEIGHTS * Math.min(totalGigabytes(), free / GIGABYTE);
+}

@@ -1,0 +1,72 @@
+import { ON_CPU, type Placement } from "../devices/options";
+import { range, type Tensor } from "../tensor";
+import type { KeyValues } from "./cache";
+import { embed, graphOf, refuseExport, Stage, type Model } from "./stage";
+import type { Step } from "./step";
+
+/** The keys and values of every stage. A stage that has run nothing has none. */
+export type CacheParts = (KeyValues | undefined)[];
+
+export interface RunOptions {
+  /** The cache to go on from, which is updated in place. Without one, each stage's is dropped when it is done. */
+  cache?: CacheParts;
+  /** Hears what share of the work is done. */
+  onProgress?: (share: number) => void;
+}
+
+/** Refuses weights that do not belong to the config, before any are read. */
+export function checkWeights(model: Model): void {
+  refuseExport(model);
+  graphOf(model, range(model.architecture.shape.layers), ON_CPU);
+  model.weights.refuseUnused();
+}
+
+/** Runs steps through a whole model: with all of its weights in memory, or with one layer's at a time. */
+export class Runner {
+  private constructor(
+    readonly model: Model,
+    readonly placement: Placement,
+    private readonly whole: Stage | null,
+  ) {}
+
+  static async whole(model: Model, placement: Placement): Promise<Runner> {
+    return new Runner(model, placement, await Stage.load(model, range(model.architecture.shape.layers), placement));
+  }
+
+  static layerByLayer(model: Model, placement: Placement): Runner {
+    return new Runner(model, placement, null);
+  }
+
+  /** Gives each step's hidden states after the final norm, as soon as they are known. */
+  async *run<Item extends Step>(
+    steps: readonly Item[],
+    { cache, onProgress }: RunOptions = {},
+  ): AsyncGenerator<{ step: Item; hidden: Tensor }> {
+    if (steps.length === 0) return;
+    const stages = this.whole ? 1 : this.model.architecture.shape.layers;
+    const streams: (Tensor | undefined)[] = [];
+    const parts = cache ?? [];
+    for (const index of range(stages)) {
+      const stage = this.whole ?? (await Stage.load(this.model, [index], this.placement));
+      try {
+        for (const [done, step] of steps.entries()) {
+          const { hidden, keyValues } = await stage.run(step, streams[done] ?? embed(this.model, step), parts[index]);
+          parts[index] = keyValues;
+          streams[done] = index < stages - 1 ? hidden : undefined;
+          if (index === stages - 1) yield { step, hidden };
+          onProgress?.((index + (done + 1) / steps.length) / stages);
+        }
+      } finally {
+        if (!cache) {
+          parts[index]?.release();
+          parts[index] = undefined;
+        }
+        if (!this.whole) await stage.release();
+      }
+    }
+  }
+
+  async release(): Promise<void> {
+    await this.whole?.release();
+  }
+}

@@ -1,0 +1,82 @@
+import { UserError } from "../../common/errors";
+import type { Architecture } from "../architectures/architecture";
+import { Blocks } from "../architectures/blocks";
+import type { Placement } from "../devices/options";
+import { Graph } from "../graph";
+import { createSession, type Held, type Session } from "../runtime";
+import { readRows } from "../safetensors";
+import { withRowCount, type Tensor } from "../tensor";
+import type { Weights } from "../weights";
+import { emptyKeyValues, holdsCache, slotsOf, type KeyValues } from "./cache";
+import { feedsOf, positionsOf, STEP_SIZES, type Step } from "./step";
+
+/** As much of a checkpoint as running it takes. */
+export interface Model {
+  architecture: Architecture;
+  weights: Weights;
+  /** An ONNX export, which has its own graph and no `weights`. */
+  onnxFile?: string;
+}
+
+export function refuseExport({ onnxFile }: Model): void {
+  if (onnxFile === undefined) return;
+  throw new UserError(
+    `${onnxFile} is an ONNX export, which can only score whole files. For sampling, log-probabilities and edited ` +
+      "traces, name the safetensors checkpoint.",
+  );
+}
+
+/** The residual stream before the first layer. The tables' rows are read from the file, as they are needed. */
+export function embed({ architecture, weights }: Model, step: Step): Tensor {
+  const { shape, tokenEmbedding, positionEmbedding } = architecture;
+  const embeddings = readRows(weights.take(tokenEmbedding, [shape.vocabulary, shape.hidden]), step.ids);
+  if (!positionEmbedding) return embeddings;
+  const { data: offsets } = readRows(weights.take(positionEmbedding, [shape.context, shape.hidden]), positionsOf(step));
+  return { ...embeddings, data: embeddings.data.map((value, index) => value + offsets[index]!) };
+}
+
+export function graphOf({ architecture, weights }: Model, layers: readonly number[], placement: Placement): Graph {
+  const graph = new Graph();
+  const blocks = new Blocks(graph, weights, architecture, placement);
+  let x = graph.input("stream", ["rows", architecture.shape.hidden]);
+  for (const layer of layers) x = architecture.layer(blocks, x, layer);
+  graph.output("hidden", layers.at(-1) === architecture.shape.layers - 1 ? architecture.finalNorm(blocks, x) : x);
+  return graph;
+}
+
+/** Consecutive layers, loaded. The model's last layer comes with the final norm. */
+export class Stage {
+  private constructor(
+    private readonly architecture: Architecture,
+    private readonly layers: readonly number[],
+    private readonly placement: Placement,
+    private readonly session: Session<string, Tensor | Held>,
+  ) {}
+
+  static async load(model: Model, layers: readonly number[], placement: Placement): Promise<Stage> {
+    const { device } = placement;
+    const held = holdsCache(device) ? slotsOf(layers).map((slot) => `present${slot}`) : [];
+    const session = await createSession<string, Tensor | Held>(graphOf(model, layers, placement), { device, held });
+    return new Stage(model.architecture, layers, placement, session);
+  }
+
+  async run(step: Step, input: Tensor, before?: KeyValues): Promise<{ hidden: Tensor; keyValues: KeyValues }> {
+    const { device } = this.placement;
+    const count = step.parents.length;
+    const size = device === "cpu" || count === 1 ? count : STEP_SIZES.find((size) => size >= count)!;
+    const padded = { ...step, parents: [...step.parents, ...new Array<number>(size - count).fill(-1)] };
+    const feeds = { ...feedsOf(padded, this.architecture), stream: withRowCount(input, size * step.sequences.length) };
+    let hidden = input;
+    const cache = before ?? emptyKeyValues(this.layers, this.architecture.shape, device);
+    const keyValues = await cache.advance(step, async (past) => {
+      const outputs = await this.session.run({ ...feeds, ...past });
+      hidden = withRowCount(outputs["hidden"] as Tensor, step.ids.length);
+      return outputs;
+    });
+    return { hidden, keyValues };
+  }
+
+  release(): Promise<void> {
+    return this.session.release();
+  }
+}

@@ -1,0 +1,121 @@
+/** Finds the model in a folder as a trainer left it. */
+import { existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { UserError } from "../common/errors";
+import { isFolder } from "../common/files";
+import type { Reporter } from "../common/reporter";
+import { naturalOrder } from "../common/text";
+import { fetchSnapshot, type Wanted } from "./hub/snapshot";
+import { ADAPTER_CONFIG, readAdapterConfig, type AdapterConfig } from "./lora";
+import { hasWeights, WEIGHTS_FILE } from "./weights";
+
+const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
+const VERL_ADAPTER = "lora_adapter";
+const STEP_FOLDER = /^(?:checkpoint-|global_step_)\d+$/;
+
+export interface Layout {
+  /** A hub name or an absolute path. */
+  name: string;
+  /** Has config.json, and the weights if they are wanted. */
+  folder: string;
+  tokenizerFolder: string;
+  adapter?: { folder: string; config: AdapterConfig };
+  onnxFile?: string;
+}
+
+const has = (folder: string, ...names: string[]): boolean => existsSync(join(folder, ...names));
+const quoted = (path: string): string => (/^[\w./:\\-]+$/.test(path) ? path : JSON.stringify(path));
+
+/** For shards that only their trainer can put together. */
+function mergeCommand(folder: string): string | null {
+  const files = readdirSync(folder);
+  const verl = (backend: string): string =>
+    `python -m verl.model_merger merge --backend ${backend} --local_dir ${quoted(folder)} ` +
+    `--target_dir ${quoted(join(folder, "huggingface"))}`;
+  if (files.some((name) => /^model_world_size_\d+_rank_\d+\.pt$/.test(name))) return verl("fsdp");
+  if (files.includes("dist_ckpt")) return verl("megatron");
+  if (!files.includes("pytorch_model_fsdp_0")) return null;
+  return `accelerate merge-weights ${quoted(join(folder, "pytorch_model_fsdp_0"))} ${quoted(folder)}`;
+}
+
+function whyUnusable(folder: string): string {
+  const command = mergeCommand(basename(folder) === "huggingface" ? dirname(folder) : folder);
+  if (command) return `holds shards that are not merged. Merge them, and then try again: ${command}`;
+  const files = readdirSync(folder);
+  const latest = files
+    .filter((name) => STEP_FOLDER.test(name))
+    .sort(naturalOrder)
+    .at(-1);
+  if (latest) return `holds a training run's checkpoints. Name one of them, such as ${join(folder, latest)}`;
+  if (!has(folder, "config.json")) return "has no config.json. Choose the folder that save_pretrained wrote.";
+  const pickled = files.some((name) => /\.(?:bin|pt)$/.test(name));
+  return `has no ${WEIGHTS_FILE}. ${pickled ? "Load it in transformers and save it again" : "Copy the weights there"}.`;
+}
+
+/** verl's `global_step_N` keeps the policy under `actor`, as an adapter or a whole model. */
+function innermost(folder: string): string {
+  if (has(folder, "config.json") && hasWeights(folder)) return folder;
+  if (isFolder(join(folder, "actor"))) return innermost(join(folder, "actor"));
+  if (has(folder, VERL_ADAPTER, ADAPTER_CONFIG)) return join(folder, VERL_ADAPTER);
+  return has(folder, "huggingface", "config.json") ? join(folder, "huggingface") : folder;
+}
+
+function baseOf(folder: string, { base_model_name_or_path: named }: AdapterConfig): string {
+  if (has(folder, "config.json") && hasWeights(folder)) return folder;
+  // verl's merger names no base, and writes it around the adapter.
+  if (!named && hasWeights(dirname(folder))) return dirname(folder);
+  const base = named && ([resolve(folder, named), named].find(isFolder) ?? (HUB_NAME.test(named) && named));
+  if (base) return base;
+  throw new UserError(
+    `${folder} is a LoRA adapter whose base model ${named ? `${named} is not on this machine` : "is not named"}. ` +
+      `Set base_model_name_or_path in its ${ADAPTER_CONFIG} to the base's folder or hub name.`,
+  );
+}
+
+async function locate(source: string, wanted: Wanted, reporter: Reporter): Promise<{ name: string; folder: string }> {
+  if (isFolder(source)) return { name: resolve(source), folder: resolve(source) };
+  if (existsSync(source)) throw new UserError(`${source} is a file. Name the checkpoint's folder: ${dirname(source)}`);
+  if (!HUB_NAME.test(source)) throw new UserError(`${source} is neither a folder nor a hub name. Check the path.`);
+  return { name: source, folder: await fetchSnapshot(source, reporter, wanted) };
+}
+
+function exportLayout(file: string): Layout {
+  const folder = [dirname(file), dirname(dirname(file))].find((folder) => has(folder, "config.json"));
+  if (!folder) throw new UserError(`${file} has no config.json beside it. Copy it there, with tokenizer.json.`);
+  return { name: file, folder, tokenizerFolder: folder, onnxFile: file };
+}
+
+function plainLayout(source: string, name: string, folder: string, wanted: Wanted): Layout {
+  const layout = { name, folder, tokenizerFolder: folder };
+  if (has(folder, "config.json")) {
+    if (wanted === "description" || hasWeights(folder)) return layout;
+    const onnxFile = [join(folder, "model.onnx"), join(folder, "onnx", "model.onnx")].find(existsSync);
+    if (onnxFile) return { ...layout, onnxFile };
+  }
+  throw new UserError(`${source} ${whyUnusable(folder)}`);
+}
+
+export async function findLayout(source: string, wanted: Wanted, reporter: Reporter): Promise<Layout> {
+  if (source.endsWith(".onnx") && existsSync(source) && !isFolder(source)) return exportLayout(resolve(source));
+  const { name, folder: outer } = await locate(source, wanted, reporter);
+  const folder = innermost(outer);
+  if (!has(folder, ADAPTER_CONFIG)) {
+    if (has(folder, VERL_ADAPTER, ADAPTER_CONFIG)) {
+      reporter.warn(`${source} is run without the adapter in it. To apply that, name ${join(folder, VERL_ADAPTER)}`);
+    }
+    return plainLayout(source, name, folder, wanted);
+  }
+
+  const config = readAdapterConfig(folder);
+  const baseSource = baseOf(folder, config);
+  const { folder: baseFolder } = await locate(baseSource, wanted, reporter);
+  const base = plainLayout(`${baseSource}, the base of ${source},`, name, baseFolder, wanted);
+  if (base.onnxFile || (baseFolder !== folder && has(baseFolder, ADAPTER_CONFIG))) {
+    throw new UserError(
+      `${baseSource}, the base of ${source}, is not a plain safetensors checkpoint. Name one that is.`,
+    );
+  }
+  const own = [folder, join(dirname(folder), "huggingface")].slice(0, basename(folder) === VERL_ADAPTER ? 2 : 1);
+  const tokenizerFolder = own.find((place) => has(place, "tokenizer.json")) ?? base.folder;
+  return { ...base, tokenizerFolder, adapter: { folder, config } };
+}
