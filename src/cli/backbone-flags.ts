@@ -1,7 +1,22 @@
 import type { Command } from "commander";
+import { KEY_VARIABLE, SERVER_DEFAULTS, SERVER_LIMITS } from "../servers/options";
+import { numberWhere } from "./arguments";
 import { onDevice } from "./devices";
+
+/** The flags of `ServerOptions`. The key has none, since other users of a machine can read a command line. */
+export function onServer(command: Command, purpose: string): Command {
+  const limited = (name: keyof typeof SERVER_DEFAULTS): [(text: string) => number, number] => [
+    numberWhere(...SERVER_LIMITS[name]),
+    SERVER_DEFAULTS[name],
+  ];
+  return command
+    .option("--server <URL>", `${purpose}; its key is read from ${KEY_VARIABLE}`)
+    .option("--served-model <NAME>", "what the server calls the model, if not by its own name")
+    .option("--concurrency <N>", "requests to the server at once", ...limited("concurrency"))
+    .option("--timeout <SECONDS>", "how long the server may stay silent", ...limited("timeout"));
+}
 
 /** The flags of `RunningOptions`. */
 export function runningBackbone(command: Command): Command {
-  return onDevice(command);
+  return onServer(onDevice(command), "take the backbone's states from this vLLM server");
 }

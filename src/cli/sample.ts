@@ -1,6 +1,14 @@
-import type { Command } from "commander";
-import { SAMPLING_DEFAULTS, SAMPLING_LIMITS, type SampleRequest } from "../engine/sample-request";
+import { Option, type Command } from "commander";
+import {
+  SAMPLING_DEFAULTS,
+  SAMPLING_LIMITS,
+  SQL_DEFAULTS,
+  SQL_MATCHES,
+  type SampleRequest,
+} from "../engine/sample-request";
+import { SECONDS } from "../servers/options";
 import { collect, numberWhere } from "./arguments";
+import { onServer } from "./backbone-flags";
 import { onDevice } from "./devices";
 import { runInTerminal, writing } from "./run-job";
 import type { Terminal } from "./terminal";
@@ -11,16 +19,31 @@ function limited(name: keyof typeof SAMPLING_DEFAULTS): [(text: string) => numbe
 }
 
 export function addSampleCommand(program: Command, terminal: Terminal): void {
-  onDevice(writing(program.command("sample"), "FILE", "where to write the traces"))
+  onServer(
+    onDevice(writing(program.command("sample"), "FILE", "where to write the traces")),
+    "sample on this OpenAI-compatible server",
+  )
     .description("sample a group of answers to each prompt")
     .argument("<PROMPTS>", 'JSON Lines of {"question" or "messages" or "prompt", "answer"}')
-    .requiredOption("--policy <M>", "the checkpoint that answers: a folder or a hub name")
+    .requiredOption("--policy <M>", "the checkpoint that answers: a folder, a hub name, or a model of the server's")
     .option("-n, --group-size <G>", "answers to each prompt", ...limited("groupSize"))
     .option("--seed <N>", "the same seed gives the same answers", ...limited("seed"))
     .option("--temperature <T>", "0 takes the likeliest token", ...limited("temperature"))
     .option("--top-p <P>", "nucleus sampling", ...limited("topP"))
     .option("--max-tokens <N>", "the longest answer", ...limited("maxTokens"))
     .option("--stop <TOKEN>", "a token that ends an answer, besides the checkpoint's own; may be repeated", collect)
+    .option("--databases <DIR>", "where each prompt's db_id is found, as DIR/ID/ID.sqlite")
+    .addOption(
+      new Option("--sql-match <HOW>", "set ignores repeated rows and their order")
+        .choices(SQL_MATCHES)
+        .default(SQL_DEFAULTS.sqlMatch),
+    )
+    .option(
+      "--sql-timeout <SECONDS>",
+      "the longest that a query may run",
+      numberWhere(...SECONDS),
+      SQL_DEFAULTS.sqlTimeout,
+    )
     .action((prompts: string, flags: Omit<SampleRequest, "prompts">) =>
       runInTerminal("sample", { ...flags, prompts }, terminal, () => flags.out),
     );

@@ -1,18 +1,44 @@
 import type { Reporter } from "../common/reporter";
-import { openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { describeModel, openCheckpoint, type ModelDescription } from "../model/checkpoint";
 import type { DeviceOptions } from "../model/devices/options";
 import { openLocalReader } from "../model/local-reader";
 import type { StateReader } from "../model/state-reader";
+import { Client } from "../servers/client";
+import { usesServer, type ServerOptions } from "../servers/options";
+import { findServedModel } from "../servers/served-model";
+import { openServerReader } from "../servers/server-reader";
 
 /** Where the backbone runs. */
-export type RunningOptions = DeviceOptions;
+export type RunningOptions = DeviceOptions & ServerOptions;
 
 /** The model that a head reads. Nothing is loaded before `load`. */
 export interface Backbone extends ModelDescription {
+  /** Its weights are on a server, so its fingerprint covers only its names there. */
+  unverified?: boolean;
   load(): Promise<StateReader>;
 }
 
+async function openServedBackbone(
+  source: string,
+  options: ServerOptions & { server: string },
+  reporter: Reporter,
+): Promise<Backbone> {
+  const client = new Client(options, reporter);
+  const served = await findServedModel(client, options.servedModel ?? source);
+  const model = await describeModel(source, reporter);
+  const { shape } = model.architecture;
+  return {
+    ...model,
+    identity: { name: model.identity.name, fingerprint: served.fingerprint },
+    // A trace that the server would refuse is then kept as unscored, like any that is too long.
+    architecture: { ...model.architecture, shape: { ...shape, context: Math.min(shape.context, served.context) } },
+    unverified: true,
+    load: () => openServerReader(client, served, model),
+  };
+}
+
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
+  if (usesServer(options)) return openServedBackbone(source, options, reporter);
   const checkpoint = await openCheckpoint(source, reporter);
   return { ...checkpoint, load: () => openLocalReader(checkpoint, options, reporter) };
 }

@@ -1,9 +1,25 @@
 import type { WritesFile } from "../common/files";
 import { COUNT, WHOLE_NUMBER, type Limit } from "../common/limits";
 import type { DeviceOptions } from "../model/devices/options";
+import type { ServerOptions } from "../servers/options";
 
-export interface SampleRequest extends WritesFile, DeviceOptions {
+export const SQL_MATCHES = ["rows", "set"] as const;
+
+/** For prompts that are rewarded by running a query. */
+export interface SqlOptions {
+  /** The folder that holds `DB_ID/DB_ID.sqlite` for each prompt's `db_id`. */
+  databases?: string | undefined;
+  /** `set` ignores repeated rows and their order. */
+  sqlMatch?: (typeof SQL_MATCHES)[number] | undefined;
+  /** Seconds for each query. */
+  sqlTimeout?: number | undefined;
+}
+
+export const SQL_DEFAULTS = { sqlMatch: "rows", sqlTimeout: 30 } as const;
+
+export interface SampleRequest extends WritesFile, DeviceOptions, ServerOptions, SqlOptions {
   prompts: string;
+  /** A folder or a hub name; with a server, a model of that server's. */
   policy: string;
   groupSize: number;
   seed: number;
@@ -28,4 +44,14 @@ export interface SampleResult {
   traces: number;
   tokens: number;
   right: number | null;
+}
+
+/** What `Reporter.preview` is given: the earliest group that is not finished, and in the end the last one. */
+export interface SamplePreview {
+  /** From 1. */
+  prompt: number;
+  prompts: number;
+  question: string;
+  /** The whole group. One that has not begun has no text. */
+  answers: { text: string; finished: boolean }[];
 }

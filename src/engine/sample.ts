@@ -1,132 +1,103 @@
 import { fingerprint } from "../common/digest";
-import { UserError } from "../common/errors";
 import { prepareOutput } from "../common/files";
-import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
-import { counted } from "../common/text";
+import { counted, excerpt } from "../common/text";
 import { known, sum } from "../merci/statistics";
-import { openCheckpoint, type Checkpoint } from "../model/checkpoint";
-import { Decoder } from "../model/decoder";
-import { sampleBatch, type Sample } from "../model/sampling";
-import { VocabularyProjection } from "../model/vocabulary";
 import { Journal } from "../runs/journal";
-import { readPrompts, type Prompt } from "../traces/prompts";
-import { answersCorrectly } from "../traces/reward";
+import { usesServer } from "../servers/options";
 import { RUN_FORMAT_VERSION } from "../traces/merci-info";
+import { readPrompts, type Prompt } from "../traces/prompts";
 import type { Trace } from "../traces/trace";
-import { checkFits, renderPrompt } from "./encode";
 import type { SampleRequest, SampleResult } from "./sample-request";
+import { openLocalPolicy } from "./sampling/local-policy";
+import type { Answer, Policy, Slot } from "./sampling/policy";
+import { Rewards, type Verdict } from "./sampling/rewards";
+import { openServerPolicy } from "./sampling/server-policy";
+import { Watcher } from "./sampling/watcher";
 
-/** The key/value cache grows with the batch, so a larger group goes in several. */
-const MAX_BATCH = 16;
-
-interface EncodedPrompt {
-  template: Trace;
-  text: string;
-  ids: number[];
+function settingsOf({ seed, temperature, topP, maxTokens }: SampleRequest, policy: Policy): Record<string, unknown> {
+  return { ...policy.settings, seed, temperature, top_p: topP, max_tokens: maxTokens };
 }
 
-async function encodePrompt({ template, place }: Prompt, policy: Checkpoint): Promise<EncodedPrompt> {
-  try {
-    const { prompt: text } = renderPrompt(template, policy);
-    const ids = await policy.tokenizer.encodePrompt(text);
-    if (ids.length === 0) throw new UserError("it is empty");
-    // There must be room for one token of the answer.
-    checkFits([...ids, 0], policy);
-    return { template, text, ids };
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    throw new UserError(`${place} cannot be sampled: ${error.message}. Change or remove that prompt.`);
+/** Each prompt's answers, from the journal where an earlier job left them. */
+async function sampleGroups(
+  request: SampleRequest,
+  prompts: readonly Prompt[],
+  policy: Policy,
+  journal: Journal<Answer>,
+  reporter: Reporter,
+): Promise<Answer[][]> {
+  const settings = settingsOf(request, policy);
+  const promptKeys = prompts.map(({ template }, index) =>
+    fingerprint(JSON.stringify([settings, index, policy.given[index], template.messages])),
+  );
+  const keyOf = ({ prompt, answer }: Slot): string => `${promptKeys[prompt]}:${answer}`;
+  const slots = prompts.map((_, prompt) =>
+    Array.from({ length: request.groupSize }, (_, answer) => ({ prompt, answer })),
+  );
+  const groups = slots.map((group) => group.map((slot) => journal.get(keyOf(slot))));
+  const missing = slots.flat().filter(({ prompt, answer }) => !groups[prompt]![answer]);
+
+  const watcher = new Watcher(prompts, groups, reporter);
+  watcher.advance();
+  for await (const [slot, answer] of policy.sample(missing, watcher.grew)) {
+    journal.add(keyOf(slot), answer);
+    groups[slot.prompt]![slot.answer] = answer;
+    watcher.advance();
   }
+  await watcher.settle();
+  return groups as Answer[][];
 }
 
-async function stopIdsOf({ stop = [] }: SampleRequest, policy: Checkpoint): Promise<Set<number>> {
-  const stopIds = new Set(policy.stopIds);
-  for (const token of stop) {
-    const { ids } = await policy.tokenizer.encodeResponse(token);
-    const id = policy.tokenizer.idOf(token) ?? (ids.length === 1 ? ids[0] : undefined);
-    if (id === undefined) {
-      throw new UserError(`${JSON.stringify(token)} is ${counted(ids.length, "token")}, and a stop token must be one.`);
-    }
-    stopIds.add(id);
-  }
-  return stopIds;
-}
-
-function warnOfMissingTemplate(prompts: readonly EncodedPrompt[], policy: Checkpoint, reporter: Reporter): void {
-  const { name } = policy.identity;
-  if (!policy.chatTemplate && prompts.some(({ template }) => template.prompt === undefined)) {
-    reporter.warn(`${name} has no chat template, so it is given the bare text of each question.`);
-  }
-  const looksBare = ({ template }: EncodedPrompt): boolean => !/[<[]/.test(template.prompt ?? "<");
-  if (policy.chatTemplate && prompts.some(looksBare)) {
-    reporter.warn(
-      `"prompt" is given to ${name} exactly as written. For its chat template, use "question" or "messages".`,
-    );
-  }
-}
-
-async function toTrace(prompt: EncodedPrompt, sample: Sample, policy: Checkpoint, sampling: object): Promise<Trace> {
-  const response = await policy.tokenizer.decode(sample.ids);
-  const { answer } = prompt.template;
-  const correct = answer === undefined ? undefined : answersCorrectly(response, answer);
+function toTrace(seen: Trace, verdict: Verdict | null, sampling: Record<string, unknown>): Trace {
+  const prompt = seen.prompt !== undefined || seen.prompt_ids ? "exact" : "rebuilt";
   return {
-    ...prompt.template,
-    prompt: prompt.text,
-    response,
-    ...(correct !== undefined && { reward: Number(correct), correct }),
-    finish_reason: sample.finishReason,
-    prompt_ids: prompt.ids,
-    response_ids: sample.ids,
-    merci: { version: RUN_FORMAT_VERSION, prompt: "exact", sampling: { policy: policy.identity, ...sampling } },
+    ...seen,
+    ...(verdict && { reward: Number(verdict.correct), correct: verdict.correct }),
+    merci: { version: RUN_FORMAT_VERSION, prompt, sampling, ...(verdict?.sql && { sql: verdict.sql }) },
   };
+}
+
+function warnOfOddEndings(answers: readonly Answer[], reporter: Reporter): void {
+  const odd = answers
+    .map(({ fields }) => fields.finish_reason)
+    .filter((reason) => !["stop", "length"].includes(reason));
+  if (odd.length === 0) return;
+  const reasons = excerpt([...new Set(odd)].join(", "), 100);
+  reporter.warn(`The server ended ${counted(odd.length, "answer")} early (finish_reason: ${reasons}).`);
 }
 
 export async function sample(request: SampleRequest, reporter: Reporter): Promise<SampleResult> {
-  const { groupSize, seed, temperature, topP, maxTokens } = request;
-  const read = await readPrompts(request.prompts);
+  const prompts = await readPrompts(request.prompts);
   prepareOutput(request.out, [request.prompts], request.force ?? false);
-  const policy = await openCheckpoint(request.policy, reporter);
-  const prompts = await Promise.all(read.map((prompt) => encodePrompt(prompt, policy)));
-  warnOfMissingTemplate(prompts, policy, reporter);
-  const stopIds = await stopIdsOf(request, policy);
-  const sampling = { seed, temperature, top_p: topP, max_tokens: maxTokens, stop_ids: [...stopIds] };
+  const journal = await Journal.open<Answer>(request.out);
+  const rewards = new Rewards(request, reporter);
+  try {
+    await rewards.prepare(prompts);
+    const policy = await (usesServer(request)
+      ? openServerPolicy(request, prompts, reporter)
+      : openLocalPolicy(request, prompts, reporter));
+    const groups = await sampleGroups(request, prompts, policy, journal, reporter).finally(() => policy.release());
+    warnOfOddEndings(groups.flat(), reporter);
 
-  reporter.progress({ stage: `Loading ${policy.identity.name}` });
-  const model = { decoder: await Decoder.load(policy), projection: await VocabularyProjection.load(policy) };
-
-  const sampleGroup = async ({ ids }: EncodedPrompt, index: number): Promise<Sample[]> => {
-    const prefix = await model.decoder.runPrompt(ids);
-    const room = Math.min(maxTokens, policy.architecture.shape.context - ids.length);
-    const streams = Array.from({ length: groupSize }, (_, answer) => seededRandom("sample", seed, index, answer));
-    const samples: Sample[] = [];
-    while (samples.length < groupSize) {
-      const batch = streams.slice(samples.length, samples.length + MAX_BATCH);
-      const onStep = (length: number): void =>
-        reporter.progress({
-          stage: "Sampling",
-          done: index,
-          total: prompts.length,
-          unit: `prompts, at token ${length}`,
-        });
-      samples.push(
-        ...(await sampleBatch(model, prefix, batch, { temperature, topP, maxTokens: room, stopIds }, onStep)),
-      );
+    const traces: Trace[] = [];
+    for (const [index, prompt] of prompts.entries()) {
+      reporter.progress({ stage: "Rewarding", done: index, total: prompts.length, unit: "prompts" });
+      for (const { fields } of groups[index]!) {
+        const verdict = await rewards.judge(prompt, fields.response);
+        // A line of an earlier run may serve as a prompt, and its reasoning is not this answer's.
+        const seen = { ...prompt.template, reasoning_content: undefined, ...policy.given[index], ...fields };
+        traces.push(toTrace(seen, verdict, settingsOf(request, policy)));
+      }
     }
-    return samples;
-  };
+    rewards.warnOfTimeouts();
+    await journal.finish(traces);
 
-  const journal = await Journal.open<Sample[]>(request.out);
-  const traces: Trace[] = [];
-  for (const [index, prompt] of prompts.entries()) {
-    const key = fingerprint(JSON.stringify([policy.identity.fingerprint, sampling, groupSize, index, prompt.ids]));
-    if (!journal.get(key)) journal.add(key, await sampleGroup(prompt, index));
-    for (const one of journal.get(key)!) traces.push(await toTrace(prompt, one, policy, sampling));
+    const given = known(traces.map(({ reward }) => reward));
+    const tokens = sum(groups.flat().map((answer) => answer.tokens));
+    return { traces: traces.length, tokens, right: given.length > 0 ? sum(given) : null };
+  } finally {
+    journal.close();
+    await rewards.close();
   }
-  await Promise.all([model.decoder.release(), model.projection.release()]);
-  await journal.finish(traces);
-
-  const rewards = known(traces.map(({ reward }) => reward));
-  const tokens = sum(traces.map((trace) => trace.response_ids!.length));
-  return { traces: traces.length, tokens, right: rewards.length > 0 ? sum(rewards) : null };
 }

@@ -4,7 +4,7 @@ import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
 import { sample } from "../../src/engine/sample";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { drawToken } from "../../src/model/sampling";
-import { answersCorrectly } from "../../src/traces/reward";
+import { answersCorrectly } from "../../src/traces/reward/maths";
 import { fileOf, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 
 async function sampled(prompts, request = {}) {
@@ -72,6 +72,44 @@ describe("sampling", () => {
     );
   });
 
+  it("previews the answers as they grow, a few times a second, and ends on the finished group", async () => {
+    const [out, previews, started] = [fresh(), [], performance.now()];
+    const request = { ...SAMPLING_DEFAULTS, groupSize: 3, maxTokens: 40, policy: tiny("qwen2"), out };
+    await sample({ ...request, prompts: fileOf(prompts) }, { ...recorder(), preview: (data) => previews.push(data) });
+    expect(previews.length).toBeLessThanOrEqual(1 + (performance.now() - started) / 200);
+    expect(previews[0]).toEqual({
+      prompt: 1,
+      prompts: 2,
+      question: "How many jars?",
+      answers: Array(3).fill({ text: "", finished: false }),
+    });
+    const traces = linesOf(out);
+    for (const { prompt, answers } of previews) {
+      answers.forEach(({ text }, index) =>
+        expect(traces[3 * (prompt - 1) + index].response.startsWith(text)).toBe(true),
+      );
+    }
+    expect(previews.at(-1).answers).toEqual(
+      traces.slice(3).map(({ response }) => ({ text: response, finished: true })),
+    );
+  });
+
+  it("goes on from an interrupted job to the same answers", async () => {
+    const request = {
+      ...SAMPLING_DEFAULTS,
+      maxTokens: 24,
+      prompts: fileOf(prompts),
+      policy: tiny("qwen2"),
+      out: fresh(),
+    };
+    const progress = ({ stage, done }) => stage === "Sampling" && done === 1 && expect.unreachable("interrupted");
+    await expect(sample(request, { ...recorder(), progress })).rejects.toThrow("interrupted");
+    const resumed = recorder();
+    await sample(request, resumed);
+    expect(resumed.stages.find(({ stage }) => stage === "Sampling").done).toBe(1);
+    expect(linesOf(request.out)).toEqual(await sampled(prompts));
+  });
+
   it("stops at the end of the context", async () => {
     const policy = variantOf("qwen2", { max_position_embeddings: 6 });
     expect(Math.max(...idsOf(await sampled([{ prompt: "qz" }], { policy })).map((ids) => ids.length))).toBe(4);
@@ -93,44 +131,4 @@ describe("sampling", () => {
   ])("refuses %j %j", async (rows, request, message) => {
     await expect(sampled(rows, request)).rejects.toThrow(message);
   });
-});
-
-describe("the reward", () => {
-  it.each([
-    ["so \\boxed{3}, no: \\boxed{4}. That took 9 steps.", "4"],
-    ["\\boxed{\\dfrac{1}{2}}", "0.5"],
-    ["\\boxed{\\{1, 2\\}}", "\\{1,2\\}"],
-    ["\\boxed{7} and then \\boxed{8", "7"],
-    ["It costs $1,250.50.", "1250.5"],
-    ["10-3", "3"],
-    ["\\boxed{18 \\text{ dollars}}", "18"],
-    ["\\boxed{90^\\circ}", "90"],
-    ["\\boxed{x = 5}", "5"],
-    ["\\boxed{\\textbf{7}}", "7"],
-    ["\\boxed{\\frac12}", "\\frac{1}{2}"],
-    ["\\boxed{-\\frac{3}{4}}", "-0.75"],
-    ["\\boxed{1\\frac{1}{2}}", "1.5"],
-    ["It is 12 cm^2.", "12"],
-    ["so $2\\sqrt{3}$", "2\\sqrt{3}"],
-    ["x = −3.", "-3"],
-    ["about 3/4", "0.75"],
-    ["\\boxed{\\$18.00}", "She makes 9 * 2.\n#### 18"],
-  ])("accepts %j for %j", (response, answer) => expect(answersCorrectly(response, answer)).toBe(true));
-
-  it.each([
-    ["\\boxed{3} but 4", "4"],
-    ["4 and then 5", "4"],
-    ["x = -3", "3"],
-    ["14", "4"],
-    ["so \\frac{1}{2}", "2"],
-    ["so $2\\sqrt{3}$", "3"],
-    ["so 2^3", "3"],
-    ["\\boxed{1 1/2}", "5.5"],
-    ["\\boxed{5 \\text{ million}}", "5"],
-    ["1/4", "4"],
-    ["\\boxed{}", "0"],
-    ["no idea", "0"],
-    ["\\boxed{1,2}", "12"],
-    ["12345678901234567891", "12345678901234567890"],
-  ])("rejects %j for %j", (response, answer) => expect(answersCorrectly(response, answer)).toBe(false));
 });

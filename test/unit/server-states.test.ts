@@ -1,0 +1,101 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { openBackbone } from "../../src/engine/backbone";
+import { score } from "../../src/engine/score";
+import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
+import { json, listing, runCli, serve } from "../support/server";
+
+const MODEL = tiny("qwen2");
+const WIDTH = 32;
+let local, reader;
+beforeAll(async () => {
+  local = await openBackbone(MODEL, { device: "cpu" }, recorder());
+  reader = await local.load();
+});
+afterAll(() => reader.release());
+
+/** Answers as vLLM 0.35 does, with the tiny model's states. `change` may spoil the reply. */
+const vllm = (change = () => ({}), routes = {}) =>
+  serve({
+    "/v1/models": listing({ id: "tiny", root: MODEL, owned_by: "vllm", max_model_len: 700 }),
+    "/tokenize": async ({ prompt }, reply) =>
+      json(reply, { tokens: (await local.tokenizer.encodeResponse(prompt)).ids }),
+    "/pooling": async ({ input }, reply) => {
+      let states = [];
+      for await (const { chunks } of reader.read([{ promptIds: [], ids: input }], () => {})) {
+        states = chunks.flatMap(({ data }) => [...data]);
+      }
+      const right = { model: "tiny", shape: [input.length, WIDTH], values: Float32Array.from(states) };
+      const { model, shape, values } = { ...right, ...change(right) };
+      const item = { index: 0, embed_dtype: "float32", endianness: "little", start: 0, end: values.byteLength, shape };
+      reply.writeHead(200, { metadata: JSON.stringify({ model, data: [item] }) }).end(Buffer.from(values.buffer));
+    },
+    ...routes,
+  });
+
+const load = async (server) => (await openBackbone(MODEL, { server: server.url }, recorder())).load();
+
+const TRACES = [
+  { prompt: "How many jars?", response: "Crate 1 holds 12 jars." },
+  { prompt: "How many jars?", response: "qz".repeat(300) },
+  { response: "No prompt." },
+  { prompt: "Nothing?", response: "" },
+];
+
+describe("states from vLLM", () => {
+  it("score as local ones do, with no weights here, and a trace past the server's context stays unscored", async () => {
+    const model = variantOf("qwen2");
+    rmSync(join(model, "model.safetensors"));
+    const inputs = [fileOf([...TRACES, { response: "qz".repeat(400) }])];
+    const [server, here, there] = [await vllm(), fresh(), fresh()];
+    const request = { inputs, head: fixture("heads/linear.safetensors") };
+    await score({ ...request, model: MODEL, out: here }, recorder());
+    await score({ ...request, model, server: server.url, servedModel: "tiny", concurrency: 1, out: there }, recorder());
+
+    const [ours, theirs] = [linesOf(here), linesOf(there)];
+    TRACES.forEach((_, line) =>
+      expect(theirs[line].inverse_counts).toEqual(ours[line].inverse_counts.map((u) => expect.closeTo(u, 3))),
+    );
+    expect(theirs[0].merci).toMatchObject({ device: "server", precision: "fp32" });
+    expect(theirs[0].merci.model.fingerprint).toMatch(/^served-/);
+    expect(theirs.at(-1).merci.unscored).toMatch(/context of .* is 700/);
+    expect(server.bodiesAt("/pooling")[0]).toMatchObject({ model: "tiny", task: "token_embed", use_activation: false });
+  });
+
+  it("fit a head from the command line, which holds no key", async () => {
+    const [server, out] = [await vllm(), fresh("head.safetensors")];
+    const flags = ["--model", MODEL, "--server", server.url, "--concurrency", "1", "--features", "64", "--out", out];
+    const { status, stderr } = await runCli(["fit", fileOf(TRACES), ...flags], { MERCI_LENS_API_KEY: "made-up" });
+    expect(status, stderr).toBe(0);
+    expect(new Set(server.requests.map(({ key }) => key))).toEqual(new Set(["Bearer made-up"]));
+    expect(readFileSync(out, "latin1") + stderr).not.toContain("made-up");
+  });
+
+  it.each([
+    ["bf16", 0xffff0000],
+    ["fp16", 0xffffe000],
+  ])("are known for %s by their digits", async (precision, mask) => {
+    const narrow = ({ values }) => ({ values: new Uint32Array(values.buffer).map((bits) => bits & mask) });
+    expect((await load(await vllm(narrow))).precision).toBe(precision);
+  });
+
+  it.each([
+    ["normalises its states", ({ values }) => ({ values: values.map(() => WIDTH ** -0.5) })],
+    ["pools its states", ({ values }) => ({ shape: [WIDTH], values: values.slice(0, WIDTH) })],
+    ["gives 1 state for", ({ values }) => ({ shape: [1, WIDTH], values: values.slice(0, WIDTH) })],
+    ["gives states 16 wide", ({ shape }) => ({ shape: [shape[0], 16] })],
+    ["sent 8 bytes", ({ values }) => ({ values: values.slice(0, 2) })],
+    ["answers with other", () => ({ model: "other" })],
+  ])("are refused where the server %s", async (message, change) =>
+    expect(load(await vllm(change))).rejects.toThrow(message),
+  );
+
+  it.each([
+    ["has another tokenizer", { "/tokenize": (_, reply) => json(reply, { tokens: [1] }) }],
+    ["Start vLLM with --runner pooling", { "/pooling": undefined }],
+    ["does not give states as vLLM does", { "/pooling": (_, reply) => json(reply, { data: [] }) }],
+  ])("are refused with %j", async (message, routes) =>
+    expect(load(await vllm(undefined, routes))).rejects.toThrow(message),
+  );
+});
