@@ -1,21 +1,29 @@
-"""Writes the PyTorch reference values that the tests replay without Python.
+"""Writes the PyTorch reference values that the tests replay without Python. Those that exist are left alone.
 
-pip install torch transformers safetensors
+pip install torch transformers peft trl onnxscript
 python scripts/make_references.py
 """
 
 import json
 import shutil
+import tempfile
+import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from datasets import Dataset
+from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import save_file
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
+from trl import GRPOConfig, GRPOTrainer
 
 FIXTURES = Path(__file__).resolve().parent.parent / "test" / "fixtures"
+CHECKPOINTS = FIXTURES / "checkpoints"
 PRETRAINED = ["HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"]
 
 MESSAGES = [
@@ -60,6 +68,40 @@ TINY: list[tuple[str, str, torch.dtype, dict[str, Any]]] = [
     ),
     ("llama-sharded", "llama", torch.bfloat16, {**SMALL, "rope_parameters": LINEAR_ROPE}),
     ("gpt2", "gpt2", torch.float32, {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 256}),
+    ("qwen3", "qwen3", torch.bfloat16, {**SMALL, "head_dim": 16, "attention_bias": True}),
+    ("mistral", "mistral", torch.bfloat16, {**SMALL, "num_key_value_heads": 4, "sliding_window": 24}),
+]
+
+YARN = {"factor": 4.0, "original_max_position_embeddings": 512}
+TUNED_YARN = {"rope_type": "yarn", "rope_theta": 5000.0, "beta_fast": 16, "beta_slow": 2, "truncate": False}
+
+# Name, checkpoint, changes to its config. These need no weights of their own.
+VARIANTS: list[tuple[str, str, dict[str, Any]]] = [
+    ("llama2", "llama-sharded", {"rope_parameters": None, "rope_scaling": None}),
+    ("qwen2-yarn", "qwen2", {"rope_parameters": None, "rope_theta": 1e6, "rope_scaling": {"type": "yarn", **YARN}}),
+    ("llama-yarn", "llama", {"rope_parameters": {**YARN, **TUNED_YARN, "mscale": 1.5, "mscale_all_dim": 0.5}}),
+    (
+        "qwen2-window",
+        "qwen2",
+        {"use_sliding_window": True, "sliding_window": 300, "max_window_layers": 1, "layer_types": None},
+    ),
+]
+
+# Name, base, LoraConfig.
+ADAPTERS: list[tuple[str, str, dict[str, Any]]] = [
+    ("qwen2-lora", "qwen2", {"target_modules": "all-linear", "modules_to_save": ["embed_tokens"]}),
+    (
+        "llama-rslora",
+        "llama",
+        {
+            "target_modules": ["q_proj", "v_proj", "down_proj", "lm_head"],
+            "use_rslora": True,
+            "bias": "all",
+            "rank_pattern": {"layers.1.self_attn.q_proj": 3},
+            "alpha_pattern": {"v_proj": 1},
+        },
+    ),
+    ("gpt2-lora", "gpt2", {"target_modules": ["c_attn", "c_proj"], "fan_in_fan_out": True}),
 ]
 
 
@@ -106,8 +148,15 @@ def save_tiny_checkpoint(folder: Path, model_type: str, dtype: torch.dtype, sett
     tokenizer.save_pretrained(folder)
 
 
-def write_reference(source: str, out: Path, tokenizer: Any) -> None:
-    model: Any = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+def load(source: str | Path) -> Any:
+    return AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+
+
+def tokenizer_of(name: str) -> Any:
+    return PreTrainedTokenizerFast.from_pretrained(CHECKPOINTS / name)
+
+
+def write_reference(model: Any, tokenizer: Any, out: Path, **more_facts: Any) -> None:
     if tokenizer.chat_template:
         prompt = tokenizer.apply_chat_template(MESSAGES, add_generation_prompt=True, tokenize=False)
     else:
@@ -138,8 +187,9 @@ def write_reference(source: str, out: Path, tokenizer: Any) -> None:
         "long_ids": long_ids,
         "long_rows": long_rows,
         "greedy_ids": greedy[len(prompt_ids) :],
+        **more_facts,
     }
-    if source.endswith("qwen2"):
+    if out.stem == "qwen2":
         tensors |= write_heads(tensors["hidden"])
     save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, out, {"facts": json.dumps(facts)})
 
@@ -165,19 +215,86 @@ def write_heads(hidden: torch.Tensor) -> dict[str, torch.Tensor]:
     return counts
 
 
+def make_tiny(model_type: str, dtype: torch.dtype, settings: dict[str, Any], out: Path) -> None:
+    save_tiny_checkpoint(CHECKPOINTS / out.stem, model_type, dtype, settings)
+    write_reference(load(CHECKPOINTS / out.stem), tokenizer_of(out.stem), out)
+
+
+def make_variant(base: str, changes: dict[str, Any], out: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(shutil.copytree(CHECKPOINTS / base, folder, dirs_exist_ok=True)) / "config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+        write_reference(load(folder), tokenizer_of(base), out, base=base, changes=changes)
+
+
+def make_adapter(base: str, settings: dict[str, Any], out: Path) -> None:
+    folder = CHECKPOINTS / out.stem
+    model: Any = get_peft_model(load(CHECKPOINTS / base), LoraConfig(r=2, lora_alpha=3, **settings))
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            parameter.normal_(0.0, 0.2)
+    model.peft_config["default"].base_model_name_or_path = f"../{base}"
+    model.to(torch.bfloat16).save_pretrained(folder, save_embedding_layers=False)
+    (folder / "README.md").unlink()
+    # Not merged, so that PEFT's own forward pass is the reference.
+    adapted: Any = PeftModel.from_pretrained(load(CHECKPOINTS / base), folder)
+    write_reference(adapted.get_base_model(), tokenizer_of(base), out)
+
+
+def make_trained(out: Path) -> None:
+    """One step of GRPO, as TRL saves it."""
+    with tempfile.TemporaryDirectory() as run, torch.enable_grad():
+        settings = {"max_steps": 1, "learning_rate": 0.02, "num_generations": 4, "max_completion_length": 8}
+        GRPOTrainer(
+            model=load(CHECKPOINTS / "qwen2"),
+            processing_class=tokenizer_of("qwen2"),
+            reward_funcs=lambda completions, **_: [float(len(text)) for text in completions],
+            train_dataset=Dataset.from_dict({"prompt": ["Crate 1 holds", "Crate 2 holds"]}),
+            args=GRPOConfig(run, use_cpu=True, bf16=False, report_to="none", save_only_model=True, **settings),
+        ).train()
+        folder = CHECKPOINTS / out.stem / "checkpoint-1"
+        # The arguments hold this machine's paths.
+        shutil.copytree(Path(run) / folder.name, folder, ignore=shutil.ignore_patterns("training_args.bin"))
+    write_reference(load(folder), tokenizer_of("qwen2"), out)
+
+
+def make_export(out: Path) -> None:
+    """The tiny Qwen2 as PyTorch exports it, with its weights in a file beside it."""
+    ids = torch.arange(8)[None]
+    length = torch.export.Dim("length", max=2048)
+    backbone = load(CHECKPOINTS / "qwen2").base_model
+    backbone.config.use_cache = False
+    program: Any = torch.onnx.export(
+        backbone,
+        kwargs={"input_ids": ids, "attention_mask": torch.ones_like(ids)},
+        dynamic_shapes={"input_ids": {1: length}, "attention_mask": {1: length}},
+        output_names=["last_hidden_state"],
+    )
+    for node in program.model.graph.all_nodes():
+        # Stack traces, with this machine's paths.
+        node.metadata_props.clear()
+    out.parent.mkdir(exist_ok=True)
+    program.save(out, external_data=True)
+
+
+def make_pretrained(name: str, out: Path) -> None:
+    write_reference(load(name), AutoTokenizer.from_pretrained(name), out)
+
+
 def main() -> None:
-    torch.manual_seed(0)
     torch.set_grad_enabled(False)
-    references = FIXTURES / "references"
-    references.mkdir(parents=True, exist_ok=True)
-    for name, model_type, dtype, settings in TINY:
-        folder = FIXTURES / "checkpoints" / name
-        save_tiny_checkpoint(folder, model_type, dtype, settings)
-        write_reference(
-            str(folder), references / f"{name}.safetensors", PreTrainedTokenizerFast.from_pretrained(folder)
-        )
-    for name in PRETRAINED:
-        write_reference(name, references / f"{name.split('/')[1]}.safetensors", AutoTokenizer.from_pretrained(name))
+    references: dict[str, Callable[[Path], None]] = {
+        **{name: partial(make_tiny, model_type, dtype, settings) for name, model_type, dtype, settings in TINY},
+        **{name: partial(make_variant, base, changes) for name, base, changes in VARIANTS},
+        **{name: partial(make_adapter, base, settings) for name, base, settings in ADAPTERS},
+        "trl": make_trained,
+        **{name.split("/")[1]: partial(make_pretrained, name) for name in PRETRAINED},
+    }
+    makers = {FIXTURES / "references" / f"{name}.safetensors": make for name, make in references.items()}
+    for out, make in (makers | {CHECKPOINTS / "qwen2-onnx" / "model.onnx": make_export}).items():
+        if not out.exists():
+            torch.manual_seed(zlib.crc32(out.stem.encode()))
+            make(out)
 
 
 if __name__ == "__main__":

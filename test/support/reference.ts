@@ -3,6 +3,7 @@ import { seededRandom } from "../../src/common/random";
 import { score } from "../../src/engine/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
+import { openLocalReader } from "../../src/model/local-reader";
 import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/safetensors";
 import { sampleBatch } from "../../src/model/sampling";
 import { allRows } from "../../src/model/tensor";
@@ -35,6 +36,30 @@ export async function statesOf(decoder, promptIds, ids, chunkTokens = undefined)
   const { cache } = await decoder.runPrompt(promptIds);
   for await (const { hidden } of decoder.prefill(cache, ids, chunkTokens)) rows.push(...allRows(hidden));
   return rows;
+}
+
+/** Each sequence's states, as scoring reads them. */
+export async function readAll(checkpoint, sequences, options = {}, { reporter = recorder(), isDone } = {}) {
+  const reader = await openLocalReader(checkpoint, options, reporter);
+  const states = [];
+  for await (const { sequence, chunks } of reader.read(sequences, () => {}, isDone)) {
+    states[sequences.indexOf(sequence)] = chunks.flatMap(allRows);
+  }
+  await reader.release();
+  return states;
+}
+
+/** Two groups and a stray, with answers that part late, repeat, end inside another, or are empty. */
+export function branchingSequences(longest) {
+  const random = seededRandom("branches");
+  const words = (share) => Array.from({ length: Math.ceil(share * longest) }, () => 3 + Math.floor(200 * random()));
+  const [first, second, answer] = [words(0.7), words(0.1), words(1)];
+  const answers = [answer, [...answer.slice(0, 70), ...words(0.6)], answer, answer.slice(0, 9), words(0.8), []];
+  return [
+    ...answers.map((ids) => ({ promptIds: first, ids })),
+    ...[words(0.05), words(0.9)].map((ids) => ({ promptIds: second, ids })),
+    { promptIds: [], ids: words(0.2) },
+  ];
 }
 
 export function itMatchesTransformers(source, referenceName) {

@@ -5,13 +5,18 @@ import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
 import { itCutsTextIntoTokens } from "../support/awkward-text";
 import { editJson, recorder, tiny, variantOf } from "../support/files";
-import { itMatchesTransformers } from "../support/reference";
+import { itMatchesTransformers, referenceOf } from "../support/reference";
 
 const open = (folder) => openCheckpoint(folder, recorder());
 const load = async (folder) => Decoder.load(await open(folder));
 
-describe.each(["qwen2", "llama", "llama-sharded", "gpt2"])("a random %s", (name) => {
+describe.each(["qwen2", "qwen3", "llama", "llama-sharded", "mistral", "gpt2"])("a random %s", (name) => {
   itMatchesTransformers(tiny(name), name);
+});
+
+describe.each(["llama2", "qwen2-yarn", "llama-yarn", "qwen2-window"])("the config of %s", (name) => {
+  const { base, changes } = referenceOf(name);
+  itMatchesTransformers(variantOf(base, changes), name);
 });
 
 describe("a config from transformers 4", () => {
