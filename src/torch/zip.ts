@@ -38,7 +38,9 @@ export async function listZip(path: string): Promise<Map<string, ZipEntry>> {
   try {
     zip = await openPromise(path, { autoClose: false });
     for await (const entry of zip.eachEntry()) {
-      const { fileDataStart } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
+      const { fileDataStart, fileName: ownName } = await zip.readLocalFileHeaderPromise(entry);
+      // No checksum covers a name, and an entry under a damaged one would be passed over unseen.
+      if (!ownName.equals(entry.fileNameRaw)) throw new Error("an entry has two names");
       const { fileName, compressedSize, compressionMethod, uncompressedSize: size, crc32 } = entry;
       const read = (): Buffer => {
         try {

@@ -8,9 +8,13 @@ import { contentText, responseText } from "./turns";
 /** A reward's parts by name. One that has no value for this trace is undefined. */
 export type Components = Record<string, number | undefined>;
 
-/** Entries that are no numbers, such as the predicted answer, are no parts of the reward. */
+const ANSWER_NAME = /^(?:pred|prediction|(?:extracted_|predicted_)?answer|gt|ground_truth)$/i;
+
+/** The answers that a grader compared are no parts of the reward, and nor is anything that is no number. */
 function componentsIn(value: object): Components {
-  const entries = Object.entries(value).map(([name, part]) => [name, scalar(part)] as const);
+  const entries = Object.entries(value).flatMap(([name, part]) =>
+    ANSWER_NAME.test(name) ? [] : [[name, scalar(part)] as const],
+  );
   return Object.fromEntries(entries.filter(([, part]) => part === undefined || Number.isFinite(part))) as Components;
 }
 

@@ -6,10 +6,10 @@ import { ROOT } from "./files";
 import { canRun } from "./needs";
 
 // Other people's data, which is never committed.
-const FOLDER = join(ROOT, "../shared/rollouts");
+export const PUBLISHED = join(ROOT, "../shared/rollouts");
 
 export const hasPublished = (tests) =>
-  canRun(tests, existsSync(FOLDER), "../shared/rollouts is missing", { optionalInCi: true });
+  canRun(tests, existsSync(PUBLISHED), "../shared/rollouts is missing", { optionalInCi: true });
 
 export const published = async (name) =>
-  (await importTraces([join(FOLDER, name)], {}, expect.unreachable)).map(({ trace }) => trace);
+  (await importTraces([join(PUBLISHED, name)], {}, expect.unreachable)).map(({ trace }) => trace);

@@ -1,21 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { importTraces } from "../../src/traces/import";
-import { fileOf, fresh } from "../support/files";
-
-async function read(contents, options = {}) {
-  const warnings = [];
-  const paths = typeof contents === "function" ? contents() : [fileOf(contents)];
-  const imported = await importTraces(paths, options, (warning) => warnings.push(warning));
-  return { traces: imported.map(({ trace }) => trace), warnings };
-}
-const tracesOf = async (...args) => (await read(...args)).traces;
-const groupSizes = (traces) =>
-  [...new Set(traces.map(({ step, group }) => `${step} ${group}`))].map(
-    (key) => traces.filter(({ step, group }) => `${step} ${group}` === key).length,
-  );
+import { fileOf } from "../support/files";
+import { folderOf, groupSizes, read, tracesOf } from "../support/importing";
 
 describe("our own format", () => {
   it("carries unknown fields, and moves one whose name is ours under source", async () => {
@@ -130,11 +115,8 @@ describe("verl", () => {
   });
 
   it("reads a folder in the order of its steps", async () => {
-    const folder = fresh();
-    mkdirSync(folder);
-    for (const step of [10, 9])
-      writeFileSync(join(folder, `${step}.jsonl`), JSON.stringify({ input: "i", output: "o", step }));
-    writeFileSync(join(folder, "9.merci.jsonl"), '{"response": "ours"}');
+    const dump = (step) => [{ input: "i", output: "o", step }];
+    const folder = folderOf({ "10.jsonl": dump(10), "9.jsonl": dump(9), "9.merci.jsonl": [{ response: "ours" }] });
     expect((await tracesOf(() => [folder])).map(({ step }) => step)).toEqual([9, 10]);
   });
 
@@ -220,41 +202,5 @@ describe("a row of several responses", () => {
     ]);
     expect(groupSizes(traces)).toEqual([2]);
     expect(warnings).toEqual([expect.stringContaining('no record has a value at "typo"')]);
-  });
-});
-
-describe("files as people save them", () => {
-  const clean = [
-    { group: "a", response: "é\u2028x", reward: 1 },
-    { group: "a", response: "", reward: 0.5 },
-  ];
-  const lines = clean.map((row) => JSON.stringify(row));
-
-  it.each([
-    ["a byte-order mark, CRLF and blank lines", `\uFEFF${lines.join("\r\n\r\n")}\r\n`],
-    ["UTF-16", Buffer.from(`\uFEFF${lines.join("\n")}`, "utf16le")],
-    ["a JSON array", JSON.stringify(clean, null, 2)],
-    ["gzip", gzipSync(lines.join("\n"))],
-    ["other letter case and numbers as text", lines.join("\n").replaceAll("reward", "Reward").replace("0.5", '"0.5"')],
-  ])("%s", async (_, content) => {
-    expect(await read(content)).toEqual({ traces: clean, warnings: [] });
-  });
-
-  it("skips a bad record by its line, reads the rest, and counts", async () => {
-    const { traces, warnings } = await read(
-      [lines[0], '{"response":"r","reward":"high"}', lines[1], '{"respon'].join("\n"),
-    );
-    expect(traces).toEqual(clean);
-    expect(warnings.join("\n")).toMatch(
-      /line 2: "reward".*"high".*\n.*line 4: it is not valid JSON.*\n.*2 records skipped/,
-    );
-  });
-
-  it.each([
-    ["is empty", ""],
-    ["not valid UTF-8", Buffer.from(lines[0], "latin1")],
-    ["run format 2", `${lines[0]}\n{"response":"r","merci":{"version":2}}`],
-  ])("refuses a file that %s", async (message, content) => {
-    await expect(read(content)).rejects.toThrow(message);
   });
 });
