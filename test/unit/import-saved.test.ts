@@ -81,6 +81,8 @@ describe("tables as people save them", () => {
   it.each([
     ["commas", csv],
     ["tabs", table("\t")],
+    ["a space after each comma", table(", ")],
+    ["a space after each comma, except before a quote", table(", ").replaceAll(', "', ',"')],
     ["semicolons and decimal commas", table(";", withDecimalCommas)],
     ["a byte-order mark and CRLF", `\uFEFF${csv.replaceAll("\n", "\r\n")}`],
     ["Excel's UTF-16 with tabs", utf16(`\uFEFF${table("\t")}`)],
@@ -91,6 +93,12 @@ describe("tables as people save them", () => {
     for (const name of ["rollouts.csv", "export"]) {
       expect(await read(content, {}, name)).toEqual({ traces: clean, warnings: [] });
     }
+  });
+
+  it("takes a row of totals for no trace", async () => {
+    const { traces, warnings } = await read(`${csv}Total,9,,,0.75,\n`, {}, "a.csv");
+    expect(traces).toEqual(clean);
+    expect(warnings[0]).toMatch(/line 6: it sums up other rows/);
   });
 
   it("reads the lists and dicts that pandas writes into cells", async () => {

@@ -5,7 +5,8 @@ import { keyForm } from "../paths";
 
 /** What the start of a table shows about the whole. */
 export interface TableShape {
-  delimiter: string;
+  /** Where a space follows each delimiter of the header, it is no part of the cells, and there are two of these. */
+  delimiters: string[];
   /** How many rows stand above the header, blank ones too. */
   titleRows: number;
   /** How many of the header's names are ones that formats use. */
@@ -39,7 +40,9 @@ function shapeWith(delimiter: string, head: Buffer, text: ReadonlySet<string>): 
     .flatMap((row) => row.filter((_, at) => !text.has(keyForm(header[at] ?? ""))));
   const marks = [...new Set(values.flatMap((cell) => markIn(cell.trim()) ?? []))];
   const mark = marks.length === 1 ? marks[0] : undefined;
-  return { delimiter, titleRows, known: knownIn(header), mark, width: widthOf(header) };
+  const isSpaced = header.length > 1 && header.slice(1).every((name) => name.startsWith(" "));
+  const delimiters = isSpaced ? [`${delimiter} `, delimiter] : [delimiter];
+  return { delimiters, titleRows, known: knownIn(header), mark, width: widthOf(header) };
 }
 
 /** The delimiter is the one that shows a header of names we know, or else the widest header nearest the top. */

@@ -12,10 +12,12 @@ import { CSV_OPTIONS, isBlank, type TableShape } from "./table-shape";
 /** Cells are bytes until their row is whole; null stands for rows that broken quotes have run together. */
 type Row = { cells: Buffer[] | null; first: number; last: number; unfinished?: boolean };
 
+const SUMMARY_LABEL = /^\s*(?:(?:grand |sub)?totals?|sum|average|mean):?\s*$/i;
+
 const breaksIn = (bytes: Buffer): number => bytes.toString("latin1").match(/\r\n?|\n/g)?.length ?? 0;
 
 /** Lines are counted here, because csv-parse counts a CRLF inside quotes as two. */
-async function* rowsOf(source: Source, delimiter: string, following: boolean): AsyncGenerator<Row> {
+async function* rowsOf(source: Source, delimiters: string[], following: boolean): AsyncGenerator<Row> {
   const rows: Row[] = [];
   let unread: Buffer[] = [];
   let [fed, consumed, line] = [0, 0, 1];
@@ -28,7 +30,7 @@ async function* rowsOf(source: Source, delimiter: string, following: boolean): A
     return passed;
   };
   const parser = parse({
-    ...{ ...CSV_OPTIONS, delimiter, bom: false, encoding: null, skip_records_with_error: true },
+    ...{ ...CSV_OPTIONS, delimiter: delimiters, bom: false, encoding: null, skip_records_with_error: true },
     on_skip: (error) => void (fault = error),
     on_record: (record, { bytes }) => {
       const cells = record as unknown as Buffer[];
@@ -71,7 +73,7 @@ function headerOf(cells: string[], place: string): string[] {
 /** CSV and its kin. An empty cell is no value, except that a response may be empty. */
 export async function* readTable(
   source: Source,
-  { delimiter, titleRows, mark }: TableShape,
+  { delimiters, titleRows, mark }: TableShape,
   { columns, following = false }: ReadOptions,
 ): AsyncGenerator<ReadRecord> {
   // Where every line break is a CRLF, those inside the cells were converted with the rest.
@@ -84,6 +86,11 @@ export async function* readTable(
     if (cells.length < needed || !cells.slice(names.length).every(isBlank)) {
       return { problem: `it has ${counted(cells.length, "cell")}, and the header has ${names.length}` };
     }
+    const hasResponse = names.some((name, at) => columns?.response.has(keyForm(name)) && !isBlank(cells[at] ?? ""));
+    // It would otherwise pass for an empty response with a very large reward.
+    if (!hasResponse && SUMMARY_LABEL.test(cells.find((cell) => !isBlank(cell))!)) {
+      return { problem: "it sums up other rows, and is no trace" };
+    }
     const entries = names.flatMap((name, at): [string, unknown][] => {
       const [cell = "", form] = [cells[at], keyForm(name)];
       if (isBlank(cell) && !columns?.response.has(form)) return [];
@@ -92,7 +99,7 @@ export async function* readTable(
     return { record: Object.fromEntries(entries) };
   }
 
-  for await (const row of rowsOf(source, delimiter, following)) {
+  for await (const row of rowsOf(source, delimiters, following)) {
     if (above++ < titleRows) continue;
     const place = linesFrom(row.first, row.cells ? 0 : row.last);
     const cells = row.cells?.map((cell) => (isConverted ? String(cell).replaceAll("\r\n", "\n") : String(cell)));
