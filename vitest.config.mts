@@ -14,6 +14,11 @@ export default defineConfig({
   test: {
     // Inference takes every core, so files side by side would only slow each other.
     fileParallelism: false,
-    projects: [project("unit", 120_000), project("pretrained", 600_000), project("editor", 600_000)],
+    projects: [
+      project("unit", 120_000),
+      project("pretrained", 600_000),
+      project("packages", 600_000),
+      project("editor", 600_000),
+    ],
   },
 });

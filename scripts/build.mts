@@ -1,13 +1,15 @@
 import { build, type BuildOptions } from "esbuild";
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { NOTICES, noticesOf, packageHolding } from "./notices.mts";
+import { NATIVE_PACKAGES, placeNatives } from "./natives.mts";
 
-const common: BuildOptions = { bundle: true, outdir: "dist", sourcemap: true, logLevel: "warning" };
+const common: BuildOptions = { bundle: true, outdir: "dist", sourcemap: true, metafile: true, logLevel: "warning" };
 const node: BuildOptions = {
   ...common,
   platform: "node",
   target: "node20",
-  external: ["vscode", "onnxruntime-node", "tokenizers"],
+  external: ["vscode", ...Object.keys(NATIVE_PACKAGES)],
   // The runtime is imported late, and must still be found the way require finds it.
   supported: { "dynamic-import": false },
 };
@@ -17,7 +19,7 @@ const children = readdirSync("src", { recursive: true, encoding: "utf8" })
   .filter((path) => path.endsWith(".child.ts"))
   .map((path) => ({ in: join("src", path), out: basename(path, ".child.ts") }));
 
-await Promise.all([
+const builds = await Promise.all([
   build({ ...node, entryPoints: { cli: "src/cli/main.ts" }, banner: { js: "#!/usr/bin/env node" } }),
   build({ ...node, entryPoints: [...children, { in: "src/extension/main.ts", out: "extension" }] }),
   build({
@@ -29,3 +31,10 @@ await Promise.all([
   }),
 ]);
 chmodSync("dist/cli.js", 0o755);
+placeNatives("dist");
+
+const bundled = builds.flatMap(({ metafile }) =>
+  Object.keys(metafile!.inputs).flatMap((file) => packageHolding(file) ?? []),
+);
+const native = Object.keys(NATIVE_PACKAGES).map((name) => join("node_modules", name));
+writeFileSync(join("dist", NOTICES), noticesOf([...bundled, ...native]));

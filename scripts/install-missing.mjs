@@ -11,7 +11,11 @@ const isLinked = lstatSync("node_modules", { throwIfNoEntry: false })?.isSymboli
 
 if (isStale && !isLinked) {
   console.error("Installing dependencies…");
-  const { status } = spawnSync("npm ci --include=dev --no-audit --no-fund", { shell: true, stdio: "inherit" });
+  // When npm builds a git URL, the settings of that command win over .npmrc.
+  const { status } = spawnSync("npm ci --include=dev --ignore-scripts --no-audit --no-fund", {
+    shell: true,
+    stdio: "inherit",
+  });
   if (status !== 0) {
     console.error("The dependencies could not be installed. The first run needs the npm registry.");
     process.exit(1);

@@ -1,49 +1,36 @@
 import { createVSIX } from "@vscode/vsce";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, relative, sep } from "node:path";
+import { basename, join } from "node:path";
+import { placeNatives, THIS_PLATFORM } from "./natives.mts";
 import { ROOT } from "./support.mts";
 
-const TARGET = `${process.platform}-${process.arch}`;
-export const VSIX = join(ROOT, `merci-lens-${TARGET}.vsix`);
+/** onnxruntime has no binary for darwin-x64, so that package only opens runs. */
+export const TARGETS = ["linux-x64", "linux-arm64", "darwin-arm64", "darwin-x64", "win32-x64", "win32-arm64"];
 
-/** The packages that cannot be bundled, and which of their files this platform needs. */
-const NATIVE_PACKAGES: Record<string, (path: string[]) => boolean> = {
-  "onnxruntime-common": ([top]) => top !== "lib",
-  "onnxruntime-node": ([top, , platform = process.platform, arch = process.arch, file = ""]) =>
-    top === "bin" ? `${platform}-${arch}` === TARGET && !/cuda|tensorrt/.test(file) : !["lib", "script"].includes(top!),
-  tokenizers: ([file]) => !file!.endsWith(".node") || file!.startsWith(`tokenizers.${TARGET}`),
-};
+const vsixFor = (target: string): string => join(ROOT, `merci-lens-${target}.vsix`);
+export const VSIX = vsixFor(THIS_PLATFORM);
 
-/** Packs what `npm run build` made, from a staging folder, so that only this platform's binaries go in. */
-export async function makeVsix(): Promise<void> {
+const CONTENTS = ["dist", "media", "docs", "LICENSE", "README.md"];
+const isShipped = (path: string): boolean => !/^node_modules$|\.map$/.test(basename(path));
+
+/** Fills a folder with what `npm run build` made, and with one platform's binaries. */
+export function stageExtension(stage: string, target: string): void {
+  for (const name of CONTENTS) cpSync(join(ROOT, name), join(stage, name), { recursive: true, filter: isShipped });
+  placeNatives(join(stage, "dist"), target);
+  const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")) as object;
+  const staged = { ...manifest, files: CONTENTS, scripts: {}, devDependencies: {} };
+  writeFileSync(join(stage, "package.json"), JSON.stringify(staged, null, 2));
+}
+
+export async function makeVsix(target = THIS_PLATFORM): Promise<void> {
   const stage = mkdtempSync(join(tmpdir(), "merci-vsix-"));
   try {
-    const filter = (path: string): boolean => !/\.(?:map|d\.ts)$/.test(basename(path));
-    for (const name of ["dist", "media", "docs", "LICENSE"].filter((name) => existsSync(join(ROOT, name)))) {
-      cpSync(join(ROOT, name), join(stage, name), { recursive: true, filter });
-    }
-    for (const [name, needs] of Object.entries(NATIVE_PACKAGES)) {
-      const source = join(ROOT, "node_modules", name);
-      mkdirSync(join(stage, "dist", "node_modules"), { recursive: true });
-      cpSync(source, join(stage, "dist", "node_modules", name), {
-        recursive: true,
-        filter: (path) => filter(path) && needs(relative(source, path).split(sep)),
-      });
-    }
-    const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")) as Record<string, unknown>;
-    const staged = {
-      ...manifest,
-      files: ["dist", "media", "docs", "LICENSE", "README.md"],
-      scripts: {},
-      devDependencies: {},
-    };
-    writeFileSync(join(stage, "package.json"), JSON.stringify(staged, null, 2));
-    cpSync(join(ROOT, "README.md"), join(stage, "README.md"));
+    stageExtension(stage, target);
     await createVSIX({
       cwd: stage,
-      packagePath: VSIX,
-      target: TARGET,
+      packagePath: vsixFor(target),
+      target,
       dependencies: false,
       allowMissingRepository: true,
       rewriteRelativeLinks: false,
