@@ -1,6 +1,8 @@
 import type { Reporter } from "../common/reporter";
 import { describeModel, openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { Decoder } from "../model/decoder";
 import type { DeviceOptions } from "../model/devices/options";
+import { readingChanges, readingWholeTexts, type EditReader } from "../model/edit-reader";
 import { openLocalReader } from "../model/local-reader";
 import type { StateReader } from "../model/state-reader";
 import { Client } from "../servers/client";
@@ -16,6 +18,7 @@ export interface Backbone extends ModelDescription {
   /** Its weights are on a server, so its fingerprint covers only its names there. */
   unverified?: boolean;
   load(): Promise<StateReader>;
+  loadForEdits(): Promise<EditReader>;
 }
 
 async function openServedBackbone(
@@ -27,18 +30,25 @@ async function openServedBackbone(
   const served = await findServedModel(client, options.servedModel ?? source);
   const model = await describeModel(source, reporter);
   const { shape } = model.architecture;
+  const load = (): Promise<StateReader> => openServerReader(client, served, model);
   return {
     ...model,
     identity: { name: model.identity.name, fingerprint: served.fingerprint },
     // A trace that the server would refuse is then kept as unscored, like any that is too long.
     architecture: { ...model.architecture, shape: { ...shape, context: Math.min(shape.context, served.context) } },
     unverified: true,
-    load: () => openServerReader(client, served, model),
+    load,
+    loadForEdits: async () => readingWholeTexts(await load()),
   };
 }
 
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
   if (usesServer(options)) return openServedBackbone(source, options, reporter);
   const checkpoint = await openCheckpoint(source, reporter);
-  return { ...checkpoint, load: () => openLocalReader(checkpoint, options, reporter) };
+  const load = (): Promise<StateReader> => openLocalReader(checkpoint, options, reporter);
+  const loadForEdits = async (): Promise<EditReader> =>
+    checkpoint.onnxFile
+      ? readingWholeTexts(await load())
+      : readingChanges(await Decoder.load(checkpoint, options, reporter));
+  return { ...checkpoint, load, loadForEdits };
 }

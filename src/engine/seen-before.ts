@@ -6,13 +6,12 @@ import { Visits, visitsPathOf, type VisitedTrace } from "../cfn/visits";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import type { StateReader } from "../model/state-reader";
-import { takeRows, type Tensor } from "../model/tensor";
+import { joinRows, takeRows, type Tensor } from "../model/tensor";
 import type { SeenBefore } from "../views/seen-before";
 import { openBackbone } from "./backbone";
 import { Encoder } from "./encode";
 import { backboneNameFor, checkPair } from "./instruments";
 import type { SeenBeforeRequest } from "./protocol";
-import { joinRows } from "./visiting";
 import { Meter } from "./workload";
 
 const NEIGHBOURS = 8;

@@ -5,7 +5,6 @@ import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { ScratchFile, type Extent } from "../common/scratch";
 import { counted } from "../common/text";
-import { sum } from "../merci/statistics";
 import type { StateReader } from "../model/state-reader";
 import { bytesOf, takeRows, type Tensor } from "../model/tensor";
 import type { IndexedGroup, TraceIndex } from "../runs/trace-index";
@@ -27,13 +26,6 @@ export interface Reading {
   encoder: Encoder;
   reader: StateReader;
   meter: Meter;
-}
-
-export function joinRows(chunks: readonly Tensor[]): Tensor {
-  const dims = [sum(chunks.map((chunk) => chunk.dims[0]!)), chunks[0]!.dims[1]!];
-  const data = new Float32Array(dims[0]! * dims[1]!);
-  chunks.reduce((offset, chunk) => (data.set(chunk.data, offset), offset + chunk.data.length), 0);
-  return { data, dims };
 }
 
 export function countedStates({ counted }: Pick<EncodedTrace, "counted">, chunks: readonly Tensor[]): Tensor[] {

@@ -47,6 +47,14 @@ export function stackRows(rows: readonly Float32Array[]): Tensor {
   return { data, dims: [rows.length, width] };
 }
 
+/** Matrices of one width, one under the other. */
+export function joinRows(chunks: readonly Tensor[]): Tensor {
+  const dims = [chunks.reduce((rows, { dims }) => rows + dims[0]!, 0), chunks[0]!.dims[1]!];
+  const data = new Float32Array(sizeOf(dims));
+  chunks.reduce((offset, chunk) => (data.set(chunk.data, offset), offset + chunk.data.length), 0);
+  return { data, dims };
+}
+
 /** A matrix cut to `count` rows, or filled up to it with zeros. */
 export function withRowCount({ data, dims }: Tensor, count: number): Tensor {
   const size = count * dims[1]!;

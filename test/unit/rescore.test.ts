@@ -1,9 +1,11 @@
+import { copyFileSync, cpSync, rmSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { findHead } from "../../src/cfn/identity";
 import { rescore } from "../../src/engine/rescore";
 import { score } from "../../src/engine/score";
 import { draftOf } from "../../src/views/draft";
-import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
+import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { measured } from "../support/lab";
 
 const instruments = { model: tiny("qwen2"), head: fixture("heads", "mlp.safetensors"), activation: "gelu" };
@@ -14,20 +16,49 @@ async function fromScratch(trace) {
   return linesOf(out)[0];
 }
 
-it("reads only from the first changed token, and gives what scoring from scratch gives", async () => {
-  const edits = [
-    ["p", "qzqzqzqzqz", 10],
-    ["p", "qzqzqzwwqz", 4],
-    ["p", "qzqz", 0],
-    ["p", "qzqzww", 2],
-    ["other", "qzqzww", 6],
-  ];
-  for (const [prompt, response, expected] of edits) {
-    const trace = { group: "g", prompt, response };
-    const { line, computed } = await rescore({ ...instruments, trace }, recorder());
-    expect(computed).toBe(expected);
-    expect(line.inverse_counts).toEqual((await fromScratch(trace)).inverse_counts.map((u) => expect.closeTo(u, 4)));
+const closeTo = ({ inverse_counts: counts }) => counts.map((u) => expect.closeTo(u, 4));
+
+it.each([{}, { memory: 1e-9 }])(
+  "reads only from the first changed token, and gives what scoring gives, with %j",
+  async (options) => {
+    const edits = [
+      ["p", "qzqzqzqzqz", 10],
+      ["p", "qzqzqzwwqz", 4],
+      ["p", "qzqz", 0],
+      ["p", "qzqzww", 2],
+      ["other", "qzqzww", 6],
+    ];
+    for (const [prompt, response, expected] of edits) {
+      const trace = { group: "g", prompt, response };
+      const { line, computed } = await rescore({ ...instruments, ...options, trace }, recorder());
+      expect(computed).toBe(expected);
+      expect(line.inverse_counts).toEqual(closeTo(await fromScratch(trace)));
+    }
+  },
+);
+
+it("reads the whole text again on an ONNX export", async () => {
+  const model = variantOf("qwen2");
+  rmSync(join(model, "model.safetensors"));
+  cpSync(tiny("qwen2-onnx"), model, { recursive: true });
+  for (const response of ["qzqz", "qzqzww"]) {
+    const trace = { group: "g", prompt: "p", response };
+    const { line, computed } = await rescore({ ...instruments, model, trace }, recorder());
+    expect([computed, line.merci.precision]).toEqual([response.length, "as exported"]);
+    expect(line.inverse_counts).toEqual(closeTo(await fromScratch(trace)));
   }
+});
+
+it("notices another precision, and a head that was replaced", async () => {
+  const request = { ...instruments, head: fresh("head.safetensors"), trace: { group: "g", response: "qzqz" } };
+  const headOfRescoring = async (changes = {}) =>
+    (await rescore({ ...request, ...changes }, recorder())).line.merci.head;
+  copyFileSync(instruments.head, request.head);
+  const before = await headOfRescoring();
+  copyFileSync(fixture("heads", "linear.safetensors"), request.head);
+  utimesSync(request.head, 1, 1);
+  expect((await headOfRescoring()).fingerprint).not.toBe(before.fingerprint);
+  await expect(headOfRescoring({ precision: "fp16" })).rejects.toThrow("fp16 is for GPUs");
 });
 
 it("finds a run's head and its activation again, and no other", async () => {

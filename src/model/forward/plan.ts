@@ -21,7 +21,7 @@ export interface TreeStep extends Step {
   start: number;
 }
 
-function sharedLength(a: readonly number[], b: readonly number[]): number {
+export function sharedLength(a: readonly number[], b: readonly number[]): number {
   let length = 0;
   while (length < a.length && a[length] === b[length]) length++;
   return length;

@@ -1,0 +1,41 @@
+import { firstTokensOf, releaseCache, type Cache, type Decoder } from "./decoder";
+import { sharedLength } from "./forward/plan";
+import type { StateReader } from "./state-reader";
+import type { Tensor } from "./tensor";
+
+/** A loaded model that is given one text after another, each much like the last. */
+export interface EditReader extends Pick<StateReader, "device" | "precision" | "release"> {
+  /** The first `kept` tokens have the states that they had in the last text. `states` are those of the rest. */
+  read(ids: readonly number[]): { kept: number; states: AsyncIterable<Tensor> };
+}
+
+export function readingChanges(decoder: Decoder): EditReader {
+  let last: { ids: readonly number[]; cache: Cache } = { ids: [], cache: { length: 0, parts: [] } };
+  async function* statesFrom(ids: readonly number[], kept: number): AsyncGenerator<Tensor> {
+    last = { ids: ids.slice(0, kept), cache: firstTokensOf(last.cache, kept) };
+    for await (const { hidden, cache } of decoder.prefill(last.cache, ids.slice(kept))) {
+      last = { ids: ids.slice(0, cache.length), cache };
+      yield hidden;
+    }
+  }
+  return {
+    ...decoder.placement,
+    read(ids) {
+      const kept = sharedLength(ids, last.ids);
+      return { kept, states: statesFrom(ids, kept) };
+    },
+    release() {
+      releaseCache(last.cache);
+      return decoder.release();
+    },
+  };
+}
+
+/** For a server or an ONNX export, whose cache is out of our reach. */
+export function readingWholeTexts(reader: StateReader): EditReader {
+  async function* statesOf(ids: readonly number[]): AsyncGenerator<Tensor> {
+    for await (const { chunks } of reader.read([{ promptIds: [], ids }], () => {})) yield* chunks;
+  }
+  const { device, precision } = reader;
+  return { device, precision, read: (ids) => ({ kept: 0, states: statesOf(ids) }), release: () => reader.release() };
+}
