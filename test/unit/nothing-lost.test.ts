@@ -1,14 +1,13 @@
-import { spawn, spawnSync } from "node:child_process";
+import { fork, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
-import { describe, expect, it } from "vitest";
-import { lockOutput, sweepLocks } from "../../src/common/lock";
+import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, describe, expect, it } from "vitest";
+import { lockOutput } from "../../src/common/lock";
 import { seededRandom } from "../../src/common/random";
 import { score } from "../../src/engine/score";
 import { keyOfGroup } from "../../src/runs/trace-index";
-import { CLI, fileOf, fixture, fresh, linesOf, merciLens, recorder, tiny } from "../support/files";
+import { CLI, fileOf, fixture, fresh, linesOf, merciLens, recorder, ROOT, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";
 
 const [model, head] = [tiny("qwen2"), fixture("heads", "linear.safetensors")];
@@ -23,36 +22,34 @@ const scoreInto = (out, request = {}, reporter = recorder(), steering = undefine
 const whole = fresh();
 await scoreInto(whole);
 
-const sizeOf = (path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 const tokensRead = ({ stages }) => Number(/[\d,]+/.exec(stages.at(-1).unit)[0].replace(",", ""));
 
-it.skipIf(process.platform === "win32")(
-  "resumes to the same run after a kill at each of 20 seeded points",
-  async () => {
-    const random = seededRandom("kills");
-    let resumed = 0;
-    for (let point = 0; point < 20; point++) {
-      // A journal takes about 10 bytes a token.
-      const [out, bytes] = [fresh(), 1 + random() * 9 * 96 * 260];
-      const job = spawn(process.execPath, [CLI, ...argumentsFor(out)], { detached: true, stdio: "ignore" });
-      const ended = once(job, "exit");
-      while (sizeOf(`${out}.partial`) < bytes && job.exitCode === null) await delay(1);
-      if (job.exitCode === null) process.kill(-job.pid, "SIGKILL");
-      await ended;
-      while (sweepLocks(out).length > 0) await delay(5);
-      if (!existsSync(out)) {
-        const finished = readFileSync(`${out}.partial`, "utf8").match(/\]\]\}/g)?.length ?? 0;
-        const reporter = recorder();
-        await scoreInto(out, {}, reporter);
-        expect(tokensRead(reporter)).toBeLessThanOrEqual((96 - finished) * 260);
-        expect(readdirSync(dirname(out))).toEqual(["file"]);
-        resumed++;
-      }
-      expect(readFileSync(out, "utf8") === readFileSync(whole, "utf8")).toBe(true);
-    }
-    expect(resumed).toBeGreaterThanOrEqual(10);
-  },
-);
+describe("a job that is killed at one of 20 seeded points", () => {
+  const [inputs, uninterrupted] = [[fileOf(rows.filter((_, row) => row % 12 < 2))], fresh()];
+  const random = seededRandom("kills");
+  beforeAll(() => scoreInto(uninterrupted, { inputs }));
+
+  it.each(Array.from({ length: 20 }, () => (16 * random()).toFixed(2)))(
+    "resumes to the same run, with %s of its 16 traces written",
+    async (point) => {
+      const out = fresh();
+      const job = fork(join(ROOT, "dist/worker.js"), {
+        execArgv: ["--import", new URL("../support/die-writing.mjs", import.meta.url).href],
+        env: { ...process.env, DIE_AT: point },
+      });
+      job.on("message", ({ type }) => type === "progress" || job.kill());
+      job.send({ job: "score", request: { inputs, model, head, out } });
+      await once(job, "exit");
+      expect([existsSync(`${out}.partial`), existsSync(out)]).toEqual([true, false]);
+
+      const reporter = recorder();
+      await scoreInto(out, { inputs }, reporter);
+      expect(tokensRead(reporter)).toBeLessThanOrEqual((16 - Math.floor(point)) * 260);
+      expect(readdirSync(dirname(out))).toEqual(["file"]);
+      expect(readFileSync(out, "utf8") === readFileSync(uninterrupted, "utf8")).toBe(true);
+    },
+  );
+});
 
 it.skipIf(process.platform !== "linux")(
   "says which file could not be written, and goes on once there is room",
