@@ -20,9 +20,9 @@ step("Lint", "eslint", "--max-warnings", "0", ".");
 step("Types", "tsc");
 step("Types of the panel", "tsc", "--project", "webview");
 if (findProgram("ruff") && findProgram("mypy")) {
-  step("Format of the Python scripts", "ruff", "format", "--check", "scripts");
-  step("Lint of the Python scripts", "ruff", "check", "scripts");
-  step("Types of the Python scripts", "mypy", "scripts");
+  step("Format of the Python scripts", "ruff", "format", "--check", "scripts", "bench");
+  step("Lint of the Python scripts", "ruff", "check", "scripts", "bench");
+  step("Types of the Python scripts", "mypy", "scripts", "bench");
 } else skipped.push("Skipped the checks of the Python scripts: ruff and mypy are not on the PATH.\n");
 
 console.log("\n== The VSIX, for the editor tests");

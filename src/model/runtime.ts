@@ -1,4 +1,5 @@
 import { realpathSync } from "node:fs";
+import { availableParallelism, cpus } from "node:os";
 import type * as Ort from "onnxruntime-node";
 import { messageOf, UserError } from "../common/errors";
 import { excerpt } from "../common/text";
@@ -66,6 +67,8 @@ async function open<Output extends string, Result>(
   const session = await ort.InferenceSession.create(model as Uint8Array, {
     executionProviders: [device],
     logSeverityLevel: 3,
+    // By itself the runtime starts a thread for each core of the machine, even in a batch job that may use only a few.
+    ...(availableParallelism() < cpus().length && { intraOpNumThreads: availableParallelism() }),
     // Shapes change from run to run, so a remembered memory plan would only pile up.
     enableMemPattern: false,
     ...(held.length > 0 && { preferredOutputLocation: Object.fromEntries(held.map((name) => [name, "gpu-buffer"])) }),

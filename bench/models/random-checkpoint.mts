@@ -1,7 +1,7 @@
 /** Checkpoints with a real model's shape and random weights, which are as good as trained ones for timing. */
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { STAND_IN, writeRandomWeights, type Qwen2Config } from "../src/model/random-weights";
+import { STAND_IN, writeRandomWeights, type Qwen2Config } from "../../src/model/random-weights";
 
 export const QWEN_05B = {
   ...STAND_IN,
