@@ -62,6 +62,7 @@ async function addPolicy(
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
   const meter = new Meter("Reading the policy", sum(groups.map(({ members }) => members.length)), reporter);
   const reader = await openLocalReader(measure.policy, request, reporter);
+  measure.takeStatesFrom(reader);
   for (const waiting = [...groups]; waiting.length > 0;) {
     const members = takeBatch(waiting, index, reader.batchTokens).flatMap((group) => group.members);
     const encodings = await encoder.encodeAll(members.map((at) => index.at(at)));
@@ -94,6 +95,7 @@ async function scoreIndexed(
   const encoder = new Encoder(backbone, "is not scored", reporter);
   const meter = new Meter("Scoring", result.traces, reporter);
   const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader: await backbone.load() };
+  if (policy?.isBackbone) policy.takeStatesFrom(scoring.reader);
 
   let fittedOn = 0;
   for await (const round of plan.rounds(scoring, journal)) {

@@ -45,7 +45,7 @@ export async function openSampler(
       while (samples.length < streams.length) {
         const batch = streams.slice(samples.length, samples.length + batchSize);
         const prefix = await decoder.runPrompt(promptIds);
-        const report = (_: number, growing: readonly Sample[]): void => onStep([...samples, ...growing]);
+        const report = (growing: readonly Sample[]): void => onStep([...samples, ...growing]);
         samples.push(
           ...(await sampleBatch({ decoder, projection }, prefix, batch, { ...sampling, maxTokens }, report)),
         );

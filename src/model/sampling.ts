@@ -55,7 +55,7 @@ export async function sampleBatch(
   prefix: Prefix,
   streams: readonly Random[],
   { temperature, topP, maxTokens, stopIds }: SamplingOptions,
-  onStep: (tokensSoFar: number, samples: readonly Sample[]) => void = () => {},
+  onStep: (samples: readonly Sample[]) => void = () => {},
 ): Promise<Sample[]> {
   const samples = streams.map((): Sample => ({ ids: [], finishReason: "length" }));
   let active = range(streams.length);
@@ -72,7 +72,7 @@ export async function sampleBatch(
       else samples[answer]!.ids.push(id);
       return !stopIds.has(id);
     });
-    onStep(length, samples);
+    onStep(samples);
     active = active.filter((_, index) => goesOn[index]);
     if (active.length === 0 || length >= maxTokens) break;
     const ids = active.map((answer) => samples[answer]!.ids.at(-1)!);

@@ -1,7 +1,7 @@
 import { UserError } from "../common/errors";
 import type { ModelDescription } from "../model/checkpoint";
-import type { ResponseStates, Sequence, StateReader } from "../model/state-reader";
-import type { Tensor } from "../model/tensor";
+import { responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "../model/state-reader";
+import { allRows, type Tensor } from "../model/tensor";
 import type { Client } from "./client";
 import { concurrently } from "./concurrently";
 import { fetchStates } from "./pooling";
@@ -9,7 +9,6 @@ import type { ServedModel } from "./served-model";
 import { openServedTokenizer } from "./served-tokenizer";
 
 const PROBE = "A crate holds 12 jars, so 3 crates hold 36.";
-const CHUNK_TOKENS = 512;
 const BATCH_TOKENS = 65_536;
 
 /** The server does not say what it computes in, but its numbers show it: the narrower types leave low bits at zero. */
@@ -17,12 +16,6 @@ function precisionOf({ data }: Tensor): string {
   const bits = new Uint32Array(data.buffer, data.byteOffset, data.length).reduce((all, word) => all | word, 0);
   if ((bits & 0xffff) === 0) return "bf16";
   return (bits & 0x1fff) === 0 ? "fp16" : "fp32";
-}
-
-/** A copy, so that the prompt's states can be let go. */
-function rowsBetween({ data, dims: [, width] }: Tensor, start: number, end: number): Tensor {
-  const rows = data.slice(start * width!, end * width!);
-  return { data: rows, dims: [rows.length / width!, width!] };
 }
 
 async function checkTokenizer(client: Client, served: ServedModel, model: ModelDescription): Promise<void> {
@@ -46,14 +39,7 @@ export async function openServerReader(
 
   async function statesOf<Item extends Sequence>(sequence: Item): Promise<ResponseStates<Item>> {
     const ids = [...sequence.promptIds, ...sequence.ids];
-    if (ids.length === 0) return { sequence, promptState: null, chunks: [] };
-    const states = await fetchStates(client, served, model, ids);
-    const first = sequence.promptIds.length;
-    const chunks: Tensor[] = [];
-    for (let start = first; start < ids.length; start += CHUNK_TOKENS) {
-      chunks.push(rowsBetween(states, start, start + CHUNK_TOKENS));
-    }
-    return { sequence, promptState: first > 0 ? rowsBetween(states, first - 1, first) : null, chunks };
+    return responseStatesOf(sequence, ids.length > 0 ? allRows(await fetchStates(client, served, model, ids)) : []);
   }
 
   return {

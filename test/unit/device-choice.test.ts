@@ -3,12 +3,13 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { rescore } from "../../src/engine/rescore";
+import { score } from "../../src/engine/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { checkDevice } from "../../src/model/devices/check";
 import { openRunner } from "../../src/model/devices/choose";
 import { describeDiagnosis, diagnose } from "../../src/model/devices/doctor";
 import { verdictFolder } from "../../src/model/devices/verdicts";
-import { fileOf, fixture, fresh, recorder, tiny } from "../support/files";
+import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { branchingSequences, readAll, worstError } from "../support/reference";
 
 const machine = vi.hoisted(() => ({}));
@@ -171,4 +172,19 @@ it("rescores an edit on the device that is asked for", async () => {
   const [there, here] = [await edit("qzqzww", "webgpu"), await edit("qzqzww", "cpu")];
   expect([there.computed, there.line.merci.device, here.line.merci.device]).toEqual([2, "webgpu", "cpu"]);
   expect(there.line.inverse_counts).toEqual(here.line.inverse_counts.map((u) => expect.closeTo(u, 4)));
+});
+
+it.each(["qwen2", "qwen2-lora"])("projects the vocabulary of the policy %s on the device too", async (policy) => {
+  const request = { model: tiny("qwen2"), head: fixture("heads", "linear.safetensors"), policy: tiny(policy) };
+  const logProbsOn = async (device) => {
+    const [inputs, out] = [[fileOf([{ prompt: "p", response: "qz".repeat(50) }])], fresh()];
+    await score({ ...request, inputs, out, device, precision: "fp32" }, recorder());
+    return linesOf(out)[0].merci.log_probs;
+  };
+  expect(await logProbsOn("cuda")).toEqual((await logProbsOn("cpu")).map((value) => expect.closeTo(value, 4)));
+
+  const projected = new Set();
+  machine.errorOf = ({ feeds, rows }) => (feeds.states && projected.add(rows), 0);
+  await logProbsOn("cuda");
+  expect([...projected]).toEqual([1, 64]);
 });

@@ -55,6 +55,18 @@ describe("verl's global_step_N", () => {
   });
 });
 
+it.each([
+  ["dist_ckpt", (folder) => `python -m verl.model_merger merge --backend megatron --local_dir "${folder}"`],
+  [
+    "pytorch_model_fsdp_0",
+    (folder) => `accelerate merge-weights "${join(folder, "pytorch_model_fsdp_0")}" "${folder}"`,
+  ],
+])("gives the merge command for shards in %s", async (shards, commandFor) => {
+  const folder = fresh("checkpoint-5");
+  mkdirSync(join(folder, shards), { recursive: true });
+  await expect(open(folder)).rejects.toThrow(commandFor(folder));
+});
+
 it("tells apart a base, its adapter, another scale of that, and a fine-tune", async () => {
   const folders = [tiny("qwen2"), tiny("qwen2-lora"), adapterWith({ lora_alpha: 4 }), tiny("trl/checkpoint-1")];
   expect(new Set(await Promise.all(folders.map(fingerprintOf))).size).toBe(4);

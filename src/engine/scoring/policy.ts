@@ -1,7 +1,8 @@
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import type { Checkpoint, ModelDescription } from "../../model/checkpoint";
-import type { ResponseStates } from "../../model/state-reader";
+import { ON_CPU } from "../../model/devices/options";
+import type { ResponseStates, StateReader } from "../../model/state-reader";
 import { VocabularyProjection } from "../../model/vocabulary";
 import type { Journal } from "../../runs/journal";
 import type { Trace } from "../../traces/trace";
@@ -11,6 +12,7 @@ import { stored, type Series } from "./run-line";
 /** Each token's log-probability and entropy under a policy, at temperature 1. */
 export class PolicyMeasure {
   private projection: VocabularyProjection | undefined;
+  private placement = ON_CPU;
 
   constructor(
     readonly policy: Checkpoint,
@@ -23,8 +25,14 @@ export class PolicyMeasure {
     return this.policy.identity.fingerprint === this.backbone.identity.fingerprint;
   }
 
+  /** Names the reader of the policy's states, before any are measured. They are projected where they were computed. */
+  takeStatesFrom({ placement = ON_CPU }: StateReader): void {
+    this.placement = placement;
+  }
+
   private keyOf({ fingerprint }: EncodedTrace): string {
-    return ["policy", this.policy.identity.fingerprint, fingerprint].join(":");
+    const { device, precision } = this.placement;
+    return ["policy", this.policy.identity.fingerprint, device, precision, fingerprint].join(":");
   }
 
   readonly isDone = (trace: EncodedTrace): boolean => this.journal.has(this.keyOf(trace));
@@ -54,7 +62,7 @@ export class PolicyMeasure {
 
   async measure(states: ResponseStates<EncodedTrace>): Promise<void> {
     if (this.isDone(states.sequence)) return;
-    this.projection ??= await VocabularyProjection.load(this.policy);
+    this.projection ??= await VocabularyProjection.load(this.policy, this.placement);
     const likelihoods = await this.projection.along(states);
     this.journal.add(this.keyOf(states.sequence), [
       likelihoods.map((likelihood) => stored(likelihood?.logProb)),
