@@ -4,28 +4,10 @@ import { QWEN_7B } from "./random-checkpoint.mts";
 import { printCost, runProduct, type Cost } from "./timing.mts";
 
 const LENGTHS = [2048, 4096, 8192, 16_384];
-/** What weights may take on a laptop with 16 GB, of which half is in use. */
-const LAPTOP_GIGABYTES = "5.6";
 
-function scoreOne(
-  bench: Bench,
-  { model, head }: { model: string; head: string },
-  tokens: number,
-  ...flags: string[]
-): Cost {
+function scoreOne(bench: Bench, { model, head }: { model: string; head: string }, tokens: number): Cost {
   const [input, out] = [bench.fileOf([{ response: bench.text(tokens) }]), bench.freshPath()];
-  const cost = runProduct(
-    "score",
-    input,
-    "--model",
-    model,
-    "--head",
-    head,
-    "--out",
-    out,
-    ...bench.deviceFlags,
-    ...flags,
-  );
+  const cost = runProduct("score", input, "--model", model, "--head", head, "--out", out, ...bench.deviceFlags);
   const scored = linesOf(out)[0]!.inverse_counts?.length ?? 0;
   printCost(counted(scored, "token"), cost, scored);
   return cost;
@@ -35,7 +17,7 @@ function scoreOne(
 export function sevenBillion(bench: Bench): void {
   const instruments = bench.instruments(QWEN_7B);
   console.log(`\nOne trace on the Qwen2.5-7B shape, ${counted(instruments.layers, "layer")}`);
-  scoreOne(bench, instruments, 512, "--memory", LAPTOP_GIGABYTES);
+  scoreOne(bench, instruments, 512);
 }
 
 export function longTraces(bench: Bench): void {
