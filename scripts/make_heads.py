@@ -51,7 +51,9 @@ def pickled_heads(states: Any) -> dict[str, Any]:
 
 
 def onnx_heads(states: Any) -> dict[str, Any]:
-    network = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 16), nn.GELU(), nn.Linear(16, COINS), nn.Tanh()).eval()
+    network = nn.Sequential(
+        nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 16), nn.GELU(), nn.Linear(16, COINS), nn.Tanh()
+    ).eval()
     free = torch.export.Dim.DYNAMIC
     exports = {
         "rows.onnx": (states, {0: free}),

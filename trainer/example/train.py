@@ -13,7 +13,7 @@ from merci_trainer.runs import write_lines
 from task import HELD_OUT, TRAINING, prompt_of, right_answer
 
 GAMMAS = {"grpo": 0.0, "merci": 0.4}
-STEPS, SAVE_STEPS = 61, 15
+STEPS, SAVE_STEPS = 101, 10
 GROUP, PROMPTS_A_STEP, MAX_TOKENS = 8, 8, 64
 
 
@@ -22,7 +22,7 @@ def train(base: Path, folder: Path, gamma: float, seed: int) -> None:
         str(folder),
         seed=seed,
         max_steps=STEPS,
-        learning_rate=2e-4,
+        learning_rate=3e-4,
         lr_scheduler_type="constant",
         loss_type="grpo",
         num_generations=GROUP,

@@ -113,6 +113,15 @@ def test_the_saved_head_gives_the_logged_values(root, tmp_path, step, head):
         assert rescored["merci"]["model"] == logged["merci"]["model"]
 
 
+def test_the_folder_is_rescored_with_the_last_head_saved_before_each_step(root, tmp_path):
+    folder, out = root / "grpo", tmp_path / "rescored.merci.jsonl"
+    merci_lens("score", folder, "--head", folder, "--out", out)
+    for logged, rescored in zip(traces_of(folder), lines_of(out), strict=True):
+        assert rescored["merci"]["head"]["after_step"] == (0 if logged["step"] <= 2 else 2)
+        if logged["step"] in (1, 3):
+            assert rescored["inverse_counts"] == pytest.approx(logged["inverse_counts"], rel=1e-3)
+
+
 def test_the_head_holds_each_visit_once_however_the_work_was_shared(root):
     def rollouts(path):
         lines = lines_of(path)
