@@ -9,11 +9,12 @@ from typing import Any
 
 from merci_trainer.grpo import BASE_ROLLOUTS
 from merci_trainer.runs import write_lines
-from train import SAVE_STEPS, STEPS
+from train import GROUP, SAVE_STEPS, STEPS
 
 ROOT = Path(__file__).resolve().parents[2]
 # A checkpoint is the policy that sampled the step after it, so these steps can be given their entropies.
 KEPT_STEPS = range(1, STEPS + 1, SAVE_STEPS)
+KEPT_GROUPS = 6
 KEPT_FIELDS = ("group", "step", "prompt", "response", "reward", "advantage", "answer", "tokens")
 KEPT_INFO = ("version", "origin", "prompt", "head", "fitted_on", "sampling")
 
@@ -42,5 +43,6 @@ def bundle(base: Path, folders: Mapping[str, Path]) -> None:
                 policy = base if step == 1 else folder / f"checkpoint-{step - 1}"
                 rollouts = folder / "rollouts" / f"step-{step:06d}.merci.jsonl"
                 _merci_lens("score", rollouts, "--head", head, "--policy", policy, "--out", scored, "--force")
-                lines += [_trimmed(json.loads(line)) for line in scored.read_bytes().splitlines()]
+                kept = scored.read_bytes().splitlines()[: KEPT_GROUPS * GROUP]
+                lines += [_trimmed(json.loads(line)) for line in kept]
             write_lines(ROOT / "media" / "comparison" / f"{side}.merci.jsonl", lines)
