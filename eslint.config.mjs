@@ -14,10 +14,11 @@ const LAYERS = {
   cfn: ["common", "merci", "torch", "model"],
   runs: ["common", "merci", "traces"],
   inspect: ["common", "merci", "traces", "runs"],
-  views: ["common", "merci", "traces", "runs", "inspect"],
-  engine: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views"],
-  cli: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views", "engine"],
-  extension: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "views", "engine"],
+  compare: ["common", "merci", "traces", "runs"],
+  views: ["common", "merci", "traces", "runs", "inspect", "compare"],
+  engine: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views"],
+  cli: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views", "engine"],
+  extension: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views", "engine"],
 };
 
 /** Packages that one place keeps to itself. */
@@ -34,7 +35,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "compare", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

@@ -1,10 +1,10 @@
 /** How long a slider's move takes for a group of 16 traces of 4,096 tokens, against working it all out afresh. */
 import { resolveSettings, type SettingOverrides } from "../src/merci/settings";
 import { analyseGroup } from "../src/runs/analysis";
-import { buildRun, type Run } from "../src/runs/run";
+import { buildRun, type Run, type RunGroup } from "../src/runs/run";
 import { DEFAULT_DISPLAY } from "../src/views/display";
 import { present } from "../src/views/panel/present";
-import { subjectOf } from "../src/views/subject";
+import { subjectIn } from "../src/views/subject";
 import { layOutTrace } from "../src/views/trace-page";
 import { WHOLE_TABLE } from "../src/inspect/table";
 import { syntheticTrace } from "./synthetic.mts";
@@ -23,8 +23,9 @@ const freshRun = (): Run =>
   buildRun(
     "bench",
     Array.from({ length: 16 }, (_, index) => syntheticTrace(4096, index)),
-    () => {},
   );
+
+const groupOf = (run: Run): RunGroup => run.load(run.groups[0]!);
 
 function median(times: number, work: (move: number) => unknown): number {
   const durations = Array.from({ length: times }, (_, move) => {
@@ -36,14 +37,14 @@ function median(times: number, work: (move: number) => unknown): number {
 }
 
 const coldRuns = Array.from({ length: 9 }, freshRun);
-const cold = median(coldRuns.length, (move) => analyseGroup(coldRuns[move]!.groups[0]!, saved));
+const cold = median(coldRuns.length, (move) => analyseGroup(groupOf(coldRuns[move]!), saved));
 const run = freshRun();
 console.log(`Afresh: ${cold.toFixed(1)} ms`);
 console.table(
   Object.entries(SLIDERS).map(([slider, at]) => {
-    const group = median(MOVES, (move) => analyseGroup(run.groups[0]!, resolveSettings(at(move))));
+    const group = median(MOVES, (move) => analyseGroup(groupOf(run), resolveSettings(at(move))));
     const views = median(MOVES, (move) => {
-      const subject = subjectOf(run, 0, { settings: resolveSettings(at(move)), saved })!;
+      const subject = subjectIn(run, 0, { settings: resolveSettings(at(move)), saved });
       return [
         layOutTrace(subject, DEFAULT_DISPLAY),
         present(subject, DEFAULT_DISPLAY, { page: "group", query: WHOLE_TABLE, offset: 0 }),

@@ -1,5 +1,5 @@
 import type { BaseType, Selection } from "d3-selection";
-import type { FromPanel, PanelModel, View } from "../src/views/panel/protocol";
+import type { ExportChart, FromPanel, Live, PanelModel, View } from "../src/views/panel/protocol";
 import { standaloneSvg } from "./export-svg";
 
 export type Box = Selection<HTMLElement, unknown, null, undefined>;
@@ -14,25 +14,43 @@ export interface PanelState extends View {
   whatIfOpen: boolean;
 }
 
-/** What a page is drawn with. */
-export interface PageContext {
+/** Where sections and charts are drawn. */
+export interface Canvas {
   parent: Box;
   width: number;
+  send: (message: ExportChart) => void;
+}
+
+/** What a page of the inspector is drawn with. */
+export interface PageContext extends Canvas {
   model: PanelModel;
   state: PanelState;
   /** False in a report, which has no model to run and no settings to save. */
   inEditor: boolean;
   send: (message: FromPanel) => void;
   update: (change: Partial<PanelState>) => void;
-  /** Calls back now, and whenever the editor's cursor moves to another token. */
-  followCursor: (listener: (token: number | null) => void) => void;
+  /** Calls back now, and whenever the value changes. */
+  follow: <Key extends keyof Live>(key: Key, listener: (value: Live[Key]) => void) => void;
+}
+
+const NARROWEST = 260;
+
+/** Empties a box and draws it anew, and leaves the focus and the page's scroll position where they were. */
+export function keepingFocus(box: Box, draw: (width: number) => void): void {
+  const focused = document.hasFocus() ? document.activeElement?.id : undefined;
+  const width = Math.max(NARROWEST, box.node()!.clientWidth);
+  // An emptied page would be short for a moment, and the browser would scroll up.
+  box.style("min-height", `${box.node()!.offsetHeight}px`).selectChildren().remove();
+  draw(width);
+  box.style("min-height", null);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 export function place(parent: Box, ...elements: HTMLElement[]): void {
   parent.node()!.append(...elements);
 }
 
-export function section({ parent }: PageContext, id: string, title: string, caption: string): Box {
+export function section({ parent }: Canvas, id: string, title: string, caption: string): Box {
   const box = parent.append<HTMLElement>("section").attr("id", id);
   box.append("header").append("h2").text(title);
   if (caption) box.append("p").attr("class", "caption").text(caption);
@@ -40,7 +58,7 @@ export function section({ parent }: PageContext, id: string, title: string, capt
 }
 
 /** A chart in a section, with a link that saves it. */
-export function chart(context: PageContext, box: Box, height: number): Svg {
+export function chart(context: Canvas, box: Box, height: number): Svg {
   const [name, title, caption] = [box.attr("id"), box.select("h2").text(), box.select(".caption").text()];
   const svg = box
     .append("svg")

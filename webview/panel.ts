@@ -1,11 +1,20 @@
 import { select } from "d3-selection";
 import { WHOLE_TABLE } from "../src/inspect/table";
-import type { FromPanel, PageName, Pages, PanelModel, ToPanel } from "../src/views/panel/protocol";
+import {
+  NOTHING_LIVE,
+  type FromPanel,
+  type Live,
+  type PageName,
+  type Pages,
+  type PanelModel,
+  type ToPanel,
+} from "../src/views/panel/protocol";
 import { textField } from "./controls";
-import { place, type Box, type PageContext, type PanelState } from "./page";
+import { keepingFocus, place, type Box, type PageContext, type PanelState } from "./page";
 import { drawFiltersPage } from "./pages/filters";
 import { drawFindingsPage } from "./pages/findings";
 import { drawGroupPage } from "./pages/group";
+import { drawSeenPage } from "./pages/seen";
 import { drawTablePage } from "./pages/table";
 import { drawTokensPage } from "./pages/tokens";
 import { drawWhyPage } from "./pages/why";
@@ -18,12 +27,12 @@ const PAGES: { [Name in PageName]: (context: PageContext, page: Pages[Name]) => 
   why: drawWhyPage,
   tokens: drawTokensPage,
   filters: drawFiltersPage,
+  seen: drawSeenPage,
   findings: drawFindingsPage,
   table: drawTablePage,
 };
 
 const FIRST_STATE: PanelState = { page: "group", query: WHOLE_TABLE, offset: 0, order: "run", whatIfOpen: false };
-const NARROWEST = 260;
 
 /** The editor, or a report. */
 export interface Host {
@@ -41,10 +50,10 @@ function drawPage<Name extends PageName>(context: PageContext, page: { name: Nam
 export class Panel {
   private state: PanelState;
   private model: PanelModel | null = null;
-  private cursor: number | null = null;
+  private live = NOTHING_LIVE;
   /** Which of the table's rows are on screen: other ones start from the top. */
   private rowsDrawn = "";
-  private cursorListeners: ((token: number | null) => void)[] = [];
+  private listeners: [keyof Live, () => void][] = [];
   private readonly parts: Record<"toolbar" | "whatIf" | "tabs" | "search" | "content", Box>;
   private readonly showSettings: (model: PanelModel) => void;
 
@@ -69,9 +78,9 @@ export class Panel {
 
   receive(message: ToPanel): void {
     if (message.type === "showPage") return this.update({ page: message.page });
-    if (message.type === "cursor") {
-      this.cursor = message.token;
-      return this.cursorListeners.forEach((listener) => listener(this.cursor));
+    if (message.type === "live") {
+      this.live = { ...this.live, ...message.change };
+      return this.listeners.forEach(([key, listener]) => key in message.change && listener());
     }
     this.model = message.model;
     this.draw();
@@ -97,21 +106,18 @@ export class Panel {
     this.host.send({ type: "view", view: { page, query, offset } });
   };
 
-  /** The focus and the scroll positions are put back afterwards. */
+  /** A table's scroll position is put back afterwards. */
   private draw(): void {
-    const { model, state, host } = this;
+    const { model, state, host, update, follow } = this;
     const { toolbar, whatIf, tabs, search, content } = this.parts;
-    const focused = document.hasFocus() ? document.activeElement?.id : undefined;
     const { scrollLeft = 0, scrollTop = 0 } = content.select<HTMLElement>(".scrolls").node() ?? {};
     const rows = JSON.stringify([state.query, state.offset]);
-    const width = Math.max(NARROWEST, content.node()!.clientWidth);
-    // An emptied page would be short for a moment, and the browser would scroll up.
-    content.style("min-height", `${content.node()!.offsetHeight}px`);
-    for (const part of [toolbar, tabs, content]) part.selectChildren().remove();
-    whatIf.attr("hidden", model && state.whatIfOpen ? null : true);
-    search.attr("hidden", model?.page.name === "table" ? null : true);
-    this.cursorListeners = [];
-    if (model) {
+    keepingFocus(content, (width) => {
+      for (const part of [toolbar, tabs]) part.selectChildren().remove();
+      whatIf.attr("hidden", model && state.whatIfOpen ? null : true);
+      search.attr("hidden", model && (model.page?.name ?? state.page) === "table" ? null : true);
+      this.listeners = [];
+      if (!model) return void content.append("p").text("Open a trace from the Merci Lens side bar to inspect it here.");
       host.remember(state, model);
       this.drawModel({
         parent: content,
@@ -120,24 +126,20 @@ export class Panel {
         state,
         inEditor: host.inEditor,
         send: host.send,
-        update: this.update,
-        followCursor: this.followCursor,
+        update,
+        follow,
       });
-    } else {
-      content.append("p").text("Open a trace from the Merci Lens side bar to inspect it here.");
-    }
+    });
     content
-      .style("min-height", null)
       .select(".scrolls")
       .property("scrollLeft", scrollLeft)
       .property("scrollTop", rows === this.rowsDrawn ? scrollTop : 0);
     this.rowsDrawn = rows;
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }
 
-  private readonly followCursor = (listener: (token: number | null) => void): void => {
-    this.cursorListeners.push(listener);
-    listener(this.cursor);
+  private readonly follow: PageContext["follow"] = (key, listener) => {
+    this.listeners.push([key, () => listener(this.live[key])]);
+    listener(this.live[key]);
   };
 
   private drawModel(context: PageContext): void {
@@ -148,7 +150,11 @@ export class Panel {
     drawWhatIfBanner(tabs, model, inEditor, send);
     tabs.append("p").attr("id", "question").attr("title", model.question).text(model.question);
     drawTabs(tabs, context);
-    drawPage(context, model.page);
+    if (model.page) drawPage(context, model.page);
+    else {
+      const line = parent.append("p").attr("id", "progress").attr("class", "lead");
+      context.follow("progress", (text) => line.text(`${text}…`));
+    }
     drawPageOptions(context);
     const footer = parent.append("footer");
     for (const line of model.provenance) footer.append("p").text(line);

@@ -8,6 +8,7 @@ const TABS: Record<PageName, string> = {
   why: "Why",
   tokens: "Tokens",
   filters: "Filters",
+  seen: "Seen",
   findings: "Findings",
   table: "Table",
 };
@@ -33,12 +34,12 @@ export function drawToolbar(parent: Box, { model, state, send, update, inEditor 
   );
 }
 
-export function drawTabs(parent: Box, { state, update }: PageContext): void {
+export function drawTabs(parent: Box, { state, update, inEditor }: PageContext): void {
   parent
     .append("div")
     .attr("role", "tablist")
     .selectAll("button")
-    .data(Object.keys(TABS) as PageName[])
+    .data((Object.keys(TABS) as PageName[]).filter((page) => inEditor || page !== "seen"))
     .join("button")
     .attr("id", (page) => `tab-${page}`)
     .attr("role", "tab")
@@ -49,7 +50,7 @@ export function drawTabs(parent: Box, { state, update }: PageContext): void {
 
 /** The choices that only some pages have a use for. */
 export function drawPageOptions({ parent, model, state, send, update }: PageContext): void {
-  if (model.page.name !== "group" && model.page.name !== "tokens") return;
+  if (model.canBeScored || (model.page?.name !== "group" && model.page?.name !== "tokens")) return;
   const orders = Object.entries(ORDERS).map(([value, text]) => ({ value, text }));
   const colourings = model.colourings.map((value) => ({ value, text: `Colour by ${COLOURINGS[value].name}` }));
   place(

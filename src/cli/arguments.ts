@@ -38,8 +38,11 @@ export interface LayoutFlags {
 }
 
 export function readingTraces(command: Command): Command {
+  return withLayout(command.argument("<FILE...>", "rollout files, or folders of them"));
+}
+
+export function withLayout(command: Command): Command {
   return command
-    .argument("<FILE...>", "rollout files, or folders of them")
     .option("--format <NAME>", `${FORMATS.map(({ name }) => name).join(", ")} (default: recognised from the content)`)
     .option("--field <KEY=PATH>", "where a field is found, like response=a.b[].c; may be repeated", collectField)
     .option(

@@ -7,7 +7,8 @@ import { rankedSpans, weighSpan } from "../inspect/spans";
 import { whySentences } from "../inspect/why";
 import type { Settings } from "../merci/settings";
 import { isScored, tokenAdvantage, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { notesOf, originOf } from "../runs/notes";
+import { notesOf } from "../runs/notes";
+import { originOf } from "../runs/provenance";
 import type { Run } from "../runs/run";
 import { promptFidelityOf } from "../traces/trace";
 
@@ -35,7 +36,7 @@ export function traceAsJson(analysis: TraceAnalysis, group: GroupAnalysis, run: 
       token_shaped: analysis.scored.decisions.map((_, token) => tokenAdvantage(group, analysis, token)),
     }),
     unscored: analysis.unscored,
-    group_marks: notesOf(group, run.usualGroupSize).map(({ mark }) => mark),
+    group_marks: notesOf(group, run).map(({ mark }) => mark),
     origin: originOf(trace),
     prompt_fidelity: promptFidelityOf(trace),
   };

@@ -3,11 +3,13 @@ import { derivationOf, stepValue } from "../inspect/derivation";
 import { funnelOf, STAGE_NAMES } from "../inspect/funnel";
 import { consequencesOf, noiseRegions, weighRegion } from "../inspect/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
+import { surveyOf } from "../inspect/survey";
 import { whySentences } from "../inspect/why";
 import { passAtK } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
 import { isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { describeSettings, groupTitle, instrumentsOf, notesOf, provenanceOf } from "../runs/notes";
+import { describeSettings, groupTitle, notesOf } from "../runs/notes";
+import { describeInstruments, describeProvenance, mergeProvenance } from "../runs/provenance";
 import type { Run } from "../runs/run";
 import { questionOf } from "../traces/trace";
 import { findingsPage } from "../views/panel/run-pages";
@@ -35,7 +37,7 @@ function remarkOn({ unscored, shaping }: TraceAnalysis): string {
   return shaping?.clipped ? "clipped" : "";
 }
 
-export function groupAsText(group: GroupAnalysis, usualSize: number): string[] {
+export function groupAsText(group: GroupAnalysis, run: Run): string[] {
   const step = group.step === null ? "" : `Step ${group.step}, `;
   const { bonusSpread: spread } = group;
   return [
@@ -49,20 +51,22 @@ export function groupAsText(group: GroupAnalysis, usualSize: number): string[] {
       ),
     ),
     ...(spread ? [`  μ = ${decimal(spread.mean)}, σ = ${decimal(spread.sigma)}, γ = ${compact(group.gamma)}`] : []),
-    ...notesOf(group, usualSize).map(({ text }) => `  ${text}`),
+    ...notesOf(group, run).map(({ text }) => `  ${text}`),
   ];
 }
 
-export function summaryAsText(run: Run, groups: readonly GroupAnalysis[], settings: Settings): string[] {
+export function summaryAsText(run: Run, settings: Settings): string[] {
+  const groups = run.groups.map((group) => surveyOf(run, group, settings));
+  const provenance = mergeProvenance(groups.map((group) => group.provenance));
   const labels = groups.map((group) => group.traces.map(({ right }) => right));
   const passes = [...new Set([1, run.usualGroupSize])].flatMap((k) => {
     const pass = passAtK(labels, k);
     return pass === null ? [] : [`pass@${k} ${decimal(pass)}`];
   });
   return [
-    [`${counted(run.traces.length, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
-    ...instrumentsOf(run.traces).map((line) => excerpt(line, 400)),
-    ...provenanceOf(run.traces),
+    [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
+    ...describeInstruments(provenance).map((line) => excerpt(line, 400)),
+    ...describeProvenance(provenance),
     describeSettings(settings),
   ];
 }
@@ -107,7 +111,7 @@ export function whyAsText(trace: TraceAnalysis, group: GroupAnalysis): string[] 
 }
 
 export function findingsAsText(run: Run, settings: Settings): string[] {
-  const { basis, findings } = findingsPage({ run, lens: { settings, saved: settings } });
+  const { basis, findings } = findingsPage(run, settings);
   if (findings.length === 0) return ["", "No findings."];
   return [
     "",

@@ -1,18 +1,23 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
-import { prepareOutput } from "../common/files";
+import { prepareOutput, type WritesFile } from "../common/files";
 import { counted } from "../common/text";
 import { COUNT } from "../common/limits";
-import { writeReport } from "../engine/report";
+import { reportedRun, writeReport } from "../engine/report";
+import { surveyOf } from "../inspect/survey";
 import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
-import { analyseRun } from "../runs/analysis";
+import { known } from "../merci/statistics";
+import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import { ADVANTAGE_MISMATCH } from "../runs/notes";
-import { readRun } from "../runs/read";
-import type { Run } from "../runs/run";
+import { groupHolding, type Run } from "../runs/run";
+import { withRun, type StoredRun } from "../runs/stored-run";
+import { expandInputs } from "../traces/import";
+import type { ReportedRun } from "../views/report-data";
 import { numberWhere } from "./arguments";
 import { findingsAsJson, traceAsJson, whyAsJson } from "./explain-json";
 import { findingsAsText, groupAsText, summaryAsText, whyAsText } from "./explain-text";
+import { writing } from "./run-job";
 import { settingsOf, withSettings } from "./settings-flags";
 import { print, type Terminal } from "./terminal";
 
@@ -24,36 +29,42 @@ interface ExplainFlags extends SettingOverrides {
   trace?: number;
 }
 
-async function openScoredRun(path: string, settings: Settings, terminal: Terminal): Promise<Run> {
-  const run = await readRun(path, terminal.warn);
-  if (run.traces.every(({ trace }) => trace.inverse_counts === undefined)) {
-    throw new UserError(`${path} has traces but no inverse counts. Make a run of it with "merci-lens score" first.`);
+function refuseUnscored({ isRun, run }: StoredRun): void {
+  if (isRun) return;
+  throw new UserError(`${run.name} has traces but no inverse counts. Make a run of it with "merci-lens score" first.`);
+}
+
+function warnOfAdvantages(run: Run, settings: Settings, terminal: Terminal): void {
+  const mismatched = run.groups.filter((group) => surveyOf(run, group, settings).advantageMismatch).length;
+  if (mismatched > 0) terminal.warn(`${run.name}, ${counted(mismatched, "group")}: ${ADVANTAGE_MISMATCH}`);
+}
+
+/** In the order of the run; or only the one with this place, from 1. */
+function* tracesOf(run: Run, settings: Settings, only?: number): Generator<[TraceAnalysis, GroupAnalysis]> {
+  for (let index = (only ?? 1) - 1; index < (only ?? run.size); index++) {
+    const group = analyseGroup(run.load(groupHolding(run, index)!), settings);
+    yield [group.traces.find((trace) => trace.index === index)!, group];
   }
-  const mismatched = analyseRun(run, settings).filter((group) => group.advantageMismatch).length;
-  if (mismatched > 0) terminal.warn(`${path}, ${counted(mismatched, "group")}: ${ADVANTAGE_MISMATCH}`);
-  return run;
 }
 
 function* explanation(run: Run, settings: Settings, flags: ExplainFlags): Generator<string, void, void> {
   if (flags.csv) return yield tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE);
   if (flags.findings && flags.json) return yield* findingsAsJson(run, settings).map((one) => JSON.stringify(one));
-  const groups = analyseRun(run, settings);
-  const traces = groups
-    .flatMap((group) => group.traces.map((trace) => ({ trace, group })))
-    .filter(({ trace }) => flags.trace === undefined || trace.index + 1 === flags.trace)
-    .sort((a, b) => a.trace.index - b.trace.index);
-  if (traces.length === 0)
-    throw new UserError(`${run.path} has ${counted(run.traces.length, "trace")}, so there is no trace ${flags.trace}.`);
+  if ((flags.trace ?? 0) > run.size) {
+    throw new UserError(`${run.name} has ${counted(run.size, "trace")}, so there is no trace ${flags.trace}.`);
+  }
+  const traces = tracesOf(run, settings, flags.trace);
   const why = flags.why || flags.trace !== undefined;
   if (flags.json) {
-    for (const { trace, group } of traces)
+    for (const [trace, group] of traces)
       yield JSON.stringify({ ...traceAsJson(trace, group, run), ...(why && whyAsJson(trace, group)) });
     return;
   }
-  yield* summaryAsText(run, groups, settings);
-  if (why) for (const { trace, group } of traces) yield* whyAsText(trace, group);
+  yield* summaryAsText(run, settings);
+  if (why) for (const [trace, group] of traces) yield* whyAsText(trace, group);
   else {
-    if (!flags.findings) for (const group of groups) yield* groupAsText(group, run.usualGroupSize);
+    for (const group of flags.findings ? [] : run.groups)
+      yield* groupAsText(analyseGroup(run.load(group), settings), run);
     yield* findingsAsText(run, settings);
   }
 }
@@ -63,28 +74,40 @@ export function addExplainCommands(program: Command, terminal: Terminal): void {
   const explain = program
     .command("explain")
     .description("print each trace's bonus and advantages, and the run's findings")
-    .argument("<RUN>", "a run file (.merci.jsonl)")
+    .argument("<RUN...>", "a run file (.merci.jsonl), or its shards, or a folder of them")
     .option("--json", "print a JSON line per trace, in the order of the run")
     .option("--why", "add each trace's derivation, kept spans, funnel and noise regions")
     .option("--trace <INDEX>", "as --why, for one trace, by its place in the run from 1", index)
     .addOption(new Option("--findings", "print only the findings").conflicts(["why", "trace"]))
     .addOption(new Option("--csv", "print the table of traces as CSV").conflicts(["json", "why", "trace", "findings"]));
-  withSettings(explain).action(async (path: string, flags: ExplainFlags) => {
+  withSettings(explain).action((paths: string[], flags: ExplainFlags) => {
     const settings = settingsOf(flags);
-    for (const line of explanation(await openScoredRun(path, settings, terminal), settings, flags)) await print(line);
+    return withRun(paths, {}, terminal.warn, async (run, stored) => {
+      refuseUnscored(stored);
+      warnOfAdvantages(run, settings, terminal);
+      for (const line of explanation(run, settings, flags)) await print(line);
+    });
   });
 
-  const report = program
-    .command("report")
-    .description("write a run's views as one HTML file that needs nothing else")
-    .argument("<RUN>", "a run file (.merci.jsonl)")
-    .requiredOption("--out <FILE>", "where to write the report (.html)")
-    .option("--force", "replace the output if it exists");
-  withSettings(report).action(async (path: string, flags: SettingOverrides & { out: string; force?: boolean }) => {
-    const settings = settingsOf(flags);
-    const run = await openScoredRun(path, settings, terminal);
-    prepareOutput(flags.out, [path], flags.force ?? false);
-    await writeReport(run, settings, flags.out);
-    await print(flags.out);
-  });
+  const report = writing(program.command("report"), "FILE", "where to write the report (.html)")
+    .description("write a run's views, or two runs and their comparison, as one HTML file that needs nothing else")
+    .argument("<RUN>", "a run file (.merci.jsonl), or a folder of them")
+    .argument("[OTHER]", "a run to compare it with; then neither needs to be scored");
+  withSettings(report).action(
+    async (first: string, second: string | undefined, flags: SettingOverrides & WritesFile) => {
+      const settings = settingsOf(flags);
+      const paths = known([first, second]);
+      const runs: ReportedRun[] = [];
+      for (const path of paths) {
+        await withRun([path], {}, terminal.warn, (run, stored) => {
+          if (second === undefined) refuseUnscored(stored);
+          runs.push(reportedRun(stored));
+          warnOfAdvantages(run, settings, terminal);
+        });
+      }
+      prepareOutput(flags.out, expandInputs(paths, "runs"), flags.force ?? false);
+      await writeReport(runs, settings, flags.out);
+      await print(flags.out);
+    },
+  );
 }

@@ -4,6 +4,7 @@ import { expectedFailure } from "../common/errors";
 import { streamTraces } from "../traces/import";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { addAuditCommand } from "./audit";
+import { addCompareCommand } from "./compare";
 import { addDeviceCommands } from "./devices";
 import { addExplainCommands } from "./explain";
 import { addJobCommands } from "./jobs";
@@ -23,6 +24,7 @@ addSampleCommand(program, terminal);
 addJobCommands(program, terminal);
 addAuditCommand(program, terminal);
 addExplainCommands(program, terminal);
+addCompareCommand(program, terminal);
 addDeviceCommands(program, terminal);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -18,19 +18,23 @@ function limited(name: keyof typeof SAMPLING_DEFAULTS): [(text: string) => numbe
   return [numberWhere(...SAMPLING_LIMITS[name]), SAMPLING_DEFAULTS[name]];
 }
 
+export function samplingFlags(command: Command): Command {
+  return command
+    .option("-n, --group-size <G>", "answers to each prompt", ...limited("groupSize"))
+    .option("--seed <N>", "the same seed gives the same answers", ...limited("seed"))
+    .option("--temperature <T>", "0 takes the likeliest token", ...limited("temperature"))
+    .option("--top-p <P>", "nucleus sampling", ...limited("topP"))
+    .option("--max-tokens <N>", "the longest answer", ...limited("maxTokens"));
+}
+
 export function addSampleCommand(program: Command, terminal: Terminal): void {
   onServer(
-    onDevice(writing(program.command("sample"), "FILE", "where to write the traces")),
+    onDevice(samplingFlags(writing(program.command("sample"), "FILE", "where to write the traces"))),
     "sample on this OpenAI-compatible server",
   )
     .description("sample a group of answers to each prompt")
     .argument("<PROMPTS>", 'JSON Lines of {"question" or "messages" or "prompt", "answer"}')
     .requiredOption("--policy <M>", "the checkpoint that answers: a folder, a hub name, or a model of the server's")
-    .option("-n, --group-size <G>", "answers to each prompt", ...limited("groupSize"))
-    .option("--seed <N>", "the same seed gives the same answers", ...limited("seed"))
-    .option("--temperature <T>", "0 takes the likeliest token", ...limited("temperature"))
-    .option("--top-p <P>", "nucleus sampling", ...limited("topP"))
-    .option("--max-tokens <N>", "the longest answer", ...limited("maxTokens"))
     .option("--stop <TOKEN>", "a token that ends an answer, besides the checkpoint's own; may be repeated", collect)
     .option("--databases <DIR>", "where each prompt's db_id is found, as DIR/ID/ID.sqlite")
     .addOption(

@@ -33,3 +33,21 @@ export function expectedFailure(error: unknown): string | null {
   const cause = code && SYSTEM_CAUSES[code];
   return cause ? `${path ?? "A file"} ${cause}` : null;
 }
+
+/** The user, or a later request, ended the work. It is no failure, and is never shown. */
+export class Cancelled extends Error {}
+
+/** An error on its way from another process or thread. */
+export type Failure = { message: string; kind: string | undefined; choices: string[] | undefined } | { stack: string };
+
+export function toFailure(error: unknown): Failure {
+  const message = expectedFailure(error);
+  const { kind, choices } = error instanceof UserError ? error : new UserError("");
+  return message === null
+    ? { stack: (error instanceof Error && error.stack) || String(error) }
+    : { message, kind, choices };
+}
+
+export function fromFailure(failure: Failure): Error {
+  return "stack" in failure ? new Error(failure.stack) : new UserError(failure.message, failure.kind, failure.choices);
+}

@@ -14,6 +14,11 @@ export function decimal(value: number | null | undefined, places = 3): string {
   return value == null ? "–" : value.toFixed(places).replace(/^-(?=[0.]*$)/, "");
 }
 
+export function signed(value: number | null | undefined, places = 3): string {
+  const text = decimal(value, places);
+  return value == null || Number(text) === 0 ? text : value > 0 ? `+${text}` : `−${text.slice(1)}`;
+}
+
 /** Up to three significant digits, with no trailing zeros: for rewards and counts of any size. */
 export function compact(value: number | null | undefined): string {
   return value == null ? "–" : String(Number(Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3)));

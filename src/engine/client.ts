@@ -1,13 +1,11 @@
 import { fork } from "node:child_process";
 import { join } from "node:path";
-import { UserError } from "../common/errors";
+import { Cancelled, fromFailure, UserError } from "../common/errors";
 import { sweepLocks } from "../common/lock";
 import type { Reporter } from "../common/reporter";
 import type { FromWorker, JobName, Jobs, Steering } from "./protocol";
 
 const STDERR_TAIL = 600;
-
-export class Cancelled extends Error {}
 
 function deathOf(code: number | null, signal: string | null, stderr: string): UserError {
   const cause =
@@ -50,12 +48,7 @@ export class Engine {
         else if (message.type === "preview") reporter.preview?.(message.data);
         else if (message.type === "warning") reporter.warn(message.message);
         else if (message.type === "done") resolve(message.result);
-        else
-          reject(
-            message.type === "refused"
-              ? new UserError(message.message, message.kind, message.choices)
-              : new Error(message.stack),
-          );
+        else reject(fromFailure(message.failure));
       });
       void this.ended.then(reject);
       // If the child is dead already, its end says why.

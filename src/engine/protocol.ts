@@ -1,11 +1,15 @@
-import type { HeadChoice } from "../cfn/head";
+import type { HeadChoice, Wiring } from "../cfn/head";
+import type { Failure } from "../common/errors";
 import type { WritesFile } from "../common/files";
 import type { Progress } from "../common/reporter";
+import type { Both } from "../compare/pairing";
 import type { Audit } from "../inspect/audit/report";
 import type { Settings } from "../merci/settings";
+import type { DeviceOptions } from "../model/devices/options";
 import type { Selection } from "../runs/selection";
 import type { LayoutOptions } from "../traces/layout";
 import type { Trace } from "../traces/trace";
+import type { TokenDifference } from "../views/difference";
 import type { SeenBefore } from "../views/seen-before";
 import type { RunningOptions } from "./backbone";
 import type { SampleRequest, SampleResult } from "./sample-request";
@@ -70,7 +74,28 @@ export interface SeenBeforeRequest extends RescoreRequest {
   token: number;
 }
 
+export const FIT_ON = ["base", "both"] as const;
+
+/** `out` is a folder. */
+export interface MatchRequest extends DeviceOptions, Wiring, WritesFile {
+  source: { runs: Both<ReadsTraces> } | { policies: Both<string>; sampling: Omit<SampleRequest, "policy" | "out"> };
+  model?: string | undefined;
+  /** Left out, one is fitted. */
+  head?: string | undefined;
+  /** The backbone's own answers, or equal held-out shares of both sides'. */
+  fitOn?: (typeof FIT_ON)[number] | undefined;
+}
+
+export interface DifferenceRequest extends DeviceOptions {
+  trace: Trace;
+  between: { policies: Both<string> } | { heads: Both<HeadChoice> };
+  /** The backbone of both heads. Left out, each one's own. */
+  model?: string | undefined;
+}
+
 export interface Jobs {
+  match: { request: MatchRequest; result: { runs: Both<string> } };
+  difference: { request: DifferenceRequest; result: TokenDifference };
   audit: { request: AuditRequest; result: Audit };
   seenBefore: { request: SeenBeforeRequest; result: SeenBefore };
   score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
@@ -93,5 +118,4 @@ export type FromWorker =
   | { type: "preview"; data: unknown }
   | { type: "warning"; message: string }
   | { type: "done"; result: Jobs[JobName]["result"] }
-  | { type: "refused"; message: string; kind: string | undefined; choices: string[] | undefined }
-  | { type: "crashed"; stack: string };
+  | { type: "failed"; failure: Failure };

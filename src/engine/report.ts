@@ -1,16 +1,17 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
+import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
-import { rewardComponents } from "../inspect/table";
+import { rewardComponents } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
-import type { Run } from "../runs/run";
+import type { StoredRun } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
-import { REPORT_DATA_ID, type ReportData } from "../views/report-data";
+import { REPORT_DATA_ID, type ReportData, type ReportedRun } from "../views/report-data";
 
 const SHOWN_FIELDS = [
   ...["group", "step", "prompt", "messages", "response", "reward", "advantage", "answer", "correct"],
-  ...["finish_reason", "tokens", "inverse_counts", "merci"],
+  ...["finish_reason", "tokens", "inverse_counts", "merci", "response_ids"],
 ];
 
 /** A report is passed on, so it holds what its views show and none of the fields that only rode along. */
@@ -19,22 +20,31 @@ function trimmed(trace: Trace): Trace {
   return Object.fromEntries([...shown, ...rewardComponents(trace)]) as Trace;
 }
 
+/** A browser holds the whole of a report in memory, several times over. */
+const MAX_MEGABYTES = 150;
+
+export function reportedRun({ run, bytes }: StoredRun): ReportedRun {
+  if (bytes > MAX_MEGABYTES * 1e6) {
+    throw new UserError(
+      `${run.name} holds ${Math.round(bytes / 1e6)} MB, and a report takes at most ${MAX_MEGABYTES}. Report on some of its files, or score a part with --steps.`,
+    );
+  }
+  const traces = run.groups.flatMap((group) => run.load(group).traces).sort((a, b) => a.index - b.index);
+  return { name: run.name, traces: traces.map(({ trace }) => trimmed(trace)) };
+}
+
 function allowed(inline: string): string {
   return `'sha256-${createHash("sha256").update(inline).digest("base64")}'`;
 }
 
 /** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
-export function writeReport(run: Run, settings: Settings, out: string): Promise<void> {
+export function writeReport(runs: ReportedRun[], settings: Settings, out: string): Promise<void> {
   // The bundles lie side by side.
   const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
     string,
     string,
   ];
-  const data: ReportData = {
-    name: basename(run.path),
-    traces: run.traces.map(({ trace }) => trimmed(trace)),
-    settings,
-  };
+  const data: ReportData = { runs, settings };
   // The toolkit tries out an empty style element.
   const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; base-uri 'none'; form-action 'none'`;
   return writeAtomically(out, [

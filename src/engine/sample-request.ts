@@ -2,6 +2,7 @@ import type { WritesFile } from "../common/files";
 import { COUNT, WHOLE_NUMBER, type Limit } from "../common/limits";
 import type { DeviceOptions } from "../model/devices/options";
 import type { ServerOptions } from "../servers/options";
+import type { GrowingGroup } from "../views/sampling";
 
 export const SQL_MATCHES = ["rows", "set"] as const;
 
@@ -46,12 +47,5 @@ export interface SampleResult {
   right: number | null;
 }
 
-/** What `Reporter.preview` is given: the earliest group that is not finished, and in the end the last one. */
-export interface SamplePreview {
-  /** From 1. */
-  prompt: number;
-  prompts: number;
-  question: string;
-  /** The whole group. One that has not begun has no text. */
-  answers: { text: string; finished: boolean }[];
-}
+/** What `Reporter.preview` is given. */
+export type SamplePreview = GrowingGroup;

@@ -10,6 +10,11 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
         (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
       cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
     },
+    match: {
+      done: () => "Scored both sides with one head",
+      cancelled: "Cancelled. What is finished is kept, and the same comparison in the same folder goes on from there.",
+    },
+    difference: { done: () => "Read the trace twice", cancelled: "Cancelled." },
     audit: {
       done: ({ head }) => `Audited ${head}`,
       cancelled: "Cancelled.",

@@ -1,8 +1,10 @@
 /** The child process: it runs jobs until it is killed. Inference blocks the event loop, and a native crash cannot be caught. */
-import { expectedFailure, UserError } from "../common/errors";
+import { toFailure } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { audit } from "./audit";
+import { difference } from "./difference";
 import { fit } from "./fit";
+import { match } from "./match";
 import type { FromWorker, JobName, Jobs, Steering, ToWorker } from "./protocol";
 import { rescore } from "./rescore";
 import { sample } from "./sample";
@@ -17,7 +19,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, fit, rescore, sample, score, seenBefore };
+} = { audit, difference, fit, match, rescore, sample, score, seenBefore };
 
 const steering: Steering = {};
 let lastProgress = { stage: "", time: 0 };
@@ -47,18 +49,11 @@ function run<Name extends JobName>(
   return JOBS[job](request, reporter, steering);
 }
 
-function failureOf(error: unknown): FromWorker {
-  const message = expectedFailure(error);
-  const { kind, choices } = error instanceof UserError ? error : new UserError("");
-  if (message !== null) return { type: "refused", message, kind, choices };
-  return { type: "crashed", stack: (error instanceof Error && error.stack) || String(error) };
-}
-
 process.on("message", (message: ToWorker) => {
   if ("steering" in message) return void Object.assign(steering, message.steering);
   run(message.job, message.request, message.previews).then(
     (result) => send({ type: "done", result }),
-    (error: unknown) => send(failureOf(error)),
+    (error: unknown) => send({ type: "failed", failure: toFailure(error) }),
   );
 });
 

@@ -6,6 +6,8 @@ interface Chosen {
   model: string;
   policy: string;
   head: string;
+  /** Where the last scoring ran. */
+  device: string;
   /** By the path of each MLP head that the user has named one for. */
   activations: Record<string, Activation>;
 }

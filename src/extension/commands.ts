@@ -1,31 +1,37 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
+import type { Both } from "../compare/pairing";
 import { STAGE_NAMES, STAGES, type Stage } from "../inspect/funnel";
 import { WHOLE_TABLE } from "../inspect/table";
 import { COLOURINGS, colouringsFor } from "../views/display";
 import type { TraceAddress } from "../views/panel/protocol";
-import type { Exporter } from "./exporter";
-import type { Messages } from "./messages";
-import type { Navigator } from "./navigator";
-import type { InspectorPanel, PanelRequest } from "./panel";
-import { pick, pickFiles } from "./pickers";
+import { stemOfRun, type Exporter } from "./exporter";
+import { pathsOf, runKeyOf } from "./open-runs";
+import type { InspectorPanel, PanelRequest } from "./panels/inspector";
+import type { SeenBeforeFinder } from "./panels/seen-before";
+import { pick, pickRollouts } from "./pickers";
 import { openSettings } from "./settings";
-import type { Row } from "./sidebar";
+import type { Row } from "./sidebar/rows";
 import type { Viewpoint } from "./viewpoint";
-import type { Workflows } from "./workflows";
+import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
+import { addCuda, checkDevices } from "./workflows/devices";
+import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
+import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
+import type { Tools } from "./workflows/tools";
 
-export interface Parts {
-  navigator: Navigator;
-  workflows: Workflows;
+export interface Parts extends Tools {
   viewpoint: Viewpoint;
   panel: InspectorPanel;
+  seen: SeenBeforeFinder;
   exporter: Exporter;
-  messages: Messages;
   exampleRun: string;
+  examplePair: Both<string>;
 }
 
-/** The explorer passes the clicked file and the selection; other callers pass other things, or nothing. */
+/** The explorer passes the clicked file and the selection, and the side bar a row. Others pass other things, or nothing. */
 function filesOf(clicked: unknown, selected: unknown): string[] {
+  const { kind, run } = (clicked ?? {}) as Partial<Row>;
+  if (kind === "run" && run) return pathsOf(run);
   const candidates: unknown[] = Array.isArray(selected) && selected.length > 0 ? selected : [clicked];
   return candidates.filter((candidate) => candidate instanceof vscode.Uri).map((uri) => uri.fsPath);
 }
@@ -38,27 +44,42 @@ function selectedText(): string {
 }
 
 /** The ids are part of the public contract. */
-function commandsOf({
-  navigator,
-  workflows,
-  viewpoint,
-  panel,
-  exporter,
-  exampleRun,
-}: Parts): Record<string, (...args: never[]) => unknown> {
+function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown> {
+  const { navigator, viewpoint, panel, exporter, equipment, layouts } = parts;
+  const onFiles = (workflow: (tools: Tools, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
+    workflow(parts, filesOf(clicked, selected));
+  const openRun = async (): Promise<string> => (await navigator.subject()).address.run;
   return {
-    "merciLens.openExample": () => navigator.openRun(exampleRun),
-    "merciLens.openRun": async (clicked: unknown, selected: unknown) => {
-      const files = filesOf(clicked, selected);
-      for (const path of files.length > 0 ? files : await pickFiles("Open a run", true)) await navigator.openRun(path);
-    },
+    "merciLens.openExample": () => navigator.openRun(parts.exampleRun),
+    "merciLens.openRun": onFiles(async (_, files) => {
+      for (const path of await pickRollouts("Open rollouts or a run", files)) await navigator.openRun(path);
+    }),
+    "merciLens.openAsOneRun": onFiles(async (_, files) =>
+      navigator.openRun(runKeyOf(await pickRollouts("Open the shards or steps of one run", files))),
+    ),
+    "merciLens.chooseFields": onFiles(async (_, files) => {
+      const paths = await pickRollouts("Whose fields should be chosen?", files);
+      await layouts.choose(paths);
+      await navigator.openRun(runKeyOf(paths));
+    }),
     "merciLens.closeRun": (row: Row) => navigator.closeRun(row.run),
     "merciLens.openTrace": (address: TraceAddress) => navigator.openTrace(address),
-    "merciLens.scoreFile": (clicked: unknown, selected: unknown) => workflows.score(filesOf(clicked, selected)),
-    "merciLens.fitHead": (clicked: unknown, selected: unknown) => workflows.fitHead(filesOf(clicked, selected)),
-    "merciLens.sample": (clicked: unknown) => workflows.sample(filesOf(clicked, undefined)),
-    "merciLens.chooseCheckpoint": () => workflows.chooseCheckpoint(),
-    "merciLens.chooseHead": () => workflows.chooseHead(),
+    "merciLens.scoreFile": onFiles(score),
+    "merciLens.replay": onFiles(replay),
+    "merciLens.fitHead": onFiles(fitHead),
+    "merciLens.addToHead": onFiles(addToHead),
+    "merciLens.auditHead": onFiles(auditHead),
+    "merciLens.sample": onFiles(sample),
+    "merciLens.compare": (clicked: Partial<Row> | undefined, selected: unknown) =>
+      compare(parts, clicked?.run ? [clicked.run] : filesOf(clicked, selected), parts.examplePair),
+    "merciLens.compareExample": () => parts.comparisonBoard.show(parts.examplePair),
+    "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),
+    "merciLens.chooseCheckpoint": () => equipment.chooseCheckpoint(),
+    "merciLens.chooseHead": () => chooseHead(parts),
+    "merciLens.checkDevices": () => checkDevices(parts),
+    "merciLens.installCuda": () => addCuda(parts),
+    "merciLens.setServerKey": () => equipment.setServerKey(),
+    "merciLens.showSeenBefore": () => panel.show("seen"),
     "merciLens.openSettings": openSettings,
     "merciLens.nextSpan": () => navigator.goToSpan("next"),
     "merciLens.previousSpan": () => navigator.goToSpan("previous"),
@@ -84,20 +105,21 @@ function commandsOf({
     "merciLens.showFilters": () => panel.show("filters"),
     "merciLens.showFindings": () => panel.show("findings"),
     "merciLens.resetWhatIf": () => viewpoint.reset(),
-    "merciLens.editTrace": async () => workflows.editTrace(await navigator.subject()),
-    "merciLens.scoreText": () => workflows.scoreText(selectedText()),
-    "merciLens.exportReport": async () => exporter.report(await navigator.subject()),
-    "merciLens.exportTable": async () => exporter.table(await navigator.subject(), WHOLE_TABLE),
+    "merciLens.editTrace": async () => editTrace(parts, await navigator.subject()),
+    "merciLens.scoreText": () => scoreText(parts, selectedText()),
+    "merciLens.exportReport": async () => exporter.report([await openRun()]),
+    "merciLens.exportTable": async () => exporter.table(await openRun(), WHOLE_TABLE),
   };
 }
 
-async function serve(
-  { message, address, view }: PanelRequest,
-  { navigator, workflows, viewpoint, exporter }: Parts,
-): Promise<void> {
+async function serve({ message, address, view }: PanelRequest, parts: Parts): Promise<void> {
+  const { navigator, runs, viewpoint, exporter, equipment, seen, panel } = parts;
   switch (message.type) {
     case "openTrace":
-      return navigator.openTrace({ run: address.run, trace: message.trace }, message.range);
+      return navigator.openTrace(
+        message.trace === address.trace ? address : { run: address.run, trace: message.trace },
+        message.range,
+      );
     case "openGroup":
       return navigator.openGroup(address.run, message.group);
     case "try":
@@ -109,13 +131,22 @@ async function serve(
     case "display":
       return viewpoint.show(message.change);
     case "edit":
-      return workflows.editTrace(await navigator.subject());
+      return editTrace(parts, await runs.locate(address));
+    case "score":
+      return score(parts, pathsOf(address.run));
+    case "startSeen": {
+      const subject = await runs.locate(address);
+      seen.allow(subject, await equipment.instrumentsOf(subject));
+      return panel.lookUpCursor();
+    }
+    case "openVisit":
+      return seen.openVisit(message.row);
     case "exportReport":
-      return exporter.report(await navigator.subject());
+      return exporter.report([address.run]);
     case "exportTable":
-      return exporter.table(await navigator.subject(), view.query);
+      return exporter.table(address.run, view.query);
     case "exportChart":
-      return exporter.chart(await navigator.subject(), message.name, message.svg);
+      return exporter.text(`${stemOfRun(address.run)}-${message.name}.svg`, message.svg);
   }
 }
 
@@ -123,6 +154,7 @@ async function serve(
 export function registerCommands(parts: Parts): vscode.Disposable {
   return vscode.Disposable.from(
     parts.panel.onDidRequest((request) => parts.messages.attempt(serve(request, parts))),
+    parts.comparisonBoard.onDidAskToRescore((sides) => parts.messages.attempt(rescoreBoth(parts, sides))),
     ...Object.entries(commandsOf(parts)).map(([id, handler]) =>
       vscode.commands.registerCommand(id, async (...args: never[]) => {
         try {

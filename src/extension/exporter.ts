@@ -1,34 +1,47 @@
 import { basename } from "node:path";
+import * as vscode from "vscode";
 import { prepareOutput, writeAtomically } from "../common/files";
 import { writeReport } from "../engine/report";
-import { tableAsCsv, type TableQuery } from "../inspect/table";
-import type { Subject } from "../views/subject";
+import type { TableQuery } from "../inspect/table";
 import type { Messages } from "./messages";
+import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath, stemOf } from "./pickers";
+import type { Viewpoint } from "./viewpoint";
+
+export const stemOfRun = (run: string): string => stemOf(pathsOf(run)[0]!);
 
 /** Reports, tables and charts, saved where the user says. They show the settings in use, a what-if included. */
 export class Exporter {
-  constructor(private readonly messages: Messages) {}
+  constructor(
+    private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
+    private readonly messages: Messages,
+  ) {}
 
-  report(subject: Subject): Promise<void> {
-    return this.save(subject, ".html", (out) => writeReport(subject.run, subject.lens.settings, out));
+  /** Of one run, or of two and their comparison. */
+  report(runs: readonly string[]): Promise<void> {
+    return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, async (out) => {
+      const reported = await Promise.all(runs.map(async (run) => (await this.runs.get(run)).ask("report", null)));
+      await writeReport(reported, this.viewpoint.lens.settings, out);
+    });
   }
 
-  table(subject: Subject, query: TableQuery): Promise<void> {
-    // Without the byte-order mark, Excel misreads UTF-8.
-    return this.save(subject, ".csv", (out) =>
-      writeAtomically(out, `\uFEFF${tableAsCsv(subject.run, subject.lens, query)}\n`),
-    );
+  table(run: string, query: TableQuery): Promise<void> {
+    return this.save(`${stemOfRun(run)}.csv`, async (out) => {
+      const csv = await (await this.runs.get(run)).ask("csv", { query, lens: this.viewpoint.lens });
+      // Without the byte-order mark, Excel misreads UTF-8.
+      await writeAtomically(out, `\uFEFF${csv}\n`);
+    });
   }
 
-  chart(subject: Subject, name: string, svg: string): Promise<void> {
-    return this.save(subject, `-${name}.svg`, (out) => writeAtomically(out, svg));
+  text(name: string, content: string): Promise<void> {
+    return this.save(name, (out) => writeAtomically(out, content));
   }
 
-  private async save({ run }: Subject, suffix: string, write: (out: string) => Promise<void>): Promise<void> {
-    const out = await pickSavePath(stemOf(run.path) + suffix);
-    prepareOutput(out, [run.path], true);
-    await write(out);
+  private async save(name: string, write: (out: string) => Promise<void>): Promise<void> {
+    const out = await pickSavePath(name);
+    prepareOutput(out, this.runs.keys.flatMap(pathsOf), true);
+    await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Saving" }, () => write(out));
     void this.messages.inform(`Saved ${basename(out)}.`);
   }
 }

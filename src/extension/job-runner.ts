@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { UserError } from "../common/errors";
-import { describeProgress, type Progress } from "../common/reporter";
-import { Cancelled, runJob } from "../engine/client";
+import { Cancelled, UserError } from "../common/errors";
+import { describeProgress, type Progress, type Reporter } from "../common/reporter";
+import { Engine, runJob } from "../engine/client";
 import type { BatchJobName, Jobs } from "../engine/protocol";
 import { SUMMARIES } from "../engine/summaries";
 import { asNotificationText } from "../views/escape";
@@ -17,29 +17,53 @@ function drive(bar: vscode.Progress<{ message: string; increment: number }>): (p
   };
 }
 
+export interface Watching {
+  /** Is given what the job previews. */
+  preview?: Reporter["preview"];
+  /** Is given the job's process as it starts, to steer it. */
+  started?: (engine: Engine) => void;
+}
+
 /** Runs one job at a time behind a progress bar that can be cancelled. Two would fight over cores and memory. */
 export class JobRunner implements vscode.Disposable {
   private running: AbortController | undefined;
 
   constructor(private readonly messages: Messages) {}
 
-  /** Resolves to a sentence that says what was done. */
-  async run<Name extends BatchJobName>(job: Name, request: Jobs[Name]["request"]): Promise<string> {
+  /** For before the questions that lead up to a job, so that they are not answered in vain. */
+  refuseIfBusy(): void {
     if (this.running) throw new UserError("Merci Lens is busy with another job. Wait for it, or cancel it.");
+  }
+
+  async run<Name extends BatchJobName>(
+    job: Name,
+    request: Jobs[Name]["request"],
+    { preview, started }: Watching = {},
+  ): Promise<Jobs[Name]["result"]> {
+    try {
+      return await this.withProgress((reporter, cancel) => {
+        const engine = new Engine();
+        started?.(engine);
+        return runJob(job, request, { ...reporter, preview }, cancel, engine);
+      });
+    } catch (error) {
+      if (error instanceof Cancelled) void this.messages.inform(SUMMARIES[job].cancelled);
+      throw error;
+    }
+  }
+
+  async withProgress<Result>(work: (reporter: Reporter, cancel: AbortSignal) => Promise<Result>): Promise<Result> {
+    this.refuseIfBusy();
     const cancel = (this.running = new AbortController());
     const warnings: string[] = [];
     try {
       const options = { location: vscode.ProgressLocation.Notification, cancellable: true };
-      const result = await vscode.window.withProgress(options, (bar, token) => {
+      return await vscode.window.withProgress(options, (bar, token) => {
         token.onCancellationRequested(() => cancel.abort());
         const progress = drive(bar);
         progress({ stage: "Starting" });
-        return runJob(job, request, { progress, warn: (warning) => warnings.push(warning) }, cancel.signal);
+        return work({ progress, warn: (warning) => warnings.push(warning) }, cancel.signal);
       });
-      return SUMMARIES[job].done(result);
-    } catch (error) {
-      if (error instanceof Cancelled) void this.messages.inform(SUMMARIES[job].cancelled);
-      throw error;
     } finally {
       this.running = undefined;
       this.messages.warn(warnings);

@@ -1,14 +1,19 @@
 import * as vscode from "vscode";
+import type { Sheet } from "../views/trace-page";
 import { Choices } from "./choices";
 import { registerCommands } from "./commands";
 import { Exporter } from "./exporter";
 import { JobRunner } from "./job-runner";
+import { Layouts } from "./layouts";
 import { Messages } from "./messages";
 import { Navigator } from "./navigator";
 import { OpenRuns } from "./open-runs";
-import { InspectorPanel } from "./panel";
+import { createAuditBoard } from "./panels/audit";
+import { ComparisonBoard } from "./panels/comparison";
+import { InspectorPanel } from "./panels/inspector";
+import { SeenBeforeFinder } from "./panels/seen-before";
 import { startupRun } from "./settings";
-import { Sidebar } from "./sidebar";
+import { Sidebar } from "./sidebar/tree";
 import { createStatusBar } from "./status-bar";
 import { TraceDocuments } from "./trace/documents";
 import { Drafts } from "./trace/drafts";
@@ -16,45 +21,50 @@ import { registerTokenHover } from "./trace/hover";
 import { registerLenses } from "./trace/lenses";
 import { combine } from "./trace/page-source";
 import { TracePainter } from "./trace/painter";
+import { Sheets } from "./trace/sheets";
 import { Viewpoint } from "./viewpoint";
-import { Workflows } from "./workflows";
+import { Equipment } from "./workflows/equipment";
 
 export function activate(context: vscode.ExtensionContext): void {
   const own = <Part extends vscode.Disposable>(part: Part): Part => {
     context.subscriptions.push(part);
     return part;
   };
-  const bundled = (...path: string[]): vscode.Uri => vscode.Uri.joinPath(context.extensionUri, ...path);
-  const example = (name: string): string => bundled("media", "example", name).fsPath;
+  const bundled = (...path: string[]): string => vscode.Uri.joinPath(context.extensionUri, "media", ...path).fsPath;
+  const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
+  const state = context.workspaceState;
 
   const messages = own(new Messages());
-  const choices = own(new Choices(context.workspaceState));
-  const viewpoint = own(new Viewpoint(context.workspaceState));
-  const runs = own(new OpenRuns(context.workspaceState, viewpoint, messages));
+  const choices = own(new Choices(state));
+  const layouts = new Layouts(state);
+  const viewpoint = own(new Viewpoint(state));
+  const runs = own(new OpenRuns(state, layouts, viewpoint, messages));
+  const exporter = new Exporter(runs, viewpoint, messages);
+
   const documents = own(new TraceDocuments(runs, viewpoint));
   const drafts = own(new Drafts(runs, viewpoint, messages));
-  const panel = own(new InspectorPanel(bundled("dist"), runs, viewpoint, messages));
+  const sheets = own(new Sheets());
+  const traces = combine(documents, drafts);
+  own(new TracePainter(combine<Sheet>(traces, sheets), messages));
+  own(registerTokenHover(traces));
+  own(registerLenses(traces, viewpoint));
+
+  const seen = own(new SeenBeforeFinder(sheets, messages));
+  const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, messages));
   const navigator = own(new Navigator(runs, documents, panel, own(new Sidebar(runs, viewpoint)), messages));
-  const jobs = own(new JobRunner(messages));
-  const workflows = new Workflows(choices, jobs, navigator, drafts, messages, example("example.head.safetensors"));
-  const pages = combine(documents, drafts);
-  own(new TracePainter(pages, messages));
-  own(registerTokenHover(pages));
-  own(registerLenses(pages, viewpoint));
   own(createStatusBar(choices));
-  const exporter = new Exporter(messages);
   own(
     registerCommands({
-      navigator,
-      workflows,
-      viewpoint,
-      panel,
-      exporter,
-      messages,
-      exampleRun: example("example.merci.jsonl"),
+      ...{ choices, drafts, exporter, layouts, messages, navigator, panel, runs, seen, sheets, viewpoint },
+      jobs: own(new JobRunner(messages)),
+      equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),
+      auditBoard: own(createAuditBoard(assets, exporter, messages)),
+      comparisonBoard: own(new ComparisonBoard(assets, runs, viewpoint, navigator, exporter, messages)),
+      exampleRun: bundled("example", "example.merci.jsonl"),
+      examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
     }),
   );
 
   const wanted = startupRun();
-  if (wanted && !runs.paths.includes(wanted)) messages.attempt(navigator.openRun(wanted));
+  if (wanted && !runs.keys.includes(wanted)) messages.attempt(navigator.openRun(wanted));
 }

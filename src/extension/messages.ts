@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import { expectedFailure, messageOf } from "../common/errors";
-import { Cancelled } from "../engine/client";
+import { Cancelled, expectedFailure, messageOf } from "../common/errors";
 import { asNotificationText } from "../views/escape";
 
 const SHOW_LOG = "Show Log";

@@ -1,18 +1,19 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
+import { both, type Both } from "../compare/pairing";
 import { keptRanges } from "../inspect/spans";
 import type { TokenRange } from "../merci/filters";
 import { isScored } from "../runs/analysis";
-import { firstToShow } from "../runs/run";
+import { firstScoredIn, firstToShow } from "../runs/run";
 import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
 import type { Subject } from "../views/subject";
 import { tokensAt } from "../views/token-styles";
 import type { TracePage } from "../views/trace-page";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
-import type { InspectorPanel } from "./panel";
-import type { Sidebar } from "./sidebar";
+import type { InspectorPanel } from "./panels/inspector";
+import type { Sidebar } from "./sidebar/tree";
 import { addressOf, uriOf, type TraceDocuments } from "./trace/documents";
 import { rangeOf } from "./trace/page-source";
 
@@ -24,7 +25,10 @@ const COLOURS_FIRST_MS = 40;
 
 /** Keeps the editor, the panel and the side bar on the same trace, and on the same token. */
 export class Navigator implements vscode.Disposable {
-  private current: TraceAddress | undefined;
+  private readonly followed = new vscode.EventEmitter<Subject>();
+  readonly onDidFollow = this.followed.event;
+
+  current: TraceAddress | undefined;
   private readonly owned: vscode.Disposable;
 
   constructor(
@@ -35,6 +39,7 @@ export class Navigator implements vscode.Disposable {
     messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(
+      this.followed,
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         const address = editor && addressOf(editor.document.uri);
         if (address) messages.attempt(this.follow(address));
@@ -48,23 +53,50 @@ export class Navigator implements vscode.Disposable {
     return this.runs.locate(this.current);
   }
 
-  async openRun(path: string): Promise<void> {
+  async openRun(run: string): Promise<void> {
     // First: a hidden tree puts off its refresh, and the new run's rows could not be revealed.
     await this.sidebar.show();
-    await this.openTrace({ run: path, trace: firstToShow(await this.runs.open(path)) });
+    const reader = await this.runs.open(run);
+    await this.openTrace({ run, trace: firstScoredIn(await reader.load(firstToShow(reader.outline))) });
   }
 
-  async closeRun(path: string): Promise<void> {
+  /** Opens a run that was made from another: at the same trace if that is what the user is on, and else quietly. */
+  async moveOn(from: string, run: string): Promise<void> {
+    const { outline } = await this.runs.open(run);
+    if (this.current && this.current.run !== from) return;
+    const trace = this.current?.trace ?? 0;
+    await this.openTrace({ run, trace: trace < outline.size ? trace : 0 });
+  }
+
+  async closeRun(run: string): Promise<void> {
     const tabs = vscode.window.tabGroups.all
       .flatMap((group) => group.tabs)
-      .filter(({ input }) => input instanceof vscode.TabInputText && addressOf(input.uri)?.run === path);
+      .filter(({ input }) => {
+        const address = input instanceof vscode.TabInputText ? addressOf(input.uri) : undefined;
+        return [address?.run, address?.beside?.run].includes(run);
+      });
     await vscode.window.tabGroups.close(tabs);
-    await this.runs.close(path);
-    if (this.current?.run === path) this.current = undefined;
+    await this.runs.close(run);
+    if ([this.current?.run, this.current?.beside?.run].includes(run)) this.setCurrent(undefined);
   }
 
   async openGroup(run: string, group: number): Promise<void> {
-    await this.openTrace({ run, trace: (await this.runs.get(run)).groups[group]!.traces[0]!.index });
+    await this.openTrace({ run, trace: (await this.runs.get(run)).outline.groups[group]!.members[0]! });
+  }
+
+  async revealStep(run: string, step: number | null): Promise<void> {
+    await this.sidebar.show();
+    await this.sidebar.reveal({ kind: "step", run, step });
+  }
+
+  /** Next to each other, and to the right of the comparison that they were chosen in. */
+  async openPair(addresses: Both<TraceAddress>): Promise<void> {
+    const beside = both((side) => ({ ...addresses[side], beside: addresses[1 - side] }));
+    for (const [side, address] of beside.entries()) {
+      const uri = uriOf(await this.runs.locate(address));
+      const options = { viewColumn: vscode.ViewColumn.Two + side, preview: true, preserveFocus: true };
+      showResponse(await vscode.window.showTextDocument(uri, options), (await this.documents.shownAt(uri)).page);
+    }
   }
 
   /** Focus stays where it is, so that the keyboard can go on through the side bar or the panel. */
@@ -78,10 +110,7 @@ export class Navigator implements vscode.Disposable {
       wasVisible ?? (await vscode.window.showTextDocument(uri, { viewColumn, preview: true, preserveFocus: true }));
     const { page } = await this.documents.shownAt(uri);
     if (selected) select(editor, page, selected);
-    else if (!wasVisible && page.responseStart > FIRST_SCREEN_CHARACTERS) {
-      const start = editor.document.positionAt(page.responseStart);
-      editor.revealRange(new vscode.Range(start, start), vscode.TextEditorRevealType.AtTop);
-    }
+    else if (!wasVisible) showResponse(editor, page);
     this.panel.show();
     await this.follow(address);
     if (selected) this.panel.moveCursor(address, selected.start);
@@ -107,11 +136,18 @@ export class Navigator implements vscode.Disposable {
   }
 
   private async follow(address: TraceAddress): Promise<void> {
-    this.current = address;
+    this.setCurrent(address);
     await delay(COLOURS_FIRST_MS);
     if (!isSameTrace(address, this.current)) return;
     await this.panel.follow(address);
-    await this.sidebar.reveal(await this.runs.locate(address));
+    const subject = await this.runs.locate(address);
+    this.followed.fire(subject);
+    await this.sidebar.reveal({ kind: "trace", run: address.run, group: subject.group.index, trace: address.trace });
+  }
+
+  private setCurrent(address: TraceAddress | undefined): void {
+    this.current = address;
+    void vscode.commands.executeCommand("setContext", "merciLens.hasTrace", address !== undefined);
   }
 
   private async followCursor({ document, selection }: vscode.TextEditor): Promise<void> {
@@ -127,6 +163,12 @@ export class Navigator implements vscode.Disposable {
   dispose(): void {
     this.owned.dispose();
   }
+}
+
+function showResponse(editor: vscode.TextEditor, { responseStart }: TracePage): void {
+  if (responseStart <= FIRST_SCREEN_CHARACTERS) return;
+  const start = editor.document.positionAt(responseStart);
+  editor.revealRange(new vscode.Range(start, start), vscode.TextEditorRevealType.AtTop);
 }
 
 function select(editor: vscode.TextEditor, { tokens }: TracePage, { start, end }: TokenRange): void {

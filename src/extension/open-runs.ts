@@ -1,76 +1,125 @@
-import { basename } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { readRun } from "../runs/read";
-import type { Run } from "../runs/run";
+import { RunReader } from "../engine/reader/client";
+import { groupHolding } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
 import { subjectOf, type Subject } from "../views/subject";
+import type { Layouts } from "./layouts";
 import type { Messages } from "./messages";
 import type { Viewpoint } from "./viewpoint";
 
 const STATE_KEY = "openRuns";
+/** Growth that comes faster than this is announced as one change. */
+const GROWTH_PAUSE_MS = 250;
 
-/** The runs in the side bar, read when first needed, and their numbers under the current settings. */
+/** A run is known by its files and folders. No path holds the separator. */
+export const runKeyOf = (paths: readonly string[]): string => paths.join("\0");
+export const pathsOf = (run: string): string[] => run.split("\0");
+
+/** The runs in the side bar, read when first needed and followed from then on. */
 export class OpenRuns implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
-  /** A run was opened, read again or closed, or a setting moved. */
+  /** A run was opened, grew or was closed, or a setting moved. */
   readonly onDidChange = this.changed.event;
 
-  private readonly loaded = new Map<string, Promise<Run>>();
+  private readonly readers = new Map<string, { reader: RunReader; opened: Promise<RunReader> }>();
   private readonly watcher: vscode.Disposable;
+  private growth: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly state: vscode.Memento,
+    private readonly layouts: Layouts,
     private readonly viewpoint: Viewpoint,
     private readonly messages: Messages,
   ) {
     this.watcher = viewpoint.onDidChange(() => this.changed.fire());
   }
 
-  get paths(): string[] {
+  get keys(): string[] {
     return this.state.get<string[]>(STATE_KEY, []);
   }
 
-  /** Reads the file afresh, since it may have been scored again. */
-  async open(path: string): Promise<Run> {
-    this.loaded.delete(path);
-    const run = await this.get(path);
-    if (!this.paths.includes(path)) await this.state.update(STATE_KEY, [...this.paths, path]);
-    this.changed.fire();
-    return run;
+  /** Reads the files afresh, and asks for their fields if it must. */
+  async open(run: string): Promise<RunReader> {
+    try {
+      const reader = await this.layouts.asking(pathsOf(run), () => {
+        this.forget(run);
+        return this.get(run);
+      });
+      if (!this.keys.includes(run)) await this.state.update(STATE_KEY, [...this.keys, run]);
+      return reader;
+    } finally {
+      this.changed.fire();
+    }
   }
 
-  async close(path: string): Promise<void> {
-    this.loaded.delete(path);
+  async close(run: string): Promise<void> {
+    this.forget(run);
     await this.state.update(
       STATE_KEY,
-      this.paths.filter((other) => other !== path),
+      this.keys.filter((other) => other !== run),
     );
     this.changed.fire();
   }
 
-  get(path: string): Promise<Run> {
-    if (!this.loaded.has(path)) this.loaded.set(path, this.read(path));
-    return this.loaded.get(path)!;
+  get(run: string): Promise<RunReader> {
+    if (!this.readers.has(run)) this.start(run);
+    return this.readers.get(run)!.opened;
   }
 
-  private async read(path: string): Promise<Run> {
-    const warnings: string[] = [];
-    const run = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Window, title: "Reading a run" },
-      () => readRun(path, (warning) => warnings.push(warning)),
+  async locate(address: TraceAddress): Promise<Subject> {
+    const reader = await this.get(address.run);
+    const { outline } = reader;
+    const group = groupHolding(outline, address.trace);
+    if (!group) {
+      const cause = outline.isBeingRead ? "has not been read as far as" : "no longer has a";
+      throw new UserError(`${outline.name} ${cause} trace ${address.trace + 1}. Choose a trace in the side bar.`);
+    }
+    const subject = subjectOf(address, outline, await reader.load(group), this.viewpoint.lens);
+    return address.beside ? { ...subject, beside: await this.locate(address.beside) } : subject;
+  }
+
+  private start(run: string): void {
+    const paths = pathsOf(run);
+    const reader = new RunReader(
+      { paths, layout: this.layouts.of(paths) },
+      {
+        changed: () => this.keys.includes(run) && this.announceGrowth(),
+        warn: (warnings) => this.messages.warn(warnings),
+        stopped: (error, isStale) => {
+          if (!isStale) return this.messages.fail(error);
+          vscode.window.setStatusBarMessage("Merci Lens: a run's files changed, so it was read again.", 5000);
+          this.forget(run);
+          this.changed.fire();
+        },
+      },
     );
-    this.messages.warn(warnings);
-    return run;
+    const progress = { location: vscode.ProgressLocation.Window, title: "Reading a run" };
+    const opened = Promise.resolve(vscode.window.withProgress(progress, () => reader.ask("open", null))).then(
+      () => reader,
+      async (error: Error) => {
+        await reader.close();
+        throw error;
+      },
+    );
+    this.readers.set(run, { reader, opened });
   }
 
-  async locate({ run, trace }: TraceAddress): Promise<Subject> {
-    const subject = subjectOf(await this.get(run), trace, this.viewpoint.lens);
-    if (!subject) throw new UserError(`${basename(run)} no longer has a trace ${trace + 1}. Open the run again.`);
-    return subject;
+  private forget(run: string): void {
+    void this.readers.get(run)?.reader.close();
+    this.readers.delete(run);
+  }
+
+  private announceGrowth(): void {
+    this.growth ??= setTimeout(() => {
+      this.growth = undefined;
+      this.changed.fire();
+    }, GROWTH_PAUSE_MS);
   }
 
   dispose(): void {
+    clearTimeout(this.growth);
+    for (const run of [...this.readers.keys()]) this.forget(run);
     this.watcher.dispose();
     this.changed.dispose();
   }

@@ -2,9 +2,8 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
-import { ACTIVATIONS, type Activation } from "../cfn/head";
-import { DEFAULT_MODEL } from "../common/defaults";
-import { Cancelled } from "../engine/client";
+import { Cancelled } from "../common/errors";
+import { ROLLOUT_EXTENSIONS } from "../traces/import";
 import { asLabelText } from "../views/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.
@@ -14,7 +13,6 @@ export interface Option<Value> extends vscode.QuickPickItem {
 }
 
 const MAX_FOUND = 20;
-const LAST_USED = "last used";
 
 async function answerTo<Value>(question: PromiseLike<Value | undefined>): Promise<Value> {
   const answer = await question;
@@ -26,21 +24,27 @@ export async function pick<Value>(title: string, placeHolder: string, options: O
   return (await answerTo(vscode.window.showQuickPick(options, { title, placeHolder, ignoreFocusOut: true }))).choose();
 }
 
-async function browse(options: vscode.OpenDialogOptions): Promise<string[]> {
+export async function browse(options: vscode.OpenDialogOptions): Promise<string[]> {
   return (await answerTo(vscode.window.showOpenDialog(options))).map((uri) => uri.fsPath);
 }
 
-export function pickFiles(title: string, canSelectMany: boolean): Promise<string[]> {
-  return browse({ title, canSelectMany, filters: { "JSON Lines": ["jsonl", "json"], "All files": ["*"] } });
+export async function browseFolder(title: string): Promise<string> {
+  return (await browse({ title, canSelectFolders: true, canSelectFiles: false }))[0]!;
 }
 
-async function findInWorkspace(pattern: string): Promise<string[]> {
+export async function askForText(title: string, placeHolder: string, password = false): Promise<string> {
+  const validateInput = (text: string): string | null => (text.trim() ? null : "Type something, or press Escape.");
+  const box = { title, placeHolder, password, ignoreFocusOut: true, validateInput };
+  return (await answerTo(vscode.window.showInputBox(box))).trim();
+}
+
+export async function findInWorkspace(pattern: string): Promise<string[]> {
   const found = await vscode.workspace.findFiles(pattern, "**/node_modules/**", MAX_FOUND);
   return found.map((uri) => uri.fsPath).sort();
 }
 
 /** A path or name for each, once, with why it is offered. */
-function known(entries: [value: string | undefined, why: string][]): Option<string>[] {
+export function known(entries: [value: string | undefined, why: string][]): Option<string>[] {
   return entries
     .filter(([value], index) => value !== undefined && entries.findIndex(([other]) => other === value) === index)
     .map(([value, description]) => ({
@@ -51,62 +55,34 @@ function known(entries: [value: string | undefined, why: string][]): Option<stri
     }));
 }
 
-export async function pickCheckpoint(title: string, hint: string, last: string | undefined): Promise<string> {
-  const folders = (await findInWorkspace("**/model.safetensors{,.index.json}")).map(dirname);
-  return pick(title, hint, [
-    ...known([
-      [last, LAST_USED],
-      ...folders.map((folder): [string, string] => [folder, "in this workspace"]),
-      [DEFAULT_MODEL, "a small model to try things with; 270 MB from the hub"],
-    ]),
+const ROLLOUT_FILTERS = { Rollouts: [...ROLLOUT_EXTENSIONS], "All files": ["*"] };
+
+/** No dialog on Linux or Windows takes both files and folders. */
+export async function rolloutOptions(title: string, except: readonly string[] = []): Promise<Option<string[]>[]> {
+  const found = (await findInWorkspace("**/*.{jsonl,parquet,eval}")).filter((path) => !except.includes(path));
+  return [
+    { label: "$(files) Files…", choose: () => browse({ title, canSelectMany: true, filters: ROLLOUT_FILTERS }) },
     {
       label: "$(folder-opened) A folder…",
-      description: "with config.json, tokenizer.json and safetensors",
-      choose: async () => (await browse({ title, canSelectFolders: true, canSelectFiles: false }))[0]!,
+      description: "a trainer's output, which is followed as it grows",
+      choose: async () => [await browseFolder(title)],
     },
-    {
-      label: "$(cloud-download) A hub name…",
-      description: "Qwen2, Llama or GPT-2",
-      choose: async () => {
-        const validateInput = (text: string): string | null => (text.trim() ? null : "Type a name.");
-        const box = { title, placeHolder: "owner/name", ignoreFocusOut: true, validateInput };
-        return (await answerTo(vscode.window.showInputBox(box))).trim();
-      },
-    },
-  ]);
+    ...known(found.map((path) => [path, "in this workspace"])).map((one) => ({
+      ...one,
+      choose: async () => [await one.choose()],
+    })),
+  ];
 }
 
-export async function pickHead(
-  last: string | undefined,
-  example: string | undefined,
-  waysToFit: Option<string>[],
-): Promise<string> {
-  const title = "Choose a CFN head";
-  const found = await findInWorkspace("**/*{head,cfn}*.safetensors");
-  return pick(title, "The head holds the counts. It belongs to one backbone.", [
-    ...known([
-      [last && existsSync(last) ? last : undefined, LAST_USED],
-      ...found.map((path): [string, string] => [path, "in this workspace"]),
-    ]),
-    ...waysToFit,
-    ...(example
-      ? [{ label: "The example's head", description: "has seen only the example's questions", choose: () => example }]
-      : []),
-    {
-      label: "$(folder-opened) A file…",
-      description: "a head of ours, or a state dict of Linear layers",
-      choose: async () => (await browse({ title, filters: { Safetensors: ["safetensors"] } }))[0]!,
-    },
-  ]);
+/** Asks only if none are given. */
+export async function pickRollouts(title: string, given: string[] = []): Promise<string[]> {
+  return given.length > 0
+    ? given
+    : pick(title, "verl, TRL, Inspect, lm-eval, CSV and more", await rolloutOptions(title));
 }
 
-export function pickActivation(head: string, last: Activation | undefined): Promise<Activation> {
-  const options = ACTIVATIONS.toSorted((a, b) => Number(b === last) - Number(a === last)).map((name) => ({
-    label: name,
-    description: name === last ? LAST_USED : "",
-    choose: () => name,
-  }));
-  return pick(`Which activation stands between the layers of ${basename(head)}?`, "The file does not say.", options);
+export async function pickPrompts(): Promise<string> {
+  return (await browse({ title: 'Prompts: lines of {"question": …, "answer": …}', filters: ROLLOUT_FILTERS }))[0]!;
 }
 
 export async function pickSavePath(suggested: string): Promise<string> {
@@ -116,7 +92,7 @@ export async function pickSavePath(suggested: string): Promise<string> {
 
 /** What files made from this one are named after. */
 export function stemOf(path: string): string {
-  return basename(path).replace(/(?:\.merci)?\.\w+$/, "");
+  return basename(path).replace(/(?:\.merci)?\.[a-z]\w*(?:\.gz)?$/i, "");
 }
 
 function isWritable(folder: string): boolean {

@@ -1,7 +1,10 @@
+import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { SAMPLING_LIMITS, type SAMPLING_DEFAULTS } from "../engine/sample-request";
+import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../engine/sample-request";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
+import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
+import type { ServerOptions } from "../servers/options";
 
 export const SECTION = "merciLens";
 
@@ -26,14 +29,45 @@ export async function saveToWorkspace(changes: SettingOverrides): Promise<void> 
   }
 }
 
-export function samplingSettings(): typeof SAMPLING_DEFAULTS {
+function oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice {
+  const value = vscode.workspace.getConfiguration(SECTION).get<Choice>(name)!;
+  if (choices.includes(value)) return value;
+  throw new UserError(
+    `The setting ${SECTION}.${name} must be one of ${choices.join(", ")}, not ${JSON.stringify(value)}.`,
+  );
+}
+
+function textOf(name: string): string | undefined {
+  return String(vscode.workspace.getConfiguration(SECTION).get<string>(name) ?? "").trim() || undefined;
+}
+
+export function deviceSettings(): DeviceOptions {
+  return { device: oneOf("device", DEVICE_CHOICES), precision: oneOf("precision", PRECISION_CHOICES) };
+}
+
+export const SERVER_USES = ["sampling", "states"] as const;
+export type ServerUse = (typeof SERVER_USES)[number];
+
+/** The manifest gives these the machine's scope, so no workspace can set them. */
+export function serverSettings(use: ServerUse): ServerOptions {
+  const server = textOf(`server.${use}`);
+  return { server, servedModel: server && use === "states" ? textOf("server.statesModel") : undefined };
+}
+
+function sqlSettings(): SqlOptions {
+  const databases = textOf("sql.databases");
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "";
+  return { databases: databases && resolve(folder, databases), sqlMatch: oneOf("sql.match", SQL_MATCHES) };
+}
+
+export function samplingSettings(): typeof SAMPLING_DEFAULTS & SqlOptions {
   const configuration = vscode.workspace.getConfiguration(`${SECTION}.sampling`);
   const entries = Object.entries(SAMPLING_LIMITS).map(([name, [accepts, expected]]) => {
     const value = configuration.get<unknown>(name);
     if (typeof value === "number" && accepts(value)) return [name, value];
     throw new UserError(`The setting ${SECTION}.sampling.${name} must be ${expected}, not ${JSON.stringify(value)}.`);
   });
-  return Object.fromEntries(entries) as typeof SAMPLING_DEFAULTS;
+  return { ...(Object.fromEntries(entries) as typeof SAMPLING_DEFAULTS), ...sqlSettings() };
 }
 
 /** The run that this workspace asks to have opened, if any. */

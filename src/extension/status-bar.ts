@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { DEVICE, PRECISION } from "../common/defaults";
 import { asLabelText } from "../views/escape";
 import type { Choices } from "./choices";
+import { SECTION } from "./settings";
 
 export function createStatusBar(choices: Choices): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("merciLens.model", vscode.StatusBarAlignment.Right);
@@ -10,15 +10,19 @@ export function createStatusBar(choices: Choices): vscode.Disposable {
   item.command = "merciLens.chooseCheckpoint";
   const update = (): void => {
     const model = choices.get("model");
-    item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${DEVICE.toUpperCase()}`;
+    const settings = vscode.workspace.getConfiguration(SECTION);
+    const wanted = settings.get<string>("server.states") ? "server" : String(settings.get("device"));
+    const last = choices.get("device");
+    const device = wanted === "auto" ? (last ?? wanted) : wanted;
+    item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device.toUpperCase())}`;
     item.tooltip = [
       "What Merci Lens scores with. Click to choose a checkpoint.",
       `Backbone: ${model ?? "none chosen"}`,
       `Head: ${choices.get("head") ?? "none chosen"}`,
-      `Device: ${DEVICE}, ${PRECISION}`,
+      `Device: ${wanted}${last ? `; the last scoring ran on ${last}` : ""}`,
     ].join("\n");
   };
   update();
   item.show();
-  return vscode.Disposable.from(item, choices.onDidChange(update));
+  return vscode.Disposable.from(item, choices.onDidChange(update), vscode.workspace.onDidChangeConfiguration(update));
 }

@@ -25,6 +25,7 @@ export class Viewpoint implements vscode.Disposable {
 
   constructor(private readonly state: vscode.Memento) {
     this.trial = state.get(TRIAL_KEY, {});
+    this.announce();
   }
 
   /** The same object until something changes, which is what analyses are remembered by. */
@@ -64,6 +65,7 @@ export class Viewpoint implements vscode.Disposable {
     this.pending ??= setTimeout(() => {
       this.pending = undefined;
       void this.state.update(TRIAL_KEY, this.trial);
+      void vscode.commands.executeCommand("setContext", "merciLens.hasWhatIf", Object.keys(this.trial).length > 0);
       this.changed.fire();
     }, 0);
   }

@@ -1,6 +1,6 @@
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
-import { advantageGain, analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
+import { advantageGain, analyseGroup, type TraceAnalysis } from "../runs/analysis";
 import type { RunGroup } from "../runs/run";
 
 /** The settings in use, and the saved ones. They are the same object unless a what-if is under way. */
@@ -9,9 +9,15 @@ export interface Lens {
   saved: Settings;
 }
 
+/** What a change of settings is judged by. */
+export interface Standing {
+  bonus: number | null;
+  paid: boolean;
+}
+
 /** From 1 for the highest bonus. Equal bonuses share a rank. */
-function rankOf({ scored }: TraceAnalysis, group: GroupAnalysis): number {
-  return 1 + group.traces.filter((other) => other.scored && scored && other.scored.bonus > scored.bonus).length;
+function rankOf({ bonus }: Standing, group: readonly Standing[]): number {
+  return 1 + group.filter((other) => other.bonus !== null && bonus !== null && other.bonus > bonus).length;
 }
 
 /** Whether the bonus raises the trace's advantage; with no advantage, whether it has any exploration. */
@@ -27,20 +33,26 @@ export interface Change {
   text: string;
 }
 
-/** For each of the group's traces, how it fares against the saved settings; null where it fares the same. */
-export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Lens): (Change | null)[] => {
-  if (settings === saved) return group.traces.map(() => null);
-  const [before, after] = [analyseGroup(group, saved), analyseGroup(group, settings)];
-  return after.traces.map((now, index) => {
-    const then = before.traces[index]!;
+/** For each of a group's traces, how it fares afterwards; null where it fares the same. */
+export function changesBetween(before: readonly Standing[], after: readonly Standing[]): (Change | null)[] {
+  return after.map((now, index) => {
+    const then = before[index]!;
     const [rankThen, rankNow] = [rankOf(then, before), rankOf(now, after)];
-    const bonus = isPaid(then) === isPaid(now) ? null : isPaid(now) ? "gained" : "lost";
+    const bonus = then.paid === now.paid ? null : now.paid ? "gained" : "lost";
     const parts = [
       ...(rankThen === rankNow ? [] : [`rank ${rankThen} → ${rankNow}`]),
       ...(bonus ? [`${bonus} its bonus`] : []),
     ];
     return parts.length > 0 ? { climbed: rankThen - rankNow, bonus, text: parts.join(", ") } : null;
   });
+}
+
+/** The same, against the saved settings. */
+export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Lens): (Change | null)[] => {
+  if (settings === saved) return group.traces.map(() => null);
+  const standings = (under: Settings): Standing[] =>
+    analyseGroup(group, under).traces.map((trace) => ({ bonus: trace.scored?.bonus ?? null, paid: isPaid(trace) }));
+  return changesBetween(standings(saved), standings(settings));
 });
 
 /** "▲2 gained": for where there is little room. */

@@ -60,6 +60,15 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   return { sample, flips };
 });
 
+const coinsOf = ({ trace }: ScoredTrace): number => trace.merci?.head?.coins ?? USUAL_COINS;
+
+/** For each of a group's traces, the standard deviation of its B over new flips of the coins. */
+export function whiskersOf({ traces, settings }: GroupAnalysis): (number | null)[] {
+  return traces.map((trace) =>
+    isScored(trace) && trace.scored.length > 0 ? sigmaOfBonus(trace, coinsOf(trace), settings) : null,
+  );
+}
+
 export function sigmaOfBonus(
   { measurement, scored }: Pick<ScoredTrace, "measurement" | "scored">,
   coins: number,
@@ -94,7 +103,7 @@ export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise
   const others = group.traces.filter(isScored).filter((other) => other !== trace);
   if (!bonusSpread || others.length === 0 || trace.scored.length === 0 || settings.ablation === "token-level")
     return null;
-  const coins = trace.trace.merci?.head?.coins ?? USUAL_COINS;
+  const coins = coinsOf(trace);
   const sigma = sigmaOfBonus(trace, coins, settings);
 
   // The others, had they been this trace's equals in all but length: they make μ noisy, and short ones pull it down.

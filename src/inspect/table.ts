@@ -1,18 +1,19 @@
 import { csvFormatRows } from "d3-dsv";
 import { naturalOrder } from "../common/text";
-import { NOISE_KINDS } from "../merci/noise/marks";
-import { rememberLast } from "../merci/remember";
-import { advantageGain, analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import type { Run } from "../runs/run";
-import { promptTextOf, type Trace } from "../traces/trace";
-import { briefly, changesIn, isPaid, type Change, type Lens } from "./changes";
+import { distinct } from "../merci/statistics";
+import { perGroup } from "../runs/per-group";
+import type { GroupOutline, Run } from "../runs/run";
+import { promptTextOf } from "../traces/trace";
+import { briefly, type Change, type Lens } from "./changes";
 import { findingsOf } from "./findings";
+import { casesIn } from "./findings/in-traces";
+import { surveyChanges, surveyOf, type TraceRow } from "./survey";
 
 export type Cell = string | number | null;
 
 export interface TableRow {
-  trace: TraceAnalysis;
-  group: GroupAnalysis;
+  trace: TraceRow;
+  group: GroupOutline;
   change: Change | null;
 }
 
@@ -29,10 +30,10 @@ export const ROW_FILTERS = {
   all: ["All traces", () => true],
   right: ["Right", ({ trace }) => trace.right === true],
   wrong: ["Wrong", ({ trace }) => trace.right === false],
-  paid: ["Raised by the bonus", ({ trace }) => isPaid(trace)],
-  clipped: ["Clipped", ({ trace }) => trace.shaping?.clipped === true],
-  noisy: ["With noise", ({ trace }) => Boolean(noiseShare(trace))],
-  unscored: ["Unscored", ({ trace }) => !trace.scored],
+  paid: ["Raised by the bonus", ({ trace }) => trace.paid],
+  clipped: ["Clipped", ({ trace }) => trace.clipped],
+  noisy: ["With noise", ({ trace }) => Boolean(trace.noiseShare)],
+  unscored: ["Unscored", ({ trace }) => trace.bonus === null],
   changed: ["Changed by the what-if", ({ change }) => change !== null],
 } satisfies Record<string, [label: string, test: (row: TableRow) => boolean]>;
 
@@ -47,33 +48,32 @@ export interface TableQuery {
 
 export const WHOLE_TABLE: TableQuery = { filter: "all", search: "", sort: "", descending: false };
 
-/** The share of tokens that any noise rule marks, whatever their decision. */
-function noiseShare({ scored }: TraceAnalysis): number | null {
-  if (!scored) return null;
-  const marked = scored.decisions.filter(
-    (decision, token) => decision !== "masked" && NOISE_KINDS.some((kind) => scored.noise[kind][token]),
-  );
-  return marked.length / (scored.length || 1);
-}
+const matchesIn = perGroup(
+  ({ traces }, sought: string) =>
+    traces.map(({ trace }) =>
+      [trace.response, promptTextOf(trace), trace.group, trace.answer].some((text) =>
+        text?.toLowerCase().includes(sought),
+      ),
+    ),
+  1,
+);
 
-/** Numbers that ride along under a reward-like name, alone or in an object such as `rewards`. */
-export function rewardComponents(trace: Trace): [string, number][] {
-  return Object.entries(trace)
-    .filter(([key]) => key !== "reward" && /reward|score/i.test(key))
-    .flatMap(([key, value]): [string, unknown][] =>
-      typeof value === "object" && value && !Array.isArray(value)
-        ? Object.entries(value).map(([part, amount]) => [`${key}.${part}`, amount])
-        : [[key, value]],
-    )
-    .filter((entry): entry is [string, number] => typeof entry[1] === "number");
-}
+const isRowFilter = (filter: string): filter is keyof typeof ROW_FILTERS => Object.hasOwn(ROW_FILTERS, filter);
 
-const componentNames = rememberLast((run: Run) => [
-  ...new Set(run.traces.flatMap(({ trace }) => rewardComponents(trace).map(([name]) => name))),
-]);
+/** Does one group's part of the work of a query, so that a caller can pause between groups. */
+export function prepareQuery(run: Run, group: GroupOutline, lens: Lens, { filter, search }: TableQuery): void {
+  surveyChanges(run, group, lens);
+  if (!isRowFilter(filter)) casesIn(run, group, lens.settings);
+  if (search !== "") matchesIn(run, group, search.toLowerCase());
+}
 
 export function columnsOf(run: Run, lens: Lens): Column[] {
   const when = (wanted: boolean, column: Column): Column[] => (wanted ? [column] : []);
+  const componentNames = distinct(
+    run.groups.flatMap((group) =>
+      surveyOf(run, group, lens.settings).traces.flatMap(({ components }) => components.map(([name]) => name)),
+    ),
+  );
   return [
     ...when(
       run.groups.some(({ step }) => step !== null),
@@ -87,27 +87,27 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
       cell: ({ change }) => briefly(change) || null,
     }),
     { key: "reward", heading: "Reward", cell: ({ trace }) => trace.reward },
-    ...componentNames(run).map((name): Column => ({
+    ...componentNames.map((name): Column => ({
       key: name,
       heading: name,
-      cell: ({ trace }) => rewardComponents(trace.trace).find(([other]) => other === name)?.[1] ?? null,
+      cell: ({ trace }) => trace.components.find(([other]) => other === name)?.[1] ?? null,
     })),
-    { key: "length", heading: "Length", cell: ({ trace }) => trace.scored?.length ?? null },
-    { key: "bonus", heading: "Bonus", places: 3, cell: ({ trace }) => trace.scored?.bonus ?? null },
+    { key: "length", heading: "Length", cell: ({ trace }) => trace.length },
+    { key: "bonus", heading: "Bonus", places: 3, cell: ({ trace }) => trace.bonus },
     { key: "exploration", heading: "Explor.", places: 2, cell: ({ trace }) => trace.exploration },
     {
       key: "advantage_change",
       heading: "Δ adv.",
       places: 3,
-      cell: ({ trace }) => advantageGain(trace),
+      cell: ({ trace }) => trace.gain,
     },
-    { key: "noise_share", heading: "Noise", places: 2, cell: ({ trace }) => noiseShare(trace) },
-    { key: "answer", heading: "Answer", cell: ({ trace }) => trace.trace.answer ?? null },
+    { key: "noise_share", heading: "Noise", places: 2, cell: ({ trace }) => trace.noiseShare },
+    { key: "answer", heading: "Answer", cell: ({ trace }) => trace.answer },
   ];
 }
 
 function testFor(filter: string, run: Run, lens: Lens): (row: TableRow) => boolean {
-  if (Object.hasOwn(ROW_FILTERS, filter)) return ROW_FILTERS[filter as keyof typeof ROW_FILTERS][1];
+  if (isRowFilter(filter)) return ROW_FILTERS[filter][1];
   const finding = findingsOf(run, lens.settings).findings.find(({ kind }) => kind === filter);
   const traces = new Set(finding?.cases.map(({ trace }) => trace));
   return ({ trace }) => traces.has(trace.index);
@@ -120,18 +120,15 @@ function compareCells(a: Cell, b: Cell, sign: number): number {
 }
 
 export function queryTable(run: Run, lens: Lens, { filter, search, sort, descending }: TableQuery): TableRow[] {
-  const sought = search.toLowerCase();
-  const holdsSought = ({ trace: { trace } }: TableRow): boolean =>
-    [trace.response, promptTextOf(trace), trace.group, trace.answer].some((text) =>
-      text?.toLowerCase().includes(sought),
-    );
   const rows = run.groups
-    .flatMap((runGroup) => {
-      const [group, changes] = [analyseGroup(runGroup, lens.settings), changesIn(runGroup, lens)];
-      return group.traces.map((trace, index) => ({ trace, group, change: changes[index] ?? null }));
+    .flatMap((group) => {
+      const changes = surveyChanges(run, group, lens);
+      const matches = search === "" ? null : matchesIn(run, group, search.toLowerCase());
+      return surveyOf(run, group, lens.settings)
+        .traces.map((trace, index) => ({ trace, group, change: changes[index] ?? null }))
+        .filter((_, index) => matches?.[index] ?? true);
     })
     .filter(testFor(filter, run, lens))
-    .filter((row) => sought === "" || holdsSought(row))
     .sort((a, b) => a.trace.index - b.trace.index);
   const column = columnsOf(run, lens).find(({ key }) => key === sort);
   if (!column) return rows;

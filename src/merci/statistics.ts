@@ -38,3 +38,14 @@ export function correlationOfCentred(xs: readonly number[], ys: readonly number[
 export function allEqual(values: readonly number[]): boolean {
   return values.every((value) => value === values[0]);
 }
+
+/** The largest of those that tie; 0 of none. */
+export function mostCommon(values: readonly number[]): number {
+  const counts = new Map<number, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return [...counts].sort(([a, countA], [b, countB]) => countB - countA || b - a)[0]?.[0] ?? 0;
+}
+
+export function distinct<Value>(values: Iterable<Value | null | undefined>): Value[] {
+  return known([...new Set(values)]);
+}

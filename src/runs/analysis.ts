@@ -10,7 +10,7 @@ import {
 } from "../merci/group";
 import type { Settings } from "../merci/settings";
 import { shapeAdvantage } from "../merci/shaping";
-import type { Run, RunGroup, RunTrace } from "./run";
+import type { RunGroup, RunTrace } from "./run";
 
 export interface TraceAnalysis extends RunTrace, MemberAdvantages {
   /** Its place in its group, from 1, as the views number it. */
@@ -63,10 +63,6 @@ function analyseAfresh(group: RunGroup, settings: Settings): GroupAnalysis {
     settings,
     traces: traces.map((trace, index) => ({ ...trace, ...members[index]! })),
   };
-}
-
-export function analyseRun(run: Run, settings: Settings): GroupAnalysis[] {
-  return run.groups.map((group) => analyseGroup(group, settings));
 }
 
 /** What one trace would come to with other earnings. The group's μ and σ move with it. */

@@ -1,22 +1,10 @@
 import { compact, counted, excerpt } from "../common/text";
 import { activeNoiseKinds, NOISE_KINDS } from "../merci/noise/marks";
 import { resolveSettings, type Settings } from "../merci/settings";
-import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { distinct } from "../merci/statistics";
 import type { GroupAnalysis } from "./analysis";
-import type { RunTrace } from "./run";
-
-const ORIGINS = {
-  logged: "logged by the trainer, so it is what training paid",
-  replayed: "replayed step by step, so it is an estimate of what training would pay",
-  rescored: "rescored with a fixed head, so it is not what training paid",
-  unknown: "of unrecorded origin, so it may not be what training paid",
-};
-
-const FIDELITIES: Record<PromptFidelity, string> = {
-  exact: "exact",
-  rebuilt: "rebuilt through the chat template",
-  bare: "only the bare question",
-};
+import { NEVER_SCORED, type RunOutline } from "./run";
+import { trainerDisagreement } from "./trainer-record";
 
 export const ADVANTAGE_MISMATCH =
   "The logged advantages match no estimator. Likely causes: reward weights, batch scaling, or advantages that " +
@@ -31,40 +19,6 @@ export function saturationWarning(visitWeight: number): string {
   return (
     `The head was fitted on more states than it can tell apart: one visit counts as about ${visitWeight.toFixed(2)}, ` +
     "so pseudo-counts read low and more of u is coin noise. A head fitted on fewer traces counts better."
-  );
-}
-
-export function originOf(trace: Trace): keyof typeof ORIGINS {
-  return trace.merci?.origin ?? "unknown";
-}
-
-function distinct(values: readonly (string | undefined)[]): string[] {
-  return [...new Set(values.filter((value) => value !== undefined))];
-}
-
-/** The two facts that decide what the numbers mean: where u came from, and how faithful the prompt is. */
-export function provenanceOf(runTraces: readonly RunTrace[]): string[] {
-  const scored = runTraces.filter(({ measurement }) => measurement).map(({ trace }) => trace);
-  const origins = distinct(scored.map((trace) => ORIGINS[originOf(trace)]));
-  const fidelities = distinct(
-    runTraces.map(({ trace }) =>
-      promptTextOf(trace) || trace.prompt_ids ? FIDELITIES[promptFidelityOf(trace)] : "missing",
-    ),
-  );
-  return [
-    ...(origins.length > 0 ? [`u is ${origins.join("; for other traces it is ")}.`] : []),
-    `The prompt is ${fidelities.join("; for other traces it is ")}.`,
-  ];
-}
-
-/** "Backbone X, head Y, on cpu in fp32.", as far as the run records it. */
-export function instrumentsOf(runTraces: readonly RunTrace[]): string[] {
-  return distinct(
-    runTraces.map(({ trace: { merci } }) => {
-      if (!merci?.model || !merci.head) return undefined;
-      const device = merci.device && merci.precision ? `, on ${merci.device} in ${merci.precision}` : "";
-      return `Backbone ${merci.model.name}, head ${merci.head.name}${device}.`;
-    }),
   );
 }
 
@@ -105,8 +59,13 @@ export interface GroupNote {
 }
 
 /** What a reader must know before believing this group's numbers. */
-export function notesOf(group: GroupAnalysis, usualSize: number): GroupNote[] {
+export function notesOf(
+  group: GroupAnalysis,
+  { usualGroupSize: usualSize, isBeingRead }: Pick<RunOutline, "usualGroupSize" | "isBeingRead">,
+): GroupNote[] {
   const { traces } = group;
+  const isUnscored = traces.every(({ unscored }) => unscored === NEVER_SCORED);
+  const disagreement = trainerDisagreement(group);
   const count = (test: (trace: (typeof traces)[number]) => unknown): number => traces.filter(test).length;
   const share = (part: number): string => `${part} of ${counted(traces.length, "trace")}`;
   const fitted = count(({ trace }) => trace.merci?.fitted_on);
@@ -114,12 +73,18 @@ export function notesOf(group: GroupAnalysis, usualSize: number): GroupNote[] {
   const visitWeight = traces.map(({ trace }) => trace.merci?.head?.visit_weight).find((weight) => weight !== undefined);
   const notes: [applies: boolean, mark: string, text: string][] = [
     [
+      isBeingRead,
+      "reading",
+      "The run is still being read. If more of this group's traces turn up, its numbers change.",
+    ],
+    [isUnscored, "not scored", "This group is not scored yet, so it has rewards and advantages but no bonuses."],
+    [
       isInert(group),
       "equal rewards",
       "All rewards are equal, so every advantage is 0 and the clip keeps it there: the bonus has no effect.",
     ],
     [
-      group.partial,
+      group.partial && !isUnscored,
       "partial",
       `No score for ${share(count(({ scored }) => !scored))}. Those count in the reward statistics, but not in μ or σ.`,
     ],
@@ -142,6 +107,7 @@ export function notesOf(group: GroupAnalysis, usualSize: number): GroupNote[] {
       "mixed heads",
       "These traces were scored by different heads, so their bonuses are not comparable.",
     ],
+    [disagreement !== null, "trainer differs", disagreement ?? ""],
   ];
   return notes.filter(([applies]) => applies).map(([, mark, text]) => ({ mark, text }));
 }

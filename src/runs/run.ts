@@ -1,5 +1,10 @@
 import type { Measurement } from "../merci/filters";
+import { rememberLast } from "../merci/remember";
+import { known, mostCommon, sum } from "../merci/statistics";
 import { groupKeyOf, promptTextOf, type Trace } from "../traces/trace";
+
+/** Why a trace is unscored, when no job has tried it. */
+export const NEVER_SCORED = "it has no inverse counts";
 
 export interface RunTrace {
   /** Its place in the run, from 0. */
@@ -10,20 +15,37 @@ export interface RunTrace {
   unscored: string | null;
 }
 
-export interface RunGroup {
+/** A group without its traces. One that gains or changes a trace gets a new outline. */
+export interface GroupOutline {
   /** Its place among the run's groups, from 0. */
   index: number;
   name: string;
   step: number | null;
+  /** Its traces' places in the run. */
+  members: readonly number[];
+  /** How many of them have inverse counts. */
+  scored: number;
+  rewards: { total: number; count: number };
+}
+
+export interface RunGroup extends Pick<GroupOutline, "index" | "name" | "step"> {
   traces: RunTrace[];
 }
 
-export interface Run {
-  path: string;
-  traces: RunTrace[];
-  groups: RunGroup[];
+/** What can be known of a run of any size without reading it. */
+export interface RunOutline {
+  name: string;
+  /** The number of traces. */
+  size: number;
+  groups: readonly GroupOutline[];
   /** The most common number of traces in a group. */
   usualGroupSize: number;
+  /** The first pass over its files has not ended, so any group may still grow. */
+  isBeingRead: boolean;
+}
+
+export interface Run extends RunOutline {
+  load(group: GroupOutline): RunGroup;
 }
 
 /** What is wrong with a trace's two measured fields, if anything. */
@@ -36,42 +58,76 @@ function measurementFault(tokens: string[], counts: unknown, response: string): 
   return bad < 0 ? null : `inverse count ${bad + 1} is not a finite number, 0 or more`;
 }
 
-export function toRunTrace(trace: Trace, index: number, warnOfFault: (fault: string) => void): RunTrace {
+/** A trace with a damaged measurement stays, as unscored, so that its reward still counts in its group. */
+export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: string) => void): RunTrace {
   const { tokens, inverse_counts: inverseCounts, response } = trace;
   if (!tokens || !inverseCounts) {
-    return { index, trace, measurement: null, unscored: trace.merci?.unscored ?? "it has no inverse counts" };
+    return { index, trace, measurement: null, unscored: trace.merci?.unscored ?? NEVER_SCORED };
   }
   const fault = measurementFault(tokens, inverseCounts, response);
-  if (fault) warnOfFault(fault);
+  if (fault) warnOfFault?.(fault);
   const measurement = fault ? null : { prompt: promptTextOf(trace), tokens, inverseCounts };
   return { index, trace, measurement, unscored: fault };
 }
 
-function mostCommon(values: readonly number[]): number {
-  const counts = new Map<number, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort(([a, countA], [b, countB]) => countB - countA || b - a)[0]?.[0] ?? 0;
+export function outlineWith(
+  { index, name, step, members = [], scored = 0, rewards }: Omit<RunGroup, "traces"> & Partial<GroupOutline>,
+  traces: readonly RunTrace[],
+): GroupOutline {
+  const added = known(traces.map(({ trace }) => trace.reward));
+  return {
+    index,
+    name,
+    step,
+    members: members.concat(traces.map((trace) => trace.index)),
+    scored: scored + traces.filter(({ measurement }) => measurement).length,
+    rewards: { total: (rewards?.total ?? 0) + sum(added), count: (rewards?.count ?? 0) + added.length },
+  };
 }
 
-/** A trace with a damaged measurement stays, as unscored, so that its reward still counts in its group. */
-export function buildRun(path: string, lines: readonly Trace[], onFault: (index: number, fault: string) => void): Run {
-  const traces = lines.map((trace, index) => toRunTrace(trace, index, (fault) => onFault(index, fault)));
+export function runName(paths: readonly string[]): string {
+  const name = paths[0]!.split(/[/\\]/).findLast(Boolean) ?? paths[0]!;
+  return name + (paths.length > 1 ? ` and ${paths.length - 1} more` : "");
+}
+
+export function outlineOf(name: string, groups: readonly GroupOutline[], isBeingRead = false): RunOutline {
+  const sizes = groups.map(({ members }) => members.length);
+  return { name, groups, size: sum(sizes), usualGroupSize: mostCommon(sizes), isBeingRead };
+}
+
+/** A run that is small enough to be held whole. */
+export function buildRun(name: string, lines: readonly Trace[]): Run {
   const byKey = new Map<string, RunGroup>();
-  for (const runTrace of traces) {
-    const { group: name, step = null } = runTrace.trace;
-    const key = groupKeyOf(runTrace.trace);
-    if (!byKey.has(key)) byKey.set(key, { index: byKey.size, name, step, traces: [] });
-    byKey.get(key)!.traces.push(runTrace);
-  }
+  lines.forEach((trace, index) => {
+    const key = groupKeyOf(trace);
+    if (!byKey.has(key)) byKey.set(key, { index: byKey.size, name: trace.group, step: trace.step ?? null, traces: [] });
+    byKey.get(key)!.traces.push(toRunTrace(trace, index));
+  });
   const groups = [...byKey.values()];
-  return { path, traces, groups, usualGroupSize: mostCommon(groups.map((group) => group.traces.length)) };
+  const outlines = groups.map((group) => outlineWith(group, group.traces));
+  return { ...outlineOf(name, outlines), load: ({ index }) => groups[index]! };
 }
 
-export function groupHolding(run: Run, trace: number): RunGroup | undefined {
-  return run.groups.find(({ traces }) => traces.some(({ index }) => index === trace));
+const groupsByTrace = rememberLast((groups: readonly GroupOutline[]) => {
+  const places = new Uint32Array(sum(groups.map(({ members }) => members.length)));
+  for (const { index, members } of groups) for (const trace of members) places[trace] = index;
+  return places;
+});
+
+export function groupHolding({ groups }: RunOutline, trace: number): GroupOutline | undefined {
+  return groups[groupsByTrace(groups)[trace] ?? -1];
 }
 
-/** The first trace that has something to show. */
-export function firstToShow(run: Run): number {
-  return run.traces.find(({ measurement }) => measurement)?.index ?? 0;
+/** The first group that has something to show. */
+export function firstToShow({ groups }: RunOutline): GroupOutline {
+  return groups.find(({ scored }) => scored > 0) ?? groups[0]!;
+}
+
+export function firstScoredIn({ traces }: RunGroup): number {
+  return (traces.find(({ measurement }) => measurement) ?? traces[0]!).index;
+}
+
+/** In order, with null for the groups that have none. */
+export function stepsOf({ groups }: Pick<RunOutline, "groups">): (number | null)[] {
+  return [...new Set(groups.map(({ step }) => step))].sort((a, b) => (a ?? -1) - (b ?? -1));
 }

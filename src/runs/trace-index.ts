@@ -43,6 +43,10 @@ export class TraceIndex {
     return JSON.parse(this.file.read(this.entries[index]!).toString()) as ImportedTrace;
   }
 
+  bytesAt(index: number): number {
+    return this.entries[index]!.length;
+  }
+
   /** The length of a response, without reading it. */
   charactersAt(index: number): number {
     return this.entries[index]!.characters;

@@ -63,7 +63,7 @@ function comparison(draft: TraceAnalysis, group: GroupAnalysis, { trace: origina
 
 /** A rescored text in the place of its original, or alone where it has none. */
 export function analyseDraft(line: Trace, original: Subject | undefined, settings: Settings): AnalysedDraft {
-  const draft = toRunTrace(line, original?.trace.index ?? 0, () => {});
+  const draft = toRunTrace(line, original?.trace.index ?? 0);
   const runGroup: RunGroup = original
     ? {
         ...original.runGroup,

@@ -3,9 +3,14 @@ import type { Trace } from "../traces/trace";
 
 export const REPORT_DATA_ID = "report-data";
 
-/** What a report carries. It works the rest out in the browser, so its what-if controls are live. */
-export interface ReportData {
+export interface ReportedRun {
   name: string;
   traces: Trace[];
+}
+
+/** What a report carries. It works the rest out in the browser, so its what-if controls are live. */
+export interface ReportData {
+  /** One, or two to compare. */
+  runs: ReportedRun[];
   settings: SettingOverrides;
 }

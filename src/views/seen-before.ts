@@ -1,6 +1,8 @@
 import { compact, counted, decimal, percent } from "../common/text";
 import { groupTitle } from "../runs/notes";
-import type { Span } from "./token-styles";
+import { PageWriter } from "./page-writer";
+import { DECISION_STYLES, type StyledSpan } from "./token-styles";
+import type { Sheet } from "./trace-page";
 
 const CONTEXT = { before: 60, after: 20 };
 
@@ -61,11 +63,21 @@ export function summaryOf({ count, share }: SeenBefore): string {
   return `Counted directly, the kept states come to ${count < 0.01 ? "0" : compact(count)} visits here.${sample}`;
 }
 
-/** A visited trace as a document, and where its token stands in it. */
-export function layOutVisit(neighbour: Neighbour): { text: string; token: Span } {
+/** A visited trace as a document, with its token marked. */
+export function layOutVisit(neighbour: Neighbour): Sheet {
   const { place, prompt, pieces, token, similarity } = neighbour;
-  const plain = (text: string): string => text.replace(/\r\n?/g, "\n");
-  const opening = `Seen by the head: ${titleOf(neighbour)}\nFrom ${place}\nThe selected token's similarity is ${decimal(similarity, 2)}.\n\nPrompt\n${plain(prompt)}\n\nResponse\n`;
-  const upTo = (end: number): number => opening.length + plain(pieces.slice(0, end).join("")).length;
-  return { text: opening + plain(pieces.join("")), token: { start: upTo(token), end: upTo(token + 1) } };
+  const page = new PageWriter();
+  const headings = [page.line(`Seen by the head: ${titleOf(neighbour)}`)];
+  const asides = [page.line(`From ${place}. The marked token's similarity is ${decimal(similarity, 2)}.`)];
+  page.line();
+  headings.push(page.line("Prompt"));
+  const promptSpan = page.line(prompt.replace(/\n$/, "") || "(none)");
+  page.line();
+  headings.push(page.line("Response"));
+  const responseStart = page.text.length;
+  const tokens = pieces.map((piece, at): StyledSpan => ({
+    ...page.token(piece),
+    ...(at === token ? DECISION_STYLES.kept : DECISION_STYLES.percentile),
+  }));
+  return { page: { text: page.text, headings, asides, prompt: promptSpan, responseStart, legend: [], tokens } };
 }

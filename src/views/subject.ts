@@ -1,22 +1,40 @@
 import { changesIn, type Change, type Lens } from "../inspect/changes";
+import { rememberLast } from "../merci/remember";
 import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { groupHolding, type Run, type RunGroup } from "../runs/run";
+import { groupHolding, type Run, type RunGroup, type RunOutline } from "../runs/run";
+import type { TraceAddress } from "./panel/protocol";
 
 /** One trace, in its group and run, under the settings in use: what every view is a view of. */
 export interface Subject {
-  run: Run;
+  address: TraceAddress;
+  run: RunOutline;
   runGroup: RunGroup;
   group: GroupAnalysis;
   trace: TraceAnalysis;
   lens: Lens;
   /** Against the saved settings, for each of the group's traces. */
   changes: (Change | null)[];
+  /** The other side of a comparison, with which it shares a colour scale. */
+  beside?: Subject | undefined;
 }
 
-export function subjectOf(run: Run, index: number, lens: Lens): Subject | null {
-  const runGroup = groupHolding(run, index);
-  if (!runGroup) return null;
+export function subjectOf(address: TraceAddress, run: RunOutline, runGroup: RunGroup, lens: Lens): Subject {
   const group = analyseGroup(runGroup, lens.settings);
-  const trace = group.traces.find((one) => one.index === index)!;
-  return { run, runGroup, group, trace, lens, changes: changesIn(runGroup, lens) };
+  const trace = group.traces.find(({ index }) => index === address.trace)!;
+  return { address, run, runGroup, group, trace, lens, changes: changesIn(runGroup, lens) };
+}
+
+/** For a run whose groups are at hand. */
+export function subjectIn(run: Run, trace: number, lens: Lens): Subject {
+  return subjectOf({ run: run.name, trace }, run, run.load(groupHolding(run, trace)!), lens);
+}
+
+const joined = rememberLast((group: RunGroup, other: RunGroup) => ({
+  ...group,
+  traces: [...group.traces, ...other.traces],
+}));
+
+/** The traces whose values set the colour scale. */
+export function scaleGroupOf({ runGroup, beside }: Subject): RunGroup {
+  return beside ? joined(runGroup, beside.runGroup) : runGroup;
 }

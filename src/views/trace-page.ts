@@ -3,11 +3,14 @@ import { decisionAt, STAGE_NAMES } from "../inspect/funnel";
 import { differingSettings } from "../inspect/what-if";
 import type { Decision } from "../merci/filters";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { groupTitle, notesOf, provenanceOf } from "../runs/notes";
+import { groupTitle, notesOf } from "../runs/notes";
+import { describeProvenance, provenanceOf } from "../runs/provenance";
+import { NEVER_SCORED } from "../runs/run";
 import { promptTextOf } from "../traces/trace";
 import { colouringOf, COLOURINGS, type Display } from "./display";
+import { PageWriter } from "./page-writer";
 import { TINT_LEVELS } from "./palette";
-import type { Subject } from "./subject";
+import { scaleGroupOf, type Subject } from "./subject";
 import { scaleFor } from "./tint-scale";
 import { DECISION_STYLES, tokenStyles, type Span, type StyledSpan } from "./token-styles";
 
@@ -22,25 +25,15 @@ export interface TracePage {
   tokens: StyledSpan[];
 }
 
-/** The editor would rewrite or hide these, and every later offset would be off. */
-const STAND_INS: Record<string, string> = { "\r": "␍", "\u2028": "␤", "\u2029": "¶", "\u0085": "␤", "\0": "␀" };
-const REWRITTEN = new RegExp(`[${Object.keys(STAND_INS).join("")}]`, "g");
-const LINE_BREAK = "↵";
+/** A document that is made once and belongs to no run. */
+export interface Sheet {
+  page: TracePage;
+  /** What a hover says of a token. */
+  describe?: (token: number) => string;
+}
 
-class PageWriter {
-  text = "";
-
-  write(text: string): Span {
-    const start = this.text.length;
-    this.text += text.replace(REWRITTEN, (character) => STAND_INS[character]!);
-    return { start, end: this.text.length };
-  }
-
-  line(text = ""): Span {
-    const span = this.write(text);
-    this.write("\n");
-    return span;
-  }
+export function plainSheet(text: string): Sheet {
+  return { page: { text, headings: [], asides: [], prompt: null, responseStart: 0, legend: [], tokens: [] } };
 }
 
 export function figuresOf({ reward, scored, exploration, advantage, shaping }: TraceAnalysis): string {
@@ -51,11 +44,11 @@ export function figuresOf({ reward, scored, exploration, advantage, shaping }: T
   );
 }
 
-function writeScale(page: PageWriter, { runGroup, trace }: Subject, display: Display): StyledSpan[] {
-  const colourBy = colouringOf(trace, display);
+function writeScale(page: PageWriter, subject: Subject, display: Display): StyledSpan[] {
+  const colourBy = colouringOf(subject.trace, display);
   const { name, ends } = COLOURINGS[colourBy];
   if (!ends) return [];
-  const scale = scaleFor(runGroup, colourBy);
+  const scale = scaleFor(scaleGroupOf(subject), colourBy);
   page.write(`${name}: ${ends[0]} `);
   const swatches = Array.from({ length: TINT_LEVELS }, (_, level): StyledSpan => {
     const value = scale.valueOf(level);
@@ -90,15 +83,14 @@ function writeMarks(page: PageWriter, trace: ScoredTrace, top: number, display: 
   return samples;
 }
 
-function writeTokens(page: PageWriter, { trace, runGroup }: Subject, display: Display): StyledSpan[] {
+function writeTokens(page: PageWriter, subject: Subject, display: Display): StyledSpan[] {
+  const { trace } = subject;
   if (!isScored(trace)) {
     page.write(trace.trace.response);
     return [];
   }
-  return tokenStyles(trace, runGroup, display).map(({ fill, mark }, index) => {
-    const token = trace.measurement.tokens[index]!;
-    // A token that is only a line break would have nothing to tint or to point at.
-    const { start, end } = page.write(token.startsWith("\n") ? `${LINE_BREAK}${token}` : token);
+  return tokenStyles(trace, scaleGroupOf(subject), display).map(({ fill, mark }, index) => {
+    const { start, end } = page.token(trace.measurement.tokens[index]!);
     return { start, end, fill, mark };
   });
 }
@@ -109,17 +101,27 @@ function whatIfLine({ lens, changes, trace }: Subject): string[] {
   return [`What-if on ${differingSettings(lens).join(", ")}${change ? `: ${change}` : ""}`];
 }
 
+function besideLine({ trace, beside }: Subject): string[] {
+  if (!beside?.trace.scored || !trace.scored) return [];
+  const [own, other] = [trace, beside.trace].map((one) => one.trace.merci?.head?.fingerprint);
+  const caution = own && own === other ? "" : " The two are not known to share a head, so their u is not comparable.";
+  return [`On one colour scale with the trace beside it.${caution}`];
+}
+
 export function layOutTrace(subject: Subject, display: Display): TracePage {
   const { run, group, trace } = subject;
   const page = new PageWriter();
   const headings = [
+    ...(subject.beside ? [run.name] : []),
     `Trace ${trace.number} of ${group.traces.length} in ${groupTitle(group)}`,
     ...whatIfLine(subject),
   ].map((text) => page.line(text));
   page.line(figuresOf(trace));
-  if (trace.unscored) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
-  const notes = notesOf(group, run.usualGroupSize).map(({ text }) => text);
-  const asides = [provenanceOf([trace]).join(" "), ...notes].map((text) => page.line(text));
+  if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
+  const notes = notesOf(group, run).map(({ text }) => text);
+  const asides = [...besideLine(subject), describeProvenance(provenanceOf([trace])).join(" "), ...notes].map((text) =>
+    page.line(text),
+  );
   page.line();
 
   headings.push(page.line("Prompt"));

@@ -13,7 +13,7 @@ import { whySentences } from "../../src/inspect/why";
 import { markRepetition } from "../../src/merci/noise/repetition";
 import { resolveSettings } from "../../src/merci/settings";
 import { mean } from "../../src/merci/statistics";
-import { analyseRun, tokenAdvantage } from "../../src/runs/analysis";
+import { analyseGroup, tokenAdvantage } from "../../src/runs/analysis";
 import { buildRun } from "../../src/runs/run";
 import { LAB, measured, words } from "../support/lab";
 
@@ -21,8 +21,9 @@ const runOf = (traces) =>
   buildRun(
     "run",
     traces.map((trace) => ({ group: "g", ...trace })),
-    expect.unreachable,
   );
+const groupsOf = (run) => run.groups.map(run.load);
+const analyseRun = (run, settings) => groupsOf(run).map((group) => analyseGroup(group, settings));
 const settingsOf = (overrides) => resolveSettings({ top: 0.5, ...overrides });
 const groupOf = (traces, overrides = {}) => analyseRun(runOf(traces), settingsOf(overrides))[0];
 const near = (value) => expect.closeTo(value, 4);
@@ -206,7 +207,7 @@ describe("settings", () => {
   });
 
   it("says which traces changed rank, or gained or lost their bonus", () => {
-    const changes = changesIn(runOf(LAB).groups[0], { saved: settingsOf(), settings: settingsOf({ minRun: 4 }) });
+    const changes = changesIn(groupsOf(runOf(LAB))[0], { saved: settingsOf(), settings: settingsOf({ minRun: 4 }) });
     expect(changes.map(({ text }) => text)).toEqual([
       "rank 1 → 4, lost its bonus",
       "rank 4 → 3",

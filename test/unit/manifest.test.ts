@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
 import { resolveSettings } from "../../src/merci/settings";
-import { readRun } from "../../src/runs/read";
+import { withRun } from "../../src/runs/stored-run";
 import { ROOT } from "../support/files";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -34,7 +34,8 @@ it("documents every setting", () => {
 it("bundles an example that is small, wholly scored, and has groups of mixed rewards", async () => {
   expect(statSync(EXAMPLE.run).size).toBeLessThan(500_000);
   expect(statSync(EXAMPLE.head).size).toBeLessThan(5_000_000);
-  const { traces, groups } = await readRun(EXAMPLE.run, expect.unreachable);
+  const groups = await withRun([EXAMPLE.run], {}, expect.unreachable, (run) => run.groups.map(run.load));
+  const traces = groups.flatMap((group) => group.traces);
   expect(traces.filter(({ measurement }) => !measurement)).toEqual([]);
   expect(
     groups.filter((group) => new Set(group.traces.map(({ trace }) => trace.reward)).size > 1).length,

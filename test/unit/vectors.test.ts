@@ -12,8 +12,8 @@ const near = (value) => (value === null ? null : expect.closeTo(value, 6));
 describe("the Python trainer's test vectors", () => {
   it.each(vectors)("$name", ({ overrides, step, traces, settings, gamma, expected }) => {
     const lines = traces.map((trace) => ({ ...trace, group: "g", step, response: trace.tokens?.join("") ?? "" }));
-    const run = buildRun("vectors", lines, (_, fault) => expect.fail(fault));
-    const group = analyseGroup(run.groups[0], resolveSettings(overrides));
+    const run = buildRun("vectors", lines);
+    const group = analyseGroup(run.load(run.groups[0]), resolveSettings(overrides));
 
     expect(group.settings).toMatchObject(settings);
     expect(group.gamma).toEqual(near(gamma));

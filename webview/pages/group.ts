@@ -2,7 +2,8 @@ import { compact, decimal } from "../../src/common/text";
 import type { Spread } from "../../src/merci/group";
 import { known } from "../../src/merci/statistics";
 import type { Pages, PanelTrace } from "../../src/views/panel/protocol";
-import type { PageContext } from "../page";
+import { button } from "../controls";
+import { place, type PageContext } from "../page";
 import { drawBars, drawRowChart, drawRule, MIDDLE, ROW_HEIGHT } from "../row-chart";
 import { drawSentences } from "./why";
 
@@ -11,8 +12,9 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
   const plot = drawRowChart(context, {
     id: "bonus",
     title: "Bonus B",
-    caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}.`,
-    values: [high, ...known(context.model.traces.map(({ bonus }) => bonus))],
+    caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}. Whiskers: ± the coin noise; where two overlap, luck may have ordered them.`,
+    // With room for the whiskers, which come later.
+    values: [high, ...known(context.model.traces.map(({ bonus }) => bonus && 1.1 * bonus))],
     figure: ({ bonus }) => (bonus === null ? "unscored" : decimal(bonus)),
     axis: "B",
     withChanges: true,
@@ -26,6 +28,15 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
     .attr("height", height);
   drawRule(plot, plot.overlay, mean, "mean");
   drawBars(plot, ({ bonus }) => bonus).classed("below", ({ exploration }) => exploration === 0);
+  const whiskers = plot.rows.append("path").attr("class", "whisker");
+  context.follow("whiskers", (sigmas) =>
+    whiskers.attr("d", ({ number, bonus }) => {
+      const noise = sigmas?.[number - 1];
+      if (!noise || bonus === null) return null;
+      const [from, to] = [x(Math.max(0, bonus - noise)), Math.min(x(bonus + noise), x.range()[1]!)];
+      return `M${from},${MIDDLE - 3}v6m0,-3H${to}m0,-3v6`;
+    }),
+  );
 }
 
 function drawExploration(context: PageContext, { perToken }: Pages["group"]): void {
@@ -97,9 +108,22 @@ function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): vo
 
 /** A chart with nothing to show is left out; the group's notes say why. */
 export function drawGroupPage(context: PageContext, page: Pages["group"]): void {
-  const { parent, model } = context;
-  drawSentences(context);
+  const { parent, model, inEditor, send } = context;
+  const { canBeScored, trainerSettings: change } = model;
+  const offer = (control: HTMLElement): void =>
+    place(parent.append<HTMLElement>("div").attr("class", "controls"), control);
+  if (!canBeScored) drawSentences(context);
   for (const note of model.notes) parent.append("p").attr("class", "note").text(note);
+  if (canBeScored && inEditor) {
+    offer(
+      button("score", "Score this run…", "Score this group first, and the others after it", () =>
+        send({ type: "score" }),
+      ),
+    );
+  }
+  if (change) {
+    offer(button("try-trainer", "Try the trainer's settings", "As a what-if", () => send({ type: "try", change })));
+  }
   if (page.bonusSpread) {
     drawBonuses(context, page.bonusSpread);
     drawExploration(context, page);

@@ -1,11 +1,10 @@
-import { axisBottom, axisLeft } from "d3-axis";
 import { scaleLinear } from "d3-scale";
 import { compact, decimal } from "../../src/common/text";
 import { known } from "../../src/merci/statistics";
 import type { Pages } from "../../src/views/panel/protocol";
-import { axisLabel, chart, section, type PageContext } from "../page";
+import { section, type PageContext } from "../page";
+import { xyChart } from "../xy-chart";
 
-const MARGIN = { top: 8, right: 12, bottom: 32, left: 44 };
 const HEIGHT = 180;
 const SHAPES = {
   right: "M-3.5,0a3.5,3.5 0 1 0 7,0a3.5,3.5 0 1 0 -7,0",
@@ -17,7 +16,7 @@ const [LOW, HIGH, NO_REWARD] = ["#d55e00", "#2a93d5", "#8c8c8c"];
 
 /** The table's rows reach the same traces from the keyboard. */
 export function drawScatter(context: PageContext, { points, pointStride }: Pages["table"]): void {
-  const { width, model, send } = context;
+  const { model, send } = context;
   const rewards = known(points.map(({ reward }) => reward));
   const [lowest, highest] = [Math.min(0, ...rewards), Math.max(1, ...rewards)];
   const key =
@@ -30,30 +29,10 @@ export function drawScatter(context: PageContext, { points, pointStride }: Pages
     "Bonus against length",
     `${key}${pointStride > 1 ? ` One trace in ${pointStride} is drawn.` : ""}`,
   );
-  const plot = chart(context, box, HEIGHT).append("g");
-  const bottom = HEIGHT - MARGIN.bottom;
-  const x = scaleLinear(
-    [0, Math.max(1, ...points.map(({ length }) => length))],
-    [MARGIN.left, width - MARGIN.right],
-  ).nice();
-  const y = scaleLinear([0, Math.max(0, ...points.map(({ bonus }) => bonus)) || 1], [bottom, MARGIN.top]).nice();
+  const x = scaleLinear([0, Math.max(1, ...points.map(({ length }) => length))], [0, 1]).nice();
+  const y = scaleLinear([0, Math.max(0, ...points.map(({ bonus }) => bonus)) || 1], [0, 1]).nice();
   const colour = scaleLinear([lowest, highest], [LOW, HIGH]);
-  plot
-    .append("g")
-    .attr("class", "axis")
-    .attr("transform", `translate(0, ${bottom})`)
-    .call(
-      axisBottom(x)
-        .ticks(width / 80)
-        .tickSize(3),
-    );
-  plot
-    .append("g")
-    .attr("class", "axis")
-    .attr("transform", `translate(${MARGIN.left}, 0)`)
-    .call(axisLeft(y).ticks(4).tickSize(3));
-  axisLabel(plot, "length in tokens", (MARGIN.left + width) / 2, HEIGHT - 3);
-  axisLabel(plot, "bonus B", 9, bottom / 2, true);
+  const plot = xyChart(context, box, HEIGHT, { scale: x, label: "length in tokens" }, { scale: y, label: "bonus B" });
   plot
     .selectAll(".point")
     .data(points)

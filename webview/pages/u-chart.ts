@@ -167,7 +167,7 @@ export function drawUChart(context: PageContext, page: Pages["tokens"]): void {
   });
   // A redraw leaves the view where the user panned it; only a cursor that moves pulls it along.
   let drawn = false;
-  context.followCursor((token) => {
+  context.follow("cursor", (token) => {
     cursor = token;
     if (drawn && token !== null && !isInView(token)) zooming.translateTo(svg, whole(token + 0.5), 0);
     readout.text(token === null ? "" : `Token ${token + 1}: u = ${compact(counts[token])}`);

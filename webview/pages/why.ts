@@ -26,7 +26,7 @@ function drawSpans(context: PageContext, { spans, spanCount, shaped }: Pages["wh
   ]).call(actOn, ({ start, end }: WeighedSpan) =>
     send({ type: "openTrace", trace: model.address.trace, range: { start, end } }),
   );
-  context.followCursor((token) => rows.classed("selected", (span) => token !== null && isIn(span, token)));
+  context.follow("cursor", (token) => rows.classed("selected", (span) => token !== null && isIn(span, token)));
 }
 
 export function drawWhyPage(context: PageContext, page: Pages["why"]): void {

@@ -11,11 +11,10 @@ import type { PageSource, Shown } from "./page-source";
 export const TRACE_SCHEME = "merci-trace";
 
 /** The manifest knows the language by " · trace " in the name. */
-export function uriOf({ run, group, trace }: Subject): vscode.Uri {
+export function uriOf({ address, run, group, trace, beside }: Subject): vscode.Uri {
   const name = excerpt(group.name, 24).replace(/[/\\]/g, " ");
   const step = group.step === null ? "" : `step ${group.step} · `;
-  const address: TraceAddress = { run: run.path, trace: trace.index };
-  const path = `/${step}${name} · trace ${trace.number}`;
+  const path = `/${beside ? `${run.name.replace(/\.merci\.jsonl$/, "")} · ` : ""}${step}${name} · trace ${trace.number}`;
   return vscode.Uri.from({ scheme: TRACE_SCHEME, path, query: JSON.stringify(address) });
 }
 

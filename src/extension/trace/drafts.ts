@@ -1,15 +1,14 @@
 import * as vscode from "vscode";
-import { describeProgress, type Progress } from "../../common/reporter";
-import { Engine } from "../../engine/client";
 import type { Instruments, Jobs } from "../../engine/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
-import { asLabelText, asNotificationText } from "../../views/escape";
+import { asLabelText } from "../../views/escape";
 import type { TraceAddress } from "../../views/panel/protocol";
 import { tokenStyles } from "../../views/token-styles";
 import { layOutDraft } from "../../views/trace-page";
 import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
+import { ResidentEngine } from "../resident-engine";
 import type { Viewpoint } from "../viewpoint";
 import { TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
@@ -30,8 +29,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   readonly onDidChangeCodeLenses: vscode.Event<void> = (listener) => this.onDidChange(() => void listener());
 
   private readonly drafts = new Map<vscode.TextDocument, Draft>();
-  private engine: Engine | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly engine: ResidentEngine;
   private readonly owned: vscode.Disposable;
 
   constructor(
@@ -39,6 +37,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     private readonly viewpoint: Viewpoint,
     private readonly messages: Messages,
   ) {
+    this.engine = new ResidentEngine(messages);
     this.owned = vscode.Disposable.from(
       this.changed,
       vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, this),
@@ -69,7 +68,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     this.changed.fire(document.uri);
     const rescore = async (): Promise<void> => {
       // An earlier job may take a while, and only the newest text is worth scoring after it.
-      await this.queue;
+      await this.engine.idle;
       if (!this.drafts.has(document) || document.getText() === draft.result.line.response) return;
       draft.result = await this.score(
         document.getText(),
@@ -82,33 +81,18 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     draft.pause = setTimeout(() => this.messages.attempt(rescore()), TYPING_PAUSE_MS);
   }
 
-  private score(
+  private async score(
     text: string,
     instruments: Instruments,
     origin: TraceAddress | undefined,
     location: vscode.ProgressLocation,
   ): Promise<Draft["result"]> {
-    const scoring = this.queue.then(async () => {
-      const trace = draftOf(text, origin && (await this.runs.locate(origin)).trace.trace);
-      const engine = (this.engine = this.engine?.alive ? this.engine : new Engine());
-      return vscode.window.withProgress({ location, cancellable: true }, (bar, cancel) => {
-        cancel.onCancellationRequested(engine.stop);
-        const progress = (step: Progress): void => bar.report({ message: asNotificationText(describeProgress(step)) });
-        return engine.ask(
-          "rescore",
-          { ...instruments, trace },
-          { progress, warn: (warning) => this.messages.warn([warning]) },
-        );
-      });
-    });
-    this.queue = scoring.catch(() => {});
-    return scoring;
+    const trace = draftOf(text, origin && (await this.runs.locate(origin)).trace.trace);
+    return this.engine.ask("rescore", { ...instruments, trace }, location);
   }
 
   private stopIfIdle(): void {
-    if (this.drafts.size > 0) return;
-    void this.engine?.stop();
-    this.engine = undefined;
+    if (this.drafts.size === 0) this.engine.stop();
   }
 
   private async analyse({ result, origin }: Draft): Promise<AnalysedDraft> {

@@ -12,13 +12,13 @@ export interface Shown {
 }
 
 /** Documents whose text is a trace: those of runs, and drafts. Colours, hovers and lenses serve both. */
-export interface PageSource {
+export interface PageSource<Content = Shown> {
   onDidChange: vscode.Event<vscode.Uri>;
   /** Null for another's document, and while the text is not the one that the numbers belong to. */
-  shownIn(document: vscode.TextDocument): Promise<Shown | null>;
+  shownIn(document: vscode.TextDocument): Promise<Content | null>;
 }
 
-export function combine(...sources: PageSource[]): PageSource {
+export function combine<Content>(...sources: PageSource<Content>[]): PageSource<Content> {
   return {
     onDidChange: (listener) => vscode.Disposable.from(...sources.map((source) => source.onDidChange(listener))),
     shownIn: async (document) =>

@@ -48,7 +48,7 @@ export class TracePainter implements vscode.Disposable {
   private readonly owned: vscode.Disposable;
 
   constructor(
-    private readonly source: PageSource,
+    private readonly source: PageSource<{ page: TracePage }>,
     private readonly messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(

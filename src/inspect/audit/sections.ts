@@ -8,11 +8,16 @@ export interface AuditSection {
   title: string;
   caption: string;
   rows: [name: string, figure: string][];
+  /** For each row, the share to draw. */
+  bars?: ({ value: number; error?: number | null } | null)[];
 }
+
+const barsOf = (...shares: (number | null)[]): AuditSection["bars"] =>
+  shares.map((value) => (value === null ? null : { value }));
 
 const share = (value: number | null): string => (value === null ? "–" : percent(value));
 
-export function describeMove({ moved, error }: Probe): string {
+function describeMove({ moved, error }: Probe): string {
   return `${signedPercent(moved)}${error === null ? "" : ` ± ${percent(error)}`}`;
 }
 
@@ -48,6 +53,7 @@ export function auditSections({ sample, counting, coin_noise: coins, probes, exp
         ["A trace's B, from the coins", share(coins.bonus_spread)],
         ["B among traces of one prompt", share(coins.group_spread)],
       ],
+      bars: barsOf(coins.u_spread, coins.bonus_spread, coins.group_spread),
     },
     {
       id: "probes",
@@ -60,6 +66,7 @@ export function auditSections({ sample, counting, coin_noise: coins, probes, exp
         `${PROBE_NAMES[probe.change]} (${counted(probe.traces, "trace")})`,
         describeMove(probe),
       ]),
+      bars: probes.map(({ moved, error }) => ({ value: moved, error })),
     },
     {
       id: "explained",
@@ -74,6 +81,7 @@ export function auditSections({ sample, counting, coin_noise: coins, probes, exp
         ],
         ["The coins", share(explained.coins)],
       ],
+      bars: barsOf(explained.token_identity, explained.position, explained.surprisal, explained.coins),
     },
   ];
 }

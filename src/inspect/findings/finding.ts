@@ -1,5 +1,4 @@
 import type { TokenRange } from "../../merci/filters";
-import type { GroupAnalysis } from "../../runs/analysis";
 
 /** What effects are measured in: the shaped advantage, or B where the run has no groups with rewards. */
 export type Basis = "advantage" | "bonus";
@@ -22,6 +21,3 @@ export interface Finding {
   /** The largest effect first. */
   cases: Case[];
 }
-
-/** Null where there is nothing to report. */
-export type Detector = (groups: readonly GroupAnalysis[], basis: Basis) => Finding | null;

@@ -1,12 +1,17 @@
 import { counted, decimal, percent } from "../../common/text";
 import { correlationOfCentred, mean, sum } from "../../merci/statistics";
-import { advantageGain, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
-import type { Detector } from "./finding";
+import type { GroupSurvey, TraceRow } from "../survey";
+import type { Basis, Finding } from "./finding";
+
+/** Null where there is nothing to report. */
+type Detector = (groups: readonly GroupSurvey[], basis: Basis) => Finding | null;
+
+const isScored = ({ bonus }: TraceRow): boolean => bonus !== null;
 
 const MIN_CORRELATION = 0.3;
 const MIN_T = 2;
 
-function cannotAct({ traces }: GroupAnalysis): boolean {
+function cannotAct({ traces }: GroupSurvey): boolean {
   return traces.filter(isScored).length <= 1 || traces.every(({ advantage }) => !advantage);
 }
 
@@ -29,7 +34,7 @@ const inertGroups: Detector = (groups, basis) => {
   };
 };
 
-function centred(sets: readonly ScoredTrace[][], value: (trace: ScoredTrace) => number): number[] {
+function centred(sets: readonly TraceRow[][], value: (trace: TraceRow) => number): number[] {
   return sets.flatMap((traces) => {
     const centre = mean(traces.map(value));
     return traces.map((trace) => value(trace) - centre);
@@ -41,15 +46,15 @@ const tracksLength: Detector = (groups, basis) => {
   const scored = groups.map(({ traces }) => traces.filter(isScored));
   const within = scored.some((traces) => traces.length > 1);
   const sets = within ? scored.filter((traces) => traces.length > 1) : [scored.flat()];
-  const bonuses = centred(sets, (trace) => trace.scored.bonus);
+  const bonuses = centred(sets, (trace) => trace.bonus!);
   const r = correlationOfCentred(
-    centred(sets, (trace) => Math.log1p(trace.scored.length)),
+    centred(sets, (trace) => Math.log1p(trace.length!)),
     bonuses,
   );
   const freedom = bonuses.length - sets.length - 1;
   if (Math.abs(r) < MIN_CORRELATION || freedom < 5 || Math.abs(r) * Math.sqrt(freedom / (1 - r * r)) < MIN_T)
     return null;
-  const paid = sets.flat().map((trace) => advantageGain(trace) ?? 0);
+  const paid = sets.flat().map((trace) => trace.gain ?? 0);
   return {
     kind: "tracks-length",
     title: `The bonus favours ${r > 0 ? "longer" : "shorter"} traces (r = ${decimal(r, 2)})`,

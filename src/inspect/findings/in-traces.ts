@@ -1,66 +1,66 @@
 import { counted } from "../../common/text";
 import { stretchesWhere, type TokenRange } from "../../merci/filters";
+import type { Settings } from "../../merci/settings";
 import { sum } from "../../merci/statistics";
-import { advantageGain, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
+import { advantageGain, analyseGroup, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
+import { perGroup } from "../../runs/per-group";
+import type { Run } from "../../runs/run";
+import { gapToTrainer } from "../../runs/trainer-record";
 import { isPaid } from "../changes";
 import { keptIfSpared, noiseRegions, type NoiseRegion } from "../regions";
 import { outcomeKeeping, textOf } from "../spans";
-import type { Basis, Case, Detector } from "./finding";
+import type { Basis, Case, Finding } from "./finding";
 import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER } from "./suspects";
 
-type Probe = (trace: ScoredTrace, group: GroupAnalysis, basis: Basis) => Omit<Case, "trace"> | null;
+/** The basis is the whole run's, which one group cannot know, so a case has an effect for each. */
+type Found = Pick<Case, "range"> & { effects: Record<Basis, number> };
+type Probe = (trace: ScoredTrace, group: GroupAnalysis) => Found | null;
+
+interface Detector extends Pick<Finding, "kind" | "title" | "detail"> {
+  probe: Probe;
+}
 
 function inEachTrace(kind: string, title: string, detail: string, probe: Probe): Detector {
-  return (groups, basis) => {
-    const cases = groups.flatMap((group) =>
-      group.traces.filter(isScored).flatMap((trace) => {
-        const found = probe(trace, group, basis);
-        return found ? [{ trace: trace.index, ...found }] : [];
-      }),
-    );
-    if (cases.length === 0) return null;
-    const effect = sum(cases.map((one) => one.effect));
-    return { kind, title: `${title} in ${counted(cases.length, "trace")}`, detail, effect, cases };
-  };
+  return { kind, title, detail, probe };
 }
 
 /** How far the trace would move if exactly these tokens were kept. */
 function caseOf(
   trace: ScoredTrace,
   group: GroupAnalysis,
-  basis: Basis,
   range: TokenRange,
   isKept: (token: number) => boolean,
-): Omit<Case, "trace"> {
+): Found {
   const { bonus, shaped } = outcomeKeeping(trace, group, isKept);
-  const change = basis === "bonus" ? bonus - trace.scored.bonus : (shaped ?? 0) - (trace.shaping?.shaped ?? 0);
-  return { effect: Math.abs(change), range: { start: range.start, end: range.end } };
+  return {
+    effects: {
+      bonus: Math.abs(bonus - trace.scored.bonus),
+      advantage: Math.abs((shaped ?? 0) - (trace.shaping?.shaped ?? 0)),
+    },
+    range: { start: range.start, end: range.end },
+  };
 }
 
 /** The last code block, if it passes the test and code is being dropped. */
 function lastBlockWhere(test: (region: NoiseRegion, trace: ScoredTrace) => boolean): Probe {
-  return (trace, group, basis) => {
+  return (trace, group) => {
     const { noiseFilter, codeFilter } = group.settings;
     const region = noiseFilter && codeFilter ? noiseRegions(trace).findLast(({ kind }) => kind === "code") : undefined;
-    return region && test(region, trace)
-      ? caseOf(trace, group, basis, region, keptIfSpared(region, trace, group))
-      : null;
+    return region && test(region, trace) ? caseOf(trace, group, region, keptIfSpared(region, trace, group)) : null;
   };
 }
 
 /** Kept tokens that a looser test suspects. */
 function keptAlthough(suspects: (trace: ScoredTrace) => (token: number) => boolean): Probe {
-  return (trace, group, basis) => {
+  return (trace, group) => {
     const { decisions } = trace.scored;
     const isSuspect = suspects(trace);
     const [first] = stretchesWhere(decisions.length, (token) => decisions[token] === "kept" && isSuspect(token));
-    return first
-      ? caseOf(trace, group, basis, first, (token) => decisions[token] === "kept" && !isSuspect(token))
-      : null;
+    return first ? caseOf(trace, group, first, (token) => decisions[token] === "kept" && !isSuspect(token)) : null;
   };
 }
 
-export const TRACE_DETECTORS: Detector[] = [
+const DETECTORS: Detector[] = [
   inEachTrace(
     "unclosed-fence",
     "An unclosed fence swallowed the answer",
@@ -97,10 +97,42 @@ export const TRACE_DETECTORS: Detector[] = [
     "wrong-favoured",
     "The bonus favours a wrong answer",
     "The method allows this: the clip only keeps a negative advantage negative. The effect is what these answers gain.",
-    (trace, group, basis) => {
+    (trace, group) => {
       if (trace.right !== false || !isPaid(trace)) return null;
-      if (basis === "bonus") return { effect: Math.max(0, trace.scored.bonus - group.bonusSpread!.mean) };
-      return { effect: advantageGain(trace) ?? 0 };
+      const bonus = Math.max(0, trace.scored.bonus - group.bonusSpread!.mean);
+      return { effects: { bonus, advantage: advantageGain(trace) ?? 0 } };
+    },
+  ),
+  inEachTrace(
+    "trainer-differs",
+    "The trainer's shaped advantage differs from ours",
+    "Each such group says whether other settings explain it. The effect is the size of the difference.",
+    (trace) => {
+      const gap = gapToTrainer(trace);
+      return gap === null ? null : { effects: { bonus: gap, advantage: gap } };
     },
   ),
 ];
+
+export const casesIn = perGroup((runGroup, settings: Settings) => {
+  const group = analyseGroup(runGroup, settings);
+  return group.traces.filter(isScored).flatMap((trace) =>
+    DETECTORS.flatMap(({ kind, probe }) => {
+      const found = probe(trace, group);
+      return found ? [{ kind, trace: trace.index, ...found }] : [];
+    }),
+  );
+});
+
+export function findingsInTraces(run: Run, settings: Settings, basis: Basis): Finding[] {
+  const all = run.groups.flatMap((group) => casesIn(run, group, settings));
+  return DETECTORS.flatMap(({ kind, title, detail }) => {
+    const cases = all
+      .filter((one) => one.kind === kind)
+      .map(({ trace, effects, range }) => ({ trace, effect: effects[basis], ...(range && { range }) }));
+    const effect = sum(cases.map((one) => one.effect));
+    return cases.length > 0
+      ? [{ kind, title: `${title} in ${counted(cases.length, "trace")}`, detail, effect, cases }]
+      : [];
+  });
+}

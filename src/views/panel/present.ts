@@ -2,19 +2,23 @@ import { excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import { differingSettings } from "../../inspect/what-if";
 import { whySentences } from "../../inspect/why";
-import { describeSettings, groupTitle, instrumentsOf, notesOf, provenanceOf } from "../../runs/notes";
+import { isScored } from "../../runs/analysis";
+import { describeSettings, groupTitle, notesOf } from "../../runs/notes";
+import { describeInstruments, describeProvenance, provenanceOf } from "../../runs/provenance";
+import { NEVER_SCORED } from "../../runs/run";
+import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { questionOf } from "../../traces/trace";
 import { colouringOf, colouringsFor, type Display } from "../display";
 import type { Subject } from "../subject";
 import { figuresOf } from "../trace-page";
-import type { PageName, Pages, PanelModel, PanelTrace, View } from "./protocol";
-import { findingsPage, tablePage } from "./run-pages";
+import type { Page, PageName, Pages, PanelModel, PanelTrace, View } from "./protocol";
+import { isAboutRun, type RunPage } from "./run-pages";
 import { filtersPage, tokensPage, whyPage } from "./trace-pages";
 
 /** A drop-down of thousands would be slow and of no use; the side bar and the table have them all. */
 const NEIGHBOURS = 50;
 
-const PAGES: { [Name in PageName]: (subject: Subject, view: View) => Pages[Name] } = {
+const PAGES: { [Name in Exclude<PageName, "findings" | "table">]: (subject: Subject) => Pages[Name] } = {
   group: ({ group: { bonusSpread, gamma, settings } }) => ({
     bonusSpread,
     gamma,
@@ -24,18 +28,16 @@ const PAGES: { [Name in PageName]: (subject: Subject, view: View) => Pages[Name]
   why: whyPage,
   tokens: tokensPage,
   filters: filtersPage,
-  findings: findingsPage,
-  table: tablePage,
+  seen: ({ trace }) => ({ isScored: isScored(trace) }),
 };
 
-function provenanceLines({ run, group }: Subject, isAboutRun: boolean): string[] {
-  const traces = isAboutRun ? run.traces : group.traces;
+function provenanceLines({ run, group }: Subject, provenance = provenanceOf(group.traces)): string[] {
   const sources = [...new Set(group.traces.flatMap(({ advantageSource }) => advantageSource ?? []))];
   const advantages = sources.map((source) => (source === "logged" ? "as logged" : `computed as ${source} does`));
   return [
-    provenanceOf(traces),
+    describeProvenance(provenance),
     [describeSettings(group.settings), ...(sources.length > 0 ? [`Advantages are ${advantages.join(" or ")}.`] : [])],
-    [`Run ${run.path.split(/[/\\]/).at(-1)}.`, ...instrumentsOf(traces)],
+    [`Run ${run.name}.`, ...describeInstruments(provenance)],
   ].map((sentences) => sentences.join(" "));
 }
 
@@ -65,24 +67,28 @@ function panelTraces({ group, changes }: Subject): PanelTrace[] {
 }
 
 /** Everything that the panel draws, in the editor and in a report alike. */
-export function present(subject: Subject, display: Display, view: View): PanelModel {
-  const { run, group, trace, lens } = subject;
+export function present(subject: Subject, display: Display, view: View, runPage?: RunPage): PanelModel {
+  const { address, run, group, trace, lens } = subject;
   return {
-    address: { run: run.path, trace: trace.index },
+    address,
     groupIndex: group.index,
     groupCount: run.groups.length,
     neighbours: run.groups
       .slice(Math.max(0, group.index - NEIGHBOURS), group.index + NEIGHBOURS)
       .map((other) => ({ index: other.index, label: groupTitle(other) })),
     question: excerpt(questionOf(trace.trace), 400),
-    notes: notesOf(group, run.usualGroupSize).map(({ text }) => text),
-    provenance: provenanceLines(subject, view.page === "findings" || view.page === "table"),
+    notes: notesOf(group, run).map(({ text }) => text),
+    provenance: provenanceLines(subject, runPage?.provenance),
     traces: panelTraces(subject),
     sentences: view.page === "group" || view.page === "why" ? whySentences(trace, group) : [],
     settings: lens.settings,
     tried: differingSettings(lens),
     display: { ...display, colourBy: colouringOf(trace, display) },
     colourings: colouringsFor(trace),
-    page: { name: view.page, content: PAGES[view.page](subject, view) } as PanelModel["page"],
+    page: isAboutRun(view.page)
+      ? (runPage?.page ?? null)
+      : ({ name: view.page, content: PAGES[view.page](subject) } as Page),
+    canBeScored: group.traces.every(({ unscored }) => unscored === NEVER_SCORED),
+    trainerSettings: group.traces.some(gapToTrainer) ? trainerSettings(group) : null,
   };
 }

@@ -9,6 +9,7 @@ import type { NoiseKind } from "../../merci/noise/marks";
 import type { SettingOverrides, Settings } from "../../merci/settings";
 import type { Shaping } from "../../merci/shaping";
 import type { ColourBy, Display } from "../display";
+import type { InContext } from "../seen-before";
 
 // All text here may be the user's, and is only ever shown as text.
 
@@ -46,6 +47,7 @@ export interface Pages {
     regions: (TokenRange & { description: string; consequences: string[] })[];
     regionCount: number;
   };
+  seen: { isScored: boolean };
   findings: {
     basis: string;
     findings: (Omit<Finding, "cases"> & {
@@ -73,6 +75,7 @@ export interface Pages {
 }
 
 export type PageName = keyof Pages;
+export type Page = { [Name in PageName]: { name: Name; content: Pages[Name] } }[PageName];
 export const TABLE_PAGE_ROWS = 50;
 
 /** What the panel asks to see. Only that page is worked out. */
@@ -99,13 +102,45 @@ export interface PanelModel {
   tried: (keyof Settings)[];
   display: Display;
   colourings: ColourBy[];
-  page: { [Name in PageName]: { name: Name; content: Pages[Name] } }[PageName];
+  /** Null while a page about the whole run is being worked out. */
+  page: Page | null;
+  /** No job has scored this group yet. */
+  canBeScored: boolean;
+  /** The settings that the trainer recorded, where its numbers differ from ours. */
+  trainerSettings: SettingOverrides | null;
 }
+
+/** What arrives apart from the model, and is drawn in its place without a redraw. */
+export interface Live {
+  cursor: number | null;
+  /** The coin noise of each of the group's bonuses. */
+  whiskers: (number | null)[] | null;
+  /** How far the work on a page has come. */
+  progress: string;
+  seen: SeenState;
+}
+
+export type SeenState =
+  | { state: "off" }
+  | { state: "waiting"; text: string }
+  | {
+      state: "found";
+      token: InContext;
+      summary: string;
+      rows: { similarity: number; title: string; context: InContext }[];
+    };
+
+/** Coin noise takes a while to work out, so it waits for a slider to rest. */
+export const WHISKER_PAUSE_MS = 150;
+
+export const NOTHING_LIVE: Live = { cursor: null, whiskers: null, progress: "", seen: { state: "off" } };
 
 /** Which trace of which run is shown. The panel keeps this over a window reload. */
 export interface TraceAddress {
   run: string;
   trace: number;
+  /** The other side of a comparison. */
+  beside?: TraceAddress | undefined;
 }
 
 export function isSameTrace(a: TraceAddress, b: TraceAddress | undefined): boolean {
@@ -114,8 +149,14 @@ export function isSameTrace(a: TraceAddress, b: TraceAddress | undefined): boole
 
 export type ToPanel =
   | { type: "model"; model: PanelModel | null }
-  | { type: "cursor"; token: number | null }
+  | { type: "live"; change: Partial<Live> }
   | { type: "showPage"; page: PageName };
+
+export interface ExportChart {
+  type: "exportChart";
+  name: string;
+  svg: string;
+}
 
 export type FromPanel =
   /** Also the handshake: it is the first thing that the panel sends. */
@@ -127,6 +168,9 @@ export type FromPanel =
   | { type: "save" }
   | { type: "display"; change: Partial<Display> }
   | { type: "edit" }
+  | { type: "score" }
+  | { type: "startSeen" }
+  | { type: "openVisit"; row: number }
   | { type: "exportReport" }
   | { type: "exportTable" }
-  | { type: "exportChart"; name: string; svg: string };
+  | ExportChart;

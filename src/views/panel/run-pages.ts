@@ -1,21 +1,25 @@
 import { compact, decimal, excerpt } from "../../common/text";
+import type { Lens } from "../../inspect/changes";
 import { BASIS_NAMES, findingsOf } from "../../inspect/findings";
-import { columnsOf, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
+import { casesIn } from "../../inspect/findings/in-traces";
+import { surveyOf } from "../../inspect/survey";
+import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
+import type { Settings } from "../../merci/settings";
 import { groupTitle } from "../../runs/notes";
-import { groupHolding, type Run } from "../../runs/run";
-import type { Subject } from "../subject";
-import { TABLE_PAGE_ROWS, type Pages, type View } from "./protocol";
+import { mergeProvenance, type Provenance } from "../../runs/provenance";
+import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
+import { TABLE_PAGE_ROWS, type Page, type PageName, type Pages, type View } from "./protocol";
 
 const CASES_LISTED = 3;
 const MAX_POINTS = 3000;
 
-export function traceTitle(run: Run, index: number): string {
+function traceTitle(run: Run, index: number): string {
   const group = groupHolding(run, index)!;
-  return `${groupTitle(group)}, trace ${group.traces.findIndex((trace) => trace.index === index) + 1}`;
+  return `${groupTitle(group)}, trace ${group.members.indexOf(index) + 1}`;
 }
 
-export function findingsPage({ run, lens }: Pick<Subject, "run" | "lens">): Pages["findings"] {
-  const { basis, findings } = findingsOf(run, lens.settings);
+export function findingsPage(run: Run, settings: Settings): Pages["findings"] {
+  const { basis, findings } = findingsOf(run, settings);
   return {
     basis: BASIS_NAMES[basis],
     findings: findings.map(({ cases, ...finding }) => ({
@@ -32,7 +36,7 @@ function shown(cell: Cell, places: number | undefined): string {
   return places === undefined ? compact(cell) : decimal(cell, places);
 }
 
-export function tablePage({ run, lens }: Subject, { query, offset: wanted }: View): Pages["table"] {
+function tablePage(run: Run, lens: Lens, { query, offset: wanted }: View): Pages["table"] {
   const columns = columnsOf(run, lens);
   const rows = queryTable(run, lens, query);
   const offset = wanted < rows.length ? wanted : 0;
@@ -53,20 +57,38 @@ export function tablePage({ run, lens }: Subject, { query, offset: wanted }: Vie
     total: rows.length,
     points: rows
       .filter((_, index) => index % pointStride === 0)
-      .flatMap(({ trace: { index, number, scored, reward, right }, group }) =>
-        scored
-          ? [
-              {
-                trace: index,
-                length: scored.length,
-                bonus: scored.bonus,
-                reward,
-                right,
-                label: `${groupTitle(group)}, trace ${number}`,
-              },
-            ]
-          : [],
+      .flatMap(({ trace: { index, number, length, bonus, reward, right }, group }) =>
+        bonus === null
+          ? []
+          : [{ trace: index, length: length!, bonus, reward, right, label: `${groupTitle(group)}, trace ${number}` }],
       ),
     pointStride,
+  };
+}
+
+/** A page about a whole run, which is worked out where the run is held. */
+export interface RunPage {
+  page: Page;
+  provenance: Provenance;
+}
+
+export function isAboutRun(page: PageName): page is "findings" | "table" {
+  return page === "findings" || page === "table";
+}
+
+/** Does one group's part of the work, so that a caller can pause between groups. */
+export function preparePage(run: Run, group: GroupOutline, lens: Lens, { page, query }: View): void {
+  if (page === "table") return prepareQuery(run, group, lens, query);
+  surveyOf(run, group, lens.settings);
+  casesIn(run, group, lens.settings);
+}
+
+export function runPageOf(run: Run, lens: Lens, view: View): RunPage {
+  return {
+    page:
+      view.page === "table"
+        ? { name: "table", content: tablePage(run, lens, view) }
+        : { name: "findings", content: findingsPage(run, lens.settings) },
+    provenance: mergeProvenance(run.groups.map((group) => surveyOf(run, group, lens.settings).provenance)),
   };
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
 
 /** The page holds no user text: that arrives in messages. The toolkit looks for its nonce in `csp-nonce`. */
-export function pageFor(webview: vscode.Webview, assets: vscode.Uri): string {
+export function pageFor(webview: vscode.Webview, assets: vscode.Uri, view: "inspector" | "board"): string {
   const [nonce, styleNonce] = [1, 2].map(() => randomBytes(16).toString("base64"));
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; base-uri 'none'; form-action 'none'`;
@@ -16,6 +16,6 @@ export function pageFor(webview: vscode.Webview, assets: vscode.Uri): string {
     <link rel="stylesheet" nonce="${styleNonce}" href="${asset("webview.css")}">
     <title>Merci Lens</title>
   </head>
-  <body><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
+  <body data-view="${view}"><script nonce="${nonce}" src="${asset("webview.js")}"></script></body>
 </html>`;
 }

@@ -1,0 +1,80 @@
+import { counted, excerpt } from "../common/text";
+import { SIDE_NAMES } from "../compare/cautions";
+import type { Comparison, ListedPair } from "../compare/comparison";
+import { passKey } from "../compare/figures";
+import { both } from "../compare/pairing";
+import * as wording from "../compare/wording";
+import { aligned } from "./columns";
+
+const LISTED = 10;
+
+function pairAsJson({ question, groups, solved, bonus, traces }: ListedPair): object {
+  const runs = both((side) => ({
+    group: groups[side].name,
+    step: groups[side].step,
+    right: solved[side][0],
+    labelled: solved[side][1],
+    mean_bonus: bonus[side],
+    index: traces[side] + 1,
+  }));
+  return { question, runs };
+}
+
+/** Every name in this output is part of the public contract. */
+export function comparisonAsJson(comparison: Comparison): object {
+  const { figures, ks, curves } = comparison;
+  const byKey = (value: (figure: (typeof figures)[number]) => unknown): object => ({
+    ...Object.fromEntries(figures.filter(({ key }) => !key.startsWith("pass@")).map((one) => [one.key, value(one)])),
+    pass_at_k: Object.fromEntries(ks.map((k) => [k, value(figures.find(({ key }) => key === passKey(k))!)])),
+  });
+  return {
+    paired_groups: comparison.pairs,
+    paired_prompts: comparison.prompts,
+    step: comparison.step,
+    bonuses_comparable: figures.some(({ needsOneHead, difference }) => needsOneHead && difference),
+    runs: both((side) => ({
+      name: comparison.names[side],
+      ...comparison.sizes[side],
+      ...byKey(({ values }) => values[side]),
+      bonus_quantiles: comparison.bonuses[side],
+      unpaired: comparison.leftOver[side].map(({ name, step, question }) => ({ group: name, step, question })),
+      solved_alone: comparison.solvedOnlyBy[side].map(pairAsJson),
+      over_training: Object.fromEntries(curves.map(({ key, points }) => [key, points[side]])),
+    })),
+    differences: byKey(({ difference }) => difference),
+    novelty_moved: comparison.noveltyMoved.map(pairAsJson),
+    warnings: comparison.cautions.map(({ text }) => text),
+  };
+}
+
+export function comparisonAsText(comparison: Comparison): string {
+  const { names, sizes, leftOver } = comparison;
+  const more = ({ length }: readonly unknown[]): string[] =>
+    length > LISTED ? [`and ${length - LISTED} more, which --json lists`] : [];
+  const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+  const parts = [
+    [
+      ...both(
+        (side) =>
+          `${SIDE_NAMES[side]}: ${excerpt(names[side], 200)}, ${counted(sizes[side].traces, "trace")} in ${counted(sizes[side].groups, "group")}`,
+      ),
+      wording.describePairing(comparison),
+    ],
+    aligned([wording.FIGURE_HEADINGS, ...wording.shownFigures(comparison).map(wording.figureCells)]),
+    [wording.describeOutcome(comparison), wording.LIMITS],
+    ...wording
+      .pairLists(comparison)
+      .map(({ title, headings, pairs, cells }) => [
+        title,
+        ...indented([...aligned([headings, ...pairs.slice(0, LISTED).map(cells)]), ...more(pairs)]),
+      ]),
+    ...leftOver.map((groups, side) => {
+      const labels = groups.slice(0, LISTED).map((one) => wording.promptLabel(one, one.question));
+      return groups.length > 0 ? [`Left over in ${SIDE_NAMES[side]}`, ...indented([...labels, ...more(groups)])] : [];
+    }),
+  ];
+  return parts
+    .filter(({ length }) => length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}

@@ -1,0 +1,85 @@
+import { Option, type Command } from "commander";
+import { UserError } from "../common/errors";
+import { WHOLE_NUMBER } from "../common/limits";
+import { compareRuns } from "../compare/comparison";
+import { digestRun, type RunDigest } from "../compare/digest";
+import { both, type Both } from "../compare/pairing";
+import { NO_PAIRS } from "../compare/wording";
+import { FIT_ON, type MatchRequest } from "../engine/protocol";
+import type { SAMPLING_DEFAULTS } from "../engine/sample-request";
+import type { SettingOverrides } from "../merci/settings";
+import { withRun } from "../runs/stored-run";
+import { layoutOf, numberWhere, withLayout, type LayoutFlags } from "./arguments";
+import { comparisonAsJson, comparisonAsText } from "./compare-output";
+import { onDevice } from "./devices";
+import { finishInTerminal } from "./run-job";
+import { samplingFlags } from "./sample";
+import { settingsOf, withSettings } from "./settings-flags";
+import { print, type Terminal } from "./terminal";
+
+type Flags = SettingOverrides &
+  LayoutFlags &
+  typeof SAMPLING_DEFAULTS &
+  Partial<MatchRequest> & { json?: boolean; step?: number; rescore?: boolean; prompts?: string };
+
+/** The two runs to compare: those given, or those made from them. Null if the user interrupts. */
+async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): Promise<Both<string> | null> {
+  const { prompts, rescore, out } = flags;
+  if (prompts === undefined && !rescore) {
+    const stray = (["out", "model", "head", "fitOn"] as const).some((name) => flags[name] !== undefined);
+    if (stray) throw new UserError("--out, --model, --head and --fit-on go with --prompts or --rescore. Pass one.");
+    return sides;
+  }
+  if (out === undefined) throw new UserError("Pass --out, a folder for the head and the two scored runs.");
+  const { groupSize, seed, temperature, topP, maxTokens } = flags;
+  const source =
+    prompts === undefined
+      ? { runs: both((side) => ({ inputs: [sides[side]], layout: layoutOf(flags) })) }
+      : { policies: sides, sampling: { prompts, groupSize, seed, temperature, topP, maxTokens } };
+  return (await finishInTerminal("match", { ...flags, out, source }, terminal))?.runs ?? null;
+}
+
+export function addCompareCommand(program: Command, terminal: Terminal): void {
+  const compare = withLayout(program.command("compare"))
+    .description("compare two runs on the prompts that they share, or two checkpoints on --prompts")
+    .argument("<A>", "a run or a rollout file or folder; with --prompts, a checkpoint")
+    .argument("<B>", "the same for the other side")
+    .option("--json", "print one JSON object")
+    .option("--step <N>", "compare this step alone", numberWhere(...WHOLE_NUMBER))
+    .option("--prompts <FILE>", "sample both checkpoints on these, and score the answers with one head")
+    .addOption(new Option("--rescore", "score both runs with one head first").conflicts("prompts"))
+    .option("--out <FOLDER>", "where --prompts and --rescore write")
+    .option("--force", "replace what an earlier comparison with other inputs left there")
+    .option("--model <M>", "the backbone: the checkpoint that both were trained from")
+    .option("--head <HEAD>", "score with this head, and fit none")
+    .addOption(
+      new Option(
+        "--fit-on <WHAT>",
+        "the backbone's own answers (the default where it can be), or held-out shares of both",
+      )
+        .choices(FIT_ON)
+        .conflicts("head"),
+    );
+  withSettings(onDevice(samplingFlags(compare))).action(async (a: string, b: string, flags: Flags) => {
+    const settings = settingsOf(flags);
+    const runs = await runsFor([a, b], flags, terminal);
+    if (!runs) return;
+    const digest = (path: string): Promise<RunDigest> =>
+      withRun([path], flags.out ? {} : layoutOf(flags), terminal.warn, (run) => ({
+        ...digestRun(run, settings),
+        name: path,
+      }));
+    const comparison = compareRuns([await digest(runs[0]), await digest(runs[1])], flags);
+    if (flags.step !== undefined && !comparison.steps.includes(flags.step)) {
+      const { steps } = comparison;
+      const shared = steps.length > 0 ? `They share steps from ${steps[0]} to ${steps.at(-1)}` : "They share no step";
+      throw new UserError(`Step ${flags.step} is not in both runs. ${shared}.`);
+    }
+    if (comparison.pairs === 0) throw new UserError(NO_PAIRS);
+    for (const { kind, text } of comparison.cautions) {
+      const mends = kind === "heads" || kind === "exposure";
+      terminal.warn(text + (mends ? " To score both with one fair head, add --rescore --model M --out FOLDER." : ""));
+    }
+    await print(flags.json ? JSON.stringify(comparisonAsJson(comparison)) : comparisonAsText(comparison));
+  });
+}

@@ -1,0 +1,100 @@
+import { counted, excerpt, percent } from "../common/text";
+import { distinct, sum } from "../merci/statistics";
+import { both, type Both, type Pair, type Pairing } from "./pairing";
+
+export const SIDE_NAMES: Both<string> = ["A", "B"];
+
+/** These differ between two checkpoints' samples as a matter of course. */
+const MAY_DIFFER = ["policy", "seed", "server", "device", "precision"];
+const EXPOSURE_GAP = 0.1;
+
+export interface Caution {
+  kind: "heads" | "unscored" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
+  text: string;
+}
+
+const isScored = ({ traces }: Pair["sides"][0]): boolean => traces.some(({ bonus }) => bonus !== null);
+
+/** Whether bonuses can be set against each other. The very same bonuses can, whatever made them. */
+export function hasOneHead(pairs: readonly Pair[]): boolean {
+  return pairs
+    .filter(({ sides }) => sides.every(isScored))
+    .every(
+      ({ sides: [a, b] }) =>
+        (a.instruments !== null && a.instruments === b.instruments) ||
+        (a.traces.length === b.traces.length && a.traces.every(({ bonus }, at) => bonus === b.traces[at]!.bonus)),
+    );
+}
+
+function onHeads(pairs: readonly Pair[]): Caution[] {
+  const unscored = SIDE_NAMES.filter((_, side) => !pairs.some(({ sides }) => isScored(sides[side]!)));
+  if (unscored.length > 0) {
+    const text = `${unscored.length > 1 ? "Neither run is" : `${unscored[0]} is not`} scored, so bonuses are not compared.`;
+    return [{ kind: "unscored", text }];
+  }
+  if (hasOneHead(pairs)) return [];
+  const text = "The runs are not known to share one backbone and head, so their bonuses are not comparable.";
+  return [{ kind: "heads", text }];
+}
+
+function onExposure(pairs: readonly Pair[]): Caution[] {
+  const [a, b] = both(
+    (side) =>
+      sum(pairs.map(({ sides }) => sides[side].fittedOn)) / sum(pairs.map(({ sides }) => sides[side].traces.length)),
+  );
+  if (Math.abs(a - b) < EXPOSURE_GAP || onHeads(pairs).length > 0) return [];
+  const [more, less] = a > b ? ["A", "B"] : ["B", "A"];
+  const text =
+    `The head has counted ${percent(a)} of A's traces word for word, and ${percent(b)} of B's. If it was fitted on ` +
+    `${more}, that makes ${less} look more novel than it is. If not, ${more} repeats itself more.`;
+  return [{ kind: "exposure", text }];
+}
+
+function onSampling(pairs: readonly Pair[]): Caution[] {
+  const recorded = pairs.filter(({ sides }) => sides.every(({ sampling }) => sampling));
+  const differences = distinct(
+    recorded.flatMap(({ sides: [a, b] }) =>
+      distinct([...Object.keys(a.sampling!), ...Object.keys(b.sampling!)])
+        .filter((name) => !MAY_DIFFER.includes(name))
+        .map((name) => [name, ...[a, b].map(({ sampling }) => JSON.stringify(sampling![name]) ?? "none")])
+        .filter(([, first, second]) => first !== second)
+        .map(([name, first, second]) => `${name} ${first} and ${second}`),
+    ),
+  );
+  if (differences.length === 0) return [];
+  const text = `The runs were sampled with different settings (${excerpt(differences.join("; "), 200)}), which alone can change every figure.`;
+  return [{ kind: "sampling", text }];
+}
+
+function onGroupSizes(pairs: readonly Pair[]): Caution[] {
+  const uneven = pairs.filter(({ sides: [a, b] }) => a.traces.length !== b.traces.length).length;
+  if (uneven === 0) return [];
+  const text = `The two groups differ in size for ${counted(uneven, "pair")}. A larger group solves its prompt more often, and has equal rewards less often.`;
+  return [{ kind: "group-size", text }];
+}
+
+function onPairing({ pairs, wrappers, byName }: Pairing): Caution[] {
+  const wrapping = wrappers?.map(({ before, after }) => `“${excerpt(before, 60)} … ${excerpt(after, 60)}”`);
+  const acrossSteps = pairs.filter(({ sides: [a, b] }) => a.step !== null && b.step !== null && a.step !== b.step);
+  const cautions: [boolean, Caution["kind"], string][] = [
+    [
+      wrapping !== undefined,
+      "pairing",
+      `Prompts match only inside different wording: ${wrapping?.join(" in A, and ")} in B. Check that the task is the same.`,
+    ],
+    [byName, "pairing", "Groups with no prompt are paired by their names."],
+    [
+      acrossSteps.length > 0,
+      "steps",
+      `In ${counted(acrossSteps.length, "pair")} the two runs met the prompt at different steps.`,
+    ],
+  ];
+  return cautions.filter(([applies]) => applies).map(([, kind, text]) => ({ kind, text }));
+}
+
+/** What a reader must know before believing a difference. */
+export function cautionsOn(pairing: Pairing): Caution[] {
+  const { pairs } = pairing;
+  if (pairs.length === 0) return [];
+  return [onHeads, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs)).concat(onPairing(pairing));
+}

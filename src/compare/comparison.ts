@@ -1,0 +1,157 @@
+import { group, quantileSorted } from "d3-array";
+import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
+import { meanDifference, type Difference } from "./bootstrap";
+import { cautionsOn, hasOneHead, type Caution } from "./cautions";
+import type { GroupDigest, RunDigest } from "./digest";
+import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
+import { both, pairGroups, sharedSteps, type Both, type Pair } from "./pairing";
+
+const MOVERS = 10;
+
+export interface ComparedFigure extends Omit<Figure, "of"> {
+  /** Means over the pairs in which both runs have the figure; where there is none, over each run's own. */
+  values: Both<number | null>;
+  difference: Difference | null;
+}
+
+export interface BonusSpread {
+  traces: number;
+  /** The 5th, 25th, 50th, 75th and 95th percentiles. */
+  quantiles: number[];
+}
+
+export interface ListedPair {
+  question: string;
+  groups: Both<Pick<GroupDigest, "name" | "step">>;
+  /** How many traces are right, of how many. */
+  solved: Both<[right: number, of: number]>;
+  bonus: Both<number | null>;
+  /** The places in their runs of the two traces to look at. */
+  traces: Both<number>;
+}
+
+export interface Curve extends Pick<Figure, "key" | "title" | "needsOneHead"> {
+  points: Both<{ step: number; value: number }[]>;
+}
+
+export interface Comparison {
+  names: Both<string>;
+  sizes: Both<{ groups: number; traces: number }>;
+  /** The one step that is compared, if any, and those that could be. */
+  step: number | null;
+  steps: number[];
+  pairs: number;
+  prompts: number;
+  leftOver: Both<Pick<GroupDigest, "name" | "step" | "question">[]>;
+  oneHead: boolean;
+  cautions: Caution[];
+  ks: number[];
+  figures: ComparedFigure[];
+  bonuses: Both<Record<"right" | "wrong", BonusSpread | null>>;
+  solvedOnlyBy: Both<ListedPair[]>;
+  noveltyMoved: ListedPair[];
+  curves: Curve[];
+}
+
+export interface CompareOptions {
+  step?: number | null | undefined;
+  seed?: number | undefined;
+}
+
+function compareFigure(
+  { of, ...figure }: Figure,
+  pairs: readonly Pair[],
+  oneHead: boolean,
+  seed: number,
+): ComparedFigure {
+  const all = pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, values: [of(a, b), of(b, a)] }));
+  const whole = all.filter(({ values }) => !values.includes(null));
+  const differences = whole.map(({ prompt, values }) => ({ prompt, difference: values[1]! - values[0]! }));
+  return {
+    ...figure,
+    values: both((side) => meanOfKnown((whole.length > 0 ? whole : all).map(({ values }) => values[side] ?? null))),
+    difference: whole.length > 0 && (oneHead || !figure.needsOneHead) ? meanDifference(differences, seed) : null,
+  };
+}
+
+function spreadOf(groups: readonly GroupDigest[], right: boolean): BonusSpread | null {
+  const sorted = known(groups.flatMap((one) => bonusesOf(one, right))).sort((a, b) => a - b);
+  const quantiles = [0.05, 0.25, 0.5, 0.75, 0.95].map((share) => quantileSorted(sorted, share)!);
+  return sorted.length > 0 ? { traces: sorted.length, quantiles } : null;
+}
+
+const labelsOf = ({ traces }: GroupDigest): boolean[] => known(traces.map(({ right }) => right));
+
+function listed({ sides }: Pair, traceOf: (group: GroupDigest) => number): ListedPair {
+  return {
+    question: sides[0].question,
+    groups: both((side) => ({ name: sides[side].name, step: sides[side].step })),
+    solved: both((side) => [labelsOf(sides[side]).filter(Boolean).length, labelsOf(sides[side]).length]),
+    bonus: both((side) => meanOfKnown(bonusesOf(sides[side]))),
+    traces: both((side) => traceOf(sides[side])),
+  };
+}
+
+function solvedOnlyBy(pairs: readonly Pair[], side: 0 | 1): ListedPair[] {
+  const fails = (one: GroupDigest): boolean => one.bestRight === null && labelsOf(one).length > 0;
+  return pairs
+    .filter(({ sides }) => sides[side].bestRight !== null && fails(sides[1 - side]!))
+    .map((pair) => listed(pair, ({ bestRight, mostNovel }) => bestRight ?? mostNovel))
+    .sort((a, b) => b.solved[side][0] - a.solved[side][0]);
+}
+
+function noveltyMoved(pairs: readonly Pair[]): ListedPair[] {
+  const move = ({ bonus: [a, b] }: ListedPair): number => (a === null || b === null ? 0 : Math.abs(b - a));
+  return pairs
+    .map((pair) => listed(pair, ({ mostNovel }) => mostNovel))
+    .filter((one) => move(one) > 0)
+    .sort((a, b) => move(b) - move(a))
+    .slice(0, MOVERS);
+}
+
+/** Each run's own mean at each of its steps, whether or not the other met the same prompts there. */
+function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure[]): Curve[] {
+  const steps = both((side) => [...group(groups[side], ({ step }) => step)].sort(([a], [b]) => (a ?? 0) - (b ?? 0)));
+  return figures
+    .map(({ key, title, needsOneHead, of }) => ({
+      ...{ key, title, needsOneHead },
+      points: both((side) =>
+        steps[side].flatMap(([step, members]) => {
+          const values = known(members.map((one) => of(one, one)));
+          return step === null || values.length === 0 ? [] : [{ step, value: mean(values) }];
+        }),
+      ),
+    }))
+    .filter(({ points }) => points.some(({ length }) => length > 1));
+}
+
+/** Everything that `compare`, its page and its report show. */
+export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: CompareOptions = {}): Comparison {
+  const groups = both((side) => runs[side].groups);
+  const pairing = pairGroups(groups, step);
+  const { pairs, leftOver } = pairing;
+  const oneHead = hasOneHead(pairs);
+  const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => labelsOf(one).length)));
+  const ks = kValues(mostCommon(labelled.filter(Boolean)));
+  const pairedOn = (side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
+  return {
+    names: both((side) => runs[side].name),
+    sizes: both((side) => ({
+      groups: groups[side].length,
+      traces: sum(groups[side].map(({ traces }) => traces.length)),
+    })),
+    step,
+    steps: sharedSteps(groups),
+    pairs: pairs.length,
+    prompts: new Set(pairs.map(({ prompt }) => prompt)).size,
+    leftOver: both((side) => leftOver[side].map(({ name, step, question }) => ({ name, step, question }))),
+    oneHead,
+    cautions: cautionsOn(pairing),
+    ks,
+    figures: figuresFor(ks).map((figure) => compareFigure(figure, pairs, oneHead, seed)),
+    bonuses: both((side) => ({ right: spreadOf(pairedOn(side), true), wrong: spreadOf(pairedOn(side), false) })),
+    solvedOnlyBy: both((side) => solvedOnlyBy(pairs, side)),
+    noveltyMoved: oneHead ? noveltyMoved(pairs) : [],
+    curves: curvesOf(groups, figuresFor(ks.filter((k) => k === 1 || k === ks.at(-1)))),
+  };
+}

@@ -1,0 +1,66 @@
+import { passAtK } from "../merci/correctness";
+import { meanOfKnown, sum } from "../merci/statistics";
+import type { GroupDigest } from "./digest";
+import { distinctAmong } from "./diversity";
+
+export interface Figure {
+  /** Its name in `compare --json`. */
+  key: string;
+  title: string;
+  places: number;
+  /** Its differences mean something only under one backbone and head. */
+  needsOneHead?: true;
+  /** `other` is the group that it is compared with. */
+  of: (group: GroupDigest, other: GroupDigest) => number | null;
+}
+
+export function bonusesOf({ traces }: GroupDigest, right?: boolean): (number | null)[] {
+  return traces.filter((trace) => right === undefined || trace.right === right).map(({ bonus }) => bonus);
+}
+
+function bonus(key: string, title: string, right?: boolean): Figure {
+  return { key, title, places: 3, needsOneHead: true, of: (group) => meanOfKnown(bonusesOf(group, right)) };
+}
+
+/** 1, 2, 4, 8 and so on, and the group size itself. */
+export function kValues(groupSize: number): number[] {
+  const powers = Array.from({ length: Math.ceil(Math.log2(Math.max(1, groupSize))) }, (_, power) => 2 ** power);
+  return groupSize > 0 ? [...powers, groupSize] : [];
+}
+
+export const passKey = (k: number): string => `pass@${k}`;
+
+export function figuresFor(ks: readonly number[]): Figure[] {
+  return [
+    { key: "mean_reward", title: "Mean reward", places: 3, of: ({ reward }) => reward },
+    ...ks.map((k): Figure => ({
+      key: passKey(k),
+      title: passKey(k),
+      places: 3,
+      of: ({ traces }) => passAtK([traces.map(({ right }) => right)], k),
+    })),
+    bonus("mean_bonus", "Bonus"),
+    bonus("bonus_right", "Bonus, right traces", true),
+    bonus("bonus_wrong", "Bonus, wrong traces", false),
+    { key: "tokens", title: "Length in tokens", places: 1, of: ({ tokens }) => tokens },
+    { key: "characters", title: "Length in characters", places: 1, of: ({ characters }) => characters },
+    { key: "noise_share", title: "Noise share of the text", places: 3, of: ({ noiseShare }) => noiseShare },
+    {
+      key: "distinct_answers",
+      title: "Distinct answers in a group",
+      places: 2,
+      of: ({ answers }, other) => {
+        const drawn = Math.min(sum(answers), other.traces.length);
+        return drawn > 1 ? distinctAmong(answers, drawn) : null;
+      },
+    },
+    { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, of: ({ overlap }) => overlap },
+    { key: "entropy", title: "Entropy per token", places: 3, of: ({ entropy }) => entropy },
+    {
+      key: "no_variance_share",
+      title: "Groups with equal rewards",
+      places: 3,
+      of: ({ equalRewards }) => (equalRewards === null ? null : Number(equalRewards)),
+    },
+  ];
+}

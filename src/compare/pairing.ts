@@ -1,0 +1,94 @@
+import { group } from "d3-array";
+import { distinct } from "../merci/statistics";
+import type { GroupDigest } from "./digest";
+import { unwrapped, wrapperOf, type Wrapper } from "./prompts";
+
+export type Both<Value> = [Value, Value];
+
+export function both<Value>(make: (side: 0 | 1) => Value): Both<Value> {
+  return [make(0), make(1)];
+}
+
+export interface Pair {
+  /** The same for every pair of one prompt. */
+  prompt: string;
+  sides: Both<GroupDigest>;
+}
+
+export interface Pairing {
+  pairs: Pair[];
+  leftOver: Both<GroupDigest[]>;
+  /** Where prompts matched only once each run's own opening and closing words were set aside. */
+  wrappers: Both<Wrapper> | null;
+  /** Some groups have no prompt, and were paired by their names. */
+  byName: boolean;
+}
+
+/** Beyond this, prompts are not searched for inside one another. */
+const MAX_SEARCHES = 4_000_000;
+
+/** For the second run's prompts that the first lacks, which of the first's they are under other wrapping. */
+function aliasesOf(cores: Both<string[]>, wrappers: Both<Wrapper>): Map<string, string> {
+  const [first, second] = both((side) => {
+    const others = new Set(cores[1 - side]);
+    return cores[side]
+      .filter((core) => !others.has(core))
+      .map((core) => ({ core, inner: unwrapped(core, wrappers[side]) }))
+      .filter(({ inner }) => inner !== "");
+  });
+  const byInner = group(first, ({ inner }) => inner);
+  const found = second.flatMap(({ core, inner }): [string, string][] => {
+    const searches = first.length * second.length <= MAX_SEARCHES ? first : [];
+    const matches = byInner.get(inner) ?? searches.filter((one) => holds(core, one.inner) && holds(one.core, inner));
+    return matches.length === 1 ? [[core, matches[0]!.core]] : [];
+  });
+  const claims = group(found, ([, target]) => target);
+  return new Map(found.filter(([, target]) => claims.get(target)!.length === 1));
+}
+
+function holds(text: string, part: string): boolean {
+  const at = text.indexOf(part);
+  const joins = (index: number): boolean => index > 0 && /^\w\w$/.test(text.slice(index - 1, index + 1));
+  return at >= 0 && !joins(at) && !joins(at + part.length);
+}
+
+/** Runs that share steps are compared in those steps alone, so that late training is not set against early. */
+export function sharedSteps(groups: Both<readonly GroupDigest[]>): number[] {
+  const second = new Set(groups[1].map(({ step }) => step));
+  return distinct(groups[0].map(({ step }) => step))
+    .filter((step) => second.has(step))
+    .sort((a, b) => a - b);
+}
+
+/** Pairs groups of one prompt: within a step where that can be done, and otherwise in the order of the runs. */
+export function pairGroups(groups: Both<readonly GroupDigest[]>, onlyStep: number | null): Pairing {
+  const cores = both((side) => distinct(groups[side].map(({ core }) => core || null)));
+  const wrappers = both((side) => wrapperOf(cores[side]));
+  const aliases = aliasesOf(cores, wrappers);
+  const promptOf = ({ core, name }: GroupDigest): string => (core ? (aliases.get(core) ?? core) : `\0${name}`);
+
+  const steps = new Set(sharedSteps(groups));
+  const inScope = both((side) => groups[side].filter(({ step }) => onlyStep === null || step === onlyStep));
+  const paired = both(() => new Set<GroupDigest>());
+  const pairs: Pair[] = [];
+  for (const withinStep of [true, false]) {
+    const keyOf = (one: GroupDigest): string => `${withinStep ? one.step : ""} ${promptOf(one)}`;
+    const [firsts, seconds] = both((side) =>
+      inScope[side].filter((one) => !paired[side].has(one) && (steps.size === 0 || steps.has(one.step ?? NaN))),
+    );
+    const waiting = group(seconds, keyOf);
+    for (const first of firsts) {
+      const second = waiting.get(keyOf(first))?.shift();
+      if (!second) continue;
+      pairs.push({ prompt: promptOf(first), sides: [first, second] });
+      paired[0].add(first);
+      paired[1].add(second);
+    }
+  }
+  return {
+    pairs: pairs.sort((a, b) => a.sides[0].index - b.sides[0].index),
+    leftOver: both((side) => inScope[side].filter((one) => !paired[side].has(one))),
+    wrappers: pairs.some(({ sides }) => sides[0].core !== sides[1].core) ? wrappers : null,
+    byName: pairs.some(({ sides }) => sides[0].core === ""),
+  };
+}

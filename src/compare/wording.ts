@@ -1,0 +1,91 @@
+import { counted, decimal, excerpt, signed } from "../common/text";
+import { known } from "../merci/statistics";
+import { groupTitle } from "../runs/notes";
+import { SIDE_NAMES } from "./cautions";
+import type { ComparedFigure, Comparison, ListedPair } from "./comparison";
+
+// A comparison in words, for the terminal and the page alike.
+
+export const FIGURE_HEADINGS = ["", "A", "B", "B − A", "95% interval", ""];
+
+export const LIMITS =
+  "Intervals are a paired bootstrap over prompts. They do not cover what another training seed would do, and among " +
+  "20 figures about one leaves the noise by chance. A head that was fitted on one side makes the other look novel.";
+
+export const NO_PAIRS =
+  "No group of one run has the prompt of a group of the other, so nothing can be paired. Sample both on the same prompts.";
+
+export function describePairing({ pairs, prompts, leftOver, step }: Comparison): string {
+  const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} of ${SIDE_NAMES[side]}'s`] : []));
+  return (
+    `${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
+    `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Left over: ${left.join(", and ")}` : "None is left over"}.`
+  );
+}
+
+export const shownFigures = ({ figures }: Comparison): ComparedFigure[] =>
+  figures.filter(({ values }) => known(values).length > 0);
+
+export const isBeyondNoise = ({ difference }: ComparedFigure): boolean => difference?.within_noise === false;
+
+function verdictOn({ difference, values, needsOneHead }: ComparedFigure): string {
+  if (!difference) return needsOneHead && !values.includes(null) ? "not comparable" : "";
+  if (difference.value === 0 && !difference.interval?.some(Boolean)) return "no difference";
+  if (!difference.within_noise) return difference.value > 0 ? "higher in B" : "lower in B";
+  const [low, high] = difference.interval ?? [1, 1];
+  return low * high > 0 ? "too few prompts to tell" : "within noise";
+}
+
+export function figureCells(figure: ComparedFigure): string[] {
+  const { title, places, values, difference } = figure;
+  return [
+    title,
+    ...values.map((value) => decimal(value, places)),
+    signed(difference?.value, places),
+    difference?.interval?.map((end) => signed(end, places)).join(" to ") ?? "–",
+    verdictOn(figure),
+  ];
+}
+
+export function describeOutcome(comparison: Comparison): string {
+  const compared = comparison.figures.filter(({ difference }) => difference);
+  if (compared.every((figure) => verdictOn(figure) === "no difference")) return "The runs show no difference.";
+  const list = (sign: number, word: string): string[] => {
+    const moved = compared.filter((figure) => isBeyondNoise(figure) && sign * figure.difference!.value > 0);
+    return moved.length > 0 ? [`${word} in B: ${moved.map(({ title }) => title.toLowerCase()).join("; ")}.`] : [];
+  };
+  const moved = [...list(1, "Higher"), ...list(-1, "Lower")];
+  if (moved.length === 0) return "Every difference is within noise.";
+  return [...moved, ...(compared.every(isBeyondNoise) ? [] : ["The other differences are within noise."])].join(" ");
+}
+
+export function promptLabel(group: ListedPair["groups"][0], question: string): string {
+  return question ? `${group.step === null ? "" : `Step ${group.step}: `}${excerpt(question, 70)}` : groupTitle(group);
+}
+
+export interface PairList {
+  id: string;
+  title: string;
+  headings: string[];
+  pairs: ListedPair[];
+  cells: (pair: ListedPair) => string[];
+}
+
+export function pairLists({ solvedOnlyBy, noveltyMoved }: Comparison): PairList[] {
+  const label = ({ groups, question }: ListedPair): string => promptLabel(groups[0], question);
+  const solved = solvedOnlyBy.map((pairs, side): PairList => ({
+    id: `solved-by-${SIDE_NAMES[side]}`,
+    title: `Solved only by ${SIDE_NAMES[side]} (${pairs.length})`,
+    headings: ["Prompt", "Right in A", "Right in B"],
+    pairs,
+    cells: (pair) => [label(pair), ...pair.solved.map(([right, of]) => `${right} of ${of}`)],
+  }));
+  const moved: PairList = {
+    id: "novelty-moved",
+    title: "Where the mean bonus moved most",
+    headings: ["Prompt", "A", "B", "B − A"],
+    pairs: noveltyMoved,
+    cells: (pair) => [label(pair), ...pair.bonus.map((one) => decimal(one)), signed(pair.bonus[1]! - pair.bonus[0]!)],
+  };
+  return [...solved, moved].filter(({ pairs }) => pairs.length > 0);
+}

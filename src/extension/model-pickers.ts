@@ -1,0 +1,80 @@
+import { existsSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { ACTIVATIONS, type Activation } from "../cfn/head";
+import { DEFAULT_MODEL } from "../common/defaults";
+import { asLabelText } from "../views/escape";
+import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Option } from "./pickers";
+
+const LAST_USED = "last used";
+
+export async function pickCheckpoint(title: string, hint: string, last: string | undefined): Promise<string> {
+  const folders = (
+    await findInWorkspace("**/{model.safetensors,model.safetensors.index.json,adapter_config.json}")
+  ).map(dirname);
+  return pick(title, hint, [
+    ...known([
+      [last, LAST_USED],
+      ...folders.map((folder): [string, string] => [folder, "in this workspace"]),
+      [DEFAULT_MODEL, "a small model to try things with; 270 MB from the hub"],
+    ]),
+    {
+      label: "$(folder-opened) A folder…",
+      description: "a checkpoint, a LoRA adapter or a trainer's step",
+      choose: () => browseFolder(title),
+    },
+    {
+      label: "$(cloud-download) A hub name…",
+      description: "Qwen, Llama, Mistral or GPT-2",
+      choose: () => askForText(title, "owner/name"),
+    },
+  ]);
+}
+
+export async function pickHead(
+  last: string | undefined,
+  example: string | undefined,
+  waysToFit: Option<string>[],
+  title = "Choose a CFN head",
+): Promise<string> {
+  const found = await findInWorkspace("**/*{head,cfn}*.{safetensors,pt,pth,bin,onnx}");
+  return pick(title, "The head holds the counts. It belongs to one backbone.", [
+    ...known([
+      [last && existsSync(last) ? last : undefined, LAST_USED],
+      ...found.map((path): [string, string] => [path, "in this workspace"]),
+    ]),
+    ...waysToFit,
+    ...(example
+      ? [{ label: "The example's head", description: "has seen only the example's questions", choose: () => example }]
+      : []),
+    {
+      label: "$(folder-opened) A file…",
+      description: "a head of ours, a PyTorch state dict or an ONNX model",
+      choose: async () =>
+        (await browse({ title, filters: { Heads: ["safetensors", "pt", "pth", "bin", "onnx"] } }))[0]!,
+    },
+    {
+      label: "$(folder-opened) A folder…",
+      description: "a whole CFN checkpoint, or our trainer's output",
+      choose: () => browseFolder(title),
+    },
+  ]);
+}
+
+export function pickActivation(head: string, last: Activation | undefined): Promise<Activation> {
+  const options = ACTIVATIONS.toSorted((a, b) => Number(b === last) - Number(a === last)).map((name) => ({
+    label: name,
+    description: name === last ? LAST_USED : "",
+    choose: () => name,
+  }));
+  return pick(`Which activation stands between the layers of ${basename(head)}?`, "The file does not say.", options);
+}
+
+export async function pickLayers(head: string, names: readonly string[]): Promise<string[]> {
+  const order: string[] = [];
+  for (let left = [...names]; left.length > 0; left = left.filter((name) => !order.includes(name))) {
+    const title = `Which layer of ${basename(head)} comes ${order.length > 0 ? `after ${order.at(-1)}` : "first"}?`;
+    const options = left.map((name) => ({ label: asLabelText(name), choose: () => name }));
+    order.push(left.length === 1 ? left[0]! : await pick(title, "Their names and shapes do not tell.", options));
+  }
+  return order;
+}

@@ -1,0 +1,97 @@
+import * as vscode from "vscode";
+import { Cancelled, expectedFailure } from "../../common/errors";
+import { describeProgress, type Progress } from "../../common/reporter";
+import { both, type Both } from "../../compare/pairing";
+import { describeSettings } from "../../runs/notes";
+import type { FromBoard } from "../../views/board";
+import type { Exporter } from "../exporter";
+import type { Messages } from "../messages";
+import type { Navigator } from "../navigator";
+import type { OpenRuns } from "../open-runs";
+import type { Viewpoint } from "../viewpoint";
+import { Board } from "./board";
+
+const TOPIC = "comparison";
+
+/** The comparison of two open runs, which follows them as they grow and as the settings move. */
+export class ComparisonBoard implements vscode.Disposable {
+  private readonly rescoreWanted = new vscode.EventEmitter<Both<string>>();
+  readonly onDidAskToRescore = this.rescoreWanted.event;
+
+  private readonly board: Board;
+  private readonly owned: vscode.Disposable;
+  private shown: { sides: Both<string>; step: number | null } | undefined;
+
+  constructor(
+    assets: vscode.Uri,
+    private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
+    private readonly navigator: Navigator,
+    private readonly exporter: Exporter,
+    messages: Messages,
+  ) {
+    this.board = new Board("Comparison", assets, (message) => messages.attempt(this.serve(message)));
+    this.owned = vscode.Disposable.from(
+      this.board,
+      this.rescoreWanted,
+      runs.onDidChange(() => this.board.isOpen && messages.attempt(this.update())),
+    );
+  }
+
+  async show(sides: Both<string>): Promise<void> {
+    this.shown = undefined;
+    for (const run of new Set(sides)) await this.runs.open(run);
+    this.shown = { sides, step: null };
+    this.board.show({ kind: "message", text: "Comparing…" });
+    await this.update();
+  }
+
+  private async update(): Promise<void> {
+    const { shown } = this;
+    if (!shown) return;
+    const say = (text: string): void => void (shown === this.shown && this.board.update({ kind: "message", text }));
+    if (!shown.sides.every((run) => this.runs.keys.includes(run))) {
+      return say("One of these runs was closed. Compare two others with “Merci Lens: Compare”.");
+    }
+    try {
+      const { settings, saved } = this.viewpoint.lens;
+      const [first, other] = await Promise.all(both((side) => this.runs.get(shown.sides[side])));
+      const asking = { topic: TOPIC, progress: (step: Progress) => say(describeProgress(step)) };
+      const second = await other.ask("digest", settings, asking);
+      const comparison = await first.ask("compare", { settings, second, step: shown.step }, asking);
+      const described = `${settings === saved ? "" : "A what-if is on. "}${describeSettings(settings)}`;
+      if (shown === this.shown) this.board.update({ kind: "comparison", comparison, settings: described });
+    } catch (error) {
+      if (error instanceof Cancelled) return;
+      const text = expectedFailure(error);
+      say(text ?? "The comparison failed. The log says why.");
+      if (text === null) throw error;
+    }
+  }
+
+  private async serve(message: Exclude<FromBoard, { type: "ready" }>): Promise<void> {
+    if (!this.shown) return;
+    const { sides } = this.shown;
+    switch (message.type) {
+      case "openPair":
+        return this.navigator.openPair(both((side) => ({ run: sides[side], trace: message.traces[side] })));
+      case "openStep":
+        if (message.side !== undefined) await this.navigator.revealStep(sides[message.side], message.step);
+        if (message.narrows) this.shown = { sides, step: message.step };
+        return this.update();
+      case "swap":
+        this.shown = { ...this.shown, sides: [sides[1], sides[0]] };
+        return this.update();
+      case "rescore":
+        return this.rescoreWanted.fire(sides);
+      case "export":
+        return this.exporter.report(sides);
+      case "exportChart":
+        return this.exporter.text(`comparison-${message.name}.svg`, message.svg);
+    }
+  }
+
+  dispose(): void {
+    this.owned.dispose();
+  }
+}

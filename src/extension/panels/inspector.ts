@@ -1,0 +1,197 @@
+import * as vscode from "vscode";
+import { Cancelled } from "../../common/errors";
+import { describeProgress, type Progress } from "../../common/reporter";
+import { whiskersOf } from "../../inspect/coin-noise";
+import { WHOLE_TABLE } from "../../inspect/table";
+import { present } from "../../views/panel/present";
+import {
+  isSameTrace,
+  NOTHING_LIVE,
+  WHISKER_PAUSE_MS,
+  type FromPanel,
+  type Live,
+  type PageName,
+  type PanelModel,
+  type ToPanel,
+  type TraceAddress,
+  type View,
+} from "../../views/panel/protocol";
+import { isAboutRun, type RunPage } from "../../views/panel/run-pages";
+import type { Subject } from "../../views/subject";
+import type { Messages } from "../messages";
+import type { OpenRuns } from "../open-runs";
+import { pageFor } from "./html";
+import type { SeenBeforeFinder } from "./seen-before";
+import type { Viewpoint } from "../viewpoint";
+
+const VIEW_TYPE = "merciLens.group";
+/** A page about the whole run that takes longer than this shows its progress. */
+const PAGE_WAIT_MS = 400;
+
+/** What the user asked for in the panel, and which trace it was showing. */
+export interface PanelRequest {
+  message: Exclude<FromPanel, { type: "view" }>;
+  address: TraceAddress;
+  view: View;
+}
+
+/** The webview that inspects the open trace, its group and its run. */
+export class InspectorPanel implements vscode.Disposable {
+  private readonly requested = new vscode.EventEmitter<PanelRequest>();
+  readonly onDidRequest = this.requested.event;
+
+  private panel: vscode.WebviewPanel | undefined;
+  private address: TraceAddress | undefined;
+  private view: View = { page: "group", query: WHOLE_TABLE, offset: 0 };
+  private live = NOTHING_LIVE;
+  /** The model on screen, as JSON. */
+  private posted = "";
+  private updates = 0;
+  private whiskerPause: NodeJS.Timeout | undefined;
+  /** A page to turn to, once the webview is there to hear of it. */
+  private wantedPage: PageName | undefined;
+  private readonly owned: vscode.Disposable;
+
+  constructor(
+    private readonly assets: vscode.Uri,
+    private readonly runs: OpenRuns,
+    private readonly viewpoint: Viewpoint,
+    private readonly seen: SeenBeforeFinder,
+    private readonly messages: Messages,
+  ) {
+    this.owned = vscode.Disposable.from(
+      this.requested,
+      runs.onDidChange(() => messages.attempt(this.update())),
+      vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+        deserializeWebviewPanel: (panel, state: { address?: TraceAddress } | undefined) => {
+          this.restore(panel, state?.address);
+          return Promise.resolve();
+        },
+      }),
+    );
+  }
+
+  /** From the tabs, because a restored panel's own `viewColumn` is wrong at first. */
+  get column(): vscode.ViewColumn | undefined {
+    const isOurs = ({ input }: vscode.Tab): boolean =>
+      input instanceof vscode.TabInputWebview && input.viewType.endsWith(VIEW_TYPE);
+    return vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isOurs))?.viewColumn;
+  }
+
+  show(page?: PageName): void {
+    if (page) this.post({ type: "showPage", page: (this.wantedPage = page) });
+    if (this.panel?.visible) return;
+    if (this.panel) return this.panel.reveal(this.column, true);
+    this.adopt(
+      vscode.window.createWebviewPanel(VIEW_TYPE, "Inspector", {
+        viewColumn: vscode.ViewColumn.Two,
+        preserveFocus: true,
+      }),
+    );
+  }
+
+  async follow(address: TraceAddress): Promise<void> {
+    if (isSameTrace(address, this.address)) return;
+    this.address = address;
+    this.live = { ...this.live, cursor: null };
+    await this.update();
+  }
+
+  moveCursor(address: TraceAddress, token: number | null): void {
+    if (!isSameTrace(address, this.address)) return;
+    this.setLive({ cursor: token });
+    this.messages.attempt(this.lookUpCursor());
+  }
+
+  async lookUpCursor(): Promise<void> {
+    const { address } = this;
+    if (!this.panel || this.view.page !== "seen" || !address) return this.seen.rest();
+    await this.seen.look(await this.runs.locate(address), this.live.cursor, (seen) => this.setLive({ seen }));
+  }
+
+  private restore(panel: vscode.WebviewPanel, address: TraceAddress | undefined): void {
+    if (this.panel) return void panel.dispose();
+    this.adopt(panel);
+    if (!address || !this.runs.keys.includes(address.run)) return;
+    // The editor does not bring back virtual documents by itself.
+    this.requested.fire({ message: { type: "openTrace", trace: address.trace }, address, view: this.view });
+  }
+
+  private adopt(panel: vscode.WebviewPanel): void {
+    this.panel = panel;
+    panel.webview.options = { enableScripts: true, localResourceRoots: [this.assets] };
+    panel.webview.html = pageFor(panel.webview, this.assets, "inspector");
+    panel.webview.onDidReceiveMessage((message: FromPanel) => this.receive(message));
+    panel.onDidDispose(() => {
+      this.panel = undefined;
+      this.seen.rest();
+    });
+  }
+
+  private receive(message: FromPanel): void {
+    if (message.type !== "view") {
+      if (this.address) this.requested.fire({ message, address: this.address, view: this.view });
+      return;
+    }
+    this.view = message.view;
+    this.posted = "";
+    if (this.wantedPage && this.wantedPage !== this.view.page) this.post({ type: "showPage", page: this.wantedPage });
+    this.wantedPage = undefined;
+    this.messages.attempt(this.update());
+  }
+
+  private post(message: ToPanel): void {
+    void this.panel?.webview.postMessage(message);
+  }
+
+  private setLive(change: Partial<Live>): void {
+    this.live = { ...this.live, ...change };
+    this.post({ type: "live", change });
+  }
+
+  /** A model that is on screen already is not sent again: a redraw would close an open list. */
+  private postModel(model: PanelModel | null): boolean {
+    const text = JSON.stringify(model);
+    if (text === this.posted) return false;
+    this.posted = text;
+    clearTimeout(this.whiskerPause);
+    this.setLive({ ...this.live, whiskers: null });
+    this.post({ type: "model", model });
+    return true;
+  }
+
+  private async update(): Promise<void> {
+    const { address, view } = this;
+    const update = ++this.updates;
+    const isLatest = (): boolean => update === this.updates;
+    if (!this.panel) return;
+    if (!address || !this.runs.keys.includes(address.run)) return void this.postModel(null);
+    try {
+      const subject = await this.runs.locate(address);
+      const show = (runPage?: RunPage): boolean =>
+        isLatest() && this.postModel(present(subject, this.viewpoint.display, view, runPage));
+      const isNew = show(isAboutRun(view.page) ? await this.runPage(subject, view, show) : undefined);
+      if (isNew && view.page === "group") {
+        this.whiskerPause = setTimeout(() => this.setLive({ whiskers: whiskersOf(subject.group) }), WHISKER_PAUSE_MS);
+      }
+    } catch (error) {
+      // If the numbers cannot be had, the old ones must not stay on screen.
+      if (isLatest() && !(error instanceof Cancelled)) this.postModel(null);
+      throw error;
+    }
+    this.messages.attempt(this.lookUpCursor());
+  }
+
+  private async runPage({ address, run, lens }: Subject, view: View, showWaiting: () => void): Promise<RunPage> {
+    const reader = await this.runs.get(address.run);
+    const progress = (step: Progress): void => this.setLive({ progress: describeProgress(step) });
+    progress(run.isBeingRead ? { stage: "Reading", done: run.size, unit: "traces" } : { stage: "Working" });
+    const waiting = setTimeout(showWaiting, PAGE_WAIT_MS);
+    return reader.ask("page", { view, lens }, { topic: "page", progress }).finally(() => clearTimeout(waiting));
+  }
+
+  dispose(): void {
+    clearTimeout(this.whiskerPause);
+    this.owned.dispose();
+  }
+}

@@ -1,0 +1,80 @@
+import * as vscode from "vscode";
+import { Cancelled, expectedFailure } from "../../common/errors";
+import type { Instruments } from "../../engine/protocol";
+import type { SeenState } from "../../views/panel/protocol";
+import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
+import type { Subject } from "../../views/subject";
+import type { Messages } from "../messages";
+import { ResidentEngine } from "../resident-engine";
+import type { Sheets } from "../trace/sheets";
+
+const headOf = ({ address, trace }: Subject): string => trace.trace.merci?.head?.fingerprint ?? address.run;
+
+/** Finds the visited states nearest to the token under the cursor, while the Seen page is open. */
+export class SeenBeforeFinder implements vscode.Disposable {
+  private readonly engine: ResidentEngine;
+  /** For each head that the user has had loaded. */
+  private readonly instruments = new Map<string, Instruments>();
+  private neighbours: Neighbour[] = [];
+  private wanted: string | undefined;
+
+  constructor(
+    private readonly sheets: Sheets,
+    messages: Messages,
+  ) {
+    this.engine = new ResidentEngine(messages);
+  }
+
+  allow(subject: Subject, instruments: Instruments): void {
+    this.instruments.set(headOf(subject), instruments);
+  }
+
+  /** Tells of each state until a later call takes over. */
+  async look(subject: Subject, token: number | null, tell: (state: SeenState) => void): Promise<void> {
+    const instruments = this.instruments.get(headOf(subject));
+    const { trace, measurement } = subject.trace;
+    const wanted = JSON.stringify([subject.address, token, instruments]);
+    if (wanted === this.wanted) return;
+    this.wanted = wanted;
+    if (!instruments || !measurement) return tell({ state: "off" });
+    if (token === null) return tell({ state: "waiting", text: "Put the cursor on a token of the response." });
+    tell({ state: "waiting", text: "Looking…" });
+    await this.engine.idle;
+    if (wanted !== this.wanted) return;
+    try {
+      const found = await this.engine.ask(
+        "seenBefore",
+        { ...instruments, trace, token },
+        vscode.ProgressLocation.Window,
+      );
+      if (wanted !== this.wanted) return;
+      this.neighbours = found.neighbours;
+      const rows = found.neighbours.map((one) => ({
+        similarity: one.similarity,
+        title: titleOf(one),
+        context: inContext(one.pieces, one.token),
+      }));
+      tell({ state: "found", token: inContext(measurement.tokens, token), summary: summaryOf(found), rows });
+    } catch (error) {
+      if (error instanceof Cancelled) return;
+      const text = expectedFailure(error);
+      if (wanted === this.wanted) tell({ state: "waiting", text: text ?? "That failed. The log says why." });
+      if (text === null) throw error;
+    }
+  }
+
+  async openVisit(row: number): Promise<void> {
+    const neighbour = this.neighbours[row];
+    if (neighbour) await this.sheets.show("Seen before", layOutVisit(neighbour), neighbour.token);
+  }
+
+  /** Gives the model's memory back. */
+  rest(): void {
+    this.wanted = undefined;
+    this.engine.stop();
+  }
+
+  dispose(): void {
+    this.rest();
+  }
+}

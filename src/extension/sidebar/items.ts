@@ -1,0 +1,81 @@
+import * as vscode from "vscode";
+import { compact, counted, decimal, excerpt } from "../../common/text";
+import { briefly } from "../../inspect/changes";
+import type { Summary } from "../../inspect/survey";
+import { known, sum } from "../../merci/statistics";
+import type { TraceAnalysis } from "../../runs/analysis";
+import { describeInstruments, describeProvenance } from "../../runs/provenance";
+import type { GroupOutline, RunOutline } from "../../runs/run";
+import type { Subject } from "../../views/subject";
+import { figuresOf } from "../../views/trace-page";
+import { pathsOf } from "../open-runs";
+import { groupsUnder, type Row } from "./rows";
+
+// Tooltips are plain strings, which the editor never reads as Markdown.
+
+function traceIcon({ right, unscored, trace }: TraceAnalysis): vscode.ThemeIcon {
+  if (unscored && trace.tokens !== undefined) return new vscode.ThemeIcon("circle-slash");
+  if (right === null) return new vscode.ThemeIcon("circle-outline");
+  return new vscode.ThemeIcon(
+    right ? "check" : "close",
+    new vscode.ThemeColor(`testing.icon${right ? "Passed" : "Failed"}`),
+  );
+}
+
+export function traceItem({ address, trace, changes }: Subject): vscode.TreeItem {
+  const change = changes[trace.number - 1];
+  return {
+    label: `Trace ${trace.number} ${briefly(change)}`.trimEnd(),
+    description: `reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "unscored"}`,
+    tooltip: known([figuresOf(trace), change?.text, excerpt(trace.trace.response.slice(0, 1000), 300)]).join("\n\n"),
+    iconPath: traceIcon(trace),
+    collapsibleState: vscode.TreeItemCollapsibleState.None,
+    command: { command: "merciLens.openTrace", title: "Open Trace", arguments: [address] },
+  };
+}
+
+function meansOf(groups: readonly GroupOutline[], summary: Summary | null): string {
+  const rewarded = sum(groups.map(({ rewards }) => rewards.count));
+  const reward = rewarded > 0 ? sum(groups.map(({ rewards }) => rewards.total)) / rewarded : null;
+  return `reward ${decimal(reward, 2)}${summary?.bonus == null ? "" : ` · bonus ${decimal(summary.bonus)}`}`;
+}
+
+/** A row that stands for many traces. Without a summary, it shows what the outline knows. */
+export function branchItem(row: Row, run: RunOutline, summary: Summary | null, isWhatIf: boolean): vscode.TreeItem {
+  const groups = groupsUnder(row, run);
+  const size = counted(sum(groups.map(({ members }) => members.length)), "trace");
+  const figures = meansOf(groups, summary);
+  const description = isWhatIf && summary ? `what-if: ${summary.changed} changed · ${figures}` : figures;
+  const means = `Means of ${size}: ${figures}`;
+  switch (row.kind) {
+    case "step":
+      return { label: row.step === null ? "No step" : `Step ${row.step}`, description, tooltip: means };
+    case "page":
+      return { label: `Groups ${row.from + 1} to ${row.from + groups.length}`, description, tooltip: means };
+    case "run": {
+      const origin = summary
+        ? [...describeProvenance(summary.provenance), ...describeInstruments(summary.provenance)]
+        : [];
+      const scored = groups.filter((group) => group.scored > 0).length;
+      const state = run.isBeingRead
+        ? `reading: ${size}`
+        : scored < groups.length
+          ? `${scored} of ${counted(groups.length, "group")} scored`
+          : null;
+      return {
+        label: run.name.replace(/\.merci\.jsonl$/, ""),
+        description: known([state, description]).join(" · "),
+        tooltip: [...pathsOf(row.run), means, ...origin].join("\n"),
+        iconPath: new vscode.ThemeIcon(run.isBeingRead ? "loading~spin" : "graph"),
+      };
+    }
+    default: {
+      const { notes = [], question = "" } = summary?.group ?? {};
+      return {
+        label: excerpt(groups[0]?.name ?? "", 24),
+        description: [description, ...notes.map(({ mark }) => mark), excerpt(question, 80)].filter(Boolean).join(" · "),
+        tooltip: [question, means, ...notes.map(({ text }) => text)].join("\n\n"),
+      };
+    }
+  }
+}

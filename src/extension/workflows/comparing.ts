@@ -1,0 +1,125 @@
+import type { HeadChoice } from "../../cfn/head";
+import { openHead } from "../../cfn/open";
+import { both, type Both } from "../../compare/pairing";
+import type { DifferenceRequest, MatchRequest } from "../../engine/protocol";
+import { groupTitle } from "../../runs/notes";
+import { runName } from "../../runs/run";
+import { layOutDifference } from "../../views/difference";
+import { asLabelText } from "../../views/escape";
+import type { Subject } from "../../views/subject";
+import { pickCheckpoint, pickHead } from "../model-pickers";
+import { pathsOf, runKeyOf } from "../open-runs";
+import { pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
+import { deviceSettings, samplingSettings } from "../settings";
+import type { Tools } from "./tools";
+
+const SIDES: Both<string> = ["A, such as GRPO", "B, such as MERCI"];
+
+async function pickBoth<Value>(choose: (side: 0 | 1) => Promise<Value>): Promise<Both<Value>> {
+  return [await choose(0), await choose(1)];
+}
+
+async function pickRun({ runs }: Tools, side: 0 | 1): Promise<string> {
+  const title = `Choose run ${SIDES[side]}`;
+  const open = runs.keys.map((run): Option<string[]> => ({
+    label: asLabelText(runName(pathsOf(run))),
+    description: "open",
+    choose: () => pathsOf(run),
+  }));
+  const others = await rolloutOptions(title, runs.keys);
+  return runKeyOf(await pick(title, "Unscored rollouts are compared on all but bonuses.", [...open, ...others]));
+}
+
+/** Scores both sides with one backbone and one head, and compares the runs that this makes. */
+async function matchAndCompare(tools: Tools, source: MatchRequest["source"], input: string): Promise<void> {
+  const { equipment, jobs, comparisonBoard } = tools;
+  const model = await equipment.chooseCheckpoint();
+  const fair =
+    "runs" in source
+      ? "on half of each group of both runs; the other halves are compared"
+      : "on the backbone's own answers; if it is one of the two, on held-out answers of both";
+  const head = await pick<string | undefined>(
+    "Which head scores both sides?",
+    "One that was fitted on one side makes the other look novel.",
+    [
+      { label: "$(add) Fit a fair one", detail: fair, choose: () => undefined },
+      {
+        label: "One that I have…",
+        detail: "best one fitted on the base model's rollouts",
+        choose: () => equipment.chooseHead(),
+      },
+    ],
+  );
+  const output = await pickOutput(input, ".comparison");
+  const { runs } = await equipment.asking({ source, model, head, ...output, ...deviceSettings() }, (request) =>
+    jobs.run("match", request),
+  );
+  await comparisonBoard.show(runs);
+}
+
+async function compareCheckpoints(tools: Tools): Promise<void> {
+  tools.jobs.refuseIfBusy();
+  const settings = samplingSettings();
+  const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
+  const policies = await pickBoth((side) => pickCheckpoint(`Choose checkpoint ${SIDES[side]}`, hint, undefined));
+  const prompts = await pickPrompts();
+  await matchAndCompare(tools, { policies, sampling: { ...settings, prompts } }, prompts);
+}
+
+export async function compare(tools: Tools, files: string[], example: Both<string>): Promise<void> {
+  const { comparisonBoard } = tools;
+  if (files.length === 2) return comparisonBoard.show([files[0]!, files[1]!]);
+  const runs = async (): Promise<void> =>
+    comparisonBoard.show(await pickBoth(async (side) => (side === 0 && files[0]) || pickRun(tools, side)));
+  if (files.length === 1) return runs();
+  return pick("What should be compared?", "", [
+    { label: "Two runs or rollout files", detail: "on the prompts that they share", choose: runs },
+    {
+      label: "Two checkpoints",
+      detail: "sampled alike on your prompts, and scored by one head",
+      choose: () => compareCheckpoints(tools),
+    },
+    {
+      label: "The example",
+      detail: "a small model trained with GRPO, and with MERCI",
+      choose: () => comparisonBoard.show(example),
+    },
+  ]);
+}
+
+export async function rescoreBoth(tools: Tools, sides: Both<string>): Promise<void> {
+  tools.jobs.refuseIfBusy();
+  const runs = both((side) => ({ inputs: pathsOf(sides[side]), layout: tools.layouts.of(pathsOf(sides[side])) }));
+  return matchAndCompare(tools, { runs }, runs[0].inputs[0]!);
+}
+
+/** Opening a head is quick, and is what finds out whether its wiring must be asked for. */
+function pickWiredHead({ equipment, choices }: Tools, side: 0 | 1): Promise<HeadChoice> {
+  return pickHead(choices.get("head"), undefined, [], `Choose head ${"AB"[side]}`).then((head) =>
+    equipment.asking({ head }, (choice) => openHead(choice).then(() => choice)),
+  );
+}
+
+export async function colourByDifference(tools: Tools, { trace, group }: Subject): Promise<void> {
+  const { jobs, sheets, choices, equipment } = tools;
+  jobs.refuseIfBusy();
+  const choosePolicy = (side: 0 | 1): Promise<string> =>
+    pickCheckpoint(`Choose policy ${SIDES[side]}`, "The two must have one tokenizer.", choices.get("policy"));
+  const request = await pick<Pick<DifferenceRequest, "between" | "model">>("Colour this trace by a difference", "", [
+    {
+      label: "Two policies' log-probabilities",
+      detail: "where one checkpoint finds the trace likelier than the other",
+      choose: async () => ({ between: { policies: await pickBoth(choosePolicy) } }),
+    },
+    {
+      label: "Two heads' u",
+      detail: "where one head finds the trace more novel than the other",
+      choose: async () => ({
+        model: await equipment.chooseCheckpoint(),
+        between: { heads: await pickBoth((side) => pickWiredHead(tools, side)) },
+      }),
+    },
+  ]);
+  const difference = await jobs.run("difference", { ...request, trace: trace.trace, ...deviceSettings() });
+  await sheets.show("Difference", layOutDifference(`Trace ${trace.number} in ${groupTitle(group)}`, difference));
+}

@@ -1,0 +1,113 @@
+import { basename } from "node:path";
+import type * as vscode from "vscode";
+import type { Engine } from "../../engine/client";
+import type { ScorePreview, ScoreRequest } from "../../engine/protocol";
+import type { SamplePreview } from "../../engine/sample-request";
+import { SUMMARIES } from "../../engine/summaries";
+import { keyOfGroup } from "../../runs/trace-index";
+import { layOutSampling } from "../../views/sampling";
+import type { Subject } from "../../views/subject";
+import { pickCheckpoint } from "../model-pickers";
+import { runKeyOf } from "../open-runs";
+import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
+import { deviceSettings, samplingSettings } from "../settings";
+import { chooseHead } from "./heads";
+import type { Tools } from "./tools";
+
+/** Shows the rollouts at once, fills in each group as it is scored, and scores first whichever one is opened. */
+async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
+  const { runs, navigator, jobs, equipment, choices, messages } = tools;
+  const run = runKeyOf(request.inputs);
+  const wasScored = (await runs.get(run)).outline.groups.some(({ scored }) => scored > 0);
+  let steering: vscode.Disposable | undefined;
+  const started = (engine: Engine): void => {
+    const steer = ({ address, group }: Subject): void =>
+      void (address.run === run && engine.steer({ first: keyOfGroup(group) }));
+    steering?.dispose();
+    steering = navigator.onDidFollow(steer);
+    navigator.subject().then(steer, () => {});
+  };
+  const show = async (scored: ScorePreview): Promise<void> => {
+    const device = scored.lines[0]?.merci?.device;
+    if (device && device !== choices.get("device")) await choices.set("device", device);
+    if (runs.keys.includes(run)) await (await runs.get(run)).ask("amend", scored);
+  };
+  const preview = (data: unknown): void => messages.attempt(show(data as ScorePreview));
+  const result = await equipment
+    .asking({ ...request, ...(await equipment.running("states")) }, (answered) =>
+      jobs.run("score", answered, { preview, started }),
+    )
+    .finally(() => void steering?.dispose());
+  void messages.inform(`${SUMMARIES.score.done(result)} into ${basename(request.out)}.`);
+  await navigator.moveOn(run, request.out);
+  if (!wasScored) await navigator.closeRun(run);
+}
+
+async function prepare(tools: Tools, files: string[], suffix: string): Promise<ScoreRequest & { model: string }> {
+  tools.jobs.refuseIfBusy();
+  const inputs = await pickRollouts("Rollouts to score", files);
+  if (tools.navigator.current?.run !== runKeyOf(inputs)) await tools.navigator.openRun(runKeyOf(inputs));
+  const output = await pickOutput(inputs[0]!, suffix);
+  return { inputs, layout: tools.layouts.of(inputs), ...output, model: await tools.equipment.chooseCheckpoint() };
+}
+
+export async function score(tools: Tools, files: string[]): Promise<void> {
+  const request = await prepare(tools, files, ".merci.jsonl");
+  await scoreInView(tools, { ...request, head: await chooseHead(tools, request.inputs) });
+}
+
+export async function replay(tools: Tools, files: string[]): Promise<void> {
+  const request = await prepare(tools, files, ".replayed.merci.jsonl");
+  const head = await pick<string | undefined>(
+    "What has the head seen before the first step?",
+    "Each step is scored, and then counted.",
+    [
+      {
+        label: "What a head has counted…",
+        description: "MERCI starts from the base model's rollouts",
+        choose: () => chooseHead(tools),
+      },
+      { label: "Nothing", description: "the first step is then all new", choose: () => undefined },
+    ],
+  );
+  await scoreInView(tools, { ...request, head, online: true });
+}
+
+export async function sample(tools: Tools, files: string[]): Promise<void> {
+  const { choices, equipment, jobs, sheets, messages } = tools;
+  jobs.refuseIfBusy();
+  const [settings, running] = [samplingSettings(), await equipment.running("sampling")];
+  const prompts = files[0] ?? (await pickPrompts());
+  const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
+  const policy = running.server
+    ? await askForText("The name of the server's model that answers", hint)
+    : await pickCheckpoint("Choose the policy that answers", hint, choices.get("policy") ?? choices.get("model"));
+  if (!running.server) await choices.set("policy", policy);
+  const output = await pickOutput(prompts, ".samples.jsonl");
+  let shown: Promise<void> | undefined;
+  const preview = (data: unknown): void => {
+    const sheet = layOutSampling(data as SamplePreview);
+    if (shown) sheets.update("Sampling", sheet);
+    else messages.attempt((shown = sheets.show("Sampling", sheet)));
+  };
+  const result = await equipment.asking({ prompts, policy, ...settings, ...running, ...output }, (request) =>
+    jobs.run("sample", request, { preview }),
+  );
+  void messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(output.out)}.`);
+  await score(tools, [output.out]);
+}
+
+/** A copy of a trace, to be rescored by the very backbone and head that scored it. */
+export async function editTrace({ equipment, drafts }: Tools, subject: Subject): Promise<void> {
+  const { run, trace } = subject.address;
+  await equipment.asking(await equipment.instrumentsOf(subject), (instruments) =>
+    drafts.open(subject.trace.trace.response, instruments, { run, trace }),
+  );
+}
+
+export async function scoreText(tools: Tools, text: string): Promise<void> {
+  const model = await tools.equipment.chooseCheckpoint();
+  await tools.equipment.asking({ model, head: await chooseHead(tools), ...deviceSettings() }, (instruments) =>
+    tools.drafts.open(text, instruments),
+  );
+}

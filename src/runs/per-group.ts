@@ -1,0 +1,24 @@
+import { rememberLast } from "../merci/remember";
+import type { GroupOutline, Run, RunGroup } from "./run";
+
+const textOfObject = rememberLast((value: object) => JSON.stringify(value));
+
+/**
+ * Keeps a small result for each group until the group changes, so that a whole run can be summed up without being held.
+ * It is kept for the last few keys, which are told apart by value: by default two, the saved settings and a what-if.
+ */
+export function perGroup<Key extends object | string, Result>(
+  compute: (group: RunGroup, key: Key) => Result,
+  keysKept = 2,
+): (run: Run, group: GroupOutline, key: Key) => Result {
+  const results = new Map<string, WeakMap<GroupOutline, Result>>();
+  return (run, group, key) => {
+    const text = typeof key === "string" ? key : textOfObject(key);
+    const byGroup = results.get(text) ?? new WeakMap<GroupOutline, Result>();
+    results.delete(text);
+    results.set(text, byGroup);
+    if (results.size > keysKept) results.delete(results.keys().next().value!);
+    if (!byGroup.has(group)) byGroup.set(group, compute(run.load(group), key));
+    return byGroup.get(group)!;
+  };
+}

@@ -1,0 +1,46 @@
+import { counted, decimal } from "../common/text";
+import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides } from "../merci/settings";
+import { known, largestOf } from "../merci/statistics";
+import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "./analysis";
+
+/** Well above what a run file's seven digits of u can cause. */
+const TOLERANCE = 1e-3;
+
+/** How far the shaped advantage that a trainer logged is from ours; null where they agree, or it logged none. */
+export function gapToTrainer({ trace, shaping }: TraceAnalysis): number | null {
+  const logged = trace.merci?.trainer?.shaped;
+  const gap = logged == null || !shaping ? 0 : Math.abs(logged - shaping.shaped);
+  return gap > TOLERANCE ? gap : null;
+}
+
+/** The settings in which the trainer's record differs from those in use. Null for none, or for a record we cannot use. */
+export function trainerSettings({ traces, settings }: GroupAnalysis): SettingOverrides | null {
+  const recorded = known(traces.map(({ trace }) => trace.merci?.trainer?.settings))[0];
+  if (!recorded) return null;
+  try {
+    const theirs = resolveSettings({ ...settings, estimator: null, ...recorded });
+    const names = SETTING_NAMES.filter((name) => JSON.stringify(theirs[name]) !== JSON.stringify(settings[name]));
+    return names.length > 0 ? Object.fromEntries(names.map((name) => [name, theirs[name]])) : null;
+  } catch (error) {
+    if (error instanceof SettingError) return null;
+    throw error;
+  }
+}
+
+/** In words, with the cause where the trainer's own settings tell it. */
+export function trainerDisagreement(group: GroupAnalysis): string | null {
+  const gaps = known(group.traces.map(gapToTrainer));
+  if (gaps.length === 0) return null;
+  const opening = `The trainer logged another shaped advantage for ${counted(gaps.length, "trace")}, by up to ${decimal(largestOf(gaps))}.`;
+  const theirs = trainerSettings(group);
+  const agreesUnderTheirs =
+    theirs &&
+    analyseGroup(group, resolveSettings({ ...group.settings, ...theirs })).traces.every(
+      (trace) => gapToTrainer(trace) === null,
+    );
+  if (!agreesUnderTheirs) {
+    return `${opening} Its recorded settings do not explain that: it may shape in another way, or the group may be incomplete.`;
+  }
+  const listed = Object.entries(theirs).map(([name, value]) => `${name} ${String(value ?? "auto") || "none"}`);
+  return `${opening} It used ${listed.join(", ")}, and with that the two agree.`;
+}

@@ -1,0 +1,107 @@
+import { counted } from "../../src/common/text";
+import { SIDE_NAMES } from "../../src/compare/cautions";
+import type { Comparison, ListedPair } from "../../src/compare/comparison";
+import * as wording from "../../src/compare/wording";
+import { button, dropdown } from "../controls";
+import { actOn, place, section, table } from "../page";
+import type { BoardCanvas } from "./board";
+import { CURVES_CAPTION, drawBonusBoxes, drawCurve, drawPassCurve, SIGNS } from "./comparison-charts";
+
+const LISTED = 12;
+const LEFT_OVER_LISTED = 200;
+const [NARROWEST_CHART, GAP] = [270, 16];
+const MENDED_BY_RESCORING = ["heads", "unscored", "exposure"];
+
+/** Room for charts that stand side by side where they can. */
+function gridIn(canvas: BoardCanvas, mostColumns: number): BoardCanvas {
+  const columns = Math.max(1, Math.min(mostColumns, Math.floor((canvas.width + GAP) / (NARROWEST_CHART + GAP))));
+  const parent = canvas.parent.append<HTMLElement>("div").attr("class", "grid");
+  const width = Math.floor((canvas.width - 1 - GAP * (columns - 1)) / columns);
+  parent.style("--column", `${width}px`);
+  return { ...canvas, parent, width };
+}
+
+function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison): void {
+  const { names, sizes, step, steps, cautions } = comparison;
+  names.forEach((name, side) => {
+    const line = parent.append("p").attr("class", `side-name side-${side}`);
+    line.append("strong").text(`${SIGNS[side]} ${SIDE_NAMES[side]} `);
+    line
+      .append("span")
+      .text(`${name}, ${counted(sizes[side]!.traces, "trace")} in ${counted(sizes[side]!.groups, "group")}`);
+  });
+  const choices = [
+    { value: "", text: "All steps" },
+    ...steps.map((one) => ({ value: String(one), text: `Step ${one}` })),
+  ];
+  const narrow = (value: string): void => send({ type: "openStep", step: value ? Number(value) : null, narrows: true });
+  place(
+    parent.append<HTMLElement>("div").attr("class", "controls"),
+    ...(steps.length > 1 ? [dropdown("step", "Which steps are compared", choices, String(step ?? ""), narrow)] : []),
+    button("swap", "Swap", "Exchange A and B", () => send({ type: "swap" })),
+    ...(inEditor
+      ? [
+          button("export-comparison", "Export", "Save both runs and this page as one HTML file", () =>
+            send({ type: "export" }),
+          ),
+        ]
+      : []),
+  );
+  parent.append("p").attr("id", "pairing").attr("class", "lead").text(wording.describePairing(comparison));
+  for (const { kind, text } of cautions) {
+    const note = parent.append<HTMLElement>("div").attr("class", "note controls");
+    note.append("span").text(text);
+    if (inEditor && MENDED_BY_RESCORING.includes(kind)) {
+      place(
+        note,
+        button("rescore", "Score both…", "Score both runs with one backbone and head", () => send({ type: "rescore" })),
+      );
+    }
+  }
+}
+
+function drawLists(canvas: BoardCanvas, comparison: Comparison): void {
+  for (const { id, title, headings, pairs, cells } of wording.pairLists(comparison)) {
+    const caption = `${pairs.length > LISTED ? `The first ${LISTED}. ` : ""}Choose one to see both runs' traces side by side.`;
+    table(section(canvas, id, title, caption), headings, pairs.slice(0, LISTED), cells)
+      .attr("title", ({ question }) => question)
+      .call(actOn, ({ traces }: ListedPair) => canvas.send({ type: "openPair", traces }));
+  }
+}
+
+function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs }: Comparison): void {
+  leftOver.forEach((groups, side) => {
+    if (groups.length === 0) return;
+    const box = parent
+      .append<HTMLElement>("details")
+      .attr("id", `left-over-${SIDE_NAMES[side]}`)
+      .property("open", pairs === 0);
+    const some = groups.length > LEFT_OVER_LISTED ? `; the first ${LEFT_OVER_LISTED}` : "";
+    box.append("summary").text(`Left over in ${SIDE_NAMES[side]} (${groups.length}${some})`);
+    table(box, [], groups.slice(0, LEFT_OVER_LISTED), (group) => [wording.promptLabel(group, group.question)]);
+  });
+}
+
+export function drawComparison(canvas: BoardCanvas, comparison: Comparison, settings: string): void {
+  const { parent } = canvas;
+  drawOpening(canvas, comparison);
+  if (comparison.pairs === 0) parent.append("p").attr("class", "note").text(wording.NO_PAIRS);
+  else {
+    parent.append("p").attr("id", "outcome").text(wording.describeOutcome(comparison));
+    const box = section(canvas, "figures", "Means over the paired groups", "");
+    table(box, wording.FIGURE_HEADINGS, wording.shownFigures(comparison), wording.figureCells)
+      .classed("beyond-noise", wording.isBeyondNoise)
+      .attr("title", ({ difference }) => difference && `Over ${counted(difference.prompts, "prompt")}`);
+    box.append("p").attr("class", "caption").text(wording.LIMITS);
+    const grid = gridIn(canvas, 2);
+    drawPassCurve(grid, comparison);
+    drawBonusBoxes(grid, comparison);
+    drawLists(canvas, comparison);
+  }
+  if (comparison.curves.length > 0) {
+    const grid = gridIn({ ...canvas, parent: section(canvas, "training", "Over training", CURVES_CAPTION) }, 3);
+    for (const curve of comparison.curves) drawCurve(grid, curve, comparison);
+  }
+  drawLeftOver(canvas, comparison);
+  parent.append("footer").text(settings);
+}

@@ -1,0 +1,74 @@
+import { whiskersOf } from "../../src/inspect/coin-noise";
+import { tableAsCsv } from "../../src/inspect/table";
+import { lensOf, tryAlso } from "../../src/inspect/what-if";
+import type { TokenRange } from "../../src/merci/filters";
+import { resolveSettings, type SettingOverrides } from "../../src/merci/settings";
+import { firstScoredIn, firstToShow, type Run } from "../../src/runs/run";
+import { DEFAULT_DISPLAY } from "../../src/views/display";
+import { present } from "../../src/views/panel/present";
+import { WHISKER_PAUSE_MS, type FromPanel, type View } from "../../src/views/panel/protocol";
+import { isAboutRun, runPageOf } from "../../src/views/panel/run-pages";
+import { subjectIn } from "../../src/views/subject";
+import type { Box } from "../page";
+import { Panel } from "../panel";
+import { download } from "./download";
+import { drawTraceText } from "./trace-text";
+
+/** The panel and the trace side by side, with this function in place of the extension. */
+export function showRun(root: Box, run: Run, overrides: SettingOverrides): void {
+  const saved = resolveSettings(overrides);
+  let trial: SettingOverrides = {};
+  let lens = lensOf(overrides, saved, trial);
+  let display = DEFAULT_DISPLAY;
+  let trace = firstScoredIn(run.load(firstToShow(run)));
+  let view: View;
+  let selection: TokenRange | undefined;
+  let whiskerPause: number | undefined;
+
+  function draw(): void {
+    const subject = subjectIn(run, trace, lens);
+    const choose = drawTraceText(text, subject, display, (token) =>
+      receive({ type: "openTrace", trace, range: { start: token, end: token + 1 } }),
+    );
+    const runPage = isAboutRun(view.page) ? runPageOf(run, lens, view) : undefined;
+    panel.receive({ type: "live", change: { whiskers: null } });
+    panel.receive({ type: "model", model: present(subject, display, view, runPage) });
+    panel.receive({ type: "live", change: { cursor: selection?.start ?? null } });
+    if (selection) choose(selection);
+    clearTimeout(whiskerPause);
+    const addWhiskers = (): void => panel.receive({ type: "live", change: { whiskers: whiskersOf(subject.group) } });
+    if (view.page === "group") whiskerPause = setTimeout(addWhiskers, WHISKER_PAUSE_MS);
+  }
+
+  function receive(message: FromPanel): void {
+    switch (message.type) {
+      case "view":
+        view = message.view;
+        break;
+      case "openTrace":
+        [trace, selection] = [message.trace, message.range];
+        break;
+      case "openGroup":
+        [trace, selection] = [run.groups[message.group]!.members[0]!, undefined];
+        break;
+      case "try":
+      case "reset":
+        trial = message.type === "try" ? tryAlso(trial, message.change) : {};
+        lens = lensOf(overrides, saved, trial);
+        break;
+      case "display":
+        display = { ...display, ...message.change };
+        break;
+      case "exportTable":
+        return download("traces.csv", "text/csv", tableAsCsv(run, lens, view.query));
+      case "exportChart":
+        return download(`${message.name}.svg`, "image/svg+xml", message.svg);
+    }
+    // Later, so that the panel has finished with the event, or with being built.
+    queueMicrotask(draw);
+  }
+
+  const text = root.append("article").attr("id", "trace").attr("tabindex", 0).node()!;
+  const side = root.append("aside").node()!;
+  const panel: Panel = new Panel(side, { inEditor: false, state: {}, send: receive, remember: () => {} });
+}
