@@ -181,7 +181,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.command("Notifications: Clear All Notifications");
   });
 
-  it("samples with the settings, and offers to score the answers", async () => {
+  it("samples with the settings, shows the answers as they grow, and goes on to score them", async () => {
     await editor.configure({
       "merciLens.sampling.groupSize": 3,
       "merciLens.sampling.maxTokens": 12,
@@ -190,7 +190,10 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.panel.getByText("γ = 0.3").waitFor();
     await editor.rightClick("prompts.jsonl", "Sample Answers");
     await editor.pick("SmolLM2-135M-Instruct");
-    await editor.notification("Sampled 3 answers").getByRole("button", { name: "Score Them" }).click(JOB);
+    await expect
+      .poll(() => editor.text(), JOB)
+      .toMatch(/Sampling prompt 1 of 1.*What is 2 \+ 2.*Answer 1.*\w.*Answer 3/);
+    await editor.notification("Sampled 3 answers").waitFor(JOB);
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);
     await editor.pick(/small.head.safetensors.*last used/);
     await editor.notification("Scored 3 traces").waitFor(JOB);

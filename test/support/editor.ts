@@ -97,13 +97,29 @@ class Editor {
     return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
   }
 
+  /** The audit's or the comparison's page, whichever is showing. */
+  async board() {
+    for (;;) {
+      for (const frame of this.page.frames()) {
+        if (
+          await frame
+            .locator("main.board")
+            .isVisible()
+            .catch(() => false)
+        )
+          return frame;
+      }
+      await this.page.waitForTimeout(200);
+    }
+  }
+
   get lines() {
     return this.page.locator(".editor-group-container .view-lines").first();
   }
 
   /** The visible text of the open document, with its lines run together. */
-  text() {
-    return this.lines.evaluate((root) =>
+  text(lines = this.lines) {
+    return lines.evaluate((root) =>
       [...root.querySelectorAll(".view-line")]
         .sort((a, b) => a.offsetTop - b.offsetTop)
         .map((line) => line.textContent.replaceAll("\u00a0", " "))

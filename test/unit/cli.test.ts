@@ -145,14 +145,14 @@ describe("an expected failure is a sentence, with no stack trace", () => {
   const traces = fileOf([{ response: "a" }]);
   it.each([
     [["import", "nowhere.jsonl"], "nowhere.jsonl does not exist"],
-    [["import", traces, "--format", "csv"], 'There is no format "csv"'],
+    [["import", traces, "--format", "xls"], 'There is no format "xls"'],
     [["import", traces, "--field", "reply=a"], 'There is no field "reply"'],
     [["explain", traces], "has traces but no inverse counts"],
     [["explain", traces, "--top", "30"], "--top must be a fraction from 0 to 1"],
     [["explain", traces, "--gamma", "much"], "It must be a number"],
     [["score", traces, "--head", LINEAR, "--out", fresh()], "Pass --model"],
     [["score", traces, "--head", "none.safetensors", "--out", fresh()], "none.safetensors does not exist"],
-    [["score", traces, "--head", LINEAR, "--out", fresh(), "--device", "cuda"], "Allowed choices are auto, cpu"],
+    [["score", traces, "--head", LINEAR, "--out", fresh(), "--device", "tpu"], "Allowed choices are auto, cpu"],
     [["sample", traces, "--policy", tiny("gpt2"), "--out", fresh(), "-n", "0"], "1 or more"],
   ])("%j", (args, message) => {
     const { status, stdout, stderr } = merciLens(...args);

@@ -9,7 +9,7 @@ import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
 import { fileOf, merciLens } from "../support/files";
 import { LAB, measured, words } from "../support/lab";
-import { hasPublished, publishedPath } from "../support/published";
+import { hasPublished, PUBLISHED } from "../support/published";
 
 const compare = (a, b, options) =>
   compareRuns(
@@ -23,7 +23,13 @@ const groupOf = (prompt, rewards, fields = {}) =>
 /** Every trace's B is √u. */
 const scoredGroup = (prompt, counts, merci = {}, fields = {}) =>
   counts.map((u, at) =>
-    measured(words(6, u), { group: prompt, prompt, reward: at % 2, merci: { head: { name: "h", fingerprint: "1" }, ...merci }, ...fields }),
+    measured(words(6, u), {
+      group: prompt,
+      prompt,
+      reward: at % 2,
+      merci: { head: { name: "h", fingerprint: "1" }, ...merci },
+      ...fields,
+    }),
   );
 const near = (value) => expect.closeTo(value, 9);
 
@@ -32,19 +38,33 @@ describe("pairing", () => {
   const bare = QUESTIONS.flatMap((question, at) => groupOf(question, [at]));
 
   it.each([
-    ["ChatML", (q) => `<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n${q}<|im_end|>\n<|im_start|>assistant\n`],
-    ["Llama 3", (q) => `<|start_header_id|>system<|end_header_id|>\n\nHi<|eot_id|><|start_header_id|>user<|end_header_id|>\n\n${q}<|eot_id|>`],
+    [
+      "ChatML",
+      (q) => `<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n${q}<|im_end|>\n<|im_start|>assistant\n`,
+    ],
+    [
+      "Llama 3",
+      (q) =>
+        `<|start_header_id|>system<|end_header_id|>\n\nHi<|eot_id|><|start_header_id|>user<|end_header_id|>\n\n${q}<|eot_id|>`,
+    ],
     ["Llama 2", (q) => `<s>[INST] <<SYS>>\nHi\n<</SYS>>\n\n${q} [/INST]`],
     ["DeepSeek", (q) => `<｜User｜>${q}<｜Assistant｜><think>\n`],
     ["stripped ChatML", (q) => `system\nHi\nuser\n${q}\nassistant\n`],
   ])("sees through %s", (_, template) => {
     const other = bare.map((line, at) => ({ ...line, group: `g${at}`, prompt: template(line.prompt) })).reverse();
     const result = compare(bare, other);
-    expect([result.pairs, kinds(result), figure(result, "mean_reward").difference.interval]).toEqual([3, ["unscored"], [0, 0]]);
+    expect([result.pairs, kinds(result), figure(result, "mean_reward").difference.interval]).toEqual([
+      3,
+      ["unscored"],
+      [0, 0],
+    ]);
   });
 
   it("sees through a template that it does not know, and says so", () => {
-    const result = compare(bare, bare.map((line) => ({ ...line, prompt: `### Task\n${line.prompt}\n### Answer` })).reverse());
+    const result = compare(
+      bare,
+      bare.map((line) => ({ ...line, prompt: `### Task\n${line.prompt}\n### Answer` })).reverse(),
+    );
     expect([result.pairs, figure(result, "mean_reward").difference.interval]).toEqual([3, [0, 0]]);
     expect(result.cautions.at(-1).text).toContain("“### Task … ### Answer” in B");
   });
@@ -53,13 +73,21 @@ describe("pairing", () => {
     const named = (...prompts) => prompts.flatMap((prompt, at) => groupOf(prompt, [1], { group: String(at) }));
     const result = compare(named("2 + 2", "Name a prime."), named("12 + 2", "2 + 2 + 5", "Name a prime."));
     expect(result.pairs).toBe(1);
-    expect(result.leftOver.map((side) => side.map(({ question }) => question))).toEqual([["2 + 2"], ["12 + 2", "2 + 2 + 5"]]);
+    expect(result.leftOver.map((side) => side.map(({ question }) => question))).toEqual([
+      ["2 + 2"],
+      ["12 + 2", "2 + 2 + 5"],
+    ]);
   });
 
   it("keeps to the steps that both runs have, and to one of them if asked", () => {
     const at = (...steps) => steps.flatMap((step) => groupOf("q", [step], { step }));
     const [a, b] = [at(1, 2, 3), at(3, 2, 9)];
-    expect(compare(a, b)).toMatchObject({ pairs: 2, prompts: 1, steps: [2, 3], leftOver: [[{ step: 1 }], [{ step: 9 }]] });
+    expect(compare(a, b)).toMatchObject({
+      pairs: 2,
+      prompts: 1,
+      steps: [2, 3],
+      leftOver: [[{ step: 1 }], [{ step: 9 }]],
+    });
     expect(figure(compare(a, b), "mean_reward").values).toEqual([2.5, 2.5]);
     expect(figure(compare(a, b, { step: 3 }), "mean_reward").values).toEqual([3, 3]);
     expect(compare(a, b).curves[0].points[1]).toEqual([2, 3, 9].map((step) => ({ step, value: step })));
@@ -83,7 +111,19 @@ describe("figures", () => {
       tokens: [null, null],
       entropy: [null, null],
     });
-    expect(result.solvedOnlyBy).toMatchObject([[], [{ question: "q", solved: [[0, 4], [2, 4]], traces: [4, 4] }]]);
+    expect(result.solvedOnlyBy).toMatchObject([
+      [],
+      [
+        {
+          question: "q",
+          solved: [
+            [0, 4],
+            [2, 4],
+          ],
+          traces: [4, 4],
+        },
+      ],
+    ]);
     expect(figureCells(figure(result, "mean_reward")).at(-1)).toBe("within noise");
   });
 
@@ -97,7 +137,10 @@ describe("figures", () => {
   it("measure noise and entropy", () => {
     const lines = (response, entropies) => [{ group: "g", prompt: "p", response, merci: { entropies } }];
     const result = compare(lines("prose", [1, 3]), lines("```python\nx = 1\n```", [0.5, null]));
-    expect([figure(result, "noise_share").values, figure(result, "entropy").values]).toEqual([[0, 1], [2, 0.5]]);
+    expect([figure(result, "noise_share").values, figure(result, "entropy").values]).toEqual([
+      [0, 1],
+      [2, 0.5],
+    ]);
   });
 });
 
@@ -106,7 +149,10 @@ describe("bonuses", () => {
 
   it("are compared under one head, for right and wrong traces apart", () => {
     const result = compare(a, b);
-    expect(figure(result, "bonus_right")).toMatchObject({ values: [near(0.4), near(0.9)], difference: { value: near(0.5) } });
+    expect(figure(result, "bonus_right")).toMatchObject({
+      values: [near(0.4), near(0.9)],
+      difference: { value: near(0.5) },
+    });
     expect(result.bonuses[1].wrong.quantiles[2]).toBeCloseTo(0.5, 9);
     expect([kinds(result), result.noveltyMoved[0].traces]).toEqual([[], [1, 1]]);
   });
@@ -117,11 +163,16 @@ describe("bonuses", () => {
     ["a head that is not recorded", { head: undefined }],
   ])("are not compared under %s", (_, merci) => {
     const result = compare(a, scoredGroup("p", [0.25, 0.81], merci));
-    expect([kinds(result), result.noveltyMoved, figureCells(figure(result, "mean_bonus")).slice(3)]).toEqual([["heads"], [], ["–", "–", "not comparable"]]);
+    expect([kinds(result), result.noveltyMoved, figureCells(figure(result, "mean_bonus")).slice(3)]).toEqual([
+      ["heads"],
+      [],
+      ["–", "–", "not comparable"],
+    ]);
   });
 
   it("come with a warning where the head has seen one side, or the sampling differs", () => {
-    const sampled = (temperature, more) => scoredGroup("p", [0.1, 0.2], { sampling: { temperature, seed: temperature }, ...more });
+    const sampled = (temperature, more) =>
+      scoredGroup("p", [0.1, 0.2], { sampling: { temperature, seed: temperature }, ...more });
     const { cautions } = compare(sampled(1, { fitted_on: true }), sampled(0.6));
     expect(cautions.map(({ text }) => text)).toEqual([
       expect.stringMatching(/100% of A's.*0% of B's.*makes B look more novel/),
@@ -132,9 +183,11 @@ describe("bonuses", () => {
 
 describe("the interval", () => {
   const normal = randomNormal.source(randomLcg(1))();
-  const drawn = (prompts, shift) => Array.from({ length: prompts }, (_, at) => ({ prompt: String(at), difference: shift + normal() }));
+  const drawn = (prompts, shift) =>
+    Array.from({ length: prompts }, (_, at) => ({ prompt: String(at), difference: shift + normal() }));
   const shareBeyondNoise = (prompts, shift) =>
-    Array.from({ length: 400 }, () => meanDifference(drawn(prompts, shift), 0)).filter((one) => !one.within_noise).length / 400;
+    Array.from({ length: 400 }, () => meanDifference(drawn(prompts, shift), 0)).filter((one) => !one.within_noise)
+      .length / 400;
 
   it.each([7, 30])("raises a false alarm about once in 20, with %i prompts", (prompts) => {
     expect(Math.abs(shareBeyondNoise(prompts, 0) - 0.05)).toBeLessThan(0.03);
@@ -155,10 +208,23 @@ describe("the interval", () => {
 describe("the command", () => {
   it("shows no difference between a run and itself", () => {
     const run = fileOf(LAB);
-    const { differences, warnings, novelty_moved: moved, runs } = JSON.parse(merciLens("compare", run, run, "--json").stdout);
+    const {
+      differences,
+      warnings,
+      novelty_moved: moved,
+      runs,
+    } = JSON.parse(merciLens("compare", run, run, "--json").stdout);
     const { pass_at_k: passes, ...others } = differences;
-    const values = Object.values({ ...passes, ...others }).filter(Boolean).map(({ value }) => value);
-    expect([new Set(values), values.length > 10, warnings, moved, runs[0]]).toEqual([new Set([0]), true, [], [], runs[1]]);
+    const values = Object.values({ ...passes, ...others })
+      .filter(Boolean)
+      .map(({ value }) => value);
+    expect([new Set(values), values.length > 10, warnings, moved, runs[0]]).toEqual([
+      new Set([0]),
+      true,
+      [],
+      [],
+      runs[1],
+    ]);
     expect(describeOutcome(compare(LAB, LAB))).toBe("The runs show no difference.");
   });
 
@@ -172,10 +238,19 @@ describe("the command", () => {
     expect([status, stderr]).toEqual([1, expect.stringContaining(message)]);
   });
 
-  it.runIf(hasPublished("the comparison of the published checkpoints"))("gives the published checkpoints' figures", () => {
-    const files = [400, 800].map((step) => publishedPath(`llama3b_amc23_step${step}.json`));
-    const { paired_groups: paired, runs, differences } = JSON.parse(merciLens("compare", ...files, "--json").stdout);
-    expect([paired, ...runs.flatMap(({ pass_at_k: pass }) => [pass[1].toFixed(3), pass[8].toFixed(3)])]).toEqual([7, "0.337", "0.761", "0.403", "0.832"]);
-    expect(differences.pass_at_k[1].within_noise).toBe(true);
-  });
+  it.runIf(hasPublished("the comparison of the published checkpoints"))(
+    "gives the published checkpoints' figures",
+    () => {
+      const files = [400, 800].map((step) => join(PUBLISHED, `llama3b_amc23_step${step}.json`));
+      const { paired_groups: paired, runs, differences } = JSON.parse(merciLens("compare", ...files, "--json").stdout);
+      expect([paired, ...runs.flatMap(({ pass_at_k: pass }) => [pass[1].toFixed(3), pass[8].toFixed(3)])]).toEqual([
+        7,
+        "0.337",
+        "0.761",
+        "0.403",
+        "0.832",
+      ]);
+      expect(differences.pass_at_k[1].within_noise).toBe(true);
+    },
+  );
 });

@@ -38,13 +38,20 @@ describe("a run's reader", () => {
   it("gives the outline, a group, and the table that explain prints", async () => {
     const path = fileOf(LAB);
     const reader = await open(path);
-    expect(reader.outline.groups).toMatchObject([{ name: "lab", members: [0, 1, 2, 3], scored: 4 }, { members: [4, 5] }]);
+    expect(reader.outline.groups).toMatchObject([
+      { name: "lab", members: [0, 1, 2, 3], scored: 4 },
+      { members: [4, 5] },
+    ]);
     expect((await reader.load(reader.outline.groups[1])).traces.map(({ trace }) => trace)).toMatchObject(LAB.slice(4));
-    expect(`${await reader.ask("csv", { lens, query: WHOLE_TABLE })}\n`).toBe(merciLens("explain", path, "--csv", "--top", "0.5").stdout);
+    expect(`${await reader.ask("csv", { lens, query: WHOLE_TABLE })}\n`).toBe(
+      merciLens("explain", path, "--csv", "--top", "0.5").stdout,
+    );
   });
 
   it("shows unscored rollouts, and takes in a group's scores only if they are that group's", async () => {
-    const reader = await open(fileOf(LAB.map(({ group, step, prompt, response, reward }) => ({ group, step, prompt, response, reward }))));
+    const reader = await open(
+      fileOf(LAB.map(({ group, step, prompt, response, reward }) => ({ group, step, prompt, response, reward }))),
+    );
     const summary = () => reader.ask("summary", { groups: [0], lens });
     expect(await summary()).toMatchObject({ bonus: null, group: { notes: [{ mark: "not scored" }] } });
     await reader.ask("amend", { group: groupKeyOf(LAB[0]), lines: LAB.slice(0, 4).reverse() });
@@ -62,14 +69,22 @@ describe("a run's reader", () => {
     writeFileSync(join(folder, "2.merci.jsonl"), step(2).slice(0, -40));
     await soon(() => reader.outline.size).toBe(3);
     appendFileSync(join(folder, "2.merci.jsonl"), step(2).slice(-40));
-    await soon(() => reader.outline.groups.map(({ step, members }) => [step, members.length])).toEqual([[1, 2], [2, 2]]);
+    await soon(() => reader.outline.groups.map(({ step, members }) => [step, members.length])).toEqual([
+      [1, 2],
+      [2, 2],
+    ]);
     writeFileSync(join(folder, "1.merci.jsonl"), "");
     await soon(() => reader.stops).toMatchObject([{ isStale: true }]);
   });
 
   it("drops a question when a later one has its topic", async () => {
     const reader = await open(fileOf(LAB));
-    const ask = (search) => reader.ask("page", { lens, view: { page: "table", offset: 0, query: { ...WHOLE_TABLE, search } } }, { topic: "page" });
+    const ask = (search) =>
+      reader.ask(
+        "page",
+        { lens, view: { page: "table", offset: 0, query: { ...WHOLE_TABLE, search } } },
+        { topic: "page" },
+      );
     const answers = await Promise.allSettled(Array.from({ length: 30 }, (_, at) => ask(at < 29 ? "" : "needle")));
     expect(answers.at(-1).value.page.content.total).toBe(2);
     expect(answers.some(({ reason }) => reason instanceof Cancelled)).toBe(true);
@@ -94,7 +109,10 @@ describe("a run's reader", () => {
 });
 
 it.each([undefined, 7])("pages the side bar, and finds each row's parent (step %s)", (step) => {
-  const run = buildRun("run", Array.from({ length: 250 }, (_, at) => ({ group: String(at), step, response: "" })));
+  const run = buildRun(
+    "run",
+    Array.from({ length: 250 }, (_, at) => ({ group: String(at), step, response: "" })),
+  );
   const sizes = [];
   const leaves = (row) => {
     const children = childrenOf(row, run);
@@ -112,16 +130,20 @@ describe("a trainer's own shaped advantage", () => {
     return [analyseGroup(run.load(run.groups[0]), settings), run];
   };
   const loggedUnder = (overrides, recorded) =>
-    parseLines(merciLens("explain", fileOf(LAB.slice(0, 4)), "--json", "--top", "0.5", ...overrides).stdout).map(({ shaped }, at) => ({
-      ...LAB[at],
-      merci: { trainer: { shaped, settings: recorded } },
-    }));
+    parseLines(merciLens("explain", fileOf(LAB.slice(0, 4)), "--json", "--top", "0.5", ...overrides).stdout).map(
+      ({ shaped }, at) => ({
+        ...LAB[at],
+        merci: { trainer: { shaped, settings: recorded } },
+      }),
+    );
 
   it("passes unremarked where it is ours", () => expect(notesOf(...groupOf(loggedUnder([], {})))).toEqual([]));
 
   it("is flagged where it differs, with the setting that explains it", () => {
     const [group, run] = groupOf(loggedUnder(["--gamma", "0.1"], { gamma: 0.1 }));
-    expect(notesOf(group, run)).toEqual([{ mark: "trainer differs", text: expect.stringContaining("It used gamma 0.1, and with that the two agree") }]);
+    expect(notesOf(group, run)).toEqual([
+      { mark: "trainer differs", text: expect.stringContaining("It used gamma 0.1, and with that the two agree") },
+    ]);
     expect(trainerSettings(group)).toEqual({ gamma: 0.1 });
     expect(notesOf(...groupOf(loggedUnder(["--gamma", "0.1"], {})))[0].text).toContain("do not explain");
   });

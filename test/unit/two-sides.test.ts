@@ -10,7 +10,7 @@ import { editJson, fileOf, fresh, linesOf, merciLens, recorder, tiny, variantOf 
 import { traceFor } from "../support/made-up";
 
 const base = tiny("qwen2");
-const policies = [tiny("qwen2-yarn"), tiny("qwen2-window")];
+const policies = [tiny("qwen3"), tiny("trl/checkpoint-1")];
 const prompts = fileOf(["a + b", "c + d"].map((question) => ({ question, answer: "4" })));
 const sampling = { prompts, groupSize: 4, seed: 3, temperature: 1, topP: 1, maxTokens: 8 };
 const headFor = async (traces) => {
@@ -28,7 +28,9 @@ describe("two checkpoints", () => {
     const result = JSON.parse(stdout || stderr);
     expect(result).toMatchObject({ paired_groups: 2, bonuses_comparable: true, warnings: [] });
     expect(result.runs.map(({ entropy }) => entropy > 0)).toEqual([true, true]);
-    const [a, b, fitted] = ["a.merci", "b.merci", "base.fit"].map((name) => linesOf(join(out, `${name}.jsonl`))[0].merci);
+    const [a, b, fitted] = ["a.merci", "b.merci", "base.fit"].map(
+      (name) => linesOf(join(out, `${name}.jsonl`))[0].merci,
+    );
     expect([a.head, a.model, a.sampling.seed]).toEqual([b.head, b.model, b.sampling.seed]);
     expect(fitted.sampling.policy.fingerprint).toBe(a.model.fingerprint);
     expect(a.policy.fingerprint).not.toBe(b.policy.fingerprint);
@@ -54,7 +56,9 @@ describe("two checkpoints", () => {
 
 describe("two runs", () => {
   const runOf = (side, size) =>
-    ["p", "q"].flatMap((prompt) => Array.from({ length: size }, (_, at) => traceFor(`${side}${prompt}${at}`, { group: prompt, prompt })));
+    ["p", "q"].flatMap((prompt) =>
+      Array.from({ length: size }, (_, at) => traceFor(`${side}${prompt}${at}`, { group: prompt, prompt })),
+    );
   const runs = [runOf("a", 4), runOf("b", 6)].map((traces) => ({ inputs: [fileOf(traces)] }));
 
   it("are rescored by a head that has seen equal shares of both, and none of what it scores", async () => {
@@ -82,7 +86,10 @@ describe("one trace's difference", () => {
 
   it("has what score gives under each head, and each policy", async () => {
     const heads = [await headFor([trace]), await headFor([traceFor("other")])];
-    const lines = [await scored({ head: heads[0], policy: policies[0] }), await scored({ head: heads[1], policy: policies[1] })];
+    const lines = [
+      await scored({ head: heads[0], policy: policies[0] }),
+      await scored({ head: heads[1], policy: policies[1] }),
+    ];
     const ofHeads = await difference({ trace, between: { heads: heads.map((head) => ({ head })) } }, recorder());
     expect(ofHeads.values).toEqual(lines.map((line) => close(line.inverse_counts)));
     const ofPolicies = await difference({ trace, between: { policies } }, recorder());
@@ -91,15 +98,33 @@ describe("one trace's difference", () => {
 
   it("is refused between two tokenizers", async () => {
     const other = variantOf("qwen2");
-    editJson(join(other, "tokenizer.json"), (tokenizer) => ({ ...tokenizer, model: { ...tokenizer.model, merges: [] } }));
-    const request = { trace: { group: "g", prompt: "p", response: "the answer is the sum" }, between: { policies: [base, other] } };
+    editJson(join(other, "tokenizer.json"), (tokenizer) => ({
+      ...tokenizer,
+      normalizer: { type: "Replace", pattern: { String: "the" }, content: "t" },
+    }));
+    const request = {
+      trace: { group: "g", prompt: "p", response: "the answer is the sum" },
+      between: { policies: [base, other] },
+    };
     await expect(difference(request, recorder())).rejects.toThrow("different tokens");
   });
 
   it("is orange where B is higher and blue where it is lower, and rounding is left plain", () => {
     const fills = (values) =>
-      layOutDifference("", { quantity: "u", names: ["A", "B"], pieces: ["a", "b", "c", "d"], values }).page.tokens.map(({ fill }) => fill);
-    expect(fills([[0, 1, 1, null], [1, 0, 1, 1]])).toEqual(["tint7", "cool7", null, null]);
-    expect(fills([[1, 1, 1, 1], [1 + 1e-6, 1, 1, 1]])).toEqual([null, null, null, null]);
+      layOutDifference("", { quantity: "u", names: ["A", "B"], pieces: ["a", "b", "c", "d"], values }).page.tokens.map(
+        ({ fill }) => fill,
+      );
+    expect(
+      fills([
+        [0, 1, 1, null],
+        [1, 0, 1, 1],
+      ]),
+    ).toEqual(["tint7", "cool7", null, null]);
+    expect(
+      fills([
+        [1, 1, 1, 1],
+        [1 + 1e-6, 1, 1, 1],
+      ]),
+    ).toEqual([null, null, null, null]);
   });
 });

@@ -1,0 +1,116 @@
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { decimal } from "../../src/common/text";
+import { jsonLines } from "../../src/traces/trace";
+import { launchEditor, whyNoEditor } from "../support/editor";
+import { fresh, freshProfile, merciLens, ROOT, tiny } from "../support/files";
+import { traceFor } from "../support/made-up";
+import { canRun } from "../support/needs";
+import { cellsOf, soon } from "../support/panel";
+
+const PAIR = ["grpo", "merci"].map((name) => join(ROOT, "media", "comparison", `${name}.merci.jsonl`));
+const MARKUP = "<img src=x onerror=alert(1)>";
+
+describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoEditor))("the comparison", () => {
+  const workspace = fresh("workspace");
+  const path = (name) => join(workspace, name);
+  const printed = (...flags) => JSON.parse(merciLens("compare", ...PAIR, "--json", ...flags).stdout);
+  const rewardsOf = ({ runs }) => ["Mean reward", ...runs.map((run) => decimal(run.mean_reward))];
+  const row = async (page, title) => (await cellsOf(page, "figures")).find(([name]) => name === title)?.slice(0, 3);
+  let editor, board;
+
+  beforeAll(async () => {
+    mkdirSync(workspace);
+    for (const [name, prompts] of [
+      ["first", ["p", MARKUP, "only here"]],
+      ["second", [MARKUP, "p"]],
+    ]) {
+      const traces = prompts.flatMap((prompt) =>
+        [0, 1, 2, 3].map((at) =>
+          traceFor(name + prompt + at, { group: prompt, prompt, reward: Number(name === "second") }),
+        ),
+      );
+      writeFileSync(path(`${name}.jsonl`), [...jsonLines(traces)].join(""));
+    }
+    cpSync(tiny("qwen2"), path("qwen2"), { recursive: true });
+    editor = await launchEditor(freshProfile(), workspace);
+  });
+  afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
+  afterAll(() => editor?.close());
+
+  it("shows the example pair with the command's figures", async () => {
+    await editor.showView("Merci Lens");
+    await editor.command("Merci Lens: Compare the Example Runs");
+    board = await editor.board();
+    const expected = printed();
+    await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(expected));
+    expect(await board.locator("#pass-at-k .mark").count()).toBe(2 * Object.keys(expected.runs[0].pass_at_k).length);
+    expect(await board.locator("#bonus-boxes .box").count()).toBe(4);
+    await editor.screenshot("comparison");
+  });
+
+  it("follows the settings", async () => {
+    editor.configure({ "merciLens.top": 0.9 });
+    const bonuses = printed("--top", "0.9").runs.map((run) => decimal(run.mean_bonus));
+    await soon(() => row(board, "Bonus")).toEqual(["Bonus", ...bonuses]);
+    editor.configure({});
+    await board.getByText("top 30%").waitFor();
+  });
+
+  it("opens the step whose point is chosen", async () => {
+    const { step } = printed().runs[1].over_training.mean_reward.at(-1);
+    await board.locator(`#over-mean_reward-B-${step}`).click();
+    await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(printed("--step", String(step))));
+    await soon(() => editor.page.locator(".sidebar .monaco-list-row.selected").innerText()).toContain(`Step ${step}`);
+    await editor.screenshot("over-training");
+  });
+
+  it("opens a prompt's two traces side by side, on one colour scale", async () => {
+    await board.locator("#novelty-moved tbody tr").first().click();
+    const columns = editor.page.locator(".editor-group-container .view-lines");
+    await soon(() => columns.count()).toBe(2);
+    await soon(() => editor.text(columns.nth(1))).toContain("one colour scale");
+    const [a, b] = [await editor.text(columns.nth(0)), await editor.text(columns.nth(1))];
+    expect([a, b]).toEqual([expect.stringMatching(/^grpo/), expect.stringMatching(/^merci/)]);
+    expect(/familiar.*novel/.exec(a)[0]).toBe(/familiar.*novel/.exec(b)[0]);
+    await editor.screenshot("side-by-side");
+    await editor.command("View: Close Editors in Other Groups");
+  });
+
+  it("saves a report that holds the comparison and both runs", async () => {
+    await board.locator("#export-comparison").click();
+    await editor.save();
+    await editor.notification("Saved grpo-vs-merci.html").waitFor();
+    const copy = fresh("report.html");
+    writeFileSync(copy, readFileSync(path("grpo-vs-merci.html")));
+    const page = await editor.page
+      .context()
+      .browser()
+      .newPage({ viewport: { width: 1400, height: 850 } });
+    await page.goto(pathToFileURL(copy).href);
+    await soon(() => row(page, "Mean reward")).toEqual(rewardsOf(printed()));
+    await page.locator("#novelty-moved tbody tr").first().click();
+    expect(await page.locator("article .token").count()).toBeGreaterThan(4);
+    await page.screenshot({ path: join(ROOT, "out", "screenshots", "report-of-two.png") });
+    await page.getByRole("tab", { name: "merci.merci.jsonl" }).click();
+    await page.getByText("Run merci.merci.jsonl").waitFor();
+    await page.close();
+  });
+
+  it("compares unscored files, lists what is left over, and offers to score both", async () => {
+    await editor.rightClick("first.jsonl", "Compare");
+    await editor.pick("second.jsonl");
+    await board.getByText("2 pairs of groups. Left over: 1 of A's.").waitFor();
+    expect((await cellsOf(board, "solved-by-B")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
+    expect([await cellsOf(board, "left-over-A"), await board.locator("img").count()]).toEqual([[["only here"]], 0]);
+    await board.locator("#rescore").click();
+    await editor.pick("qwen2");
+    await editor.pick("Fit a fair one");
+    await expect
+      .poll(() => row(board, "Bonus"), { timeout: 120_000 })
+      .toEqual(["Bonus", expect.stringMatching(/^0\./), expect.stringMatching(/^0\./)]);
+    expect(await board.locator(".note").count()).toBe(0);
+  });
+});

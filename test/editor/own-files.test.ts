@@ -1,0 +1,166 @@
+import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
+import { jsonLines } from "../../src/traces/trace";
+import { launchEditor, whyNoEditor } from "../support/editor";
+import { fresh, freshProfile, linesOf, merciLens, tiny } from "../support/files";
+import { gibberish, traceFor } from "../support/made-up";
+import { canRun } from "../support/needs";
+import { cellsOf, soon } from "../support/panel";
+
+const JOB = { timeout: 120_000 };
+
+describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor, whyNoEditor))(
+  "one's own files and heads",
+  () => {
+    const workspace = fresh("workspace");
+    const path = (name) => join(workspace, name);
+    const write = (name, rows) => writeFileSync(path(name), [...jsonLines(rows)].join(""));
+    const step = (number) =>
+      [0, 1].map((reward) => ({ input: "What is 2 + 2?", output: `It is ${3 + reward}`, score: reward, step: number }));
+    const odd = (text) => [
+      {
+        task: { query: "Why?" },
+        solution: "A reference",
+        tries: [
+          { text, grade: 1 },
+          { text: "No idea at all", grade: 0 },
+        ],
+      },
+    ];
+    const seen = Array.from({ length: 12 }, (_, at) =>
+      traceFor(at, { group: `g${at >> 1}`, prompt: `p${at >> 1}`, reward: at % 2 }),
+    );
+    const clear = () => editor.command("Notifications: Clear All Notifications");
+    let editor;
+
+    beforeAll(async () => {
+      mkdirSync(path("training"), { recursive: true });
+      write("training/1.jsonl", step(1));
+      write("odd.jsonl", odd("Because it is so"));
+      write("odder.jsonl", odd("Because of the tides"));
+      write(
+        "seen.jsonl",
+        seen.flatMap((trace, at) => Array(1 + 3 * (at % 3)).fill(trace)),
+      );
+      write(
+        "later.jsonl",
+        Array.from({ length: 120 }, (_, at) => ({
+          ...seen[at % 12],
+          group: `g${at >> 1}`,
+          response: seen[at % 12].response + gibberish(300, at),
+        })),
+      );
+      for (const name of ["qwen2", "qwen3"]) cpSync(tiny(name), path(name), { recursive: true });
+      merciLens(
+        "fit",
+        path("seen.jsonl"),
+        "--model",
+        path("qwen2"),
+        "--features",
+        "2048",
+        "--out",
+        path("seen.head.safetensors"),
+      );
+      editor = await launchEditor(freshProfile(), workspace);
+    });
+    afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
+    afterAll(() => editor?.close());
+
+    it("browses a trainer's folder before any scoring, and shows a new step by itself", async () => {
+      await editor.rightClick("training", "Open Run");
+      await soon(() => editor.text()).toMatch(/reward 0.*advantage -0\.707.*not scored yet.*It is 3/);
+      await soon(() => editor.panel.locator("#shaping .figure").allTextContents()).toEqual(["-0.71", "0.71"]);
+      write("training/2.jsonl", step(2));
+      await editor.row("Step 2").waitFor();
+      await editor.screenshot("unscored");
+    });
+
+    it("asks for the fields of an unknown layout once, with a preview and the reference marked", async () => {
+      await editor.rightClick("odd.jsonl", "Open Run");
+      await editor.page.getByText("Probably a reference, not a rollout").waitFor();
+      await editor.screenshot("fields");
+      await editor.pick(/tries\[\].text.*Because it is so/);
+      await editor.pick("task.query");
+      await editor.pick("tries[].grade");
+      await soon(() => editor.text()).toMatch(/Trace 1 of 2.*reward 1.*Why\?.*Because it is so/);
+      await editor.rightClick("odder.jsonl", "Open Run");
+      await soon(() => editor.text()).toContain("Because of the tides");
+    });
+
+    it("scores the open group first, and stays on its trace when the run is whole", async () => {
+      await editor.rightClick("later.jsonl", "Open Run");
+      await editor.panel.locator("#score").waitFor();
+      await editor.choose("group", "group g45");
+      await soon(() => editor.text()).toContain("in group g45");
+      await editor.panel.locator("#score").click();
+      await editor.pick("qwen2");
+      await editor.pick("seen.head.safetensors");
+      await editor.notification("Scored 120 traces").waitFor(JOB);
+      await editor.panel.getByText("Run later.merci.jsonl").waitFor();
+      await soon(() => editor.text()).toMatch(/in group g45.*bonus 0\.\d/);
+      expect([linesOf(path("later.merci.jsonl")).length, existsSync(path("later.merci.jsonl.partial"))]).toEqual([
+        120,
+        false,
+      ]);
+      await clear();
+    });
+
+    it("draws each bonus's coin noise", async () => {
+      await soon(() => editor.panel.locator("#bonus .whisker[d]").count()).toBe(2);
+    });
+
+    it("lists the visited states nearest to the cursor's token, and opens one", async () => {
+      const start = seen[90 % 12].response.slice(0, 12);
+      await editor.panel.locator("#tab-seen").click();
+      await editor.panel.locator("#start-seen").click();
+      await editor.panel.getByText("Put the cursor on a token").waitFor();
+      const { x, y } = (await editor.find(start))[6];
+      await editor.page.mouse.click(x - 2, y);
+      await expect
+        .poll(async () => (await cellsOf(editor.panel, "seen"))[0], JOB)
+        .toEqual([expect.stringContaining("group g3"), "1.00"]);
+      await editor.screenshot("seen");
+      await editor.panel.locator("#seen tbody tr").first().click();
+      await soon(() => editor.text()).toMatch(/Seen by the head: group g3.*seen\.jsonl, line/);
+      await soon(async () => (await editor.find(start))[6]?.line).toBe("underline solid");
+      await editor.panel.locator("#tab-group").click();
+    });
+
+    it("colours the trace by the difference between two policies", async () => {
+      await editor.command("Merci Lens: Colour by a Difference");
+      await editor.pick("Two policies");
+      await editor.pick("qwen2");
+      await editor.page.getByText("Choose policy B").waitFor();
+      await editor.pick("qwen3");
+      await expect.poll(() => editor.text(), JOB).toMatch(/log p under B, less log p under A.*lower in B.*higher in B/);
+      await soon(async () => (await editor.characters()).filter(({ opacity }) => opacity > 0).length).toBeGreaterThan(
+        50,
+      );
+      await editor.screenshot("difference");
+      const tinted = (await editor.characters()).findLast(({ opacity }) => opacity > 0);
+      expect(await (await editor.hoverOver(tinted)).innerText()).toMatch(
+        /log p is -[\d.]+ under A and -[\d.]+ under B: \+/,
+      );
+    });
+
+    it("reports on the devices", async () => {
+      await editor.command("Merci Lens: Check Devices");
+      await expect.poll(() => editor.text(), JOB).toMatch(/cpu +fp32 +passed/);
+    });
+
+    it("audits a head, with the command's verdict", async () => {
+      await editor.rightClick("seen.jsonl", "Audit a Head");
+      await editor.pick(/qwen2.*last used/);
+      await editor.pick(/seen.head.safetensors.*last used/);
+      await editor.pick(/^No/);
+      const board = await editor.board();
+      const { verdict, counting } = JSON.parse(
+        merciLens("audit", path("seen.jsonl"), "--head", path("seen.head.safetensors"), "--json").stdout,
+      );
+      await soon(() => board.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
+      expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);
+      await editor.screenshot("audit");
+    });
+  },
+);
