@@ -78,6 +78,8 @@ export class Navigator implements vscode.Disposable {
     await vscode.window.tabGroups.close(tabs);
     await this.runs.close(run);
     if ([this.current?.run, this.current?.beside?.run].includes(run)) this.setCurrent(undefined);
+    // The tree has been drawn anew, and may have lost its place.
+    else if (this.current) await this.follow(this.current);
   }
 
   async openGroup(run: string, group: number): Promise<void> {

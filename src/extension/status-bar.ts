@@ -14,7 +14,7 @@ export function createStatusBar(choices: Choices): vscode.Disposable {
     const wanted = settings.get<string>("server.states") ? "server" : String(settings.get("device"));
     const last = choices.get("device");
     const device = wanted === "auto" ? (last ?? wanted) : wanted;
-    item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device.toUpperCase())}`;
+    item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
     item.tooltip = [
       "What Merci Lens scores with. Click to choose a checkpoint.",
       `Backbone: ${model ?? "none chosen"}`,

@@ -1,4 +1,5 @@
 import { randomLcg, randomNormal } from "d3-random";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { meanDifference } from "../../src/compare/bootstrap";
 import { compareRuns } from "../../src/compare/comparison";

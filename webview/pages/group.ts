@@ -34,7 +34,7 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
       const noise = sigmas?.[number - 1];
       if (!noise || bonus === null) return null;
       const [from, to] = [x(Math.max(0, bonus - noise)), Math.min(x(bonus + noise), x.range()[1]!)];
-      return `M${from},${MIDDLE - 3}v6m0,-3H${to}m0,-3v6`;
+      return `M${from},${MIDDLE - 3}v6m0,-3H${to}${to < x(bonus + noise) ? "" : "m0,-3v6"}`;
     }),
   );
 }

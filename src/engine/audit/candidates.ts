@@ -66,7 +66,9 @@ export async function findCandidates(
   const given = await listed(request.inputs, request, encoder, reporter);
   const heldOut = await listed(request.unseen ?? [], request, encoder, reporter);
   const isSeen = (key: string): boolean => head.fit?.visited.has(key) ?? given.found.has(key);
-  const all = [...new Map([...heldOut.found, ...given.found])];
+  // By fingerprint, so that the sample does not depend on the order of the files.
+  const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
+  const all = [...new Map([...heldOut.found, ...given.found])].sort(byKey);
   let seen = all.filter(([key]) => isSeen(key)).map(([, candidate]) => candidate);
   let share = 1;
   const notes = head.fit
@@ -77,7 +79,9 @@ export async function findCandidates(
   if (head.fit && (seen.length < head.fit.visited.size || atHand !== (head.fit.traces ?? atHand))) {
     const visits = Visits.beside(head.file!, head.identity.fingerprint);
     if (visits) {
-      seen = visits.traces.map((trace) => candidateOf(trace, trace.times, () => Promise.resolve(trace)));
+      seen = visits.traces
+        .toSorted((a, b) => (a.fingerprint < b.fingerprint ? -1 : 1))
+        .map((trace) => candidateOf(trace, trace.times, () => Promise.resolve(trace)));
       share = visits.share;
     } else {
       notes.push(

@@ -2,8 +2,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure } from "../../common/errors";
 import type { RunReader } from "../../engine/reader/client";
+import type { Lens } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
-import { runName } from "../../runs/run";
+import { rememberLast } from "../../merci/remember";
+import { runName, type RunOutline } from "../../runs/run";
 import { pathsOf, type OpenRuns } from "../open-runs";
 import type { Viewpoint } from "../viewpoint";
 import { branchItem, traceItem } from "./items";
@@ -14,6 +16,14 @@ const SIDEBAR_ID = "merciLens.runs";
 const SUMMED_UP_BYTES = 30e6;
 /** A row whose summary takes longer is shown without it at first. */
 const SUMMARY_WAIT_MS = 300;
+
+/** By row. They are kept, or the refresh that a late one causes would ask for it again. */
+const summariesOf = rememberLast<RunOutline, [Lens], Map<string, Promise<Summary | null>>>(() => new Map());
+
+function nullIfCancelled(error: unknown): null {
+  if (error instanceof Cancelled) return null;
+  throw error;
+}
 
 /** Runs, steps, groups and traces. */
 export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable {
@@ -84,12 +94,15 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   }
 
   private async summaryOf(row: Row, topic: string, reader: RunReader): Promise<Summary | null> {
-    if (row.kind !== "group" && (reader.outline.isBeingRead || reader.bytes > SUMMED_UP_BYTES)) return null;
-    const groups = groupsUnder(row, reader.outline).map(({ index }) => index);
-    const summary = reader.ask("summary", { groups, lens: this.viewpoint.lens }, { topic }).catch((error: Error) => {
-      if (error instanceof Cancelled) return null;
-      throw error;
-    });
+    const { outline } = reader;
+    if (row.kind !== "group" && (outline.isBeingRead || reader.bytes > SUMMED_UP_BYTES)) return null;
+    const { lens } = this.viewpoint;
+    const asked = summariesOf(outline, lens);
+    if (!asked.has(topic)) {
+      const groups = groupsUnder(row, outline).map(({ index }) => index);
+      asked.set(topic, reader.ask("summary", { groups, lens }, { topic }).catch(nullIfCancelled));
+    }
+    const summary = asked.get(topic)!;
     const inTime = await Promise.race([summary, delay(SUMMARY_WAIT_MS)]);
     if (inTime !== undefined) return inTime;
     this.lateSummaries++;
