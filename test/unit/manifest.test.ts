@@ -26,11 +26,6 @@ it("declares the code's settings, with the code's defaults", () => {
   expect(defaultsOf("Sampling")).toEqual(SAMPLING_DEFAULTS);
 });
 
-it("documents every setting", () => {
-  const names = contributes.configuration.flatMap(({ properties }) => Object.keys(properties));
-  expect(names.filter((name) => !read("docs/cli.md").includes(`\`${name.replace("merciLens.", "")}\``))).toEqual([]);
-});
-
 it("bundles an example that is small, wholly scored, and has groups of mixed rewards", async () => {
   expect(statSync(EXAMPLE.run).size).toBeLessThan(500_000);
   expect(statSync(EXAMPLE.head).size).toBeLessThan(5_000_000);
@@ -40,4 +35,18 @@ it("bundles an example that is small, wholly scored, and has groups of mixed rew
   expect(
     groups.filter((group) => new Set(group.traces.map(({ trace }) => trace.reward)).size > 1).length,
   ).toBeGreaterThan(2);
+});
+
+it("describes every setting, and lets no workspace name a server", () => {
+  const settings = contributes.configuration.flatMap(({ properties }) => Object.entries(properties));
+  expect(settings.filter(([, { markdownDescription }]) => !markdownDescription)).toEqual([]);
+  expect(new Set(settings.filter(([name]) => name.includes(".server.")).map(([, { scope }]) => scope))).toEqual(
+    new Set(["machine"]),
+  );
+});
+
+it("has a page for each step of the walkthrough, and links only to commands that exist", () => {
+  for (const { media } of contributes.walkthroughs[0].steps) expect(read(media.markdown)).toMatch(/^# /);
+  const linked = JSON.stringify(contributes).match(/(?<=[cC]ommand(?::|":"))merciLens\.\w+/g);
+  expect(contributes.commands.map(({ command }) => command)).toEqual(expect.arrayContaining(linked));
 });
