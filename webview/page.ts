@@ -59,7 +59,8 @@ export function section({ parent }: Canvas, id: string, title: string, caption: 
 
 /** A chart in a section, with a link that saves it. */
 export function chart(context: Canvas, box: Box, height: number): Svg {
-  const [name, title, caption] = [box.attr("id"), box.select("h2").text(), box.select(".caption").text()];
+  const [name, title] = [box.attr("id"), box.select("h2").text()];
+  const caption = box.select<HTMLElement>(".caption").node()?.textContent ?? "";
   const svg = box
     .append("svg")
     .attr("width", context.width)

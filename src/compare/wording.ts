@@ -36,13 +36,18 @@ function verdictOn({ difference, values, needsOneHead }: ComparedFigure): string
   return low * high > 0 ? "too few prompts to tell" : "within noise";
 }
 
+/** An end just off 0 must not read as 0, since the verdict turns on it. */
+function placesFor(end: number, places: number): number {
+  return end === 0 ? places : Math.min(places + 3, Math.max(places, -Math.floor(Math.log10(Math.abs(end)))));
+}
+
 export function figureCells(figure: ComparedFigure): string[] {
   const { title, places, values, difference } = figure;
   return [
     title,
     ...values.map((value) => decimal(value, places)),
     signed(difference?.value, places),
-    difference?.interval?.map((end) => signed(end, places)).join(" to ") ?? "–",
+    difference?.interval?.map((end) => signed(end, placesFor(end, places))).join(" to ") ?? "–",
     verdictOn(figure),
   ];
 }

@@ -100,7 +100,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
   });
 
   it("compares unscored files, lists what is left over, and offers to score both", async () => {
-    await editor.rightClick("first.jsonl", "Compare");
+    await editor.rightClick("first.jsonl", "Compare…");
     await editor.pick("second.jsonl");
     await board.getByText("2 pairs of groups. Left over: 1 of A's.").waitFor();
     expect((await cellsOf(board, "solved-by-B")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);

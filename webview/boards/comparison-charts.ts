@@ -71,7 +71,7 @@ export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead }: Compar
     canvas,
     box,
     40 + rows.length * BOX_ROW,
-    { scale: x, label: "bonus B" },
+    { scale: x, label: "bonus" },
     { scale: y, label: "", ticks: [] },
   );
   const lines = plot
