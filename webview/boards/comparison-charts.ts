@@ -110,7 +110,8 @@ export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneH
   const box = section(canvas, id, curve.title, caption);
   const points = both((side) => curve.points[side].map(({ step: at, value }) => ({ side, at, value })));
   const x = scaleLinear(extent(points.flat(), ({ at }) => at) as Both<number>, [0, 1]);
-  const y = scaleLinear(extent([0, ...points.flat().map(({ value }) => value)]) as Both<number>, [0, 1]).nice();
+  const [low, high] = extent([0, ...points.flat().map(({ value }) => value)]) as Both<number>;
+  const y = scaleLinear(low === high ? [0, 1] : [low, high], [0, 1]).nice();
   const ticks = x.ticks(canvas.width / 70).filter(Number.isInteger);
   const plot = xyChart(canvas, box, 140, { scale: x, label: "step", ticks }, { scale: y, label: "" });
   drawLines(plot, points, x, y)
