@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import type { Both } from "../compare/pairing";
@@ -18,6 +19,8 @@ import { addCuda, checkDevices } from "./workflows/devices";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
 import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
 import type { Tools } from "./workflows/tools";
+
+const WALKTHROUGH_WAIT_MS = 700;
 
 export interface Parts extends Tools {
   viewpoint: Viewpoint;
@@ -41,6 +44,15 @@ function selectedText(): string {
   const text = editor?.document.getText(editor.selection.isEmpty ? undefined : editor.selection);
   if (!text) throw new UserError("There is no text to score. Open a file, or select part of one.");
   return text;
+}
+
+/** The editor learns of extensions' walkthroughs only once it has been asked for one, and shows its own meanwhile. */
+async function openWalkthrough(): Promise<void> {
+  const open = (): Thenable<unknown> =>
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", "merci-lens.merci-lens#start");
+  await open();
+  await delay(WALKTHROUGH_WAIT_MS);
+  await open();
 }
 
 /** The ids are part of the public contract. */
@@ -80,6 +92,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.installCuda": () => addCuda(parts),
     "merciLens.setServerKey": () => equipment.setServerKey(),
     "merciLens.showSeenBefore": () => panel.show("seen"),
+    "merciLens.takeTour": () => openWalkthrough(),
     "merciLens.openSettings": openSettings,
     "merciLens.nextSpan": () => navigator.goToSpan("next"),
     "merciLens.previousSpan": () => navigator.goToSpan("previous"),

@@ -42,6 +42,6 @@ export class Exporter {
     const out = await pickSavePath(name);
     prepareOutput(out, this.runs.keys.flatMap(pathsOf), true);
     await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Saving" }, () => write(out));
-    void this.messages.inform(`Saved ${basename(out)}.`);
+    this.messages.inform(`Saved ${basename(out)}.`);
   }
 }

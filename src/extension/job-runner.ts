@@ -47,7 +47,7 @@ export class JobRunner implements vscode.Disposable {
         return runJob(job, request, { ...reporter, preview }, cancel, engine);
       });
     } catch (error) {
-      if (error instanceof Cancelled) void this.messages.inform(SUMMARIES[job].cancelled);
+      if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);
       throw error;
     }
   }

@@ -1,18 +1,17 @@
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure, messageOf } from "../common/errors";
 import { asNotificationText } from "../views/escape";
+import { openSettings, SECTION } from "./settings";
 
-const SHOW_LOG = "Show Log";
+const [SHOW_LOG, OPEN_SETTINGS] = ["Show Log", "Open Settings"];
 
 /** Notifications, and the log that holds them in full. */
 export class Messages implements vscode.Disposable {
   private readonly log = vscode.window.createOutputChannel("Merci Lens");
 
-  /** Resolves to whether the user chose the action. */
-  async inform(message: string, action?: string): Promise<boolean> {
+  inform(message: string): void {
     this.log.appendLine(message);
-    const actions = action ? [action] : [];
-    return (await vscode.window.showInformationMessage(asNotificationText(message), ...actions)) !== undefined;
+    void vscode.window.showInformationMessage(asNotificationText(message));
   }
 
   /** One notification, however many warnings there are. */
@@ -20,7 +19,7 @@ export class Messages implements vscode.Disposable {
     if (warnings.length === 0) return;
     for (const warning of warnings) this.log.appendLine(`warning: ${warning}`);
     const more = warnings.length > 1 ? ` (${warnings.length - 1} more in the log.)` : "";
-    this.offerLog(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), SHOW_LOG));
+    this.follow(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), SHOW_LOG));
   }
 
   /** What the user cancelled is no failure. */
@@ -29,7 +28,8 @@ export class Messages implements vscode.Disposable {
     const expected = expectedFailure(error);
     this.log.appendLine(`error: ${expected ?? (error as Error).stack ?? String(error)}`);
     const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
-    this.offerLog(vscode.window.showErrorMessage(asNotificationText(message), SHOW_LOG));
+    const action = message.includes(`${SECTION}.`) ? OPEN_SETTINGS : SHOW_LOG;
+    this.follow(vscode.window.showErrorMessage(asNotificationText(message), action));
   }
 
   /** For work that nobody waits for: its failure is shown, not dropped. */
@@ -37,8 +37,8 @@ export class Messages implements vscode.Disposable {
     work.then(undefined, (error: unknown) => this.fail(error));
   }
 
-  private offerLog(choice: Thenable<string | undefined>): void {
-    void choice.then((chosen) => chosen && this.log.show());
+  private follow(choice: Thenable<string | undefined>): void {
+    void choice.then((chosen) => (chosen === OPEN_SETTINGS ? openSettings() : chosen && this.log.show()));
   }
 
   dispose(): void {

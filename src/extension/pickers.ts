@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { Cancelled } from "../common/errors";
-import { ROLLOUT_EXTENSIONS } from "../traces/import";
+import { naturalOrder } from "../common/text";
+import { mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/folders";
 import { asLabelText } from "../views/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.
@@ -12,7 +13,7 @@ export interface Option<Value> extends vscode.QuickPickItem {
   choose: () => Value | PromiseLike<Value>;
 }
 
-const MAX_FOUND = 20;
+const [MAX_SEARCHED, MAX_FOUND] = [500, 30];
 
 async function answerTo<Value>(question: PromiseLike<Value | undefined>): Promise<Value> {
   const answer = await question;
@@ -38,9 +39,13 @@ export async function askForText(title: string, placeHolder: string, password = 
   return (await answerTo(vscode.window.showInputBox(box))).trim();
 }
 
-export async function findInWorkspace(pattern: string): Promise<string[]> {
-  const found = await vscode.workspace.findFiles(pattern, "**/node_modules/**", MAX_FOUND);
-  return found.map((uri) => uri.fsPath).sort();
+export async function findInWorkspace(pattern: string, wanted?: (path: string) => boolean): Promise<string[]> {
+  const found = await vscode.workspace.findFiles(pattern, "**/{node_modules,.*}/**", MAX_SEARCHED);
+  return found
+    .map((uri) => uri.fsPath)
+    .filter(wanted ?? Boolean)
+    .sort(naturalOrder)
+    .slice(0, MAX_FOUND);
 }
 
 /** A path or name for each, once, with why it is offered. */
@@ -59,7 +64,10 @@ const ROLLOUT_FILTERS = { Rollouts: [...ROLLOUT_EXTENSIONS], "All files": ["*"] 
 
 /** No dialog on Linux or Windows takes both files and folders. */
 export async function rolloutOptions(title: string, except: readonly string[] = []): Promise<Option<string[]>[]> {
-  const found = (await findInWorkspace("**/*.{jsonl,parquet,eval}")).filter((path) => !except.includes(path));
+  const found = await findInWorkspace(
+    "**/*.{jsonl,json,parquet,eval}",
+    (path) => mayHoldRollouts(basename(path)) && !except.includes(path),
+  );
   return [
     { label: "$(files) Files…", choose: () => browse({ title, canSelectMany: true, filters: ROLLOUT_FILTERS }) },
     {

@@ -23,7 +23,7 @@ const OTHER_JSON =
 
 export const isNamedByStep = (path: string): boolean => NAMED_BY_STEP.test(basename(path));
 
-function mayHoldRollouts(name: string): boolean {
+export function mayHoldRollouts(name: string): boolean {
   // Any other .pt file is weights or an optimizer's state.
   if (/\.pt$/i.test(name)) return /^(?:rollout_)?\d+\.pt$/i.test(name);
   return EXTENSION.test(name) && !UNFINISHED.test(name) && !OTHER_JSON.test(name);

@@ -7,7 +7,7 @@ import { TINT_LEVELS } from "./palette";
 /** The share of tokens at each end that lie beyond the scale, so that one outlier cannot wash out the rest. */
 const TAIL = 0.02;
 
-export class TintScale {
+class TintScale {
   private readonly low: number;
   private readonly high: number;
 

@@ -51,8 +51,16 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
   afterAll(() => editor?.close());
 
-  it("opens the example from the welcome view, with a legend", async () => {
+  it("starts the tour from the welcome view", async () => {
     await editor.showView("Merci Lens");
+    await editor.page.getByText("Take the tour").click();
+    await editor.page.getByRole("heading", { name: "Get Started with Merci Lens" }).last().waitFor();
+    await editor.panel.getByText("From tokens to a bonus").waitFor();
+    await editor.screenshot("tour");
+    await editor.command("View: Close All Editors");
+  });
+
+  it("opens the example from the welcome view, with a legend", async () => {
     await editor.page.getByRole("button", { name: "Open the Example" }).click();
     await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group apples.*Prompt.*Response.*familiar.*novel/);
     await soon(async () => (await editor.find("run too short"))[0].line).toBe("underline dotted");

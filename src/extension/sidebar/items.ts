@@ -37,7 +37,9 @@ export function traceItem({ address, trace, changes }: Subject): vscode.TreeItem
 function meansOf(groups: readonly GroupOutline[], summary: Summary | null): string {
   const rewarded = sum(groups.map(({ rewards }) => rewards.count));
   const reward = rewarded > 0 ? sum(groups.map(({ rewards }) => rewards.total)) / rewarded : null;
-  return `reward ${decimal(reward, 2)}${summary?.bonus == null ? "" : ` · bonus ${decimal(summary.bonus)}`}`;
+  const scored = groups.filter((group) => group.scored > 0).length;
+  const part = scored < groups.length ? ` in ${scored} of ${groups.length} groups` : "";
+  return `reward ${decimal(reward, 2)}${summary?.bonus == null ? "" : ` · bonus ${decimal(summary.bonus)}${part}`}`;
 }
 
 /** A row that stands for many traces. Without a summary, it shows what the outline knows. */

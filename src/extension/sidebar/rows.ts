@@ -3,7 +3,7 @@ import { rememberLast } from "../../merci/remember";
 import { stepsOf, type GroupOutline, type RunOutline } from "../../runs/run";
 
 /** The tree asks for all of a row's children at once, so more groups than this are split into pages. */
-export const PAGE_GROUPS = 100;
+const PAGE_GROUPS = 100;
 
 /** Positions, not objects, so that a row stays itself when its run is read again. */
 export type Row = { run: string } & (

@@ -9,5 +9,5 @@ export async function checkDevices({ jobs, sheets }: Tools): Promise<void> {
 }
 
 export async function addCuda({ jobs, messages }: Tools): Promise<void> {
-  void messages.inform(await jobs.withProgress((reporter, cancel) => installCuda(reporter, { cancel })));
+  messages.inform(await jobs.withProgress((reporter, cancel) => installCuda(reporter, { cancel })));
 }

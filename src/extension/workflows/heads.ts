@@ -14,7 +14,7 @@ async function fitOn(tools: Tools, inputs: string[], start: Pick<FitRequest, "mo
   const result = await layouts.asking(inputs, (layout) =>
     equipment.asking({ ...request, layout }, (answered) => jobs.run("fit", answered)),
   );
-  void messages.inform(`${SUMMARIES.fit.done(result)} into ${basename(output.out)}.`);
+  messages.inform(`${SUMMARIES.fit.done(result)} into ${basename(output.out)}.`);
   await choices.set("head", output.out);
   return output.out;
 }

@@ -38,7 +38,7 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
       jobs.run("score", answered, { preview, started }),
     )
     .finally(() => void steering?.dispose());
-  void messages.inform(`${SUMMARIES.score.done(result)} into ${basename(request.out)}.`);
+  messages.inform(`${SUMMARIES.score.done(result)} into ${basename(request.out)}.`);
   await navigator.moveOn(run, request.out);
   if (!wasScored) await navigator.closeRun(run);
 }
@@ -93,7 +93,7 @@ export async function sample(tools: Tools, files: string[]): Promise<void> {
   const result = await equipment.asking({ prompts, policy, ...settings, ...running, ...output }, (request) =>
     jobs.run("sample", request, { preview }),
   );
-  void messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(output.out)}.`);
+  messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(output.out)}.`);
   await score(tools, [output.out]);
 }
 
