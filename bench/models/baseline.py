@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 BATCH = 8
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16}
@@ -80,9 +80,11 @@ def main() -> None:
 
     lines = [json.loads(line) for line in flags.input.read_bytes().splitlines()]
     device = torch_device(flags.device)
+    # AutoTokenizer would go by the model's type, and split the text as Qwen does whatever tokenizer.json says.
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(flags.model)
     with torch.inference_mode():
         job = sample if flags.job == "generate" else score
-        results = job(flags, AutoTokenizer.from_pretrained(flags.model), lines, device)
+        results = job(flags, tokenizer, lines, device)
     flags.out.write_text("".join(f"{json.dumps(line)}\n" for line in results))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(json.dumps({"cpuSeconds": time.process_time(), "peakBytes": peak, "device": device}))
