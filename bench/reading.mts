@@ -20,7 +20,7 @@ import { layOutTrace } from "../src/views/trace-page";
 import { syntheticTrace } from "./synthetic.mts";
 
 /** Makes a trace of 10 kB. */
-const TOKENS = 520;
+const TOKENS = 500;
 const [GROUP, STEP] = [8, 1024];
 
 function* lines(count: number): Generator<string> {

@@ -53,6 +53,10 @@ export class Navigator implements vscode.Disposable {
     return this.runs.locate(this.current);
   }
 
+  showSidebar(): Promise<void> {
+    return this.sidebar.show();
+  }
+
   async openRun(run: string): Promise<void> {
     // First: a hidden tree puts off its refresh, and the new run's rows could not be revealed.
     await this.sidebar.show();

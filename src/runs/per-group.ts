@@ -18,7 +18,7 @@ export function perGroup<Key extends object | string, Result>(
     results.delete(text);
     results.set(text, byGroup);
     if (results.size > keysKept) results.delete(results.keys().next().value!);
-    if (!byGroup.has(group)) byGroup.set(group, compute(run.load(group), key));
+    if (!byGroup.has(group)) byGroup.set(group, compute(run.load(group, { inPassing: true }), key));
     return byGroup.get(group)!;
   };
 }

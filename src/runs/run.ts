@@ -45,7 +45,8 @@ export interface RunOutline {
 }
 
 export interface Run extends RunOutline {
-  load(group: GroupOutline): RunGroup;
+  /** `inPassing` is for a walk over the whole run, which will not come back for it. */
+  load(group: GroupOutline, options?: { inPassing?: boolean }): RunGroup;
 }
 
 /** What is wrong with a trace's two measured fields, if anything. */

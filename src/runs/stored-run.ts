@@ -41,7 +41,7 @@ export class StoredRun {
   get run(): Run {
     return (this.snapshot ??= {
       ...outlineOf(runName(this.paths), [...this.outlines], this.isBeingRead),
-      load: (group) => this.load(group),
+      load: (group, options) => this.load(group, options?.inPassing),
     });
   }
 
@@ -88,12 +88,14 @@ export class StoredRun {
     this.snapshot = undefined;
   }
 
-  private load(outline: GroupOutline): RunGroup {
+  private load(outline: GroupOutline, inPassing = false): RunGroup {
     const { index, name, step, members } = outline;
     const group = this.held.get(outline) ?? {
       ...{ index, name, step },
       traces: members.map((at) => toRunTrace(this.index.at(at).trace, at)),
     };
+    // A walk over a large run would only fill memory with groups that are dropped before they are used again.
+    if (inPassing && this.bytes > BYTES_HELD && !this.held.has(outline)) this.held.clear();
     // The last one is kept whatever its size.
     this.held.set(outline, group, { size: Math.min(BYTES_HELD, sum(members.map((at) => this.index.bytesAt(at)))) });
     return group;

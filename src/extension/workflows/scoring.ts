@@ -8,17 +8,21 @@ import { keyOfGroup } from "../../runs/trace-index";
 import { layOutSampling } from "../../views/sampling";
 import type { Subject } from "../../views/subject";
 import { pickCheckpoint } from "../model-pickers";
-import { runKeyOf } from "../open-runs";
+import { runKeyOf, type OpenRuns } from "../open-runs";
 import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
 import { deviceSettings, samplingSettings } from "../settings";
 import { chooseHead } from "./heads";
 import type { Tools } from "./tools";
 
+async function hasScores(runs: OpenRuns, run: string): Promise<boolean> {
+  return (await runs.get(run)).outline.groups.some(({ scored }) => scored > 0);
+}
+
 /** Shows the rollouts at once, fills in each group as it is scored, and scores first whichever one is opened. */
 async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
   const { runs, navigator, jobs, equipment, choices, messages } = tools;
   const run = runKeyOf(request.inputs);
-  const wasScored = (await runs.get(run)).outline.groups.some(({ scored }) => scored > 0);
+  const wasScored = await hasScores(runs, run);
   let steering: vscode.Disposable | undefined;
   const started = (engine: Engine): void => {
     const steer = ({ address, group }: Subject): void =>
@@ -46,7 +50,11 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
 async function prepare(tools: Tools, files: string[], suffix: string): Promise<ScoreRequest & { model: string }> {
   tools.jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts to score", files);
-  if (tools.navigator.current?.run !== runKeyOf(inputs)) await tools.navigator.openRun(runKeyOf(inputs));
+  const { navigator, runs } = tools;
+  const run = runKeyOf(inputs);
+  // What a cancelled job filled in may be from another head, so such a run is read afresh.
+  if (navigator.current?.run === run && !(await hasScores(runs, run))) await navigator.showSidebar();
+  else await navigator.openRun(run);
   const output = await pickOutput(inputs[0]!, suffix);
   return { inputs, layout: tools.layouts.of(inputs), ...output, model: await tools.equipment.chooseCheckpoint() };
 }
