@@ -12,6 +12,8 @@ export interface ComparedFigure extends Omit<Figure, "of"> {
   /** Means over the pairs in which both runs have the figure; where there is none, over each run's own. */
   values: Both<number | null>;
   difference: Difference | null;
+  /** How many pairs have it, where not all do. */
+  onlyIn: number | null;
 }
 
 export interface BonusSpread {
@@ -69,6 +71,7 @@ function compareFigure(
   const differences = whole.map(({ prompt, values }) => ({ prompt, difference: values[1]! - values[0]! }));
   return {
     ...figure,
+    onlyIn: whole.length > 0 && whole.length < pairs.length ? whole.length : null,
     values: both((side) => meanOfKnown((whole.length > 0 ? whole : all).map(({ values }) => values[side] ?? null))),
     difference: whole.length > 0 && (oneHead || !figure.needsOneHead) ? meanDifference(differences, seed) : null,
   };

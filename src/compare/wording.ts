@@ -42,9 +42,9 @@ function placesFor(end: number, places: number): number {
 }
 
 export function figureCells(figure: ComparedFigure): string[] {
-  const { title, places, values, difference } = figure;
+  const { title, places, values, difference, onlyIn } = figure;
   return [
-    title,
+    onlyIn === null ? title : `${title} (${counted(onlyIn, "pair")})`,
     ...values.map((value) => decimal(value, places)),
     signed(difference?.value, places),
     difference?.interval?.map((end) => signed(end, placesFor(end, places))).join(" to ") ?? "–",

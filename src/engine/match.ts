@@ -16,7 +16,7 @@ import type { Jobs, MatchRequest, ReadsTraces } from "./protocol";
 import { sample } from "./sample";
 import { score } from "./score";
 
-const PLAN = "plan.json";
+const PLAN = "comparison.plan.json";
 const SIDES = ["a", "b"] as const;
 /** What this job writes, and all that it ever removes. */
 const OWN_FILE = /^(?:(?:a|b|base)\.(?:samples|fit|merci)\.jsonl|shared\.head\.)/;

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { loadDirections } from "../cfn/features";
 import type { Network } from "../cfn/head";
 import { openHead } from "../cfn/open";
@@ -32,7 +33,8 @@ interface Session {
 let session: Session | undefined;
 
 async function sessionFor(request: SeenBeforeRequest, reporter: Reporter): Promise<Session> {
-  const key = JSON.stringify({ ...request, trace: null, token: null });
+  // A head may have been fitted again under its old name.
+  const key = JSON.stringify([{ ...request, trace: null, token: null }, statSync(request.head).mtimeMs]);
   if (session?.key === key) return session;
   await Promise.all([session?.reader.release(), session?.directions.release(), session?.reference.release()]);
   session = undefined;

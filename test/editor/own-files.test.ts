@@ -7,6 +7,7 @@ import { fresh, freshProfile, linesOf, merciLens, tiny } from "../support/files"
 import { gibberish, traceFor } from "../support/made-up";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
+import { json, listing, serve, stream } from "../support/server";
 
 const JOB = { timeout: 120_000 };
 
@@ -37,6 +38,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
     beforeAll(async () => {
       mkdirSync(path("training"), { recursive: true });
       write("training/1.jsonl", step(1));
+      write("prompts.jsonl", [{ question: "What is 2 + 2?", answer: "4" }]);
       write("odd.jsonl", odd("Because it is so"));
       write("odder.jsonl", odd("Because of the tides"));
       write(
@@ -162,5 +164,42 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);
       await editor.screenshot("audit");
     });
+
+    it.runIf(process.platform === "linux")(
+      "samples on the user's server with a secret key, and outlives a process that dies",
+      async () => {
+        let isStuck = true;
+        const server = await serve({
+          "/v1/models": (body, reply) =>
+            server.requests.at(-1).key === "Bearer sesame"
+              ? listing({ id: "policy" })(body, reply)
+              : json(reply, {}, 401),
+          "/v1/chat/completions": (_, reply) =>
+            isStuck || stream(reply, [{ choices: [{ delta: { content: "It is 4" }, finish_reason: "stop" }] }]),
+        });
+        const ofWorkspace = await serve({});
+        editor.configure({ "merciLens.server.sampling": ofWorkspace.url });
+        editor.configureMachine({ "merciLens.server.sampling": server.url, "merciLens.device": "cpu" });
+        const answer = async (title, text) => {
+          await editor.page.locator(".quick-input-title", { hasText: title }).waitFor();
+          await editor.page.locator(".quick-input-box input").fill(text);
+          await editor.page.keyboard.press("Enter");
+        };
+        await editor.showView("Merci Lens");
+        await soon(() => editor.page.locator('.statusbar [aria-label*="Device: cpu"]').count()).toBeGreaterThan(0);
+        await editor.rightClick("prompts.jsonl", "Sample Answers");
+        await answer("server's model", "policy");
+        await answer("The key of", "sesame");
+        await soon(() => server.bodiesAt("/v1/chat/completions").length).toBeGreaterThan(0);
+        for (const pid of editor.workers()) process.kill(Number(pid), "SIGKILL");
+        await editor.notification("The model's process was killed").waitFor();
+
+        isStuck = false;
+        await editor.rightClick("prompts.jsonl", "Sample Answers");
+        await answer("server's model", "policy");
+        await editor.notification("Sampled 8 answers").waitFor();
+        expect([linesOf(path("prompts.samples.jsonl"))[0].reward, ofWorkspace.requests]).toEqual([1, []]);
+      },
+    );
   },
 );

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { chromium } from "playwright-core";
 import { codeServerEnvironment, findProgram, ROOT } from "../../scripts/support.mts";
@@ -44,6 +44,10 @@ function addressOf(server) {
 export async function launchEditor(home, workspace) {
   mkdirSync(join(home, "User"), { recursive: true });
   writeFileSync(join(home, "User", "settings.json"), JSON.stringify(USER_SETTINGS));
+  mkdirSync(join(home, "Machine"), { recursive: true });
+  const configureMachine = (settings) =>
+    writeFileSync(join(home, "Machine", "settings.json"), JSON.stringify(settings));
+  configureMachine({});
   mkdirSync(join(workspace, ".vscode"), { recursive: true });
   const configure = (settings) => writeFileSync(join(workspace, ".vscode", "settings.json"), JSON.stringify(settings));
   configure({});
@@ -74,7 +78,7 @@ export async function launchEditor(home, workspace) {
     browser = await launchBrowser();
     const page = await browser.newPage({ viewport: { width: 1500, height: 900 } });
     page.setDefaultTimeout(30_000);
-    const editor = new Editor(page, configure, close);
+    const editor = new Editor(page, { configure, configureMachine, close, processGroup: server.pid });
     await page.goto(`${address}/?folder=${encodeURIComponent(workspace)}`);
     await page.locator(".explorer-folders-view .monaco-list-row").first().waitFor();
     await page.locator('.activitybar a[aria-label^="Merci Lens"]').waitFor();
@@ -88,8 +92,8 @@ export async function launchEditor(home, workspace) {
 class Editor {
   consoleErrors = [];
 
-  constructor(page, configure, close) {
-    Object.assign(this, { page, configure, close });
+  constructor(page, controls) {
+    Object.assign(this, { page }, controls);
     page.on("console", (message) => message.type() === "error" && this.consoleErrors.push(message.text()));
   }
 
@@ -255,6 +259,18 @@ class Editor {
   async useTheme(name, kind, settings = {}) {
     this.configure({ ...settings, "workbench.colorTheme": name });
     await this.panel.locator(`body.vscode-${kind}`).waitFor();
+  }
+
+  /** The ids of the job processes under this editor. */
+  workers() {
+    return readdirSync("/proc").filter((pid) => {
+      try {
+        const group = Number(readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ")[2]);
+        return group === this.processGroup && readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("worker.js");
+      } catch {
+        return false;
+      }
+    });
   }
 
   async screenshot(name) {

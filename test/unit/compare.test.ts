@@ -135,6 +135,14 @@ describe("figures", () => {
     expect(kinds(result)).toContain("group-size");
   });
 
+  it("say when only some pairs have them", () => {
+    const lines = [...groupOf("p", [1, 0]), ...groupOf("q", [undefined, undefined])];
+    expect(figureCells(figure(compare(lines, lines), "mean_reward")).slice(0, 2)).toEqual([
+      "Mean reward (1 pair)",
+      "0.500",
+    ]);
+  });
+
   it("measure noise and entropy", () => {
     const lines = (response, entropies) => [{ group: "g", prompt: "p", response, merci: { entropies } }];
     const result = compare(lines("prose", [1, 3]), lines("```python\nx = 1\n```", [0.5, null]));

@@ -56,7 +56,8 @@ function tablePage(run: Run, lens: Lens, { query, offset: wanted }: View): Pages
     offset,
     total: rows.length,
     points: rows
-      .filter((_, index) => index % pointStride === 0)
+      // One from each stretch, at a place that moves on: a fixed one could be the same trace of every group.
+      .filter((_, index) => index % pointStride === Math.floor(index / pointStride) % pointStride)
       .flatMap(({ trace: { index, number, length, bonus, reward, right }, group }) =>
         bonus === null
           ? []
