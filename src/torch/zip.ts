@@ -1,6 +1,7 @@
+import { statSync } from "node:fs";
 import zlib from "node:zlib";
 import { Decompress } from "fzstd";
-import { openPromise } from "yauzl";
+import { fromRandomAccessReaderPromise, RandomAccessReader } from "yauzl";
 import { messageOf, UserError } from "../common/errors";
 import { readBytes } from "./bytes";
 
@@ -31,12 +32,32 @@ function unpack(packed: Buffer, method: number, size: number): Buffer {
   throw new Error(`it uses compression method ${method}`);
 }
 
+/** yauzl's own reader throws from inside a callback, which ends the process, when a damaged offset is very large. */
+class BoundedReader extends RandomAccessReader {
+  constructor(
+    private readonly path: string,
+    private readonly size: number,
+  ) {
+    super();
+  }
+
+  override read(buffer: Buffer, offset: number, length: number, at: number, done: (error: Error | null) => void): void {
+    try {
+      if (at + length > this.size) throw new Error("it points beyond its end");
+      if (readBytes(this.path, at, length).copy(buffer, offset) < length) throw new Error("it has shrunk");
+      process.nextTick(done, null, length);
+    } catch (error) {
+      process.nextTick(done, error);
+    }
+  }
+}
+
 /** An archive's entries by name; of two with one name, the later. Faults are clauses, for the caller to place. */
 export async function listZip(path: string): Promise<Map<string, ZipEntry>> {
   const entries = new Map<string, ZipEntry>();
-  let zip;
+  const fileSize = statSync(path).size;
   try {
-    zip = await openPromise(path, { autoClose: false });
+    const zip = await fromRandomAccessReaderPromise(new BoundedReader(path, fileSize), fileSize, { autoClose: false });
     for await (const entry of zip.eachEntry()) {
       const { fileDataStart, fileName: ownName } = await zip.readLocalFileHeaderPromise(entry);
       // No checksum covers a name, and an entry under a damaged one would be passed over unseen.
@@ -59,7 +80,5 @@ export async function listZip(path: string): Promise<Map<string, ZipEntry>> {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).syscall === "open") throw error;
     throw new UserError(`it is a ZIP archive that is cut short or damaged (${messageOf(error).replace(/\.$/, "")})`);
-  } finally {
-    zip?.close();
   }
 }

@@ -116,6 +116,13 @@ describe("damage to a pickle", () => {
   );
 });
 
+it("an offset far beyond a ZIP archive's end is a clear error", async () => {
+  const bytes = bytesOf("values.pt");
+  // The top of the offset in the ZIP64 locator, which PyTorch always writes.
+  bytes[bytes.lastIndexOf("PK\x06\x07") + 14] = 0x7b;
+  await expect(read(bytes, {}, "values.pt")).rejects.toThrow("cut short or damaged (it points beyond its end)");
+});
+
 describe("the limits", () => {
   it("on nesting skips that record alone", async () => {
     const deep = `{"response":"r","x":${"[".repeat(100_000)}${"]".repeat(100_000)}}\n`;
