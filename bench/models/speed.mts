@@ -10,9 +10,16 @@ import { printCost, runProduct, runScript, type Cost } from "./timing.mts";
 const GROUP_SIZE = 8;
 const SAMPLED_TOKENS = 128;
 
-function printRatio(product: Cost, scripts: Cost[]): void {
-  const ratio = (key: keyof Cost): string => (Math.min(...scripts.map((cost) => cost[key])) / product[key]).toFixed(2);
-  console.log(`  ${ratio("seconds")} times the script's speed by the clock, and ${ratio("cpuSeconds")} by CPU time`);
+function printRatio(when: string, product: Cost, script: Cost): void {
+  const ratio = (key: keyof Cost): string => (script[key] / product[key]).toFixed(2);
+  console.log(
+    `  ${when}: ${ratio("seconds")} times the script's speed by the clock, ${ratio("cpuSeconds")} by CPU time`,
+  );
+}
+
+function combine(a: Cost, b: Cost, how: (a: number, b: number) => number): Cost {
+  const [seconds, cpuSeconds] = [how(a.seconds, b.seconds), how(a.cpuSeconds, b.cpuSeconds)];
+  return { seconds, cpuSeconds, peakBytes: how(a.peakBytes, b.peakBytes) };
 }
 
 /** A device's first use of a model includes its check, which later ones do not. */
@@ -22,34 +29,51 @@ function checkDeviceFirst(bench: Bench, { model, head }: { model: string; head: 
   runProduct("score", input, "--model", model, "--head", head, "--out", bench.freshPath(), ...bench.deviceFlags);
 }
 
-function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]>): void {
-  const { model, head, layers } = bench.instruments();
-  checkDeviceFirst(bench, { model, head });
-  for (const [title, traces] of Object.entries(workloads)) {
-    const input = bench.fileOf(
-      traces.map(({ group, prompt, messages, response }) => ({ group, prompt, messages, response })),
-    );
-    const flags = (out: string): string[] => [input, "--model", model, "--head", head, "--out", out];
-    const out = bench.freshPath();
-    const product = runProduct("score", ...flags(out), ...bench.deviceFlags);
-    const run = linesOf(out);
-    const counts = run.flatMap((line) => line.inverse_counts ?? []);
-    const { device = "", precision = "" } = run[0]!.merci!;
-    console.log(`\nScoring ${title}: ${counted(counts.length, "response token")}, ${counted(layers, "layer")}`);
-    printCost(`merci-lens, ${device} ${precision}`, product, counts.length);
+/** Prints what each one costs, and gives the product's cost and the best of the script's. */
+function scoreInTurn(
+  bench: Bench,
+  { model, head }: { model: string; head: string },
+  traces: Partial<Trace>[],
+  ways: string[],
+): { product: Cost; script: Cost | null } {
+  const input = bench.fileOf(
+    traces.map(({ group, prompt, messages, response }) => ({ group, prompt, messages, response })),
+  );
+  const out = bench.freshPath();
+  const flags = [input, "--model", model, "--head", head, "--out", out];
+  const product = runProduct("score", ...flags, ...bench.deviceFlags);
+  const run = linesOf(out);
+  const counts = run.flatMap((line) => line.inverse_counts ?? []);
+  const { device = "", precision = "" } = run[0]!.merci!;
+  printCost(`merci-lens, ${device} ${precision}`, product, counts.length);
 
-    const { python } = bench.options;
-    if (!python) continue;
-    const scripts = ["one-by-one", "batches"].map((job) => {
-      const cost = runScript(python, job, ...flags(out), "--device", device, "--precision", precision);
-      printCost(`transformers, ${cost.device} ${precision}, ${job}`, cost, counts.length);
-      return cost;
-    });
-    printRatio(product, scripts);
-    const expected = linesOf(out).flatMap((line) => line.inverse_counts!);
-    if (expected.length !== counts.length) throw new Error("The script and the product scored different tokens.");
+  const { python } = bench.options;
+  if (!python) return { product, script: null };
+  const costs = ways.map((way): Cost => {
+    const cost = runScript(python, way, ...flags, "--device", device, "--precision", precision);
+    printCost(`transformers, ${cost.device} ${precision}, ${way}`, cost, counts.length);
+    return cost;
+  });
+  const expected = linesOf(out).flatMap((line) => line.inverse_counts!);
+  if (expected.length === counts.length) {
     const error = largestOf(counts.map((u, token) => Math.abs(u! / expected[token]! - 1)));
-    console.log(`  No u differs from the script's by more than ${error.toExponential(0)} of it`);
+    console.log(`  Each u of ${counted(counts.length, "token")} is within ${error.toExponential(0)} of the script's`);
+  } else console.log(`  The product scored ${counted(counts.length, "token")}, and the script ${expected.length}`);
+  return { product, script: costs.reduce((a, b) => combine(a, b, Math.min)) };
+}
+
+function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]>): void {
+  const instruments = bench.instruments();
+  checkDeviceFirst(bench, instruments);
+  console.log(`\nStarting, and loading ${counted(instruments.layers, "layer")}`);
+  const loading = scoreInTurn(bench, instruments, [{ prompt: bench.text(1), response: bench.text(2) }], ["one-by-one"]);
+  const less = (whole: Cost, part: Cost): Cost => combine(whole, part, (a, b) => a - b);
+  for (const [title, traces] of Object.entries(workloads)) {
+    console.log(`\nScoring ${title}`);
+    const { product, script } = scoreInTurn(bench, instruments, traces, ["one-by-one", "batches"]);
+    if (!script || !loading.script) continue;
+    printRatio("In all", product, script);
+    printRatio("Once loaded", less(product, loading.product), less(script, loading.script));
   }
 }
 
@@ -96,5 +120,5 @@ export function sampling(bench: Bench): void {
     precision,
   );
   printCost(`transformers, ${script.device} ${precision}, generate`, script, tokensWritten());
-  printRatio(product, [script]);
+  printRatio("In all", product, script);
 }
