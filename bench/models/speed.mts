@@ -99,7 +99,13 @@ export function sampling(bench: Bench): void {
   const { model, head, layers } = bench.instruments();
   checkDeviceFirst(bench, { model, head });
   const out = bench.freshPath();
-  const flags = [bench.fileOf([{ prompt: bench.text(100) }]), "--out", out, "--max-tokens", String(SAMPLED_TOKENS)];
+  const flags = [
+    bench.fileOf([{ messages: [{ role: "user", content: bench.text(70) }] }]),
+    "--out",
+    out,
+    "--max-tokens",
+    String(SAMPLED_TOKENS),
+  ];
   const tokensWritten = (): number => sum(linesOf(out).map((line) => line.response_ids!.length));
 
   const product = runProduct("sample", ...flags, "--policy", model, "-n", String(GROUP_SIZE), ...bench.deviceFlags);
