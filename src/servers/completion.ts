@@ -45,7 +45,10 @@ export interface Completion {
 
 /** The data of each event, or the whole body from a server that does not stream. */
 async function* partsOf(reply: IncomingMessage): AsyncGenerator<string> {
-  if (!reply.headers["content-type"]?.includes("event-stream")) return yield (await bodyOf(reply)).toString();
+  if (!reply.headers["content-type"]?.includes("event-stream")) {
+    yield (await bodyOf(reply)).toString();
+    return;
+  }
   const arrived: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
   for await (const text of reply.setEncoding("utf8")) {
