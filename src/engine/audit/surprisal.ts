@@ -38,7 +38,7 @@ export async function surprisalsOf(
     checkFits([...promptIds, ...ids], policy);
   }
   const reader = isBackbone ? null : await openLocalReader(policy, request, reporter);
-  const projection = await VocabularyProjection.load(policy);
+  const projection = await VocabularyProjection.load(policy, reader?.placement);
   const all: Iterable<ResponseStates<Specimen>> | AsyncIterable<ResponseStates<Specimen>> =
     reader?.read(specimens, meter.addTokens) ?? traces;
   for await (const states of all) {
