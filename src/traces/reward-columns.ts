@@ -16,6 +16,7 @@ const NOT_COMPONENTS = ["step", "group", "prompt", "completion", "advantage", "a
 const REWARD_NAME = /reward/i;
 /** Trainers compute in fp32, and some round what they log. */
 const TOLERANCE = 2e-3;
+const SMALL_WEIGHT = 0.1;
 
 type Weights = [string, number][];
 
@@ -98,9 +99,12 @@ export function findRewardColumns(
 
   const taken = `the reward is taken to be ${chosen.map(([name, weight]) => (weight === 1 ? name : `${weight} × ${name}`)).join(" + ")}`;
   const remedy = `Pass the trainer's weights, like --reward-weights ${possible.map((name) => `${name}=1`).join(",")}`;
+  const hasRivals = fitting.length > 1 && possible.some((name) => !REWARD_NAME.test(name));
+  // A column that only moves in step with the others fits with a small weight as well as with none.
+  const mayCount = (name: string): boolean => !names.includes(name) && misfits([...chosen, [name, SMALL_WEIGHT]]) === 0;
   if (chosen.length > 0 && fitting.length === 0) {
     note(`${taken}, which does not give the logged advantages. ${remedy}`);
-  } else if (fitting.length > 1 && total.length === 0 && possible.some((name) => !REWARD_NAME.test(name))) {
+  } else if (!given && total.length === 0 && (hasRivals || possible.some(mayCount))) {
     note(
       `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. ${remedy}`,
     );

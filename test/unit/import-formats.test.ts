@@ -44,6 +44,18 @@ describe("TRL's own files", () => {
     ]);
     await expect(written("trl", { rewardWeights: { typo: 1 } })).rejects.toThrow('a weight for "typo"');
   });
+
+  it.each(["format_reward", "format"])("warn of leaving out %s only if it may have had a weight", async (name) => {
+    const rows = (second) =>
+      [1, 0, 0].map((accuracy, at) => ({
+        ...{ step: 1, prompt: "p", completion: `c${at}`, accuracy_reward: accuracy, [name]: second[at] },
+        advantage: accuracy ? 0.5 : -0.25,
+      }));
+    expect((await read(rows([0, 1, 1]))).warnings).toEqual([
+      expect.stringMatching(/taken to be accuracy_reward, though .*--reward-weights/),
+    ]);
+    expect((await read(rows([0, 1, 0]))).warnings).toEqual([]);
+  });
 });
 
 describe("Inspect's own logs", () => {
