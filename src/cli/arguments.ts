@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { RewardWeights } from "../traces/components";
+import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/components";
 import { FORMATS } from "../traces/formats";
 import type { LayoutOptions } from "../traces/layout";
 
@@ -24,10 +24,9 @@ function collectField(text: string, earlier: Record<string, string> = {}): Recor
 }
 
 function parseWeights(text: string): RewardWeights {
-  const items = text.split(",").map((item) => item.split("=").map((part) => part.trim()));
-  const weightOf = numberWhere(() => true, "numbers like 1,0.5, or names with numbers like accuracy=1,format=0.5");
-  if (items.every((item) => item.length === 1)) return items.map(([weight]) => weightOf(weight!));
-  return Object.fromEntries(items.map(([name, ...weight]) => [name!, weightOf(weight.join("="))]));
+  const weights = weightsIn(text);
+  if (!weights) throw new InvalidArgumentError(`It must be ${WEIGHTS_FORM}.`);
+  return weights;
 }
 
 export interface LayoutFlags {

@@ -4,7 +4,9 @@ import { UserError } from "../common/errors";
 import type { Both } from "../compare/pairing";
 import { STAGE_NAMES, STAGES, type Stage } from "../inspect/funnel";
 import { WHOLE_TABLE } from "../inspect/table";
+import { runName } from "../runs/run";
 import { COLOURINGS, colouringsFor } from "../views/display";
+import { asLabelText } from "../views/escape";
 import type { TraceAddress } from "../views/panel/protocol";
 import { stemOfRun, type Exporter } from "./exporter";
 import { pathsOf, runKeyOf } from "./open-runs";
@@ -46,6 +48,12 @@ function selectedText(): string {
   return text;
 }
 
+async function pickOpenRun(runs: string[]): Promise<string> {
+  if (runs.length === 0) throw new UserError("No run is open.");
+  const options = runs.map((run) => ({ label: asLabelText(runName(pathsOf(run))), choose: () => run }));
+  return runs.length === 1 ? runs[0]! : pick("Which run should be closed?", "Its files stay as they are.", options);
+}
+
 /** The editor learns of extensions' walkthroughs only once it has been asked for one, and shows its own meanwhile. */
 async function openWalkthrough(): Promise<void> {
   const open = (): Thenable<unknown> =>
@@ -69,12 +77,13 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.openAsOneRun": onFiles(async (_, files) =>
       navigator.openRun(runKeyOf(await pickRollouts("Open the shards or steps of one run", files))),
     ),
-    "merciLens.chooseFields": onFiles(async (_, files) => {
-      const paths = await pickRollouts("Whose fields should be chosen?", files);
-      await layouts.choose(paths);
+    "merciLens.changeReading": onFiles(async (_, files) => {
+      const paths = await pickRollouts("Which rollouts should be read another way?", files);
+      await layouts.change(paths);
       await navigator.openRun(runKeyOf(paths));
     }),
-    "merciLens.closeRun": (row: Row) => navigator.closeRun(row.run),
+    // The side bar passes no row while it is being refreshed.
+    "merciLens.closeRun": async (row?: Row) => navigator.closeRun(row?.run ?? (await pickOpenRun(parts.runs.keys))),
     "merciLens.openTrace": (address: TraceAddress) => navigator.openTrace(address),
     "merciLens.scoreFile": onFiles(score),
     "merciLens.replay": onFiles(replay),

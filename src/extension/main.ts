@@ -8,7 +8,7 @@ import { Layouts } from "./layouts";
 import { Messages } from "./messages";
 import { Navigator } from "./navigator";
 import { OpenRuns } from "./open-runs";
-import { createAuditBoard } from "./panels/audit";
+import { AuditBoard } from "./panels/audit";
 import { ComparisonBoard } from "./panels/comparison";
 import { InspectorPanel } from "./panels/inspector";
 import { SeenBeforeFinder } from "./panels/seen-before";
@@ -58,8 +58,8 @@ export function activate(context: vscode.ExtensionContext): void {
       ...{ choices, drafts, exporter, layouts, messages, navigator, panel, runs, seen, sheets, viewpoint },
       jobs: own(new JobRunner(messages)),
       equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),
-      auditBoard: own(createAuditBoard(assets, exporter, messages)),
-      comparisonBoard: own(new ComparisonBoard(assets, runs, viewpoint, navigator, exporter, messages)),
+      auditBoard: own(new AuditBoard(assets, state, exporter, messages)),
+      comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewpoint, navigator, exporter, messages)),
       exampleRun: bundled("example", "example.merci.jsonl"),
       examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
     }),

@@ -3,7 +3,10 @@ import { Cancelled, expectedFailure, messageOf } from "../common/errors";
 import { asNotificationText } from "../views/escape";
 import { openSettings, SECTION } from "./settings";
 
-const [SHOW_LOG, OPEN_SETTINGS] = ["Show Log", "Open Settings"];
+const [SHOW_LOG, OPEN_SETTINGS, CHANGE_READING] = ["Show Log", "Open Settings", "Change How It Is Read…"];
+
+/** Imports name the command line's flags as their remedies. */
+const isAboutReading = (message: string): boolean => /--(?:field|format|reward-weights|eval-filter)\b/.test(message);
 
 /** Notifications, and the log that holds them in full. */
 export class Messages implements vscode.Disposable {
@@ -14,12 +17,13 @@ export class Messages implements vscode.Disposable {
     void vscode.window.showInformationMessage(asNotificationText(message));
   }
 
-  /** One notification, however many warnings there are. */
-  warn(warnings: readonly string[]): void {
+  /** One notification, however many warnings there are. `run` is the one that they are about. */
+  warn(warnings: readonly string[], run?: string): void {
     if (warnings.length === 0) return;
     for (const warning of warnings) this.log.appendLine(`warning: ${warning}`);
     const more = warnings.length > 1 ? ` (${warnings.length - 1} more in the log.)` : "";
-    this.follow(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), SHOW_LOG));
+    const actions = warnings.some(isAboutReading) ? [CHANGE_READING, SHOW_LOG] : [SHOW_LOG];
+    this.follow(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), ...actions), run);
   }
 
   /** What the user cancelled is no failure. */
@@ -28,7 +32,11 @@ export class Messages implements vscode.Disposable {
     const expected = expectedFailure(error);
     this.log.appendLine(`error: ${expected ?? (error as Error).stack ?? String(error)}`);
     const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
-    const action = message.includes(`${SECTION}.`) ? OPEN_SETTINGS : SHOW_LOG;
+    const action = message.includes(`${SECTION}.`)
+      ? OPEN_SETTINGS
+      : isAboutReading(message)
+        ? CHANGE_READING
+        : SHOW_LOG;
     this.follow(vscode.window.showErrorMessage(asNotificationText(message), action));
   }
 
@@ -37,8 +45,13 @@ export class Messages implements vscode.Disposable {
     work.then(undefined, (error: unknown) => this.fail(error));
   }
 
-  private follow(choice: Thenable<string | undefined>): void {
-    void choice.then((chosen) => (chosen === OPEN_SETTINGS ? openSettings() : chosen && this.log.show()));
+  private follow(choice: Thenable<string | undefined>, run?: string): void {
+    const actions: Record<string, () => unknown> = {
+      [SHOW_LOG]: () => this.log.show(),
+      [OPEN_SETTINGS]: openSettings,
+      [CHANGE_READING]: () => vscode.commands.executeCommand("merciLens.changeReading", run && { kind: "run", run }),
+    };
+    void choice.then((chosen) => chosen && actions[chosen]!());
   }
 
   dispose(): void {

@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import { RunReader } from "../engine/reader/client";
-import { groupHolding } from "../runs/run";
+import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
 import { subjectOf, type Subject } from "../views/subject";
+import { asFlags } from "./layout-pickers";
 import type { Layouts } from "./layouts";
 import type { Messages } from "./messages";
 import type { Viewpoint } from "./viewpoint";
@@ -33,6 +34,7 @@ export class OpenRuns implements vscode.Disposable {
     private readonly messages: Messages,
   ) {
     this.watcher = viewpoint.onDidChange(() => this.changed.fire());
+    void this.setKeys(this.keys);
   }
 
   get keys(): string[] {
@@ -46,7 +48,7 @@ export class OpenRuns implements vscode.Disposable {
         this.forget(run);
         return this.get(run);
       });
-      if (!this.keys.includes(run)) await this.state.update(STATE_KEY, [...this.keys, run]);
+      if (!this.keys.includes(run)) await this.setKeys([...this.keys, run]);
       return reader;
     } finally {
       this.changed.fire();
@@ -55,10 +57,7 @@ export class OpenRuns implements vscode.Disposable {
 
   async close(run: string): Promise<void> {
     this.forget(run);
-    await this.state.update(
-      STATE_KEY,
-      this.keys.filter((other) => other !== run),
-    );
+    await this.setKeys(this.keys.filter((other) => other !== run));
     this.changed.fire();
   }
 
@@ -79,13 +78,23 @@ export class OpenRuns implements vscode.Disposable {
     return address.beside ? { ...subject, beside: await this.locate(address.beside) } : subject;
   }
 
+  private async setKeys(keys: string[]): Promise<void> {
+    void vscode.commands.executeCommand("setContext", "merciLens.hasRun", keys.length > 0);
+    await this.state.update(STATE_KEY, keys);
+  }
+
   private start(run: string): void {
     const paths = pathsOf(run);
+    const layout = this.layouts.of(paths);
+    // These change the rewards, and may have been chosen long ago.
+    if (layout.rewardWeights ?? layout.filter ?? layout.format) {
+      this.messages.inform(`${runName(paths)} is read with ${asFlags(layout)}.`);
+    }
     const reader = new RunReader(
-      { paths, layout: this.layouts.of(paths) },
+      { paths, layout },
       {
         changed: () => this.keys.includes(run) && this.announceGrowth(),
-        warn: (warnings) => this.messages.warn(warnings),
+        warn: (warnings) => this.messages.warn(warnings, run),
         stopped: (error, isStale) => {
           if (!isStale) return this.messages.fail(error);
           vscode.window.setStatusBarMessage("Merci Lens: a run's files changed, so it was read again.", 5000);

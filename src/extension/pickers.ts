@@ -39,6 +39,17 @@ export async function askForText(title: string, placeHolder: string, password = 
   return (await answerTo(vscode.window.showInputBox(box))).trim();
 }
 
+/** Text that `read` makes no value of is refused as it is typed. */
+export async function askForValue<Value>(
+  title: string,
+  form: string,
+  read: (text: string) => Value | undefined,
+): Promise<Value> {
+  const validateInput = (text: string): string | null => (read(text) === undefined ? `It must be ${form}.` : null);
+  const box = { title, placeHolder: form, ignoreFocusOut: true, validateInput };
+  return read(await answerTo(vscode.window.showInputBox(box)))!;
+}
+
 export async function findInWorkspace(pattern: string, wanted?: (path: string) => boolean): Promise<string[]> {
   const found = await vscode.workspace.findFiles(pattern, "**/{node_modules,.*}/**", MAX_SEARCHED);
   return found

@@ -10,6 +10,18 @@ import type { Note } from "./quirks";
 /** By name, or in the order of the components. A component with no weight is left out of the reward. */
 export type RewardWeights = Record<string, number> | number[];
 
+export const WEIGHTS_FORM = "numbers like 1,0.5, or names with numbers like accuracy=1,format=0.5";
+
+/** Undefined unless the text has the WEIGHTS_FORM. */
+export function weightsIn(text: string): RewardWeights | undefined {
+  const items = text.split(",").map((item) => item.split("=").map((part) => part.trim()));
+  const weights = items.map((item) => (item.at(-1) === "" ? NaN : Number(item.at(-1))));
+  if (!weights.every(Number.isFinite)) return undefined;
+  if (items.every((item) => item.length === 1)) return weights;
+  if (items.some((item) => item.length !== 2)) return undefined;
+  return Object.fromEntries(items.map(([name], index) => [name!, weights[index]!]));
+}
+
 /** It would spoil every record alike, so it ends the import. */
 export class WrongWeights extends UserError {}
 

@@ -67,6 +67,13 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.screenshot("over-training");
   });
 
+  it("comes back at that step after a window reload", async () => {
+    const before = await cellsOf(board, "figures");
+    await editor.reload();
+    board = await editor.board();
+    await soon(() => cellsOf(board, "figures")).toEqual(before);
+  });
+
   it("opens a prompt's two traces side by side, on one colour scale", async () => {
     await board.locator("#novelty-moved tbody tr").first().click();
     const columns = editor.page.locator(".editor-group-container .view-lines");

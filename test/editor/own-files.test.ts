@@ -33,6 +33,11 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       traceFor(at, { group: `g${at >> 1}`, prompt: `p${at >> 1}`, reward: at % 2 }),
     );
     const clear = () => editor.command("Notifications: Clear All Notifications");
+    const answer = async (title, text) => {
+      await editor.page.locator(".quick-input-title", { hasText: title }).waitFor();
+      await editor.page.locator(".quick-input-box input").fill(text);
+      await editor.page.keyboard.press("Enter");
+    };
     let editor;
 
     beforeAll(async () => {
@@ -40,6 +45,11 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       write("training/1.jsonl", step(1));
       write("prompts.jsonl", [{ question: "What is 2 + 2?", answer: "4" }]);
       write("odd.jsonl", odd("Because it is so"));
+      write("weighed.jsonl", [
+        { step: 1, prompt: "p", completion: "Right", accuracy_reward: 1, format_reward: 0, advantage: 0.5 },
+        { step: 1, prompt: "p", completion: "Tidy", accuracy_reward: 0, format_reward: 1, advantage: -0.25 },
+        { step: 1, prompt: "p", completion: "Neat", accuracy_reward: 0, format_reward: 1, advantage: -0.25 },
+      ]);
       write("odder.jsonl", odd("Because of the tides"));
       write(
         "seen.jsonl",
@@ -88,6 +98,29 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await soon(() => editor.text()).toMatch(/Trace 1 of 2.*reward 1.*Why\?.*Because it is so/);
       await editor.rightClick("odder.jsonl", "Open Run");
       await soon(() => editor.text()).toContain("Because of the tides");
+    });
+
+    it("takes reward weights where a warning asks for them, and forgets wrong ones", async () => {
+      const change = (text) => editor.notification(text).getByRole("button", { name: "Change How It Is Read" }).click();
+      await editor.rightClick("weighed.jsonl", "Open Run");
+      await change("does not show which of 2 columns are rewards");
+      await editor.page.getByText("--eval-filter").waitFor();
+      await editor.screenshot("reading-options");
+      await editor.pick("Weigh");
+      await answer("reward weights", "0.875,");
+      await editor.page.getByText("It must be numbers like").waitFor();
+      await answer("reward weights", "0.875,0.125");
+      await soon(() => editor.text()).toMatch(/reward 0\.875.*Right/);
+      await editor.notification("weighed.jsonl is read with --reward-weights 0.875,0.125.").waitFor();
+
+      await editor.rightClick("weighed.jsonl", "Change How It Is Read");
+      await editor.pick("Weigh");
+      await answer("reward weights", "style=1");
+      await change('there is a weight for "style"');
+      await editor.pick("weighed.jsonl");
+      await editor.pick("Forget");
+      await soon(() => editor.text()).toMatch(/reward 1\b.*Right/);
+      await clear();
     });
 
     it("scores the open group first, and stays on its trace when the run is whole", async () => {
@@ -163,6 +196,11 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await soon(() => board.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
       expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);
       await editor.screenshot("audit");
+      await editor.reload();
+      await soon(() => editor.text()).toContain("in group g45");
+      await editor.page.getByRole("tab", { name: /^Audit/ }).click();
+      const restored = await editor.board();
+      await soon(() => restored.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
     });
 
     it.runIf(process.platform === "linux")(
@@ -180,11 +218,6 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
         const ofWorkspace = await serve({});
         editor.configure({ "merciLens.server.sampling": ofWorkspace.url });
         editor.configureMachine({ "merciLens.server.sampling": server.url, "merciLens.device": "cpu" });
-        const answer = async (title, text) => {
-          await editor.page.locator(".quick-input-title", { hasText: title }).waitFor();
-          await editor.page.locator(".quick-input-box input").fill(text);
-          await editor.page.keyboard.press("Enter");
-        };
         await editor.showView("Merci Lens");
         await soon(() => editor.page.locator('.statusbar [aria-label*="Device: cpu"]').count()).toBeGreaterThan(0);
         await editor.rightClick("prompts.jsonl", "Sample Answers");

@@ -125,8 +125,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   });
 
   it("comes back after a window reload", async () => {
-    await editor.command("Developer: Reload Window");
-    await editor.page.waitForEvent("load");
+    await editor.reload();
     await editor.panel.locator("#bonus-5.selected").waitFor();
     await soon(async () => (await editor.find("kept"))[0]?.line).toBe("underline solid");
   });
@@ -179,19 +178,30 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   it("colours the end of a 32,768-token trace", async () => {
     await editor.rightClick("long.merci.jsonl", "Open Run");
     await soon(() => editor.text()).toContain(" w10");
-    await editor.lines.click({ position: { x: 5, y: 5 } });
+    await editor.command("View: Focus First Editor Group");
     await editor.page.keyboard.press("Control+End");
     await soon(async () => (await editor.find("END"))[0]?.opacity).toBeGreaterThan(0);
   });
 
-  it("closes a run, and names the cause when one cannot be read", async () => {
-    await editor.command("Merci Lens: Open the Example");
-    await editor.row(/^example/).hover();
-    await editor
-      .row(/^example/)
-      .getByRole("button", { name: "Close Run" })
-      .click();
-    await editor.row(/^example/).waitFor({ state: "detached" });
+  it("closes the run that is named, or asks which", async () => {
+    await editor.command("Merci Lens: Close Run");
+    await editor.pick("odd.merci.jsonl");
+    await editor.row(/^odd/).waitFor({ state: "detached" });
+    await editor.row(/^example/).waitFor();
+    // A click that meets a refresh of the side bar brings the question too, and is then tried again.
+    await soon(async () => {
+      await editor.page.keyboard.press("Escape");
+      await editor.row(/^example/).hover();
+      await editor
+        .row(/^example/)
+        .getByRole("button", { name: "Close Run" })
+        .click();
+      return editor.row(/^example/).waitFor({ state: "detached", timeout: 5000 });
+    }).toBeUndefined();
+    await editor.row(/^long/).waitFor();
+  });
+
+  it("names the cause when a run cannot be read", async () => {
     await editor.rightClick("broken.merci.jsonl", "Open Run");
     expect(await editor.notification("broken.merci.jsonl").innerText()).toContain("line 1: it is not valid JSON");
   });

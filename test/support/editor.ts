@@ -89,6 +89,18 @@ export async function launchEditor(home, workspace) {
   }
 }
 
+const BRIEFLY = { timeout: 4000 };
+
+async function retried(attempt) {
+  for (let triesLeft = 5; ; triesLeft--) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (triesLeft === 0) throw error;
+    }
+  }
+}
+
 class Editor {
   consoleErrors = [];
 
@@ -103,7 +115,7 @@ class Editor {
 
   /** The audit's or the comparison's page, whichever is showing. */
   async board() {
-    for (;;) {
+    for (const deadline = Date.now() + 60_000; Date.now() < deadline;) {
       for (const frame of this.page.frames()) {
         if (
           await frame
@@ -115,6 +127,7 @@ class Editor {
       }
       await this.page.waitForTimeout(200);
     }
+    throw new Error("Neither an audit nor a comparison is showing.");
   }
 
   get lines() {
@@ -151,35 +164,35 @@ class Editor {
     await this.pick(title);
   }
 
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+  }
+
   async pick(label) {
     await this.page.locator(".quick-input-list .monaco-list-row:visible").filter({ hasText: label }).first().click();
   }
 
   /** From one of the panel's drop-downs. */
-  async choose(id, option) {
+  choose(id, option) {
     // The reply to the last action may redraw the panel, which closes the list.
-    for (let triesLeft = 4; ; triesLeft--) {
+    return retried(async () => {
       await this.panel.locator(`#${id}`).click();
-      try {
-        return await this.panel.getByRole("option", { name: option }).click({ timeout: 3000 });
-      } catch (error) {
-        if (triesLeft === 0) throw error;
-      }
-    }
+      await this.panel.getByRole("option", { name: option }).click(BRIEFLY);
+    });
   }
 
   async rightClick(file, action) {
-    await this.showView("Explorer");
     const row = this.page.getByRole("treeitem", { name: file, exact: true });
-    // The explorer may be taking in new files, and then the rows move under the pointer.
-    do {
+    // New files move the rows under the pointer, and a trace that has just opened brings our side bar back.
+    await retried(async () => {
       await this.page.keyboard.press("Escape");
-      await row.click({ button: "right" });
-      await this.page.getByRole("menuitem", { name: "Copy Path" }).first().waitFor();
-    } while (!(await row.getAttribute("class")).includes("focused"));
-    await this.page.getByRole("menuitem", { name: "Merci Lens" }).hover();
-    const item = this.page.getByRole("menuitem", { name: action });
-    await item.hover();
+      await this.showView("Explorer");
+      await row.click({ button: "right", ...BRIEFLY });
+      await this.page.getByRole("menuitem", { name: "Copy Path" }).first().waitFor(BRIEFLY);
+      if (!(await row.getAttribute("class", BRIEFLY)).includes("focused")) throw new Error(`The click missed ${file}.`);
+      await this.page.getByRole("menuitem", { name: "Merci Lens" }).hover(BRIEFLY);
+      await this.page.getByRole("menuitem", { name: action }).hover(BRIEFLY);
+    });
     await this.page.keyboard.press("Enter");
   }
 

@@ -2,16 +2,31 @@ import * as vscode from "vscode";
 import type { BoardModel, FromBoard } from "../../views/board";
 import { pageFor } from "./html";
 
+export type BoardRequest = Exclude<FromBoard, { type: "ready" }>;
+
+interface Owner {
+  serve: (message: BoardRequest) => void;
+  /** The editor has brought the page back after a restart, and it needs its model. */
+  restore: () => void;
+}
+
 /** A webview that draws one model, such as an audit, and passes on what the user asks for in it. */
 export class Board implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
-  model: BoardModel | undefined;
+  private model: BoardModel | undefined;
+  private readonly viewType: string;
+  private readonly serializer: vscode.Disposable;
 
   constructor(
     private readonly title: string,
     private readonly assets: vscode.Uri,
-    private readonly onRequest: (message: Exclude<FromBoard, { type: "ready" }>) => void,
-  ) {}
+    private readonly owner: Owner,
+  ) {
+    this.viewType = `merciLens.${title.toLowerCase()}`;
+    this.serializer = vscode.window.registerWebviewPanelSerializer(this.viewType, {
+      deserializeWebviewPanel: (panel) => Promise.resolve(this.restore(panel)),
+    });
+  }
 
   get isOpen(): boolean {
     return this.panel !== undefined;
@@ -19,16 +34,7 @@ export class Board implements vscode.Disposable {
 
   show(model: BoardModel): void {
     if (this.panel) this.panel.reveal();
-    else {
-      const options = { enableScripts: true, localResourceRoots: [this.assets] };
-      const viewType = `merciLens.${this.title.toLowerCase()}`;
-      this.panel = vscode.window.createWebviewPanel(viewType, this.title, vscode.ViewColumn.One, options);
-      this.panel.webview.html = pageFor(this.panel.webview, this.assets, "board");
-      this.panel.webview.onDidReceiveMessage((message: FromBoard) =>
-        message.type === "ready" ? void this.panel?.webview.postMessage(this.model) : this.onRequest(message),
-      );
-      this.panel.onDidDispose(() => (this.panel = undefined));
-    }
+    else this.adopt(vscode.window.createWebviewPanel(this.viewType, this.title, vscode.ViewColumn.One));
     this.update(model);
   }
 
@@ -38,7 +44,23 @@ export class Board implements vscode.Disposable {
     this.model = model;
   }
 
+  private restore(panel: vscode.WebviewPanel): void {
+    if (this.panel) return void panel.dispose();
+    this.adopt(panel);
+    this.owner.restore();
+  }
+
+  private adopt(panel: vscode.WebviewPanel): void {
+    this.panel = panel;
+    panel.webview.options = { enableScripts: true, localResourceRoots: [this.assets] };
+    panel.webview.html = pageFor(panel.webview, this.assets, "board");
+    panel.webview.onDidReceiveMessage((message: FromBoard) =>
+      message.type === "ready" ? void panel.webview.postMessage(this.model) : this.owner.serve(message),
+    );
+    panel.onDidDispose(() => (this.panel = undefined));
+  }
+
   dispose(): void {
-    this.panel?.dispose();
+    this.serializer.dispose();
   }
 }

@@ -3,15 +3,20 @@ import { Cancelled, expectedFailure } from "../../common/errors";
 import { describeProgress, type Progress } from "../../common/reporter";
 import { both, type Both } from "../../compare/pairing";
 import { describeSettings } from "../../runs/notes";
-import type { FromBoard } from "../../views/board";
 import type { Exporter } from "../exporter";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
 import type { OpenRuns } from "../open-runs";
 import type { Viewpoint } from "../viewpoint";
-import { Board } from "./board";
+import { Board, type BoardRequest } from "./board";
 
-const TOPIC = "comparison";
+const [TOPIC, STATE_KEY] = ["comparison", "comparison"];
+const WAITING = { kind: "message", text: "Comparing…" } as const;
+
+interface Shown {
+  sides: Both<string>;
+  step: number | null;
+}
 
 /** The comparison of two open runs, which follows them as they grow and as the settings move. */
 export class ComparisonBoard implements vscode.Disposable {
@@ -20,17 +25,24 @@ export class ComparisonBoard implements vscode.Disposable {
 
   private readonly board: Board;
   private readonly owned: vscode.Disposable;
-  private shown: { sides: Both<string>; step: number | null } | undefined;
+  private shown: Shown | undefined;
 
   constructor(
     assets: vscode.Uri,
+    private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
     private readonly viewpoint: Viewpoint,
     private readonly navigator: Navigator,
     private readonly exporter: Exporter,
     messages: Messages,
   ) {
-    this.board = new Board("Comparison", assets, (message) => messages.attempt(this.serve(message)));
+    this.board = new Board("Comparison", assets, {
+      serve: (message) => messages.attempt(this.serve(message)),
+      restore: () => {
+        this.board.update(WAITING);
+        messages.attempt(this.turnTo(state.get<Shown>(STATE_KEY)));
+      },
+    });
     this.owned = vscode.Disposable.from(
       this.board,
       this.rescoreWanted,
@@ -41,9 +53,13 @@ export class ComparisonBoard implements vscode.Disposable {
   async show(sides: Both<string>): Promise<void> {
     this.shown = undefined;
     for (const run of new Set(sides)) await this.runs.open(run);
-    this.shown = { sides, step: null };
-    this.board.show({ kind: "message", text: "Comparing…" });
-    await this.update();
+    this.board.show(WAITING);
+    await this.turnTo({ sides, step: null });
+  }
+
+  private async turnTo(shown: Shown | undefined): Promise<void> {
+    this.shown = shown;
+    await Promise.all([this.state.update(STATE_KEY, shown), this.update()]);
   }
 
   private async update(): Promise<void> {
@@ -69,7 +85,7 @@ export class ComparisonBoard implements vscode.Disposable {
     }
   }
 
-  private async serve(message: Exclude<FromBoard, { type: "ready" }>): Promise<void> {
+  private async serve(message: BoardRequest): Promise<void> {
     if (!this.shown) return;
     const { sides } = this.shown;
     switch (message.type) {
@@ -77,11 +93,9 @@ export class ComparisonBoard implements vscode.Disposable {
         return this.navigator.openPair(both((side) => ({ run: sides[side], trace: message.traces[side] })));
       case "openStep":
         if (message.side !== undefined) await this.navigator.revealStep(sides[message.side], message.step);
-        if (message.narrows) this.shown = { sides, step: message.step };
-        return this.update();
+        return message.narrows ? this.turnTo({ sides, step: message.step }) : this.update();
       case "swap":
-        this.shown = { ...this.shown, sides: [sides[1], sides[0]] };
-        return this.update();
+        return this.turnTo({ ...this.shown, sides: [sides[1], sides[0]] });
       case "rescore":
         return this.rescoreWanted.fire(sides);
       case "export":

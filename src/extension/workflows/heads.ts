@@ -74,5 +74,5 @@ export async function auditHead(tools: Tools, files: string[]): Promise<void> {
   const audit = await layouts.asking(inputs, (layout) =>
     equipment.asking({ ...request, layout }, (answered) => jobs.run("audit", answered)),
   );
-  auditBoard.show({ kind: "audit", audit });
+  await auditBoard.show(audit);
 }

@@ -4,7 +4,7 @@ import type { Layouts } from "../layouts";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
 import type { OpenRuns } from "../open-runs";
-import type { Board } from "../panels/board";
+import type { AuditBoard } from "../panels/audit";
 import type { ComparisonBoard } from "../panels/comparison";
 import type { Drafts } from "../trace/drafts";
 import type { Sheets } from "../trace/sheets";
@@ -12,7 +12,7 @@ import type { Equipment } from "./equipment";
 
 /** What workflows use. A workflow is the questions that lead up to a job, and what follows it. */
 export interface Tools {
-  auditBoard: Board;
+  auditBoard: AuditBoard;
   choices: Choices;
   comparisonBoard: ComparisonBoard;
   drafts: Drafts;

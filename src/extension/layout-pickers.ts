@@ -1,0 +1,111 @@
+import { basename } from "node:path";
+import { WEIGHTS_FORM, weightsIn } from "../traces/components";
+import { FIELD_NAMES, type FieldName } from "../traces/fields";
+import { FORMATS } from "../traces/formats";
+import type { Suggestions } from "../traces/import";
+import type { LayoutOptions } from "../traces/layout";
+import { asLabelText } from "../views/escape";
+import { askForText, askForValue, pick, type Option } from "./pickers";
+
+export type Fields = Record<string, string>;
+
+/** Each is one question, which any of its fields may answer. */
+const QUESTIONS: [fields: FieldName[], what: string][] = [
+  [["response"], "the model's response"],
+  [["messages", "question", "prompt"], "the prompt"],
+  [["reward"], "the reward"],
+  [["group"], "the group's name (without one, traces are grouped by prompt)"],
+  [["step"], "the training step"],
+];
+
+export async function pickFields(path: string, suggestions: Suggestions): Promise<Fields> {
+  const chosen: Fields = {};
+  for (const [fields, what] of QUESTIONS) {
+    const isNeeded = fields[0] === "response";
+    const offered = fields.flatMap((field) => (suggestions[field] ?? []).map((one) => ({ field, ...one })));
+    const options = offered
+      .filter((one, at) => offered.findIndex((other) => other.path === one.path) === at)
+      .filter((one) => !Object.values(chosen).includes(one.path))
+      .map(({ field, path: found, preview }): Option<Fields> => ({
+        label: asLabelText(found),
+        detail: asLabelText(preview),
+        choose: () => ({ [field]: found }),
+      }));
+    if (options.length === 0 && !["response", "messages", "reward"].includes(fields[0]!)) continue;
+    const title = `Which field of ${basename(path)} is ${what}?`;
+    const typed = async (): Promise<Fields> => ({ [fields.at(-1)!]: await askForText(title, "a.b[].c") });
+    const others: Option<Fields>[] = [
+      { label: "$(edit) Another path…", choose: typed },
+      ...(isNeeded ? [] : [{ label: "$(circle-slash) None", choose: () => ({}) }]),
+    ];
+    Object.assign(chosen, await pick(title, "Files of this shape will be read the same way.", [...options, ...others]));
+  }
+  return chosen;
+}
+
+/** The choices as the flags that make them, since the messages of an import name those. */
+export function asFlags({ fields = {}, rewardWeights, filter, format }: LayoutOptions): string {
+  const pairs = (values: object): string[] => Object.entries(values).map(([name, value]) => `${name}=${value}`);
+  const weights = rewardWeights && (Array.isArray(rewardWeights) ? rewardWeights : pairs(rewardWeights));
+  return [
+    ...pairs(fields).map((pair) => `--field ${pair}`),
+    weights && `--reward-weights ${weights.join(",")}`,
+    filter && `--eval-filter ${filter}`,
+    format && `--format ${format}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function pickName(title: string, names: readonly string[]): Promise<string> {
+  return pick(
+    title,
+    "",
+    names.map((label) => ({ label, choose: () => label })),
+  );
+}
+
+/** The options after one change. `likelyFields` asks about each field in turn. */
+export function pickChange(
+  path: string,
+  now: LayoutOptions,
+  likelyFields: () => Promise<Fields>,
+): Promise<LayoutOptions> {
+  const oneField = async (): Promise<LayoutOptions> => {
+    const name = await pickName("Which field?", FIELD_NAMES);
+    return { fields: { ...now.fields, [name]: await askForText(`Where is the ${name}?`, "a.b[].c") } };
+  };
+  const changes: [label: string, flag: string, ask: () => Promise<LayoutOptions>][] = [
+    [
+      "Weigh the reward's components…",
+      "--reward-weights",
+      async () => ({ rewardWeights: await askForValue("The trainer's reward weights", WEIGHTS_FORM, weightsIn) }),
+    ],
+    ["Choose among the likely fields…", "--field", async () => ({ fields: await likelyFields(), format: undefined })],
+    ["Say where one field is…", "--field", oneField],
+    [
+      "Name the format…",
+      "--format",
+      async () => ({
+        format: await pickName(
+          "Which format?",
+          FORMATS.map(({ name }) => name),
+        ),
+      }),
+    ],
+    [
+      "Take the rewards of another lm-eval filter…",
+      "--eval-filter",
+      async () => ({ filter: await askForText("Which filter?", "flexible-extract") }),
+    ],
+  ];
+  const chosen = asFlags(now);
+  return pick<LayoutOptions>(`How should ${basename(path)} be read?`, chosen || "It is recognised from its content.", [
+    ...changes.map(([label, description, ask]) => ({
+      label,
+      description,
+      choose: async () => ({ ...now, ...(await ask()) }),
+    })),
+    ...(chosen ? [{ label: "Forget these choices", choose: () => ({}) }] : []),
+  ]);
+}
