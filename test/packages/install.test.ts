@@ -17,16 +17,22 @@ env.PATH = process.env.PATH.split(":")
 
 const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
 
-function tarball() {
-  const folder = freshProfile();
-  return join(folder, run(ROOT, "npm", "pack", "--silent", "--pack-destination", folder).trim());
-}
-
-/** A repository of the files as they stand, committed or not. */
-function gitUrl() {
+/** The files as they stand, committed or not. Some versions of npm rebuild `dist` to pack it, and other tests are using ours. */
+function copyOfCheckout() {
   const folder = freshProfile();
   const files = run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0");
   for (const file of files) if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(folder, file));
+  return folder;
+}
+
+function tarball() {
+  const folder = copyOfCheckout();
+  cpSync(join(ROOT, "dist"), join(folder, "dist"), { recursive: true });
+  return join(folder, run(folder, "npm", "pack", "--silent").trim().split("\n").at(-1));
+}
+
+function gitUrl() {
+  const folder = copyOfCheckout();
   const git = (...args) => run(folder, "git", "-c", "user.name=Test", "-c", "user.email=test@example.com", ...args);
   git("init");
   git("add", ".");
