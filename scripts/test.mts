@@ -1,5 +1,6 @@
 /** Every check. What could not run is listed at the end; with CI=true that is a failure instead. */
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { constants, setPriority } from "node:os";
 import { join } from "node:path";
 import { x as execute } from "tinyexec";
 import { pythonForChecks } from "./python.mts";
@@ -9,20 +10,23 @@ import { makeVsix } from "./vsix.mts";
 type Step = [title: string, command: string, args: string[], cwd?: string];
 
 const skipLog = join(ROOT, "out", "skipped.txt");
+const failed: string[] = [];
 
-/** Stops at the first failure. Steps that run beside others print when they end, so that their lines do not mix. */
-async function passes(steps: Step[], { isBeside = false } = {}): Promise<boolean> {
+/**
+ * Stops at the first failure. Steps in the background take only idle time, so that the editor stays quick enough for
+ * its tests, and print when they end.
+ */
+async function inTurn(steps: Step[], { inBackground = false } = {}): Promise<void> {
   for (const [title, command, args, cwd = ROOT] of steps) {
-    if (!isBeside) console.log(`\n== ${title}`);
-    const { exitCode, stdout, stderr } = await execute(command, args, {
-      nodeOptions: { cwd, env: { MERCI_SKIP_LOG: skipLog }, stdio: isBeside ? "pipe" : "inherit" },
+    if (!inBackground) console.log(`\n== ${title}`);
+    const running = execute(command, args, {
+      nodeOptions: { cwd, env: { MERCI_SKIP_LOG: skipLog }, stdio: inBackground ? "pipe" : "inherit" },
     });
-    if (isBeside) console.log(`\n== ${title}\n${stdout}${stderr}`);
-    if (exitCode === 0) continue;
-    console.error(`Failed: ${title}`);
-    return false;
+    if (inBackground && running.pid) setPriority(running.pid, constants.priority.PRIORITY_LOW);
+    const { exitCode, stdout, stderr } = await running;
+    if (inBackground) console.log(`\n== ${title}\n${stdout}${stderr}`);
+    if (exitCode !== 0) return void failed.push(title);
   }
-  return true;
 }
 
 function pythonSteps(): Step[] {
@@ -49,10 +53,9 @@ writeFileSync(skipLog, "");
 console.log("\n== The VSIX, for the tests");
 await makeVsix();
 
-// Each of these two takes one core.
-const early = await Promise.all([
-  passes(pythonSteps(), { isBeside: true }),
-  passes(
+await Promise.all([
+  inTurn(pythonSteps(), { inBackground: true }),
+  inTurn(
     [
       ["Format", "prettier", ["--check", "--log-level", "warn", "."]],
       ["Lint", "eslint", ["--max-warnings", "0", "."]],
@@ -60,9 +63,11 @@ const early = await Promise.all([
       ["Types of the panel", "tsc", ["--project", "webview"]],
       ["Tests of the packages", "vitest", ["run", "--project", "packages"]],
     ],
-    { isBeside: true },
+    { inBackground: true },
   ),
+  inTurn([["Tests", "vitest", ["run", "--project", "!packages"]]]),
 ]);
-if (!early.every(Boolean) || !(await passes([["Tests", "vitest", ["run", "--project", "!packages"]]]))) process.exit(1);
 
 console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
+console.log(failed.length === 0 ? "Every check passed." : `Failed: ${failed.join("; ")}.`);
+process.exitCode = failed.length === 0 ? 0 : 1;

@@ -219,9 +219,10 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await click("#what-if");
     await click("#tab-why");
     await soon(() => texts("#sentences")).toEqual([expect.stringContaining("because γ is 0")]);
-    await editor.command("Developer: Reload Window");
-    await editor.page.waitForEvent("load");
-    await soon(() => editor.text()).toContain("What-if on gamma");
+    const [heading] = /Trace \d of \d/.exec(await editor.text());
+    await editor.reload();
+    await soon(() => editor.text()).toMatch(new RegExp(`${heading}.*What-if on gamma`));
+    await soon(() => lineUnder("a new idea")).toBe("underline solid");
     await editor.panel.locator("#derivation").waitFor();
     await click("#save");
     await editor.panel.locator("#what-if-banner").waitFor({ state: "detached" });

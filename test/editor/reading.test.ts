@@ -124,12 +124,6 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await soon(drawnBonuses).toEqual(bonuses());
   });
 
-  it("comes back after a window reload", async () => {
-    await editor.reload();
-    await editor.panel.locator("#bonus-5.selected").waitFor();
-    await soon(async () => (await editor.find("kept"))[0]?.line).toBe("underline solid");
-  });
-
   it("shows markup in a trace as text, in notifications, the panel and hovers", async () => {
     await editor.rightClick("odd.merci.jsonl", "Open Run");
     const warning = editor.notification("line 4");

@@ -10,12 +10,13 @@ import { headOf } from "../support/reference";
 
 const model = DEFAULT_MODEL;
 const available = await canUseModel(model, "the audit on a pretrained backbone");
-// The traces that scripts/make_heads.py trained its head on, and those between them.
+// The starts of the traces that scripts/make_heads.py trained its head on, and those between them.
 const [seen, unseen] = [0, 1].map((parity) =>
   fileOf(
     linesOf(EXAMPLE.run)
       .slice(0, 24)
-      .filter((_, index) => index % 2 === parity),
+      .filter((_, index) => index % 2 === parity)
+      .map(({ group, prompt, response }) => ({ group, prompt, response: response.slice(0, 240) })),
   ),
 );
 

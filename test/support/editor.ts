@@ -89,10 +89,10 @@ export async function launchEditor(home, workspace) {
   }
 }
 
-const BRIEFLY = { timeout: 4000 };
+const BRIEFLY = { timeout: 2500 };
 
 async function retried(attempt) {
-  for (let triesLeft = 5; ; triesLeft--) {
+  for (let triesLeft = 9; ; triesLeft--) {
     try {
       return await attempt();
     } catch (error) {

@@ -57,7 +57,9 @@ export class Rewards {
       );
     }
     if (prompts.some((prompt) => !this.references.has(prompt) && namesItsDatabase(prompt.template))) {
-      this.reporter.warn('Prompts with a "db_id" get no SQL reward. Pass --databases, the folder of their databases.');
+      this.reporter.warn(
+        'Prompts with a "db_id" get no SQL reward. Name the folder of their databases with --databases or merciLens.sql.databases.',
+      );
     }
   }
 
