@@ -1,21 +1,25 @@
 /** Scores the example with the real model, and opens it in whatever editor there is. */
 import { randomBytes } from "node:crypto";
-import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { CLI, codeServerEnvironment, EXAMPLE, findProgram, ROOT, runOrExit, succeeds } from "./support.mts";
 import { makeVsix, VSIX } from "./vsix.mts";
 
 const workspace = join(ROOT, "out", "example");
 const run = join(workspace, basename(EXAMPLE.run));
+const settingsFile = join(workspace, ".vscode", "settings.json");
 
 function scoreExample(): void {
   mkdirSync(join(workspace, ".vscode"), { recursive: true });
   const settings = {
     "merciLens.openOnStartup": basename(run),
     "workbench.startupEditor": "none",
+    // The first view should be ours, with no chat pane and no question about the repository above.
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": true,
+    "git.enabled": false,
   };
-  writeFileSync(join(workspace, ".vscode", "settings.json"), JSON.stringify(settings, null, 2));
+  writeFileSync(settingsFile, JSON.stringify(settings, null, 2));
   copyFileSync(EXAMPLE.questions, join(workspace, basename(EXAMPLE.questions)));
   if (succeeds(process.execPath, [CLI, "score", EXAMPLE.run, "--head", EXAMPLE.head, "--out", run, "--force"])) return;
   console.log("\nThe example could not be scored afresh, for the reason above. Using its bundled scores instead.\n");
@@ -33,6 +37,8 @@ function openInCodeServer(codeServer: string): boolean {
   const home = join("out", "code-server");
   const profile = ["--user-data-dir", home, "--extensions-dir", join(home, "extensions")];
   if (!succeeds(codeServer, [...profile, "--install-extension", basename(VSIX), "--force"])) return false;
+  // In a new profile the layout is drawn before the workspace's settings are read.
+  cpSync(settingsFile, join(ROOT, home, "User", "settings.json"), { force: false });
   const password = randomBytes(9).toString("base64url");
   const address = `127.0.0.1:${process.env["PORT"] ?? 8347}`;
   console.log(`\nOpen http://${address}/ and sign in with the password ${password}. Ctrl+C stops the server.\n`);
