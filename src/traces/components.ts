@@ -1,11 +1,8 @@
 import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
-import { readField, type Components } from "./fields";
-import type { Format } from "./formats";
-import { isList, isObject } from "./json";
-import type { Extract } from "./layout";
-import { keyForm } from "./paths";
-import type { Note } from "./quirks";
+import type { Components } from "./fields";
+import { isList } from "./json";
+import { entry, keyForm } from "./paths";
 
 /** By name, or in the order of the components. A component with no weight is left out of the reward. */
 export type RewardWeights = Record<string, number> | number[];
@@ -40,54 +37,11 @@ export function weightsByName(weights: RewardWeights, names: readonly string[]):
 
 /** As in TRL: a component with no value adds nothing, and with no value at all there is no reward. */
 export function weightedSum(parts: Components, weights: readonly [string, number][]): number | undefined {
-  const terms = weights.flatMap(([name, weight]) => (parts[name] === undefined ? [] : [weight * parts[name]]));
+  const terms = weights.flatMap(([name, weight]) => {
+    const part = entry(parts, name);
+    return typeof part === "number" ? [weight * part] : [];
+  });
   return terms.length > 0 ? terms.reduce((sum, term) => sum + term, 0) : undefined;
 }
 
-function totalOf(
-  parts: Components,
-  format: Format,
-  weights: RewardWeights | undefined,
-  note: Note,
-): number | undefined {
-  const names = Object.keys(parts);
-  if (names.length === 0) return undefined;
-  if (weights) return weightedSum(parts, weightsByName(weights, names));
-  if (format.hasRewardColumns)
-    return weightedSum(
-      parts,
-      names.map((name) => [name, 1]),
-    );
-  const named =
-    names.find((name) => /^(?:reward|total|total_reward)$/i.test(name)) ?? names.find((name) => /^score$/i.test(name));
-  if (!named && names.length > 1) {
-    note(
-      `the reward is taken to be "${excerpt(names[0]!, 40)}", the first of ${excerpt(names.join(", "), 200)}. ` +
-        "For another, pass --reward-weights NAME=1",
-    );
-  }
-  return parts[named ?? names[0]!];
-}
-
-/** Makes one number of a reward that came in parts. */
-export function settleReward(
-  extract: Extract,
-  format: Format,
-  weights: RewardWeights | undefined,
-  note: Note,
-): Extract {
-  const { fields, leftovers } = extract;
-  let { reward } = fields;
-  let rewards: Extract["rewards"];
-  if (typeof reward === "object") {
-    const known = Object.entries(reward).filter((part): part is [string, number] => part[1] !== undefined);
-    rewards = known.length > 0 ? Object.fromEntries(known) : undefined;
-    reward = totalOf(reward, format, weights, note);
-  } else if (weights && isObject(leftovers["rewards"])) {
-    reward = totalOf(readField("reward", leftovers["rewards"]) as Components, format, weights, note);
-  } else if (weights && reward !== undefined) {
-    note("its rewards have no components, so --reward-weights does nothing");
-  }
-  const verdict = format.isGraded && !weights ? readField("correct", reward) : undefined;
-  return { ...extract, rewards, fields: { ...fields, reward, correct: fields.correct ?? verdict } };
-}
+export const evenly = (names: readonly string[]): [string, number][] => names.map((name) => [name, 1]);

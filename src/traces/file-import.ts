@@ -10,6 +10,7 @@ import { entry } from "./paths";
 import type { Note } from "./quirks";
 import type { ReadRecord } from "./records";
 import { withRewardColumns } from "./reward-columns";
+import type { RewardRule } from "./reward-rule";
 import { Rows } from "./rows";
 import { Tally } from "./tally";
 import type { Trace } from "./trace";
@@ -36,9 +37,10 @@ export class FileImport {
     readonly path: string,
     private readonly options: LayoutOptions & { following?: boolean | undefined },
     takenGroups: Set<string>,
+    rewardRule: RewardRule,
     private readonly note: Note,
   ) {
-    this.rows = new Rows(path, options, note);
+    this.rows = new Rows(path, options, rewardRule, note);
     this.tally = new Tally(path);
     this.namer = new GroupNamer(path, takenGroups);
     this.unfilled = new Set(Object.keys(options.fields ?? {}));

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
 import { FileImport, type ImportedTrace } from "./file-import";
@@ -7,6 +8,7 @@ import { Layout, type LayoutOptions } from "./layout";
 import { MAX_OPENING_PROBLEMS } from "./limits";
 import { NEEDS_FIELDS } from "./recognise";
 import { readRecords } from "./records";
+import { RewardRule } from "./reward-rule";
 import { Snapshot } from "./snapshot";
 import { suggestionsFor, type Suggestions } from "./suggest";
 import { RECORDS_TO_SUGGEST_FROM } from "./tally";
@@ -40,6 +42,7 @@ export class Importer {
   /** For each of `paths`, which may name one file twice. */
   private readonly followed: Map<string, Followed>[];
   private readonly takenGroups = new Set<string>();
+  private readonly rewardRules = new Map<string, RewardRule>();
   private readonly said = new Set<string>();
 
   constructor(
@@ -102,7 +105,7 @@ export class Importer {
     // A note on one step's file holds for the others, and is not repeated for them.
     const note = (message: string): void => this.once(`${path}: ${message}.`, message);
     const followed = known.get(path) ?? {
-      file: new FileImport(path, this.options, this.takenGroups, note),
+      file: new FileImport(path, this.options, this.takenGroups, this.rewardRuleFor(path), note),
       snapshot: new Snapshot(path),
       isRead: false,
     };
@@ -114,6 +117,14 @@ export class Importer {
     if (file.tally.imported === 0) throw file.tally.refusal();
     followed.isRead = true;
     file.report(this.warn);
+  }
+
+  /** The steps of one run share a rule. Other files may hold different tasks, with rewards of their own. */
+  private rewardRuleFor(path: string): RewardRule {
+    const owner = isNamedByStep(path) ? dirname(path) : path;
+    const rule = this.rewardRules.get(owner) ?? new RewardRule(this.options.rewardWeights);
+    this.rewardRules.set(owner, rule);
+    return rule;
   }
 
   private waitFor(path: string, cause: string): void {

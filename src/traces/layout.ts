@@ -1,11 +1,12 @@
 import { UserError } from "../common/errors";
-import { settleReward, type RewardWeights } from "./components";
+import type { RewardWeights } from "./components";
 import type { ReadOptions } from "./containers/record";
 import { FIELD_NAMES, readField, traitsOf, type FieldName, type Fields } from "./fields";
 import { FORMATS, NATIVE_FORMAT, type Format } from "./formats";
 import { isList, type JsonObject } from "./json";
 import { choicesAlong, keyForm, parsePath, spellingOf, valueAt, type Choice, type Path } from "./paths";
 import { NoResponse, type Note } from "./quirks";
+import { RewardRule } from "./reward-rule";
 import { responseText } from "./turns";
 
 export interface LayoutOptions {
@@ -44,7 +45,7 @@ export class Layout {
   constructor(
     readonly format: Format,
     overrides: Record<string, string> = {},
-    private readonly weights?: RewardWeights,
+    private readonly rewardRule = new RewardRule(),
   ) {
     for (const [name, texts] of Object.entries({ ...format.paths, ...overrides })) {
       const ways = [texts].flat().map((text): Way => [text, parsePath(text)]);
@@ -55,7 +56,7 @@ export class Layout {
   }
 
   /** The layouts that a file may turn out to have, in the order to try them. */
-  static candidates({ format, fields = {}, rewardWeights }: LayoutOptions): Layout[] {
+  static candidates({ format, fields = {} }: LayoutOptions, rewardRule?: RewardRule): Layout[] {
     const unknown = Object.keys(fields).find((name) => !FIELD_NAMES.includes(name as FieldName));
     if (unknown) throw new UserError(`There is no field "${unknown}". The fields are ${FIELD_NAMES.join(", ")}.`);
     const named = FORMATS.filter(({ name }) => name === format);
@@ -65,7 +66,7 @@ export class Layout {
     // A path for the response replaces what formats are recognised by, so only our own field names remain.
     const formats =
       format !== undefined ? [{ ...named[0]!, signs: [] }] : fields["response"] ? [NATIVE_FORMAT] : FORMATS;
-    return formats.map((one) => new Layout(one, fields, rewardWeights));
+    return formats.map((one) => new Layout(one, fields, rewardRule));
   }
 
   /** What the reader of a table must know before any layout has been chosen. */
@@ -106,6 +107,20 @@ export class Layout {
   }
 
   extract(record: JsonObject, choices: Choice[], note: Note = () => {}): Extract {
+    return this.rewardRule.apply(this.take(record, choices), this.format, note);
+  }
+
+  /** Shows a record's rewards to the rule ahead of their turn. Its faults are reported when that comes. */
+  preview(row: JsonObject): void {
+    try {
+      const record = this.shape(row, () => {});
+      for (const choices of this.choices(record)) this.rewardRule.meet(this.take(record, choices));
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+    }
+  }
+
+  private take(record: JsonObject, choices: Choice[]): Extract {
     const fields: Record<string, unknown> = {};
     const taken = new Set(this.format.omit?.map((key) => spellingOf(record, key)));
     for (const [name, ways] of this.ways) {
@@ -122,8 +137,7 @@ export class Layout {
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);
-    const extract = { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
-    return settleReward(extract, this.format, this.weights, note);
+    return { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
   }
 
   private leftovers(record: JsonObject, choice: Choice | undefined, taken: Set<string | undefined>): JsonObject {

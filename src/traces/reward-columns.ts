@@ -1,6 +1,6 @@
 import { greatest, groups, mean, sum } from "d3-array";
 import { counted } from "../common/text";
-import { weightedSum, weightsByName, type RewardWeights } from "./components";
+import { evenly, weightedSum, weightsByName, type RewardWeights } from "./components";
 import { readField, type Components } from "./fields";
 import { isList, without, type JsonObject } from "./json";
 import { scalar } from "./numbers";
@@ -82,7 +82,6 @@ export function findRewardColumns(
   const possible = possibleRewards(rows, numeric, integers);
   const byPrompt = groups(rows, (row) => JSON.stringify(["step", "group", "prompt"].map((key) => entry(row, key))));
   const misfits = (weights: Weights): number => byPrompt.filter(([, group]) => !isInLine(group, weights)).length;
-  const evenly = (names: string[]): Weights => names.map((name) => [name, 1]);
 
   const lastNamed = possible.findLastIndex((name) => REWARD_NAME.test(name));
   const prefixes = possible.map((_, index) => possible.slice(0, index + 1));

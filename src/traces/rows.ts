@@ -5,6 +5,7 @@ import type { Note } from "./quirks";
 import { recognise } from "./recognise";
 import { readRecords, WHOLE_FILE } from "./records";
 import { findRewardColumns, SAMPLE_ROWS } from "./reward-columns";
+import type { RewardRule } from "./reward-rule";
 import { rowsInside } from "./wrappers";
 
 /** One file's rows, from where the last reading stopped, and the layout that they turn out to have. */
@@ -19,14 +20,16 @@ export class Rows {
   private readonly queue: ReadRecord[] = [];
   private bookmark: Bookmark | undefined;
   private isWrapped = false;
+  private isSampled = false;
   private innerRows = 0;
 
   constructor(
     private readonly path: string,
     private readonly options: LayoutOptions & { following?: boolean | undefined },
+    private readonly rewardRule: RewardRule,
     private readonly note: Note,
   ) {
-    this.candidates = Layout.candidates(options);
+    this.candidates = Layout.candidates(options, rewardRule);
   }
 
   async *read(): AsyncGenerator<ReadRecord> {
@@ -52,7 +55,11 @@ export class Rows {
   }
 
   private needsSample(): boolean {
-    return Boolean(this.layout?.format.hasRewardColumns && !this.rewardColumns && !this.options.fields?.["reward"]);
+    return !this.isSampled && this.layout !== undefined && (this.hasRewardColumns() || this.rewardRule.wantsSample);
+  }
+
+  private hasRewardColumns(): boolean {
+    return Boolean(this.layout?.format.hasRewardColumns && !this.options.fields?.["reward"]);
   }
 
   /** A row leaves the queue as it is given, so a reading that is broken off loses none and repeats none. */
@@ -60,7 +67,11 @@ export class Rows {
     const sample = this.needsSample() ? this.queue.filter((row) => "record" in row).slice(0, SAMPLE_ROWS) : [];
     if (sample[0]) {
       const records = sample.map(({ record }) => record);
-      this.rewardColumns = findRewardColumns(records, sample[0].integers ?? [], this.options.rewardWeights, this.note);
+      if (this.hasRewardColumns()) {
+        const { integers = [] } = sample[0];
+        this.rewardColumns = findRewardColumns(records, integers, this.options.rewardWeights, this.note);
+      } else for (const record of records) this.layout!.preview(record);
+      this.isSampled = true;
     }
     let given = 0;
     try {
