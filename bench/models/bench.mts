@@ -1,4 +1,5 @@
 /** What the parts of the benchmark share: their options, and a folder of inputs that is deleted at the end. */
+import { range } from "d3-array";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,7 +7,6 @@ import { EXAMPLE } from "../../scripts/support.mts";
 import { randomSigns, seededRandom } from "../../src/common/random";
 import type { Qwen2Config } from "../../src/model/random-weights";
 import { encodeSafetensors } from "../../src/model/safetensors";
-import { range } from "../../src/model/tensor";
 import type { Trace } from "../../src/traces/trace";
 import { QWEN_05B, writeRandomCheckpoint } from "./random-checkpoint.mts";
 

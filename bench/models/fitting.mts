@@ -2,8 +2,8 @@
  * What fitting costs beside the backbone's pass. The rest of a fit does not depend on the backbone's depth, so it is
  * timed on one layer, and the backbone's pass on a sample of the traces.
  */
+import { range } from "d3-array";
 import { counted } from "../../src/common/text";
-import { range } from "../../src/model/tensor";
 import type { Bench } from "./bench.mts";
 import { QWEN_05B } from "./random-checkpoint.mts";
 import { printCost, runProduct, type Cost } from "./timing.mts";

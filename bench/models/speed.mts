@@ -1,8 +1,7 @@
 /** The product and the transformers script in turn, on the same input. Both load their model within the time. */
-import { group } from "d3-array";
+import { group, range } from "d3-array";
 import { counted } from "../../src/common/text";
 import { largestOf, sum } from "../../src/merci/statistics";
-import { range } from "../../src/model/tensor";
 import type { Trace } from "../../src/traces/trace";
 import { linesOf, type Bench } from "./bench.mts";
 import { printCost, runProduct, runScript, type Cost } from "./timing.mts";

@@ -26,6 +26,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** fetch says only "fetch failed", and keeps the reason in `cause`. */
+export function causeOf(error: unknown): string {
+  return messageOf((error as { cause?: unknown }).cause ?? error);
+}
+
 /** The sentence for a failure that the user can mend, or null for a fault of ours. */
 export function expectedFailure(error: unknown): string | null {
   if (error instanceof UserError) return error.message;

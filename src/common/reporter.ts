@@ -13,6 +13,8 @@ export interface Reporter {
   preview?: ((data: unknown) => void) | undefined;
 }
 
+export const SILENT: Reporter = { progress() {}, warn() {} };
+
 export function describeProgress({ stage, done, total, unit }: Progress): string {
   if (done === undefined) return stage;
   const whole = total === undefined ? "" : ` of ${total.toLocaleString("en")}`;

@@ -1,12 +1,10 @@
-import type { Reporter } from "../common/reporter";
+import { SILENT } from "../common/reporter";
 import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
 import type { DeviceOptions, Placement } from "./devices/options";
 import type { CacheParts, Runner } from "./forward/runner";
 import { stepSize, straightStep, type Step } from "./forward/step";
 import { takeRows, type Tensor } from "./tensor";
-
-const SILENT: Reporter = { progress() {}, warn() {} };
 
 /** Keys and values of the tokens so far. Go on from a cache only once: on a device, that uses it up. */
 export interface Cache {

@@ -1,4 +1,5 @@
 /** A model that was exported to ONNX with its hidden states as an output. It is run as it is, a sequence at a time. */
+import { range } from "d3-array";
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { fingerprint } from "../common/digest";
@@ -10,7 +11,7 @@ import type { DeviceOptions } from "./devices/options";
 import { openOnnxFile, type Feeds, type Port } from "./runtime";
 import { readBytes } from "./safetensors";
 import { BATCH_TOKENS, responseStatesOf, type StateReader } from "./state-reader";
-import { allRows, range } from "./tensor";
+import { allRows } from "./tensor";
 
 const HIDDEN_OUTPUTS = ["last_hidden_state", "hidden_states", "token_embeddings"];
 const SAMPLES = { count: 1024, bytes: 4096 };

@@ -1,7 +1,7 @@
+import { range } from "d3-array";
 import { UserError } from "../common/errors";
 import type { Random } from "../common/random";
 import { releaseCache, type Decoder, type Prefix } from "./decoder";
-import { range } from "./tensor";
 import { largest, type VocabularyProjection } from "./vocabulary";
 
 export interface SamplingOptions {

@@ -35,11 +35,6 @@ export function bytesOf(view: ArrayBufferView): Uint8Array<ArrayBuffer> {
   return new Uint8Array(view.buffer as ArrayBuffer, view.byteOffset, view.byteLength);
 }
 
-/** 0, 1, … up to but not including `count`. */
-export function range(count: number): number[] {
-  return Array.from({ length: count }, (_, index) => index);
-}
-
 export function stackRows(rows: readonly Float32Array[]): Tensor {
   const width = rows[0]!.length;
   const data = new Float32Array(rows.length * width);

@@ -2,8 +2,9 @@ import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
 import { assembleTrace } from "./assemble";
 import { NATIVE_FORMAT } from "./formats";
+import type { JsonObject } from "./json";
 import { Layout } from "./layout";
-import { readRecords, type JsonObject } from "./records";
+import { readRecords } from "./records";
 import type { Trace } from "./trace";
 
 /** A trace that has no response yet. */

@@ -12,9 +12,6 @@ import { readTable } from "./containers/table";
 import { tableShapeOf } from "./containers/table-shape";
 import { MAX_RECORD_BYTES } from "./limits";
 
-export type { ReadRecord } from "./containers/record";
-export { isObject, parseJson, type JsonObject } from "./json";
-
 /** The place of a file that is one record, and so cannot grow by more. */
 export const WHOLE_FILE = "the text";
 

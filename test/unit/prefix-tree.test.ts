@@ -1,3 +1,4 @@
+import { range } from "d3-array";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
@@ -5,7 +6,6 @@ import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
 import { stepsOf, treesOf } from "../../src/model/forward/plan";
 import { openSampler } from "../../src/model/sampler";
-import { range } from "../../src/model/tensor";
 import { recorder, tiny } from "../support/files";
 import { branchingSequences, readAll, statesOf, worstError } from "../support/reference";
 

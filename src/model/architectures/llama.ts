@@ -1,8 +1,8 @@
 /** Llama, and the families that differ from it in a few traits. */
+import { range } from "d3-array";
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import type { Value } from "../graph";
-import { range } from "../tensor";
 import { parseConfig, type Architecture, type RawConfig } from "./architecture";
 import type { Blocks } from "./blocks";
 import { rotaryOf } from "./rope";

@@ -1,10 +1,11 @@
 /** Runs a model on a device and on the CPU, at every shape of step that the device will be given, and compares them. */
+import { range } from "d3-array";
 import { seededRandom } from "../../common/random";
 import type { KeyValues } from "../forward/cache";
 import type { Runner } from "../forward/runner";
 import { embed, Stage, type Model } from "../forward/stage";
 import { MAX_BATCH, STEP_SIZES, straightStep, type Step } from "../forward/step";
-import { allRows, range, takeRows, type Tensor } from "../tensor";
+import { allRows, takeRows, type Tensor } from "../tensor";
 import { hasVocabulary, STATES_PER_RUN, VocabularyProjection } from "../vocabulary";
 import { ON_CPU, type Placement, type Precision } from "./options";
 import type { Verdict } from "./verdicts";

@@ -6,9 +6,8 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { open, type Entry, type Options, type ZipFile } from "yauzl";
-import { expectedFailure, UserError } from "../../common/errors";
+import { causeOf, expectedFailure, UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
-import { causeOf } from "../hub/client";
 import { CUDA_PROVIDER, platformHasCuda, requireBeside, runtimeFolder, runtimeVersion } from "./availability";
 
 /** The provider comes last, since its presence is what says that it is installed. */

@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { SILENT } from "../../common/reporter";
 import { architectureOf } from "../architectures";
 import { openCheckpoint } from "../checkpoint";
 import type { Model } from "../forward/stage";
@@ -23,7 +24,7 @@ function check(model: Model): Promise<Verdict> {
 }
 
 async function verdict(): Promise<Verdict> {
-  if (source !== null) return check(await openCheckpoint(source, { progress() {}, warn() {} }));
+  if (source !== null) return check(await openCheckpoint(source, SILENT));
   const folder = mkdtempSync(join(tmpdir(), "merci-lens-"));
   try {
     writeRandomWeights(folder, STAND_IN);

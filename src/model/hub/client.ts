@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { messageOf, UserError } from "../../common/errors";
+import { causeOf, UserError } from "../../common/errors";
 
 // @huggingface/hub's downloader is not used: it needs an API that mirrors do not serve, reports no progress, and
 // names snapshots in a way that Python's client does not find. This is the protocol that Python's client speaks.
@@ -33,10 +33,6 @@ function token(): string | undefined {
   const home = HF_HOME || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface");
   const saved = HF_TOKEN_PATH || join(home, "token");
   return HF_TOKEN?.trim() || (existsSync(saved) ? readFileSync(saved, "utf8").trim() : undefined);
-}
-
-export function causeOf(error: unknown): string {
-  return messageOf((error as { cause?: unknown }).cause ?? error);
 }
 
 /** fetch drops the token by itself when a redirect leads to another origin. */

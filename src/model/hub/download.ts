@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { expectedFailure, UserError } from "../../common/errors";
-import { causeOf, request, type RemoteFile } from "./client";
+import { causeOf, expectedFailure, UserError } from "../../common/errors";
+import { request, type RemoteFile } from "./client";
 
 function isRunning(pid: number): boolean {
   try {
