@@ -39,6 +39,7 @@ export function weightsByName(weights: RewardWeights, names: readonly string[]):
 export function weightedSum(parts: Components, weights: readonly [string, number][]): number | undefined {
   const terms = weights.flatMap(([name, weight]) => {
     const part = entry(parts, name);
+    if (Number.isNaN(part)) throw new UserError(`the reward's part "${excerpt(name, 40)}" should be a finite number`);
     return typeof part === "number" ? [weight * part] : [];
   });
   return terms.length > 0 ? terms.reduce((sum, term) => sum + term, 0) : undefined;

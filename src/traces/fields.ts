@@ -5,17 +5,16 @@ import { isList, isObject } from "./json";
 import { isAmbiguousNumber, scalar } from "./numbers";
 import { contentText, responseText } from "./turns";
 
-/** A reward's parts by name. One that has no value for this trace is undefined. */
+/** A reward's parts by name. One that has no value for this trace is undefined, and one that is no finite number is NaN. */
 export type Components = Record<string, number | undefined>;
 
 const ANSWER_NAME = /^(?:pred|prediction|(?:extracted_|predicted_)?answer|gt|ground_truth)$/i;
 
-/** The answers that a grader compared are no parts of the reward, and nor is anything that is no number. */
+/** The answers that a grader compared are no parts of the reward. */
 function componentsIn(value: object): Components {
-  const entries = Object.entries(value).flatMap(([name, part]) =>
-    ANSWER_NAME.test(name) ? [] : [[name, scalar(part)] as const],
-  );
-  return Object.fromEntries(entries.filter(([, part]) => part === undefined || Number.isFinite(part))) as Components;
+  const numberOrNaN = (part: unknown): unknown => (part === undefined || Number.isFinite(part) ? part : NaN);
+  const entries = Object.entries(value).filter(([name]) => !ANSWER_NAME.test(name));
+  return Object.fromEntries(entries.map(([name, part]) => [name, numberOrNaN(scalar(part))])) as Components;
 }
 
 /** A schema for each of thousands of items would take most of an import's time. */

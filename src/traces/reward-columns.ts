@@ -58,6 +58,7 @@ function isInLine(rows: readonly JsonObject[], weights: Weights): boolean {
         weights.map(([name]) => name),
       ),
     ) as Components;
+    if (Object.values(parts).includes(NaN)) return [];
     const [reward, advantage] = [weightedSum(parts, weights), scalar(entry(row, "advantage"))];
     return reward !== undefined && typeof advantage === "number" ? [[reward, advantage]] : [];
   });

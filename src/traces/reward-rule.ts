@@ -8,6 +8,9 @@ import type { Note } from "./quirks";
 
 const TOTAL_NAMES = [/^(?:reward|total|total_reward)$/i, /^score$/i];
 
+/** What is no number, such as a grader's explanation, is no part unless other records make it one. */
+const namesOf = (parts: Components): string[] => Object.keys(parts).filter((name) => !Number.isNaN(parts[name]));
+
 const totalAmong = (names: readonly string[]): string | undefined =>
   TOTAL_NAMES.flatMap((total) => names.filter((name) => total.test(name)))[0];
 
@@ -33,7 +36,7 @@ export class RewardRule {
     const given =
       typeof reward === "object" || !this.weights || !isObject(rewards) ? reward : readField("reward", rewards);
     if (typeof given !== "object") return undefined;
-    const names = Object.keys(given);
+    const names = namesOf(given);
     for (const name of names) this.names.add(name);
     if (names.length > this.fullest.length) this.fullest = names;
     return given;
@@ -47,7 +50,7 @@ export class RewardRule {
     }
     const reward = parts ? this.totalOf(parts, format, note) : fields.reward;
     const known = Object.entries(typeof fields.reward === "object" ? fields.reward : {}).filter(
-      (part): part is [string, number] => part[1] !== undefined,
+      (part): part is [string, number] => Number.isFinite(part[1]),
     );
     const rewards = known.length > 0 ? Object.fromEntries(known) : undefined;
     const verdict = format.isGraded && !this.weights ? readField("correct", reward) : undefined;
@@ -55,8 +58,8 @@ export class RewardRule {
   }
 
   private totalOf(parts: Components, format: Format, note: Note): number | undefined {
-    const own = Object.keys(parts);
-    if (own.length === 0) return undefined;
+    const own = namesOf(parts);
+    if (own.length === 0 && !this.settled) return undefined;
     if (this.weights) return weightedSum(parts, (this.settled ??= this.named(this.weights)));
     if (format.hasRewardColumns) return weightedSum(parts, evenly(own));
     this.settled ??= evenly([totalAmong(own) ?? own[0]!]);

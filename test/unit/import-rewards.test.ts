@@ -28,6 +28,39 @@ describe("a reward in parts", () => {
     });
   });
 
+  it.each(["Infinity", "timed out"])("skips a record in which a part that counts is %s", async (bad) => {
+    const parts = [
+      { why: "text", accuracy: 1, format: 1 },
+      { why: "text", accuracy: bad, format: 1 },
+      { accuracy: bad },
+      { accuracy: 0, format: 1, other: bad },
+    ];
+    for (const [rewardWeights, expected] of [
+      [undefined, [1, 0]],
+      [
+        [1, 0.5],
+        [1.5, 0.5],
+      ],
+    ]) {
+      const result = await read(rows(parts), { rewardWeights });
+      expect(totals(result)).toEqual(expected);
+      expect(result.warnings.join()).toMatch(/line 2: the reward's part "accuracy" should be a finite number.*line 3/);
+    }
+  });
+
+  it("loses only the row of a bad cell among TRL's reward columns", async () => {
+    const table = [1, 0, "oops"].map((cell, at) => ({
+      ...{ step: 1, prompt: "q", completion: `r${at}`, accuracy_reward: cell, format_reward: 1 },
+      advantage: 0.5 - at,
+    }));
+    const result = await read(table);
+    expect(totals(result)).toEqual([2, 1]);
+    expect(result.warnings).toEqual([
+      expect.stringMatching(/line 3: .*oops/),
+      expect.stringContaining("1 record skipped"),
+    ]);
+  });
+
   it("needs names for its weights when no record has every part, and refuses a name that none has", async () => {
     const tasks = rows([{ maths: 1 }, { code: 1 }]);
     await expect(read(tasks, { rewardWeights: [1, 2] })).rejects.toThrow("each weight needs its name");
