@@ -61,7 +61,9 @@ export class RewardRule {
     const own = namesOf(parts);
     if (own.length === 0 && !this.settled) return undefined;
     if (this.weights) return weightedSum(parts, (this.settled ??= this.named(this.weights)));
-    if (format.hasRewardColumns) return weightedSum(parts, evenly(own));
+    if (format.hasRewardColumns) {
+      return weightedSum(parts, evenly(Object.keys(parts).filter((name) => this.names.has(name))));
+    }
     this.settled ??= evenly([totalAmong(own) ?? own[0]!]);
     const [chosen] = this.settled[0]!;
     if (this.names.size > 1 && !totalAmong([chosen])) {

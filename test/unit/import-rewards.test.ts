@@ -61,6 +61,18 @@ describe("a reward in parts", () => {
     ]);
   });
 
+  it("skips such a record where the parts are summed, too", async () => {
+    const table = [1, "Infinity"].map((accuracy) => ({
+      step: 1,
+      prompt: "q",
+      completion: "r",
+      reward: { accuracy, format: 1, why: "text" },
+    }));
+    const result = await read(table);
+    expect(totals(result)).toEqual([2]);
+    expect(result.warnings[0]).toMatch(/line 2: the reward's part "accuracy" should be a finite number/);
+  });
+
   it("needs names for its weights when no record has every part, and refuses a name that none has", async () => {
     const tasks = rows([{ maths: 1 }, { code: 1 }]);
     await expect(read(tasks, { rewardWeights: [1, 2] })).rejects.toThrow("each weight needs its name");
