@@ -7,6 +7,9 @@ import { entry, keyForm } from "./paths";
 /** By name, or in the order of the components. A component with no weight is left out of the reward. */
 export type RewardWeights = Record<string, number> | number[];
 
+/** Once they have been matched to the components. */
+export type Weights = [name: string, weight: number][];
+
 export const WEIGHTS_FORM = "numbers like 1,0.5, or names with numbers like accuracy=1,format=0.5";
 
 /** Undefined unless the text has the WEIGHTS_FORM. */
@@ -22,7 +25,7 @@ export function weightsIn(text: string): RewardWeights | undefined {
 /** It would spoil every record alike, so it ends the import. */
 export class WrongWeights extends UserError {}
 
-export function weightsByName(weights: RewardWeights, names: readonly string[]): [string, number][] {
+export function weightsByName(weights: RewardWeights, names: readonly string[]): Weights {
   const listed = `its reward's components are ${excerpt(names.join(", "), 200) || "none"}`;
   if (isList(weights)) {
     if (weights.length > names.length) throw new WrongWeights(`there are ${weights.length} weights, and ${listed}`);
@@ -36,7 +39,7 @@ export function weightsByName(weights: RewardWeights, names: readonly string[]):
 }
 
 /** As in TRL: a component with no value adds nothing, and with no value at all there is no reward. */
-export function weightedSum(parts: Components, weights: readonly [string, number][]): number | undefined {
+export function weightedSum(parts: Components, weights: Weights): number | undefined {
   const terms = weights.flatMap(([name, weight]) => {
     const part = entry(parts, name);
     if (Number.isNaN(part)) throw new UserError(`the reward's part "${excerpt(name, 40)}" should be a finite number`);
@@ -45,4 +48,4 @@ export function weightedSum(parts: Components, weights: readonly [string, number
   return terms.length > 0 ? terms.reduce((sum, term) => sum + term, 0) : undefined;
 }
 
-export const evenly = (names: readonly string[]): [string, number][] => names.map((name) => [name, 1]);
+export const evenly = (names: readonly string[]): Weights => names.map((name) => [name, 1]);

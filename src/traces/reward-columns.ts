@@ -1,6 +1,6 @@
 import { greatest, groups, mean, sum } from "d3-array";
 import { counted } from "../common/text";
-import { evenly, weightedSum, weightsByName, type RewardWeights } from "./components";
+import { evenly, weightedSum, weightsByName, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "./fields";
 import { isList, without, type JsonObject } from "./json";
 import { scalar } from "./numbers";
@@ -9,16 +9,11 @@ import type { Note } from "./quirks";
 
 // TRL logs a column for each reward function, then whatever else those chose to log, and says nowhere which is which.
 
-/** How many of a file's first rows are looked at. */
-export const SAMPLE_ROWS = 512;
-
 const NOT_COMPONENTS = ["step", "group", "prompt", "completion", "advantage", "answer", "correct"];
 const REWARD_NAME = /reward/i;
 /** Trainers compute in fp32, and some round what they log. */
 const TOLERANCE = 2e-3;
 const SMALL_WEIGHT = 0.1;
-
-type Weights = [string, number][];
 
 const partsOf = (row: JsonObject, names: readonly string[]): JsonObject =>
   Object.fromEntries(names.map((name) => [name, Object.hasOwn(row, name) ? row[name] : null]));
@@ -115,7 +110,7 @@ export function findRewardColumns(
 /** The row with those columns as the parts of its `reward`. */
 export function withRewardColumns(row: JsonObject, names: readonly string[], isWeighted: boolean): JsonObject {
   if (names.length === 0 || (names.length === 1 && keyForm(names[0]!) === "reward" && !isWeighted)) return row;
-  // A cell that is no number would otherwise drop out of the sum unseen.
+  // The sum refuses a cell that is no number too, but could not quote it or tell of a doubtful comma.
   const parts = partsOf(row, names);
   for (const name of names) readField("advantage", parts[name]);
   return { ...without(row, names), reward: parts };

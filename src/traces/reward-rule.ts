@@ -1,5 +1,5 @@
 import { excerpt } from "../common/text";
-import { evenly, weightedSum, weightsByName, WrongWeights, type RewardWeights } from "./components";
+import { evenly, weightedSum, weightsByName, WrongWeights, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "./fields";
 import type { Format } from "./formats";
 import { isList, isObject } from "./json";
@@ -22,7 +22,7 @@ export class RewardRule {
   private readonly names = new Set<string>();
   /** The names in the record that has had the most. */
   private fullest: string[] = [];
-  private settled: [string, number][] | undefined;
+  private settled: Weights | undefined;
 
   constructor(private readonly weights?: RewardWeights) {}
 
@@ -75,7 +75,7 @@ export class RewardRule {
     return weightedSum(parts, this.settled);
   }
 
-  private named(weights: RewardWeights): [string, number][] {
+  private named(weights: RewardWeights): Weights {
     if (isList(weights) && this.fullest.length < this.names.size) {
       throw new WrongWeights(
         `no record has all of ${this.listed}, so they have no order and each weight needs its name`,

@@ -4,9 +4,12 @@ import { Layout, type LayoutOptions } from "./layout";
 import type { Note } from "./quirks";
 import { recognise } from "./recognise";
 import { readRecords, WHOLE_FILE } from "./records";
-import { findRewardColumns, SAMPLE_ROWS } from "./reward-columns";
+import { findRewardColumns } from "./reward-columns";
 import type { RewardRule } from "./reward-rule";
 import { rowsInside } from "./wrappers";
+
+/** How many of a file's first rows show what its reward is made of. */
+const SAMPLE_ROWS = 512;
 
 /** One file's rows, from where the last reading stopped, and the layout that they turn out to have. */
 export class Rows {
