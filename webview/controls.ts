@@ -45,6 +45,8 @@ export function dropdown(
   onChange: (value: string) => void,
 ): HTMLElement {
   const element = create<Dropdown>("vscode-dropdown", id, label);
+  // Its own value starts as "", and an option that has that value would win over the selected one.
+  element.value = selected;
   for (const { value, text } of options) {
     const option = document.createElement("vscode-option");
     option.textContent = text;

@@ -74,6 +74,20 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await soon(() => cellsOf(board, "figures")).toEqual(before);
   });
 
+  it("names that step in its list, from which all steps can be chosen again", async () => {
+    const whole = printed();
+    const { step } = whole.runs[1].over_training.mean_reward.at(-1);
+    const choose = async (name) => {
+      await board.locator("#step").click();
+      await board.getByRole("option", { name, exact: true }).click();
+    };
+    await soon(() => board.locator("#step .selected-value").innerText()).toBe(`Step ${step}`);
+    await choose("All steps");
+    await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(whole));
+    await choose(`Step ${step}`);
+    await board.getByText(`at step ${step}.`).waitFor();
+  });
+
   it("opens a prompt's two traces side by side, on one colour scale", async () => {
     await board.locator("#novelty-moved tbody tr").first().click();
     const columns = editor.page.locator(".editor-group-container .view-lines");
