@@ -3,28 +3,34 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
+const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "compare", "views"];
+const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
+
 /** Imports point one way: each folder may import only those listed for it. */
 const LAYERS = {
   merci: [],
   common: [],
   torch: ["common"],
   traces: ["common", "torch"],
-  model: ["common"],
-  servers: ["common", "model"],
-  cfn: ["common", "merci", "torch", "model"],
+  graders: ["common", "traces"],
+  tensor: ["common"],
+  model: ["common", "tensor"],
+  servers: ["common", "tensor", "model"],
+  counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],
   inspect: ["common", "merci", "traces", "runs"],
-  compare: ["common", "merci", "traces", "runs"],
+  compare: ["common", "merci", "traces", "graders", "runs"],
   views: ["common", "merci", "traces", "runs", "inspect", "compare"],
-  engine: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views"],
-  cli: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views", "engine"],
-  extension: ["common", "merci", "traces", "model", "servers", "cfn", "runs", "inspect", "compare", "views", "engine"],
+  jobs: [...RUN_SIDE, ...MODEL_SIDE],
+  reader: [...RUN_SIDE, "jobs"],
+  cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
+  extension: [...RUN_SIDE, ...MODEL_SIDE, "jobs", "reader"],
 };
 
 /** Packages that one place keeps to itself. */
 const OWNERS = {
   vscode: "src/extension/**",
-  "onnxruntime-node": "src/model/runtime.ts",
+  "onnxruntime-node": "src/tensor/runtime.ts",
   "@vscode/webview-ui-toolkit": "webview/controls.ts",
 };
 
@@ -51,7 +57,7 @@ export default defineConfig(
   Object.entries(LAYERS).map(([layer, below]) =>
     importRules(`src/${layer}/**`, [layer, ...below], layer === "extension" ? "vscode" : undefined),
   ),
-  importRules(OWNERS["onnxruntime-node"], ["model", ...LAYERS.model], "onnxruntime-node"),
+  importRules(OWNERS["onnxruntime-node"], ["tensor", ...LAYERS.tensor], "onnxruntime-node"),
   importRules("webview/**", WEBVIEW_LAYERS),
   importRules(OWNERS["@vscode/webview-ui-toolkit"], WEBVIEW_LAYERS, "@vscode/webview-ui-toolkit"),
   {

@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { ROOT } from "../scripts/support.mts";
 import { writeAtomically } from "../src/common/files";
-import { RunReader } from "../src/engine/reader/client";
+import { RunReader } from "../src/reader/client";
 import { WHOLE_TABLE } from "../src/inspect/table";
 import { resolveSettings } from "../src/merci/settings";
 import { DEFAULT_DISPLAY } from "../src/views/display";

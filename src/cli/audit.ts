@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { COUNT, WHOLE_NUMBER } from "../common/limits";
-import { AUDIT_TOKENS, type AuditRequest } from "../engine/protocol";
+import { AUDIT_TOKENS, type AuditRequest } from "../jobs/protocol";
 import type { Audit } from "../inspect/audit/report";
 import { auditSections } from "../inspect/audit/sections";
 import type { SettingOverrides } from "../merci/settings";

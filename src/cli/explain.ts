@@ -3,7 +3,7 @@ import { UserError } from "../common/errors";
 import { prepareOutput, type WritesFile } from "../common/files";
 import { counted } from "../common/text";
 import { COUNT } from "../common/limits";
-import { reportedRun, writeReport } from "../engine/report";
+import { reportedRun, writeReport } from "../jobs/report";
 import { surveyOf } from "../inspect/survey";
 import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";

@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
-import { ACTIVATIONS } from "../cfn/head";
+import { ACTIVATIONS } from "../counters/head";
 import { WHOLE_NUMBER } from "../common/limits";
-import type { FitRequest, ScoreRequest } from "../engine/protocol";
+import type { FitRequest, ScoreRequest } from "../jobs/protocol";
 import { layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
 import { runningBackbone } from "./backbone-flags";
 import { runInTerminal, writing } from "./run-job";

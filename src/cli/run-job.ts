@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { Cancelled } from "../common/errors";
-import { runJob } from "../engine/client";
-import type { BatchJobName, Jobs } from "../engine/protocol";
-import { SUMMARIES } from "../engine/summaries";
+import { runJob } from "../jobs/process/client";
+import type { BatchJobName, Jobs } from "../jobs/protocol";
+import { SUMMARIES } from "../jobs/summaries";
 import { print, type Terminal } from "./terminal";
 
 const INTERRUPTED = 130;

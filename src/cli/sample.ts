@@ -5,7 +5,7 @@ import {
   SQL_DEFAULTS,
   SQL_MATCHES,
   type SampleRequest,
-} from "../engine/sample-request";
+} from "../jobs/sample-request";
 import { SECONDS } from "../servers/options";
 import { collect, numberWhere } from "./arguments";
 import { onServer } from "./backbone-flags";

@@ -1,8 +1,8 @@
 import { rollup } from "d3-array";
 import { meanOfKnown, sum } from "../merci/statistics";
-import { finalAnswer } from "../traces/reward/final-answer";
-import { normalise } from "../traces/reward/notation";
-import { finalQuery } from "../traces/reward/sql-answer";
+import { finalAnswer } from "../graders/final-answer";
+import { normalise } from "../graders/notation";
+import { finalQuery } from "../graders/sql-answer";
 
 const GRAM = 4;
 /** The number of pairs grows with the square of this. */

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Activation } from "../cfn/head";
+import type { Activation } from "../counters/head";
 
 interface Chosen {
   /** The CFN's backbone. */

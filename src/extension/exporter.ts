@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { prepareOutput, writeAtomically } from "../common/files";
-import { writeReport } from "../engine/report";
+import { writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { Cancelled, UserError } from "../common/errors";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
-import { Engine, runJob } from "../engine/client";
-import type { BatchJobName, Jobs } from "../engine/protocol";
-import { SUMMARIES } from "../engine/summaries";
+import { Engine, runJob } from "../jobs/process/client";
+import type { BatchJobName, Jobs } from "../jobs/protocol";
+import { SUMMARIES } from "../jobs/summaries";
 import { asNotificationText } from "../views/escape";
 import type { Messages } from "./messages";
 

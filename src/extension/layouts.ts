@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
-import { suggestFieldsApart } from "../engine/reader/client";
+import { suggestFieldsApart } from "../reader/client";
 import { NEEDS_FIELDS } from "../traces/import";
 import type { LayoutOptions } from "../traces/layout";
 import { pickChange, pickFields, type Fields } from "./layout-pickers";

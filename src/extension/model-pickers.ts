@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { ACTIVATIONS, type Activation } from "../cfn/head";
+import { ACTIVATIONS, type Activation } from "../counters/head";
 import { DEFAULT_MODEL } from "../common/defaults";
 import { asLabelText } from "../views/escape";
 import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Option } from "./pickers";

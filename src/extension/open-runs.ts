@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { RunReader } from "../engine/reader/client";
+import { RunReader } from "../reader/client";
 import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
 import { subjectOf, type Subject } from "../views/subject";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { describeProgress, type Progress } from "../common/reporter";
-import { Engine } from "../engine/client";
-import type { BatchJobName, JobName, Jobs } from "../engine/protocol";
+import { Engine } from "../jobs/process/client";
+import type { BatchJobName, JobName, Jobs } from "../jobs/protocol";
 import { asNotificationText } from "../views/escape";
 import type { Messages } from "./messages";
 

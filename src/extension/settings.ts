@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../engine/sample-request";
+import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
 import type { ServerOptions } from "../servers/options";

@@ -4,7 +4,7 @@ import { openRunner } from "./devices/choose";
 import type { DeviceOptions, Placement } from "./devices/options";
 import type { CacheParts, Runner } from "./forward/runner";
 import { stepSize, straightStep, type Step } from "./forward/step";
-import { takeRows, type Tensor } from "./tensor";
+import { takeRows, type Tensor } from "../tensor/tensor";
 
 /** Keys and values of the tokens so far. Go on from a cache only once: on a device, that uses it up. */
 export interface Cache {

@@ -1,7 +1,7 @@
 import { firstTokensOf, releaseCache, type Cache, type Decoder } from "./decoder";
 import { sharedLength } from "./forward/plan";
 import type { StateReader } from "./state-reader";
-import type { Tensor } from "./tensor";
+import type { Tensor } from "../tensor/tensor";
 
 /** A loaded model that is given one text after another, each much like the last. */
 export interface EditReader extends Pick<StateReader, "device" | "precision" | "release"> {

@@ -6,7 +6,7 @@ import { stepsOf, treesOf, type Tree } from "./forward/plan";
 import type { Runner } from "./forward/runner";
 import { openExportReader } from "./onnx-export";
 import { BATCH_TOKENS, responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "./state-reader";
-import { allRows } from "./tensor";
+import { allRows } from "../tensor/tensor";
 
 async function* readTree<Item extends Sequence>(
   runner: Runner,

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { messageOf, UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import { parseConfig } from "./architectures/architecture";
-import { openSafetensors, type StoredTensor } from "./safetensors";
+import { openSafetensors, type StoredTensor } from "../tensor/safetensors";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";

@@ -8,10 +8,10 @@ import type { Reporter } from "../common/reporter";
 import type { Shape } from "./architectures/architecture";
 import type { ModelDescription } from "./checkpoint";
 import type { DeviceOptions } from "./devices/options";
-import { openOnnxFile, type Feeds, type Port } from "./runtime";
-import { readBytes } from "./safetensors";
+import { openOnnxFile, type Feeds, type Port } from "../tensor/runtime";
+import { readBytes } from "../tensor/safetensors";
 import { BATCH_TOKENS, responseStatesOf, type StateReader } from "./state-reader";
-import { allRows } from "./tensor";
+import { allRows } from "../tensor/tensor";
 
 const HIDDEN_OUTPUTS = ["last_hidden_state", "hidden_states", "token_embeddings"];
 const SAMPLES = { count: 1024, bytes: 4096 };

@@ -4,8 +4,8 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import type { Adapter, Update } from "./lora";
-import { openSafetensors, readBytes, type StoredTensor } from "./safetensors";
-import { sizeOf } from "./tensor";
+import { openSafetensors, readBytes, type StoredTensor } from "../tensor/safetensors";
+import { sizeOf } from "../tensor/tensor";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { UserError } from "../common/errors";
 import { counted } from "../common/text";
 import type { ModelDescription } from "../model/checkpoint";
-import { allRows, type Tensor } from "../model/tensor";
+import { allRows, type Tensor } from "../tensor/tensor";
 import type { Client } from "./client";
 import { Refusal } from "./failures";
 import { bodyOf } from "./http";

@@ -1,7 +1,7 @@
 import { UserError } from "../common/errors";
 import type { ModelDescription } from "../model/checkpoint";
 import { responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "../model/state-reader";
-import { allRows, type Tensor } from "../model/tensor";
+import { allRows, type Tensor } from "../tensor/tensor";
 import type { Client } from "./client";
 import { concurrently } from "./concurrently";
 import { fetchStates } from "./pooling";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
-import { score } from "../../src/engine/score";
+import { score } from "../../src/jobs/score";
 import { fileOf, fresh, linesOf, recorder } from "../support/files";
 import { canUseModel } from "../support/pretrained";
 

@@ -1,12 +1,12 @@
 import { beforeAll, afterAll, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
-import { score } from "../../src/engine/score";
+import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
 import { openLocalReader } from "../../src/model/local-reader";
-import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/safetensors";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
 import { sampleBatch } from "../../src/model/sampling";
-import { allRows } from "../../src/model/tensor";
+import { allRows } from "../../src/tensor/tensor";
 import { VocabularyProjection } from "../../src/model/vocabulary";
 import { fileOf, fixture, fresh, linesOf, recorder } from "./files";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
-import { weightsFor } from "../../src/engine/audit/sample";
-import { fit } from "../../src/engine/fit";
+import { weightsFor } from "../../src/jobs/audit/sample";
+import { fit } from "../../src/jobs/fit";
 import { auditCounting } from "../../src/inspect/audit/counting";
 import { explainVariance } from "../../src/inspect/audit/explained";
 import { REWRITES } from "../../src/inspect/audit/rewrites";

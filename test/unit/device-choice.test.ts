@@ -2,8 +2,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, vi } from "vitest";
-import { rescore } from "../../src/engine/rescore";
-import { score } from "../../src/engine/score";
+import { rescore } from "../../src/jobs/rescore";
+import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { checkDevice } from "../../src/model/devices/check";
 import { openRunner } from "../../src/model/devices/choose";
@@ -20,7 +20,7 @@ vi.mock("../../src/model/devices/availability", async (original) => ({
   obstacleTo: (device) => (machine.present.includes(device) ? null : "there is none"),
 }));
 
-vi.mock("../../src/model/runtime", async (original) => {
+vi.mock("../../src/tensor/runtime", async (original) => {
   const runtime = await original();
   async function createSession(graph, { device = "cpu" } = {}) {
     if (device === "cpu") return runtime.createSession(graph);

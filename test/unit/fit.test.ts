@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { drawFeatures } from "../../src/cfn/features";
-import { emptySums, Tally } from "../../src/cfn/fit/tally";
-import { fitWhitening } from "../../src/cfn/fit/whitening";
-import { fourierHead } from "../../src/cfn/head-file";
-import { inverseCounts } from "../../src/cfn/network";
+import { drawFeatures } from "../../src/counters/fourier/features";
+import { emptySums, Tally } from "../../src/counters/fourier/tally";
+import { fitWhitening } from "../../src/counters/fourier/whitening";
+import { fourierHead } from "../../src/counters/fourier/head-file";
+import { inverseCounts } from "../../src/counters/network";
 import { seededRandom } from "../../src/common/random";
-import { fit } from "../../src/engine/fit";
-import { score } from "../../src/engine/score";
+import { fit } from "../../src/jobs/fit";
+import { score } from "../../src/jobs/score";
 import { mean } from "../../src/merci/statistics";
 import { fileOf, fresh, linesOf, recorder, tiny } from "../support/files";
 

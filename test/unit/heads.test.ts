@@ -1,12 +1,12 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { findHead } from "../../src/cfn/identity";
-import { openHead } from "../../src/cfn/open";
-import { score } from "../../src/engine/score";
+import { findHead } from "../../src/counters/identity";
+import { openHead } from "../../src/counters/open";
+import { score } from "../../src/jobs/score";
 import { inverseCount } from "../../src/merci/inverse-count";
-import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/safetensors";
-import { allRows } from "../../src/model/tensor";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
+import { allRows } from "../../src/tensor/tensor";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { referenceOf } from "../support/reference";
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, it, vi } from "vitest";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
-import { allRows } from "../../src/model/tensor";
+import { allRows } from "../../src/tensor/tensor";
 import { fresh, recorder, tiny } from "../support/files";
 import { referenceOf, statesOf, worstError } from "../support/reference";
 

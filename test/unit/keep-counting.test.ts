@@ -1,12 +1,12 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { Visits } from "../../src/cfn/visits";
-import { fit } from "../../src/engine/fit";
-import { score } from "../../src/engine/score";
-import { seenBefore } from "../../src/engine/seen-before";
+import { Visits } from "../../src/counters/fourier/visits";
+import { fit } from "../../src/jobs/fit";
+import { score } from "../../src/jobs/score";
+import { seenBefore } from "../../src/jobs/seen-before";
 import { mean } from "../../src/merci/statistics";
-import { identity } from "../../src/model/tensor";
+import { identity } from "../../src/tensor/tensor";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 

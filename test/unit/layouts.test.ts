@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
 import { openLocalReader } from "../../src/model/local-reader";
-import { allRows } from "../../src/model/tensor";
+import { allRows } from "../../src/tensor/tensor";
 import { editJson, fresh, recorder, tiny, variantOf } from "../support/files";
 import { itMatchesTransformers, readAll, referenceOf, worstError } from "../support/reference";
 

@@ -2,8 +2,8 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { afterAll, beforeAll, describe, expect, it, vi } from "vitest";
-import { sample } from "../../src/engine/sample";
-import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
+import { sample } from "../../src/jobs/sample";
+import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { canRun } from "../support/needs";
 

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
-import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
+import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
 import { resolveSettings } from "../../src/merci/settings";
 import { withRun } from "../../src/runs/stored-run";
 import { ROOT } from "../support/files";

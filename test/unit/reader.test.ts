@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, it } from "vitest";
 import { Cancelled } from "../../src/common/errors";
-import { RunReader } from "../../src/engine/reader/client";
+import { RunReader } from "../../src/reader/client";
 import { childrenOf, parentOf } from "../../src/extension/sidebar/rows";
 import { WHOLE_TABLE } from "../../src/inspect/table";
 import { resolveSettings } from "../../src/merci/settings";

@@ -1,9 +1,9 @@
 import { copyFileSync, cpSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { findHead } from "../../src/cfn/identity";
-import { rescore } from "../../src/engine/rescore";
-import { score } from "../../src/engine/score";
+import { findHead } from "../../src/counters/identity";
+import { rescore } from "../../src/jobs/rescore";
+import { score } from "../../src/jobs/score";
 import { draftOf } from "../../src/views/draft";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { measured } from "../support/lab";

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
-import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
-import { sample } from "../../src/engine/sample";
+import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
+import { sample } from "../../src/jobs/sample";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { drawToken } from "../../src/model/sampling";
-import { answersCorrectly } from "../../src/traces/reward/maths";
+import { answersCorrectly } from "../../src/graders/maths";
 import { fileOf, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 
 async function sampled(prompts, request = {}) {

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { ACTIVATIONS } from "../../src/cfn/head";
-import { score } from "../../src/engine/score";
+import { ACTIVATIONS } from "../../src/counters/head";
+import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { filled, headOf, referenceOf } from "../support/reference";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
-import { sample } from "../../src/engine/sample";
-import { SAMPLING_DEFAULTS } from "../../src/engine/sample-request";
+import { sample } from "../../src/jobs/sample";
+import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
 import { fileOf, fresh, linesOf, recorder } from "../support/files";
 import { json, listing, sendEvents, serve, stream } from "../support/server";
 

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { openBackbone } from "../../src/engine/backbone";
-import { score } from "../../src/engine/score";
+import { openBackbone } from "../../src/jobs/backbone";
+import { score } from "../../src/jobs/score";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { json, listing, runCli, serve } from "../support/server";
 

@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { difference } from "../../src/engine/difference";
-import { fit } from "../../src/engine/fit";
-import { match } from "../../src/engine/match";
-import { score } from "../../src/engine/score";
+import { difference } from "../../src/jobs/difference";
+import { fit } from "../../src/jobs/fit";
+import { match } from "../../src/jobs/match";
+import { score } from "../../src/jobs/score";
 import { layOutDifference } from "../../src/views/difference";
 import { editJson, fileOf, fresh, linesOf, merciLens, recorder, tiny, variantOf } from "../support/files";
 import { traceFor } from "../support/made-up";

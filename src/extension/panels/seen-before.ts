@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure } from "../../common/errors";
-import type { Instruments } from "../../engine/protocol";
+import type { Instruments } from "../../jobs/protocol";
 import type { SeenState } from "../../views/panel/protocol";
 import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
 import type { Subject } from "../../views/subject";

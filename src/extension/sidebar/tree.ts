@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure } from "../../common/errors";
-import type { RunReader } from "../../engine/reader/client";
+import type { RunReader } from "../../reader/client";
 import type { Lens } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { rememberLast } from "../../merci/remember";

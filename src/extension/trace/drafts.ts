@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Instruments, Jobs } from "../../engine/protocol";
+import type { Instruments, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
 import { asLabelText } from "../../views/escape";

@@ -1,7 +1,7 @@
-import type { HeadChoice } from "../../cfn/head";
-import { openHead } from "../../cfn/open";
+import type { HeadChoice } from "../../counters/head";
+import { openHead } from "../../counters/open";
 import { both, type Both } from "../../compare/pairing";
-import type { DifferenceRequest, MatchRequest } from "../../engine/protocol";
+import type { DifferenceRequest, MatchRequest } from "../../jobs/protocol";
 import { groupTitle } from "../../runs/notes";
 import { runName } from "../../runs/run";
 import { layOutDifference } from "../../views/difference";

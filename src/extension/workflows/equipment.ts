@@ -1,11 +1,11 @@
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
-import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type Wiring } from "../../cfn/head";
-import { findHead } from "../../cfn/identity";
+import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type Wiring } from "../../counters/head";
+import { findHead } from "../../counters/identity";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
-import type { RunningOptions } from "../../engine/backbone";
-import type { Instruments } from "../../engine/protocol";
+import type { RunningOptions } from "../../jobs/backbone";
+import type { Instruments } from "../../jobs/protocol";
 import { known } from "../../merci/statistics";
 import { KEY_REFUSED, serverAddress } from "../../servers/options";
 import type { Subject } from "../../views/subject";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { FitRequest } from "../../engine/protocol";
-import { SUMMARIES } from "../../engine/summaries";
+import type { FitRequest } from "../../jobs/protocol";
+import { SUMMARIES } from "../../jobs/summaries";
 import { pick, pickOutput, pickRollouts, type Option } from "../pickers";
 import { savedSettings } from "../settings";
 import type { Tools } from "./tools";

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import type * as vscode from "vscode";
-import type { Engine } from "../../engine/client";
-import type { ScorePreview, ScoreRequest } from "../../engine/protocol";
-import type { SamplePreview } from "../../engine/sample-request";
-import { SUMMARIES } from "../../engine/summaries";
+import type { Engine } from "../../jobs/process/client";
+import type { ScorePreview, ScoreRequest } from "../../jobs/protocol";
+import type { SamplePreview } from "../../jobs/sample-request";
+import { SUMMARIES } from "../../jobs/summaries";
 import { keyOfGroup } from "../../runs/trace-index";
 import { layOutSampling } from "../../views/sampling";
 import type { Subject } from "../../views/subject";

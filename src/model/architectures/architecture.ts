@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { UserError } from "../../common/errors";
-import type { Value } from "../graph";
+import type { Value } from "../../tensor/graph";
 import type { Blocks } from "./blocks";
 
 export interface Shape {

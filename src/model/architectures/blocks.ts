@@ -1,5 +1,5 @@
 import type { Placement } from "../devices/options";
-import type { Graph, Value } from "../graph";
+import type { Graph, Value } from "../../tensor/graph";
 import type { Weights } from "../weights";
 import type { Architecture } from "./architecture";
 import { attention } from "./attention";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Value } from "../graph";
+import type { Value } from "../../tensor/graph";
 import { parseConfig, type Architecture, type RawConfig } from "./architecture";
 import type { Blocks } from "./blocks";
 

@@ -2,7 +2,7 @@
 import { range } from "d3-array";
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import type { Value } from "../graph";
+import type { Value } from "../../tensor/graph";
 import { parseConfig, type Architecture, type RawConfig } from "./architecture";
 import type { Blocks } from "./blocks";
 import { rotaryOf } from "./rope";

@@ -1,5 +1,5 @@
 import type { Precision } from "../devices/options";
-import type { Graph, Value } from "../graph";
+import type { Graph, Value } from "../../tensor/graph";
 import type { Matrix } from "../weights";
 
 /** [outputs, inputs], with its LoRA update merged in. What is done to weights alone, the runtime does once, on loading. */

@@ -5,7 +5,7 @@ import type { KeyValues } from "../forward/cache";
 import type { Runner } from "../forward/runner";
 import { embed, Stage, type Model } from "../forward/stage";
 import { MAX_BATCH, STEP_SIZES, straightStep, type Step } from "../forward/step";
-import { allRows, takeRows, type Tensor } from "../tensor";
+import { allRows, takeRows, type Tensor } from "../../tensor/tensor";
 import { hasVocabulary, STATES_PER_RUN, VocabularyProjection } from "../vocabulary";
 import { ON_CPU, type Placement, type Precision } from "./options";
 import type { Verdict } from "./verdicts";

@@ -5,7 +5,7 @@ import { compact } from "../../common/text";
 import type { Checkpoint } from "../checkpoint";
 import { spareGigabytes, totalGigabytes, weightGigabytes } from "../forward/memory";
 import { checkWeights, Runner } from "../forward/runner";
-import { causeIn } from "../runtime";
+import { causeIn } from "../../tensor/runtime";
 import { ACCELERATORS, obstacleTo, seemsPresent, type Accelerator } from "./availability";
 import { stillAgrees } from "./check";
 import { ON_CPU, type DeviceOptions, type Placement } from "./options";

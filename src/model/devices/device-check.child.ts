@@ -7,7 +7,7 @@ import { architectureOf } from "../architectures";
 import { openCheckpoint } from "../checkpoint";
 import type { Model } from "../forward/stage";
 import { STAND_IN, writeRandomWeights } from "../random-weights";
-import { causeIn } from "../runtime";
+import { causeIn } from "../../tensor/runtime";
 import { Weights } from "../weights";
 import { checkDevice } from "./check";
 import type { CheckRequest, FromCheck, Verdict } from "./verdicts";

@@ -1,7 +1,10 @@
+import type { Device } from "../../tensor/runtime";
+
+export type { Device };
+
 export const DEVICE_CHOICES = ["auto", "cpu", "cuda", "webgpu", "dml", "coreml"] as const;
 export const PRECISION_CHOICES = ["auto", "fp32", "fp16"] as const;
 
-export type Device = Exclude<(typeof DEVICE_CHOICES)[number], "auto">;
 /** Of the weight matrices and their products. Norms, attention and the residual stream are always fp32. */
 export type Precision = Exclude<(typeof PRECISION_CHOICES)[number], "auto">;
 

@@ -1,6 +1,6 @@
 import { range } from "d3-array";
 import { ON_CPU, type Placement } from "../devices/options";
-import type { Tensor } from "../tensor";
+import type { Tensor } from "../../tensor/tensor";
 import type { KeyValues } from "./cache";
 import { embed, graphOf, refuseExport, Stage, type Model } from "./stage";
 import type { Step } from "./step";

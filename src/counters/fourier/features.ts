@@ -1,0 +1,78 @@
+import { seededRandom } from "../../common/random";
+import type { Graph, Value } from "../../tensor/graph";
+import { readBytes, readTensor } from "../../tensor/safetensors";
+import type { Tensor } from "../../tensor/tensor";
+import type { Network } from "../head";
+import { loadNetwork } from "../network";
+import type { OwnFile, Tensors } from "../own-file";
+
+export const DEFAULT_FEATURES = 8192;
+const SHARPNESS = 8;
+
+/** A state's direction is the state less the mean, whitened, and scaled to length 1. */
+export interface Whitening {
+  /** [width] */
+  mean: Tensor;
+  /** [width, width] */
+  whitening: Tensor;
+}
+
+/**
+ * Random Fourier features of a state's direction. The dot product of two states' features is about
+ * exp(sharpness × (cos − 1)), where cos is the cosine between their directions.
+ */
+export interface FeatureMap extends Whitening {
+  /** [width, frequencies / 8]: the frequencies are ±1, packed a bit each, highest bit first. */
+  signs: Tensor<Uint8Array>;
+  sharpness: number;
+}
+
+/** `size` is a multiple of 16. */
+export function drawFeatures(whitening: Whitening, size: number, seed: number): FeatureMap {
+  const random = seededRandom("frequencies", seed);
+  const dims = [whitening.mean.dims[0]!, size / 16];
+  const signs = { data: new Uint8Array(dims[0]! * dims[1]!).map(() => 256 * random()), dims };
+  return { ...whitening, signs, sharpness: SHARPNESS };
+}
+
+export function featureTensors({ mean, whitening, signs }: FeatureMap): Tensors {
+  return { mean, whitening, signs };
+}
+
+export function readWhitening(file: OwnFile): Whitening {
+  const mean = readTensor(file.tensor("mean", "any"));
+  return { mean, whitening: readTensor(file.tensor("whitening", mean.dims[0]!, mean.dims[0]!)) };
+}
+
+export function readFeatures(file: OwnFile, sharpness: number): FeatureMap {
+  const whitening = readWhitening(file);
+  const signs = file.tensor("signs", whitening.mean.dims[0]!, "any");
+  return { ...whitening, signs: { data: readBytes(signs), dims: signs.shape }, sharpness };
+}
+
+/** A cosine and a sine for each frequency. */
+export function featureCount({ signs }: FeatureMap): number {
+  return 2 * 8 * signs.dims[1]!;
+}
+
+function frequenciesOf({ signs, sharpness }: FeatureMap): Tensor {
+  const scale = Math.sqrt(sharpness);
+  const data = new Float32Array(8 * signs.data.length);
+  for (let bit = 0; bit < data.length; bit++) data[bit] = signs.data[bit >> 3]! & (0x80 >> (bit & 7)) ? scale : -scale;
+  return { data, dims: [signs.dims[0]!, 8 * signs.dims[1]!] };
+}
+
+function buildDirections(graph: Graph, states: Value, { mean, whitening }: Whitening): Value {
+  const centred = graph.op("Sub", [states, graph.constant(mean)]);
+  return graph.op("LpNormalization", [graph.op("MatMul", [centred, graph.constant(whitening)])], { axis: 1, p: 2 });
+}
+
+export function loadDirections(whitening: Whitening): Promise<Network> {
+  return loadNetwork(whitening.mean.dims[0]!, (graph, states) => buildDirections(graph, states, whitening));
+}
+
+export function buildFeatures(graph: Graph, states: Value, map: FeatureMap): Value {
+  const angles = graph.op("MatMul", [buildDirections(graph, states, map), graph.constant(frequenciesOf(map))]);
+  const waves = graph.op("Concat", [graph.op("Cos", [angles]), graph.op("Sin", [angles])], { axis: 1 });
+  return graph.op("Mul", [waves, graph.scalar(Math.sqrt(2 / featureCount(map)))]);
+}

@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { z } from "zod";
+import { UserError } from "../../common/errors";
+import { readTensor } from "../../tensor/safetensors";
+import type { Tensor } from "../../tensor/tensor";
+import { featureCount, featureTensors, readFeatures } from "./features";
+import { OwnFile, writeOwnFile } from "../own-file";
+import { COINS, type Sums } from "./tally";
+
+const SUMS_FORMAT_VERSION = 1;
+const TILE = 64;
+
+const schema = z.object({
+  of: z.string(),
+  seed: z.number(),
+  visits: z.number(),
+  sharpness: z.number().positive(),
+  prior_precision: z.number().positive(),
+});
+
+/** The Gram matrix is symmetric, so each row is kept up to the diagonal. */
+function lowerHalf({ data, dims }: Tensor): Tensor {
+  const size = dims[0]!;
+  const half = new Float32Array((size * (size + 1)) / 2);
+  for (let row = 0; row < size; row++) half.set(data.subarray(row * size, row * size + row + 1), (row * (row + 1)) / 2);
+  return { data: half, dims: [half.length] };
+}
+
+function mirrored(half: Float32Array, size: number): Tensor {
+  const data = new Float32Array(size * size);
+  // A few columns at a time, so that the mirror's writes stay in the cache.
+  for (let first = 0; first < size; first += TILE) {
+    for (let row = first; row < size; row++) {
+      const [start, last] = [(row * (row + 1)) / 2, Math.min(row, first + TILE - 1)];
+      for (let column = first; column <= last; column++) {
+        data[row * size + column] = data[column * size + row] = half[start + column]!;
+      }
+    }
+  }
+  return { data, dims: [size, size] };
+}
+
+export function sumsPathOf(head: string): string {
+  return `${head}.sums`;
+}
+
+/** `owner` is the fingerprint of the head that the sums solve to. */
+export function writeSums(path: string, sums: Sums, owner: string): Promise<void> {
+  const { features, seed, visits, gram, coinSums, weights, priorPrecision } = sums;
+  return writeOwnFile(
+    path,
+    { ...featureTensors(features), gram: lowerHalf(gram), coin_sums: coinSums, weights },
+    {
+      version: SUMS_FORMAT_VERSION,
+      of: owner,
+      seed,
+      visits,
+      sharpness: features.sharpness,
+      prior_precision: priorPrecision,
+    },
+  );
+}
+
+export function readSums(path: string): { sums: Sums; owner: string } {
+  const file = new OwnFile(path, "sums");
+  const {
+    of: owner,
+    seed,
+    visits,
+    sharpness,
+    prior_precision: priorPrecision,
+  } = file.metadata(schema, SUMS_FORMAT_VERSION);
+  const features = readFeatures(file, sharpness);
+  const size = featureCount(features);
+  const gram = mirrored(readTensor(file.tensor("gram", (size * (size + 1)) / 2)).data, size);
+  const [coinSums, weights] = ["coin_sums", "weights"].map((name) => readTensor(file.tensor(name, COINS, size)));
+  return { sums: { features, seed, visits, gram, coinSums: coinSums!, weights: weights!, priorPrecision }, owner };
+}
+
+/** The sums beside one of our heads. */
+export function sumsOf(head: string, fingerprint: string): Sums {
+  const path = sumsPathOf(head);
+  const remedy = "so visits cannot be added to it. Restore that file, or fit a head on all the rollouts at once.";
+  if (!existsSync(path)) throw new UserError(`${head} has no ${path} beside it, ${remedy}`);
+  const { sums, owner } = readSums(path);
+  if (owner !== fingerprint) throw new UserError(`${path} belongs to another head than ${head}, ${remedy}`);
+  return sums;
+}

@@ -1,0 +1,41 @@
+import { existsSync, readFileSync } from "node:fs";
+import { fingerprint } from "../common/digest";
+import { expectedFailure } from "../common/errors";
+import { readBytes } from "../tensor/safetensors";
+import { ACTIVATIONS, type HeadChoice, type Wiring } from "./head";
+import { externalDataOf, isOnnx } from "./imported/onnx-model";
+import { locateHead, type HeadSource } from "./source";
+
+function contentOf(source: HeadSource): (string | Uint8Array)[] {
+  if ("tensors" in source)
+    return [...source.tensors.keys()].sort().flatMap((name) => [name, readBytes(source.tensors.get(name)!)]);
+  return [source.file, ...(isOnnx(source.file) ? externalDataOf(source.file) : [])].map((file) => readFileSync(file));
+}
+
+/** A state dict that is wired another way is another head. */
+export function headFingerprint(source: HeadSource, { activation, layers = [] }: Wiring = {}): string {
+  return fingerprint(...contentOf(source), activation ?? "", ...layers);
+}
+
+/** The same, of one of our heads that is not written yet. */
+export function fileFingerprint(bytes: Uint8Array): string {
+  return fingerprint(bytes, "");
+}
+
+/** Which of these paths, wired how, is the head that a run records. */
+export function findHead(
+  paths: readonly string[],
+  wanted: { fingerprint?: string | undefined; layers?: string[] | undefined },
+): HeadChoice | undefined {
+  for (const head of paths.filter((path) => existsSync(path))) {
+    try {
+      const source = locateHead(head);
+      const wirings = [undefined, ...ACTIVATIONS].map((activation) => ({ activation, layers: wanted.layers }));
+      const wiring = wirings.find((one) => headFingerprint(source, one) === wanted.fingerprint);
+      if (wiring) return { head, ...wiring };
+    } catch (error) {
+      if (expectedFailure(error) === null) throw error;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,114 @@
+import { group } from "d3-array";
+import { openHead } from "../../counters/open";
+import type { Reporter } from "../../common/reporter";
+import { counted } from "../../common/text";
+import { auditCoins } from "../../inspect/audit/bonuses";
+import { auditCounting } from "../../inspect/audit/counting";
+import { explainVariance, type AuditedToken } from "../../inspect/audit/explained";
+import type { Audit } from "../../inspect/audit/report";
+import { verdictOn } from "../../inspect/audit/verdict";
+import { resolveSettings } from "../../merci/settings";
+import { sum } from "../../merci/statistics";
+import { isSaturated, saturationWarning } from "../../runs/notes";
+import { openBackbone } from "../backbone";
+import { Encoder } from "../encode";
+import { backboneNameFor, checkPair } from "../instruments";
+import { AUDIT_TOKENS, type AuditRequest } from "../protocol";
+import { againstReference } from "./against-reference";
+import { findCandidates, type Candidate } from "./candidates";
+import { measure, specimenOf, type Measured, type Specimen } from "./measure";
+import { runProbes, standInsFor, type Probing } from "./probes";
+import { drawSample, MAX_TOKENS } from "./sample";
+import { surprisalsOf, type Surprisals } from "./surprisal";
+
+const ENOUGH_UNSEEN = 6;
+/** The projection onto the vocabulary is slow, and a share of variance needs no more. */
+const EXPLAINED_TOKENS = 6000;
+
+function firstTokens(traces: readonly Measured[]): Measured[] {
+  let tokens = 0;
+  return traces.filter(({ sequence }) => (tokens += sequence.ids.length) - sequence.ids.length < EXPLAINED_TOKENS);
+}
+
+function tokensOf({ sequence, measurement }: Measured, surprisals: Surprisals): AuditedToken[] {
+  return measurement.inverseCounts.flatMap((u, position) =>
+    u === null
+      ? []
+      : [{ u, position, id: sequence.ids[position]!, surprisal: surprisals.of.get(sequence)?.[position] ?? null }],
+  );
+}
+
+/** Measures whether a head counts, on a sample whose size does not follow the corpus. */
+export async function audit(request: AuditRequest, reporter: Reporter): Promise<Audit> {
+  const { tokens: budget = AUDIT_TOKENS, seed = 0 } = request;
+  const settings = resolveSettings(request.settings);
+  const head = await openHead(request);
+  const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
+  checkPair(request.head, head, backbone, reporter);
+  const encoder = new Encoder(backbone, "is left out", reporter);
+  const candidates = await findCandidates(request, head, encoder, reporter);
+  encoder.sumUp();
+  const drawn = drawSample(candidates, budget, seed);
+  const load = (all: Candidate[]): Promise<Specimen[]> =>
+    Promise.all(all.map(async (one) => specimenOf(await one.load(), one)));
+  const specimens = await load([...drawn.seen, ...drawn.unseen]);
+  candidates.close();
+
+  const instruments = { reader: await backbone.load(), network: await head.load() };
+  const probing: Probing = {
+    budget,
+    encoder: new Encoder(backbone, "", { ...reporter, warn: () => {} }),
+    measure: (some, stage) => measure(some, stage, instruments, reporter),
+  };
+  const measured = await probing.measure(specimens, "Reading the sample");
+  const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
+  const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
+  const probes = await runProbes(seen, unseen, probing, settings);
+  await Promise.all([instruments.reader.release(), instruments.network.release()]);
+
+  reporter.progress({ stage: "Counting directly" });
+  const queried = await againstReference({ seen, unseen, "stand-in": standIns }, candidates, head.width);
+  const among = unseen.length < ENOUGH_UNSEEN ? "seen" : "unseen";
+  const explained = firstTokens(among === "seen" ? seen : unseen);
+  const surprisals = await surprisalsOf(explained, backbone, request, reporter);
+  const alike = group(measured, ({ sequence: { candidate } }) => `${candidate.prompt} ${candidate.times > 0}`);
+  const cut = specimens.filter(({ candidate }) => candidate.tokens > MAX_TOKENS).length;
+
+  const findings: Omit<Audit, "verdict"> = {
+    head: head.identity.name,
+    model: backbone.identity.name,
+    sample: {
+      seen_traces: seen.length,
+      unseen_traces: unseen.length,
+      stand_ins: standIns.length,
+      visits: Math.round(sum(candidates.seen.map(({ tokens, times }) => tokens * times)) / candidates.share),
+      sampled_visits: sum(drawn.seen.map(({ tokens, times }) => Math.min(tokens, MAX_TOKENS) * times)),
+    },
+    notes: [
+      ...candidates.notes,
+      ...(standIns.length > 0
+        ? [
+            "For want of unseen traces, seen responses after other prompts stand in. Later rollouts of the same prompts tell more.",
+          ]
+        : []),
+      ...(cut > 0 ? [`${counted(cut, "trace")} are cut after ${counted(MAX_TOKENS, "token")}.`] : []),
+      ...(isSaturated(head.fit?.visitWeight) ? [saturationWarning(head.fit!.visitWeight)] : []),
+    ],
+    counting: auditCounting(queried),
+    coin_noise: auditCoins(
+      [...alike.values()].map((traces) => traces.map(({ measurement }) => measurement)),
+      head.coins,
+      settings,
+    ),
+    probes,
+    explained: {
+      among,
+      ...explainVariance(
+        explained.flatMap((trace) => tokensOf(trace, surprisals)),
+        head.coins,
+      ),
+      surprisal_of: surprisals.model,
+    },
+  };
+  return { ...findings, verdict: verdictOn(findings) };
+}

@@ -1,0 +1,54 @@
+import type { Network } from "../../counters/head";
+import { inverseCounts } from "../../counters/network";
+import { UserError } from "../../common/errors";
+import type { Reporter } from "../../common/reporter";
+import type { Measurement } from "../../merci/filters";
+import type { ResponseStates, StateReader } from "../../model/state-reader";
+import { Meter } from "../workload";
+import type { AuditedTrace, Candidate } from "./candidates";
+import { MAX_TOKENS } from "./sample";
+
+export interface Specimen extends AuditedTrace {
+  candidate: Candidate;
+}
+
+export interface Measured extends ResponseStates<Specimen> {
+  measurement: Measurement;
+}
+
+/** With no more than MAX_TOKENS counted tokens. */
+export function specimenOf(trace: AuditedTrace, candidate: Candidate): Specimen {
+  let seen = 0;
+  const over = trace.counted.findIndex((isCounted) => (seen += Number(isCounted)) > MAX_TOKENS);
+  const end = over < 0 ? undefined : over;
+  const { prompt, promptIds, ids, pieces, counted } = trace;
+  return {
+    candidate,
+    prompt,
+    promptIds,
+    ids: ids.slice(0, end),
+    pieces: pieces.slice(0, end),
+    counted: counted.slice(0, end),
+  };
+}
+
+/** In the order given. */
+export async function measure(
+  specimens: readonly Specimen[],
+  stage: string,
+  { reader, network }: { reader: StateReader; network: Network },
+  reporter: Reporter,
+): Promise<Measured[]> {
+  const meter = new Meter(stage, specimens.length, reporter);
+  const found = new Map<Specimen, Measured>();
+  for await (const states of reader.read(specimens, meter.addTokens)) {
+    const { prompt, pieces: tokens, counted } = states.sequence;
+    const counts = await inverseCounts(network, states.chunks);
+    if (!counts.every(Number.isFinite))
+      throw new UserError("The model or the head gives values that are not finite. Check their weights.");
+    const measurement = { prompt, tokens, inverseCounts: counts.map((u, token) => (counted[token] ? u : null)) };
+    found.set(states.sequence, { ...states, measurement });
+    meter.addTraces(1);
+  }
+  return specimens.map((specimen) => found.get(specimen)!);
+}

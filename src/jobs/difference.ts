@@ -1,0 +1,90 @@
+import type { HeadChoice } from "../counters/head";
+import { inverseCounts } from "../counters/network";
+import { openHead } from "../counters/open";
+import { UserError } from "../common/errors";
+import type { Reporter } from "../common/reporter";
+import { openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { openLocalReader } from "../model/local-reader";
+import type { ResponseStates, StateReader } from "../model/state-reader";
+import { VocabularyProjection } from "../model/vocabulary";
+import type { Trace } from "../traces/trace";
+import type { TokenDifference } from "../views/difference";
+import { openBackbone } from "./backbone";
+import { Encoder, type EncodedTrace } from "./encode";
+import { backboneNameFor, checkPair } from "./instruments";
+import type { DifferenceRequest } from "./protocol";
+import type { Series } from "./scoring/run-line";
+import { Meter } from "./workload";
+
+interface Reading {
+  name: string;
+  pieces: string[];
+  values: Series;
+}
+
+async function statesOf(
+  trace: Trace,
+  model: ModelDescription,
+  load: () => Promise<StateReader>,
+  reporter: Reporter,
+): Promise<ResponseStates<EncodedTrace>> {
+  const { name } = model.identity;
+  const encoder = new Encoder(model, "", { ...reporter, warn: () => {} });
+  const { encoded, refusal } = await encoder.encode({ trace, place: "" });
+  if (!encoded) throw new UserError(`${name} cannot read this trace: ${refusal}.`);
+  const reader = await load();
+  const all = [];
+  for await (const states of reader.read([encoded], new Meter(`Reading with ${name}`, 1, reporter).addTokens)) {
+    all.push(states);
+  }
+  await reader.release();
+  return all[0]!;
+}
+
+function readingOf(name: string, { pieces, counted }: EncodedTrace, values: readonly (number | null)[]): Reading {
+  return { name, pieces, values: values.map((value, at) => (counted[at] && Number.isFinite(value) ? value : null)) };
+}
+
+async function logProbs(name: string, request: DifferenceRequest, reporter: Reporter): Promise<Reading> {
+  const policy = await openCheckpoint(name, reporter);
+  const states = await statesOf(request.trace, policy, () => openLocalReader(policy, request, reporter), reporter);
+  const projection = await VocabularyProjection.load(policy);
+  const likelihoods = await projection.along(states);
+  await projection.release();
+  return readingOf(
+    name,
+    states.sequence,
+    likelihoods.map((one) => one?.logProb ?? null),
+  );
+}
+
+async function counts(choice: HeadChoice, request: DifferenceRequest, reporter: Reporter): Promise<Reading> {
+  const head = await openHead(choice);
+  const model = backboneNameFor({ ...choice, model: request.model }, head);
+  const backbone = await openBackbone(model, request, reporter);
+  checkPair(choice.head, head, backbone, reporter);
+  const { sequence, chunks } = await statesOf(request.trace, backbone, () => backbone.load(), reporter);
+  const network = await head.load();
+  const values = await inverseCounts(network, chunks);
+  await network.release();
+  return readingOf(choice.head, sequence, values);
+}
+
+/** One trace under two policies or two heads, one after the other so that only one model is loaded. */
+export async function difference(request: DifferenceRequest, reporter: Reporter): Promise<TokenDifference> {
+  const { between } = request;
+  const read = (side: 0 | 1): Promise<Reading> =>
+    "policies" in between
+      ? logProbs(between.policies[side], request, reporter)
+      : counts(between.heads[side], request, reporter);
+  const [a, b] = [await read(0), await read(1)];
+  if (a.pieces.join("\0") !== b.pieces.join("\0")) {
+    throw new UserError(`${a.name} and ${b.name} cut this trace into different tokens. Choose two of one family.`);
+  }
+  return {
+    quantity: "policies" in between ? "log p" : "u",
+    names: [a.name, b.name],
+    pieces: a.pieces,
+    values: [a.values, b.values],
+  };
+}

@@ -1,0 +1,14 @@
+import type { Failure } from "../../common/errors";
+import type { Progress } from "../../common/reporter";
+import type { JobName, Jobs, Steering } from "../protocol";
+
+export type ToWorker =
+  | { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName]
+  | { steering: Steering };
+
+export type FromWorker =
+  | { type: "progress"; progress: Progress }
+  | { type: "preview"; data: unknown }
+  | { type: "warning"; message: string }
+  | { type: "done"; result: Jobs[JobName]["result"] }
+  | { type: "failed"; failure: Failure };

@@ -1,0 +1,108 @@
+import type { HeadChoice, Wiring } from "../counters/head";
+import type { WritesFile } from "../common/files";
+import type { Both } from "../compare/pairing";
+import type { Audit } from "../inspect/audit/report";
+import type { Settings } from "../merci/settings";
+import type { DeviceOptions } from "../model/devices/options";
+import type { Selection } from "../runs/selection";
+import type { LayoutOptions } from "../traces/layout";
+import type { Trace } from "../traces/trace";
+import type { TokenDifference } from "../views/difference";
+import type { SeenBefore } from "../views/seen-before";
+import type { RunningOptions } from "./backbone";
+import type { SampleRequest, SampleResult } from "./sample-request";
+
+export interface ReadsTraces {
+  inputs: string[];
+  layout?: LayoutOptions;
+}
+
+export interface Instruments extends HeadChoice, RunningOptions {
+  /** Left out, the head's own backbone. */
+  model?: string;
+}
+
+export interface ScoreRequest extends Partial<Instruments>, ReadsTraces, Selection, WritesFile {
+  policy?: string;
+  /** Count each step's visits after scoring it. Only then may the head be left out. */
+  online?: boolean;
+  /** The size of the head that `online` starts with when it is given none. */
+  features?: number;
+}
+
+/** What `score` previews: one group's lines, by the group's key. */
+export interface ScorePreview {
+  group: string;
+  lines: Trace[];
+}
+
+/** What may change while a job runs. */
+export interface Steering {
+  /** The key of the group to score next. */
+  first?: string;
+}
+
+export interface RescoreRequest extends Instruments {
+  trace: Trace;
+}
+
+export interface FitRequest extends RunningOptions, ReadsTraces, Selection, WritesFile {
+  model?: string;
+  /** A head to add the visits to. It brings its own seed and size. */
+  from?: string;
+  seed?: number;
+  features?: number;
+  /** Write the head without the files beside it. */
+  alone?: boolean;
+}
+
+export interface AuditRequest extends Instruments, ReadsTraces {
+  /** Files of traces that the head has not seen. */
+  unseen?: string[];
+  policy?: string;
+  /** How many seen tokens to sample. */
+  tokens?: number;
+  seed?: number;
+  settings?: Settings;
+}
+
+export const AUDIT_TOKENS = 16_000;
+
+export interface SeenBeforeRequest extends RescoreRequest {
+  token: number;
+}
+
+export const FIT_ON = ["base", "both"] as const;
+
+/** `out` is a folder. */
+export interface MatchRequest extends DeviceOptions, Wiring, WritesFile {
+  source: { runs: Both<ReadsTraces> } | { policies: Both<string>; sampling: Omit<SampleRequest, "policy" | "out"> };
+  model?: string | undefined;
+  /** Left out, one is fitted. */
+  head?: string | undefined;
+  /** The backbone's own answers, or equal held-out shares of both sides'. */
+  fitOn?: (typeof FIT_ON)[number] | undefined;
+}
+
+export interface DifferenceRequest extends DeviceOptions {
+  trace: Trace;
+  between: { policies: Both<string> } | { heads: Both<HeadChoice> };
+  /** The backbone of both heads. Left out, each one's own. */
+  model?: string | undefined;
+}
+
+export interface Jobs {
+  match: { request: MatchRequest; result: { runs: Both<string> } };
+  difference: { request: DifferenceRequest; result: TokenDifference };
+  audit: { request: AuditRequest; result: Audit };
+  seenBefore: { request: SeenBeforeRequest; result: SeenBefore };
+  score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
+  /** `computed` is how many of the response's tokens the model had to read. */
+  rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
+  fit: { request: FitRequest; result: { traces: number; visits: number } };
+  sample: { request: SampleRequest; result: SampleResult };
+}
+
+export type JobName = keyof Jobs;
+/** The jobs that have a process to themselves. The others keep their model loaded from one request to the next. */
+export type BatchJobName = Exclude<JobName, "rescore" | "seenBefore">;

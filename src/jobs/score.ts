@@ -1,0 +1,149 @@
+import { rmSync } from "node:fs";
+import { savedHeadsIn } from "../counters/training-folder";
+import { UserError } from "../common/errors";
+import type { Reporter } from "../common/reporter";
+import { ScratchFile, type Extent } from "../common/scratch";
+import { counted } from "../common/text";
+import { known, sum } from "../merci/statistics";
+import { openCheckpoint } from "../model/checkpoint";
+import { openLocalReader } from "../model/local-reader";
+import { Journal } from "../runs/journal";
+import { selectGroups } from "../runs/selection";
+import { keyOfGroup, type IndexedGroup, type TraceIndex } from "../runs/trace-index";
+import type { Trace } from "../traces/trace";
+import { Encoder } from "./encode";
+import type { Jobs, ScorePreview, ScoreRequest, Steering } from "./protocol";
+import { PolicyMeasure } from "./scoring/policy";
+import { replayStateOf, withReplay } from "./scoring/replay";
+import { withFixedHead, type Plan } from "./scoring/rounds";
+import type { Series } from "./scoring/run-line";
+import { scoreRound, type Scoring } from "./scoring/scorer";
+import { withTrainingHeads } from "./scoring/training-heads";
+import { indexInputs, Meter, prepareJobOutput, takeBatch } from "./workload";
+
+type Result = Jobs["score"]["result"];
+
+/** The run's lines, on disk until they can be written in the order of the input. */
+class Lines {
+  readonly file = new ScratchFile();
+  private readonly extents: Extent[] = [];
+
+  set(at: number, line: Trace): void {
+    this.extents[at] = this.file.add(JSON.stringify(line));
+  }
+
+  get(at: number): Trace {
+    return JSON.parse(this.file.read(this.extents[at]!).toString()) as Trace;
+  }
+
+  *inOrder(): Generator<Trace> {
+    for (const at of this.extents.keys()) if (this.extents[at]) yield this.get(at);
+  }
+}
+
+function planFor(request: ScoreRequest, groups: IndexedGroup[], reporter: Reporter): Promise<Plan> {
+  const { head } = request;
+  if (request.online) return withReplay(request, groups, reporter);
+  if (head === undefined) throw new UserError("Scoring needs a head. Pass --head, or --online to count from nothing.");
+  const saved = savedHeadsIn(head);
+  if (saved.length > 0) return withTrainingHeads({ ...request, head }, saved, groups, reporter);
+  return withFixedHead({ ...request, head }, groups, reporter);
+}
+
+/** A policy that is not the backbone has a pass of its own, once the backbone has made room. */
+async function addPolicy(
+  measure: PolicyMeasure,
+  groups: readonly IndexedGroup[],
+  lines: Lines,
+  { index, backbone }: Scoring,
+  request: ScoreRequest,
+  reporter: Reporter,
+): Promise<void> {
+  const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
+  const meter = new Meter("Reading the policy", sum(groups.map(({ members }) => members.length)), reporter);
+  const reader = await openLocalReader(measure.policy, request, reporter);
+  measure.takeStatesFrom(reader);
+  for (const waiting = [...groups]; waiting.length > 0;) {
+    const members = takeBatch(waiting, index, reader.batchTokens).flatMap((group) => group.members);
+    const encodings = await encoder.encodeAll(members.map((at) => index.at(at)));
+    const readable = known(encodings.filter((one) => measure.canRead(one, reporter)).map(({ encoded }) => encoded));
+    for await (const states of reader.read(readable, meter.addTokens, measure.isDone)) await measure.measure(states);
+    members.forEach((at, place) => lines.set(at, measure.addTo(lines.get(at), encodings[place]!.encoded)));
+    meter.addTraces(members.length);
+  }
+  await reader.release();
+}
+
+async function scoreIndexed(
+  request: ScoreRequest,
+  {
+    index,
+    journal,
+    lines,
+    steering,
+  }: { index: TraceIndex; journal: Journal<Series[]>; lines: Lines; steering: Steering },
+  reporter: Reporter,
+): Promise<Result> {
+  const groups = selectGroups(index.groups, request);
+  const plan = await planFor(request, groups, reporter);
+  const { backbone } = plan;
+  const policy =
+    request.policy === undefined
+      ? null
+      : new PolicyMeasure(await openCheckpoint(request.policy, reporter), backbone, journal);
+  const result = { traces: sum(groups.map(({ members }) => members.length)), unscored: 0, tokens: 0 };
+  const encoder = new Encoder(backbone, "is not scored", reporter);
+  const meter = new Meter("Scoring", result.traces, reporter);
+  const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader: await backbone.load() };
+  if (policy?.isBackbone) policy.takeStatesFrom(scoring.reader);
+
+  let fittedOn = 0;
+  for await (const round of plan.rounds(scoring, journal)) {
+    for await (const { group, encodings, lines: scored } of scoreRound(round, scoring)) {
+      scored.forEach((line, place) => {
+        if (request.shard) line.merci = { ...line.merci, shard: request.shard };
+        if (!line.tokens) encoder.leaveOut(encodings[place]!, line.merci!.unscored!);
+        result.unscored += Number(!line.tokens);
+        result.tokens += line.tokens?.length ?? 0;
+        fittedOn += Number(line.merci?.fitted_on ?? false);
+        lines.set(group.members[place]!, line);
+      });
+      reporter.preview?.({ group: keyOfGroup(group), lines: scored } satisfies ScorePreview);
+    }
+  }
+  await scoring.reader.release();
+  encoder.sumUp();
+  if (policy && !policy.isBackbone) await addPolicy(policy, groups, lines, scoring, request, reporter);
+  await policy?.release();
+
+  if (fittedOn > 0) {
+    reporter.warn(
+      `The head was fitted on ${fittedOn} of these ${counted(result.traces, "trace")}, so it has counted their states ` +
+        "already and they look less novel. To see what is new, fit it on earlier rollouts.",
+    );
+  }
+  if (journal.unused > 0 && !request.online) {
+    reporter.warn(
+      `An unfinished scoring to ${request.out} had ${counted(journal.unused, "result")} from another model, head, ` +
+        "device or input. None of those is in this run.",
+    );
+  }
+  await journal.finish(lines.inOrder());
+  rmSync(replayStateOf(request.out), { force: true });
+  return result;
+}
+
+export async function score(request: ScoreRequest, reporter: Reporter, steering: Steering = {}): Promise<Result> {
+  const index = await indexInputs(request, reporter);
+  const lines = new Lines();
+  let journal: Journal<Series[]> | undefined;
+  try {
+    prepareJobOutput(request, known([request.head]));
+    journal = await Journal.open<Series[]>(request.out);
+    return await scoreIndexed(request, { index, journal, lines, steering }, reporter);
+  } finally {
+    journal?.close();
+    lines.file.close();
+    index.close();
+  }
+}

@@ -1,0 +1,58 @@
+import type { OpenHead } from "../../counters/open";
+import type { ModelDescription } from "../../model/checkpoint";
+import { RUN_FORMAT_VERSION, type MerciInfo } from "../../traces/merci-info";
+import { promptFidelityOf, type Trace } from "../../traces/trace";
+import type { Encoding } from "../encode";
+
+/** What an earlier scoring of the same trace left, and that would be false of this one. */
+const STALE_INFO = ["fitted_on", "policy", "log_probs", "entropies", "unscored", "shard", "trainer"];
+
+/** A number for each token; null where there is none, or where it is not finite. */
+export type Series = (number | null)[];
+
+/** fp32 holds about seven digits, and more would only make run files longer. */
+export function stored(value: number | undefined): number | null {
+  return value !== undefined && Number.isFinite(value) ? Number(value.toPrecision(7)) : null;
+}
+
+/** What a trace was measured with. */
+export interface Setup {
+  backbone: ModelDescription;
+  device: string;
+  precision: string;
+  head: Pick<OpenHead, "identity" | "coins" | "offset" | "fit">;
+  /** The last step of this run that the head has counted. */
+  afterStep?: number | undefined;
+  origin: "rescored" | "replayed";
+}
+
+/** A trace with its measurement and with what made it. Without finite counts it is kept as unscored. */
+export function runLine({ trace, encoded, refusal }: Encoding, counts: Series | null, setup: Setup): Trace {
+  const { backbone, head, device, precision, origin, afterStep } = setup;
+  const { merci: earlier = {}, ...rest } = trace;
+  const merci: MerciInfo = {
+    ...Object.fromEntries(Object.entries(earlier).filter(([key]) => !STALE_INFO.includes(key))),
+    version: RUN_FORMAT_VERSION,
+    origin,
+    prompt: encoded?.fidelity ?? promptFidelityOf(trace),
+    model: backbone.identity,
+    tokenizer: backbone.tokenizer.fingerprint,
+    head: {
+      ...head.identity,
+      coins: head.coins,
+      offset: head.offset,
+      visit_weight: head.fit?.visitWeight,
+      after_step: afterStep,
+    },
+    device,
+    precision,
+  };
+  const prompt = trace.prompt_ids ? (trace.prompt ?? encoded?.prompt) : (encoded?.prompt ?? trace.prompt);
+  if (!encoded || !counts || counts.includes(null)) {
+    const unscored = refusal ?? "the model or the head gives values that are not finite";
+    return { ...rest, prompt, tokens: null, inverse_counts: null, merci: { ...merci, unscored } };
+  }
+  if (head.fit?.visited.has(encoded.fingerprint)) merci.fitted_on = true;
+  const inverseCounts = counts.map((u, index) => (encoded.counted[index] ? u : null));
+  return { ...rest, prompt, tokens: encoded.pieces, inverse_counts: inverseCounts, merci };
+}

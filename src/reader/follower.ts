@@ -1,0 +1,94 @@
+import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
+import { toFailure } from "../common/errors";
+import type { GroupOutline } from "../runs/run";
+import { StoredRun } from "../runs/stored-run";
+import { InputChanged } from "../traces/import";
+import type { FromReader, RunSource } from "./protocol";
+
+/** A run that takes longer than this to read is shown before its end. */
+const FIRST_SHOWING_MS = 500;
+const SHOWING_INTERVAL_MS = 1000;
+const POLL_MS = 1500;
+/** Questions are answered between slices of work. */
+export const SLICE_MS = 15;
+
+/** Reads a run, goes on reading what a trainer adds, and tells of every change to its outline. */
+export class Follower {
+  stored: StoredRun;
+  /** Resolves when the first pass has ended. */
+  whole: Promise<void> = Promise.resolve();
+  private told: { groups: readonly GroupOutline[]; isBeingRead: boolean } = { groups: [], isBeingRead: true };
+  private warnings: string[] = [];
+
+  constructor(
+    private readonly source: RunSource,
+    private readonly send: (message: FromReader) => void,
+  ) {
+    this.stored = this.store(true);
+  }
+
+  private store(following: boolean): StoredRun {
+    const { paths, layout } = this.source;
+    return new StoredRun(paths, { ...layout, following }, (warning) => this.warnings.push(warning));
+  }
+
+  /** Resolves when there is a group to show. */
+  open(): Promise<void> {
+    return new Promise((resolve, reject: (error: Error) => void) => {
+      let isShown = false;
+      const show = (): void => {
+        isShown = true;
+        this.tell();
+        resolve();
+      };
+      this.whole = this.firstPass(show);
+      this.whole
+        .then(() => this.follow())
+        .catch((error: Error) => {
+          if (!isShown) return reject(error);
+          this.tell();
+          this.send({ type: "stopped", failure: toFailure(error), isStale: error instanceof InputChanged });
+        });
+    });
+  }
+
+  private async firstPass(show: () => void): Promise<void> {
+    let [nextShowing, nextPause] = [performance.now() + FIRST_SHOWING_MS, 0];
+    await this.stored.read(async () => {
+      const now = performance.now();
+      if (now < nextPause) return;
+      // Once a second group has begun, the first is most likely whole.
+      if (now >= nextShowing && this.stored.groupCount > 1) {
+        show();
+        nextShowing = now + SHOWING_INTERVAL_MS;
+      }
+      await breathe();
+      nextPause = performance.now() + SLICE_MS;
+    });
+    if (this.stored.groupCount === 0) {
+      // Following waits for what it cannot read. Read plainly, the files say what is wrong with them.
+      this.stored.close();
+      this.warnings = [];
+      await (this.stored = this.store(false)).read();
+    }
+    show();
+  }
+
+  private async follow(): Promise<void> {
+    for (;;) {
+      await sleep(POLL_MS);
+      await this.stored.read();
+      this.tell();
+    }
+  }
+
+  /** Call before any answer, so that the answer fits the outline that the asker has. */
+  tell(): void {
+    if (this.warnings.length > 0) this.send({ type: "warnings", messages: this.warnings.splice(0) });
+    const { run, bytes } = this.stored;
+    if (run === this.told) return;
+    const changed = run.groups.filter((group) => group !== this.told.groups[group.index]);
+    this.told = run;
+    this.send({ type: "outline", changed, isBeingRead: run.isBeingRead, bytes });
+  }
+}

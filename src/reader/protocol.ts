@@ -1,0 +1,56 @@
+import type { Failure } from "../common/errors";
+import type { Progress } from "../common/reporter";
+import type { CompareOptions, Comparison } from "../compare/comparison";
+import type { RunDigest } from "../compare/digest";
+import type { Lens } from "../inspect/changes";
+import type { Summary } from "../inspect/survey";
+import type { TableQuery } from "../inspect/table";
+import type { Settings } from "../merci/settings";
+import type { GroupOutline, RunGroup } from "../runs/run";
+import type { Suggestions } from "../traces/import";
+import type { LayoutOptions } from "../traces/layout";
+import type { RunPage } from "../views/panel/run-pages";
+import type { View } from "../views/panel/protocol";
+import type { ReportedRun } from "../views/report-data";
+import type { ScorePreview } from "../jobs/protocol";
+
+export interface RunSource {
+  paths: string[];
+  layout: LayoutOptions;
+}
+
+/** What a run's reader can be asked. */
+export interface Questions {
+  /** Answered as soon as there is something to show. */
+  open: { request: null; result: null };
+  suggest: { request: null; result: Suggestions };
+  group: { request: number; result: RunGroup };
+  amend: { request: ScorePreview; result: null };
+  summary: { request: { groups: number[]; lens: Lens }; result: Summary };
+  page: { request: { view: View; lens: Lens }; result: RunPage };
+  csv: { request: { query: TableQuery; lens: Lens }; result: string };
+  report: { request: null; result: ReportedRun };
+  digest: { request: Settings; result: RunDigest };
+  /** With this run as the first. */
+  compare: { request: CompareOptions & { settings: Settings; second: RunDigest }; result: Comparison };
+}
+
+export type Question = keyof Questions;
+
+export interface ToReader<Name extends Question = Question> {
+  id: number;
+  question: Name;
+  request: Questions[Name]["request"];
+  /** A later question on the same topic ends the work on this one. */
+  topic: string | undefined;
+}
+
+export type FromReader =
+  | { type: "outline"; changed: GroupOutline[]; isBeingRead: boolean; bytes: number }
+  | { type: "warnings"; messages: string[] }
+  /** The files are no longer those that were read, or more of them cannot be read. */
+  | { type: "stopped"; failure: Failure; isStale: boolean }
+  | { type: "progress"; id: number; progress: Progress }
+  | { type: "answer"; id: number; result: unknown }
+  | { type: "superseded"; id: number }
+  | { type: "failed"; id: number; failure: Failure };

@@ -1,0 +1,129 @@
+import { realpathSync } from "node:fs";
+import { availableParallelism, cpus } from "node:os";
+import type * as Ort from "onnxruntime-node";
+import { messageOf, UserError } from "../common/errors";
+import { excerpt } from "../common/text";
+import type { Graph } from "./graph";
+import type { Tensor } from "./tensor";
+
+export type Device = "cpu" | "cuda" | "webgpu" | "dml" | "coreml";
+
+/** An output that stayed in a device's memory, to be fed to a later run. */
+export type Held = Pick<Ort.Tensor, "dims" | "location" | "dispose">;
+
+export type Feeds = Record<string, Tensor<Float32Array | Int32Array | BigInt64Array> | Held>;
+
+/** An input or output. `type` is "float32", "int64" and so on; a dimension given as text may vary. */
+export interface Port {
+  name: string;
+  type: string;
+  dims: readonly (number | string)[];
+}
+
+export interface Session<Output extends string = string, Result = Tensor> {
+  inputs: Port[];
+  outputs: Port[];
+  /** Gives the outputs that are `wanted`, or all. */
+  run(feeds: Feeds, wanted?: readonly Output[]): Promise<Record<Output, Result>>;
+  release(): Promise<void>;
+}
+
+/** The only way to onnxruntime. It loads late, so that the switches below are set first. */
+async function loadRuntime(): Promise<typeof Ort> {
+  process.env["ORT_DISABLE_TELEMETRY"] = "1";
+  // Or else NVIDIA's fp32 products would have the precision of fp16.
+  process.env["NVIDIA_TF32_OVERRIDE"] = "0";
+  try {
+    return await import("onnxruntime-node");
+  } catch (error) {
+    throw new UserError(
+      `onnxruntime does not load on ${process.platform}-${process.arch}, so models cannot run here; run files ` +
+        `still open. The cause: ${messageOf(error).split("\n")[0]}`,
+    );
+  }
+}
+
+/** A runtime error's message, without the places in the runtime's source that it starts with. */
+export function causeIn(error: unknown): string {
+  const message = messageOf(error).replace(/^.*\.(?:cc|cpp|h):\d+ (?:.*(?:was false\.|\[ONNXRuntimeError\] :) )?/s, "");
+  return excerpt(message, 300).replace(/\.$/, "");
+}
+
+function portOf(value: Ort.InferenceSession.ValueMetadata): Port {
+  return { name: value.name, type: value.isTensor ? value.type : "other", dims: value.isTensor ? value.shape : [] };
+}
+
+interface SessionOptions {
+  device?: Device;
+  /** Outputs to leave on the device. Only WebGPU can. */
+  held?: readonly string[];
+}
+
+async function open<Output extends string, Result>(
+  model: Uint8Array | string,
+  weightFolder: string | null,
+  { device = "cpu", held = [] }: SessionOptions = {},
+): Promise<Session<Output, Result>> {
+  const ort = await loadRuntime();
+  const session = await ort.InferenceSession.create(model as Uint8Array, {
+    executionProviders: [device],
+    logSeverityLevel: 3,
+    // By itself the runtime starts a thread for each core of the machine, even in a batch job that may use only a few.
+    ...(availableParallelism() < cpus().length && { intraOpNumThreads: availableParallelism() }),
+    // Shapes change from run to run, so a remembered memory plan would only pile up.
+    enableMemPattern: false,
+    ...(held.length > 0 && { preferredOutputLocation: Object.fromEntries(held.map((name) => [name, "gpu-buffer"])) }),
+    extra: {
+      session: {
+        // Several sessions take turns, and the idle one's threads must not spin on the busy one's cores.
+        force_spinning_stop: "1",
+        ...(weightFolder && { model_external_initializers_file_folder_path: weightFolder }),
+      },
+    },
+  });
+  const toRuntime = (value: Feeds[string]): Ort.Tensor => {
+    if ("location" in value) return value as Ort.Tensor;
+    const { data, dims } = value;
+    const type = data instanceof Float32Array ? "float32" : data instanceof Int32Array ? "int32" : "int64";
+    return new ort.Tensor(type, data, dims);
+  };
+  return {
+    inputs: session.inputMetadata.map(portOf),
+    outputs: session.outputMetadata.map(portOf),
+    async run(feeds, wanted) {
+      const inputs = Object.fromEntries(Object.entries(feeds).map(([name, value]) => [name, toRuntime(value)]));
+      const outputs = Object.entries(await session.run(inputs, wanted ?? session.outputNames));
+      return Object.fromEntries(
+        outputs.map(([name, value]) => [name, held.includes(name) ? value : { data: value.data, dims: value.dims }]),
+      ) as Record<Output, Result>;
+    },
+    release: () => session.release(),
+  };
+}
+
+export function createSession<Output extends string = string, Result = Tensor>(
+  graph: Graph,
+  options: SessionOptions = {},
+): Promise<Session<Output, Result>> {
+  const { bytes, weightFolder } = graph.encode();
+  return open(bytes, weightFolder, options);
+}
+
+/** A user's own model, with any external data beside it. */
+export async function openOnnxFile(path: string): Promise<Session> {
+  const file = realpathSync(path);
+  const refusal = (what: string, error: unknown): UserError =>
+    error instanceof UserError
+      ? error
+      : new UserError(`${path} ${what} (${causeIn(error)}). Export it again, with fp32 inputs and outputs.`);
+  const session = await open<string, Tensor>(file, null).catch((error: unknown) => {
+    throw refusal("is not an ONNX model that can be loaded", error);
+  });
+  return {
+    ...session,
+    run: (feeds, wanted) =>
+      session.run(feeds, wanted).catch((error: unknown) => {
+        throw refusal("fails when it is run", error);
+      }),
+  };
+}
