@@ -34,10 +34,16 @@ const OWNERS = {
   "@vscode/webview-ui-toolkit": "webview/controls.ts",
 };
 
+const RECIPE_FOLDERS = {
+  regex: "/counters/[^/]+/",
+  message: "A recipe's folder is its own. Go through the registry and the interfaces in counters/.",
+};
+
 function importRules(files, layers, owned) {
   const barred = Object.keys(LAYERS).filter((layer) => !layers.includes(layer));
   const paths = Object.keys(OWNERS).filter((name) => name !== owned);
   const patterns = [{ regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, message: "Imports point one way." }];
+  if (!files.startsWith("src/counters/")) patterns.push(RECIPE_FOLDERS);
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 

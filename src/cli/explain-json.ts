@@ -1,7 +1,7 @@
-import { coinNoiseOf } from "../inspect/coin-noise";
 import { derivationOf } from "../inspect/derivation";
 import { findingsOf } from "../inspect/findings";
 import { funnelOf } from "../inspect/funnel";
+import { luckOf } from "../inspect/luck";
 import { noiseRegions, weighRegion } from "../inspect/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
 import { whySentences } from "../inspect/why";
@@ -45,7 +45,7 @@ export function traceAsJson(analysis: TraceAnalysis, group: GroupAnalysis, run: 
 export function whyAsJson(trace: TraceAnalysis, group: GroupAnalysis): object {
   const why = whySentences(trace, group);
   if (!isScored(trace)) return { why };
-  const noise = coinNoiseOf(trace, group);
+  const noise = luckOf(trace, group);
   return {
     why,
     coin_noise: noise && { sigma: noise.sigma, margin: noise.margin, within: noise.withinNoise },
@@ -79,6 +79,6 @@ export function findingsAsJson(run: Run, settings: Settings): object[] {
   const { basis, findings } = findingsOf(run, settings);
   return findings.map(({ kind, title, detail, effect, cases }) => ({
     ...{ kind, title, detail, effect, basis },
-    cases: cases.map(({ trace, effect, range }) => ({ index: trace + 1, effect, ...range })),
+    cases: cases.map(({ trace, effect, range, luck = false }) => ({ index: trace + 1, effect, luck, ...range })),
   }));
 }

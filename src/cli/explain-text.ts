@@ -1,6 +1,8 @@
 import { compact, counted, decimal, excerpt, percent } from "../common/text";
 import { derivationOf, stepValue } from "../inspect/derivation";
 import { funnelOf, STAGE_NAMES } from "../inspect/funnel";
+import { isLuckyWinner } from "../inspect/luck";
+import { verdictOf } from "../inspect/luck/verdict";
 import { consequencesOf, noiseRegions, weighRegion } from "../inspect/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
 import { surveyOf } from "../inspect/survey";
@@ -32,9 +34,10 @@ function row(cells: readonly string[], remark = ""): string {
   return `  ${padded.join("  ")}  ${remark}`.trimEnd();
 }
 
-function remarkOn({ unscored, shaping }: TraceAnalysis): string {
+function remarkOn(trace: TraceAnalysis, group: GroupAnalysis): string {
+  const { unscored, shaping } = trace;
   if (unscored) return `unscored: ${excerpt(unscored, 200)}`;
-  return shaping?.clipped ? "clipped" : "";
+  return [shaping?.clipped && "clipped", isLuckyWinner(trace, group) && "may be luck"].filter(Boolean).join(", ");
 }
 
 export function groupAsText(group: GroupAnalysis, run: Run): string[] {
@@ -47,7 +50,7 @@ export function groupAsText(group: GroupAnalysis, run: Run): string[] {
     ...group.traces.map((trace) =>
       row(
         COLUMNS.map(([, cell]) => cell(trace)),
-        remarkOn(trace),
+        remarkOn(trace, group),
       ),
     ),
     ...(spread ? [`  μ = ${decimal(spread.mean)}, σ = ${decimal(spread.sigma)}, γ = ${compact(group.gamma)}`] : []),
@@ -65,6 +68,7 @@ export function summaryAsText(run: Run, settings: Settings): string[] {
   });
   return [
     [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
+    verdictOf(run, settings).sentences.join(" "),
     ...describeInstruments(provenance).map((line) => excerpt(line, 400)),
     ...describeProvenance(provenance),
     describeSettings(settings),

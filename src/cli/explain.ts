@@ -4,6 +4,7 @@ import { prepareOutput, type WritesFile } from "../common/files";
 import { counted } from "../common/text";
 import { COUNT } from "../common/limits";
 import { reportedRun, writeReport } from "../jobs/report";
+import { verdictOf } from "../inspect/luck/verdict";
 import { surveyOf } from "../inspect/survey";
 import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
@@ -25,6 +26,7 @@ interface ExplainFlags extends SettingOverrides {
   json?: boolean;
   csv?: boolean;
   findings?: boolean;
+  verdict?: boolean;
   why?: boolean;
   trace?: number;
 }
@@ -49,6 +51,10 @@ function* tracesOf(run: Run, settings: Settings, only?: number): Generator<[Trac
 
 function* explanation(run: Run, settings: Settings, flags: ExplainFlags): Generator<string, void, void> {
   if (flags.csv) return yield tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE);
+  if (flags.verdict) {
+    const verdict = verdictOf(run, settings);
+    return yield flags.json ? JSON.stringify(verdict) : verdict.sentences.join(" ");
+  }
   if (flags.findings && flags.json) return yield* findingsAsJson(run, settings).map((one) => JSON.stringify(one));
   if ((flags.trace ?? 0) > run.size) {
     throw new UserError(`${run.name} has ${counted(run.size, "trace")}, so there is no trace ${flags.trace}.`);
@@ -79,6 +85,14 @@ export function addExplainCommands(program: Command, terminal: Terminal): void {
     .option("--why", "add each trace's derivation, kept spans, funnel and noise regions")
     .option("--trace <INDEX>", "as --why, for one trace, by its place in the run from 1", index)
     .addOption(new Option("--findings", "print only the findings").conflicts(["why", "trace"]))
+    .addOption(
+      new Option("--verdict", "print only how repeatable the winners are").conflicts([
+        "why",
+        "trace",
+        "findings",
+        "csv",
+      ]),
+    )
     .addOption(new Option("--csv", "print the table of traces as CSV").conflicts(["json", "why", "trace", "findings"]));
   withSettings(explain).action((paths: string[], flags: ExplainFlags) => {
     const settings = settingsOf(flags);

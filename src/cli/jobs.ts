@@ -1,7 +1,9 @@
 import { Option, type Command } from "commander";
 import { ACTIVATIONS } from "../counters/head";
+import { DEFAULT_CAPACITY } from "../counters/recipe";
+import { RECIPE_NAMES } from "../counters/registry";
 import { WHOLE_NUMBER } from "../common/limits";
-import type { FitRequest, ScoreRequest } from "../jobs/protocol";
+import type { FitRequest, MergeRequest, ScoreRequest } from "../jobs/protocol";
 import { layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
 import { runningBackbone } from "./backbone-flags";
 import { runInTerminal, writing } from "./run-job";
@@ -15,10 +17,32 @@ const features = numberWhere(
   `a multiple of 16, at most ${MAX_FEATURES}`,
 );
 
-function withFeatures(command: Command, description: string, conflicts: string): Command {
-  return command.addOption(
-    new Option("--features <N>", `${description} (default: 8192)`).argParser(features).conflicts(conflicts),
+const CAPACITY = { least: 16, most: 2 ** 20 };
+
+function capacityOption(usual: string): Option {
+  const { least, most } = CAPACITY;
+  const accepts = (value: number): boolean => Number.isInteger(value) && value >= least && value <= most;
+  return new Option("--capacity <N>", `how many visits a kernel head stores (default: ${usual})`).argParser(
+    numberWhere(accepts, `a whole number from ${least} to ${most}`),
   );
+}
+
+/** `earlier` is the flag that names a head to go on from, which brings its own size and seed. */
+function withRecipe(command: Command, earlier: string): Command {
+  const options = [
+    new Option("--recipe <NAME>", "how states are counted (default: kernel, or fourier with --features)").choices(
+      RECIPE_NAMES,
+    ),
+    capacityOption(String(DEFAULT_CAPACITY)),
+    new Option("--half-life <STEPS>", "after this many steps, a kernel head's visit counts half").argParser(
+      numberWhere((value) => value > 0, "a number above 0"),
+    ),
+    new Option("--features <N>", "the size of a fourier head (default: 8192)").argParser(features).conflicts(earlier),
+    new Option("--seed <N>", "the seed of the head's random draws (default: 0)")
+      .argParser(numberWhere(...WHOLE_NUMBER))
+      .conflicts(earlier),
+  ];
+  return options.reduce((all, option) => all.addOption(option), command);
 }
 
 export const HEAD_FORMS =
@@ -40,19 +64,21 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     "HEAD",
     "where to write the head (.safetensors)",
   )
-    .description("fit a CFN head that counts the states of these traces")
+    .description("fit a head that counts the states of these traces")
     .option("--model <M>", "the backbone: a folder or a hub name (default with --from: the one that it records)")
     .option("--from <HEAD>", "add the visits to those of this head, which stays as it is")
-    .addOption(
-      new Option("--seed <N>", "the seed of the coins (default: 0)")
-        .argParser(numberWhere(...WHOLE_NUMBER))
-        .conflicts("from"),
-    )
-    .option("--alone", 'write the head without the large files that --from, --online and "Seen before" need');
-  runningBackbone(withFeatures(fit, "the head's size, which sets its capacity", "from")).action(
-    (inputs: string[], flags: Omit<FitRequest, "inputs"> & LayoutFlags) =>
-      runInTerminal("fit", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
+    .option("--alone", "keep only what scoring needs: no text of the visits, and no files beside the head");
+  runningBackbone(withRecipe(fit, "from")).action((inputs: string[], flags: Omit<FitRequest, "inputs"> & LayoutFlags) =>
+    runInTerminal("fit", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
   );
+
+  writing(program.command("merge"), "HEAD", "where to write the head (.safetensors)")
+    .description("add up the visits of kernel heads that were continued from one head")
+    .argument("<HEAD...>", "the heads; what they have in common counts once")
+    .addOption(capacityOption("the largest of theirs"))
+    .action((heads: string[], flags: Omit<MergeRequest, "heads">) =>
+      runInTerminal("merge", { ...flags, heads }, terminal, () => flags.out),
+    );
 
   const score = writing(
     sharding(selectingGroups(readingTraces(program.command("score")))),
@@ -60,10 +86,13 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     "where to write the run (.merci.jsonl)",
   )
     .description("estimate each response token's inverse count")
-    .option("--head <HEAD>", `${HEAD_FORMS}; or our trainer's output folder`)
+    .option(
+      "--head <HEAD>",
+      `${HEAD_FORMS}; or our trainer's output folder (default: count these traces, step by step)`,
+    )
     .option("--policy <M>", "add each token's log-probability and entropy under this checkpoint")
     .option("--online", "walk the steps in order, and count each one's visits after scoring it");
-  withInstruments(withFeatures(score, "the size of the empty head that --online starts with", "head")).action(
+  withInstruments(withRecipe(score, "head")).action(
     (inputs: string[], flags: Omit<ScoreRequest, "inputs"> & LayoutFlags) =>
       runInTerminal("score", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
   );

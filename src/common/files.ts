@@ -24,37 +24,51 @@ export function readJsonFile(path: string): Record<string, unknown> {
 }
 
 /** A failed write does not say which file it was. */
-export function naming(path: string, error: unknown): unknown {
-  return error instanceof Error && "code" in error ? Object.assign(error, { path }) : error;
+export function naming(path: string, error: unknown): Error {
+  return error instanceof Error && "code" in error ? Object.assign(error, { path }) : (error as Error);
 }
 
-/** The file appears whole or not at all. */
-export async function writeAtomically(path: string, content: string | Iterable<string | Uint8Array>): Promise<void> {
-  const temporary = `${path}.${randomUUID().slice(0, 8)}.tmp`;
+export type Content = string | Iterable<string | Uint8Array>;
+
+/** No file is touched until all are written. They then appear in order; one with no content is removed. */
+export async function writeTogether(files: readonly [path: string, content: Content | null][]): Promise<void> {
+  const ending = `.${randomUUID().slice(0, 8)}.tmp`;
+  const inTurn = async (act: (path: string, content: Content | null) => Promise<void> | null): Promise<void> => {
+    for (const [path, content] of files)
+      await act(path, content)?.catch((error) => Promise.reject(naming(path, error)));
+  };
   try {
-    await writeFile(temporary, content, { flush: true });
-    await rename(temporary, path);
-  } catch (error) {
-    throw naming(path, error);
+    await inTurn((path, content) => (content === null ? null : writeFile(path + ending, content, { flush: true })));
+    await inTurn((path, content) => (content === null ? rm(path, { force: true }) : rename(path + ending, path)));
   } finally {
-    await rm(temporary, { force: true });
+    await inTurn((path) => rm(path + ending, { force: true }));
   }
 }
 
-function sameFile(a: string, b: string): boolean {
-  if (!existsSync(b)) return false;
+/** The file appears whole or not at all. */
+export function writeAtomically(path: string, content: Content): Promise<void> {
+  return writeTogether([[path, content]]);
+}
+
+export function sameFile(a: string, b: string): boolean {
+  if (!existsSync(a) || !existsSync(b)) return false;
   const [first, second] = [statSync(a, { bigint: true }), statSync(b, { bigint: true })];
   return first.dev === second.dev && first.ino === second.ino;
 }
 
+/** For an output, and for each file that is written or removed beside one. */
+export function refuseIfInput(path: string, inputs: readonly string[]): void {
+  if (isFolder(path)) throw new UserError(`${path} is a folder. Name a file to write.`);
+  if (inputs.some((input) => sameFile(path, input))) {
+    throw new UserError(`${path} is also an input, and inputs are never changed. Choose another output.`);
+  }
+}
+
 /** Refuses an output that would destroy something, before any slow work is spent on it. */
 export function prepareOutput(path: string, inputs: readonly string[], replace: boolean): void {
-  if (isFolder(path)) throw new UserError(`${path} is a folder. Name a file to write.`);
-  if (existsSync(path)) {
-    if (inputs.some((input) => sameFile(path, input))) {
-      throw new UserError(`${path} is also an input, and inputs are never changed. Choose another output.`);
-    }
-    if (!replace) throw new UserError(`${path} exists already. Choose another name, or pass --force to replace it.`);
+  refuseIfInput(path, inputs);
+  if (existsSync(path) && !replace) {
+    throw new UserError(`${path} exists already. Choose another name, or pass --force to replace it.`);
   }
   mkdirSync(dirname(path), { recursive: true });
 }

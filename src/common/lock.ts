@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, wr
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "./errors";
+import { sameFile } from "./files";
 
 const HEARTBEAT_MS = 30_000;
 /** Another machine's process cannot be asked whether it lives, so its silence has to tell. */
@@ -49,7 +50,7 @@ export function sweepLocks(out: string): { file: string; host: string; pid: numb
  * Makes this the only writer of `out` until the returned function is called. Each writer leaves a file of its own and
  * then looks for others, so a dead one's lock needs no taking over, and two can never both go on.
  */
-export function lockOutput(out: string): () => void {
+export function lockOutput(out: string, inputs: readonly string[] = []): () => void {
   const own = join(dirname(out), `${basename(out)}.lock.${HOST}.${process.pid}.${randomUUID().slice(0, 8)}`);
   writeFileSync(own, "");
   held.add(own);
@@ -69,7 +70,9 @@ export function lockOutput(out: string): () => void {
   }
   // What a killed writer was in the middle of.
   for (const { file, rest } of filesBeside(out, ".")) {
-    if (/^(?:(?:partial\.)?sums\.|visits\.)?[0-9a-f]{8}\.tmp$/.test(rest)) rmSync(file, { force: true });
+    if (inputs.some((input) => sameFile(file, input))) continue;
+    if (/^(?:(?:partial\.)?sums\.|visits\.|head\.safetensors\.)?[0-9a-f]{8}\.tmp$/.test(rest))
+      rmSync(file, { force: true });
   }
   return unlock;
 }

@@ -1,10 +1,4 @@
-import type { Tensor } from "../tensor/tensor";
-
-/** Something that maps rows of states to rows of numbers, ready to run. */
-export interface Network {
-  run(states: Tensor): Promise<Tensor>;
-  release(): Promise<void>;
-}
+import type { Counter, SourceFinder, VisitedTrace } from "./counter";
 
 /** Only our own heads know this. */
 export interface FitRecord {
@@ -17,14 +11,33 @@ export interface FitRecord {
   visited: ReadonlySet<string>;
 }
 
-/** A Coin Flipping Network's head: hidden states to d coins. */
+/** A stored count of states: a Coin Flipping Network's head, or the visits themselves. */
 export interface Head {
   width: number;
+  /** 0 for a head that counts directly. */
   coins: number;
   /** How many visits the prior counts as. */
   offset: number;
   fit?: FitRecord;
-  load(): Promise<Network>;
+  /** It reads the backbone's middle layer as well as the last. */
+  readsMiddle?: boolean;
+  /** What a run records of it, besides the above. */
+  details?: {
+    recipe: string;
+    resolution: number;
+    half_life?: number | undefined;
+    thinned?: true | undefined;
+    leaves_out?: true | undefined;
+  };
+  load(): Promise<Counter>;
+  /** For a head whose counter cannot say where its counts come from, but that keeps visits beside it. */
+  loadVisits?(): Promise<SourceFinder>;
+  /** Whole traces that it has counted, and their share of its visits. Null where it keeps none. */
+  keptTraces?(): { traces: VisitedTrace[]; share: number } | null;
+  /** For the head that a scoring left: the count as one of the run's steps met it, by that step's fingerprint. */
+  atStage?(fingerprint: string): Head | undefined;
+  /** Why this stage of a count can only be estimated. */
+  inexact?: string | undefined;
 }
 
 export const ACTIVATIONS = ["relu", "gelu", "silu", "tanh"] as const;
@@ -40,6 +53,8 @@ export interface Wiring {
 export interface HeadChoice extends Wiring {
   /** A file, or a CFN checkpoint's folder. */
   head: string;
+  /** The fingerprint of one of its stages. */
+  stage?: string | undefined;
 }
 
 export const NEEDS_ACTIVATION = "needs-activation";

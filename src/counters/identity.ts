@@ -1,15 +1,23 @@
 import { existsSync, readFileSync } from "node:fs";
 import { fingerprint } from "../common/digest";
 import { expectedFailure } from "../common/errors";
-import { readBytes } from "../tensor/safetensors";
+import { asItIsNow, type OpenedFile } from "../common/opened-file";
+import { filesOf, readBytes } from "../tensor/safetensors";
 import { ACTIVATIONS, type HeadChoice, type Wiring } from "./head";
 import { externalDataOf, isOnnx } from "./imported/onnx-model";
+import { stagesIn } from "./own-file";
 import { locateHead, type HeadSource } from "./source";
+
+/** The files that a head's numbers lie in, as they are now. */
+export function headFiles(source: HeadSource): OpenedFile[] {
+  if ("tensors" in source) return filesOf(source.tensors.values());
+  return [source.file, ...(isOnnx(source.file) ? externalDataOf(source.file) : [])].map(asItIsNow);
+}
 
 function contentOf(source: HeadSource): (string | Uint8Array)[] {
   if ("tensors" in source)
     return [...source.tensors.keys()].sort().flatMap((name) => [name, readBytes(source.tensors.get(name)!)]);
-  return [source.file, ...(isOnnx(source.file) ? externalDataOf(source.file) : [])].map((file) => readFileSync(file));
+  return headFiles(source).map(({ file }) => readFileSync(file));
 }
 
 /** A state dict that is wired another way is another head. */
@@ -30,6 +38,8 @@ export function findHead(
   for (const head of paths.filter((path) => existsSync(path))) {
     try {
       const source = locateHead(head);
+      if ("file" in source && stagesIn(source.file).includes(wanted.fingerprint!))
+        return { head, stage: wanted.fingerprint };
       const wirings = [undefined, ...ACTIVATIONS].map((activation) => ({ activation, layers: wanted.layers }));
       const wiring = wirings.find((one) => headFingerprint(source, one) === wanted.fingerprint);
       if (wiring) return { head, ...wiring };

@@ -1,8 +1,14 @@
 import { inverseCount } from "../merci/inverse-count";
 import { Graph, type Value } from "../tensor/graph";
 import { createSession } from "../tensor/runtime";
-import { allRows, type Tensor } from "../tensor/tensor";
-import type { Network } from "./head";
+import { allRows, rowsFrom, type Tensor } from "../tensor/tensor";
+import type { Counter } from "./counter";
+
+/** Something that maps rows of states to rows of numbers, ready to run. */
+export interface Network {
+  run(states: Tensor): Promise<Tensor>;
+  release(): Promise<void>;
+}
 
 export async function loadNetwork(width: number, build: (graph: Graph, states: Value) => Value): Promise<Network> {
   const graph = new Graph();
@@ -11,9 +17,19 @@ export async function loadNetwork(width: number, build: (graph: Graph, states: V
   return { run: async (states) => (await session.run({ states })).result, release: () => session.release() };
 }
 
-/** The u of each state. */
-export async function inverseCounts(head: Network, chunks: readonly Tensor[]): Promise<number[]> {
-  const counts: number[] = [];
-  for (const states of chunks) for (const coins of allRows(await head.run(states))) counts.push(inverseCount(coins));
-  return counts;
+/** A Coin Flipping Network's counter, from the network that maps each state to its coins. */
+export function coinCounter(network: Network): Counter {
+  return {
+    async measure({ chunks }, { from = 0 }) {
+      const u: number[] = [];
+      let start = 0;
+      for (const chunk of chunks) {
+        const states = rowsFrom(chunk, Math.max(0, from - start));
+        start += chunk.dims[0]!;
+        if (states.data.length > 0) u.push(...allRows(await network.run(states)).map(inverseCount));
+      }
+      return { u };
+    },
+    release: () => network.release(),
+  };
 }

@@ -1,19 +1,23 @@
+import { UserError } from "../common/errors";
+import { refuseIfChanged, type OpenedFile } from "../common/opened-file";
 import { openSafetensors, readTensor, type StoredTensor } from "../tensor/safetensors";
 import { isTorchFile } from "../torch/load";
 import { ACTIVATIONS, type Head, type HeadChoice, type Wiring } from "./head";
-import { readOwnHead } from "./fourier/head-file";
-import { headFingerprint } from "./identity";
+import { headFiles, headFingerprint } from "./identity";
 import { readOnnxHead } from "./imported/onnx-head";
 import { isOnnx } from "./imported/onnx-model";
-import { METADATA_KEY } from "./own-file";
+import { METADATA_KEY, OwnFile } from "./own-file";
+import { recipeOf } from "./registry";
 import { locateHead, type HeadSource } from "./source";
 import { readStateDict, type Parameter } from "./imported/state-dict";
 import { readTorchParameters } from "./imported/torch-head";
 
 export interface OpenHead extends Head {
   identity: { name: string; fingerprint: string } & Wiring;
-  /** The head's own file, where it has one. */
-  file: string | undefined;
+  /** For one of ours. */
+  own: OwnFile | undefined;
+  /** All that it was read from. */
+  files: OpenedFile[];
   /** The backbone that it records, or that lies in the same folder. */
   backbone: string | undefined;
 }
@@ -22,15 +26,21 @@ function parametersOf(tensors: Map<string, StoredTensor>): Parameter[] {
   return [...tensors].map(([name, tensor]) => ({ name, shape: tensor.shape, read: () => readTensor(tensor) }));
 }
 
-/** With the wiring that played a part. */
-async function read(source: HeadSource, { head: path, activation, layers }: HeadChoice): Promise<[Head, Wiring]> {
+async function read(
+  source: HeadSource,
+  files: OpenedFile[],
+  { head: path, activation, layers }: HeadChoice,
+): Promise<[head: Head, wiringUsed: Wiring, own?: OwnFile]> {
   const given = { activation, layers };
   if ("tensors" in source) return [readStateDict(parametersOf(source.tensors), path, given), given];
   const { file } = source;
-  if (isOnnx(file)) return [readOnnxHead(file), {}];
+  if (isOnnx(file)) return [readOnnxHead(file, files), {}];
   if (isTorchFile(file)) return [readStateDict(await readTorchParameters(file), file, given), given];
   const stored = openSafetensors(file);
-  if (METADATA_KEY in stored.metadata) return [readOwnHead(file), {}];
+  if (METADATA_KEY in stored.metadata) {
+    const own = new OwnFile(file, "head");
+    return [recipeOf(own).read(own), {}, own];
+  }
   const noted = ACTIVATIONS.find((name) => name === stored.metadata["activation"]?.toLowerCase());
   return [readStateDict(parametersOf(stored.tensors), file, { activation: activation ?? noted, layers }), given];
 }
@@ -38,11 +48,17 @@ async function read(source: HeadSource, { head: path, activation, layers }: Head
 /** One of ours, a state dict, an ONNX model, or the head of a whole CFN checkpoint. */
 export async function openHead(choice: HeadChoice): Promise<OpenHead> {
   const source = locateHead(choice.head);
-  const [head, wiring] = await read(source, choice);
+  const files = headFiles(source);
+  const [whole, wiring, own] = await read(source, files, choice);
+  const head = choice.stage === undefined ? whole : whole.atStage?.(choice.stage);
+  if (!head) throw new UserError(`${choice.head} no longer holds the count that scored this run. Score the run again.`);
+  const fingerprint = choice.stage ?? headFingerprint(source, wiring);
+  files.forEach((file) => refuseIfChanged(file));
   return {
     ...head,
-    identity: { name: source.name, fingerprint: headFingerprint(source, wiring), ...wiring },
-    file: "file" in source ? source.file : undefined,
+    identity: { name: source.name, fingerprint, ...wiring },
+    own,
+    files,
     // A trainer's checkpoint has our head beside the policy, which is not its backbone.
     backbone: head.fit?.backbone.name ?? source.backbone,
   };

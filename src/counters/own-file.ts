@@ -1,20 +1,34 @@
-import type { z } from "zod";
+import { createHash } from "node:crypto";
+import { z } from "zod";
 import { UserError } from "../common/errors";
-import { writeAtomically } from "../common/files";
-import { encodeSafetensors, openSafetensors, type Safetensors, type StoredTensor } from "../tensor/safetensors";
-import type { Tensor } from "../tensor/tensor";
+import {
+  encodeSafetensors,
+  openSafetensors,
+  readBytes,
+  type Safetensors,
+  type StoredTensor,
+  type Values,
+} from "../tensor/safetensors";
+import { bytesOf, type Tensor } from "../tensor/tensor";
 
 /** The safetensors metadata key that makes a file ours. It holds JSON. */
 export const METADATA_KEY = "merci";
+/** Files of the first release have none. */
+const CHECKSUM_KEY = "merci_sha256";
 
-export type Tensors = Record<string, Tensor<Float32Array | Uint8Array>>;
+export type Tensors = Record<string, Tensor<Values>>;
 
-export function encodeOwnFile(tensors: Tensors, metadata: object): Uint8Array[] {
-  return encodeSafetensors(tensors, { [METADATA_KEY]: JSON.stringify(metadata) });
+/** Of the JSON, and then of each tensor's name and bytes, in the order of the names. */
+function checksumOf(json: string, names: Iterable<string>, bytesNamed: (name: string) => Uint8Array): string {
+  const hash = createHash("sha256").update(json);
+  for (const name of [...names].sort()) hash.update(name).update(bytesNamed(name));
+  return hash.digest("hex");
 }
 
-export function writeOwnFile(path: string, tensors: Tensors, metadata: object): Promise<void> {
-  return writeAtomically(path, encodeOwnFile(tensors, metadata));
+export function encodeOwnFile(tensors: Tensors, metadata: object): Uint8Array[] {
+  const json = JSON.stringify(metadata);
+  const checksum = checksumOf(json, Object.keys(tensors), (name) => bytesOf(tensors[name]!.data));
+  return encodeSafetensors(tensors, { [METADATA_KEY]: json, [CHECKSUM_KEY]: checksum });
 }
 
 /** A head of ours, or one of the files beside it. */
@@ -22,10 +36,19 @@ export class OwnFile {
   private readonly file: Safetensors;
 
   constructor(
-    private readonly path: string,
+    readonly path: string,
     private readonly kind: "head" | "sums" | "visits",
   ) {
-    this.file = openSafetensors(path);
+    const { metadata, tensors } = (this.file = openSafetensors(path));
+    const bytesNamed = (name: string): Uint8Array => readBytes(tensors.get(name)!);
+    const checksum = metadata[CHECKSUM_KEY];
+    if (checksum !== undefined && checksum !== checksumOf(metadata[METADATA_KEY] ?? "", tensors.keys(), bytesNamed)) {
+      throw this.damage("its content does not match its checksum");
+    }
+  }
+
+  damage(cause: string): UserError {
+    return new UserError(`${this.path} is damaged: ${cause}. Restore the file, or fit the head again.`);
   }
 
   metadata<Schema extends z.ZodType>(schema: Schema, newest: number): z.output<Schema> {
@@ -50,4 +73,42 @@ export class OwnFile {
     }
     throw new UserError(`The tensor ${name} of ${this.path} is missing or has the wrong shape. Fit the head again.`);
   }
+
+  /** A tensor of bytes that holds JSON. */
+  json<Schema extends z.ZodType>(name: string, schema: Schema): z.output<Schema> {
+    const text = readBytes(this.tensor(name, "any")).toString();
+    try {
+      return schema.parse(JSON.parse(text));
+    } catch {
+      throw this.damage(`its ${name} cannot be read`);
+    }
+  }
+
+  fingerprints(name: string): Set<string> {
+    const hex = readBytes(this.tensor(name, "any", FINGERPRINT_BYTES)).toString("hex");
+    return new Set(hex.match(/.{16}/g));
+  }
+}
+
+const stagesSchema = z.object({ stages: z.array(z.object({ fingerprint: z.string() })) });
+
+/** The fingerprints of a head's stages, without reading its numbers. None for any other file. */
+export function stagesIn(path: string): string[] {
+  try {
+    const { stages } = stagesSchema.parse(JSON.parse(openSafetensors(path).metadata[METADATA_KEY]!));
+    return stages.map(({ fingerprint }) => fingerprint);
+  } catch {
+    return [];
+  }
+}
+
+const FINGERPRINT_BYTES = 8;
+
+export function jsonTensor(value: unknown): Tensor<Uint8Array> {
+  const data = Buffer.from(JSON.stringify(value));
+  return { data, dims: [data.length] };
+}
+
+export function fingerprintsTensor(fingerprints: ReadonlySet<string>): Tensor<Uint8Array> {
+  return { data: Buffer.from([...fingerprints].join(""), "hex"), dims: [fingerprints.size, FINGERPRINT_BYTES] };
 }

@@ -1,6 +1,14 @@
 import { Graph } from "../tensor/graph";
 import { createSession } from "../tensor/runtime";
 import type { Tensor } from "../tensor/tensor";
+import { loadDirections } from "./fourier/features";
+import { fitWhitening } from "./fourier/whitening";
+import type { Network } from "./network";
+
+/** Maps states to their directions, once the visited states are centred and spread evenly. */
+export async function fitDirections(visited: readonly Tensor[], width: number): Promise<Network> {
+  return loadDirections(await fitWhitening(() => visited, width));
+}
 
 /** A visit counts towards a state as exp(SHARPNESS × (cos − 1)), with the cosine between their directions. */
 export const SHARPNESS = 16;

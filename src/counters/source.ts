@@ -20,6 +20,11 @@ function fileSource(file: string): HeadSource {
   return { name: basename(file), file };
 }
 
+/** Where a scoring that counts as it goes leaves its count. */
+export function headLeftBy(run: string): string {
+  return `${run}.head.safetensors`;
+}
+
 export function locateHead(path: string): HeadSource {
   if (!isFolder(path)) return fileSource(path);
   if (!existsSync(join(path, "config.json"))) {

@@ -119,7 +119,7 @@ export class Navigator implements vscode.Disposable {
     else if (!wasVisible) showResponse(editor, page);
     this.panel.show();
     await this.follow(address);
-    if (selected) this.panel.moveCursor(address, selected.start);
+    if (selected) this.panel.moveCursor(address, selected);
   }
 
   /** Selects the kept span after the cursor, or the one before it, going round at the ends. */
@@ -163,7 +163,13 @@ export class Navigator implements vscode.Disposable {
     const [from, to] = [document.offsetAt(selection.start), document.offsetAt(selection.end)];
     // A token that holds part of a character selects nothing, so the panel has said which one is meant.
     if (from === to && tokens.some(({ start, end }) => start === from && end === from)) return;
-    this.panel.moveCursor(addressOf(document.uri)!, tokensAt(tokens, from).at(-1) ?? null);
+    const start = tokensAt(tokens, from).at(-1) ?? tokens.findIndex((token) => from <= token.start && token.start < to);
+    const end =
+      Math.max(
+        start,
+        tokens.findLastIndex((token) => token.start < to),
+      ) + 1;
+    this.panel.moveCursor(addressOf(document.uri)!, start < 0 ? null : { start, end });
   }
 
   dispose(): void {

@@ -1,5 +1,7 @@
 import { csvFormatRows } from "d3-dsv";
 import { naturalOrder } from "../common/text";
+import type { Settings } from "../merci/settings";
+import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
@@ -7,6 +9,7 @@ import { promptTextOf } from "../traces/trace";
 import { briefly, type Change, type Lens } from "./changes";
 import { findingsOf } from "./findings";
 import { casesIn } from "./findings/in-traces";
+import { isLuckyWinner } from "./luck";
 import { surveyChanges, surveyOf, type TraceRow } from "./survey";
 
 export type Cell = string | number | null;
@@ -58,10 +61,16 @@ const matchesIn = perGroup(
   1,
 );
 
+const luckyIn = perGroup((runGroup, settings: Settings) => {
+  const group = analyseGroup(runGroup, settings);
+  return group.traces.map((trace) => isLuckyWinner(trace, group));
+});
+
 const isRowFilter = (filter: string): filter is keyof typeof ROW_FILTERS => Object.hasOwn(ROW_FILTERS, filter);
 
 /** Does one group's part of the work of a query, so that a caller can pause between groups. */
-export function prepareQuery(run: Run, group: GroupOutline, lens: Lens, { filter, search }: TableQuery): void {
+export function prepareQuery(run: Run, group: GroupOutline, lens: Lens, { filter, search, sort }: TableQuery): void {
+  if (sort === "may_be_luck") luckyIn(run, group, lens.settings);
   surveyChanges(run, group, lens);
   if (!isRowFilter(filter)) casesIn(run, group, lens.settings);
   if (search !== "") matchesIn(run, group, search.toLowerCase());
@@ -103,6 +112,11 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
     },
     { key: "noise_share", heading: "Noise", places: 2, cell: ({ trace }) => trace.noiseShare },
     { key: "answer", heading: "Answer", cell: ({ trace }) => trace.answer },
+    {
+      key: "may_be_luck",
+      heading: "Luck?",
+      cell: ({ trace, group }) => (luckyIn(run, group, lens.settings)[trace.number - 1] ? "yes" : null),
+    },
   ];
 }
 

@@ -1,18 +1,19 @@
 import { counted, decimal, excerpt, percent } from "../common/text";
-import { sum } from "../merci/statistics";
+import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/notes";
-import { coinNoiseOf } from "./coin-noise";
 import { funnelOf } from "./funnel";
-import { rankedSpans, spanExcerpt } from "./spans";
+import { luckOf } from "./luck";
+import { rankedSpans, spanExcerpt, textOf } from "./spans";
 
 function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
-  const noise = coinNoiseOf(trace, group);
+  const noise = luckOf(trace, group);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   if (!noise?.withinNoise || group.bonusSpread!.sigma === 0) return [];
+  const cause = noise.coins > 0 ? `the ${noise.coins} coins alone` : "counting another sample of rollouts";
   return [
-    `This may be luck: B is ${decimal(Math.abs(lead))} ${lead < 0 ? "below" : "above"} the group's mean, and the ` +
-      `${noise.coins} coins alone can give ±${decimal(noise.margin)}.`,
+    `This may be luck: B is ${decimal(Math.abs(lead))} ${lead < 0 ? "below" : "above"} the group's mean, and ` +
+      `${cause} can give ±${decimal(noise.margin)}.`,
   ];
 }
 
@@ -32,6 +33,26 @@ function source(trace: ScoredTrace, group: GroupAnalysis): string {
   const opening = `The bonus of ${decimal(trace.scored.bonus)} comes from`;
   if (spans.length === largest.length) return `${opening} ${quoted}.`;
   return `${opening} ${counted(spans.length, "span")}; ${quoted} carry ${percent(sum(largest.map(({ share }) => share)))} of it.`;
+}
+
+/** From the visit that the run recorded for the largest span that has one. */
+function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
+  const recorded = trace.trace.merci?.nearest ?? [];
+  const [nearest] = rankedSpans(trace, group).flatMap((span) =>
+    recorded.filter(({ start, end }) => start < span.end && span.start < end),
+  );
+  if (!nearest) return [];
+  const phrase = `“${spanExcerpt(textOf(trace, nearest), 60)}”`;
+  const isOwn = nearest.group === group.name;
+  const where = known([
+    isOwn ? "this prompt" : `group ${excerpt(nearest.group, 40)}`,
+    nearest.step === undefined ? null : `step ${nearest.step}`,
+  ]);
+  const opening =
+    nearest.count < 0.5
+      ? `Nothing like ${phrase} was seen before`
+      : `Text like ${phrase} was seen about ${counted(Math.round(nearest.count), "time")} before`;
+  return [`${opening}; the nearest is “${spanExcerpt(nearest.text, 100)}” (${where.join(", ")}).`];
 }
 
 function whyNoExploration(trace: ScoredTrace, group: GroupAnalysis): string {
@@ -64,5 +85,5 @@ function consequence(trace: ScoredTrace, group: GroupAnalysis): string {
 /** Why this trace got its bonus, in a few sentences. A doubt about luck comes first. */
 export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string[] {
   if (!isScored(trace)) return [`This trace has no bonus, because ${excerpt(trace.unscored ?? "", 300)}.`];
-  return [...luck(trace, group), source(trace, group), consequence(trace, group)];
+  return [...luck(trace, group), source(trace, group), ...seenBefore(trace, group), consequence(trace, group)];
 }

@@ -17,6 +17,8 @@ export type RunningOptions = DeviceOptions & ServerOptions;
 export interface Backbone extends ModelDescription {
   /** Its weights are on a server, so its fingerprint covers only its names there. */
   unverified?: boolean;
+  /** Its states include those of a middle layer. */
+  givesMiddle: boolean;
   load(): Promise<StateReader>;
   loadForEdits(): Promise<EditReader>;
 }
@@ -37,6 +39,7 @@ async function openServedBackbone(
     // A trace that the server would refuse is then kept as unscored, like any that is too long.
     architecture: { ...model.architecture, shape: { ...shape, context: Math.min(shape.context, served.context) } },
     unverified: true,
+    givesMiddle: false,
     load,
     loadForEdits: async () => readingWholeTexts(await load()),
   };
@@ -50,5 +53,5 @@ export async function openBackbone(source: string, options: RunningOptions, repo
     checkpoint.onnxFile
       ? readingWholeTexts(await load())
       : readingChanges(await Decoder.load(checkpoint, options, reporter));
-  return { ...checkpoint, load, loadForEdits };
+  return { ...checkpoint, givesMiddle: !checkpoint.onnxFile, load, loadForEdits };
 }

@@ -1,5 +1,4 @@
 import type { HeadChoice } from "../counters/head";
-import { inverseCounts } from "../counters/network";
 import { openHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
@@ -13,7 +12,9 @@ import { openBackbone } from "./backbone";
 import { Encoder, type EncodedTrace } from "./encode";
 import { backboneNameFor, checkPair } from "./instruments";
 import type { DifferenceRequest } from "./protocol";
+import { measureTrace } from "./scoring/measure";
 import type { Series } from "./scoring/run-line";
+import { countedStates } from "./visiting";
 import { Meter } from "./workload";
 
 interface Reading {
@@ -63,11 +64,11 @@ async function counts(choice: HeadChoice, request: DifferenceRequest, reporter: 
   const model = backboneNameFor({ ...choice, model: request.model }, head);
   const backbone = await openBackbone(model, request, reporter);
   checkPair(choice.head, head, backbone, reporter);
-  const { sequence, chunks } = await statesOf(request.trace, backbone, () => backbone.load(), reporter);
-  const network = await head.load();
-  const values = await inverseCounts(network, chunks);
-  await network.release();
-  return readingOf(choice.head, sequence, values);
+  const states = await statesOf(request.trace, backbone, () => backbone.load(), reporter);
+  const counter = await head.load();
+  const [values] = await measureTrace(counter, countedStates(states), states.sequence);
+  await counter.release();
+  return readingOf(choice.head, states.sequence, values);
 }
 
 /** One trace under two policies or two heads, one after the other so that only one model is loaded. */

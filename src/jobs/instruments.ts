@@ -1,7 +1,7 @@
 import type { OpenHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
-import type { ModelDescription } from "../model/checkpoint";
+import type { Backbone } from "./backbone";
 
 interface Named {
   head: string;
@@ -14,19 +14,24 @@ export function backboneNameFor(request: Named, head: OpenHead): string {
   return name;
 }
 
+export function lacksMiddle(head: OpenHead, backbone: Backbone): boolean {
+  return head.readsMiddle === true && !backbone.givesMiddle;
+}
+
 /** Refuses a head of the wrong width. One of ours that was fitted on other weights gets a warning. */
-export function checkPair(
-  path: string,
-  head: OpenHead,
-  backbone: ModelDescription & { unverified?: boolean },
-  reporter: Reporter,
-): void {
+export function checkPair(path: string, head: OpenHead, backbone: Backbone, reporter: Reporter): void {
   const { name, fingerprint } = backbone.identity;
   const { hidden } = backbone.architecture.shape;
   if (head.width !== hidden) {
     throw new UserError(
       `${path} takes states ${head.width} wide, and those of ${name} are ${hidden} wide. ` +
         "Choose the backbone that the head was trained on, or fit a head on this one.",
+    );
+  }
+  if (lacksMiddle(head, backbone)) {
+    reporter.warn(
+      `${path} counts a middle layer as well as the last, and a server or an ONNX export gives only the last. ` +
+        "So u comes from that layer alone, and differs from what the checkpoint itself would give.",
     );
   }
   if (!head.fit || head.fit.backbone.fingerprint === fingerprint) return;

@@ -1,4 +1,6 @@
 import type { HeadChoice, Wiring } from "../counters/head";
+import type { RecipeChoice } from "../counters/registry";
+import type { TokenRange } from "../merci/filters";
 import type { WritesFile } from "../common/files";
 import type { Both } from "../compare/pairing";
 import type { Audit } from "../inspect/audit/report";
@@ -22,12 +24,12 @@ export interface Instruments extends HeadChoice, RunningOptions {
   model?: string;
 }
 
-export interface ScoreRequest extends Partial<Instruments>, ReadsTraces, Selection, WritesFile {
+export interface ScoreRequest extends Partial<Instruments>, RecipeChoice, ReadsTraces, Selection, WritesFile {
   policy?: string;
-  /** Count each step's visits after scoring it. Only then may the head be left out. */
+  /** Count each step's visits after scoring it, as is done anyway where there is no head. */
   online?: boolean;
-  /** The size of the head that `online` starts with when it is given none. */
-  features?: number;
+  /** Of a new count. */
+  seed?: number;
 }
 
 /** What `score` previews: one group's lines, by the group's key. */
@@ -44,16 +46,22 @@ export interface Steering {
 
 export interface RescoreRequest extends Instruments {
   trace: Trace;
+  /** The trace that this is an edit of. A count that leaves each trace out of its own then leaves that one out. */
+  editOf?: Trace | undefined;
 }
 
-export interface FitRequest extends RunningOptions, ReadsTraces, Selection, WritesFile {
+export interface FitRequest extends RunningOptions, RecipeChoice, ReadsTraces, Selection, WritesFile {
   model?: string;
   /** A head to add the visits to. It brings its own seed and size. */
   from?: string;
   seed?: number;
-  features?: number;
-  /** Write the head without the files beside it. */
+  /** Keep only what scoring needs. */
   alone?: boolean;
+}
+
+export interface MergeRequest extends WritesFile {
+  heads: string[];
+  capacity?: number;
 }
 
 export interface AuditRequest extends Instruments, ReadsTraces {
@@ -69,7 +77,7 @@ export interface AuditRequest extends Instruments, ReadsTraces {
 export const AUDIT_TOKENS = 16_000;
 
 export interface SeenBeforeRequest extends RescoreRequest {
-  token: number;
+  tokens: TokenRange;
 }
 
 export const FIT_ON = ["base", "both"] as const;
@@ -100,6 +108,7 @@ export interface Jobs {
   /** `computed` is how many of the response's tokens the model had to read. */
   rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
   fit: { request: FitRequest; result: { traces: number; visits: number } };
+  merge: { request: MergeRequest; result: { heads: number; visits: number } };
   sample: { request: SampleRequest; result: SampleResult };
 }
 

@@ -1,13 +1,13 @@
 import { fingerprint } from "../common/digest";
-import { prepareOutput } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
 import { known, sum } from "../merci/statistics";
-import { Journal } from "../runs/journal";
+import { Journal, journalOf } from "../runs/journal";
 import { usesServer } from "../servers/options";
 import { RUN_FORMAT_VERSION } from "../traces/merci-info";
 import { readPrompts, type Prompt } from "../traces/prompts";
 import type { Trace } from "../traces/trace";
+import { Outputs } from "./outputs";
 import type { SampleRequest, SampleResult } from "./sample-request";
 import { openLocalPolicy } from "./sampling/local-policy";
 import type { Answer, Policy, Slot } from "./sampling/policy";
@@ -24,7 +24,7 @@ async function sampleGroups(
   request: SampleRequest,
   prompts: readonly Prompt[],
   policy: Policy,
-  journal: Journal<Answer>,
+  journal: Journal,
   reporter: Reporter,
 ): Promise<Answer[][]> {
   const settings = settingsOf(request, policy);
@@ -35,7 +35,7 @@ async function sampleGroups(
   const slots = prompts.map((_, prompt) =>
     Array.from({ length: request.groupSize }, (_, answer) => ({ prompt, answer })),
   );
-  const groups = slots.map((group) => group.map((slot) => journal.get(keyOf(slot))));
+  const groups = slots.map((group) => group.map((slot) => journal.get<Answer>(keyOf(slot))));
   const missing = slots.flat().filter(({ prompt, answer }) => !groups[prompt]![answer]);
 
   const watcher = new Watcher(prompts, groups, reporter);
@@ -69,14 +69,14 @@ function warnOfOddEndings(answers: readonly Answer[], reporter: Reporter): void 
 
 export async function sample(request: SampleRequest, reporter: Reporter): Promise<SampleResult> {
   const prompts = await readPrompts(request.prompts);
-  prepareOutput(request.out, [request.prompts], request.force ?? false);
-  const journal = await Journal.open<Answer>(request.out);
+  const outputs = new Outputs(request, [journalOf(request.out)], [request.prompts]);
+  const journal = await Journal.open(request.out, outputs.read);
   const rewards = new Rewards(request, reporter);
   try {
     await rewards.prepare(prompts);
     const policy = await (usesServer(request)
       ? openServerPolicy(request, prompts, reporter)
-      : openLocalPolicy(request, prompts, reporter));
+      : openLocalPolicy(request, prompts, outputs, reporter));
     const groups = await sampleGroups(request, prompts, policy, journal, reporter).finally(() => policy.release());
     warnOfOddEndings(groups.flat(), reporter);
 

@@ -4,22 +4,23 @@ import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { ScratchFile, type Extent } from "../common/scratch";
 import { counted } from "../common/text";
-import { known, sum } from "../merci/statistics";
+import { known } from "../merci/statistics";
 import { openCheckpoint } from "../model/checkpoint";
 import { openLocalReader } from "../model/local-reader";
-import { Journal } from "../runs/journal";
+import { Journal, journalOf } from "../runs/journal";
 import { selectGroups } from "../runs/selection";
-import { keyOfGroup, type IndexedGroup, type TraceIndex } from "../runs/trace-index";
+import { keyOfGroup, type IndexedGroup } from "../runs/trace-index";
+import { expandInputs } from "../traces/import";
 import type { Trace } from "../traces/trace";
 import { Encoder } from "./encode";
+import { Outputs } from "./outputs";
 import type { Jobs, ScorePreview, ScoreRequest, Steering } from "./protocol";
 import { PolicyMeasure } from "./scoring/policy";
 import { replayStateOf, withReplay } from "./scoring/replay";
-import { withFixedHead, type Plan } from "./scoring/rounds";
-import type { Series } from "./scoring/run-line";
-import { scoreRound, type Scoring } from "./scoring/scorer";
+import { withFixedHead, type Plan, type Scoring } from "./scoring/rounds";
+import { scoreRound } from "./scoring/scorer";
 import { withTrainingHeads } from "./scoring/training-heads";
-import { indexInputs, Meter, prepareJobOutput, takeBatch } from "./workload";
+import { countTraces, indexInputs, Meter, takeBatch } from "./workload";
 
 type Result = Jobs["score"]["result"];
 
@@ -41,13 +42,17 @@ class Lines {
   }
 }
 
-function planFor(request: ScoreRequest, groups: IndexedGroup[], reporter: Reporter): Promise<Plan> {
-  const { head } = request;
-  if (request.online) return withReplay(request, groups, reporter);
-  if (head === undefined) throw new UserError("Scoring needs a head. Pass --head, or --online to count from nothing.");
+function planFor(request: ScoreRequest, groups: IndexedGroup[], outputs: Outputs, reporter: Reporter): Promise<Plan> {
+  const { head, recipe, capacity, halfLife } = request;
+  if (request.online || head === undefined) return withReplay(request, groups, outputs, reporter);
+  if ((recipe ?? capacity ?? halfLife) !== undefined) {
+    throw new UserError(
+      "--recipe, --capacity and --half-life are for a count that grows. Leave them out, or add --online.",
+    );
+  }
   const saved = savedHeadsIn(head);
-  if (saved.length > 0) return withTrainingHeads({ ...request, head }, saved, groups, reporter);
-  return withFixedHead({ ...request, head }, groups, reporter);
+  if (saved.length > 0) return withTrainingHeads({ ...request, head }, saved, groups, outputs, reporter);
+  return withFixedHead({ ...request, head }, groups, outputs, reporter);
 }
 
 /** A policy that is not the backbone has a pass of its own, once the backbone has made room. */
@@ -60,7 +65,7 @@ async function addPolicy(
   reporter: Reporter,
 ): Promise<void> {
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
-  const meter = new Meter("Reading the policy", sum(groups.map(({ members }) => members.length)), reporter);
+  const meter = new Meter("Reading the policy", countTraces(groups), reporter);
   const reader = await openLocalReader(measure.policy, request, reporter);
   measure.takeStatesFrom(reader);
   for (const waiting = [...groups]; waiting.length > 0;) {
@@ -81,28 +86,32 @@ async function scoreIndexed(
     journal,
     lines,
     steering,
-  }: { index: TraceIndex; journal: Journal<Series[]>; lines: Lines; steering: Steering },
+    outputs,
+  }: Pick<Scoring, "index" | "journal" | "steering"> & { lines: Lines; outputs: Outputs },
   reporter: Reporter,
 ): Promise<Result> {
   const groups = selectGroups(index.groups, request);
-  const plan = await planFor(request, groups, reporter);
+  const plan = await planFor(request, groups, outputs, reporter);
   const { backbone } = plan;
   const policy =
     request.policy === undefined
       ? null
       : new PolicyMeasure(await openCheckpoint(request.policy, reporter), backbone, journal);
-  const result = { traces: sum(groups.map(({ members }) => members.length)), unscored: 0, tokens: 0 };
+  for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
+  const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter);
   const meter = new Meter("Scoring", result.traces, reporter);
   const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader: await backbone.load() };
   if (policy?.isBackbone) policy.takeStatesFrom(scoring.reader);
 
   let fittedOn = 0;
-  for await (const round of plan.rounds(scoring, journal)) {
+  const fingerprints: string[] = [];
+  for await (const round of plan.rounds(scoring)) {
     for await (const { group, encodings, lines: scored } of scoreRound(round, scoring)) {
       scored.forEach((line, place) => {
         if (request.shard) line.merci = { ...line.merci, shard: request.shard };
-        if (!line.tokens) encoder.leaveOut(encodings[place]!, line.merci!.unscored!);
+        if (line.tokens) fingerprints.push(encodings[place]!.encoded!.fingerprint);
+        else encoder.leaveOut(encodings[place]!, line.merci!.unscored!);
         result.unscored += Number(!line.tokens);
         result.tokens += line.tokens?.length ?? 0;
         fittedOn += Number(line.merci?.fitted_on ?? false);
@@ -122,13 +131,13 @@ async function scoreIndexed(
         "already and they look less novel. To see what is new, fit it on earlier rollouts.",
     );
   }
-  if (journal.unused > 0 && !request.online) {
+  if (journal.unused > 0 && !plan.finish) {
     reporter.warn(
       `An unfinished scoring to ${request.out} had ${counted(journal.unused, "result")} from another model, head, ` +
         "device or input. None of those is in this run.",
     );
   }
-  await journal.finish(lines.inOrder());
+  await journal.finish(lines.inOrder(), await plan.finish?.(fingerprints));
   rmSync(replayStateOf(request.out), { force: true });
   return result;
 }
@@ -136,11 +145,12 @@ async function scoreIndexed(
 export async function score(request: ScoreRequest, reporter: Reporter, steering: Steering = {}): Promise<Result> {
   const index = await indexInputs(request, reporter);
   const lines = new Lines();
-  let journal: Journal<Series[]> | undefined;
+  let journal: Journal | undefined;
   try {
-    prepareJobOutput(request, known([request.head]));
-    journal = await Journal.open<Series[]>(request.out);
-    return await scoreIndexed(request, { index, journal, lines, steering }, reporter);
+    const beside = [journalOf(request.out), replayStateOf(request.out)];
+    const outputs = new Outputs(request, beside, known([...expandInputs(request.inputs), request.head]));
+    journal = await Journal.open(request.out, outputs.read);
+    return await scoreIndexed(request, { index, journal, lines, steering, outputs }, reporter);
   } finally {
     journal?.close();
     lines.file.close();

@@ -1,9 +1,8 @@
-import { prepareOutput, type WritesFile } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { counted } from "../common/text";
 import { sum } from "../merci/statistics";
 import { TraceIndex } from "../runs/trace-index";
-import { expandInputs, streamTraces } from "../traces/import";
+import { streamTraces } from "../traces/import";
 import type { ReadsTraces } from "./protocol";
 
 /** Near enough for sizing batches, without tokenizing. */
@@ -25,12 +24,8 @@ export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter
   }
 }
 
-export function prepareJobOutput(
-  request: ReadsTraces & WritesFile,
-  otherInputs: readonly string[],
-  out = request.out,
-): void {
-  prepareOutput(out, [...expandInputs(request.inputs), ...otherInputs], request.force ?? false);
+export function countTraces(groups: readonly { members: readonly number[] }[]): number {
+  return sum(groups.map(({ members }) => members.length));
 }
 
 /** Takes whole groups off the front of `waiting`, for as long as they fit into one batch. */

@@ -9,6 +9,8 @@ export interface Measurement {
   prompt: string;
   tokens: readonly string[];
   inverseCounts: readonly (number | null)[];
+  /** From a head that keeps its visits in two halves: the share of each token's count that is from the first. */
+  firstHalf?: readonly (number | null)[] | undefined;
 }
 
 /** The tokens from `start` up to but not including `end`. */

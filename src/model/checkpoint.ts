@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
+import type { OpenedFile } from "../common/opened-file";
 import type { Reporter } from "../common/reporter";
 import type { Architecture } from "./architectures/architecture";
 import { architectureOf, outlineOf } from "./architectures";
@@ -10,9 +11,11 @@ import { readChatTemplate, type ChatTemplate } from "./chat-template";
 import type { Model } from "./forward/stage";
 import { findLayout, type Layout } from "./layouts";
 import { readAdapter } from "./lora";
-import { exportFingerprint } from "./onnx-export";
+import { exportFiles, exportFingerprint } from "./onnx-export";
 import { readSpecialTokens, Tokenizer } from "./tokenizer";
 import { Weights } from "./weights";
+
+const SETTINGS_FILE = /^(?:(?:\w+_)?config|tokenizer|special_tokens_map|chat_template|.+\.index)\.(?:json|jinja)$/;
 
 /** What a transformers folder says about its model, apart from the weights. */
 export interface ModelDescription {
@@ -22,6 +25,10 @@ export interface ModelDescription {
   tokenizer: Tokenizer;
   chatTemplate: ChatTemplate | null;
   stopIds: Set<number>;
+  /** The files that its weights lie in. */
+  files: OpenedFile[];
+  /** Its other files: configs and the tokenizer. */
+  settingsFiles: string[];
 }
 
 /** Opening one reads no weights into memory. */
@@ -51,7 +58,13 @@ function behaviourOf({ shape, normEpsilon, rotaryFrequencies = [], rotaryScale, 
 }
 
 /** `contents` is the fingerprint of the weights, or of what is known in their place. */
-function describe(source: string, layout: Layout, architecture: Architecture, contents: string): ModelDescription {
+function describe(
+  source: string,
+  layout: Layout,
+  architecture: Architecture,
+  contents: string,
+  files: OpenedFile[] = [],
+): ModelDescription {
   if (!existsSync(join(layout.tokenizerFolder, "tokenizer.json"))) {
     throw new UserError(`${source} has no tokenizer.json. Copy it there from the base model.`);
   }
@@ -62,6 +75,12 @@ function describe(source: string, layout: Layout, architecture: Architecture, co
     tokenizer,
     chatTemplate: readChatTemplate(layout.tokenizerFolder),
     stopIds: stopIdsOf(layout, tokenizer),
+    files,
+    settingsFiles: [layout.folder, layout.tokenizerFolder, layout.adapter?.folder ?? layout.folder].flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => SETTINGS_FILE.test(name))
+        .map((name) => join(folder, name)),
+    ),
   };
 }
 
@@ -78,7 +97,8 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   const { folder, onnxFile } = layout;
   const config = readJsonFile(join(folder, "config.json"));
   if (onnxFile) {
-    const description = describe(source, layout, outlineOf(config, source), exportFingerprint(onnxFile));
+    const files = exportFiles(onnxFile);
+    const description = describe(source, layout, outlineOf(config, source), exportFingerprint(files), files);
     return { ...description, folder, weights: new Weights(null, source), onnxFile };
   }
   const adapter = layout.adapter && readAdapter(layout.adapter.folder, layout.adapter.config);
@@ -87,6 +107,6 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   const architecture = architectureOf({ ...config, ...(embedding && { vocab_size: embedding[1].shape[0] }) }, source);
   const weights = new Weights(folder, source);
   if (adapter) weights.adapt(adapter, architecture.tiedEmbeddings ? architecture.tokenEmbedding : null);
-  const description = describe(source, layout, architecture, weights.fingerprint());
+  const description = describe(source, layout, architecture, weights.fingerprint(), weights.files());
   return { ...description, folder: layout.adapter?.folder ?? folder, weights };
 }

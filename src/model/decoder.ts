@@ -3,6 +3,7 @@ import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
 import type { DeviceOptions, Placement } from "./devices/options";
 import type { CacheParts, Runner } from "./forward/runner";
+import type { StepStates } from "./forward/stage";
 import { stepSize, straightStep, type Step } from "./forward/step";
 import { takeRows, type Tensor } from "../tensor/tensor";
 
@@ -12,9 +13,7 @@ export interface Cache {
   parts: CacheParts;
 }
 
-export interface Extended {
-  /** [tokens × sequences, hidden], after the final norm. */
-  hidden: Tensor;
+export interface Extended extends StepStates {
   cache: Cache;
 }
 
@@ -77,8 +76,8 @@ export class Decoder {
 
   private async *run(cache: Cache, steps: readonly Step[]): AsyncGenerator<Extended> {
     const parts = [...cache.parts];
-    for await (const { step, hidden } of this.runner.run(steps, { cache: parts })) {
-      yield { hidden, cache: { length: step.kept + step.parents.length, parts: [...parts] } };
+    for await (const { step, ...states } of this.runner.run(steps, { cache: parts })) {
+      yield { ...states, cache: { length: step.kept + step.parents.length, parts: [...parts] } };
     }
   }
 }

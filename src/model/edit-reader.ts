@@ -1,21 +1,20 @@
 import { firstTokensOf, releaseCache, type Cache, type Decoder } from "./decoder";
 import { sharedLength } from "./forward/plan";
-import type { StateReader } from "./state-reader";
-import type { Tensor } from "../tensor/tensor";
+import type { StateReader, States } from "./state-reader";
 
 /** A loaded model that is given one text after another, each much like the last. */
 export interface EditReader extends Pick<StateReader, "device" | "precision" | "release"> {
   /** The first `kept` tokens have the states that they had in the last text. `states` are those of the rest. */
-  read(ids: readonly number[]): { kept: number; states: AsyncIterable<Tensor> };
+  read(ids: readonly number[]): { kept: number; states: AsyncIterable<States> };
 }
 
 export function readingChanges(decoder: Decoder): EditReader {
   let last: { ids: readonly number[]; cache: Cache } = { ids: [], cache: { length: 0, parts: [] } };
-  async function* statesFrom(ids: readonly number[], kept: number): AsyncGenerator<Tensor> {
+  async function* statesFrom(ids: readonly number[], kept: number): AsyncGenerator<States> {
     last = { ids: ids.slice(0, kept), cache: firstTokensOf(last.cache, kept) };
-    for await (const { hidden, cache } of decoder.prefill(last.cache, ids.slice(kept))) {
+    for await (const { hidden, middle, cache } of decoder.prefill(last.cache, ids.slice(kept))) {
       last = { ids: ids.slice(0, cache.length), cache };
-      yield hidden;
+      yield { chunks: [hidden], middle: middle && [middle] };
     }
   }
   return {
@@ -33,9 +32,7 @@ export function readingChanges(decoder: Decoder): EditReader {
 
 /** For a server or an ONNX export, whose cache is out of our reach. */
 export function readingWholeTexts(reader: StateReader): EditReader {
-  async function* statesOf(ids: readonly number[]): AsyncGenerator<Tensor> {
-    for await (const { chunks } of reader.read([{ promptIds: [], ids }], () => {})) yield* chunks;
-  }
+  const statesOf = (ids: readonly number[]): AsyncIterable<States> => reader.read([{ promptIds: [], ids }], () => {});
   const { device, precision } = reader;
   return { device, precision, read: (ids) => ({ kept: 0, states: statesOf(ids) }), release: () => reader.release() };
 }

@@ -6,7 +6,7 @@ import { stepsOf, treesOf, type Tree } from "./forward/plan";
 import type { Runner } from "./forward/runner";
 import { openExportReader } from "./onnx-export";
 import { BATCH_TOKENS, responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "./state-reader";
-import { allRows } from "../tensor/tensor";
+import { allRows, rowOf } from "../tensor/tensor";
 
 async function* readTree<Item extends Sequence>(
   runner: Runner,
@@ -25,21 +25,23 @@ async function* readTree<Item extends Sequence>(
   const onProgress = (share: number): void => report(Math.floor(share * total));
 
   // The states from the root to the newest node.
-  const path: Float32Array[] = [];
+  const path = { final: [] as Float32Array[], middle: [] as Float32Array[] };
   let next = 0;
   function* endingAt(node: number): Generator<ResponseStates<Item>> {
     for (; ends[next]?.node === node; next++) {
       const { sequence } = ends[next]!;
       report((given += sequence.ids.length));
-      yield responseStatesOf(sequence, path);
+      yield responseStatesOf(sequence, path.final, path.middle);
     }
   }
 
   yield* endingAt(-1);
   const steps = stepsOf(tree, runner.model.architecture.shape, (sequence) => wanted.has(sequence));
-  for await (const { step, hidden } of runner.run(steps, { onProgress })) {
+  for await (const { step, hidden, middle } of runner.run(steps, { onProgress })) {
     for (const [index, row] of allRows(hidden).entries()) {
-      path[tree.positions[step.start + index]!] = row;
+      const position = tree.positions[step.start + index]!;
+      path.final[position] = row;
+      path.middle[position] = rowOf(middle!, index);
       yield* endingAt(step.start + index);
     }
   }

@@ -4,6 +4,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
+import { asItIsNow, type OpenedFile } from "../common/opened-file";
 import type { Reporter } from "../common/reporter";
 import type { Shape } from "./architectures/architecture";
 import type { ModelDescription } from "./checkpoint";
@@ -16,16 +17,20 @@ import { allRows } from "../tensor/tensor";
 const HIDDEN_OUTPUTS = ["last_hidden_state", "hidden_states", "token_embeddings"];
 const SAMPLES = { count: 1024, bytes: 4096 };
 
-/** Evenly spaced parts of the file, and of the external data that is named after it. */
-export function exportFingerprint(path: string): string {
+/** The file, and the external data that is named after it. */
+export function exportFiles(path: string): OpenedFile[] {
   const stem = basename(path, ".onnx");
   const own = [".onnx", ".onnx_data", ".onnx.data", ".data"].map((ending) => stem + ending);
   const files = readdirSync(dirname(path)).filter((name) => own.includes(name.replace(/_\d+$/, "")));
+  return files.sort().map((name) => asItIsNow(join(dirname(path), name)));
+}
+
+/** Of evenly spaced parts of each file. */
+export function exportFingerprint(files: readonly OpenedFile[]): string {
   return fingerprint(
-    ...files.sort().flatMap((name) => {
-      const file = join(dirname(path), name);
-      const stride = Math.ceil(statSync(file).size / SAMPLES.count);
-      const part = { name, file, dtype: "U8", shape: [SAMPLES.bytes], length: SAMPLES.bytes };
+    ...files.flatMap((opened) => {
+      const stride = Math.ceil(statSync(opened.file).size / SAMPLES.count);
+      const part = { ...opened, name: "", dtype: "U8", shape: [SAMPLES.bytes], length: SAMPLES.bytes };
       return range(SAMPLES.count).map((index) => readBytes({ ...part, offset: index * stride }));
     }),
   );
@@ -53,7 +58,7 @@ function feederOf({ name, type, dims }: Port, shape: Shape): ((ids: number[]) =>
 }
 
 export async function openExportReader(
-  { architecture: { shape } }: ModelDescription,
+  { architecture: { shape }, files }: ModelDescription,
   path: string,
   { device = "cpu", precision = "auto" }: DeviceOptions,
   reporter: Reporter,
@@ -64,7 +69,7 @@ export async function openExportReader(
     );
   }
   reporter.progress({ stage: `Loading ${path}` });
-  const session = await openOnnxFile(path);
+  const session = await openOnnxFile(path, files);
   const refusal = (cause: string): UserError =>
     new UserError(`${path} ${cause}. Export it in fp32, with optimum's --task feature-extraction.`);
   const output = HIDDEN_OUTPUTS.find((name) =>

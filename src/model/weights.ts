@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
+import type { OpenedFile } from "../common/opened-file";
 import type { Adapter, Update } from "./lora";
-import { openSafetensors, readBytes, type StoredTensor } from "../tensor/safetensors";
+import { filesOf, openSafetensors, readBytes, type StoredTensor } from "../tensor/safetensors";
 import { sizeOf } from "../tensor/tensor";
 
 export const WEIGHTS_FILE = "model.safetensors";
@@ -101,6 +102,12 @@ export class Weights {
   /** The tensors of neither the backbone nor lm_head, such as a CFN head's, under their stored names. */
   extras(): Map<string, StoredTensor> {
     return new Map(this.others);
+  }
+
+  /** Every file that a tensor lies in, an adapter's included. */
+  files(): OpenedFile[] {
+    const updates = [...this.updates.values()].flatMap(({ up, down }) => [up, down]);
+    return filesOf([...this.tensors.values(), ...this.others.values(), ...updates]);
   }
 
   has(name: string): boolean {

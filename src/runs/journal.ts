@@ -1,17 +1,29 @@
 import { closeSync, createReadStream, existsSync, fstatSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { naming, writeAtomically } from "../common/files";
+import { fingerprint } from "../common/digest";
+import { naming, writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import { readExtent, type Extent } from "../common/scratch";
 import { jsonLines } from "../traces/trace";
 
+/** The start of a line, and the rest that it vouches for. */
+const CHECKED = /^\{"sum":"([^"]*)",(.*)$/s;
+
+/** Null for a line that was cut short or damaged: its work is simply done again. */
 function keyOf(line: string): string | null {
+  const [, checksum, rest] = CHECKED.exec(line) ?? [];
   try {
-    return String((JSON.parse(line) as { key: unknown }).key);
+    const { key, value, ...others } = JSON.parse(line) as Record<string, unknown>;
+    // The first release wrote no checksums.
+    const isWhole = rest === undefined ? Object.keys(others).length === 0 : checksum === fingerprint(rest);
+    return isWhole && typeof key === "string" && value !== undefined ? key : null;
   } catch {
-    // A line that was cut short: its work is simply done again.
     return null;
   }
+}
+
+export function journalOf(out: string): string {
+  return `${out}.partial`;
 }
 
 /**
@@ -19,7 +31,7 @@ function keyOf(line: string): string | null {
  * cover everything that its value depends on: an entry from another model, head or input is then never looked up.
  * While it is open, nobody else can write OUT.
  */
-export class Journal<Value> {
+export class Journal {
   private readonly entries = new Map<string, Extent>();
   private readonly unread = new Set<string>();
   private readonly path: string;
@@ -29,11 +41,11 @@ export class Journal<Value> {
     private readonly out: string,
     private readonly unlock: () => void,
   ) {
-    this.path = `${out}.partial`;
+    this.path = journalOf(out);
   }
 
-  static async open<Value>(out: string): Promise<Journal<Value>> {
-    const journal = new Journal<Value>(out, lockOutput(out));
+  static async open(out: string, inputs: readonly string[]): Promise<Journal> {
+    const journal = new Journal(out, lockOutput(out, inputs));
     if (!existsSync(journal.path)) return journal;
     let offset = 0;
     for await (const line of createInterface({ input: createReadStream(journal.path, "latin1") })) {
@@ -60,18 +72,22 @@ export class Journal<Value> {
     return this.entries.has(key);
   }
 
-  get(key: string): Value | undefined {
+  countWith(prefix: string): number {
+    return [...this.entries.keys()].filter((key) => key.startsWith(prefix)).length;
+  }
+
+  get<Value>(key: string): Value | undefined {
     const extent = this.entries.get(key);
     this.unread.delete(key);
     return extent && (JSON.parse(readExtent(this.file, extent).toString()) as { value: Value }).value;
   }
 
-  add(key: string, value: Value): void {
+  add(key: string, value: unknown): void {
     // ASCII, with the break first: wherever a write is cut, the entries after it stay readable.
-    const line = JSON.stringify({ key, value }).replace(
-      /[\u0080-\uffff]/g,
-      (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
+    const rest = JSON.stringify({ key, value })
+      .slice(1)
+      .replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const line = `{"sum":"${fingerprint(rest)}",${rest}`;
     const offset = fstatSync(this.file).size + 1;
     try {
       writeFileSync(this.file, `\n${line}`);
@@ -82,8 +98,8 @@ export class Journal<Value> {
   }
 
   /** Writes the output, and only then lets go of the journal. */
-  async finish(records: Iterable<unknown>): Promise<void> {
-    await writeAtomically(this.out, jsonLines(records));
+  async finish(records: Iterable<unknown>, beside: Parameters<typeof writeTogether>[0] = []): Promise<void> {
+    await writeTogether([...beside, [this.out, jsonLines(records)]]);
     rmSync(this.path, { force: true });
     this.close();
   }

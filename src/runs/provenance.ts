@@ -5,6 +5,7 @@ import type { RunTrace } from "./run";
 const ORIGINS = {
   logged: "logged by the trainer, so it is what training paid",
   replayed: "replayed step by step, so it is an estimate of what training would pay",
+  alone: "counted against the other traces of its step, so it is not what training paid",
   rescored: "rescored with a fixed head, so it is not what training paid",
   unknown: "of unrecorded origin, so it may not be what training paid",
 };
@@ -25,7 +26,7 @@ export interface Provenance {
   afterSteps: number[];
 }
 
-export function originOf(trace: Trace): keyof typeof ORIGINS {
+export function originOf(trace: Trace): Exclude<keyof typeof ORIGINS, "alone"> {
   return trace.merci?.origin ?? "unknown";
 }
 
@@ -39,7 +40,7 @@ export function provenanceOf(runTraces: readonly RunTrace[]): Provenance {
   const traces = runTraces.map(({ trace }) => trace);
   const scored = runTraces.filter(({ measurement }) => measurement).map(({ trace }) => trace);
   return {
-    origins: distinct(scored.map((trace) => ORIGINS[originOf(trace)])),
+    origins: distinct(scored.map((trace) => ORIGINS[trace.merci?.head?.leaves_out ? "alone" : originOf(trace)])),
     fidelities: distinct(
       traces.map((trace) =>
         promptTextOf(trace) || trace.prompt_ids ? FIDELITIES[promptFidelityOf(trace)] : "missing",

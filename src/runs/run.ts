@@ -67,7 +67,9 @@ export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: st
   }
   const fault = measurementFault(tokens, inverseCounts, response);
   if (fault) warnOfFault?.(fault);
-  const measurement = fault ? null : { prompt: promptTextOf(trace), tokens, inverseCounts };
+  const shares = trace.merci?.first_half;
+  const firstHalf = shares?.length === tokens.length ? shares : undefined;
+  const measurement = fault ? null : { prompt: promptTextOf(trace), tokens, inverseCounts, firstHalf };
   return { index, trace, measurement, unscored: fault };
 }
 

@@ -11,7 +11,8 @@ import {
 } from "onnx-buf";
 import { dirname, relative } from "node:path";
 import { UserError } from "../common/errors";
-import type { StoredTensor } from "./safetensors";
+import type { OpenedFile } from "../common/opened-file";
+import { filesOf, type StoredTensor } from "./safetensors";
 import { bytesOf, type Tensor } from "./tensor";
 
 /** The name of a value in the graph. "" is an optional input left out. */
@@ -20,7 +21,7 @@ export type Value = string;
 /** A plain number is an integer. */
 type Attributes = Record<string, number | number[] | string | { float: number }>;
 
-const INPUT_TYPES = { float: DataType.FLOAT, int32: DataType.INT32, int64: DataType.INT64 };
+const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
 const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
 const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
 
@@ -119,10 +120,13 @@ export class Graph {
     return output;
   }
 
+  get weightFiles(): OpenedFile[] {
+    return filesOf(this.weights.values());
+  }
+
   /** `weightFolder` is what the external data's locations are relative to. */
   encode(): { bytes: Uint8Array; weightFolder: string | null } {
-    const weightFolder =
-      this.weights.size > 0 ? commonFolder([...this.weights.values()].map(({ file }) => file)) : null;
+    const weightFolder = this.weights.size > 0 ? commonFolder(this.weightFiles.map(({ file }) => file)) : null;
     const external = [...this.weights].map(([name, { file, dtype, shape, offset, length }]) => ({
       name,
       dataType: WEIGHT_TYPES[dtype]!,

@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import type * as Ort from "onnxruntime-node";
 import { messageOf, UserError } from "../common/errors";
+import { refuseIfChanged, type OpenedFile } from "../common/opened-file";
 import { excerpt } from "../common/text";
 import type { Graph } from "./graph";
 import type { Tensor } from "./tensor";
@@ -11,7 +12,9 @@ export type Device = "cpu" | "cuda" | "webgpu" | "dml" | "coreml";
 /** An output that stayed in a device's memory, to be fed to a later run. */
 export type Held = Pick<Ort.Tensor, "dims" | "location" | "dispose">;
 
-export type Feeds = Record<string, Tensor<Float32Array | Int32Array | BigInt64Array> | Held>;
+export type Feeds = Record<string, Tensor<Float32Array | Int8Array | Int32Array | BigInt64Array> | Held>;
+
+const FEED_TYPES = { Float32Array: "float32", Int8Array: "int8", Int32Array: "int32", BigInt64Array: "int64" } as const;
 
 /** An input or output. `type` is "float32", "int64" and so on; a dimension given as text may vary. */
 export interface Port {
@@ -83,9 +86,7 @@ async function open<Output extends string, Result>(
   });
   const toRuntime = (value: Feeds[string]): Ort.Tensor => {
     if ("location" in value) return value as Ort.Tensor;
-    const { data, dims } = value;
-    const type = data instanceof Float32Array ? "float32" : data instanceof Int32Array ? "int32" : "int64";
-    return new ort.Tensor(type, data, dims);
+    return new ort.Tensor(FEED_TYPES[value.data[Symbol.toStringTag]], value.data, value.dims);
   };
   return {
     inputs: session.inputMetadata.map(portOf),
@@ -106,17 +107,33 @@ export function createSession<Output extends string = string, Result = Tensor>(
   options: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
   const { bytes, weightFolder } = graph.encode();
-  return open(bytes, weightFolder, options);
+  return fromFiles(graph.weightFiles, open(bytes, weightFolder, options));
 }
 
-/** A user's own model, with any external data beside it. */
-export async function openOnnxFile(path: string): Promise<Session> {
+/** The runtime opens files by their paths, and maps some into memory, where a later write would still reach it. */
+async function fromFiles<Output extends string, Result>(
+  files: readonly OpenedFile[],
+  opening: Promise<Session<Output, Result>>,
+): Promise<Session<Output, Result>> {
+  const check = (): void => files.forEach((file) => refuseIfChanged(file));
+  const session = await opening.finally(check);
+  return { ...session, run: (feeds, wanted) => session.run(feeds, wanted).finally(check) };
+}
+
+/** Runs a graph once. */
+export async function compute<Output extends string>(graph: Graph, feeds: Feeds): Promise<Record<Output, Tensor>> {
+  const session = await createSession<Output>(graph);
+  return session.run(feeds).finally(() => session.release());
+}
+
+/** A user's own model. `files` are it and its external data, as they were when they were fingerprinted. */
+export async function openOnnxFile(path: string, files: readonly OpenedFile[]): Promise<Session> {
   const file = realpathSync(path);
   const refusal = (what: string, error: unknown): UserError =>
     error instanceof UserError
       ? error
       : new UserError(`${path} ${what} (${causeIn(error)}). Export it again, with fp32 inputs and outputs.`);
-  const session = await open<string, Tensor>(file, null).catch((error: unknown) => {
+  const session = await fromFiles(files, open<string, Tensor>(file, null)).catch((error: unknown) => {
     throw refusal("is not an ONNX model that can be loaded", error);
   });
   return {

@@ -1,12 +1,12 @@
 import { closeSync, fstatSync, openSync, readSync, realpathSync } from "node:fs";
 import { z } from "zod";
 import { UserError } from "../common/errors";
+import { refuseIfChanged, stampOf, type OpenedFile } from "../common/opened-file";
 import { bytesOf, sizeOf, type Tensor } from "./tensor";
 
 /** Where one tensor's bytes lie. `file` has its links resolved, since the runtime will not follow them. */
-export interface StoredTensor {
+export interface StoredTensor extends OpenedFile {
   name: string;
-  file: string;
   dtype: string;
   shape: number[];
   offset: number;
@@ -19,7 +19,7 @@ export interface Safetensors {
 }
 
 const MAX_HEADER_BYTES = 100_000_000;
-const BYTES_PER_VALUE: Record<string, number> = { F64: 8, F32: 4, F16: 2, BF16: 2, U8: 1 };
+const BYTES_PER_VALUE: Record<string, number> = { F64: 8, F32: 4, F16: 2, BF16: 2, U8: 1, I8: 1, I32: 4 };
 
 const count = z.int().nonnegative();
 const entrySchema = z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) });
@@ -32,6 +32,15 @@ function withFile<Result>(path: string, use: (descriptor: number) => Result): Re
   } finally {
     closeSync(descriptor);
   }
+}
+
+function withOpenedFile<Result>(opened: OpenedFile, use: (descriptor: number) => Result): Result {
+  refuseIfChanged(opened);
+  return withFile(opened.file, (descriptor) => {
+    const result = use(descriptor);
+    refuseIfChanged(opened, fstatSync(descriptor, { bigint: true }));
+    return result;
+  });
 }
 
 function readAt(descriptor: number, offset: number, length: number): Buffer {
@@ -49,13 +58,14 @@ function whyNotSafetensors(start: string): string {
 
 export function openSafetensors(path: string): Safetensors {
   return withFile(path, (descriptor) => {
-    const stats = fstatSync(descriptor);
+    const stats = fstatSync(descriptor, { bigint: true });
+    const [size, stamp] = [Number(stats.size), stampOf(stats)];
     if (stats.isDirectory()) throw new UserError(`${path} is a folder, and a safetensors file is needed.`);
     const start = readAt(descriptor, 0, 8);
     const headerLength = start.length === 8 ? Number(start.readBigUInt64LE()) : Infinity;
     let header: z.infer<typeof headerSchema>;
     try {
-      if (headerLength > Math.min(MAX_HEADER_BYTES, stats.size - 8)) throw new RangeError();
+      if (headerLength > Math.min(MAX_HEADER_BYTES, size - 8)) throw new RangeError();
       header = headerSchema.parse(JSON.parse(readAt(descriptor, 8, headerLength).toString()));
     } catch {
       throw new UserError(`${path} ${whyNotSafetensors(start.toString("latin1"))}`);
@@ -72,17 +82,21 @@ export function openSafetensors(path: string): Safetensors {
       },
     ] of Object.entries(entries)) {
       const width = BYTES_PER_VALUE[dtype];
-      if (8 + headerLength + end > stats.size || (width && end - begin !== width * sizeOf(shape))) {
+      if (8 + headerLength + end > size || (width && end - begin !== width * sizeOf(shape))) {
         throw new UserError(`${path} is cut short or damaged at ${name}. Download or copy it again.`);
       }
-      tensors.set(name, { name, file, dtype, shape, offset: 8 + headerLength + begin, length: end - begin });
+      tensors.set(name, { name, file, stamp, dtype, shape, offset: 8 + headerLength + begin, length: end - begin });
     }
     return { metadata: metadata ?? {}, tensors };
   });
 }
 
+export function filesOf(tensors: Iterable<StoredTensor>): OpenedFile[] {
+  return [...new Map([...tensors].map(({ file, stamp }) => [file, { file, stamp }])).values()];
+}
+
 export function readBytes(tensor: StoredTensor, limit = tensor.length): Buffer {
-  return withFile(tensor.file, (descriptor) => readAt(descriptor, tensor.offset, Math.min(limit, tensor.length)));
+  return withOpenedFile(tensor, (descriptor) => readAt(descriptor, tensor.offset, Math.min(limit, tensor.length)));
 }
 
 function halfToNumber(bits: number): number {
@@ -108,7 +122,7 @@ export function readTensor(tensor: StoredTensor): Tensor {
 /** Rows of a matrix, straight from the file: an embedding table need never be in memory. */
 export function readRows(matrix: StoredTensor, rows: readonly number[]): Tensor {
   const rowBytes = matrix.length / matrix.shape[0]!;
-  const bytes = withFile(matrix.file, (descriptor) =>
+  const bytes = withOpenedFile(matrix, (descriptor) =>
     Buffer.concat(rows.map((row) => readAt(descriptor, matrix.offset + row * rowBytes, rowBytes))),
   );
   return { data: toFloats(matrix, bytes), dims: [rows.length, matrix.shape[1]!] };
@@ -121,8 +135,11 @@ export function sliceRows(matrix: StoredTensor, start: number, end: number): Sto
   return { ...matrix, shape, offset: matrix.offset + start * rowBytes, length: (end - start) * rowBytes };
 }
 
+const DTYPES = { Float32Array: "F32", Int32Array: "I32", Uint8Array: "U8", Int8Array: "I8" };
+export type Values = Float32Array | Int32Array | Uint8Array | Int8Array;
+
 export function encodeSafetensors(
-  tensors: Record<string, Tensor<Float32Array | Uint8Array>>,
+  tensors: Record<string, Tensor<Values>>,
   metadata: Record<string, string>,
 ): Uint8Array[] {
   // Wider values first, so that every tensor is aligned.
@@ -131,7 +148,7 @@ export function encodeSafetensors(
   const entries = ordered.map(([name, { data, dims }]) => [
     name,
     {
-      dtype: data instanceof Float32Array ? "F32" : "U8",
+      dtype: DTYPES[data[Symbol.toStringTag]],
       shape: dims,
       data_offsets: [offset, (offset += data.byteLength)],
     },

@@ -17,6 +17,13 @@ export function allRows(tensor: Tensor): Float32Array[] {
   return Array.from({ length: tensor.dims[0]! }, (_, row) => rowOf(tensor, row));
 }
 
+/** A view of a matrix's rows from `start` up to `end`, as far as it has them. */
+export function rowsFrom({ data, dims }: Tensor, start: number, end = Infinity): Tensor {
+  const width = dims[1]!;
+  const part = data.subarray(start * width, end * width);
+  return { data: part, dims: [part.length / width, width] };
+}
+
 /** A copy of the given indices of the first dimension, which may repeat. */
 export function takeRows(tensor: Tensor, rows: readonly number[]): Tensor {
   const dims = [rows.length, ...tensor.dims.slice(1)];

@@ -6,6 +6,16 @@ export const RUN_FORMAT_VERSION = 1;
 const identity = z.looseObject({ name: z.string(), fingerprint: z.string().optional() });
 const perToken = z.array(z.number().nullable());
 
+/** The visit that counts most towards some tokens, or else the nearest. `count` is the tokens' mean count. */
+const nearest = z.looseObject({
+  start: z.number(),
+  end: z.number(),
+  count: z.number(),
+  text: z.string(),
+  group: z.string(),
+  step: z.number().optional(),
+});
+
 /** Everything of ours on a trace. A trainer may write any part of it, or none. */
 export const merciInfoSchema = z
   .looseObject({
@@ -23,11 +33,21 @@ export const merciInfoSchema = z
           activation: z.string(),
           layers: z.array(z.string()),
           after_step: z.number(),
+          recipe: z.string(),
+          resolution: z.number(),
+          half_life: z.number(),
+          /** It had more visits than it stores. */
+          thinned: z.boolean(),
+          /** The step was counted against itself, each trace against the others. */
+          leaves_out: z.boolean(),
         })
         .partial().shape,
     ),
     /** The head was fitted on this very trace. */
     fitted_on: z.boolean(),
+    /** The share of each token's count that comes from the first of two halves of the visits. */
+    first_half: perToken,
+    nearest: z.array(nearest),
     device: z.string(),
     precision: z.string(),
     policy: identity,

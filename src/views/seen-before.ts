@@ -1,4 +1,5 @@
 import { compact, counted, decimal, percent } from "../common/text";
+import { known } from "../merci/statistics";
 import { groupTitle } from "../runs/notes";
 import { PageWriter } from "./page-writer";
 import { DECISION_STYLES, type StyledSpan } from "./token-styles";
@@ -6,48 +7,57 @@ import type { Sheet } from "./trace-page";
 
 const CONTEXT = { before: 60, after: 20 };
 
-/** A visited state: one token of a trace that the head was fitted on. */
+/** One trace's stored visits, as they add to the count of some tokens. */
 export interface Neighbour {
-  similarity: number;
-  /** How many visits it adds to the reference count. */
+  /** How many visits they count as. */
   counts: number;
+  /** The text that the head keeps around the visit that counts most, which is at `token`. */
+  pieces: string[];
   token: number;
+  similarity: number;
   place: string;
   group: string;
   step?: number | undefined;
   prompt: string;
-  pieces: string[];
   times: number;
   isSameTrace: boolean;
 }
 
 export interface SeenBefore {
+  /** The largest share first. */
   neighbours: Neighbour[];
-  /** The reference count, over the visits that were kept. */
+  /** The mean over the tokens. */
   count: number;
-  /** The share of the head's visits that were kept. */
+  /** The share of the head's visits that is stored. */
   share: number;
+  /** False where the count is made afresh from a sample, and is not the head's own. */
+  isOwnCount: boolean;
+  /** Why the count that scored this step can only be estimated. */
+  inexact?: string | undefined;
 }
 
-/** A token with the text on either side. */
-export type InContext = [before: string, token: string, after: string];
+/** Some tokens with the text on either side. */
+export type InContext = [before: string, tokens: string, after: string];
 
-export function inContext(pieces: readonly string[], token: number): InContext {
+export function inContext(pieces: readonly string[], start: number, end = start + 1): InContext {
   const flat = (text: string): string => text.replace(/\r?\n/g, "↵");
-  const [before, after] = [
-    [
-      ...pieces
-        .slice(0, token)
-        .join("")
-        .slice(-2 * CONTEXT.before),
-    ],
-    [...pieces.slice(token + 1, token + 1 + CONTEXT.after).join("")],
+  const before = [
+    ...pieces
+      .slice(0, start)
+      .join("")
+      .slice(-2 * CONTEXT.before),
   ];
+  const after = [...pieces.slice(end, end + CONTEXT.after).join("")];
   return [
     flat(`${before.length > CONTEXT.before ? "…" : ""}${before.slice(-CONTEXT.before).join("")}`),
-    flat(pieces[token]!) || "◌",
+    flat(pieces.slice(start, end).join("")) || "◌",
     flat(`${after.slice(0, CONTEXT.after).join("")}${after.length > CONTEXT.after ? "…" : ""}`),
   ];
+}
+
+/** The phrase that a visit stands for: the words that lead up to it, and a few after. */
+export function phraseAround({ pieces, token }: Pick<Neighbour, "pieces" | "token">): string {
+  return inContext(pieces, token).join("").replace(/…+/g, "…").trim();
 }
 
 export function titleOf({ group, step, isSameTrace, times }: Neighbour): string {
@@ -55,15 +65,26 @@ export function titleOf({ group, step, isSameTrace, times }: Neighbour): string 
   return times > 1 ? `${where}, seen ${counted(times, "time")}` : where;
 }
 
-export function summaryOf({ count, share }: SeenBefore): string {
-  const sample =
-    share < 0.999
-      ? ` Only a sample of the visits is kept (${share < 0.01 ? "under 1%" : percent(share)}), so nearer ones may be missing.`
-      : "";
-  return `Counted directly, the kept states come to ${count < 0.01 ? "0" : compact(count)} visits here.${sample}`;
+export function describeVisits(count: number): string {
+  return count < 0.01 ? "0 visits" : `${compact(count)} visit${compact(count) === "1" ? "" : "s"}`;
 }
 
-/** A visited trace as a document, with its token marked. */
+export function summaryOf({ count, share, isOwnCount, inexact, neighbours }: SeenBefore, tokens: number): string {
+  const stored = share < 0.01 ? "under 1%" : percent(share);
+  if (!isOwnCount) {
+    const sample =
+      share < 0.999 ? ` Only a sample of the visits is kept (${stored}), so nearer ones may be missing.` : "";
+    return `Counted directly, the kept states come to ${describeVisits(count)} here.${sample}`;
+  }
+  return known([
+    `${tokens > 1 ? "These tokens have a mean" : "This token has a"} count of ${describeVisits(count)}.`,
+    count === 0 && neighbours.length > 0 ? "Nothing counts towards it, and this is the nearest visit." : null,
+    share < 0.999 ? `The head stores ${stored} of its visits, and each stands for others like it.` : null,
+    inexact && `This is an estimate, because ${inexact}.`,
+  ]).join(" ");
+}
+
+/** What the head keeps of a visited trace, as a document, with the visit marked. */
 export function layOutVisit(neighbour: Neighbour): Sheet {
   const { place, prompt, pieces, token, similarity } = neighbour;
   const page = new PageWriter();

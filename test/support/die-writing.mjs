@@ -5,7 +5,7 @@ const { writeFileSync } = fs;
 let left = Number(process.env.DIE_AT);
 
 fs.writeFileSync = (file, content, ...options) => {
-  if (typeof content !== "string" || !content.startsWith('\n{"key"') || left-- >= 1) {
+  if (typeof content !== "string" || !content.startsWith('\n{"sum"') || left-- >= 1) {
     return writeFileSync(file, content, ...options);
   }
   writeFileSync(file, content.slice(0, (left + 1) * content.length));

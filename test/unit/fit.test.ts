@@ -1,17 +1,16 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { drawFeatures } from "../../src/counters/fourier/features";
-import { emptySums, Tally } from "../../src/counters/fourier/tally";
+import { emptySums, Summer } from "../../src/counters/fourier/sums";
 import { fitWhitening } from "../../src/counters/fourier/whitening";
 import { fourierHead } from "../../src/counters/fourier/head-file";
-import { inverseCounts } from "../../src/counters/network";
 import { seededRandom } from "../../src/common/random";
 import { fit } from "../../src/jobs/fit";
 import { score } from "../../src/jobs/score";
 import { mean } from "../../src/merci/statistics";
 import { fileOf, fresh, linesOf, recorder, tiny } from "../support/files";
 
-describe("the recipe", () => {
+describe("the fourier recipe", () => {
   const WIDTH = 64;
   const random = seededRandom("states");
   // Off centre and far from round, as a model's states are.
@@ -23,11 +22,11 @@ describe("the recipe", () => {
   /** `visits` are pairs of states and how often they count. */
   async function counterFor(visits, size) {
     const features = drawFeatures(await fitWhitening(() => visits.map(([set]) => set), WIDTH), size, 0);
-    const tally = await Tally.open(emptySums(features, 0));
+    const tally = await Summer.open(emptySums(features, 0));
     for (const [set, times] of visits) await tally.add(set, times);
     const head = await tally.solve();
-    const network = await fourierHead(features, head.readout, {}).load();
-    return { head, meanCount: async (tensor) => mean(await inverseCounts(network, [tensor])) };
+    const counter = await fourierHead(features, head.readout, {}).load();
+    return { head, meanCount: async (tensor) => mean((await counter.measure({ chunks: [tensor] }, {})).u) };
   }
 
   it.each([

@@ -17,10 +17,9 @@ const outputs = tensorsOf(form("outputs.safetensors"));
 const reference = referenceOf("qwen2");
 
 async function expectOutputs(choice, expected) {
-  const network = await (await openHead(choice)).load();
-  const { data, dims } = await network.run(reference.hidden);
-  expect(dims).toEqual(expected.dims);
-  expect(Math.max(...data.map((value, index) => Math.abs(value - expected.data[index])))).toBeLessThan(1e-5);
+  const counter = await (await openHead(choice)).load();
+  const { u } = await counter.measure({ chunks: [reference.hidden] }, {});
+  expect(u.map(Math.sqrt)).toEqual(allRows(expected).map((coins) => expect.closeTo(Math.sqrt(inverseCount(coins)), 5)));
 }
 
 it.each([
@@ -32,7 +31,7 @@ it.each([
   ]),
   ["square.safetensors", { activation: "tanh", layers: ["up", "down"] }],
   ...["rows.onnx", "batches.onnx", "fixed.onnx"].map((name) => [name, {}]),
-])("gives PyTorch's outputs within 1e-5 from %s", (name, wiring) =>
+])("gives PyTorch's √u within 1e-5 from %s", (name, wiring) =>
   expectOutputs({ head: form(name), ...wiring }, outputs[name]),
 );
 

@@ -2,7 +2,7 @@ import { randomLcg, randomNormal } from "d3-random";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { changesIn } from "../../src/inspect/changes";
-import { coinNoiseOf } from "../../src/inspect/coin-noise";
+import { luckOf } from "../../src/inspect/luck";
 import { derivationOf } from "../../src/inspect/derivation";
 import { findingsOf } from "../../src/inspect/findings";
 import { funnelOf } from "../../src/inspect/funnel";
@@ -154,7 +154,7 @@ describe("coin noise", () => {
     const groups = Array.from({ length: 60 }, () => noisyGroup(() => 0.5));
     const bonuses = groups.map(({ traces }) => traces[4].scored.bonus);
     const actual = Math.sqrt(mean(bonuses.map((bonus) => (bonus - mean(bonuses)) ** 2)));
-    expect(mean(groups.map((group) => coinNoiseOf(group.traces[4], group).sigma)) / actual).toBeCloseTo(1, 0.3);
+    expect(mean(groups.map((group) => luckOf(group.traces[4], group).sigma)) / actual).toBeCloseTo(1, 0.3);
   });
 
   it("predicts it for a trace so long that only a sample is flipped again", () => {
@@ -166,7 +166,7 @@ describe("coin noise", () => {
     const groups = Array.from({ length: 20 }, pair);
     const bonuses = groups.flatMap(({ traces }) => traces.map(({ scored }) => scored.bonus));
     const actual = Math.sqrt(mean(bonuses.map((bonus) => (bonus - mean(bonuses)) ** 2)));
-    expect(coinNoiseOf(groups[0].traces[0], groups[0]).sigma / actual).toBeCloseTo(1, 0.2);
+    expect(luckOf(groups[0].traces[0], groups[0]).sigma / actual).toBeCloseTo(1, 0.2);
   });
 
   it("does not doubt a trace with a passage that is really new", () => {

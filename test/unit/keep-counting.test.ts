@@ -132,7 +132,10 @@ describe("seen before", () => {
     const later = await fitted([...some("b"), traceFor("a2")], { from: head });
     const changed = { ...traceFor("a2"), response: `${traceFor("a2").response} new` };
     const [seen, added] = await scored([changed, traceFor("b1")], { head: later });
-    const { neighbours, count, share } = await seenBefore({ head: later, trace: seen, token: 20 }, recorder());
+    const { neighbours, count, share } = await seenBefore(
+      { head: later, trace: seen, tokens: { start: 20, end: 21 } },
+      recorder(),
+    );
     expect(neighbours[0]).toMatchObject({
       group: "a2",
       token: 20,
@@ -141,20 +144,20 @@ describe("seen before", () => {
       similarity: expect.closeTo(1, 3),
     });
     expect(neighbours[0].pieces.join("")).toBe(traceFor("a2").response);
-    expect(neighbours.map(({ similarity }) => similarity)).toEqual(
-      neighbours.map(({ similarity }) => similarity).sort((a, b) => b - a),
+    expect(neighbours.map(({ counts }) => counts)).toEqual(
+      neighbours.map(({ counts }) => counts).sort((a, b) => b - a),
     );
     expect([Math.floor(count + 0.01), share]).toEqual([2, 1]);
-    const other = await seenBefore({ head: later, trace: added, token: 3 }, recorder());
+    const other = await seenBefore({ head: later, trace: added, tokens: { start: 3, end: 4 } }, recorder());
     expect(other.neighbours[0]).toMatchObject({ group: "b1", token: 3, isSameTrace: true });
   });
 
   it("says so where the states were not kept", async () => {
     const alone = await fitted(some("a"), { model, features: 256, alone: true });
     expect(existsSync(`${alone}.visits`)).toBe(false);
-    await expect(seenBefore({ head: alone, trace: traceFor("a1"), token: 0 }, recorder())).rejects.toThrow(
-      "are not kept",
-    );
+    await expect(
+      seenBefore({ head: alone, trace: traceFor("a1"), tokens: { start: 0, end: 1 } }, recorder()),
+    ).rejects.toThrow("are not kept");
   });
 
   it("keeps an even sample within its bound, whatever the order", async () => {

@@ -50,7 +50,8 @@ describe("heads from PyTorch", () => {
     ],
     ["clear order", () => headOf({ "up.weight": filled(1, 32, 32), "down.weight": filled(1, 32, 32) })],
     ["head.pt", () => fileOf("PK\x03\x04 and so on", "head.pt")],
-    ["head format 2", () => headOf({}, { merci: '{"version": 2}' })],
+    ["head format 3", () => headOf({}, { merci: '{"version": 3, "recipe": "kernel"}' })],
+    ['the recipe "hashing"', () => headOf({}, { merci: '{"version": 2, "recipe": "hashing"}' })],
   ])("refuses: %s", async (message, head) => {
     await expect(scored([{ response: "a" }], { head: head() })).rejects.toThrow(message);
   });

@@ -1,5 +1,5 @@
 import { select } from "d3-selection";
-import { decimal } from "../../src/common/text";
+import { percent } from "../../src/common/text";
 import type { Pages, SeenState } from "../../src/views/panel/protocol";
 import type { InContext } from "../../src/views/seen-before";
 import { button } from "../controls";
@@ -24,19 +24,21 @@ function drawState(box: Box, seen: SeenState, { send }: PageContext): void {
   writeInContext(box, seen.token);
   box.append("p").attr("id", "seen-summary").text(seen.summary);
   const rows = seen.rows.map((row, index) => ({ ...row, index }));
-  table(box, ["Visited state", "Similarity"], rows, ({ similarity }) => ["", decimal(similarity, 2)])
+  table(box, ["Visit", "Share"], rows, ({ share }) => ["", share > 0 && share < 0.005 ? "<1%" : percent(share)])
     .call(actOn, ({ index }: { index: number }) => send({ type: "openVisit", row: index }))
-    .each(function ({ title, context }) {
+    .each(function ({ title, prompt, context }) {
       const cell = select<HTMLElement, unknown>(this.cells[0]!);
       writeInContext(cell, context);
-      cell.append("p").attr("class", "caption").text(title);
+      cell
+        .append("p")
+        .attr("class", "caption")
+        .text(prompt ? `${title}: ${prompt}` : title);
     });
 }
 
 export function drawSeenPage(context: PageContext, { isScored }: Pages["seen"]): void {
   if (!isScored) return void context.parent.append("p").attr("class", "note").text("This trace has no scored tokens.");
-  const caption =
-    "The states that the head has counted which lie nearest to the token under the cursor. Choose one to open it.";
+  const caption = "The visits that make up the count of the selected text, one row for each trace that they came from.";
   const box = section(context, "seen", "Seen before", caption).append<HTMLElement>("div").attr("id", "visits");
   context.follow("seen", (seen) => drawState(box, seen, context));
 }

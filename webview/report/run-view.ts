@@ -1,4 +1,4 @@
-import { whiskersOf } from "../../src/inspect/coin-noise";
+import { whiskersOf } from "../../src/inspect/luck";
 import { tableAsCsv } from "../../src/inspect/table";
 import { lensOf, tryAlso } from "../../src/inspect/what-if";
 import type { TokenRange } from "../../src/merci/filters";

@@ -2,8 +2,7 @@ import { seededRandom } from "../../common/random";
 import type { Graph, Value } from "../../tensor/graph";
 import { readBytes, readTensor } from "../../tensor/safetensors";
 import type { Tensor } from "../../tensor/tensor";
-import type { Network } from "../head";
-import { loadNetwork } from "../network";
+import { loadNetwork, type Network } from "../network";
 import type { OwnFile, Tensors } from "../own-file";
 
 export const DEFAULT_FEATURES = 8192;

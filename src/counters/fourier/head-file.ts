@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { readBytes, readTensor } from "../../tensor/safetensors";
+import { readTensor } from "../../tensor/safetensors";
 import type { Tensor } from "../../tensor/tensor";
 import { buildFeatures, featureCount, featureTensors, readFeatures, type FeatureMap } from "./features";
 import type { FitRecord, Head } from "../head";
-import { loadNetwork } from "../network";
-import { encodeOwnFile, OwnFile } from "../own-file";
+import { coinCounter, loadNetwork } from "../network";
+import { encodeOwnFile, fingerprintsTensor, type OwnFile } from "../own-file";
 
 const HEAD_FORMAT_VERSION = 1;
-const FINGERPRINT_BYTES = 8;
+export const STORED_AS = "fourier-ridge";
 /** The prior counts as one visit. */
-export const OFFSET = 1;
+const OFFSET = 1;
 
 const schema = z.object({
   backbone: z.object({ name: z.string(), fingerprint: z.string() }),
@@ -29,7 +29,7 @@ export function fourierHead(features: FeatureMap, readout: Tensor, fit: FitRecor
     load: () =>
       loadNetwork(width, (graph, states) =>
         graph.op("MatMul", [buildFeatures(graph, states, features), graph.constant(readout)]),
-      ),
+      ).then(coinCounter),
   };
 }
 
@@ -41,21 +41,17 @@ export function encodeHead(
 ): Buffer {
   const fit = { ...details, traces, visit_weight: visitWeight };
   const { sharpness } = features;
-  const metadata = { version: HEAD_FORMAT_VERSION, recipe: "fourier-ridge", backbone, offset: OFFSET, sharpness, fit };
-  const visitedBytes = { data: Buffer.from([...visited].join(""), "hex"), dims: [visited.size, FINGERPRINT_BYTES] };
-  return Buffer.concat(encodeOwnFile({ ...featureTensors(features), readout, visited: visitedBytes }, metadata));
+  const metadata = { version: HEAD_FORMAT_VERSION, recipe: STORED_AS, backbone, offset: OFFSET, sharpness, fit };
+  return Buffer.concat(
+    encodeOwnFile({ ...featureTensors(features), readout, visited: fingerprintsTensor(visited) }, metadata),
+  );
 }
 
-export function readOwnHead(path: string): Head {
-  const file = new OwnFile(path, "head");
+export function readFourierHead(file: OwnFile): Head {
   const { backbone, offset, sharpness, fit } = file.metadata(schema, HEAD_FORMAT_VERSION);
   const features = readFeatures(file, sharpness);
   const readout = readTensor(file.tensor("readout", featureCount(features), "any"));
-  const visited = new Set(
-    readBytes(file.tensor("visited", "any", FINGERPRINT_BYTES))
-      .toString("hex")
-      .match(/.{16}/g),
-  );
+  const visited = file.fingerprints("visited");
   const record = { backbone, visitWeight: fit.visit_weight, traces: fit.traces, visited };
   return { ...fourierHead(features, readout, record), offset };
 }

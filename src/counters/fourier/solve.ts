@@ -4,7 +4,7 @@ import { Graph } from "../../tensor/graph";
 import { createSession } from "../../tensor/runtime";
 import type { Tensor } from "../../tensor/tensor";
 import { solveRows } from "./conjugate-gradient";
-import type { Sums } from "./tally";
+import type { Sums } from "./sums";
 
 const MIN_PRIOR_PRECISION = 0.05;
 const CALIBRATED = 0.9;

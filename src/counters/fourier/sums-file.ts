@@ -4,10 +4,12 @@ import { UserError } from "../../common/errors";
 import { readTensor } from "../../tensor/safetensors";
 import type { Tensor } from "../../tensor/tensor";
 import { featureCount, featureTensors, readFeatures } from "./features";
-import { OwnFile, writeOwnFile } from "../own-file";
-import { COINS, type Sums } from "./tally";
+import { encodeOwnFile, OwnFile } from "../own-file";
+import { STORED_AS } from "./head-file";
+import { COINS, type Sums } from "./sums";
 
 const SUMS_FORMAT_VERSION = 1;
+export const SUMS = ".sums";
 const TILE = 64;
 
 const schema = z.object({
@@ -40,18 +42,14 @@ function mirrored(half: Float32Array, size: number): Tensor {
   return { data, dims: [size, size] };
 }
 
-export function sumsPathOf(head: string): string {
-  return `${head}.sums`;
-}
-
 /** `owner` is the fingerprint of the head that the sums solve to. */
-export function writeSums(path: string, sums: Sums, owner: string): Promise<void> {
+export function encodeSums(sums: Sums, owner: string): Uint8Array[] {
   const { features, seed, visits, gram, coinSums, weights, priorPrecision } = sums;
-  return writeOwnFile(
-    path,
+  return encodeOwnFile(
     { ...featureTensors(features), gram: lowerHalf(gram), coin_sums: coinSums, weights },
     {
       version: SUMS_FORMAT_VERSION,
+      recipe: STORED_AS,
       of: owner,
       seed,
       visits,
@@ -61,8 +59,7 @@ export function writeSums(path: string, sums: Sums, owner: string): Promise<void
   );
 }
 
-export function readSums(path: string): { sums: Sums; owner: string } {
-  const file = new OwnFile(path, "sums");
+export function readSums(file: OwnFile): { sums: Sums; owner: string } {
   const {
     of: owner,
     seed,
@@ -79,10 +76,10 @@ export function readSums(path: string): { sums: Sums; owner: string } {
 
 /** The sums beside one of our heads. */
 export function sumsOf(head: string, fingerprint: string): Sums {
-  const path = sumsPathOf(head);
+  const path = head + SUMS;
   const remedy = "so visits cannot be added to it. Restore that file, or fit a head on all the rollouts at once.";
   if (!existsSync(path)) throw new UserError(`${head} has no ${path} beside it, ${remedy}`);
-  const { sums, owner } = readSums(path);
+  const { sums, owner } = readSums(new OwnFile(path, "sums"));
   if (owner !== fingerprint) throw new UserError(`${path} belongs to another head than ${head}, ${remedy}`);
   return sums;
 }

@@ -1,109 +1,67 @@
-import { randomSigns, seededRandom } from "../../common/random";
-import { Graph } from "../../tensor/graph";
-import { createSession, type Session } from "../../tensor/runtime";
-import { allRows, type Tensor } from "../../tensor/tensor";
-import { buildFeatures, featureCount, type FeatureMap } from "./features";
-import { solveReadout, type Solution } from "./solve";
+import type { Content } from "../../common/files";
+import type { HeadFiles, Tally, Visit } from "../counter";
+import type { FitRecord, Head } from "../head";
+import { fileFingerprint } from "../identity";
+import type { Network } from "../network";
+import { loadDirections } from "./features";
+import { encodeHead, fourierHead } from "./head-file";
+import { Summer, type Sums } from "./sums";
+import { encodeSums, SUMS } from "./sums-file";
+import { VISITS, type Visits } from "./visits";
 
-export const COINS = 20;
-/** Each product passes over the whole Gram matrix, so it pays to take many states at once. */
-const BATCH_ROWS = 4096;
+type Record = Omit<FitRecord, "visitWeight">;
 
-/** All that a head's visits come to. More can be added at any time. */
-export interface Sums {
-  features: FeatureMap;
-  seed: number;
-  /** How many have been counted. The next one's coins follow from this and the seed, so no coins are used twice. */
-  visits: number;
-  /** ΦᵀΦ, [features, features] */
-  gram: Tensor;
-  /** CᵀΦ, [coins, features] */
-  coinSums: Tensor;
-  /** The last solution, which the next one starts from: [coins, features]. */
-  weights: Tensor;
-  priorPrecision: number;
-}
-
-export function emptySums(features: FeatureMap, seed: number): Sums {
-  const size = featureCount(features);
-  const zeros = (rows: number): Tensor => ({ data: new Float32Array(rows * size), dims: [rows, size] });
-  return {
-    features,
-    seed,
-    visits: 0,
-    gram: zeros(size),
-    coinSums: zeros(COINS),
-    weights: zeros(COINS),
-    priorPrecision: 1,
-  };
-}
-
-/** Counts visits into sums, and solves them for a head. */
-export class Tally {
-  private readonly batch: Record<"states" | "scales" | "coins", Float32Array>;
-  private rows = 0;
-
+export class FourierTally implements Tally {
   private constructor(
-    private current: Sums,
-    private readonly session: Session<"gram" | "coinSums">,
-    private readonly width: number,
-  ) {
-    const [states, scales, coins] = [width, 1, COINS].map((size) => new Float32Array(BATCH_ROWS * size));
-    this.batch = { states: states!, scales: scales!, coins: coins! };
+    private readonly summer: Summer,
+    private readonly directions: Network,
+    private readonly kept: Visits | null,
+    private readonly alone: boolean,
+  ) {}
+
+  static async open(sums: Sums, kept: Visits | null, alone = false): Promise<FourierTally> {
+    return new FourierTally(await Summer.open(sums), await loadDirections(sums.features), kept, alone);
   }
 
-  static async open(sums: Sums): Promise<Tally> {
-    const [width, size] = [sums.features.mean.dims[0]!, featureCount(sums.features)];
-    const graph = new Graph();
-    const plain = buildFeatures(graph, graph.input("states", ["rows", width]), sums.features);
-    const features = graph.op("Mul", [plain, graph.input("scales", ["rows", 1])]);
-    const addProduct = (left: string, name: string, rows: number): void =>
-      graph.output(name, graph.op("Gemm", [left, features, graph.input(`${name}Before`, [rows, size])], { transA: 1 }));
-    addProduct(features, "gram", size);
-    addProduct(graph.input("coins", ["rows", COINS]), "coinSums", COINS);
-    return new Tally({ ...sums }, await createSession(graph), width);
+  get visits(): number {
+    return this.summer.sums.visits;
   }
 
-  /** Up to date after `flush` or `solve`. */
-  get sums(): Sums {
-    return this.current;
+  /** Its visits never fade, so steps mean nothing to it. */
+  beginSteps(): void {}
+
+  async add({ trace, states: { chunks } }: Visit): Promise<void> {
+    for (const states of chunks) await this.summer.add(states, trace.times);
+    await this.kept?.add(trace, () => Promise.all(chunks.map((states) => this.directions.run(states))));
   }
 
-  /** Counts `times` visits to each state. Each visit's coins are drawn once: coins that are drawn again do not count. */
-  async add(states: Tensor, times = 1): Promise<void> {
-    const random = seededRandom("coins", this.current.seed, this.current.visits);
-    this.current.visits += times * states.dims[0]!;
-    // One row stands for all of a state's visits: the features and the coins' sum each take a square root of them.
-    const scale = Math.sqrt(times);
-    for (const state of allRows(states)) {
-      const coins = this.batch.coins.subarray(this.rows * COINS, (this.rows + 1) * COINS).fill(0);
-      randomSigns(random, times * COINS).forEach((sign, index) => (coins[index % COINS]! += sign / scale));
-      this.batch.states.set(state, this.rows * this.width);
-      this.batch.scales[this.rows] = scale;
-      if (++this.rows === BATCH_ROWS) await this.flush();
-    }
+  async head(record: Record): Promise<Head> {
+    const { readout, visitWeight } = await this.summer.solve();
+    return fourierHead(this.summer.sums.features, readout, { ...record, visitWeight });
   }
 
-  async flush(): Promise<void> {
-    const { rows, current } = this;
-    if (rows === 0) return;
-    const filled = Object.entries(this.batch).map(([name, data]) => {
-      const width = data.length / BATCH_ROWS;
-      return [name, { data: data.subarray(0, rows * width), dims: [rows, width] }] as const;
-    });
-    const before = { gramBefore: current.gram, coinSumsBefore: current.coinSums };
-    Object.assign(current, await this.session.run({ ...Object.fromEntries(filled), ...before }));
-    this.rows = 0;
+  async finish(record: Record): Promise<{ files: HeadFiles; visitWeight: number }> {
+    const { readout, visitWeight, priorPrecision } = await this.summer.solve();
+    const { sums } = this.summer;
+    const details = { seed: sums.seed, visits: sums.visits, prior_precision: priorPrecision };
+    const head = encodeHead(sums.features, readout, { ...record, visitWeight }, details);
+    const owner = fileFingerprint(head);
+    return {
+      files: [
+        [SUMS, this.alone ? null : encodeSums(sums, owner)],
+        [VISITS, this.kept?.encode(owner) ?? null],
+        ["", [head]],
+      ],
+      visitWeight,
+    };
   }
 
-  async solve(): Promise<Solution> {
-    await this.flush();
-    const solution = await solveReadout(this.current);
-    Object.assign(this.current, { weights: solution.weights, priorPrecision: solution.priorPrecision });
-    return solution;
+  async progress(owner: string): Promise<Content> {
+    await this.summer.flush();
+    return encodeSums(this.summer.sums, owner);
   }
 
-  release(): Promise<void> {
-    return this.session.release();
+  async release(): Promise<void> {
+    await Promise.all([this.summer.release(), this.directions.release()]);
   }
 }

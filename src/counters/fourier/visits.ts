@@ -6,9 +6,11 @@ import { largestOf } from "../../merci/statistics";
 import { readBytes } from "../../tensor/safetensors";
 import { allRows, type Tensor } from "../../tensor/tensor";
 import { readWhitening, type Whitening } from "./features";
-import { OwnFile, writeOwnFile } from "../own-file";
+import type { VisitedTrace } from "../counter";
+import { encodeOwnFile, jsonTensor, OwnFile } from "../own-file";
 
 const VISITS_FORMAT_VERSION = 1;
+export const VISITS = ".visits";
 const MAX_BYTES = 128e6;
 /** Roughly what a token's id and text take. */
 const TOKEN_BYTES = 16;
@@ -27,8 +29,6 @@ const traceSchema = z.object({
   times: z.number(),
 });
 const schema = z.object({ of: z.string(), seed: z.number(), visits: z.number(), cutoff: z.number() });
-
-export type VisitedTrace = z.infer<typeof traceSchema>;
 
 interface Entry {
   trace: VisitedTrace;
@@ -115,17 +115,15 @@ export class Visits {
     }
   }
 
-  write(head: string, owner: string): Promise<void> {
+  encode(owner: string): Uint8Array[] {
     const { mean, whitening } = this.whitening;
     const data = Buffer.concat([...this.entries.values()].map(({ directions }) => directions));
-    const traces = Buffer.from(JSON.stringify(this.traces));
-    return writeOwnFile(
-      visitsPathOf(head),
+    return encodeOwnFile(
       {
         mean,
         whitening,
         directions: { data, dims: [data.length / this.width, this.width] },
-        traces: { data: traces, dims: [traces.length] },
+        traces: jsonTensor(this.traces),
       },
       { version: VISITS_FORMAT_VERSION, of: owner, seed: this.seed, visits: this.total, cutoff: this.cutoff },
     );
@@ -133,7 +131,7 @@ export class Visits {
 
   /** Null where the head has none beside it. */
   static beside(head: string, fingerprint: string): Visits | null {
-    const path = visitsPathOf(head);
+    const path = head + VISITS;
     if (!existsSync(path)) return null;
     const file = new OwnFile(path, "visits");
     const { of: owner, seed, visits: total, cutoff } = file.metadata(schema, VISITS_FORMAT_VERSION);
@@ -141,7 +139,7 @@ export class Visits {
       throw new UserError(`${path} belongs to another head than ${head}. Delete it, or fit the head again.`);
     const visits = new Visits(readWhitening(file), seed);
     [visits.total, visits.cutoff] = [total, cutoff];
-    const traces = readTraces(readBytes(file.tensor("traces", "any")), path);
+    const traces = file.json("traces", z.array(traceSchema));
     const rowsOf = ({ counted }: VisitedTrace): number => counted.filter(Boolean).length;
     const directions = readBytes(
       file.tensor(
@@ -155,16 +153,4 @@ export class Visits {
       visits.keep(trace, directions.subarray(offset, (offset += rowsOf(trace) * visits.width)));
     return visits;
   }
-}
-
-function readTraces(json: Buffer, path: string): VisitedTrace[] {
-  try {
-    return z.array(traceSchema).parse(JSON.parse(json.toString()));
-  } catch {
-    throw new UserError(`The traces in ${path} are damaged. Delete it, or fit the head again.`);
-  }
-}
-
-export function visitsPathOf(head: string): string {
-  return `${head}.visits`;
 }

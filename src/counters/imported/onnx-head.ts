@@ -1,7 +1,9 @@
 import { UserError } from "../../common/errors";
-import { openOnnxFile } from "../../tensor/runtime";
+import type { OpenedFile } from "../../common/opened-file";
+import { openOnnxFile, type Session } from "../../tensor/runtime";
 import { sizeOf, type Tensor } from "../../tensor/tensor";
-import type { Head, Network } from "../head";
+import type { Head } from "../head";
+import { coinCounter, type Network } from "../network";
 import { portsOf, type Port } from "./onnx-model";
 
 function describe(ports: readonly Port[]): string {
@@ -11,8 +13,8 @@ function describe(ports: readonly Port[]): string {
 }
 
 /** An export with no dynamic axis takes a fixed number of states, so they go in blocks, the last one padded. */
-async function load(path: string, input: Port, output: Port, width: number, coins: number): Promise<Network> {
-  const session = await openOnnxFile(path);
+function networkOf(session: Session, path: string, input: Port, output: Port): Network {
+  const [width, coins] = [input.dims.at(-1)!, output.dims.at(-1)!];
   const leading = input.dims.slice(0, -1);
   const free = leading.lastIndexOf(null);
   const fixedRows = sizeOf(leading.map((size) => size ?? 1));
@@ -38,7 +40,7 @@ async function load(path: string, input: Port, output: Port, width: number, coin
 }
 
 /** Any network that someone exported, from states to coins. */
-export function readOnnxHead(path: string): Head {
+export function readOnnxHead(path: string, files: readonly OpenedFile[]): Head {
   const { inputs, outputs } = portsOf(path);
   const [input, output] = [inputs[0], outputs[0]];
   const [width, coins] = [input?.dims.at(-1), output?.dims.at(-1)];
@@ -49,5 +51,10 @@ export function readOnnxHead(path: string): Head {
         `${describe(inputs)} and gives ${describe(outputs)}.`,
     );
   }
-  return { width, coins, offset: 0, load: () => load(path, input!, output!, width, coins) };
+  return {
+    width,
+    coins,
+    offset: 0,
+    load: async () => coinCounter(networkOf(await openOnnxFile(path, files), path, input!, output!)),
+  };
 }

@@ -3,7 +3,7 @@ import { naturalOrder } from "../../common/text";
 import type { Graph, Value } from "../../tensor/graph";
 import type { Tensor } from "../../tensor/tensor";
 import { ACTIVATIONS, NEEDS_ACTIVATION, NEEDS_LAYERS, type Activation, type Head, type Wiring } from "../head";
-import { loadNetwork } from "../network";
+import { coinCounter, loadNetwork } from "../network";
 
 /** A tensor of a state dict, whatever it was saved in. */
 export interface Parameter {
@@ -110,5 +110,5 @@ export function readStateDict(
       const parameters = (bias ? [weight, bias] : [weight]).map((tensor) => graph.constant(tensor.read()));
       return graph.op("Gemm", [index === 0 ? x : ACTIVATE[activation!](graph, x), ...parameters], { transB: 1 });
     }, states);
-  return { width, coins: layers.at(-1)!.outputs, offset: 0, load: () => loadNetwork(width, build) };
+  return { width, coins: layers.at(-1)!.outputs, offset: 0, load: () => loadNetwork(width, build).then(coinCounter) };
 }

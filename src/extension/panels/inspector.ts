@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeProgress, type Progress } from "../../common/reporter";
-import { whiskersOf } from "../../inspect/coin-noise";
+import { whiskersOf } from "../../inspect/luck";
 import { WHOLE_TABLE } from "../../inspect/table";
+import type { TokenRange } from "../../merci/filters";
 import { present } from "../../views/panel/present";
 import {
   isSameTrace,
@@ -44,6 +45,7 @@ export class InspectorPanel implements vscode.Disposable {
   private address: TraceAddress | undefined;
   private view: View = { page: "group", query: WHOLE_TABLE, offset: 0 };
   private live = NOTHING_LIVE;
+  private selected: TokenRange | null = null;
   /** The model on screen, as JSON. */
   private posted = "";
   private updates = 0;
@@ -94,19 +96,21 @@ export class InspectorPanel implements vscode.Disposable {
     if (isSameTrace(address, this.address)) return;
     this.address = address;
     this.live = { ...this.live, cursor: null };
+    this.selected = null;
     await this.update();
   }
 
-  moveCursor(address: TraceAddress, token: number | null): void {
+  moveCursor(address: TraceAddress, selected: TokenRange | null): void {
     if (!isSameTrace(address, this.address)) return;
-    this.setLive({ cursor: token });
+    this.selected = selected;
+    this.setLive({ cursor: selected?.start ?? null });
     this.messages.attempt(this.lookUpCursor());
   }
 
   async lookUpCursor(): Promise<void> {
     const { address } = this;
     if (!this.panel || this.view.page !== "seen" || !address) return this.seen.rest();
-    await this.seen.look(await this.runs.locate(address), this.live.cursor, (seen) => this.setLive({ seen }));
+    await this.seen.look(await this.runs.locate(address), this.selected, (seen) => this.setLive({ seen }));
   }
 
   private restore(panel: vscode.WebviewPanel, address: TraceAddress | undefined): void {

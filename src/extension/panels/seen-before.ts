@@ -1,5 +1,8 @@
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure } from "../../common/errors";
+import { excerpt } from "../../common/text";
+import { coreOf } from "../../compare/prompts";
+import type { TokenRange } from "../../merci/filters";
 import type { Instruments } from "../../jobs/protocol";
 import type { SeenState } from "../../views/panel/protocol";
 import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
@@ -8,9 +11,11 @@ import type { Messages } from "../messages";
 import { ResidentEngine } from "../resident-engine";
 import type { Sheets } from "../trace/sheets";
 
+const PROMPT_CHARACTERS = 90;
+
 const headOf = ({ address, trace }: Subject): string => trace.trace.merci?.head?.fingerprint ?? address.run;
 
-/** Finds the visited states nearest to the token under the cursor, while the Seen page is open. */
+/** Finds the visited states that make up the count of the selected tokens, while the Seen page is open. */
 export class SeenBeforeFinder implements vscode.Disposable {
   private readonly engine: ResidentEngine;
   /** For each head that the user has had loaded. */
@@ -30,31 +35,38 @@ export class SeenBeforeFinder implements vscode.Disposable {
   }
 
   /** Tells of each state until a later call takes over. */
-  async look(subject: Subject, token: number | null, tell: (state: SeenState) => void): Promise<void> {
+  async look(subject: Subject, tokens: TokenRange | null, tell: (state: SeenState) => void): Promise<void> {
     const instruments = this.instruments.get(headOf(subject));
     const { trace, measurement } = subject.trace;
-    const wanted = JSON.stringify([subject.address, token, instruments]);
+    const wanted = JSON.stringify([subject.address, tokens, instruments]);
     if (wanted === this.wanted) return;
     this.wanted = wanted;
     if (!instruments || !measurement) return tell({ state: "off" });
-    if (token === null) return tell({ state: "waiting", text: "Put the cursor on a token of the response." });
+    if (!tokens)
+      return tell({ state: "waiting", text: "Select a phrase of the response, or put the cursor on a token." });
     tell({ state: "waiting", text: "Looking…" });
     await this.engine.idle;
     if (wanted !== this.wanted) return;
     try {
       const found = await this.engine.ask(
         "seenBefore",
-        { ...instruments, trace, token },
+        { ...instruments, trace, tokens },
         vscode.ProgressLocation.Window,
       );
       if (wanted !== this.wanted) return;
       this.neighbours = found.neighbours;
       const rows = found.neighbours.map((one) => ({
-        similarity: one.similarity,
+        share: found.count > 0 ? one.counts / found.count : 0,
+        prompt: excerpt(coreOf(one), PROMPT_CHARACTERS),
         title: titleOf(one),
         context: inContext(one.pieces, one.token),
       }));
-      tell({ state: "found", token: inContext(measurement.tokens, token), summary: summaryOf(found), rows });
+      tell({
+        state: "found",
+        token: inContext(measurement.tokens, tokens.start, tokens.end),
+        summary: summaryOf(found, tokens.end - tokens.start),
+        rows,
+      });
     } catch (error) {
       if (error instanceof Cancelled) return;
       const text = expectedFailure(error);

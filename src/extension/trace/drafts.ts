@@ -87,8 +87,8 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     origin: TraceAddress | undefined,
     location: vscode.ProgressLocation,
   ): Promise<Draft["result"]> {
-    const trace = draftOf(text, origin && (await this.runs.locate(origin)).trace.trace);
-    return this.engine.ask("rescore", { ...instruments, trace }, location);
+    const editOf = origin && (await this.runs.locate(origin)).trace.trace;
+    return this.engine.ask("rescore", { ...instruments, trace: draftOf(text, editOf), editOf }, location);
   }
 
   private stopIfIdle(): void {

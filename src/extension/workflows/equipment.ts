@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type Wiring } from "../../counters/head";
 import { findHead } from "../../counters/identity";
+import { headLeftBy } from "../../counters/source";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
 import type { RunningOptions } from "../../jobs/backbone";
@@ -47,7 +48,12 @@ export class Equipment {
     const folders = pathsOf(address.run).flatMap((path) => [path, dirname(path)]);
     const nearby = head ? folders.map((folder) => join(folder, basename(head.name))) : [];
     const backbone = model?.name ?? (await this.chooseCheckpoint());
-    const likely = known([...nearby, this.choices.get("head"), this.exampleHead]);
+    const likely = known([
+      ...pathsOf(address.run).map(headLeftBy),
+      ...nearby,
+      this.choices.get("head"),
+      this.exampleHead,
+    ]);
     let choice: HeadChoice | undefined = head?.fingerprint ? findHead(likely, head) : undefined;
     if (!choice) {
       const chosen = await pickHead(this.choices.get("head"), undefined, [], head && `Where is ${head.name}?`);

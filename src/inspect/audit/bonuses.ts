@@ -3,7 +3,7 @@ import type { Measurement } from "../../merci/filters";
 import { traceBonus } from "../../merci/bonus";
 import type { Settings } from "../../merci/settings";
 import { mean, standardDeviation } from "../../merci/statistics";
-import { sigmaOfBonus } from "../coin-noise";
+import { sigmaOfBonus } from "../luck/coins";
 import type { CoinAudit, Probe, ProbeName } from "./report";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */

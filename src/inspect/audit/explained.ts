@@ -1,6 +1,6 @@
 import { ascending, bisectRight, group, quantileSorted, range } from "d3-array";
 import { standardDeviation, sum } from "../../merci/statistics";
-import { varianceFromCoins } from "../coin-noise";
+import { varianceFromCoins } from "../luck/coins";
 import type { Explained } from "./report";
 
 const BINS = 10;

@@ -7,6 +7,8 @@ export interface Case {
   /** Its place in the run. */
   trace: number;
   effect: number;
+  /** The trace is ahead of its group by no more than luck can give. */
+  luck?: boolean;
   /** Where to look. */
   range?: TokenRange | undefined;
 }

@@ -7,6 +7,7 @@ import { perGroup } from "../../runs/per-group";
 import type { Run } from "../../runs/run";
 import { gapToTrainer } from "../../runs/trainer-record";
 import { isPaid } from "../changes";
+import { isLuckyWinner } from "../luck";
 import { keptIfSpared, noiseRegions, type NoiseRegion } from "../regions";
 import { outcomeKeeping, textOf } from "../spans";
 import type { Basis, Case, Finding } from "./finding";
@@ -60,6 +61,14 @@ function keptAlthough(suspects: (trace: ScoredTrace) => (token: number) => boole
   };
 }
 
+function paidWhere(test: (trace: ScoredTrace, group: GroupAnalysis) => boolean): Probe {
+  return (trace, group) => {
+    if (!isPaid(trace) || !test(trace, group)) return null;
+    const bonus = Math.max(0, trace.scored.bonus - group.bonusSpread!.mean);
+    return { effects: { bonus, advantage: advantageGain(trace) ?? 0 } };
+  };
+}
+
 const DETECTORS: Detector[] = [
   inEachTrace(
     "unclosed-fence",
@@ -97,11 +106,13 @@ const DETECTORS: Detector[] = [
     "wrong-favoured",
     "The bonus favours a wrong answer",
     "The method allows this: the clip only keeps a negative advantage negative. The effect is what these answers gain.",
-    (trace, group) => {
-      if (trace.right !== false || !isPaid(trace)) return null;
-      const bonus = Math.max(0, trace.scored.bonus - group.bonusSpread!.mean);
-      return { effects: { bonus, advantage: advantageGain(trace) ?? 0 } };
-    },
+    paidWhere((trace) => trace.right === false),
+  ),
+  inEachTrace(
+    "lucky-winners",
+    "The bonus rewards a lead that may be luck",
+    "With another head of the same kind, these traces could as well be below their group's mean. The effect is what they gain.",
+    paidWhere(isLuckyWinner),
   ),
   inEachTrace(
     "trainer-differs",
@@ -119,7 +130,7 @@ export const casesIn = perGroup((runGroup, settings: Settings) => {
   return group.traces.filter(isScored).flatMap((trace) =>
     DETECTORS.flatMap(({ kind, probe }) => {
       const found = probe(trace, group);
-      return found ? [{ kind, trace: trace.index, ...found }] : [];
+      return found ? [{ kind, trace: trace.index, luck: isLuckyWinner(trace, group), ...found }] : [];
     }),
   );
 });
@@ -129,7 +140,12 @@ export function findingsInTraces(run: Run, settings: Settings, basis: Basis): Fi
   return DETECTORS.flatMap(({ kind, title, detail }) => {
     const cases = all
       .filter((one) => one.kind === kind)
-      .map(({ trace, effects, range }) => ({ trace, effect: effects[basis], ...(range && { range }) }));
+      .map(({ trace, effects, range, luck }) => ({
+        trace,
+        effect: effects[basis],
+        ...(range && { range }),
+        ...(luck && { luck }),
+      }));
     const effect = sum(cases.map((one) => one.effect));
     return cases.length > 0
       ? [{ kind, title: `${title} in ${counted(cases.length, "trace")}`, detail, effect, cases }]

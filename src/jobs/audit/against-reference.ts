@@ -1,12 +1,10 @@
 import { range } from "d3-array";
-import { loadDirections } from "../../counters/fourier/features";
-import { fitWhitening } from "../../counters/fourier/whitening";
-import { loadReferenceCount } from "../../counters/reference-count";
+import { fitDirections, loadReferenceCount } from "../../counters/reference-count";
 import type { Queried } from "../../inspect/audit/counting";
 import type { Exposure } from "../../inspect/audit/report";
 import { known } from "../../merci/statistics";
+import { statesWhere } from "../../model/state-reader";
 import { joinRows, takeRows, type Tensor } from "../../tensor/tensor";
-import { countedStates } from "../visiting";
 import type { Candidates } from "./candidates";
 import type { Measured } from "./measure";
 import { weightsFor } from "./sample";
@@ -19,9 +17,10 @@ export async function againstReference(
   candidates: Candidates,
   width: number,
 ): Promise<Queried[]> {
-  const statesOf = ({ sequence, chunks }: Measured): Tensor => joinRows(countedStates(sequence, chunks));
+  const statesOf = ({ sequence, chunks }: Measured): Tensor =>
+    joinRows(statesWhere({ chunks }, sequence.counted).chunks);
   const visits = traces.seen.map(statesOf);
-  const directions = await loadDirections(await fitWhitening(() => visits, width));
+  const directions = await fitDirections(visits, width);
   const reference = await loadReferenceCount(await directions.run(joinRows(visits)));
   const drawn = traces.seen.map(({ sequence }) => sequence.candidate);
 

@@ -1,5 +1,4 @@
 import type { OpenHead } from "../../counters/open";
-import { Visits } from "../../counters/fourier/visits";
 import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
@@ -77,7 +76,7 @@ export async function findCandidates(
 
   const atHand = sum(seen.map(({ times }) => times));
   if (head.fit && (seen.length < head.fit.visited.size || atHand !== (head.fit.traces ?? atHand))) {
-    const visits = Visits.beside(head.file!, head.identity.fingerprint);
+    const visits = head.keptTraces?.();
     if (visits) {
       seen = visits.traces
         .toSorted((a, b) => (a.fingerprint < b.fingerprint ? -1 : 1))

@@ -54,7 +54,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const specimens = await load([...drawn.seen, ...drawn.unseen]);
   candidates.close();
 
-  const instruments = { reader: await backbone.load(), network: await head.load() };
+  const instruments = { reader: await backbone.load(), counter: await head.load() };
   const probing: Probing = {
     budget,
     encoder: new Encoder(backbone, "", { ...reporter, warn: () => {} }),
@@ -64,7 +64,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
   const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
   const probes = await runProbes(seen, unseen, probing, settings);
-  await Promise.all([instruments.reader.release(), instruments.network.release()]);
+  await Promise.all([instruments.reader.release(), instruments.counter.release()]);
 
   reporter.progress({ stage: "Counting directly" });
   const queried = await againstReference({ seen, unseen, "stand-in": standIns }, candidates, head.width);

@@ -1,9 +1,10 @@
-import type { Network } from "../../counters/head";
-import { inverseCounts } from "../../counters/network";
+import type { Counter } from "../../counters/counter";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import type { Measurement } from "../../merci/filters";
 import type { ResponseStates, StateReader } from "../../model/state-reader";
+import { atTheirTokens } from "../scoring/measure";
+import { countedStates } from "../visiting";
 import { Meter } from "../workload";
 import type { AuditedTrace, Candidate } from "./candidates";
 import { MAX_TOKENS } from "./sample";
@@ -36,17 +37,23 @@ export function specimenOf(trace: AuditedTrace, candidate: Candidate): Specimen 
 export async function measure(
   specimens: readonly Specimen[],
   stage: string,
-  { reader, network }: { reader: StateReader; network: Network },
+  { reader, counter }: { reader: StateReader; counter: Counter },
   reporter: Reporter,
 ): Promise<Measured[]> {
   const meter = new Meter(stage, specimens.length, reporter);
   const found = new Map<Specimen, Measured>();
   for await (const states of reader.read(specimens, meter.addTokens)) {
     const { prompt, pieces: tokens, counted } = states.sequence;
-    const counts = await inverseCounts(network, states.chunks);
-    if (!counts.every(Number.isFinite))
+    const own = countedStates(states);
+    const counts = own && (await counter.measure(own, { fingerprint: "" }));
+    if (!counts?.u.every(Number.isFinite))
       throw new UserError("The model or the head gives values that are not finite. Check their weights.");
-    const measurement = { prompt, tokens, inverseCounts: counts.map((u, token) => (counted[token] ? u : null)) };
+    const measurement = {
+      prompt,
+      tokens,
+      inverseCounts: atTheirTokens(counts.u, counted),
+      firstHalf: counts.firstHalf && atTheirTokens(counts.firstHalf, counted),
+    };
     found.set(states.sequence, { ...states, measurement });
     meter.addTraces(1);
   }

@@ -5,6 +5,7 @@ import { audit } from "../audit";
 import { difference } from "../difference";
 import { fit } from "../fit";
 import { match } from "../match";
+import { merge } from "../merge";
 import type { JobName, Jobs, Steering } from "../protocol";
 import { rescore } from "../rescore";
 import { sample } from "../sample";
@@ -20,7 +21,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, difference, fit, match, rescore, sample, score, seenBefore };
+} = { audit, difference, fit, match, merge, rescore, sample, score, seenBefore };
 
 const steering: Steering = {};
 let lastProgress = { stage: "", time: 0 };

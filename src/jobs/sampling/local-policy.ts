@@ -6,6 +6,7 @@ import { openCheckpoint, type Checkpoint } from "../../model/checkpoint";
 import { openSampler } from "../../model/sampler";
 import type { Prompt } from "../../traces/prompts";
 import { checkFits, renderPrompt } from "../encode";
+import type { Outputs } from "../outputs";
 import type { SampleRequest } from "../sample-request";
 import { unusable, warnOfBarePrompts, type Policy } from "./policy";
 
@@ -39,10 +40,12 @@ async function stopIdsOf({ stop = [] }: SampleRequest, policy: Checkpoint): Prom
 export async function openLocalPolicy(
   request: SampleRequest,
   prompts: readonly Prompt[],
+  outputs: Outputs,
   reporter: Reporter,
 ): Promise<Policy> {
   const { groupSize, seed, temperature, topP, maxTokens } = request;
   const checkpoint = await openCheckpoint(request.policy, reporter);
+  outputs.spareModel(checkpoint);
   const { identity, tokenizer } = checkpoint;
   const given = await Promise.all(prompts.map((prompt) => encodePrompt(prompt, checkpoint)));
   if (checkpoint.chatTemplate) warnOfBarePrompts(prompts, identity.name, reporter);

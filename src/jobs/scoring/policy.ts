@@ -17,7 +17,7 @@ export class PolicyMeasure {
   constructor(
     readonly policy: Checkpoint,
     private readonly backbone: ModelDescription,
-    private readonly journal: Journal<Series[]>,
+    private readonly journal: Journal,
   ) {}
 
   /** Then the backbone's states serve for both. */
@@ -71,7 +71,7 @@ export class PolicyMeasure {
   }
 
   addTo(line: Trace, trace: EncodedTrace | null): Trace {
-    const series = trace && this.journal.get(this.keyOf(trace));
+    const series = trace && this.journal.get<Series[]>(this.keyOf(trace));
     if (!line.tokens || !series) return line;
     const [logProbs, entropies] = series;
     return { ...line, merci: { ...line.merci, policy: this.policy.identity, log_probs: logProbs, entropies } };

@@ -1,43 +1,54 @@
+/** As MERCI does in training: a step is scored by the count as it stood, and only then are its visits counted. */
+import { group } from "d3-array";
 import { existsSync } from "node:fs";
-import { DEFAULT_FEATURES } from "../../counters/fourier/features";
-import { readSums, writeSums } from "../../counters/fourier/sums-file";
-import { COINS, emptySums, Tally, type Sums } from "../../counters/fourier/tally";
-import { fourierHead, OFFSET } from "../../counters/fourier/head-file";
+import { z } from "zod";
 import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
+import { writeAtomically } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
-import { sum } from "../../merci/statistics";
-import type { Journal } from "../../runs/journal";
+import type { HeadFiles, Tally } from "../../counters/counter";
+import type { Head } from "../../counters/head";
+import { OwnFile, stagesIn } from "../../counters/own-file";
+import { headLeftBy } from "../../counters/source";
 import { groupTitle, isSaturated, saturationWarning } from "../../runs/notes";
 import type { IndexedGroup } from "../../runs/trace-index";
-import { openBackbone } from "../backbone";
-import { backboneToContinue, openToContinue } from "../fit";
+import { prepareCounting, type Counting } from "../counting";
+import type { Outputs } from "../outputs";
 import type { ScoreRequest } from "../protocol";
-import { featuresFrom, readVisits, splitForWhitening, type Reading } from "../visiting";
-import { Meter } from "../workload";
-import type { Plan, Round } from "./rounds";
-import type { Series } from "./run-line";
-
-const SEED = 0;
+import type { Reading } from "../visiting";
+import { countTraces } from "../workload";
+import { FirstStep } from "./first-step";
+import { keysOf, type Plan, type Round, type Scoring } from "./rounds";
 
 /** The count as it stood after the last finished step, for a replay that is stopped. */
 export function replayStateOf(out: string): string {
   return `${out}.partial.sums`;
 }
 
-function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest): IndexedGroup[][] {
-  if (request.shard ?? request.groups) {
+/** What the journal keeps of a finished step, whose head is gone. */
+interface FinishedStep extends Pick<Head, "coins" | "offset" | "details"> {
+  visitWeight: number;
+  /** How many results it left in the journal. */
+  results: number;
+}
+
+function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporter: Reporter): IndexedGroup[][] {
+  if (request.online && (request.shard ?? request.groups)) {
     throw new UserError("--online counts all of each step's traces, so it cannot take --shard or --groups.");
   }
-  const steps = new Map<number, IndexedGroup[]>();
-  for (const group of groups) {
-    if (group.step === null) {
-      throw new UserError(`--online walks a run's steps, and ${groupTitle(group)} has none. Pass --field step=PATH.`);
-    }
-    if (!steps.has(group.step)) steps.set(group.step, []);
-    steps.get(group.step)!.push(group);
+  if (request.shard) {
+    throw new UserError(
+      "With no head, each shard would count only its own traces. Fit a head, and pass it with --head.",
+    );
   }
-  return [...steps].sort(([a], [b]) => a - b).map(([, step]) => step);
+  if (request.groups)
+    reporter.warn("Only the groups that you named are counted, so they look newer than in the whole run.");
+  const stepless = groups.find(({ step }) => step === null);
+  if (stepless && (request.online || groups.some(({ step }) => step !== null))) {
+    const who = request.online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
+    throw new UserError(`${who}, and ${groupTitle(stepless)} has none. Pass --field step=PATH.`);
+  }
+  return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }
 
 /** For each step, the fingerprint of the head that scores it: of the start, and of all that was counted since. */
@@ -52,73 +63,138 @@ function fingerprintsOf(steps: readonly IndexedGroup[][], start: string, { index
   return chain;
 }
 
-/** As MERCI does in training: a step is scored by the head as it stood, and only then are its visits counted. */
+/** Null where there is none, or it is damaged: the steps are then counted again. */
+function savedProgress(path: string): { file: OwnFile; owner: string } | null {
+  try {
+    const file = existsSync(path) ? new OwnFile(path, "sums") : null;
+    return file && { file, owner: file.metadata(z.object({ of: z.string() }), Infinity).of };
+  } catch (error) {
+    if (error instanceof UserError) return null;
+    throw error;
+  }
+}
+
+class Replay implements Plan {
+  readonly backbone: Counting["backbone"];
+  private tally!: Tally;
+
+  constructor(
+    private readonly request: ScoreRequest,
+    private readonly steps: readonly IndexedGroup[][],
+    private readonly counting: Counting,
+    private readonly reporter: Reporter,
+  ) {
+    this.backbone = counting.backbone;
+  }
+
+  private chainFor(reading: Reading): string[] {
+    const { recipe, earlier } = this.counting;
+    const { capacity, halfLife } = this.request;
+    const changes = (capacity ?? halfLife) === undefined ? "" : [capacity, halfLife].join();
+    const head = earlier ? earlier.head.identity.fingerprint + changes : recipe.describeEmpty(this.request);
+    const start = fingerprint(this.backbone.identity.fingerprint, head);
+    // A new count is set up on the first step, so that step is part of its start.
+    const setUpOn = earlier ? "" : fingerprintsOf([this.steps[0]!, []], start, reading)[1]!;
+    return fingerprintsOf(this.steps, start + setUpOn, reading);
+  }
+
+  async *rounds(scoring: Scoring): AsyncGenerator<Round> {
+    const { request, steps, counting, reporter } = this;
+    const { recipe, earlier } = counting;
+    const { journal } = scoring;
+    const chain = this.chainFor(scoring);
+    const resultsOf = (place: number): number => journal.countWith(keysOf("u", chain[place]!, scoring));
+    const finished = (place: number): FinishedStep | undefined => journal.get(`finished:${chain[place]}`);
+    const record = { backbone: this.backbone.identity, visited: new Set<string>(), traces: undefined };
+    const save = async (place: number): Promise<void> =>
+      writeAtomically(replayStateOf(request.out), await this.tally.progress(chain[place]!, record));
+
+    const saved = savedProgress(replayStateOf(request.out));
+    const reached = saved ? chain.indexOf(saved.owner) : -1;
+    const isWhole = (place: number): boolean =>
+      place >= reached || resultsOf(place) >= (finished(place)?.results ?? Infinity);
+    const resumed = [...chain.keys()].every(isWhole) ? reached : -1;
+    const first = new FirstStep(steps[0]!, counting, request, scoring, reporter);
+    const tally = (this.tally = await (resumed >= 0 ? recipe.resume(saved!.file) : (earlier?.open() ?? first.setUp())));
+    if (resumed < 0 && !earlier) await save(0);
+
+    let isFull = false;
+    for (const [place, groups] of steps.entries()) {
+      const { step } = groups[0]!;
+      const isDone = place < resumed;
+      const leavesOut = place === 0 && !earlier && recipe.canLeaveOut;
+      const work: Pick<Round, "count" | "statesOf"> = {};
+      if (leavesOut && !isDone) {
+        tally.beginSteps([step]);
+        work.statesOf = await first.count(tally, tally.condenser!);
+      }
+      const head = isDone ? null : await tally.head(record, { fingerprint: chain[place]!, leavesOut });
+      const { coins, offset, details, visitWeight } = head ? { ...head, ...head.fit! } : finished(place)!;
+      if (!isFull && isSaturated(visitWeight)) reporter.warn(`From step ${step} on: ${saturationWarning(visitWeight)}`);
+      isFull ||= isSaturated(visitWeight);
+      const isLast = place === steps.length - 1;
+      if (!isDone && !leavesOut && (!isLast || recipe.canLeaveOut)) {
+        tally.beginSteps([step]);
+        work.count = (visit) => tally.add(visit);
+      }
+      const name = leavesOut
+        ? "an empty head with the other traces"
+        : `${earlier?.head.identity.name ?? "an empty head"} with the steps before`;
+      const fit = { visitWeight, visited: earlier?.head.fit.visited ?? record.visited };
+      yield {
+        ...work,
+        groups,
+        origin: "replayed",
+        afterStep: steps[place - 1]?.[0]!.step ?? undefined,
+        // A finished step's numbers are all in the journal.
+        head: { identity: { name, fingerprint: chain[place]! }, coins, offset, details, fit, load: () => head!.load() },
+      };
+      if (isDone || isLast) continue;
+      journal.add(`finished:${chain[place]}`, {
+        coins,
+        offset,
+        details,
+        visitWeight,
+        results: resultsOf(place),
+      } satisfies FinishedStep);
+      await save(place + 1);
+    }
+  }
+
+  /** A recipe that keeps a run's stages leaves its head beside the run, to say later where each count came from. */
+  async finish(scored: readonly string[]): Promise<HeadFiles> {
+    const { recipe, earlier } = this.counting;
+    const { backbone = this.backbone.identity, visited = [], traces = 0 } = earlier?.head.fit ?? {};
+    const record = { backbone, visited: new Set([...visited, ...scored]), traces: traces + scored.length };
+    const files = recipe.canLeaveOut ? (await this.tally.finish(record)).files : [];
+    await this.tally.release();
+    return files.map(([suffix, content]) => [headLeftBy(this.request.out) + suffix, content]);
+  }
+}
+
 export async function withReplay(
   request: ScoreRequest,
   groups: readonly IndexedGroup[],
+  outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {
-  const steps = inSteps(groups, request);
-  const earlier = request.head === undefined ? null : await openToContinue(request.head);
-  if (!earlier && request.model === undefined)
-    throw new UserError("With no head to start from, --online needs --model.");
-  const backbone = earlier
-    ? await backboneToContinue(earlier, request, reporter)
-    : await openBackbone(request.model!, request, reporter);
-  const size = request.features ?? DEFAULT_FEATURES;
-  const start = fingerprint(backbone.identity.fingerprint, earlier?.head.identity.fingerprint ?? `empty ${size}`);
-  const name = `${earlier?.head.identity.name ?? "an empty head"} with the steps before`;
-  const visited = earlier?.head.fit.visited ?? new Set<string>();
-
-  async function emptyHead(reading: Reading): Promise<Sums> {
-    const { sample } = splitForWhitening(steps[0]!, reading.index, SEED);
-    const meter = new Meter("Setting up the head", sum(sample.map(({ members }) => members.length)), reporter);
-    const width = backbone.architecture.shape.hidden;
-    const found = await featuresFrom(readVisits(sample, { ...reading, meter }), { width, size, seed: SEED }, reporter);
-    found.discard();
-    return emptySums(found.features, SEED);
-  }
-
-  async function* rounds(reading: Reading, journal: Journal<Series[]>): AsyncGenerator<Round> {
-    // An empty head's whitening comes from the first step, so that step is part of its start.
-    const whitenedOn = earlier ? "" : fingerprintsOf([steps[0]!, []], start, reading)[1]!;
-    const chain = fingerprintsOf(steps, start + whitenedOn, reading);
-    const markOf = (place: number): string => `step:${chain[place]}`;
-    const path = replayStateOf(request.out);
-    const saved = existsSync(path) ? readSums(path) : null;
-    const reached = saved ? chain.indexOf(saved.owner) : -1;
-    const resumed = reached > 0 && journal.has(markOf(reached - 1)) ? reached : 0;
-    const tally = await Tally.open(resumed > 0 ? saved!.sums : (earlier?.sums ?? (await emptyHead(reading))));
-    let isFull = false;
-
-    for (const [place, stepGroups] of steps.entries()) {
-      const solution = place < resumed ? null : await tally.solve();
-      const visitWeight = solution?.visitWeight ?? journal.get(markOf(place))![0]![0]!;
-      if (!isFull && isSaturated(visitWeight))
-        reporter.warn(`From step ${stepGroups[0]!.step} on: ${saturationWarning(visitWeight)}`);
-      isFull ||= isSaturated(visitWeight);
-      const fit = { backbone: backbone.identity, visitWeight, visited, traces: undefined };
-      const isLast = place === steps.length - 1;
-      yield {
-        groups: stepGroups,
-        origin: "replayed",
-        afterStep: steps[place - 1]?.[0]!.step ?? undefined,
-        head: {
-          identity: { name, fingerprint: chain[place]! },
-          coins: COINS,
-          offset: OFFSET,
-          fit,
-          // A finished step's numbers are all in the journal.
-          load: () => fourierHead(tally.sums.features, solution!.readout, fit).load(),
-        },
-        ...(solution && !isLast && { count: (states, times) => tally.add(states, times) }),
-      };
-      if (!solution || isLast) continue;
-      journal.add(markOf(place), [[visitWeight]]);
-      await tally.flush();
-      await writeSums(path, tally.sums, chain[place + 1]!);
+  const steps = inSteps(groups, request, reporter);
+  const counting = await prepareCounting(request.head, request, outputs, reporter);
+  const left = headLeftBy(request.out);
+  if (counting.recipe.canLeaveOut) {
+    outputs.claim([left]);
+    if (existsSync(left) && !request.force && stagesIn(left).length === 0) {
+      throw new UserError(
+        `${left} exists already, and this run's count would replace it. Choose another output, or pass --force.`,
+      );
     }
-    await tally.release();
+    if (!counting.earlier && countTraces(steps[0]!) === 1) {
+      reporter.warn("The first trace has no others to be counted against, so all its tokens are new.");
+    }
+  } else if (!request.online) {
+    throw new UserError(
+      "This recipe cannot leave a trace out of its own count. Pass --head, or --online, or use the default recipe.",
+    );
   }
-  return { backbone, rounds };
+  return new Replay(request, steps, counting, reporter);
 }

@@ -1,35 +1,62 @@
+import { fingerprint } from "../../common/digest";
+import type { Reporter } from "../../common/reporter";
+import type { CountedStates, HeadFiles, Visit } from "../../counters/counter";
 import type { Head } from "../../counters/head";
 import { openHead } from "../../counters/open";
-import type { Reporter } from "../../common/reporter";
-import type { Tensor } from "../../tensor/tensor";
 import type { Journal } from "../../runs/journal";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { openBackbone, type Backbone } from "../backbone";
+import type { EncodedTrace } from "../encode";
 import { backboneNameFor, checkPair } from "../instruments";
-import type { ScoreRequest } from "../protocol";
+import type { Outputs } from "../outputs";
+import type { ScoreRequest, Steering } from "../protocol";
 import type { Reading } from "../visiting";
-import type { Series, Setup } from "./run-line";
+import type { PolicyMeasure } from "./policy";
+import type { Setup } from "./run-line";
+
+export interface Scoring extends Reading {
+  backbone: Backbone;
+  journal: Journal;
+  policy: PolicyMeasure | null;
+  steering: Steering;
+}
 
 /** Some groups, and the one head that scores them. */
 export interface Round extends Pick<Setup, "origin" | "afterStep"> {
   groups: IndexedGroup[];
   head: Setup["head"] & Pick<Head, "load">;
-  /** Is given every state of the round, for a head that goes on counting. */
-  count?: (states: Tensor, times: number) => Promise<void>;
+  /** Is given every visit of the round, for a head that goes on counting. */
+  count?: (visit: Visit) => Promise<void>;
+  /** For traces that the backbone has read already. Null where their states were not finite. */
+  statesOf?: (trace: EncodedTrace) => CountedStates | null;
 }
 
 /** Which head scores which groups. All that can be refused is refused before the backbone loads. */
 export interface Plan {
   backbone: Backbone;
-  rounds(reading: Reading, journal: Journal<Series[]>): AsyncIterable<Round> | Iterable<Round>;
+  rounds(scoring: Scoring): AsyncIterable<Round> | Iterable<Round>;
+  /** The files to write with the run, by their paths. It is given the fingerprint of each scored trace. */
+  finish?(scored: readonly string[]): Promise<HeadFiles>;
+}
+
+/** How the journal's keys begin for what a head, or its condenser, makes of traces. */
+export function keysOf(kind: string, head: string, { backbone, reader }: Scoring): string {
+  return [kind, backbone.identity.fingerprint, head, reader.device, reader.precision, ""].join(":");
+}
+
+/** A token's count may depend on which tokens before it are counted. */
+export function keyOfTrace({ fingerprint: ids, counted }: Pick<EncodedTrace, "fingerprint" | "counted">): string {
+  return counted.includes(false) ? `${ids}:${fingerprint(counted.map(Number).join(""))}` : ids;
 }
 
 export async function withFixedHead(
   request: ScoreRequest & { head: string },
   groups: IndexedGroup[],
+  outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {
   const head = await openHead(request);
+  outputs.spareHead(head);
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
   checkPair(request.head, head, backbone, reporter);
   return { backbone, rounds: () => [{ groups, head, origin: "rescored" }] };

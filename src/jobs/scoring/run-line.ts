@@ -1,3 +1,4 @@
+import type { FitRecord } from "../../counters/head";
 import type { OpenHead } from "../../counters/open";
 import type { ModelDescription } from "../../model/checkpoint";
 import { RUN_FORMAT_VERSION, type MerciInfo } from "../../traces/merci-info";
@@ -5,10 +6,22 @@ import { promptFidelityOf, type Trace } from "../../traces/trace";
 import type { Encoding } from "../encode";
 
 /** What an earlier scoring of the same trace left, and that would be false of this one. */
-const STALE_INFO = ["fitted_on", "policy", "log_probs", "entropies", "unscored", "shard", "trainer"];
+const STALE_INFO = [
+  "fitted_on",
+  "policy",
+  "log_probs",
+  "entropies",
+  "unscored",
+  "shard",
+  "trainer",
+  "first_half",
+  "nearest",
+];
 
 /** A number for each token; null where there is none, or where it is not finite. */
 export type Series = (number | null)[];
+
+export type Measured = [u: Series, firstHalf?: Series | null, nearest?: MerciInfo["nearest"] | null];
 
 /** fp32 holds about seven digits, and more would only make run files longer. */
 export function stored(value: number | undefined): number | null {
@@ -20,14 +33,16 @@ export interface Setup {
   backbone: ModelDescription;
   device: string;
   precision: string;
-  head: Pick<OpenHead, "identity" | "coins" | "offset" | "fit">;
+  head: Pick<OpenHead, "identity" | "coins" | "offset" | "details"> & {
+    fit?: Pick<FitRecord, "visitWeight" | "visited"> | undefined;
+  };
   /** The last step of this run that the head has counted. */
   afterStep?: number | undefined;
   origin: "rescored" | "replayed";
 }
 
 /** A trace with its measurement and with what made it. Without finite counts it is kept as unscored. */
-export function runLine({ trace, encoded, refusal }: Encoding, counts: Series | null, setup: Setup): Trace {
+export function runLine({ trace, encoded, refusal }: Encoding, measured: Measured | null, setup: Setup): Trace {
   const { backbone, head, device, precision, origin, afterStep } = setup;
   const { merci: earlier = {}, ...rest } = trace;
   const merci: MerciInfo = {
@@ -43,16 +58,20 @@ export function runLine({ trace, encoded, refusal }: Encoding, counts: Series | 
       offset: head.offset,
       visit_weight: head.fit?.visitWeight,
       after_step: afterStep,
+      ...head.details,
     },
     device,
     precision,
   };
   const prompt = trace.prompt_ids ? (trace.prompt ?? encoded?.prompt) : (encoded?.prompt ?? trace.prompt);
-  if (!encoded || !counts || counts.includes(null)) {
+  const [counts, firstHalf, nearest] = measured ?? [];
+  if (!encoded || !counts || counts.some((u, token) => u === null && encoded.counted[token])) {
     const unscored = refusal ?? "the model or the head gives values that are not finite";
     return { ...rest, prompt, tokens: null, inverse_counts: null, merci: { ...merci, unscored } };
   }
   if (head.fit?.visited.has(encoded.fingerprint)) merci.fitted_on = true;
+  if (firstHalf) merci.first_half = firstHalf;
+  if (nearest?.length) merci.nearest = nearest;
   const inverseCounts = counts.map((u, index) => (encoded.counted[index] ? u : null));
   return { ...rest, prompt, tokens: encoded.pieces, inverse_counts: inverseCounts, merci };
 }

@@ -1,23 +1,12 @@
-import type { Network } from "../../counters/head";
-import { inverseCounts } from "../../counters/network";
-import type { Journal } from "../../runs/journal";
+import type { CountedStates, Counter } from "../../counters/counter";
 import { keyOfGroup, type IndexedGroup } from "../../runs/trace-index";
 import type { Trace } from "../../traces/trace";
-import type { Backbone } from "../backbone";
 import type { EncodedTrace, Encoding } from "../encode";
-import type { Steering } from "../protocol";
-import { countedStates, sameTogether, type Reading } from "../visiting";
+import { countedStates, encodePart, sameTogether, visitOf, type Member } from "../visiting";
 import { takeBatch } from "../workload";
-import type { PolicyMeasure } from "./policy";
-import type { Round } from "./rounds";
-import { runLine, stored, type Series } from "./run-line";
-
-export interface Scoring extends Reading {
-  backbone: Backbone;
-  journal: Journal<Series[]>;
-  policy: PolicyMeasure | null;
-  steering: Steering;
-}
+import { measureTrace } from "./measure";
+import { keyOfTrace, keysOf, type Round, type Scoring } from "./rounds";
+import { runLine, type Measured } from "./run-line";
 
 export interface ScoredGroup {
   group: IndexedGroup;
@@ -27,15 +16,15 @@ export interface ScoredGroup {
 
 /** Gives each of a round's groups as soon as all its traces are measured. */
 export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerator<ScoredGroup> {
-  const { index, encoder, reader, meter, backbone, journal, steering } = scoring;
+  const { index, reader, meter, backbone, journal, steering } = scoring;
   const { device, precision } = reader;
   const policy = scoring.policy?.isBackbone ? scoring.policy : null;
-  const keyOf = ({ fingerprint }: EncodedTrace): string =>
-    ["u", backbone.identity.fingerprint, round.head.identity.fingerprint, device, precision, fingerprint].join(":");
+  const keyOf = (trace: EncodedTrace): string =>
+    keysOf("u", round.head.identity.fingerprint, scoring) + keyOfTrace(trace);
   const isDone = (trace: EncodedTrace): boolean => journal.has(keyOf(trace)) && (policy?.isDone(trace) ?? true);
   const lineOf = (encoding: Encoding): Trace => {
     const { encoded } = encoding;
-    const line = runLine(encoding, encoded && journal.get(keyOf(encoded))![0]!, {
+    const line = runLine(encoding, encoded && journal.get<Measured>(keyOf(encoded))!, {
       ...round,
       backbone,
       device,
@@ -50,13 +39,27 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
     steering.first === undefined || round.count
       ? -1
       : waiting.findIndex((group) => keyOfGroup(group) === steering.first);
-  let network: Network | undefined;
+  let counter: Counter | undefined;
+
+  async function* read(traces: EncodedTrace[]): AsyncGenerator<[EncodedTrace, CountedStates | null]> {
+    if (round.statesOf) {
+      for (const trace of traces.filter((one) => !isDone(one))) {
+        meter.addTokens(trace.ids.length);
+        yield [trace, round.statesOf(trace)];
+      }
+      return;
+    }
+    for await (const states of reader.read(traces, meter.addTokens, round.count ? undefined : isDone)) {
+      await policy?.measure(states);
+      yield [states.sequence, countedStates(states)];
+    }
+  }
 
   while (waiting.length > 0) {
     const wanted = placeOfWanted();
-    const open = new Map<IndexedGroup, Encoding[]>();
+    const open = new Map<IndexedGroup, Member[]>();
     for (const group of wanted < 0 ? takeBatch(waiting, index, reader.batchTokens) : waiting.splice(wanted, 1)) {
-      open.set(group, await encoder.encodeAll(group.members.map((at) => index.at(at))));
+      open.set(group, await encodePart(group, scoring));
     }
     const all = [...open.values()].flat();
     if (scoring.policy) for (const encoding of all) await scoring.policy.refuseOtherTokens(encoding);
@@ -71,16 +74,12 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
       }
     };
     yield* finished();
-    for await (const states of reader.read([...traces.keys()], meter.addTokens, round.count ? undefined : isDone)) {
-      const { sequence, chunks } = states;
-      if (!journal.has(keyOf(sequence))) {
-        network ??= await round.head.load();
-        journal.add(keyOf(sequence), [(await inverseCounts(network, chunks)).map(stored)]);
+    for await (const [trace, states] of read([...traces.keys()])) {
+      if (!journal.has(keyOf(trace))) {
+        counter ??= await round.head.load();
+        journal.add(keyOf(trace), await measureTrace(counter, states, trace));
       }
-      await policy?.measure(states);
-      for (const visited of round.count ? countedStates(sequence, chunks) : []) {
-        await round.count!(visited, traces.get(sequence)!.length);
-      }
+      if (states) await round.count?.(visitOf(traces.get(trace)!, states));
       yield* finished();
       const isWantedLater =
         open.size > 1 && !round.count && [...open.keys()].some((group) => keyOfGroup(group) === steering.first);
@@ -88,5 +87,5 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
     }
     waiting.unshift(...open.keys());
   }
-  await network?.release();
+  await counter?.release();
 }

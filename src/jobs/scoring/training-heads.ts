@@ -7,6 +7,7 @@ import { groupTitle } from "../../runs/notes";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { openBackbone } from "../backbone";
 import { backboneNameFor, checkPair } from "../instruments";
+import { sideFilesOf, type Outputs } from "../outputs";
 import type { ScoreRequest } from "../protocol";
 import type { Plan, Round } from "./rounds";
 
@@ -15,8 +16,10 @@ export async function withTrainingHeads(
   request: ScoreRequest & { head: string },
   saved: readonly SavedHead[],
   groups: readonly IndexedGroup[],
+  outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {
+  outputs.spare(saved.flatMap(({ path }) => [path, ...sideFilesOf(path)]));
   const byHead = new Map<SavedHead, IndexedGroup[]>();
   for (const group of groups) {
     const head = group.step === null ? undefined : headBefore(saved, group.step);

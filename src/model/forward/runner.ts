@@ -1,8 +1,7 @@
 import { range } from "d3-array";
 import { ON_CPU, type Placement } from "../devices/options";
-import type { Tensor } from "../../tensor/tensor";
 import type { KeyValues } from "./cache";
-import { embed, graphOf, refuseExport, Stage, type Model } from "./stage";
+import { embed, graphOf, refuseExport, Stage, type Model, type StepStates } from "./stage";
 import type { Step } from "./step";
 
 /** The keys and values of every stage. A stage that has run nothing has none. */
@@ -38,23 +37,25 @@ export class Runner {
     return new Runner(model, placement, null);
   }
 
-  /** Gives each step's hidden states after the final norm, as soon as they are known. */
+  /** Gives each step's hidden states, after the final norm and in the middle, as soon as they are known. */
   async *run<Item extends Step>(
     steps: readonly Item[],
     { cache, onProgress }: RunOptions = {},
-  ): AsyncGenerator<{ step: Item; hidden: Tensor }> {
+  ): AsyncGenerator<StepStates & { step: Item }> {
     if (steps.length === 0) return;
     const stages = this.whole ? 1 : this.model.architecture.shape.layers;
-    const streams: (Tensor | undefined)[] = [];
+    const streams: (StepStates | undefined)[] = [];
     const parts = cache ?? [];
     for (const index of range(stages)) {
       const stage = this.whole ?? (await Stage.load(this.model, [index], this.placement));
       try {
         for (const [done, step] of steps.entries()) {
-          const { hidden, keyValues } = await stage.run(step, streams[done] ?? embed(this.model, step), parts[index]);
+          const input = streams[done]?.hidden ?? embed(this.model, step);
+          const { keyValues, ...given } = await stage.run(step, input, parts[index]);
+          const states = { ...streams[done], ...given };
           parts[index] = keyValues;
-          streams[done] = index < stages - 1 ? hidden : undefined;
-          if (index === stages - 1) yield { step, hidden };
+          streams[done] = index < stages - 1 ? states : undefined;
+          if (index === stages - 1) yield { step, ...states };
           onProgress?.((index + (done + 1) / steps.length) / stages);
         }
       } finally {

@@ -18,6 +18,13 @@ export interface Model {
   onnxFile?: string;
 }
 
+/** Each is [tokens × sequences, hidden]. */
+export interface StepStates {
+  hidden: Tensor;
+  /** The residual stream half-way through the model. */
+  middle?: Tensor | undefined;
+}
+
 export function refuseExport({ onnxFile }: Model): void {
   if (onnxFile === undefined) return;
   throw new UserError(
@@ -35,11 +42,19 @@ export function embed({ architecture, weights }: Model, step: Step): Tensor {
   return { ...embeddings, data: embeddings.data.map((value, index) => value + offsets[index]!) };
 }
 
+/** The layer whose output is transformers' `hidden_states[layers // 2]`. */
+function middleLayerOf({ shape }: Architecture): number {
+  return Math.max(1, Math.floor(shape.layers / 2)) - 1;
+}
+
 export function graphOf({ architecture, weights }: Model, layers: readonly number[], placement: Placement): Graph {
   const graph = new Graph();
   const blocks = new Blocks(graph, weights, architecture, placement);
   let x = graph.input("stream", ["rows", architecture.shape.hidden]);
-  for (const layer of layers) x = architecture.layer(blocks, x, layer);
+  for (const layer of layers) {
+    x = architecture.layer(blocks, x, layer);
+    if (layer === middleLayerOf(architecture)) graph.output("middle", x);
+  }
   graph.output("hidden", layers.at(-1) === architecture.shape.layers - 1 ? architecture.finalNorm(blocks, x) : x);
   return graph;
 }
@@ -60,20 +75,22 @@ export class Stage {
     return new Stage(model.architecture, layers, placement, session);
   }
 
-  async run(step: Step, input: Tensor, before?: KeyValues): Promise<{ hidden: Tensor; keyValues: KeyValues }> {
+  /** Gives `middle` if the model's middle layer is among these. */
+  async run(step: Step, input: Tensor, before?: KeyValues): Promise<StepStates & { keyValues: KeyValues }> {
     const { device } = this.placement;
     const count = step.parents.length;
     const size = device === "cpu" || count === 1 ? count : STEP_SIZES.find((size) => size >= count)!;
     const padded = { ...step, parents: [...step.parents, ...new Array<number>(size - count).fill(-1)] };
     const feeds = { ...feedsOf(padded, this.architecture), stream: withRowCount(input, size * step.sequences.length) };
-    let hidden = input;
+    let states: StepStates = { hidden: input };
     const cache = before ?? emptyKeyValues(this.layers, this.architecture.shape, device);
     const keyValues = await cache.advance(step, async (past) => {
       const outputs = await this.session.run({ ...feeds, ...past });
-      hidden = withRowCount(outputs["hidden"] as Tensor, step.ids.length);
+      const unpadded = (name: string): Tensor => withRowCount(outputs[name] as Tensor, step.ids.length);
+      states = { hidden: unpadded("hidden"), ...("middle" in outputs && { middle: unpadded("middle") }) };
       return outputs;
     });
-    return { hidden, keyValues };
+    return { ...states, keyValues };
   }
 
   release(): Promise<void> {

@@ -127,7 +127,7 @@ export type SeenState =
       state: "found";
       token: InContext;
       summary: string;
-      rows: { similarity: number; title: string; context: InContext }[];
+      rows: { share: number; title: string; prompt: string; context: InContext }[];
     };
 
 /** Coin noise takes a while to work out, so it waits for a slider to rest. */

@@ -25,7 +25,9 @@ export function findingsPage(run: Run, settings: Settings): Pages["findings"] {
     findings: findings.map(({ cases, ...finding }) => ({
       ...finding,
       caseCount: cases.length,
-      cases: cases.slice(0, CASES_LISTED).map((one) => ({ ...one, label: traceTitle(run, one.trace) })),
+      cases: cases
+        .slice(0, CASES_LISTED)
+        .map((one) => ({ ...one, label: traceTitle(run, one.trace) + (one.luck ? ", may be luck" : "") })),
     })),
   };
 }

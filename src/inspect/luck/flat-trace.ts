@@ -1,9 +1,9 @@
 import { randomGamma, randomLcg } from "d3-random";
-import { traceBonus } from "../merci/bonus";
-import type { Measurement } from "../merci/filters";
-import type { Spread } from "../merci/group";
-import type { Settings } from "../merci/settings";
-import { mean, standardDeviation } from "../merci/statistics";
+import { traceBonus } from "../../merci/bonus";
+import type { Measurement } from "../../merci/filters";
+import type { Spread } from "../../merci/group";
+import type { Settings } from "../../merci/settings";
+import { mean, standardDeviation } from "../../merci/statistics";
 
 /** From here on the mean of B hardly changes with the length, and σ falls as its root. */
 const LONGEST = 512;

@@ -1,26 +1,15 @@
-import { earningsOf } from "../merci/bonus";
-import { filterTokens, type Measurement } from "../merci/filters";
-import { activeNoiseKinds } from "../merci/noise/marks";
-import { rememberLast } from "../merci/remember";
-import type { Settings } from "../merci/settings";
-import { known, mean, meanOfKnown, standardDeviation, sum } from "../merci/statistics";
-import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+import { earningsOf } from "../../merci/bonus";
+import { filterTokens, type Measurement } from "../../merci/filters";
+import { activeNoiseKinds } from "../../merci/noise/marks";
+import { rememberLast } from "../../merci/remember";
+import type { Settings } from "../../merci/settings";
+import { known, mean, meanOfKnown, standardDeviation, sum } from "../../merci/statistics";
+import { isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
 import { coinLuck, flatBonus } from "./flat-trace";
 
-/** The paper's d, for a run that does not record its own. */
-const USUAL_COINS = 20;
 const REFLIPS = 32;
 const SAMPLE = { stretches: 32, tokens: 64 };
 const FALSE_ALARMS = 0.05;
-
-export interface CoinNoise {
-  coins: number;
-  /** The standard deviation of this trace's B over new flips of the coins. */
-  sigma: number;
-  /** Among equal traces, the luckiest of the group stays this close to μ about 19 times in 20. */
-  margin: number;
-  withinNoise: boolean;
-}
 
 /** All of a short trace's tokens; of a long one's, stretches spread evenly over it. */
 function sampleTokens(count: number): number[] {
@@ -60,15 +49,7 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   return { sample, flips };
 });
 
-const coinsOf = ({ trace }: ScoredTrace): number => trace.merci?.head?.coins ?? USUAL_COINS;
-
-/** For each of a group's traces, the standard deviation of its B over new flips of the coins. */
-export function whiskersOf({ traces, settings }: GroupAnalysis): (number | null)[] {
-  return traces.map((trace) =>
-    isScored(trace) && trace.scored.length > 0 ? sigmaOfBonus(trace, coinsOf(trace), settings) : null,
-  );
-}
-
+/** The standard deviation of a B over new flips of the coins. */
 export function sigmaOfBonus(
   { measurement, scored }: Pick<ScoredTrace, "measurement" | "scored">,
   coins: number,
@@ -97,15 +78,10 @@ function luckiestOf(size: number): number {
 
 const meanCount = rememberLast(({ inverseCounts }: Measurement) => meanOfKnown(inverseCounts) ?? 0);
 
-/** Null where there is no other trace to be ahead of, or where B is not what is compared. */
-export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise | null {
+/** Among equal traces, the luckiest of the group stays this close to μ about 19 times in 20. */
+export function marginFromCoins(trace: ScoredTrace, group: GroupAnalysis, coins: number, sigma: number): number {
   const { bonusSpread, settings } = group;
   const others = group.traces.filter(isScored).filter((other) => other !== trace);
-  if (!bonusSpread || others.length === 0 || trace.scored.length === 0 || settings.ablation === "token-level")
-    return null;
-  const coins = coinsOf(trace);
-  const sigma = sigmaOfBonus(trace, coins, settings);
-
   // The others, had they been this trace's equals in all but length: they make μ noisy, and short ones pull it down.
   const size = others.length + 1;
   const scale = Math.sqrt(meanCount(trace.measurement));
@@ -114,7 +90,6 @@ export function coinNoiseOf(trace: ScoredTrace, group: GroupAnalysis): CoinNoise
   const headStart = (scale * sum(equals.map((equal) => own.mean - equal.mean))) / size;
   const spread = Math.hypot(sigma * others.length, ...equals.map((equal) => scale * equal.sigma)) / size;
 
-  const lead = trace.scored.bonus - bonusSpread.mean;
-  const margin = luckiestOf(size) * spread + Math.max(0, Math.sign(lead) * headStart);
-  return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(lead) <= margin };
+  const lead = trace.scored.bonus - bonusSpread!.mean;
+  return luckiestOf(size) * spread + Math.max(0, Math.sign(lead) * headStart);
 }

@@ -1,0 +1,75 @@
+/** The counters that the benchmark compares, each fitted as `fit` would, on states from the cache. */
+import { shuffler } from "d3-array";
+import { seededRandom } from "../../src/common/random";
+import { SILENT } from "../../src/common/reporter";
+import type { TallyOptions } from "../../src/counters/recipe";
+import { recipeFor, type RecipeChoice } from "../../src/counters/registry";
+import { SAMPLE_TOKENS } from "../../src/jobs/counting";
+import { visitOf } from "../../src/jobs/visiting";
+import type { Measurement } from "../../src/merci/filters";
+import { sum } from "../../src/merci/statistics";
+import type { Trace } from "../../src/traces/trace";
+import type { StateCache } from "./state-cache.mts";
+
+export interface Fitted {
+  measure(trace: Trace): Promise<Measurement>;
+  release(): Promise<void>;
+}
+
+/** A trace that stands several times is visited as often. */
+export type Fit = (shown: readonly Trace[], cache: StateCache) => Promise<Fitted>;
+
+export const tokensOf = (traces: readonly Trace[], cache: StateCache): number =>
+  sum(traces.map((trace) => cache.encoded(trace).ids.length));
+
+export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = false } = {}): Fit {
+  return async (shown, cache) => {
+    const statesOf = (trace: Trace): ReturnType<StateCache["states"]> =>
+      finalOnly ? { chunks: cache.states(trace).chunks } : cache.states(trace);
+    const distinct = [...new Set(shown)];
+    let tokens = 0;
+    const sample = shuffler(seededRandom("sample"))([...distinct])
+      .filter((one) => (tokens += tokensOf([one], cache)) <= SAMPLE_TOKENS)
+      .map(statesOf);
+    const { architecture, identity } = cache.backbone;
+    const start = { ...options, expectedVisits: tokensOf(shown, cache) };
+    const tally = await recipeFor(options).start(() => sample, architecture.shape.hidden, start, SILENT);
+    tally.beginSteps([null]);
+    for (const trace of distinct) {
+      const turn = distinct.filter(({ group }) => group === trace.group).indexOf(trace);
+      const copies = shown
+        .filter((other) => other === trace)
+        .map(() => ({ trace, turn, place: "", encoded: cache.encoded(trace) }));
+      await tally.add(visitOf(copies, statesOf(trace)));
+    }
+    const counter = await (await tally.head({ backbone: identity, visited: new Set(), traces: shown.length })).load();
+    await tally.release();
+    return {
+      async measure(trace) {
+        const { prompt, pieces: tokens } = cache.encoded(trace);
+        const { u, firstHalf } = await counter.measure(statesOf(trace), { fingerprint: "" });
+        return { prompt, tokens, inverseCounts: u, firstHalf };
+      },
+      release: () => counter.release(),
+    };
+  };
+}
+
+/** No model at all, to show what the tests ask beyond matching text. */
+export const withTrigrams: Fit = (shown, cache) => {
+  const trigramsOf = (trace: Trace): string[] =>
+    cache.encoded(trace).ids.map((_, at, ids) => ids.slice(Math.max(0, at - 2), at + 1).join());
+  const counts = new Map<string, number>();
+  for (const trigram of shown.flatMap(trigramsOf)) counts.set(trigram, (counts.get(trigram) ?? 0) + 1);
+  return Promise.resolve({
+    measure(trace) {
+      const { prompt, pieces: tokens } = cache.encoded(trace);
+      return Promise.resolve({
+        prompt,
+        tokens,
+        inverseCounts: trigramsOf(trace).map((one) => 1 / (1 + (counts.get(one) ?? 0))),
+      });
+    },
+    release: () => Promise.resolve(),
+  });
+};

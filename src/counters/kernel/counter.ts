@@ -1,0 +1,82 @@
+import { range } from "d3-array";
+import { known, sum } from "../../merci/statistics";
+import { rowsFrom } from "../../tensor/tensor";
+import type { Counter } from "../counter";
+import type { FitRecord, Head } from "../head";
+import { fading, type Count, type StoredStage } from "./count";
+import { Kernel } from "./kernel";
+import { dimensionsOf, Projector, type Points } from "./projection";
+import { radiusAt } from "./resolution";
+import { sourcesOf, type Sight } from "./sources";
+import { FADED_AWAY, leavingOut, weightsOf } from "./weights";
+
+export const RECIPE = "kernel";
+
+async function loadCounter(count: Count, stage: StoredStage | undefined): Promise<Counter> {
+  const { views, stored, resolution } = count;
+  const projector = await Projector.open(views);
+  const kernels = await Promise.all(views.map((view) => Kernel.open(dimensionsOf(view), radiusAt(view, resolution))));
+  const all = weightsOf(count, stage);
+  const weightsFor = stage?.leavesOut ? leavingOut(count, stage, all) : () => all;
+
+  function sightsOf(points: Points, fingerprint: string): Sight[] {
+    const weights = weightsFor(fingerprint);
+    return known(
+      points.map((queries, at) => {
+        const own = { data: stored.points[at]!, dims: [stored.masses.length, dimensionsOf(views[at]!)] };
+        return queries && { queries, kernel: kernels[at]!, points: own, weights: weights[at]! };
+      }),
+    );
+  }
+  return {
+    async measure(states, { fingerprint, from = 0 }) {
+      const sights = sightsOf(await projector.pointsOf(states), fingerprint);
+      const counts: Float64Array[] = [];
+      for (const { kernel, queries, points, weights } of sights)
+        counts.push(await kernel.counts(rowsFrom(queries, from), points, weights));
+      const column = (token: number, at: number): number => sum(counts.map((inView) => inView[2 * token + at]!));
+      const tokens = range(counts[0]!.length / 2);
+      return {
+        u: tokens.map((token) => 1 / (1 + column(token, 0) / sights.length)),
+        firstHalf: tokens.map((token) => (1 + Math.max(-1, Math.min(1, column(token, 1) / column(token, 0) || 0))) / 2),
+      };
+    },
+    ...(count.hasText && {
+      sources: async (states, ranges, fingerprint) =>
+        sourcesOf(count, sightsOf(await projector.pointsOf(states), fingerprint), ranges),
+    }),
+    release: async () => void (await Promise.all([projector, ...kernels].map((part) => part.release()))),
+  };
+}
+
+function whyInexact(count: Count, stage: StoredStage): string | undefined {
+  if (stage.thinnings < count.thinnings) return "later steps' visits have taken the place of some that this step met";
+  return fading(count, stage.step, count.step) < FADED_AWAY
+    ? "the visits that this step met have faded away"
+    : undefined;
+}
+
+export function kernelHead(count: Count, fit: FitRecord, stage?: StoredStage): Head {
+  const { views, resolution, halfLife, stages } = count;
+  return {
+    width: views[0]!.first.mean.dims[0]!,
+    coins: 0,
+    offset: 1,
+    // Its own trace is never in a stage's count.
+    fit: stage ? { ...fit, visited: new Set() } : fit,
+    readsMiddle: views.some(({ layer }) => layer === "middle"),
+    details: {
+      recipe: RECIPE,
+      resolution,
+      half_life: halfLife ?? undefined,
+      thinned: count.thinnings > 0 || undefined,
+      leaves_out: stage?.leavesOut || undefined,
+    },
+    inexact: stage && whyInexact(count, stage),
+    load: () => loadCounter(count, stage),
+    atStage(fingerprint) {
+      const found = stages.find((one) => one.fingerprint === fingerprint);
+      return found && kernelHead(count, fit, found);
+    },
+  };
+}

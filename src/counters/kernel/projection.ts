@@ -1,0 +1,78 @@
+/** From hidden states to points: short unit vectors that lie close where the text says much the same. */
+import { range } from "d3-array";
+import type { States } from "../../model/state-reader";
+import type { Graph, Value } from "../../tensor/graph";
+import { joinRows, type Tensor } from "../../tensor/tensor";
+import { loadNetwork, type Network } from "../network";
+import type { LinearMap } from "./principal";
+
+/** One way to see a state. A count is the mean over its views. */
+export interface View {
+  layer: "middle" | "final";
+  /** How much of the last token's smoothed state carries over to the next. */
+  smoothing: number;
+  /** At the lowest resolution, two points count for each other from the cosine 1 − radius up. */
+  radius: number;
+  /** Applied before the smoothing, and after it. */
+  first: LinearMap;
+  second: LinearMap;
+}
+
+/** A trace's points in each view, [tokens, dimensions]. Null for a view of a layer that the backbone did not give. */
+export type Points = (Tensor | null)[];
+
+export const dimensionsOf = ({ second }: View): number => second.axes.dims[1]!;
+
+export function layerOf(states: States, { layer }: Pick<View, "layer">): Tensor[] | undefined {
+  return layer === "middle" ? states.middle : states.chunks;
+}
+
+export function buildUnit(graph: Graph, rows: Value): Value {
+  return graph.op("LpNormalization", [rows], { axis: 1, p: 2 });
+}
+
+/** Scales each row to length 1, maps it, and scales it to length 1 again. */
+export function loadMap({ mean, axes }: LinearMap): Promise<Network> {
+  return loadNetwork(axes.dims[0]!, (graph, rows) => {
+    const centred = graph.op("Sub", [buildUnit(graph, rows), graph.constant(mean)]);
+    return buildUnit(graph, graph.op("MatMul", [centred, graph.constant(axes)]));
+  });
+}
+
+/** A token's state then stands for the phrase that it ends. Later tokens never change it. */
+export async function smoothed(chunks: readonly Tensor[], first: Network, smoothing: number): Promise<Tensor> {
+  const mapped: Tensor[] = [];
+  for (const chunk of chunks) mapped.push(await first.run(chunk));
+  const { data, dims } = joinRows(mapped);
+  const width = dims[1]!;
+  for (let at = width; at < data.length; at++) data[at]! += smoothing * data[at - width]!;
+  return { data, dims };
+}
+
+export class Projector {
+  private constructor(
+    private readonly views: readonly View[],
+    private readonly maps: readonly Network[],
+  ) {}
+
+  static async open(views: readonly View[]): Promise<Projector> {
+    return new Projector(views, await Promise.all(views.flatMap(({ first, second }) => [first, second].map(loadMap))));
+  }
+
+  async pointsOf(states: States & { condensed?: Tensor[] }): Promise<Points> {
+    if (states.condensed) return states.condensed;
+    const points: Points = [];
+    for (const at of range(this.views.length)) {
+      const [view, first, second] = [this.views[at]!, this.maps[2 * at]!, this.maps[2 * at + 1]!];
+      const chunks = layerOf(states, view);
+      if (!chunks) points.push(null);
+      else if (chunks.length === 0) points.push({ data: new Float32Array(), dims: [0, dimensionsOf(view)] });
+      else points.push(await second.run(await smoothed(chunks, first, view.smoothing)));
+    }
+    return points;
+  }
+
+  async release(): Promise<void> {
+    await Promise.all(this.maps.map((map) => map.release()));
+  }
+}

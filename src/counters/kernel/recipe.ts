@@ -1,0 +1,54 @@
+/** Computes the count that a Coin Flipping Network estimates, from stored visits, so it has no coin noise. */
+import { DEFAULT_CAPACITY, type Recipe } from "../recipe";
+import { kernelHead, RECIPE } from "./counter";
+import { fitViews } from "./fit-views";
+import { readCount } from "./head-file";
+import { mergeHeads } from "./merge";
+import { Projector } from "./projection";
+import { chooseResolution } from "./resolution";
+import { nothingStored } from "./store";
+import { KernelTally } from "./tally";
+
+export const KERNEL: Recipe = {
+  storedAs: RECIPE,
+  sideFiles: [],
+  options: ["capacity", "halfLife"],
+  canLeaveOut: true,
+  seedsSample: false,
+
+  describeEmpty: ({ capacity = DEFAULT_CAPACITY, halfLife, seed = 0 }) => [RECIPE, capacity, halfLife, seed].join(),
+
+  read(file) {
+    const { count, fit } = readCount(file);
+    return kernelHead(count, fit);
+  },
+
+  async start(
+    sample,
+    width,
+    { capacity = DEFAULT_CAPACITY, halfLife = null, seed = 0, expectedVisits = 0, alone },
+    reporter,
+  ) {
+    reporter.progress({ stage: "Setting up the count" });
+    const views = await fitViews(sample, width);
+    if (views.every(({ layer }) => layer === "final")) {
+      reporter.warn(
+        "This backbone gives only its last layer, so the count recognises a reasoning step in another problem less well. " +
+          "The checkpoint itself gives a middle layer too.",
+      );
+    }
+    const projector = await Projector.open(views);
+    const resolution = await chooseResolution(sample(), views, projector, { visits: expectedVisits, capacity });
+    const empty = { stored: nothingStored(views.length), batches: [], step: null, thinnings: 0, stages: [] };
+    return new KernelTally({ views, resolution, capacity, halfLife, seed, hasText: !alone, ...empty }, projector);
+  },
+
+  continue(file, options) {
+    const { count } = readCount(file);
+    const { capacity = count.capacity, halfLife = count.halfLife, alone } = options;
+    return () => KernelTally.open({ ...count, capacity, halfLife, hasText: count.hasText && !alone, stages: [] });
+  },
+
+  resume: (progress) => KernelTally.open(readCount(progress).count),
+  merge: mergeHeads,
+};

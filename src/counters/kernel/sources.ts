@@ -1,0 +1,88 @@
+/** Which stored visits make up the count of some tokens. */
+import { descending, max, range } from "d3-array";
+import type { TokenRange } from "../../merci/filters";
+import { mean, sum } from "../../merci/statistics";
+import { allRows, joinRows, rowsFrom, type Tensor } from "../../tensor/tensor";
+import { SOURCES_LISTED, type Source, type Sources } from "../counter";
+import { visitsIn, type Count } from "./count";
+import { readExcerpt } from "./excerpts";
+import { BYTE_SCALE, type Kernel } from "./kernel";
+
+/** A trace and the stored visits, as one view sees them. */
+export interface Sight {
+  kernel: Kernel;
+  queries: Tensor;
+  points: Tensor<Int8Array>;
+  weights: Tensor;
+}
+
+/** [ranges, all their tokens]: each row takes the mean over its own. */
+function sharesOf(ranges: readonly TokenRange[]): Tensor {
+  const tokens = ranges.flatMap(({ start, end }, owner) =>
+    range(start, end).map(() => ({ owner, share: 1 / (end - start) })),
+  );
+  const data = Float32Array.from(
+    ranges.flatMap((_, row) => tokens.map(({ owner, share }) => (owner === row ? share : 0))),
+  );
+  return { data, dims: [ranges.length, tokens.length] };
+}
+
+/** A stored row's cosine with the token that it is nearest to, as the mean over the views. */
+function similarityOf(sights: readonly Sight[], { start, end }: TokenRange, row: number): number {
+  const cosines = sights.map(({ queries, points: { data, dims } }) =>
+    allRows(rowsFrom(queries, start, end)).map((query) =>
+      query.reduce((dot, value, axis) => dot + value * data[row * dims[1]! + axis]!, 0),
+    ),
+  );
+  return Math.min(1, max(range(end - start), (token) => mean(cosines.map((inView) => inView[token]!)))! / BYTE_SCALE);
+}
+
+export async function sourcesOf(
+  count: Count,
+  sights: readonly Sight[],
+  ranges: readonly TokenRange[],
+): Promise<Sources[]> {
+  const { owners, traces, excerpts } = count.stored;
+  const shares = sharesOf(ranges);
+  const traced: Awaited<ReturnType<Kernel["trace"]>>[] = [];
+  for (const { kernel, queries, points } of ranges.length > 0 ? sights : []) {
+    traced.push(
+      await kernel.trace(joinRows(ranges.map(({ start, end }) => rowsFrom(queries, start, end))), shares, points),
+    );
+  }
+  return ranges.map((tokens, at) => {
+    const byTrace = new Map<number, { counts: number; row: number; largest: number }>();
+    let nearest = { row: -1, cosine: -Infinity };
+    for (let row = 0; row < owners.length; row++) {
+      let [counts, cosine, isCounted] = [0, 0, false];
+      for (let view = 0; view < sights.length; view++) {
+        const [{ data }, { nearness, cosines }] = [sights[view]!.weights, traced[view]![at]!];
+        const weight = data[2 * row]!;
+        counts += (weight * nearness[row]!) / sights.length;
+        cosine += cosines[row]!;
+        isCounted ||= weight > 0;
+      }
+      if (isCounted && cosine > nearest.cosine) nearest = { row, cosine };
+      if (counts === 0) continue;
+      const found = byTrace.get(owners[row]!) ?? { counts: 0, row, largest: 0 };
+      byTrace.set(owners[row]!, found);
+      found.counts += counts;
+      if (counts > found.largest) [found.row, found.largest] = [row, counts];
+    }
+    const found = [...byTrace.values()].sort((a, b) => descending(a.counts, b.counts));
+    const listed =
+      found.length === 0 && nearest.row >= 0 ? [{ counts: 0, row: nearest.row }] : found.slice(0, SOURCES_LISTED);
+    return {
+      count: sum(found.map(({ counts }) => counts)),
+      sources: listed.map(({ counts, row }): Source => ({
+        ...traces[owners[row]!]!,
+        counts,
+        pieces: readExcerpt(excerpts, row),
+        token: 1,
+        similarity: similarityOf(sights, tokens, row),
+      })),
+      share: count.thinnings === 0 ? 1 : Math.min(1, owners.length / visitsIn(count)),
+      isOwnCount: true,
+    };
+  });
+}

@@ -1,0 +1,44 @@
+import type { Reporter } from "../common/reporter";
+import type { States } from "../model/state-reader";
+import type { HeadFiles, Tally } from "./counter";
+import type { Head } from "./head";
+import type { OwnFile } from "./own-file";
+
+export const DEFAULT_CAPACITY = 131_072;
+
+/** Each recipe takes some of these, and the others are refused. */
+export interface RecipeOptions {
+  features?: number | undefined;
+  capacity?: number | undefined;
+  halfLife?: number | undefined;
+}
+
+export interface TallyOptions extends RecipeOptions {
+  seed?: number | undefined;
+  /** Roughly how many visits are to come. */
+  expectedVisits?: number | undefined;
+  /** Keep only what scoring needs. */
+  alone?: boolean | undefined;
+}
+
+/** One way to count states. */
+export interface Recipe {
+  /** What its heads' metadata calls it. */
+  storedAs: string;
+  /** What follows a head's path in the names of the files beside it. */
+  sideFiles: readonly string[];
+  options: readonly (keyof RecipeOptions)[];
+  /** Its tallies have a condenser, and its heads keep the stages of a run. */
+  canLeaveOut: boolean;
+  /** Its seed also draws the sample that a new count is set up on. */
+  seedsSample: boolean;
+  /** All that a new count depends on, besides its sample. */
+  describeEmpty(options: TallyOptions): string;
+  read(file: OwnFile): Head;
+  /** An empty count. `sample` gives the same traces each time that it is called. */
+  start(sample: () => Iterable<States>, width: number, options: TallyOptions, reporter: Reporter): Promise<Tally>;
+  /** Refuses at once what cannot be continued, and leaves the slow part for later. */
+  continue(file: OwnFile, options: TallyOptions): () => Promise<Tally>;
+  resume(progress: OwnFile): Promise<Tally>;
+  merge?(files: readonly OwnFile[], options: RecipeOptions): { files: HeadFiles; visits: number };
+}

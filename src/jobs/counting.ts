@@ -1,0 +1,157 @@
+/** How a job comes by a count to add visits to: a new one, set up on a sample, or that of an earlier head. */
+import { UserError } from "../common/errors";
+import { seededRandom } from "../common/random";
+import type { Reporter } from "../common/reporter";
+import { ScratchFile, type Extent } from "../common/scratch";
+import type { Tally, Visit } from "../counters/counter";
+import type { FitRecord } from "../counters/head";
+import { openHead, type OpenHead } from "../counters/open";
+import type { OwnFile } from "../counters/own-file";
+import type { Recipe, TallyOptions } from "../counters/recipe";
+import { recipeFor, recipeOf, type RecipeChoice } from "../counters/registry";
+import { sum } from "../merci/statistics";
+import { tokensIn } from "../model/state-reader";
+import type { IndexedGroup, TraceIndex } from "../runs/trace-index";
+import { bytesOf, type Tensor } from "../tensor/tensor";
+import { openBackbone, type Backbone, type RunningOptions } from "./backbone";
+import { backboneNameFor, checkPair, lacksMiddle } from "./instruments";
+import type { Outputs } from "./outputs";
+import type { Part } from "./visiting";
+import { CHARACTERS_PER_TOKEN } from "./workload";
+
+/** Enough to find the states' main directions, and few enough to set aside on disk. */
+export const SAMPLE_TOKENS = 64_000;
+const SAMPLE = { traces: 32, characters: SAMPLE_TOKENS * CHARACTERS_PER_TOKEN };
+
+export const NOTHING_TO_COUNT = "The input has no response tokens that this model can count.";
+
+export type OwnHead = OpenHead & { own: OwnFile; fit: FitRecord };
+
+export async function openOwnHead(path: string): Promise<OwnHead> {
+  const refusal = new UserError(
+    `${path} was not fitted by Merci Lens, so visits cannot be added to it. Fit a head first.`,
+  );
+  const head = await openHead({ head: path }).catch((error: unknown) => {
+    throw error instanceof UserError && error.kind ? refusal : error;
+  });
+  const { own, fit } = head;
+  if (!fit || !own) throw refusal;
+  return { ...head, own, fit };
+}
+
+export interface Counting {
+  recipe: Recipe;
+  backbone: Backbone;
+  earlier: { head: OwnHead; open: () => Promise<Tally> } | null;
+}
+
+/** Refuses all that can be refused before the backbone loads. */
+export async function prepareCounting(
+  from: string | undefined,
+  request: RecipeChoice & TallyOptions & RunningOptions & { model?: string | undefined },
+  outputs: Outputs,
+  reporter: Reporter,
+): Promise<Counting> {
+  if (from === undefined) {
+    const recipe = recipeFor(request);
+    if (request.model === undefined) {
+      throw new UserError(
+        "Pass --model: the checkpoint whose states are counted, usually the one that training started from.",
+      );
+    }
+    const backbone = await openBackbone(request.model, request, reporter);
+    outputs.spareModel(backbone);
+    return { recipe, backbone, earlier: null };
+  }
+  const head = await openOwnHead(from);
+  outputs.spareHead(head);
+  const recipe = recipeOf(head.own, request);
+  const open = recipe.continue(head.own, request);
+  const backbone = await openBackbone(backboneNameFor({ ...request, head: from }, head), request, reporter);
+  outputs.spareModel(backbone);
+  if (lacksMiddle(head, backbone)) {
+    throw new UserError(
+      `${from} counts the backbone's middle layer too, and a server or an ONNX export gives only the last. ` +
+        "Add visits with the checkpoint itself, or fit a new head.",
+    );
+  }
+  checkPair(from, head, backbone, {
+    ...reporter,
+    // States of two backbones in one count would mean nothing.
+    warn: (message) => {
+      if (!backbone.unverified) throw new UserError(message);
+      reporter.warn(message);
+    },
+  });
+  return { recipe, backbone, earlier: { head, open } };
+}
+
+/** Traces from all over the input to set a count up on, and the others. */
+export function drawSample(
+  groups: readonly IndexedGroup[],
+  index: TraceIndex,
+  recipe: Recipe,
+  seed = 0,
+): Record<"sample" | "rest", Part[]> {
+  const random = seededRandom("whitening", recipe.seedsSample ? seed : 0);
+  const lots = groups.flatMap(({ members }) => members.map((at) => ({ at, lot: random() })));
+  const chosen = new Set<number>();
+  let characters = 0;
+  for (const { at } of lots.sort((a, b) => a.lot - b.lot)) {
+    if (chosen.size >= SAMPLE.traces && characters >= SAMPLE.characters) break;
+    chosen.add(at);
+    characters += index.charactersAt(at);
+  }
+  const parts = (wanted: boolean): Part[] =>
+    groups.flatMap(({ members }) => {
+      const turns = [...members.keys()].filter((turn) => chosen.has(members[turn]!) === wanted);
+      return turns.length > 0 ? [{ members: turns.map((turn) => members[turn]!), turns }] : [];
+    });
+  return { sample: parts(true), rest: parts(false) };
+}
+
+/** How many times the sample's text the whole has. */
+export function scaleOf({ sample, rest }: Record<"sample" | "rest", Part[]>, index: TraceIndex): number {
+  const characters = (parts: Part[]): number =>
+    sum(parts.flatMap(({ members }) => members.map((at) => index.charactersAt(at))));
+  return 1 + characters(rest) / Math.max(1, characters(sample));
+}
+
+/** A count with no visits yet. The sample waits on disk for `use`, so that the backbone need not read it again. */
+export async function setUp(
+  { recipe, backbone }: Counting,
+  sample: { visits: AsyncIterable<Visit>; scale: number },
+  options: TallyOptions,
+  use: (tally: Tally, visits: Iterable<Visit>) => Promise<void>,
+  reporter: Reporter,
+): Promise<Tally> {
+  const width = backbone.architecture.shape.hidden;
+  const file = new ScratchFile();
+  const setAside = ({ data }: Tensor): Extent => file.add(bytesOf(data));
+  const restore = (extent: Extent): Tensor => ({
+    data: new Float32Array(file.read(extent).buffer),
+    dims: [extent.length / (4 * width), width],
+  });
+  const kept: (Omit<Visit, "states"> & { chunks: Extent[]; middle: Extent[] | undefined })[] = [];
+  function* again(): Generator<Visit> {
+    for (const { chunks, middle, ...visit } of kept) {
+      yield { ...visit, states: { chunks: chunks.map(restore), middle: middle?.map(restore) } };
+    }
+  }
+  function* states(): Generator<Visit["states"]> {
+    for (const visit of again()) yield visit.states;
+  }
+  try {
+    let visits = 0;
+    for await (const { states: own, ...visit } of sample.visits) {
+      kept.push({ ...visit, chunks: own.chunks.map(setAside), middle: own.middle?.map(setAside) });
+      visits += tokensIn(own) * visit.trace.times;
+    }
+    if (visits === 0) throw new UserError(NOTHING_TO_COUNT);
+    const tally = await recipe.start(states, width, { ...options, expectedVisits: visits * sample.scale }, reporter);
+    await use(tally, again());
+    return tally;
+  } finally {
+    file.close();
+  }
+}

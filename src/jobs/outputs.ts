@@ -1,0 +1,48 @@
+/** No job writes or removes a file that it reads, be that its output or a file beside the output. */
+import { prepareOutput, refuseIfInput, type WritesFile } from "../common/files";
+import type { HeadFiles } from "../counters/counter";
+import type { OpenHead } from "../counters/open";
+import { SIDE_FILES } from "../counters/registry";
+import type { ModelDescription } from "../model/checkpoint";
+
+export class Outputs {
+  private readonly written: string[] = [];
+  readonly read: string[] = [];
+
+  constructor({ out, force = false }: WritesFile, beside: readonly string[], inputs: readonly string[]) {
+    this.spare(inputs);
+    this.claim([out, ...beside]);
+    prepareOutput(out, inputs, force);
+  }
+
+  claim(paths: readonly string[]): void {
+    this.written.push(...paths);
+    this.spare([]);
+  }
+
+  spare(paths: readonly string[]): void {
+    this.read.push(...paths);
+    for (const path of this.written) refuseIfInput(path, this.read);
+  }
+
+  spareModel({ files, settingsFiles }: ModelDescription): void {
+    this.spare([...files.map(({ file }) => file), ...settingsFiles]);
+  }
+
+  spareHead({ files }: OpenHead): void {
+    this.spare(files.flatMap(({ file }) => [file, ...sideFilesOf(file)]));
+  }
+}
+
+export function sideFilesOf(head: string): string[] {
+  return SIDE_FILES.map((suffix) => head + suffix);
+}
+
+/** For `writeTogether`. Whatever an earlier head left beside that path goes. */
+export function headAt(path: string, files: HeadFiles): HeadFiles {
+  const stale = SIDE_FILES.filter((suffix) => !files.some(([own]) => own === suffix));
+  return [...stale.map((suffix): HeadFiles[number] => [suffix, null]), ...files].map(([suffix, content]) => [
+    path + suffix,
+    content,
+  ]);
+}
