@@ -78,10 +78,10 @@ def whole_checkpoint(ids: Any, prompt_length: int) -> dict[str, Any]:
 
 
 def new_coins_head() -> None:
-    """Trained the obvious way on the example's first traces, for the audit to fail."""
-    with (ROOT / "media" / "example" / "example.merci.jsonl").open(encoding="utf-8") as lines:
+    """Trained the obvious way on a small model's answers, for the audit to fail."""
+    with (ROOT / "test" / "fixtures" / "sampled.jsonl").open(encoding="utf-8") as lines:
         traces = [json.loads(line) for line in lines][:24:2]
-    name = traces[0]["merci"]["model"]["name"]
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name, dtype=torch.float32)
     visits = []
     for trace in traces:

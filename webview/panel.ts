@@ -20,6 +20,7 @@ import { drawTokensPage } from "./pages/tokens";
 import { drawWhyPage } from "./pages/why";
 import "./style.css";
 import { drawPageOptions, drawTabs, drawToolbar } from "./toolbar";
+import { createVerdict } from "./verdict";
 import { createWhatIf, drawWhatIfBanner } from "./what-if";
 
 const PAGES: { [Name in PageName]: (context: PageContext, page: Pages[Name]) => void } = {
@@ -55,6 +56,7 @@ export class Panel {
   private rowsDrawn = "";
   private listeners: [keyof Live, () => void][] = [];
   private readonly parts: Record<"toolbar" | "whatIf" | "tabs" | "search" | "content", Box>;
+  private readonly showVerdict: (verdict: Live["verdict"]) => void;
   private readonly showSettings: (model: PanelModel) => void;
 
   constructor(
@@ -63,6 +65,8 @@ export class Panel {
   ) {
     this.state = { ...FIRST_STATE, ...host.state };
     const part = (tag: string, id: string): Box => select(root).append<HTMLElement>(tag).attr("id", id);
+    this.showVerdict = createVerdict(part("details", "run-verdict"));
+    this.showVerdict(null);
     this.parts = {
       toolbar: part("nav", "toolbar").attr("class", "controls"),
       whatIf: part("div", "settings").attr("hidden", true),
@@ -117,6 +121,7 @@ export class Panel {
       whatIf.attr("hidden", model && state.whatIfOpen ? null : true);
       search.attr("hidden", model && (model.page?.name ?? state.page) === "table" ? null : true);
       this.listeners = [];
+      follow("verdict", (verdict) => this.showVerdict(model && verdict));
       if (!model) return void content.append("p").text("Open a trace from the Merci Lens side bar to inspect it here.");
       host.remember(state, model);
       this.drawModel({

@@ -16,12 +16,12 @@ type Flags = Omit<AuditRequest, "inputs"> & LayoutFlags & SettingOverrides & { j
 function asText(audit: Audit): string {
   return [
     [`Head ${audit.head}, on ${audit.model}.`, ...audit.notes],
+    [`Verdict: ${audit.verdict.result}`, ...audit.verdict.sentences],
     ...auditSections(audit).map(({ title, caption, rows }) => [
       title,
       caption,
       ...aligned(rows).map((row) => `  ${row}`),
     ]),
-    [`Verdict: ${audit.verdict.result}`, ...audit.verdict.sentences],
   ]
     .map((lines) => lines.join("\n"))
     .join("\n\n");

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { ACTIVATIONS } from "../counters/head";
-import { DEFAULT_CAPACITY } from "../counters/recipe";
+import { CAPACITY, DEFAULT_CAPACITY } from "../counters/recipe";
 import { RECIPE_NAMES } from "../counters/registry";
 import { WHOLE_NUMBER } from "../common/limits";
 import type { FitRequest, MergeRequest, ScoreRequest } from "../jobs/protocol";
@@ -17,13 +17,9 @@ const features = numberWhere(
   `a multiple of 16, at most ${MAX_FEATURES}`,
 );
 
-const CAPACITY = { least: 16, most: 2 ** 20 };
-
 function capacityOption(usual: string): Option {
-  const { least, most } = CAPACITY;
-  const accepts = (value: number): boolean => Number.isInteger(value) && value >= least && value <= most;
   return new Option("--capacity <N>", `how many visits a kernel head stores (default: ${usual})`).argParser(
-    numberWhere(accepts, `a whole number from ${least} to ${most}`),
+    numberWhere(...CAPACITY),
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Limit } from "../common/limits";
 import type { Reporter } from "../common/reporter";
 import type { States } from "../model/state-reader";
 import type { HeadFiles, Tally } from "./counter";
@@ -5,6 +6,10 @@ import type { Head } from "./head";
 import type { OwnFile } from "./own-file";
 
 export const DEFAULT_CAPACITY = 131_072;
+export const CAPACITY: Limit = [
+  (value) => Number.isInteger(value) && value >= 16 && value <= 2 ** 20,
+  "a whole number from 16 to 1048576",
+];
 
 /** Each recipe takes some of these, and the others are refused. */
 export interface RecipeOptions {

@@ -7,7 +7,12 @@ import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Op
 
 const LAST_USED = "last used";
 
-export async function pickCheckpoint(title: string, hint: string, last: string | undefined): Promise<string> {
+export async function pickCheckpoint(
+  title: string,
+  hint: string,
+  last: string | undefined,
+  others: Option<string>[] = [],
+): Promise<string> {
   const folders = (
     await findInWorkspace("**/{model.safetensors,model.safetensors.index.json,adapter_config.json}")
   ).map(dirname);
@@ -27,6 +32,7 @@ export async function pickCheckpoint(title: string, hint: string, last: string |
       description: "Qwen, Llama, Mistral or GPT-2",
       choose: () => askForText(title, "owner/name"),
     },
+    ...others,
   ]);
 }
 
@@ -34,7 +40,7 @@ export async function pickHead(
   last: string | undefined,
   example: string | undefined,
   waysToFit: Option<string>[],
-  title = "Choose a CFN head",
+  title = "Choose a head",
 ): Promise<string> {
   const found = await findInWorkspace("**/*{head,cfn}*.{safetensors,pt,pth,bin,onnx}");
   return pick(title, "The head holds the counts. It belongs to one backbone.", [

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
+import type { Limit } from "../common/limits";
+import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
@@ -37,12 +39,23 @@ function oneOf<Choice extends string>(name: string, choices: readonly Choice[]):
   );
 }
 
+function numberOf(name: string, [accepts, expected]: Limit): number {
+  const value = vscode.workspace.getConfiguration(SECTION).get<unknown>(name);
+  if (typeof value === "number" && accepts(value)) return value;
+  throw new UserError(`The setting ${SECTION}.${name} must be ${expected}, not ${JSON.stringify(value)}.`);
+}
+
 function textOf(name: string): string | undefined {
   return String(vscode.workspace.getConfiguration(SECTION).get<string>(name) ?? "").trim() || undefined;
 }
 
 export function deviceSettings(): DeviceOptions {
   return { device: oneOf("device", DEVICE_CHOICES), precision: oneOf("precision", PRECISION_CHOICES) };
+}
+
+/** For a new head. */
+export function countSettings(): RecipeOptions {
+  return { capacity: numberOf("capacity", CAPACITY) };
 }
 
 export const SERVER_USES = ["sampling", "states"] as const;
@@ -61,12 +74,7 @@ function sqlSettings(): SqlOptions {
 }
 
 export function samplingSettings(): typeof SAMPLING_DEFAULTS & SqlOptions {
-  const configuration = vscode.workspace.getConfiguration(`${SECTION}.sampling`);
-  const entries = Object.entries(SAMPLING_LIMITS).map(([name, [accepts, expected]]) => {
-    const value = configuration.get<unknown>(name);
-    if (typeof value === "number" && accepts(value)) return [name, value];
-    throw new UserError(`The setting ${SECTION}.sampling.${name} must be ${expected}, not ${JSON.stringify(value)}.`);
-  });
+  const entries = Object.entries(SAMPLING_LIMITS).map(([name, limit]) => [name, numberOf(`sampling.${name}`, limit)]);
   return { ...(Object.fromEntries(entries) as typeof SAMPLING_DEFAULTS), ...sqlSettings() };
 }
 

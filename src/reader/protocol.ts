@@ -3,6 +3,7 @@ import type { Progress } from "../common/reporter";
 import type { CompareOptions, Comparison } from "../compare/comparison";
 import type { RunDigest } from "../compare/digest";
 import type { Lens } from "../inspect/changes";
+import type { RunVerdict } from "../inspect/luck/verdict";
 import type { Summary } from "../inspect/survey";
 import type { TableQuery } from "../inspect/table";
 import type { Settings } from "../merci/settings";
@@ -28,6 +29,7 @@ export interface Questions {
   amend: { request: ScorePreview; result: null };
   summary: { request: { groups: number[]; lens: Lens }; result: Summary };
   page: { request: { view: View; lens: Lens }; result: RunPage };
+  verdict: { request: Settings; result: RunVerdict };
   csv: { request: { query: TableQuery; lens: Lens }; result: string };
   report: { request: null; result: ReportedRun };
   digest: { request: Settings; result: RunDigest };

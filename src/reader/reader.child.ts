@@ -4,6 +4,7 @@ import { parentPort, workerData } from "node:worker_threads";
 import { toFailure } from "../common/errors";
 import { compareRuns } from "../compare/comparison";
 import { digestOf, digestRun } from "../compare/digest";
+import { evidenceOf, groupsForVerdict, verdictOf } from "../inspect/luck/verdict";
 import { summaryOf, surveyChanges } from "../inspect/survey";
 import { prepareQuery, tableAsCsv } from "../inspect/table";
 import type { GroupOutline, Run } from "../runs/run";
@@ -47,6 +48,11 @@ const ANSWERS: {
   },
   page: async ({ view, lens }, walk) =>
     runPageOf(await walk((...group) => preparePage(...group, lens, view)), lens, view),
+  async verdict(settings, walk) {
+    await follower.whole;
+    const groups = groupsForVerdict(follower.stored.run).map(({ index }) => index);
+    return verdictOf(await walk((...group) => evidenceOf(...group, settings), groups), settings);
+  },
   csv: async ({ query, lens }, walk) =>
     tableAsCsv(await walk((...group) => prepareQuery(...group, lens, query)), lens, query),
   report: () => follower.whole.then(() => reportedRun(follower.stored)),

@@ -1,5 +1,4 @@
 import { expect, it } from "vitest";
-import { EXAMPLE } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { seededRandom } from "../../src/common/random";
 import { audit } from "../../src/jobs/audit";
@@ -13,7 +12,7 @@ const available = await canUseModel(model, "the audit on a pretrained backbone")
 // The starts of the traces that scripts/make_heads.py trained its head on, and those between them.
 const [seen, unseen] = [0, 1].map((parity) =>
   fileOf(
-    linesOf(EXAMPLE.run)
+    linesOf(fixture("sampled.jsonl"))
       .slice(0, 24)
       .filter((_, index) => index % 2 === parity)
       .map(({ group, prompt, response }) => ({ group, prompt, response: response.slice(0, 240) })),

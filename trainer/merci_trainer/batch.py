@@ -10,8 +10,7 @@ from torch import Tensor
 from .backbone import Backbone, Rollout, Unscorable
 from .bonus import trace_bonus
 from .config import MerciConfig
-from .counter import Counter
-from .head import COINS, OFFSET
+from .counters.interface import Counter
 from .pieces import token_texts
 from .runs import RUN_FORMAT_VERSION, Trace
 
@@ -89,14 +88,7 @@ class Recorder:
         return {
             "model": self.backbone.identity,
             "tokenizer": self.backbone.tokenizer_fingerprint,
-            "head": {
-                "name": "the trainer's head",
-                "after_step": step - 1,
-                "fingerprint": counter.head.fingerprint,
-                "coins": COINS,
-                "offset": OFFSET,
-                "visit_weight": counter.head.fit["visit_weight"],
-            },
+            "head": {"name": "the trainer's head", "after_step": step - 1, **counter.record},
             "device": self.backbone.device.type,
             "precision": self.backbone.precision,
             "sampling": self.sampling,

@@ -17,7 +17,7 @@ from trl import GRPOTrainer
 from .backbone import Backbone, Rollout
 from .batch import Recorder, Sampled
 from .config import MerciConfig
-from .counter import Counter
+from .counters.registry import prefit_counter, resume_counter
 from .fingerprints import fingerprint
 from .metrics import batch_means
 from .runs import RunWriter, Trace, write_lines
@@ -119,16 +119,16 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
     def _begin(self) -> None:
         self._step_traces = []
         if self._resumed_from:
-            self.counter = Counter.resume(self.backbone, self._resumed_from, self.merci)
+            self.counter = resume_counter(self.backbone, self._resumed_from, self.merci)
             self.accelerator.wait_for_everyone()
             if self.accelerator.is_main_process:
                 self._writer.rewind_to(self.state.global_step)
             return
         batches = self._sample_base_model()
-        self.counter = Counter.prefit(self.backbone, batches, self.merci, self.args.seed)
+        self.counter = prefit_counter(self.backbone, batches, self.merci, self.args.seed)
         rollouts = [rollout for batch in batches for rollout in gather_object(batch)]
         if self.accelerator.is_main_process:
-            self.counter.head.save(self._writer.folder / START_HEAD)
+            self.counter.save_head(self._writer.folder / START_HEAD)
             lines = (self._recorder.base_line(rollout, place) for place, rollout in enumerate(rollouts))
             write_lines(self._writer.folder / BASE_ROLLOUTS, lines)
 
@@ -181,7 +181,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         return batch
 
     def _log_measurements(self, traces: list[Trace], results: list[Shaped], step: int) -> None:
-        visit_weight = self.counter.head.fit["visit_weight"]
+        visit_weight = self.counter.record["visit_weight"]
         metrics = batch_means(traces, results) | {
             "gamma": gamma_at(step, self.merci.settings),
             "visit_weight": visit_weight,

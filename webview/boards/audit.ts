@@ -31,7 +31,12 @@ function drawDiagonal(canvas: BoardCanvas, box: Box, { points }: Audit["counting
   const ticks = x.ticks().filter((tick) => leads.test(tick.toExponential()));
   const exposures = [...new Set(points.map(({ exposure }) => exposure))];
   const key = exposures.map((exposure) => `${POINTS[exposure][1]} ${exposure}`).join(", ");
-  box.append("p").attr("class", "caption").text(`Each trace's mean u: ${key}. A head that counts lies on the dashes.`);
+  box
+    .append("p")
+    .attr("class", "caption")
+    .text(
+      `Each trace's mean u: ${key}. A head that counts only exact repeats lies on the dashes, and one that generalises lies below.`,
+    );
   const width = Math.min(canvas.width, WIDEST_PLOT);
   const plot = xyChart(
     { ...canvas, width },
@@ -98,12 +103,15 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
   const { parent, send } = canvas;
   const { head, model, notes, verdict } = audit;
   const top = parent.append<HTMLElement>("header");
-  top.append("h1").text(`Audit of ${head}: ${HEADLINES[verdict.result]}`);
+  top.append("h1").text(`Audit of ${head}`);
   place(
     top,
     button("export-audit", "JSON", "Save the audit as JSON", () => send({ type: "export" })),
   );
   parent.append("p").attr("class", "caption").text(`On ${model}.`);
+  const narrowly = verdict.passed && verdict.generalises === false ? "△ It recognises only exact repeats" : null;
+  const first = section(canvas, "verdict", `Verdict: ${narrowly ?? HEADLINES[verdict.result]}`, "");
+  for (const sentence of verdict.sentences) first.append("p").text(sentence);
   for (const note of notes) parent.append("p").attr("class", "note").text(note);
   for (const part of auditSections(audit)) {
     const box = section(canvas, part.id, part.title, part.caption);
@@ -114,6 +122,4 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
     if (audit.counting.points.length > 0) drawDiagonal(canvas, box, audit.counting);
     table(box, [], part.rows, (row) => row);
   }
-  const last = section(canvas, "verdict", `Verdict: ${HEADLINES[verdict.result]}`, "");
-  for (const sentence of verdict.sentences) last.append("p").text(sentence);
 }

@@ -12,7 +12,7 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
   const plot = drawRowChart(context, {
     id: "bonus",
     title: "Bonus B",
-    caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}. Whiskers: ± the coin noise; where two overlap, luck may have ordered them.`,
+    caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}. Whiskers: ± how far B would move with another head of the same kind; where two overlap, luck may have ordered them.`,
     // With room for the whiskers, which come later.
     values: [high, ...known(context.model.traces.map(({ bonus }) => bonus && 1.1 * bonus))],
     figure: ({ bonus }) => (bonus === null ? "unscored" : decimal(bonus)),

@@ -1,4 +1,5 @@
 import { whiskersOf } from "../../src/inspect/luck";
+import { verdictOf } from "../../src/inspect/luck/verdict";
 import { tableAsCsv } from "../../src/inspect/table";
 import { lensOf, tryAlso } from "../../src/inspect/what-if";
 import type { TokenRange } from "../../src/merci/filters";
@@ -36,8 +37,10 @@ export function showRun(root: Box, run: Run, overrides: SettingOverrides): void 
     panel.receive({ type: "live", change: { cursor: selection?.start ?? null } });
     if (selection) choose(selection);
     clearTimeout(whiskerPause);
-    const addWhiskers = (): void => panel.receive({ type: "live", change: { whiskers: whiskersOf(subject.group) } });
-    if (view.page === "group") whiskerPause = setTimeout(addWhiskers, WHISKER_PAUSE_MS);
+    whiskerPause = setTimeout(() => {
+      const whiskers = view.page === "group" ? whiskersOf(subject.group) : null;
+      panel.receive({ type: "live", change: { whiskers, verdict: verdictOf(run, lens.settings) } });
+    }, WHISKER_PAUSE_MS);
   }
 
   function receive(message: FromPanel): void {

@@ -94,6 +94,7 @@ export class InspectorPanel implements vscode.Disposable {
 
   async follow(address: TraceAddress): Promise<void> {
     if (isSameTrace(address, this.address)) return;
+    if (address.run !== this.address?.run) this.setLive({ verdict: null });
     this.address = address;
     this.live = { ...this.live, cursor: null };
     this.selected = null;
@@ -175,15 +176,20 @@ export class InspectorPanel implements vscode.Disposable {
       const show = (runPage?: RunPage): boolean =>
         isLatest() && this.postModel(present(subject, this.viewpoint.display, view, runPage));
       const isNew = show(isAboutRun(view.page) ? await this.runPage(subject, view, show) : undefined);
-      if (isNew && view.page === "group") {
-        this.whiskerPause = setTimeout(() => this.setLive({ whiskers: whiskersOf(subject.group) }), WHISKER_PAUSE_MS);
-      }
+      if (isNew) this.whiskerPause = setTimeout(() => this.messages.attempt(this.addLuck(subject)), WHISKER_PAUSE_MS);
     } catch (error) {
       // If the numbers cannot be had, the old ones must not stay on screen.
       if (isLatest() && !(error instanceof Cancelled)) this.postModel(null);
       throw error;
     }
     this.messages.attempt(this.lookUpCursor());
+  }
+
+  private async addLuck({ address, run, group, lens }: Subject): Promise<void> {
+    if (this.view.page === "group") this.setLive({ whiskers: whiskersOf(group) });
+    if (!run.groups.some(({ scored }) => scored > 0)) return;
+    const verdict = await (await this.runs.get(address.run)).ask("verdict", lens.settings, { topic: "verdict" });
+    if (address.run === this.address?.run) this.setLive({ verdict });
   }
 
   private async runPage({ address, run, lens }: Subject, view: View, showWaiting: () => void): Promise<RunPage> {

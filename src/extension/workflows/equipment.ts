@@ -28,9 +28,9 @@ export class Equipment {
     private readonly exampleHead: string,
   ) {}
 
-  async chooseCheckpoint(): Promise<string> {
-    const hint = "The model that the head reads: in MERCI, the checkpoint that training started from.";
-    const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"));
+  async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
+    const hint = "The model whose states are counted: in MERCI, the checkpoint that training started from.";
+    const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
     await this.choices.set("model", model);
     return model;
   }

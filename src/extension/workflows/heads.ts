@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { FitRequest } from "../../jobs/protocol";
 import { SUMMARIES } from "../../jobs/summaries";
 import { pick, pickOutput, pickRollouts, type Option } from "../pickers";
-import { savedSettings } from "../settings";
+import { countSettings, savedSettings } from "../settings";
 import type { Tools } from "./tools";
 
 const TO_COUNT = "Rollouts for the head to count";
@@ -10,7 +10,13 @@ const TO_COUNT = "Rollouts for the head to count";
 async function fitOn(tools: Tools, inputs: string[], start: Pick<FitRequest, "model" | "from">): Promise<string> {
   const { equipment, layouts, jobs, messages, choices } = tools;
   const output = await pickOutput(inputs[0]!, ".head.safetensors");
-  const request = { inputs, ...start, ...output, ...(await equipment.running("states")) };
+  const request = {
+    inputs,
+    ...start,
+    ...(!start.from && countSettings()),
+    ...output,
+    ...(await equipment.running("states")),
+  };
   const result = await layouts.asking(inputs, (layout) =>
     equipment.asking({ ...request, layout }, (answered) => jobs.run("fit", answered)),
   );

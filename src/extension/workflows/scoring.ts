@@ -10,7 +10,7 @@ import type { Subject } from "../../views/subject";
 import { pickCheckpoint } from "../model-pickers";
 import { runKeyOf, type OpenRuns } from "../open-runs";
 import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
-import { deviceSettings, samplingSettings } from "../settings";
+import { countSettings, deviceSettings, samplingSettings } from "../settings";
 import { chooseHead } from "./heads";
 import type { Tools } from "./tools";
 
@@ -47,7 +47,7 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
   if (!wasScored) await navigator.closeRun(run);
 }
 
-async function prepare(tools: Tools, files: string[], suffix: string): Promise<ScoreRequest & { model: string }> {
+async function prepare(tools: Tools, files: string[], suffix: string): Promise<ScoreRequest> {
   tools.jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts to score", files);
   const { navigator, runs } = tools;
@@ -56,16 +56,28 @@ async function prepare(tools: Tools, files: string[], suffix: string): Promise<S
   if (navigator.current?.run === run && !(await hasScores(runs, run))) await navigator.showSidebar();
   else await navigator.openRun(run);
   const output = await pickOutput(inputs[0]!, suffix);
-  return { inputs, layout: tools.layouts.of(inputs), ...output, model: await tools.equipment.chooseCheckpoint() };
+  return { inputs, layout: tools.layouts.of(inputs), ...output };
 }
 
 export async function score(tools: Tools, files: string[]): Promise<void> {
   const request = await prepare(tools, files, ".merci.jsonl");
-  await scoreInView(tools, { ...request, head: await chooseHead(tools, request.inputs) });
+  let head: string | undefined;
+  const withHead = {
+    label: "$(settings-gear) Count against a head instead…",
+    description: "your own CFN, or one fitted on other rollouts",
+    async choose() {
+      const backbone = await tools.equipment.chooseCheckpoint();
+      head = await chooseHead(tools, request.inputs);
+      return backbone;
+    },
+  };
+  const model = await tools.equipment.chooseCheckpoint([withHead]);
+  await scoreInView(tools, { ...request, model, ...(head ? { head } : countSettings()) });
 }
 
 export async function replay(tools: Tools, files: string[]): Promise<void> {
   const request = await prepare(tools, files, ".replayed.merci.jsonl");
+  const model = await tools.equipment.chooseCheckpoint();
   const head = await pick<string | undefined>(
     "What has the head seen before the first step?",
     "Each step is scored, and then counted.",
@@ -75,10 +87,14 @@ export async function replay(tools: Tools, files: string[]): Promise<void> {
         description: "MERCI starts from the base model's rollouts",
         choose: () => chooseHead(tools),
       },
-      { label: "Nothing", description: "the first step is then all new", choose: () => undefined },
+      {
+        label: "Nothing",
+        description: "the first step's traces are counted against each other",
+        choose: () => undefined,
+      },
     ],
   );
-  await scoreInView(tools, { ...request, head, online: true });
+  await scoreInView(tools, { ...request, model, online: true, ...(head ? { head } : countSettings()) });
 }
 
 export async function sample(tools: Tools, files: string[]): Promise<void> {

@@ -2,8 +2,9 @@ import { median } from "d3-array";
 import type { Measurement } from "../../merci/filters";
 import { traceBonus } from "../../merci/bonus";
 import type { Settings } from "../../merci/settings";
-import { mean, standardDeviation } from "../../merci/statistics";
+import { known, mean, standardDeviation } from "../../merci/statistics";
 import { sigmaOfBonus } from "../luck/coins";
+import { sigmaFromHalves, varianceFromHalves } from "../luck/halves";
 import type { CoinAudit, Probe, ProbeName } from "./report";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */
@@ -37,10 +38,18 @@ export function auditCoins(groups: readonly Measurement[][], coins: number, sett
     .map((group) => group.map((trace) => trace.scored.bonus))
     .filter((bonuses) => bonuses.length > 1 && mean(bonuses) > 0)
     .map((bonuses) => standardDeviation(bonuses, "sample") / mean(bonuses));
+  const sigmaOf = (trace: (typeof paid)[number]): number =>
+    coins > 0
+      ? sigmaOfBonus(trace, coins, settings)
+      : sigmaFromHalves(
+          groups.find((group) => group.includes(trace.measurement))!,
+          settings,
+        );
+  const spreadOfU = (one: Measurement): number => Math.sqrt(varianceFromHalves(one)) / mean(known(one.inverseCounts));
   return {
     coins,
-    u_spread: Math.sqrt(2 / coins),
-    bonus_spread: median(paid, (trace) => sigmaOfBonus(trace, coins, settings) / trace.scored.bonus) ?? null,
+    u_spread: coins > 0 ? Math.sqrt(2 / coins) : median(groups.flat(), spreadOfU)!,
+    bonus_spread: median(paid, (trace) => sigmaOf(trace) / trace.scored.bonus) ?? null,
     group_spread: median(spreads) ?? null,
   };
 }

@@ -1,6 +1,5 @@
 import { ascending, bisectRight, group, quantileSorted, range } from "d3-array";
 import { standardDeviation, sum } from "../../merci/statistics";
-import { varianceFromCoins } from "../luck/coins";
 import type { Explained } from "./report";
 
 const BINS = 10;
@@ -32,9 +31,10 @@ function byTenths(tokens: readonly AuditedToken[], value: (token: AuditedToken) 
   return shareExplained(tokens, (token) => bisectRight(edges, value(token)));
 }
 
+/** `fromLuck` is the variance that luck alone gives u. */
 export function explainVariance(
   tokens: readonly AuditedToken[],
-  coins: number,
+  fromLuck: number,
 ): Omit<Explained, "among" | "surprisal_of"> {
   const counts = tokens.map(({ u }) => u);
   const variance = standardDeviation(counts, "population") ** 2;
@@ -47,6 +47,6 @@ export function explainVariance(
       tokens.filter(({ surprisal }) => surprisal !== null),
       ({ surprisal }) => surprisal!,
     ),
-    coins: variance > 0 ? Math.min(1, varianceFromCoins(counts, coins) / variance) : null,
+    coins: variance > 0 ? Math.min(1, fromLuck / variance) : null,
   };
 }

@@ -20,7 +20,21 @@ export interface CountingAudit {
   points: { u: number; reference: number; exposure: Exposure }[];
 }
 
-/** Spreads are standard deviations, as shares of the mean. */
+/** Each is null where the rollouts give too little to test on. */
+export interface Generalising {
+  phrases: number;
+  /** Spearman's, between a phrase's u in another problem and how rare it is in the seen text. */
+  move: number | null;
+  reworded: number;
+  /** The same, with the phrase in other words. */
+  paraphrase: number | null;
+  pairs: number;
+  /** How often a solution with new results is above one with known ones. */
+  path_by_u: number | null;
+  path_by_bonus: number | null;
+}
+
+/** With 0 coins, the luck is in which visits were counted. Spreads are standard deviations, as shares of the mean. */
 export interface CoinAudit {
   coins: number;
   u_spread: number;
@@ -52,7 +66,7 @@ export interface Explained {
   surprisal: number | null;
   /** The model whose surprisal that is. */
   surprisal_of: string | null;
-  /** What the coins alone must cause. */
+  /** What luck alone must cause. */
   coins: number | null;
 }
 
@@ -60,6 +74,8 @@ export interface Verdict {
   /** `ranks` is a head that orders traces rightly, on a scale that is off. */
   result: "counts" | "ranks" | "fails" | "inconclusive";
   passed: boolean;
+  /** It recognises a phrase in another problem. Null where that could not be tested. */
+  generalises: boolean | null;
   sentences: string[];
 }
 
@@ -70,6 +86,7 @@ export interface Audit {
   /** What to bear in mind. */
   notes: string[];
   counting: CountingAudit;
+  generalising: Generalising;
   coin_noise: CoinAudit;
   probes: Probe[];
   explained: Explained;

@@ -1,10 +1,10 @@
 import { compact, counted, decimal, percent } from "../../common/text";
-import type { Audit, Probe } from "./report";
+import type { Audit, Generalising, Probe } from "./report";
 import { PROBE_NAMES, signedPercent } from "./verdict";
 
 /** One part of an audit in words, for the terminal and the panel alike. */
 export interface AuditSection {
-  id: "counting" | "coins" | "probes" | "explained";
+  id: "generalising" | "counting" | "coins" | "probes" | "explained";
   title: string;
   caption: string;
   rows: [name: string, figure: string][];
@@ -21,16 +21,55 @@ function describeMove({ moved, error }: Probe): string {
   return `${signedPercent(moved)}${error === null ? "" : ` ± ${percent(error)}`}`;
 }
 
-export function auditSections({ sample, counting, coin_noise: coins, probes, explained }: Audit): AuditSection[] {
+function generalisingSection({
+  phrases,
+  move,
+  reworded,
+  paraphrase,
+  pairs,
+  path_by_u: byU,
+  path_by_bonus: byBonus,
+}: Generalising): AuditSection {
+  const figure = (value: number | null, show: (value: number) => string): string =>
+    value === null ? "not tested" : show(value);
+  const correlation = (value: number): string => decimal(value, 2);
+  return {
+    id: "generalising",
+    title: "Does it generalise?",
+    caption:
+      "For phrases: the rank correlation of their u with how rare they are in the seen text, where chance gives 0. " +
+      "For paths: how often a solution with new results is above one with known ones, where chance gives 50%." +
+      (byU === null ? " Paths need more unseen answers to seen prompts." : ""),
+    rows: [
+      [`In another problem (${counted(phrases, "phrase")})`, figure(move, correlation)],
+      [`In other words too (${counted(reworded, "phrase")})`, figure(paraphrase, correlation)],
+      [`A new path, by u (${counted(pairs, "pair")})`, figure(byU, percent)],
+      ["A new path, by bonus", figure(byBonus, percent)],
+    ],
+    bars: barsOf(move, paraphrase, byU, byBonus),
+  };
+}
+
+/** An audit that the first release left in the editor has no `generalising`. */
+export function auditSections({
+  sample,
+  generalising,
+  counting,
+  coin_noise: coins,
+  probes,
+  explained,
+}: Audit): AuditSection[] {
   const others = [
     ...(sample.unseen_traces > 0 ? [`${sample.unseen_traces} unseen`] : []),
     ...(sample.stand_ins > 0 ? [counted(sample.stand_ins, "stand-in")] : []),
   ];
   const visits = sample.sampled_visits < sample.visits ? `${sample.sampled_visits.toLocaleString("en")} of the` : "all";
+  const luck = coins.coins > 0 ? "the coins" : "which visits were counted";
   return [
+    ...(generalising ? [generalisingSection(generalising)] : []),
     {
       id: "counting",
-      title: "Does it count?",
+      title: "Does it count exact repeats?",
       caption: `${[counted(sample.seen_traces, "seen trace"), ...others].join(", ")}, against a direct count over ${visits} ${counted(sample.visits, "visit")}.`,
       rows: [
         [
@@ -46,11 +85,11 @@ export function auditSections({ sample, counting, coin_noise: coins, probes, exp
     },
     {
       id: "coins",
-      title: "How much is coin noise?",
-      caption: `Standard deviations, as shares of the mean, with ${counted(coins.coins, "coin")}.`,
+      title: coins.coins > 0 ? "How much is coin noise?" : "How much is luck?",
+      caption: `Standard deviations, as shares of the mean, ${coins.coins > 0 ? `with ${counted(coins.coins, "coin")}` : "from two halves of the head's visits"}.`,
       rows: [
-        ["A token's u, from the coins", percent(coins.u_spread)],
-        ["A trace's B, from the coins", share(coins.bonus_spread)],
+        [`A token's u, from ${luck}`, percent(coins.u_spread)],
+        [`A trace's B, from ${luck}`, share(coins.bonus_spread)],
         ["B among traces of one prompt", share(coins.group_spread)],
       ],
       bars: barsOf(coins.u_spread, coins.bonus_spread, coins.group_spread),
@@ -79,7 +118,7 @@ export function auditSections({ sample, counting, coin_noise: coins, probes, exp
           `Its surprisal${explained.surprisal_of ? ` under ${explained.surprisal_of}` : ", which needs a policy"}`,
           share(explained.surprisal),
         ],
-        ["The coins", share(explained.coins)],
+        [coins.coins > 0 ? "The coins" : "Luck", share(explained.coins)],
       ],
       bars: barsOf(explained.token_identity, explained.position, explained.surprisal, explained.coins),
     },

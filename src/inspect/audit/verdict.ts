@@ -1,8 +1,10 @@
-import { compact, percent } from "../../common/text";
+import { compact, decimal, percent } from "../../common/text";
 import type { Audit, Probe, ProbeName, Verdict } from "./report";
 
 const MIN_PAIRS = 20;
 const MIN_CONCORDANCE = 0.9;
+/** Among 40 phrases, chance gives this less than once in a thousand. */
+const MIN_CORRELATION = 0.5;
 const RIGHT_SCALE = 2;
 /** Further off than this, u is no count at all, whatever its order. */
 const USELESS_SCALE = 10;
@@ -44,9 +46,9 @@ function onCounting({ counting: { concordance, pairs, scale_error: error } }: Fi
     : ["counts", `This head counts: ${order}, and u is within a factor of ${compact(error)} of the reference count.`];
 }
 
-function onCoins({ coin_noise: { bonus_spread: coins, group_spread: real } }: Findings): string[] {
+function onCoins({ coin_noise: { coins: count, bonus_spread: coins, group_spread: real } }: Findings): string[] {
   if (coins === null) return [];
-  const alone = `The coins alone move a bonus by about ${percent(coins)}`;
+  const alone = `${count > 0 ? "The coins alone move" : "Counting another sample of rollouts would move"} a bonus by about ${percent(coins)}`;
   if (real === null) return [`${alone}.`];
   const weight =
     coins >= real
@@ -72,12 +74,42 @@ function onSurface({ probes }: Findings): string[] {
   ];
 }
 
+function onGeneralising({
+  generalising: { move, paraphrase },
+}: Findings): [generalises: boolean | null, sentence: string] {
+  if (move === null) return [null, "These rollouts have too few sentences to tell whether it generalises."];
+  const figure = `rank correlation ${decimal(move, 2)}`;
+  if (move < MIN_CORRELATION) {
+    return [
+      false,
+      `It does not generalise: a phrase that it has often seen looks much like a rare one in another problem (${figure}).`,
+    ];
+  }
+  const words =
+    paraphrase === null
+      ? ""
+      : `, ${paraphrase < MIN_CORRELATION ? "but hardly" : "and"} in other words (${decimal(paraphrase, 2)})`;
+  return [true, `It generalises: it recognises a familiar phrase in another problem (${figure})${words}.`];
+}
+
+/** The reference counts only near-exact repeats, so it cannot judge the scale of a head that rightly counts more. */
+function onCountingBroadly({ counting: { concordance } }: Findings): [Verdict["result"], string] {
+  const order = concordance === null ? "" : `, and orders ${percent(concordance)} of the pairs of traces as that does`;
+  return [
+    "counts",
+    `This head counts similar states as well as exact repeats, so it differs from the count of exact repeats${order}.`,
+  ];
+}
+
 export function verdictOn(findings: Findings): Verdict {
-  const [result, sentence] = onCounting(findings);
+  const [generalises, onPhrases] = onGeneralising(findings);
+  const exact = onCounting(findings);
+  const [result, sentence] = generalises && exact[0] !== "counts" ? onCountingBroadly(findings) : exact;
   const passed = result === "counts" || result === "ranks";
   return {
     result,
     passed,
-    sentences: [sentence, ...(result === "fails" ? [] : [...onCoins(findings), ...onSurface(findings)])],
+    generalises,
+    sentences: [sentence, ...(result === "fails" ? [] : [onPhrases, ...onCoins(findings), ...onSurface(findings)])],
   };
 }

@@ -7,8 +7,10 @@ import { auditCounting } from "../../inspect/audit/counting";
 import { explainVariance, type AuditedToken } from "../../inspect/audit/explained";
 import type { Audit } from "../../inspect/audit/report";
 import { verdictOn } from "../../inspect/audit/verdict";
+import { varianceFromCoins } from "../../inspect/luck/coins";
+import { varianceFromHalves } from "../../inspect/luck/halves";
 import { resolveSettings } from "../../merci/settings";
-import { sum } from "../../merci/statistics";
+import { known, sum } from "../../merci/statistics";
 import { isSaturated, saturationWarning } from "../../runs/notes";
 import { openBackbone } from "../backbone";
 import { Encoder } from "../encode";
@@ -16,6 +18,7 @@ import { backboneNameFor, checkPair } from "../instruments";
 import { AUDIT_TOKENS, type AuditRequest } from "../protocol";
 import { againstReference } from "./against-reference";
 import { findCandidates, type Candidate } from "./candidates";
+import { loadTexts, testGeneralising } from "./generalising";
 import { measure, specimenOf, type Measured, type Specimen } from "./measure";
 import { runProbes, standInsFor, type Probing } from "./probes";
 import { drawSample, MAX_TOKENS } from "./sample";
@@ -52,6 +55,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const load = (all: Candidate[]): Promise<Specimen[]> =>
     Promise.all(all.map(async (one) => specimenOf(await one.load(), one)));
   const specimens = await load([...drawn.seen, ...drawn.unseen]);
+  const texts = await loadTexts(candidates, seed);
   candidates.close();
 
   const instruments = { reader: await backbone.load(), counter: await head.load() };
@@ -64,6 +68,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
   const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
   const probes = await runProbes(seen, unseen, probing, settings);
+  const generalising = await testGeneralising(texts, probing, settings);
   await Promise.all([instruments.reader.release(), instruments.counter.release()]);
 
   reporter.progress({ stage: "Counting directly" });
@@ -71,6 +76,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const among = unseen.length < ENOUGH_UNSEEN ? "seen" : "unseen";
   const explained = firstTokens(among === "seen" ? seen : unseen);
   const surprisals = await surprisalsOf(explained, backbone, request, reporter);
+  const tokens = explained.flatMap((trace) => tokensOf(trace, surprisals));
   const alike = group(measured, ({ sequence: { candidate } }) => `${candidate.prompt} ${candidate.times > 0}`);
   const cut = specimens.filter(({ candidate }) => candidate.tokens > MAX_TOKENS).length;
 
@@ -91,10 +97,11 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
             "For want of unseen traces, seen responses after other prompts stand in. Later rollouts of the same prompts tell more.",
           ]
         : []),
-      ...(cut > 0 ? [`${counted(cut, "trace")} are cut after ${counted(MAX_TOKENS, "token")}.`] : []),
+      ...(cut > 0 ? [`The sample cuts ${counted(cut, "trace")} after ${counted(MAX_TOKENS, "token")}.`] : []),
       ...(isSaturated(head.fit?.visitWeight) ? [saturationWarning(head.fit!.visitWeight)] : []),
     ],
     counting: auditCounting(queried),
+    generalising,
     coin_noise: auditCoins(
       [...alike.values()].map((traces) => traces.map(({ measurement }) => measurement)),
       head.coins,
@@ -104,8 +111,17 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
     explained: {
       among,
       ...explainVariance(
-        explained.flatMap((trace) => tokensOf(trace, surprisals)),
-        head.coins,
+        tokens,
+        head.coins > 0
+          ? varianceFromCoins(
+              tokens.map(({ u }) => u),
+              head.coins,
+            )
+          : sum(
+              explained.map(
+                ({ measurement }) => varianceFromHalves(measurement) * known(measurement.inverseCounts).length,
+              ),
+            ) / tokens.length,
       ),
       surprisal_of: surprisals.model,
     },

@@ -1,6 +1,7 @@
 import type { DerivationStep } from "../../inspect/derivation";
 import type { Finding } from "../../inspect/findings/finding";
 import type { FunnelStep } from "../../inspect/funnel";
+import type { RunVerdict } from "../../inspect/luck/verdict";
 import type { WeighedSpan } from "../../inspect/spans";
 import type { TableQuery } from "../../inspect/table";
 import type { TokenRange } from "../../merci/filters";
@@ -113,11 +114,13 @@ export interface PanelModel {
 /** What arrives apart from the model, and is drawn in its place without a redraw. */
 export interface Live {
   cursor: number | null;
-  /** The coin noise of each of the group's bonuses. */
+  /** The luck in each of the group's bonuses. */
   whiskers: (number | null)[] | null;
   /** How far the work on a page has come. */
   progress: string;
   seen: SeenState;
+  /** Null until it is worked out, and for a run with no scores. */
+  verdict: RunVerdict | null;
 }
 
 export type SeenState =
@@ -130,10 +133,10 @@ export type SeenState =
       rows: { share: number; title: string; prompt: string; context: InContext }[];
     };
 
-/** Coin noise takes a while to work out, so it waits for a slider to rest. */
+/** Luck takes a while to work out, so it waits for a slider to rest. */
 export const WHISKER_PAUSE_MS = 150;
 
-export const NOTHING_LIVE: Live = { cursor: null, whiskers: null, progress: "", seen: { state: "off" } };
+export const NOTHING_LIVE: Live = { cursor: null, whiskers: null, progress: "", seen: { state: "off" }, verdict: null };
 
 /** Which trace of which run is shown. The panel keeps this over a window reload. */
 export interface TraceAddress {

@@ -1,0 +1,82 @@
+/** Does a counter mean anything? docs/benchmarks.md describes each part. */
+import { Argument, Command } from "commander";
+import { join } from "node:path";
+import { ROOT } from "../../scripts/support.mts";
+import { DEFAULT_MODEL } from "../../src/common/defaults";
+import { amcCase, type Split } from "./cases.mts";
+import { tokensOf, withRecipe, withTrigrams, type Fit } from "./counters.mts";
+import { prepareMeaning } from "./meaning.mts";
+import { agreementOf, runFrom } from "./repeatability.mts";
+import { cost, scale } from "./scale.mts";
+import { StateCache } from "./state-cache.mts";
+
+const FOURIER_COINS = 20;
+
+const program = new Command("npm run bench:counting --")
+  .addArgument(new Argument("[PART...]").choices(["meaning", "repeatability", "scale", "cost"]).default(["meaning"]))
+  .option("--model <M>", "the backbone", DEFAULT_MODEL)
+  .option("--rollouts <FOLDER>", "where the published rollouts are", join(ROOT, "..", "shared", "rollouts"))
+  .option("--tuning", "use the moves and problems that are for tuning, and not the held-out ones")
+  .option("--deals <N>", "how many ways to deal out the moves' visits", Number, 5)
+  .option("--only <TEXT>", "only the counters with this in their names", "")
+  .parse();
+const { model, rollouts, tuning, deals, only } = program.opts<
+  Record<"model" | "rollouts" | "only", string> & { tuning?: true; deals: number }
+>();
+const split: Split = tuning ? "tuning" : "held out";
+
+async function printRows<Row>(
+  rows: Record<string, Row>,
+  figuresOf: (row: Row) => Promise<Record<string, number>>,
+): Promise<void> {
+  const table: Record<string, object> = {};
+  for (const [name, row] of Object.entries(rows).filter(([other]) => other.includes(only))) {
+    console.error(`Trying ${name}.`);
+    table[name] = Object.fromEntries(
+      Object.entries(await figuresOf(row)).map(([key, value]) => [key, Number(value.toFixed(3))]),
+    );
+  }
+  console.table(table);
+}
+
+async function meaning(): Promise<void> {
+  const cache = await StateCache.open(model);
+  const tests = await prepareMeaning(rollouts, split, cache);
+  console.log(`${model}, ${split}, about ${tests.visits} visits`);
+  const counters = {
+    "kernel, as it comes": withRecipe({}),
+    "kernel, a tenth of the visits": withRecipe({ capacity: Math.round(tests.visits / 10) }),
+    "kernel, the last layer alone": withRecipe({}, { finalOnly: true }),
+    fourier: withRecipe({ recipe: "fourier" }),
+    "token trigrams": withTrigrams,
+  };
+  await printRows(counters, async (fit) => ({
+    ...(await tests.test(fit, deals)),
+    "Exact repeats": await tests.exactRepeats(fit),
+  }));
+}
+
+async function repeatability(): Promise<void> {
+  const cache = await StateCache.open(model);
+  const { halves, scored } = await amcCase(rollouts, split);
+  await cache.prepare([...halves.flat(), ...scored.flat()]);
+  console.log(`${model}, ${split}, halves of ${halves.map((half) => tokensOf(half, cache)).join(" and ")} tokens`);
+  const run = (fit: Fit, half: 0 | 1, coins = 0): ReturnType<typeof runFrom> =>
+    runFrom(fit, halves[half], scored.flat(), cache, coins);
+  // Both halves must fit, for the seeds' test is of a head that has kept all its visits.
+  const capacity = Math.max(...halves.map((half) => tokensOf(half, cache)));
+  const pairs = {
+    "kernel, two halves": () => [run(withRecipe({}), 0), run(withRecipe({}), 1)],
+    "kernel, two seeds": () => [0, 1].map((seed) => run(withRecipe({ seed, capacity }), 0)),
+    "kernel, two seeds, a tenth of the visits": () =>
+      [0, 1].map((seed) => run(withRecipe({ seed, capacity: Math.round(capacity / 10) }), 0)),
+    "fourier, two seeds": () => [0, 1].map((seed) => run(withRecipe({ recipe: "fourier", seed }), 0, FOURIER_COINS)),
+  };
+  await printRows(pairs, async (start) => {
+    const [first, second] = await Promise.all(start());
+    return agreementOf([first!, second!]);
+  });
+}
+
+const PARTS = { meaning, repeatability, cost, scale: () => scale([1e6, 1e7]) };
+for (const part of program.processedArgs[0] as (keyof typeof PARTS)[]) await PARTS[part]();

@@ -1,0 +1,118 @@
+/** The kernel recipe at training scale: its memory, what it keeps of rare states, and its cost beside the backbone's. */
+import { median, range } from "d3-array";
+import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ROOT } from "../../scripts/support.mts";
+import { writeAtomically } from "../../src/common/files";
+import { seededRandom } from "../../src/common/random";
+import { SILENT } from "../../src/common/reporter";
+import { openHead } from "../../src/counters/open";
+import { DEFAULT_CAPACITY } from "../../src/counters/recipe";
+import { recipeOf } from "../../src/counters/registry";
+import { openBackbone } from "../../src/jobs/backbone";
+import { Encoder } from "../../src/jobs/encode";
+import { measureTrace } from "../../src/jobs/scoring/measure";
+import { visitOf } from "../../src/jobs/visiting";
+import { known } from "../../src/merci/statistics";
+import { jsonLines, type Trace } from "../../src/traces/trace";
+import { linesOf } from "../models/bench.mts";
+import { QWEN_05B, writeRandomCheckpoint } from "../models/random-checkpoint.mts";
+import { runProduct } from "../models/timing.mts";
+
+const TINY = join(ROOT, "test", "fixtures", "checkpoints", "qwen2");
+/** Each is one token of the tiny checkpoint. */
+const LETTERS = { usual: "bcdfgmnpqvwxyz0123456789=+", rare: "BCDFGHJKLMNPQRVWXZ" };
+const TRACE_TOKENS = 250;
+const ONE_IN = 10_000;
+
+function traceOf(key: string | number, tokens: number, letters = LETTERS.usual): Trace {
+  const random = seededRandom("scale", key);
+  const response = range(tokens)
+    .map(() => letters[Math.floor(letters.length * random())])
+    .join("");
+  return { group: String(key), prompt: "q", response };
+}
+
+async function inScratch(work: (path: (name: string) => string) => Promise<void>): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), "merci-counting-"));
+  await work((name) => join(folder, name)).finally(() => rmSync(folder, { recursive: true }));
+}
+
+export function scale(sizes: readonly number[]): Promise<void> {
+  return inScratch(async (path) => {
+    const rows = [];
+    for (const visits of sizes) {
+      const planted = [
+        {
+          name: "Each planted state is 1 in 10,000",
+          trace: traceOf("often", 20, LETTERS.rare),
+          times: visits / ONE_IN,
+        },
+        { name: "All 50 together are", trace: traceOf("seldom", 50, LETTERS.rare), times: visits / ONE_IN / 50 },
+      ];
+      const count = visits / TRACE_TOKENS;
+      function* traces(): Generator<Trace> {
+        for (let at = 0; at < count; at++) {
+          yield traceOf(at, TRACE_TOKENS);
+          for (const { trace, times } of planted)
+            if (at % (count / times) === 0) yield { ...trace, group: `planted ${at}` };
+        }
+      }
+      await writeAtomically(path("all.jsonl"), jsonLines(traces()));
+      await writeAtomically(path("planted.jsonl"), jsonLines(planted.map(({ trace }) => trace)));
+      const { peakBytes } = runProduct("fit", path("all.jsonl"), "--model", TINY, "--out", path("head"), "--force");
+      runProduct("score", path("planted.jsonl"), "--head", path("head"), "--out", path("run"), "--force");
+      const found = linesOf(path("run")).map((line) => median(known(line.inverse_counts!), (u) => 1 / u - 1)!);
+      rows.push({
+        Visits: visits,
+        "Peak MB": Math.round(peakBytes / 1e6),
+        ...Object.fromEntries(planted.map(({ name, times }, at) => [name, `${found[at]!.toFixed(1)} of ${times}`])),
+      });
+    }
+    console.table(rows);
+  });
+}
+
+async function secondsFor(work: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
+}
+
+/** The head is filled from two layers of the 0.5B shape, since its cost does not depend on what it holds. */
+export function cost(): Promise<void> {
+  return inScratch(async (path) => {
+    const shallow = writeRandomCheckpoint(
+      path("shallow"),
+      { ...QWEN_05B, num_hidden_layers: 2, intermediate_size: 64 },
+      TINY,
+    );
+    await writeAtomically(
+      path("all.jsonl"),
+      jsonLines(range((1.1 * DEFAULT_CAPACITY) / TRACE_TOKENS).map((at) => traceOf(at, TRACE_TOKENS))),
+    );
+    runProduct("fit", path("all.jsonl"), "--model", shallow, "--out", path("head"));
+    const head = await openHead({ head: path("head") });
+    const [counter, tally] = [await head.load(), await recipeOf(head.own!).continue(head.own!, {})()];
+    const backbone = await openBackbone(writeRandomCheckpoint(path("deep"), QWEN_05B, TINY), { device: "cpu" }, SILENT);
+    const [reader, encoder] = [await backbone.load(), new Encoder(backbone, "", SILENT)];
+    const seconds = { backbone: 0, counting: 0, adding: 0 };
+    tally.beginSteps([null]);
+    for (const trace of range(6).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
+      const encoded = (await encoder.encode({ trace, place: "" })).encoded!;
+      const reading = reader.read([encoded], () => {});
+      const next = reading.next();
+      seconds.backbone += await secondsFor(() => next);
+      const states = (await next).value as Parameters<typeof visitOf>[1];
+      seconds.counting += await secondsFor(() => measureTrace(counter, states, encoded));
+      seconds.adding += await secondsFor(() => tally.add(visitOf([{ trace, encoded, place: "", turn: 0 }], states)));
+    }
+    console.table({
+      "Counting, over the backbone's pass": (seconds.counting / seconds.backbone).toFixed(3),
+      "Adding the visits, over the same": (seconds.adding / seconds.backbone).toFixed(3),
+      "The full head, in MB": (statSync(path("head")).size / 1e6).toFixed(1),
+    });
+    await Promise.all([reader, counter, tally].map((part) => part.release()));
+  });
+}

@@ -1,0 +1,1 @@
+"""Ways to count states. Each recipe has a folder, and a line in `registry`."""
