@@ -68,8 +68,11 @@ export function encodeCount(
     masses: { data: stored.masses, dims: [size] },
     halves: { data: stored.halves, dims: [size] },
     owners: { data: stored.owners, dims: [size] },
+    // Parsed, so that the keys have one order whether or not the count was resumed.
     traces: jsonTensor(
-      hasText ? stored.traces : stored.traces.map((trace) => ({ ...trace, place: "", group: "", prompt: "" })),
+      tracesSchema.parse(
+        hasText ? stored.traces : stored.traces.map((trace) => ({ ...trace, place: "", group: "", prompt: "" })),
+      ),
     ),
     visited: fingerprintsTensor(visited),
     ...(hasText && { excerpts: { data: stored.excerpts, dims: [size, EXCERPT_BYTES] } }),
@@ -96,7 +99,7 @@ export function encodeCount(
     step: count.step,
     thinnings: count.thinnings,
     batches: count.batches,
-    stages: count.stages.map(({ leavesOut, ...stage }) => ({ ...stage, leaves_out: leavesOut })),
+    stages: schema.shape.stages.parse(count.stages.map((stage) => ({ ...stage, leaves_out: stage.leavesOut }))),
     fit: { seed: count.seed, visits: visitsIn(count), traces, visit_weight: 1 },
   });
 }
