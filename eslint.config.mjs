@@ -18,7 +18,7 @@ const LAYERS = {
   servers: ["common", "tensor", "model"],
   counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],
-  inspect: ["common", "merci", "traces", "runs"],
+  inspect: ["common", "merci", "traces", "graders", "runs"],
   compare: ["common", "merci", "traces", "graders", "runs"],
   views: ["common", "merci", "traces", "runs", "inspect", "compare"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],

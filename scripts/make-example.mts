@@ -1,17 +1,31 @@
 /** Remakes the bundled example. As in training, the head counts earlier answers, and later ones are scored. */
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_MODEL } from "../src/common/defaults";
-import { CLI, EXAMPLE, runOrExit } from "./support.mts";
+import { jsonLines, type Trace } from "../src/traces/trace";
+import { CLI, EXAMPLE, ROOT, runOrExit } from "./support.mts";
 
-const scratch = mkdtempSync(join(tmpdir(), "merci-example-"));
-const [earlier, later] = [join(scratch, "earlier.jsonl"), join(scratch, "later.jsonl")];
-const merciLens = (...args: string[]): void => runOrExit(process.execPath, [CLI, ...args]);
-const sampling = ["--policy", DEFAULT_MODEL, "--temperature", "0.7", "--top-p", "0.95", "--max-tokens", "256"];
+const POLICY = "HuggingFaceTB/SmolLM2-360M-Instruct";
+/** The other questions' answers often end by repeating the question, and the grader then takes the wrong number. */
+const SHOWN = ["pencils", "stickers", "python", "garden"];
+/** The first view is of this answer to the first of those, which takes a step that no other does. */
+const OPENING = 4;
 
-merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "16", "--seed", "1", "--out", earlier);
-merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "8", "--seed", "2", "--out", later);
-merciLens("fit", earlier, "--model", DEFAULT_MODEL, "--out", EXAMPLE.head, "--alone", "--force");
-merciLens("score", later, "--head", EXAMPLE.head, "--out", EXAMPLE.run, "--force");
-rmSync(scratch, { recursive: true });
+// Bare file names, since the head records where each visit came from.
+const cwd = join(ROOT, "out", "example-answers");
+mkdirSync(cwd, { recursive: true });
+const merciLens = (...args: string[]): void => runOrExit(process.execPath, [CLI, ...args, "--force"], { cwd });
+const sampling = ["--policy", POLICY, "--temperature", "0.8", "--top-p", "0.95", "--max-tokens", "256"];
+
+if (!process.argv.includes("--keep-answers")) {
+  merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "16", "--seed", "1", "--out", "earlier.jsonl");
+  merciLens("sample", EXAMPLE.questions, ...sampling, "-n", "8", "--seed", "2", "--out", "later.jsonl");
+}
+const later = readFileSync(join(cwd, "later.jsonl"), "utf8")
+  .trimEnd()
+  .split("\n")
+  .map((line) => JSON.parse(line) as Trace);
+const shown = SHOWN.flatMap((name) => later.filter(({ group }) => group === name));
+writeFileSync(join(cwd, "shown.jsonl"), [...jsonLines([shown[OPENING], ...shown.toSpliced(OPENING, 1)])].join(""));
+merciLens("fit", "earlier.jsonl", "--model", DEFAULT_MODEL, "--out", EXAMPLE.head);
+merciLens("score", "shown.jsonl", "--head", EXAMPLE.head, "--out", EXAMPLE.run);

@@ -1,4 +1,4 @@
-import { create } from "d3-selection";
+import { create, select } from "d3-selection";
 
 const PAINT = [
   ...["fill", "stroke", "stroke-width", "stroke-dasharray", "opacity"],
@@ -19,6 +19,14 @@ function paintedCopy(chart: SVGSVGElement): SVGSVGElement {
   return copy;
 }
 
+/** A variable may hold light-dark(), which only the page can resolve. */
+function backgroundOf(chart: SVGSVGElement): string {
+  const probe = select(chart).append("rect").style("fill", "var(--vscode-editor-background)");
+  const { fill } = getComputedStyle(probe.node()!);
+  probe.remove();
+  return fill;
+}
+
 /** The chart with its title, caption and background, as a file of its own. */
 export function standaloneSvg(chart: SVGSVGElement, title: string, caption: string): string {
   const [width, height] = [chart.width.baseVal.value, chart.height.baseVal.value];
@@ -31,11 +39,7 @@ export function standaloneSvg(chart: SVGSVGElement, title: string, caption: stri
   const svg = create("svg")
     .attr("width", width + 2 * MARGIN)
     .attr("height", top + height + MARGIN);
-  svg
-    .append("rect")
-    .attr("width", "100%")
-    .attr("height", "100%")
-    .attr("fill", page.getPropertyValue("--vscode-editor-background"));
+  svg.append("rect").attr("width", "100%").attr("height", "100%").attr("fill", backgroundOf(chart));
   svg
     .selectAll("text")
     .data(lines)

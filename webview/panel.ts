@@ -153,6 +153,7 @@ export class Panel {
     drawToolbar(toolbar, context);
     this.showSettings(model);
     drawWhatIfBanner(tabs, model, inEditor, send);
+    if (model.edit) tabs.append("p").attr("id", "edit-result").attr("class", "note").text(model.edit);
     tabs.append("p").attr("id", "question").attr("title", model.question).text(model.question);
     drawTabs(tabs, context);
     if (model.page) drawPage(context, model.page);

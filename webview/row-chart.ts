@@ -40,7 +40,9 @@ export interface Plot {
 
 function sorted(traces: readonly PanelTrace[], order: Order): PanelTrace[] {
   const key = (trace: PanelTrace): number => (order === "run" ? -trace.index : (trace[order] ?? -Number.MAX_VALUE));
-  return traces.toSorted((a, b) => key(b) - key(a));
+  // An edit stays under its original.
+  const original = ({ index }: PanelTrace): PanelTrace => traces.find((trace) => trace.index === index)!;
+  return traces.toSorted((a, b) => key(original(b)) - key(original(a)));
 }
 
 function rowLabel({ right, reward }: PanelTrace): string {
@@ -72,9 +74,10 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
     .selectAll<SVGGElement, PanelTrace>("g")
     .data(sorted(model.traces, state.order))
     .join("g")
-    .attr("id", ({ number }) => `${spec.id}-${number}`)
+    .attr("id", ({ number, isEdit }) => `${spec.id}-${isEdit ? "edit" : number}`)
     .attr("class", "row")
-    .classed("selected", ({ index }) => index === model.address.trace)
+    .classed("selected", ({ index, isEdit }) => index === model.address.trace && !isEdit)
+    .classed("edit", ({ isEdit }) => isEdit === true)
     .attr("transform", (_, row) => `translate(0, ${row * ROW_HEIGHT})`)
     .attr("role", "button")
     .call(actOn, ({ index }: PanelTrace) => send({ type: "openTrace", trace: index }));
@@ -87,7 +90,7 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
     .attr("height", ROW_HEIGHT);
   const addText = (className: string, at: number, text: (trace: PanelTrace) => string): void =>
     void rows.append("text").attr("class", className).attr("x", at).attr("y", MIDDLE).text(text);
-  addText("number", 3, ({ number }) => `#${number}`);
+  addText("number", 3, ({ number, isEdit }) => (isEdit ? "edit" : `#${number}`));
   addText("reward", 30, rowLabel);
   if (showsChanges) addText("change", plotEnd + 6, ({ change }) => change);
   addText("figure", width - 3, spec.figure);

@@ -6,6 +6,7 @@ import {
   type SettingOverrides,
   type Settings,
 } from "../src/merci/settings";
+import { DEFAULTS } from "../src/inspect/what-if";
 import type { FromPanel, PanelModel } from "../src/views/panel/protocol";
 import { button, checkbox, dropdown } from "./controls";
 import { place, type Box } from "./page";
@@ -113,6 +114,10 @@ export function createWhatIf(parent: Box, send: (message: FromPanel) => void): S
   const more = parent.append<HTMLElement>("details");
   more.append("summary").attr("id", "more-settings").text("More, and the paper's ablations");
   shows.push(...MORE_CONTROLS.map((control) => addControl(more, control, attempt)));
+  const defaults = button("defaults", "Try the defaults", "Set everything to its default. Save then keeps that.", () =>
+    attempt(DEFAULTS),
+  );
+  place(more, defaults);
   return (model) => shows.forEach((show) => show(model));
 }
 
@@ -128,7 +133,9 @@ export function drawWhatIfBanner(
   const changed = traces.filter(({ change }) => change).length;
   banner
     .append("span")
-    .text(`What-if on ${tried.join(", ")}. Rank or bonus changed for ${changed} of this group's ${traces.length}.`);
+    .text(
+      `What-if on ${tried.join(", ")}. It changes ${changed} of this group's ${traces.filter(({ isEdit }) => !isEdit).length} traces.`,
+    );
   place(
     banner,
     button("reset", "Reset", "Go back to the saved settings", () => send({ type: "reset" })),

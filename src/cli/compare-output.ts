@@ -1,5 +1,4 @@
 import { counted, excerpt } from "../common/text";
-import { SIDE_NAMES } from "../compare/cautions";
 import type { Comparison, ListedPair } from "../compare/comparison";
 import { passKey } from "../compare/figures";
 import { both } from "../compare/pairing";
@@ -34,6 +33,7 @@ export function comparisonAsJson(comparison: Comparison): object {
     bonuses_comparable: figures.some(({ needsOneHead, difference }) => needsOneHead && difference),
     runs: both((side) => ({
       name: comparison.names[side],
+      label: comparison.labels[side],
       ...comparison.sizes[side],
       ...byKey(({ values }) => values[side]),
       bonus_quantiles: comparison.bonuses[side],
@@ -48,7 +48,7 @@ export function comparisonAsJson(comparison: Comparison): object {
 }
 
 export function comparisonAsText(comparison: Comparison): string {
-  const { names, sizes, leftOver } = comparison;
+  const { names, labels: sides, sizes, leftOver } = comparison;
   const more = ({ length }: readonly unknown[]): string[] =>
     length > LISTED ? [`and ${length - LISTED} more, which --json lists`] : [];
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
@@ -56,11 +56,11 @@ export function comparisonAsText(comparison: Comparison): string {
     [
       ...both(
         (side) =>
-          `${SIDE_NAMES[side]}: ${excerpt(names[side], 200)}, ${counted(sizes[side].traces, "trace")} in ${counted(sizes[side].groups, "group")}`,
+          `${sides[side]}: ${excerpt(names[side], 200)}, ${counted(sizes[side].traces, "trace")} in ${counted(sizes[side].groups, "group")}`,
       ),
       wording.describePairing(comparison),
     ],
-    aligned([wording.FIGURE_HEADINGS, ...wording.shownFigures(comparison).map(wording.figureCells)]),
+    aligned([wording.figureHeadings(comparison), ...wording.shownFigures(comparison).map(wording.figureCells)]),
     [wording.describeOutcome(comparison), wording.LIMITS],
     ...wording
       .pairLists(comparison)
@@ -70,7 +70,7 @@ export function comparisonAsText(comparison: Comparison): string {
       ]),
     ...leftOver.map((groups, side) => {
       const labels = groups.slice(0, LISTED).map((one) => wording.promptLabel(one, one.question));
-      return groups.length > 0 ? [`Left over in ${SIDE_NAMES[side]}`, ...indented([...labels, ...more(groups)])] : [];
+      return groups.length > 0 ? [`Left over in ${sides[side]}`, ...indented([...labels, ...more(groups)])] : [];
     }),
   ];
   return parts

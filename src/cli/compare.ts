@@ -42,8 +42,8 @@ async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): P
 export function addCompareCommand(program: Command, terminal: Terminal): void {
   const compare = withLayout(program.command("compare"))
     .description("compare two runs on the prompts that they share, or two checkpoints on --prompts")
-    .argument("<A>", "a run or a rollout file or folder; with --prompts, a checkpoint")
-    .argument("<B>", "the same for the other side")
+    .argument("<FIRST>", "a run or a rollout file or folder; with --prompts, a checkpoint")
+    .argument("<SECOND>", "the same for the other side")
     .option("--json", "print one JSON object")
     .option("--step <N>", "compare this step alone", numberWhere(...WHOLE_NUMBER))
     .option("--prompts <FILE>", "sample both checkpoints on these, and score the answers with one head")

@@ -1,4 +1,4 @@
-import { compact, counted, decimal, excerpt, percent } from "../common/text";
+import { compact, counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { derivationOf, stepValue } from "../inspect/derivation";
 import { funnelOf, STAGE_NAMES } from "../inspect/funnel";
 import { isLuckyWinner } from "../inspect/luck";
@@ -45,7 +45,7 @@ export function groupAsText(group: GroupAnalysis, run: Run): string[] {
   const { bonusSpread: spread } = group;
   return [
     "",
-    `${step}${step ? "group" : "Group"} ${excerpt(group.name, 40)}: ${excerpt(questionOf(group.traces[0]!.trace), 80)}`,
+    `${step}${step ? "group" : "Group"} ${shortName(group.name, 40)}: ${excerpt(questionOf(group.traces[0]!.trace), 80)}`,
     row(COLUMNS.map(([heading]) => heading)),
     ...group.traces.map((trace) =>
       row(

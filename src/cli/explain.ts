@@ -120,7 +120,7 @@ export function addExplainCommands(program: Command, terminal: Terminal): void {
         });
       }
       prepareOutput(flags.out, expandInputs(paths, "runs"), flags.force ?? false);
-      await writeReport(runs, settings, flags.out);
+      await writeReport(runs, { settings, saved: settings }, flags.out);
       await print(flags.out);
     },
   );

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { description, version } from "../../package.json";
 import { expectedFailure } from "../common/errors";
+import { naming } from "../common/files";
 import { streamTraces } from "../traces/import";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { addAuditCommand } from "./audit";
@@ -9,7 +10,7 @@ import { addDeviceCommands } from "./devices";
 import { addExplainCommands } from "./explain";
 import { addJobCommands } from "./jobs";
 import { addSampleCommand } from "./sample";
-import { print, Terminal } from "./terminal";
+import { print, STDOUT, Terminal } from "./terminal";
 
 const terminal = new Terminal();
 const program = new Command("merci-lens").description(description).version(version);
@@ -27,14 +28,19 @@ addExplainCommands(program, terminal);
 addCompareCommand(program, terminal);
 addDeviceCommands(program, terminal);
 
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` has all that it wants.
-  if (error.code === "EPIPE") process.exit(0);
-});
-
-program.parseAsync().catch((error: unknown) => {
+function fail(error: unknown): void {
   const sentence = expectedFailure(error);
   if (sentence === null) throw error;
   terminal.say(`error: ${sentence}`);
   process.exitCode = 1;
+}
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` has all that it wants.
+  if (error.code !== "EPIPE") fail(naming(STDOUT, error));
+  process.exit();
 });
+// A job goes on when nobody reads its progress any more.
+process.stderr.on("error", () => {});
+
+program.parseAsync().catch(fail);

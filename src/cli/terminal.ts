@@ -1,4 +1,7 @@
 import { once } from "node:events";
+import { fstatSync, writeFileSync } from "node:fs";
+import { naming } from "../common/files";
+import { asTerminalText } from "../views/escape";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
 
 const LOG_INTERVAL_MS = 5000;
@@ -9,7 +12,7 @@ export class Terminal implements Reporter {
   private last = { stage: "", time: 0 };
 
   progress(progress: Progress): void {
-    const line = describeProgress(progress);
+    const line = asTerminalText(describeProgress(progress));
     if (process.stderr.isTTY) {
       process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
     } else if (progress.stage !== this.last.stage || Date.now() - this.last.time >= LOG_INTERVAL_MS) {
@@ -21,11 +24,20 @@ export class Terminal implements Reporter {
   readonly warn = (message: string): void => this.say(`warning: ${message}`);
 
   say(message: string): void {
-    process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ""}${message}\n`);
+    process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ""}${asTerminalText(message)}\n`);
   }
 }
 
+export const STDOUT = "The standard output";
+
 /** Waits for a slow reader, so that a large result does not pile up in memory. */
 export async function print(line: string): Promise<void> {
-  if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
+  const text = `${asTerminalText(line)}\n`;
+  try {
+    // Node's own stream says nothing when a full disk takes only a part.
+    if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);
+    else if (!process.stdout.write(text)) await once(process.stdout, "drain");
+  } catch (error) {
+    throw naming(STDOUT, error);
+  }
 }

@@ -34,7 +34,7 @@ export function causeOf(error: unknown): string {
 /** The sentence for a failure that the user can mend, or null for a fault of ours. */
 export function expectedFailure(error: unknown): string | null {
   if (error instanceof UserError) return error.message;
-  const { code, path } = (error ?? {}) as NodeJS.ErrnoException;
+  const { code, path } = (error ?? {}) as { code?: string; path?: string };
   const cause = code && SYSTEM_CAUSES[code];
   return cause ? `${path ?? "A file"} ${cause}` : null;
 }

@@ -28,7 +28,7 @@ export function naming(path: string, error: unknown): Error {
   return error instanceof Error && "code" in error ? Object.assign(error, { path }) : (error as Error);
 }
 
-export type Content = string | Iterable<string | Uint8Array>;
+export type Content = string | Iterable<string | Uint8Array> | AsyncIterable<string>;
 
 /** No file is touched until all are written. They then appear in order; one with no content is removed. */
 export async function writeTogether(files: readonly [path: string, content: Content | null][]): Promise<void> {

@@ -9,6 +9,15 @@ export function excerpt(text: string, limit: number): string {
   return characters.length > limit ? `${characters.slice(0, limit - 1).join("")}…` : characters.join("");
 }
 
+/** The same, cut in the middle: names that share a long start differ at their ends. */
+export function shortName(name: string, limit: number): string {
+  const characters = [...excerpt(name, Infinity)];
+  const kept = Math.floor(limit / 3);
+  return (
+    characters.length > limit ? [...characters.slice(0, kept), "…", ...characters.slice(kept + 1 - limit)] : characters
+  ).join("");
+}
+
 /** A fixed number of decimals, or a dash for a value that is unknown. */
 export function decimal(value: number | null | undefined, places = 3): string {
   return value == null ? "–" : value.toFixed(places).replace(/^-(?=[0.]*$)/, "");

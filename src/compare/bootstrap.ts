@@ -1,6 +1,7 @@
 import { quantileSorted, rollup } from "d3-array";
 import { randomLcg } from "d3-random";
-import { sum } from "../merci/statistics";
+import jStat from "jstat";
+import { largestOf, sum } from "../merci/statistics";
 
 const RESAMPLES = 2000;
 const Z = 1.96;
@@ -14,18 +15,29 @@ export interface Difference {
   /** 95%. Null for a single prompt. */
   interval: [low: number, high: number] | null;
   prompts: number;
+  /** For this figure taken alone. */
   within_noise: boolean;
+  /** It is beyond noise even allowing for the number of figures that are compared. */
+  stands_out: boolean;
+}
+
+export interface PairedDifference {
+  prompt: string;
+  difference: number;
 }
 
 /** Student's t over the normal quantile. A plain bootstrap of a few prompts gives intervals that are too narrow. */
 function widening(prompts: number): number {
   const freedom = prompts - 1;
-  const t = freedom === 1 ? 12.71 : Z + 2.372 / freedom + 2.823 / freedom ** 2 + 3.3 / freedom ** 3;
-  return (t / Z) * Math.sqrt(prompts / freedom);
+  return (jStat.studentt.inv(0.975, freedom) / Z) * Math.sqrt(prompts / freedom);
 }
 
 /** The mean of paired differences. Whole prompts are resampled, since one prompt's pairs are not independent. */
-export function meanDifference(pairs: readonly { prompt: string; difference: number }[], seed: number): Difference {
+export function meanDifference(
+  pairs: readonly PairedDifference[],
+  seed: number,
+  largest = Infinity,
+): Omit<Difference, "stands_out"> {
   const byPrompt = rollup(
     pairs,
     (same) => ({ total: sum(same.map(({ difference }) => difference)), count: same.length }),
@@ -47,7 +59,34 @@ export function meanDifference(pairs: readonly { prompt: string; difference: num
     return total / count;
   }).sort((a, b) => a - b);
   const end = (share: number): number => value + widening(prompts) * (quantileSorted(means, share)! - value);
-  const [low, high] = [end(0.025), end(0.975)];
+  const [low, high] = [Math.max(-largest, end(0.025)), Math.min(largest, end(0.975))];
   const differing = clusters.filter(({ total }) => Math.abs(total) > ROUNDING).length;
   return { value, interval: [low, high], prompts, within_noise: differing < FEWEST_DIFFERING || low * high <= 0 };
+}
+
+/**
+ * Which of several figures differ by more than the largest chance difference among them all. Were the runs alike, each
+ * prompt's two sides could be exchanged. Doing so for all figures at once allows for how they move together.
+ */
+export function standingOut(figures: readonly (readonly PairedDifference[])[], seed: number): boolean[] {
+  const prompts = [...new Set(figures.flatMap((pairs) => pairs.map(({ prompt }) => prompt)))];
+  const totals = figures.map((pairs) => {
+    const byPrompt = rollup(
+      pairs,
+      (same) => sum(same.map(({ difference }) => difference)),
+      ({ prompt }) => prompt,
+    );
+    const own = prompts.map((prompt) => byPrompt.get(prompt) ?? 0);
+    const length = Math.sqrt(sum(own.map((total) => total * total)));
+    return own.map((total) => (length > ROUNDING ? total / length : 0));
+  });
+  const random = randomLcg(seed);
+  const byChance = Array.from({ length: RESAMPLES }, () => {
+    const signs = prompts.map(() => (random() < 0.5 ? -1 : 1));
+    return largestOf(totals.map((own) => Math.abs(own.reduce((total, value, at) => total + value * signs[at]!, 0))));
+  });
+  return totals.map((own) => {
+    const observed = Math.abs(sum(own)) - ROUNDING;
+    return byChance.filter((largest) => largest >= observed).length <= 0.05 * RESAMPLES;
+  });
 }

@@ -2,14 +2,12 @@ import { counted, excerpt, percent } from "../common/text";
 import { distinct, sum } from "../merci/statistics";
 import { both, type Both, type Pair, type Pairing } from "./pairing";
 
-export const SIDE_NAMES: Both<string> = ["A", "B"];
-
 /** These differ between two checkpoints' samples as a matter of course. */
 const MAY_DIFFER = ["policy", "seed", "server", "device", "precision"];
 const EXPOSURE_GAP = 0.1;
 
 export interface Caution {
-  kind: "heads" | "unscored" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
+  kind: "heads" | "unscored" | "held-out" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
   text: string;
 }
 
@@ -26,8 +24,8 @@ export function hasOneHead(pairs: readonly Pair[]): boolean {
     );
 }
 
-function onHeads(pairs: readonly Pair[]): Caution[] {
-  const unscored = SIDE_NAMES.filter((_, side) => !pairs.some(({ sides }) => isScored(sides[side]!)));
+function onHeads(pairs: readonly Pair[], labels: Both<string>): Caution[] {
+  const unscored = labels.filter((_, side) => !pairs.some(({ sides }) => isScored(sides[side]!)));
   if (unscored.length > 0) {
     const text = `${unscored.length > 1 ? "Neither run is" : `${unscored[0]} is not`} scored, so bonuses are not compared.`;
     return [{ kind: "unscored", text }];
@@ -37,17 +35,27 @@ function onHeads(pairs: readonly Pair[]): Caution[] {
   return [{ kind: "heads", text }];
 }
 
-function onExposure(pairs: readonly Pair[]): Caution[] {
+function onExposure(pairs: readonly Pair[], labels: Both<string>): Caution[] {
   const [a, b] = both(
     (side) =>
-      sum(pairs.map(({ sides }) => sides[side].fittedOn)) / sum(pairs.map(({ sides }) => sides[side].traces.length)),
+      sum(pairs.map(({ sides }) => sides[side].fittedOn)) /
+      sum(pairs.map(({ sides }) => sides[side].traces.length - sides[side].heldOut)),
   );
-  if (Math.abs(a - b) < EXPOSURE_GAP || onHeads(pairs).length > 0) return [];
-  const [more, less] = a > b ? ["A", "B"] : ["B", "A"];
+  if (Math.abs(a - b) < EXPOSURE_GAP || onHeads(pairs, labels).length > 0) return [];
+  const [more, less] = a > b ? labels : labels.toReversed();
   const text =
-    `The head has counted ${percent(a)} of A's traces word for word, and ${percent(b)} of B's. If it was fitted on ` +
+    `The head has counted ${percent(a)} of the traces of ${labels[0]} word for word, and ${percent(b)} of those of ${labels[1]}. If it was fitted on ` +
     `${more}, that makes ${less} look more novel than it is. If not, ${more} repeats itself more.`;
   return [{ kind: "exposure", text }];
+}
+
+function onHeldOut(pairs: readonly Pair[]): Caution[] {
+  const groups = pairs.flatMap(({ sides }) => sides);
+  const [heldOut, all] = [sum(groups.map((group) => group.heldOut)), sum(groups.map(({ traces }) => traces.length))];
+  const text =
+    `Bonuses and lengths in tokens are of ${(all - heldOut).toLocaleString("en")} of the ${counted(all, "trace")}, because the head was ` +
+    "fitted on the others. Rewards and the other figures are of all of them.";
+  return heldOut > 0 ? [{ kind: "held-out", text }] : [];
 }
 
 function onSampling(pairs: readonly Pair[]): Caution[] {
@@ -73,14 +81,14 @@ function onGroupSizes(pairs: readonly Pair[]): Caution[] {
   return [{ kind: "group-size", text }];
 }
 
-function onPairing({ pairs, wrappers, byName }: Pairing): Caution[] {
+function onPairing({ pairs, wrappers, byName }: Pairing, labels: Both<string>): Caution[] {
   const wrapping = wrappers?.map(({ before, after }) => `“${excerpt(before, 60)} … ${excerpt(after, 60)}”`);
   const acrossSteps = pairs.filter(({ sides: [a, b] }) => a.step !== null && b.step !== null && a.step !== b.step);
   const cautions: [boolean, Caution["kind"], string][] = [
     [
       wrapping !== undefined,
       "pairing",
-      `Prompts match only inside different wording: ${wrapping?.join(" in A, and ")} in B. Check that the task is the same.`,
+      `Prompts match only inside different wording: ${wrapping?.join(` in ${labels[0]}, and `)} in ${labels[1]}. Check that the task is the same.`,
     ],
     [byName, "pairing", "Groups with no prompt are paired by their names."],
     [
@@ -93,8 +101,10 @@ function onPairing({ pairs, wrappers, byName }: Pairing): Caution[] {
 }
 
 /** What a reader must know before believing a difference. */
-export function cautionsOn(pairing: Pairing): Caution[] {
+export function cautionsOn(pairing: Pairing, labels: Both<string>): Caution[] {
   const { pairs } = pairing;
   if (pairs.length === 0) return [];
-  return [onHeads, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs)).concat(onPairing(pairing));
+  return [onHeads, onHeldOut, onExposure, onSampling, onGroupSizes]
+    .flatMap((on) => on(pairs, labels))
+    .concat(onPairing(pairing, labels));
 }

@@ -1,14 +1,15 @@
 import { group, quantileSorted } from "d3-array";
 import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
-import { meanDifference, type Difference } from "./bootstrap";
+import { meanDifference, standingOut, type Difference } from "./bootstrap";
 import { cautionsOn, hasOneHead, type Caution } from "./cautions";
 import type { GroupDigest, RunDigest } from "./digest";
 import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
+import { labelsOf } from "./labels";
 import { both, pairGroups, sharedSteps, type Both, type Pair } from "./pairing";
 
 const MOVERS = 10;
 
-export interface ComparedFigure extends Omit<Figure, "of"> {
+export interface ComparedFigure extends Omit<Figure, "of" | "span"> {
   /** Means over the pairs in which both runs have the figure; where there is none, over each run's own. */
   values: Both<number | null>;
   difference: Difference | null;
@@ -38,6 +39,8 @@ export interface Curve extends Pick<Figure, "key" | "title" | "needsOneHead"> {
 
 export interface Comparison {
   names: Both<string>;
+  /** Short names that tell the two apart. */
+  labels: Both<string>;
   sizes: Both<{ groups: number; traces: number }>;
   /** The one step that is compared, if any, and those that could be. */
   step: number | null;
@@ -60,21 +63,32 @@ export interface CompareOptions {
   seed?: number | undefined;
 }
 
-function compareFigure(
-  { of, ...figure }: Figure,
+function compareFigures(
+  figures: readonly Figure[],
   pairs: readonly Pair[],
   oneHead: boolean,
   seed: number,
-): ComparedFigure {
-  const all = pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, values: [of(a, b), of(b, a)] }));
-  const whole = all.filter(({ values }) => !values.includes(null));
-  const differences = whole.map(({ prompt, values }) => ({ prompt, difference: values[1]! - values[0]! }));
-  return {
-    ...figure,
-    onlyIn: whole.length > 0 && whole.length < pairs.length ? whole.length : null,
-    values: both((side) => meanOfKnown((whole.length > 0 ? whole : all).map(({ values }) => values[side] ?? null))),
-    difference: whole.length > 0 && (oneHead || !figure.needsOneHead) ? meanDifference(differences, seed) : null,
-  };
+): ComparedFigure[] {
+  const paired = figures.map(({ of, span, ...figure }) => {
+    const all = pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, values: [of(a, b), of(b, a)] }));
+    const whole = all.filter(({ values }) => !values.includes(null));
+    const comparable = oneHead || !figure.needsOneHead ? whole : [];
+    const differences = comparable.map(({ prompt, values }) => ({ prompt, difference: values[1]! - values[0]! }));
+    return { figure, all, whole, differences, largest: span?.(pairs.flatMap(({ sides }) => sides)) };
+  });
+  const standsOut = standingOut(
+    paired.map(({ differences }) => differences),
+    seed,
+  );
+  return paired.map(({ figure, all, whole, differences, largest }, at) => {
+    const difference = differences.length > 0 ? meanDifference(differences, seed, largest) : null;
+    return {
+      ...figure,
+      onlyIn: whole.length > 0 && whole.length < pairs.length ? whole.length : null,
+      values: both((side) => meanOfKnown((whole.length > 0 ? whole : all).map(({ values }) => values[side] ?? null))),
+      difference: difference && { ...difference, stands_out: standsOut[at]! && !difference.within_noise },
+    };
+  });
 }
 
 function spreadOf(groups: readonly GroupDigest[], right: boolean): BonusSpread | null {
@@ -83,20 +97,20 @@ function spreadOf(groups: readonly GroupDigest[], right: boolean): BonusSpread |
   return sorted.length > 0 ? { traces: sorted.length, quantiles } : null;
 }
 
-const labelsOf = ({ traces }: GroupDigest): boolean[] => known(traces.map(({ right }) => right));
+const verdictsOf = ({ traces }: GroupDigest): boolean[] => known(traces.map(({ right }) => right));
 
 function listed({ sides }: Pair, traceOf: (group: GroupDigest) => number): ListedPair {
   return {
     question: sides[0].question,
     groups: both((side) => ({ name: sides[side].name, step: sides[side].step })),
-    solved: both((side) => [labelsOf(sides[side]).filter(Boolean).length, labelsOf(sides[side]).length]),
+    solved: both((side) => [verdictsOf(sides[side]).filter(Boolean).length, verdictsOf(sides[side]).length]),
     bonus: both((side) => meanOfKnown(bonusesOf(sides[side]))),
     traces: both((side) => traceOf(sides[side])),
   };
 }
 
 function solvedOnlyBy(pairs: readonly Pair[], side: 0 | 1): ListedPair[] {
-  const fails = (one: GroupDigest): boolean => one.bestRight === null && labelsOf(one).length > 0;
+  const fails = (one: GroupDigest): boolean => one.bestRight === null && verdictsOf(one).length > 0;
   return pairs
     .filter(({ sides }) => sides[side].bestRight !== null && fails(sides[1 - side]!))
     .map((pair) => listed(pair, ({ bestRight, mostNovel }) => bestRight ?? mostNovel))
@@ -134,11 +148,13 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
   const pairing = pairGroups(groups, step);
   const { pairs, leftOver } = pairing;
   const oneHead = hasOneHead(pairs);
-  const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => labelsOf(one).length)));
+  const labels = labelsOf(both((side) => runs[side].source));
+  const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => verdictsOf(one).length)));
   const ks = kValues(mostCommon(labelled.filter(Boolean)));
   const pairedOn = (side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
   return {
     names: both((side) => runs[side].name),
+    labels,
     sizes: both((side) => ({
       groups: groups[side].length,
       traces: sum(groups[side].map(({ traces }) => traces.length)),
@@ -149,9 +165,9 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     prompts: new Set(pairs.map(({ prompt }) => prompt)).size,
     leftOver: both((side) => leftOver[side].map(({ name, step, question }) => ({ name, step, question }))),
     oneHead,
-    cautions: cautionsOn(pairing),
+    cautions: cautionsOn(pairing, labels),
     ks,
-    figures: figuresFor(ks).map((figure) => compareFigure(figure, pairs, oneHead, seed)),
+    figures: compareFigures(figuresFor(ks), pairs, oneHead, seed),
     bonuses: both((side) => ({ right: spreadOf(pairedOn(side), true), wrong: spreadOf(pairedOn(side), false) })),
     solvedOnlyBy: both((side) => solvedOnlyBy(pairs, side)),
     noveltyMoved: oneHead ? noveltyMoved(pairs) : [],

@@ -1,4 +1,4 @@
-import { greatest } from "d3-array";
+import { extent, greatest } from "d3-array";
 import { excerpt } from "../common/text";
 import { markNoise, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
@@ -8,7 +8,7 @@ import { perGroup } from "../runs/per-group";
 import type { Run } from "../runs/run";
 import { promptTextOf } from "../traces/trace";
 import { answerCounts, overlapOf } from "./diversity";
-import { coreOf } from "./prompts";
+import { coreOf } from "../traces/question";
 
 /** Words, digits and signs: the same cut for both runs, whatever their tokenizers, and for unscored ones too. */
 const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
@@ -22,6 +22,8 @@ export interface GroupDigest {
   question: string;
   traces: { right: boolean | null; bonus: number | null }[];
   reward: number | null;
+  rewardRange: number[];
+  heldOut: number;
   equalRewards: boolean | null;
   tokens: number | null;
   characters: number;
@@ -41,6 +43,8 @@ export interface GroupDigest {
 
 export interface RunDigest {
   name: string;
+  /** Where it came from, as a path or a checkpoint's name. */
+  source: string;
   groups: GroupDigest[];
 }
 
@@ -64,17 +68,20 @@ export const digestOf = perGroup((group, settings: Settings): GroupDigest => {
   const pieces = responses.map((response): string[] => response.match(PIECE) ?? []);
   const rewards = known(traces.map(({ reward }) => reward));
   const mostNovel = (among: TraceAnalysis[]): number | null =>
-    greatest(among, ({ scored }) => scored?.bonus ?? 0)?.index ?? null;
+    greatest(among, ({ scored }) => scored?.bonus ?? -1)?.index ?? null;
+  const offered = lines.filter(({ merci }) => !merci?.held_out);
   const core = coreOf(lines[0]!);
   return {
     ...{ index, name, step, core },
     question: excerpt(core.slice(0, 1000), 160),
     traces: traces.map(({ right, scored }) => ({ right, bonus: scored?.bonus ?? null })),
     reward: meanOfKnown(rewards),
+    rewardRange: known(extent(rewards)),
+    heldOut: lines.length - offered.length,
     equalRewards: rewards.length > 1 ? allEqual(rewards) : null,
     // The longest traces are the likeliest to be unscored, so a mean of the rest would be too low.
-    tokens: lines.every((line) => line.tokens ?? line.response_ids)
-      ? meanOfKnown(lines.map((line) => (line.tokens ?? line.response_ids)!.length))
+    tokens: offered.every((line) => line.tokens ?? line.response_ids)
+      ? meanOfKnown(offered.map((line) => (line.tokens ?? line.response_ids)!.length))
       : null,
     characters: sum(responses.map(({ length }) => length)) / traces.length,
     noiseShare: sum(pieces.map((one, at) => noiseShareOf(one, promptTextOf(lines[at]!), settings))) / traces.length,
@@ -89,6 +96,10 @@ export const digestOf = perGroup((group, settings: Settings): GroupDigest => {
   };
 });
 
+export function sourceOf(run: Run): string {
+  return (run.groups[0] && run.load(run.groups[0]).traces[0]!.trace.merci?.side) ?? run.source ?? run.name;
+}
+
 export function digestRun(run: Run, settings: Settings): RunDigest {
-  return { name: run.name, groups: run.groups.map((group) => digestOf(run, group, settings)) };
+  return { name: run.name, source: sourceOf(run), groups: run.groups.map((group) => digestOf(run, group, settings)) };
 }

@@ -1,17 +1,15 @@
 import { rollup } from "d3-array";
 import { meanOfKnown, sum } from "../merci/statistics";
-import { finalAnswer } from "../graders/final-answer";
+import { answerOf } from "../graders/answer";
 import { normalise } from "../graders/notation";
-import { finalQuery } from "../graders/sql-answer";
 
 const GRAM = 4;
 /** The number of pairs grows with the square of this. */
 const COMPARED = 16;
 
-function answerOf(response: string, preset: string): string | null {
-  if (preset === "sql") return finalQuery(response)?.replace(/\s+/g, " ").toLowerCase() ?? null;
-  const answer = finalAnswer(response);
-  return answer === null ? null : normalise(answer);
+function plainAnswerOf(response: string, preset: string): string | null {
+  const answer = answerOf(response, preset);
+  return answer && (preset === "sql" ? answer.replace(/\s+/g, " ").toLowerCase() : normalise(answer));
 }
 
 /** How often each final answer was given. Giving none counts as one answer. Empty where no response has any. */
@@ -19,7 +17,7 @@ export function answerCounts(responses: readonly string[], preset: string): numb
   const counts = rollup(
     responses,
     (same) => same.length,
-    (response) => answerOf(response, preset),
+    (response) => plainAnswerOf(response, preset),
   );
   return counts.size === 1 && counts.has(null) ? [] : [...counts.values()];
 }

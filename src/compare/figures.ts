@@ -1,5 +1,6 @@
+import { extent } from "d3-array";
 import { passAtK } from "../merci/correctness";
-import { meanOfKnown, sum } from "../merci/statistics";
+import { largestOf, meanOfKnown, sum } from "../merci/statistics";
 import type { GroupDigest } from "./digest";
 import { distinctAmong } from "./diversity";
 
@@ -8,6 +9,8 @@ export interface Figure {
   key: string;
   title: string;
   places: number;
+  /** The most that two groups can differ by, where that is bounded. */
+  span?: (groups: readonly GroupDigest[]) => number;
   /** Its differences mean something only under one backbone and head. */
   needsOneHead?: true;
   /** `other` is the group that it is compared with. */
@@ -30,12 +33,20 @@ export function kValues(groupSize: number): number[] {
 
 export const passKey = (k: number): string => `pass@${k}`;
 
+const SHARE = (): number => 1;
+
+function spanOfRewards(groups: readonly GroupDigest[]): number {
+  const [low = 0, high = 0] = extent(groups.flatMap(({ rewardRange }) => rewardRange));
+  return high - low;
+}
+
 export function figuresFor(ks: readonly number[]): Figure[] {
   return [
-    { key: "mean_reward", title: "Mean reward", places: 3, of: ({ reward }) => reward },
+    { key: "mean_reward", title: "Mean reward", places: 3, span: spanOfRewards, of: ({ reward }) => reward },
     ...ks.map((k): Figure => ({
       key: passKey(k),
       title: passKey(k),
+      span: SHARE,
       places: 3,
       of: ({ traces }) => passAtK([traces.map(({ right }) => right)], k),
     })),
@@ -44,21 +55,29 @@ export function figuresFor(ks: readonly number[]): Figure[] {
     bonus("bonus_wrong", "Bonus, wrong traces", false),
     { key: "tokens", title: "Length in tokens", places: 1, of: ({ tokens }) => tokens },
     { key: "characters", title: "Length in characters", places: 1, of: ({ characters }) => characters },
-    { key: "noise_share", title: "Noise share of the text", places: 3, of: ({ noiseShare }) => noiseShare },
+    {
+      key: "noise_share",
+      title: "Noise share of the text",
+      places: 3,
+      span: SHARE,
+      of: ({ noiseShare }) => noiseShare,
+    },
     {
       key: "distinct_answers",
       title: "Distinct answers in a group",
       places: 2,
+      span: (groups) => largestOf(groups.map(({ traces }) => traces.length)) - 1,
       of: ({ answers }, other) => {
         const drawn = Math.min(sum(answers), other.traces.length);
         return drawn > 1 ? distinctAmong(answers, drawn) : null;
       },
     },
-    { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, of: ({ overlap }) => overlap },
+    { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, span: SHARE, of: ({ overlap }) => overlap },
     { key: "entropy", title: "Entropy per token", places: 3, of: ({ entropy }) => entropy },
     {
       key: "no_variance_share",
       title: "Groups with equal rewards",
+      span: SHARE,
       places: 3,
       of: ({ equalRewards }) => (equalRewards === null ? null : Number(equalRewards)),
     },

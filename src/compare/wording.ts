@@ -1,22 +1,21 @@
 import { counted, decimal, excerpt, signed } from "../common/text";
 import { known } from "../merci/statistics";
 import { groupTitle } from "../runs/notes";
-import { SIDE_NAMES } from "./cautions";
 import type { ComparedFigure, Comparison, ListedPair } from "./comparison";
 
 // A comparison in words, for the terminal and the page alike.
 
-export const FIGURE_HEADINGS = ["", "A", "B", "B − A", "95% interval", ""];
+export const figureHeadings = ({ labels }: Comparison): string[] => ["", ...labels, "Change", "95% interval", ""];
 
 export const LIMITS =
-  "Intervals are a paired bootstrap over prompts. They do not cover what another training seed would do, and among " +
-  "20 figures about one leaves the noise by chance. A head that was fitted on one side makes the other look novel.";
+  "Intervals are a paired bootstrap over prompts. Each is for one figure alone, so among many some leave 0 by chance; the summary names only " +
+  "differences that stand out after allowing for that. Neither covers what another training seed would do. A head that was fitted on one side makes the other look novel.";
 
 export const NO_PAIRS =
   "No group of one run has the prompt of a group of the other, so nothing can be paired. Sample both on the same prompts.";
 
-export function describePairing({ pairs, prompts, leftOver, step }: Comparison): string {
-  const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} of ${SIDE_NAMES[side]}'s`] : []));
+export function describePairing({ pairs, prompts, leftOver, step, labels }: Comparison): string {
+  const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} in ${labels[side]}`] : []));
   return (
     `${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
     `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Left over: ${left.join(", and ")}` : "None is left over"}.`
@@ -26,12 +25,13 @@ export function describePairing({ pairs, prompts, leftOver, step }: Comparison):
 export const shownFigures = ({ figures }: Comparison): ComparedFigure[] =>
   figures.filter(({ values }) => known(values).length > 0);
 
-export const isBeyondNoise = ({ difference }: ComparedFigure): boolean => difference?.within_noise === false;
+export const isBeyondNoise = ({ difference }: ComparedFigure): boolean => difference?.stands_out === true;
 
 function verdictOn({ difference, values, needsOneHead }: ComparedFigure): string {
   if (!difference) return needsOneHead && !values.includes(null) ? "not comparable" : "";
   if (difference.value === 0 && !difference.interval?.some(Boolean)) return "no difference";
-  if (!difference.within_noise) return difference.value > 0 ? "higher in B" : "lower in B";
+  if (!difference.within_noise)
+    return `${difference.value > 0 ? "higher" : "lower"}${difference.stands_out ? "" : ", maybe by chance"}`;
   const [low, high] = difference.interval ?? [1, 1];
   return low * high > 0 ? "too few prompts to tell" : "within noise";
 }
@@ -57,10 +57,14 @@ export function describeOutcome(comparison: Comparison): string {
   if (compared.every((figure) => verdictOn(figure) === "no difference")) return "The runs show no difference.";
   const list = (sign: number, word: string): string[] => {
     const moved = compared.filter((figure) => isBeyondNoise(figure) && sign * figure.difference!.value > 0);
-    return moved.length > 0 ? [`${word} in B: ${moved.map(({ title }) => title.toLowerCase()).join("; ")}.`] : [];
+    return moved.length > 0
+      ? [
+          `${word} in ${comparison.labels[1]} than in ${comparison.labels[0]}: ${moved.map(({ title }) => title.toLowerCase()).join("; ")}.`,
+        ]
+      : [];
   };
   const moved = [...list(1, "Higher"), ...list(-1, "Lower")];
-  if (moved.length === 0) return "Every difference is within noise.";
+  if (moved.length === 0) return "Every difference is within noise, allowing for the number of figures.";
   return [...moved, ...(compared.every(isBeyondNoise) ? [] : ["The other differences are within noise."])].join(" ");
 }
 
@@ -76,19 +80,19 @@ export interface PairList {
   cells: (pair: ListedPair) => string[];
 }
 
-export function pairLists({ solvedOnlyBy, noveltyMoved }: Comparison): PairList[] {
+export function pairLists({ solvedOnlyBy, noveltyMoved, labels }: Comparison): PairList[] {
   const label = ({ groups, question }: ListedPair): string => promptLabel(groups[0], question);
   const solved = solvedOnlyBy.map((pairs, side): PairList => ({
-    id: `solved-by-${SIDE_NAMES[side]}`,
-    title: `Solved only by ${SIDE_NAMES[side]} (${pairs.length})`,
-    headings: ["Prompt", "Right in A", "Right in B"],
+    id: `solved-by-${side}`,
+    title: `Solved only by ${labels[side]} (${pairs.length})`,
+    headings: ["Prompt", ...labels.map((one) => `Right in ${one}`)],
     pairs,
     cells: (pair) => [label(pair), ...pair.solved.map(([right, of]) => `${right} of ${of}`)],
   }));
   const moved: PairList = {
     id: "novelty-moved",
     title: "Where the mean bonus moved most",
-    headings: ["Prompt", "A", "B", "B − A"],
+    headings: ["Prompt", ...labels, "Change"],
     pairs: noveltyMoved,
     cells: (pair) => [label(pair), ...pair.bonus.map((one) => decimal(one)), signed(pair.bonus[1]! - pair.bonus[0]!)],
   };

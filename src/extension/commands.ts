@@ -3,7 +3,6 @@ import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import type { Both } from "../compare/pairing";
 import { STAGE_NAMES, STAGES, type Stage } from "../inspect/funnel";
-import { WHOLE_TABLE } from "../inspect/table";
 import { runName } from "../runs/run";
 import { COLOURINGS, colouringsFor } from "../views/display";
 import { asLabelText } from "../views/escape";
@@ -15,6 +14,7 @@ import type { SeenBeforeFinder } from "./panels/seen-before";
 import { pick, pickRollouts } from "./pickers";
 import { openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
+import { addressOf } from "./trace/documents";
 import type { Viewpoint } from "./viewpoint";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
 import { addCuda, checkDevices } from "./workflows/devices";
@@ -61,6 +61,8 @@ async function openWalkthrough(): Promise<void> {
   await open();
   await delay(WALKTHROUGH_WAIT_MS);
   await open();
+  // Otherwise it is a preview, which the first trace replaces.
+  await vscode.commands.executeCommand("workbench.action.keepEditor");
 }
 
 /** The ids are part of the public contract. */
@@ -79,7 +81,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     ),
     "merciLens.changeReading": onFiles(async (_, files) => {
       const paths = await pickRollouts("Which rollouts should be read another way?", files);
+      const others = parts.runs.keys.filter((run) => run !== runKeyOf(paths));
+      const readings = (): string[] => others.map((run) => JSON.stringify(layouts.of(pathsOf(run))));
+      const before = readings();
       await layouts.change(paths);
+      const after = readings();
+      for (const run of others.filter((_, at) => before[at] !== after[at])) await parts.runs.open(run);
       await navigator.openRun(runKeyOf(paths));
     }),
     // The side bar passes no row while it is being refreshed.
@@ -119,7 +126,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       viewpoint.show({
         colourBy: await pick(
           "Colour tokens by",
-          "Log-probability and entropy need a run scored with --policy",
+          "Log-probability and entropy are offered where the run has them, as a comparison's runs do",
           options,
         ),
       });
@@ -127,10 +134,13 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.showFilters": () => panel.show("filters"),
     "merciLens.showFindings": () => panel.show("findings"),
     "merciLens.resetWhatIf": () => viewpoint.reset(),
-    "merciLens.editTrace": async () => editTrace(parts, await navigator.subject()),
+    "merciLens.editTrace": async (clicked: unknown) => {
+      const address = clicked instanceof vscode.Uri ? addressOf(clicked) : undefined;
+      return editTrace(parts, await (address ? parts.runs.locate(address) : navigator.subject()));
+    },
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
     "merciLens.exportReport": async () => exporter.report([await openRun()]),
-    "merciLens.exportTable": async () => exporter.table(await openRun(), WHOLE_TABLE),
+    "merciLens.exportTable": async () => exporter.table(await openRun(), panel.query),
   };
 }
 

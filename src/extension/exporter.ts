@@ -1,12 +1,15 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { prepareOutput, writeAtomically } from "../common/files";
+import { isFolder, prepareOutput, writeAtomically } from "../common/files";
 import { writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
+import { listFolder } from "../traces/folders";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath, stemOf } from "./pickers";
 import type { Viewpoint } from "./viewpoint";
+
+const filesIn = (path: string): string[] => (isFolder(path) ? listFolder(path, "runs", () => {}) : [path]);
 
 export const stemOfRun = (run: string): string => stemOf(pathsOf(run)[0]!);
 
@@ -22,7 +25,7 @@ export class Exporter {
   report(runs: readonly string[]): Promise<void> {
     return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, async (out) => {
       const reported = await Promise.all(runs.map(async (run) => (await this.runs.get(run)).ask("report", null)));
-      await writeReport(reported, this.viewpoint.lens.settings, out);
+      await writeReport(reported, this.viewpoint.lens, out);
     });
   }
 
@@ -40,7 +43,7 @@ export class Exporter {
 
   private async save(name: string, write: (out: string) => Promise<void>): Promise<void> {
     const out = await pickSavePath(name);
-    prepareOutput(out, this.runs.keys.flatMap(pathsOf), true);
+    prepareOutput(out, this.runs.keys.flatMap(pathsOf).flatMap(filesIn), true);
     await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Saving" }, () => write(out));
     this.messages.inform(`Saved ${basename(out)}.`);
   }

@@ -18,6 +18,21 @@ const QUESTIONS: [fields: FieldName[], what: string][] = [
   [["step"], "the training step"],
 ];
 
+const PROMPT_FIELDS = {
+  question: "the question alone, which is then put into the chat template",
+  messages: "a list of chat messages",
+  prompt: "exactly the text that the model was given, template and all",
+};
+
+function pickPromptField(): Promise<string> {
+  const options = Object.entries(PROMPT_FIELDS).map(([label, description]) => ({
+    label,
+    description,
+    choose: () => label,
+  }));
+  return pick("What does that field hold?", "A state depends on all the text before it.", options);
+}
+
 export async function pickFields(path: string, suggestions: Suggestions): Promise<Fields> {
   const chosen: Fields = {};
   for (const [fields, what] of QUESTIONS) {
@@ -33,7 +48,10 @@ export async function pickFields(path: string, suggestions: Suggestions): Promis
       }));
     if (options.length === 0 && !["response", "messages", "reward"].includes(fields[0]!)) continue;
     const title = `Which field of ${basename(path)} is ${what}?`;
-    const typed = async (): Promise<Fields> => ({ [fields.at(-1)!]: await askForText(title, "a.b[].c") });
+    const typed = async (): Promise<Fields> => {
+      const found = await askForText(title, "a.b[].c");
+      return { [fields.length > 1 ? await pickPromptField() : fields[0]!]: found };
+    };
     const others: Option<Fields>[] = [
       { label: "$(edit) Another path…", choose: typed },
       ...(isNeeded ? [] : [{ label: "$(circle-slash) None", choose: () => ({}) }]),
@@ -43,18 +61,17 @@ export async function pickFields(path: string, suggestions: Suggestions): Promis
   return chosen;
 }
 
-/** The choices as the flags that make them, since the messages of an import name those. */
-export function asFlags({ fields = {}, rewardWeights, filter, format }: LayoutOptions): string {
+export function describeLayout({ fields = {}, rewardWeights, filter, format }: LayoutOptions): string {
   const pairs = (values: object): string[] => Object.entries(values).map(([name, value]) => `${name}=${value}`);
   const weights = rewardWeights && (Array.isArray(rewardWeights) ? rewardWeights : pairs(rewardWeights));
   return [
-    ...pairs(fields).map((pair) => `--field ${pair}`),
-    weights && `--reward-weights ${weights.join(",")}`,
-    filter && `--eval-filter ${filter}`,
-    format && `--format ${format}`,
+    ...pairs(fields).map((pair) => `the field ${pair}`),
+    weights && `the reward weights ${weights.join(",")}`,
+    filter && `the lm-eval filter ${filter}`,
+    format && `the format ${format}`,
   ]
     .filter(Boolean)
-    .join(" ");
+    .join(", ");
 }
 
 function pickName(title: string, names: readonly string[]): Promise<string> {
@@ -72,20 +89,23 @@ export function pickChange(
   likelyFields: () => Promise<Fields>,
 ): Promise<LayoutOptions> {
   const oneField = async (): Promise<LayoutOptions> => {
-    const name = await pickName("Which field?", FIELD_NAMES);
-    return { fields: { ...now.fields, [name]: await askForText(`Where is the ${name}?`, "a.b[].c") } };
+    const chosen = await pickName("Which field?", FIELD_NAMES);
+    const name = chosen === "prompt" ? await pickPromptField() : chosen;
+    // The prompt's three fields are one choice.
+    const others = Object.entries(now.fields ?? {}).filter(
+      ([other]) => !(other in PROMPT_FIELDS && name in PROMPT_FIELDS),
+    );
+    return { fields: { ...Object.fromEntries(others), [name]: await askForText(`Where is the ${name}?`, "a.b[].c") } };
   };
-  const changes: [label: string, flag: string, ask: () => Promise<LayoutOptions>][] = [
+  const changes: [label: string, ask: () => Promise<LayoutOptions>][] = [
     [
       "Weigh the reward's components…",
-      "--reward-weights",
       async () => ({ rewardWeights: await askForValue("The trainer's reward weights", WEIGHTS_FORM, weightsIn) }),
     ],
-    ["Choose among the likely fields…", "--field", async () => ({ fields: await likelyFields(), format: undefined })],
-    ["Say where one field is…", "--field", oneField],
+    ["Choose among the likely fields…", async () => ({ fields: await likelyFields(), format: undefined })],
+    ["Say where one field is…", oneField],
     [
       "Name the format…",
-      "--format",
       async () => ({
         format: await pickName(
           "Which format?",
@@ -95,15 +115,13 @@ export function pickChange(
     ],
     [
       "Take the rewards of another lm-eval filter…",
-      "--eval-filter",
       async () => ({ filter: await askForText("Which filter?", "flexible-extract") }),
     ],
   ];
-  const chosen = asFlags(now);
+  const chosen = describeLayout(now);
   return pick<LayoutOptions>(`How should ${basename(path)} be read?`, chosen || "It is recognised from its content.", [
-    ...changes.map(([label, description, ask]) => ({
+    ...changes.map(([label, ask]) => ({
       label,
-      description,
       choose: async () => ({ ...now, ...(await ask()) }),
     })),
     ...(chosen ? [{ label: "Forget these choices", choose: () => ({}) }] : []),

@@ -2,13 +2,19 @@ import type * as vscode from "vscode";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { suggestFieldsApart } from "../reader/client";
-import { NEEDS_FIELDS } from "../traces/import";
+import { NEEDS_FIELDS, type Suggestions } from "../traces/import";
 import type { LayoutOptions } from "../traces/layout";
 import { pickChange, pickFields, type Fields } from "./layout-pickers";
 
 interface Tables {
-  "layouts.byFile": LayoutOptions;
-  "fields.byShape": Fields;
+  /** A file with a `shape` takes its fields from that, so that one correction mends all such files. */
+  "layouts.byFile": LayoutOptions & { shape?: string | undefined };
+  "fields.byShape": Fields | undefined;
+}
+
+function shapeOf(suggestions: Suggestions): string {
+  const found = Object.values(suggestions).flatMap((all) => all.map((one) => one.path));
+  return fingerprint(JSON.stringify([...new Set(found)].sort()));
 }
 
 /** How the user wants each file read. The fields of a layout that we do not know are asked for once for each shape of file. */
@@ -16,40 +22,46 @@ export class Layouts {
   constructor(private readonly state: vscode.Memento) {}
 
   of([first]: readonly string[]): LayoutOptions {
-    return this.recall("layouts.byFile", first!) ?? {};
+    const { shape, ...layout } = this.recall("layouts.byFile", first!) ?? {};
+    return shape === undefined ? layout : { ...layout, fields: this.recall("fields.byShape", shape) };
   }
 
   /** Tries something that reads these files, and again once their fields are known. */
   async asking<Result>(paths: readonly string[], attempt: (layout: LayoutOptions) => Promise<Result>): Promise<Result> {
-    const tried = this.of(paths);
+    const [first, tried] = [paths[0]!, this.of(paths)];
     try {
       return await attempt(tried);
     } catch (error) {
       // Asking for fields would hide why the format that the user named does not fit.
       if (!(error instanceof UserError && error.kind === NEEDS_FIELDS) || tried.format) throw error;
-      const fields = await this.fieldsOf(paths[0]!, { mayRecall: tried.fields === undefined, otherwise: error });
-      await this.remember("layouts.byFile", paths[0]!, { ...tried, fields });
+      const suggestions = await suggestFieldsApart(first);
+      if (!suggestions.response) throw error;
+      const shape = shapeOf(suggestions);
+      const recalled = tried.fields ? undefined : this.recall("fields.byShape", shape);
+      await this.keep(first, { ...tried, fields: recalled ?? (await pickFields(first, suggestions)) }, shape);
       return attempt(this.of(paths));
     }
   }
 
   async change(paths: readonly string[]): Promise<void> {
-    const first = paths[0]!;
-    await this.remember("layouts.byFile", first, await pickChange(first, this.of(paths), () => this.fieldsOf(first)));
+    const [first, now] = [paths[0]!, this.of(paths)];
+    let { shape } = this.recall("layouts.byFile", first) ?? {};
+    const layout = await pickChange(first, now, async () => {
+      const suggestions = await suggestFieldsApart(first);
+      shape = shapeOf(suggestions);
+      return pickFields(first, suggestions);
+    });
+    // The first release kept the fields with each file, and again under its shape.
+    const shapes = Object.entries(this.state.get<Record<string, Fields>>("fields.byShape") ?? {});
+    if (shape === undefined && shapes.some(([, fields]) => JSON.stringify(fields) === JSON.stringify(now.fields))) {
+      shape = shapeOf(await suggestFieldsApart(first));
+    }
+    await this.keep(first, layout, shape);
   }
 
-  private async fieldsOf(
-    path: string,
-    { mayRecall = false, otherwise }: { mayRecall?: boolean; otherwise?: Error } = {},
-  ): Promise<Fields> {
-    const suggestions = await suggestFieldsApart(path);
-    if (otherwise && !suggestions.response) throw otherwise;
-    const found = Object.values(suggestions).flatMap((all) => all.map((one) => one.path));
-    const shape = fingerprint(JSON.stringify([...new Set(found)].sort()));
-    const fields =
-      (mayRecall ? this.recall("fields.byShape", shape) : undefined) ?? (await pickFields(path, suggestions));
-    await this.remember("fields.byShape", shape, fields);
-    return fields;
+  private async keep(path: string, { fields, ...layout }: LayoutOptions, shape: string | undefined): Promise<void> {
+    if (shape !== undefined) await this.remember("fields.byShape", shape, fields);
+    await this.remember("layouts.byFile", path, { ...layout, ...(shape === undefined ? { fields } : { shape }) });
   }
 
   private recall<Table extends keyof Tables>(table: Table, key: string): Tables[Table] | undefined {

@@ -42,7 +42,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const exporter = new Exporter(runs, viewpoint, messages);
 
   const documents = own(new TraceDocuments(runs, viewpoint));
-  const drafts = own(new Drafts(runs, viewpoint, messages));
+  const drafts = own(
+    new Drafts(vscode.Uri.joinPath(context.globalStorageUri, "drafts").fsPath, state, runs, viewpoint, messages),
+  );
   const sheets = own(new Sheets());
   const traces = combine(documents, drafts);
   own(new TracePainter(combine<Sheet>(traces, sheets), messages));
@@ -50,8 +52,8 @@ export function activate(context: vscode.ExtensionContext): void {
   own(registerLenses(traces, viewpoint));
 
   const seen = own(new SeenBeforeFinder(sheets, messages));
-  const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, messages));
-  const navigator = own(new Navigator(runs, documents, panel, own(new Sidebar(runs, viewpoint)), messages));
+  const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, drafts, messages));
+  const navigator = own(new Navigator(runs, documents, panel, own(new Sidebar(runs, viewpoint, drafts)), messages));
   own(createStatusBar(choices));
   own(
     registerCommands({

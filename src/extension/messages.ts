@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { Cancelled, expectedFailure, messageOf } from "../common/errors";
+import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
 import { openSettings, SECTION } from "./settings";
 
@@ -20,24 +21,27 @@ export class Messages implements vscode.Disposable {
   /** One notification, however many warnings there are. `run` is the one that they are about. */
   warn(warnings: readonly string[], run?: string): void {
     if (warnings.length === 0) return;
-    for (const warning of warnings) this.log.appendLine(`warning: ${warning}`);
+    for (const warning of warnings) this.log.appendLine(`warning: ${inEditorTerms(warning)}`);
     const more = warnings.length > 1 ? ` (${warnings.length - 1} more in the log.)` : "";
     const actions = warnings.some(isAboutReading) ? [CHANGE_READING, SHOW_LOG] : [SHOW_LOG];
-    this.follow(vscode.window.showWarningMessage(asNotificationText(warnings[0] + more), ...actions), run);
+    this.follow(
+      vscode.window.showWarningMessage(asNotificationText(inEditorTerms(warnings[0]!) + more), ...actions),
+      run,
+    );
   }
 
   /** What the user cancelled is no failure. */
   fail(error: unknown): void {
     if (error instanceof Cancelled) return;
     const expected = expectedFailure(error);
-    this.log.appendLine(`error: ${expected ?? (error as Error).stack ?? String(error)}`);
+    this.log.appendLine(`error: ${inEditorTerms(expected ?? (error as Error).stack ?? String(error))}`);
     const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
-    const action = message.includes(`${SECTION}.`)
+    const action = inEditorTerms(message).includes(`${SECTION}.`)
       ? OPEN_SETTINGS
       : isAboutReading(message)
         ? CHANGE_READING
         : SHOW_LOG;
-    this.follow(vscode.window.showErrorMessage(asNotificationText(message), action));
+    this.follow(vscode.window.showErrorMessage(asNotificationText(inEditorTerms(message)), action));
   }
 
   /** For work that nobody waits for: its failure is shown, not dropped. */

@@ -36,7 +36,7 @@ export class Navigator implements vscode.Disposable {
     private readonly documents: TraceDocuments,
     private readonly panel: InspectorPanel,
     private readonly sidebar: Sidebar,
-    messages: Messages,
+    private readonly messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(
       this.followed,
@@ -61,7 +61,11 @@ export class Navigator implements vscode.Disposable {
     // First: a hidden tree puts off its refresh, and the new run's rows could not be revealed.
     await this.sidebar.show();
     const reader = await this.runs.open(run);
-    await this.openTrace({ run, trace: firstScoredIn(await reader.load(firstToShow(reader.outline))) });
+    const showFirst = async (): Promise<void> =>
+      this.openTrace({ run, trace: firstScoredIn(await reader.load(firstToShow(reader.outline))) });
+    if (reader.outline.size > 0) return showFirst();
+    const whenIdle = (): Promise<void> | undefined => (this.current ? undefined : showFirst());
+    this.messages.attempt(reader.until(({ size }) => size > 0).then(whenIdle));
   }
 
   /** Opens a run that was made from another: at the same trace if that is what the user is on, and else quietly. */

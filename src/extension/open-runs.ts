@@ -4,7 +4,7 @@ import { RunReader } from "../reader/client";
 import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
 import { subjectOf, type Subject } from "../views/subject";
-import { asFlags } from "./layout-pickers";
+import { describeLayout } from "./layout-pickers";
 import type { Layouts } from "./layouts";
 import type { Messages } from "./messages";
 import type { Viewpoint } from "./viewpoint";
@@ -68,12 +68,13 @@ export class OpenRuns implements vscode.Disposable {
 
   async locate(address: TraceAddress): Promise<Subject> {
     const reader = await this.get(address.run);
+    await reader.until(({ size, isBeingRead }) => address.trace < size || !isBeingRead);
     const { outline } = reader;
     const group = groupHolding(outline, address.trace);
-    if (!group) {
-      const cause = outline.isBeingRead ? "has not been read as far as" : "no longer has a";
-      throw new UserError(`${outline.name} ${cause} trace ${address.trace + 1}. Choose a trace in the side bar.`);
-    }
+    if (!group)
+      throw new UserError(
+        `${outline.name} no longer has a trace ${address.trace + 1}. Choose a trace in the side bar.`,
+      );
     const subject = subjectOf(address, outline, await reader.load(group), this.viewpoint.lens);
     return address.beside ? { ...subject, beside: await this.locate(address.beside) } : subject;
   }
@@ -88,7 +89,7 @@ export class OpenRuns implements vscode.Disposable {
     const layout = this.layouts.of(paths);
     // These change the rewards, and may have been chosen long ago.
     if (layout.rewardWeights ?? layout.filter ?? layout.format) {
-      this.messages.inform(`${runName(paths)} is read with ${asFlags(layout)}.`);
+      this.messages.inform(`${runName(paths)} is read with ${describeLayout(layout)}.`);
     }
     const reader = new RunReader(
       { paths, layout },

@@ -123,16 +123,22 @@ function isWritable(folder: string): boolean {
   }
 }
 
+function outputPath(input: string, suffix: string, copy: number): string {
+  return join(dirname(input), `${stemOf(input)}${copy > 1 ? `-${copy}` : ""}${suffix}`);
+}
+
+export function earlierOutputs(input: string, suffix: string, copy = 1): string[] {
+  const path = outputPath(input, suffix, copy);
+  return existsSync(path) ? [path, ...earlierOutputs(input, suffix, copy + 1)] : [];
+}
+
 /** A file beside the input. The user is asked only where that would replace one, or cannot be written. */
 export async function pickOutput(input: string, suffix: string): Promise<{ out: string; force: boolean }> {
-  const stem = stemOf(input);
-  const pathFor = (copy: number): string => join(dirname(input), `${stem}${copy > 1 ? `-${copy}` : ""}${suffix}`);
-  const usual = pathFor(1);
+  const usual = outputPath(input, suffix, 1);
   // The editor's own dialog asks before it replaces a file.
   if (!isWritable(dirname(input))) return { out: await pickSavePath(basename(usual)), force: true };
-  let copy = 1;
-  while (existsSync(pathFor(copy))) copy++;
-  const free = { out: pathFor(copy), force: false };
+  const copy = earlierOutputs(input, suffix).length + 1;
+  const free = { out: outputPath(input, suffix, copy), force: false };
   if (copy === 1 || usual === input) return free;
   return pick(`${basename(usual)} exists already`, "Keep it or replace it?", [
     { label: "Keep both", description: asLabelText(`write ${basename(free.out)}`), choose: () => free },

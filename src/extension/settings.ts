@@ -26,7 +26,10 @@ export async function saveToWorkspace(changes: SettingOverrides): Promise<void> 
   if (!vscode.workspace.workspaceFolders) throw new UserError("There is no workspace to save to. Open a folder first.");
   const configuration = vscode.workspace.getConfiguration(SECTION);
   for (const [name, value] of Object.entries(changes)) {
-    const written = name === "estimator" ? (value ?? "auto") : value;
+    const { defaultValue, globalValue = defaultValue } = configuration.inspect(name)!;
+    const wanted = value ?? defaultValue;
+    // What the workspace need not say, it does not keep.
+    const written = JSON.stringify(wanted) === JSON.stringify(globalValue) ? undefined : wanted;
     await configuration.update(name, written, vscode.ConfigurationTarget.Workspace);
   }
 }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Lens } from "../inspect/changes";
-import { lensOf, tryAlso } from "../inspect/what-if";
+import { lensOf, overridesIn, tryAlso } from "../inspect/what-if";
 import type { SettingOverrides } from "../merci/settings";
 import { DEFAULT_DISPLAY, type Display } from "../views/display";
 import { savedSettings, saveToWorkspace, SECTION } from "./settings";
@@ -45,7 +45,7 @@ export class Viewpoint implements vscode.Disposable {
   }
 
   async save(): Promise<void> {
-    await saveToWorkspace(this.trial);
+    await saveToWorkspace(overridesIn(this.trial, this.lens.saved));
     this.reset();
   }
 

@@ -1,3 +1,4 @@
+import { decimal } from "../common/text";
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
 import { advantageGain, analyseGroup, type TraceAnalysis } from "../runs/analysis";
@@ -12,6 +13,8 @@ export interface Lens {
 /** What a change of settings is judged by. */
 export interface Standing {
   bonus: number | null;
+  /** What shaping added to the advantage. */
+  gain: number | null;
   paid: boolean;
 }
 
@@ -33,6 +36,11 @@ export interface Change {
   text: string;
 }
 
+/** A move that the views' three decimals would not show is none. */
+function moved(name: string, then: number | null, now: number | null): string[] {
+  return decimal(then) === decimal(now) ? [] : [`${name} ${decimal(then)} → ${decimal(now)}`];
+}
+
 /** For each of a group's traces, how it fares afterwards; null where it fares the same. */
 export function changesBetween(before: readonly Standing[], after: readonly Standing[]): (Change | null)[] {
   return after.map((now, index) => {
@@ -42,6 +50,8 @@ export function changesBetween(before: readonly Standing[], after: readonly Stan
     const parts = [
       ...(rankThen === rankNow ? [] : [`rank ${rankThen} → ${rankNow}`]),
       ...(bonus ? [`${bonus} its bonus`] : []),
+      ...moved("B", then.bonus, now.bonus),
+      ...moved("added advantage", then.gain, now.gain),
     ];
     return parts.length > 0 ? { climbed: rankThen - rankNow, bonus, text: parts.join(", ") } : null;
   });
@@ -51,7 +61,11 @@ export function changesBetween(before: readonly Standing[], after: readonly Stan
 export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Lens): (Change | null)[] => {
   if (settings === saved) return group.traces.map(() => null);
   const standings = (under: Settings): Standing[] =>
-    analyseGroup(group, under).traces.map((trace) => ({ bonus: trace.scored?.bonus ?? null, paid: isPaid(trace) }));
+    analyseGroup(group, under).traces.map((trace) => ({
+      bonus: trace.scored?.bonus ?? null,
+      gain: advantageGain(trace),
+      paid: isPaid(trace),
+    }));
   return changesBetween(standings(saved), standings(settings));
 });
 
@@ -59,5 +73,5 @@ export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Len
 export function briefly(change: Change | null | undefined): string {
   if (!change) return "";
   const climbed = change.climbed === 0 ? "" : `${change.climbed > 0 ? "▲" : "▼"}${Math.abs(change.climbed)}`;
-  return `${climbed} ${change.bonus ?? ""}`.trim();
+  return `${climbed} ${change.bonus ?? ""}`.trim() || "moved";
 }

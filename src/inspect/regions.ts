@@ -100,6 +100,17 @@ export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: Grou
   };
 }
 
+/** In a few words: "python block: 7 tokens dropped". */
+export function headlineOf({ kind, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
+  const names = {
+    code: `${excerpt(scored.noise.code[start]?.tag || "code", 10)} block`,
+    repetition: "loop",
+    rare: "rare text",
+  };
+  const dropped = scored.decisions.slice(start, end).filter((decision) => decision === kind).length;
+  return `${names[kind]}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "its rule is off"}`;
+}
+
 /** The bonus with and without the region, and the places that it took. */
 export function consequencesOf(region: WeighedRegion, budget: number): string[] {
   const [dropped, kept] = [decimal(region.bonusIfDropped), decimal(region.bonusIfKept)];

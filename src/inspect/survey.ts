@@ -14,8 +14,7 @@ import { changesBetween, isPaid, type Change, type Lens, type Standing } from ".
 export interface TraceRow
   extends Standing, Pick<TraceAnalysis, "index" | "number" | "reward" | "right" | "advantage" | "exploration"> {
   length: number | null;
-  /** What shaping added to the advantage. */
-  gain: number | null;
+  shaped: number | null;
   clipped: boolean;
   noiseShare: number | null;
   answer: string | null;
@@ -61,6 +60,7 @@ function rowOf(analysis: TraceAnalysis): TraceRow {
     exploration,
     length: scored?.length ?? null,
     bonus: scored?.bonus ?? null,
+    shaped: shaping?.shaped ?? null,
     gain: advantageGain(analysis),
     paid: isPaid(analysis),
     clipped: shaping?.clipped ?? false,

@@ -5,7 +5,8 @@ import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
-import { promptTextOf } from "../traces/trace";
+import { answerOf } from "../graders/answer";
+import { coreOf } from "../traces/question";
 import { briefly, type Change, type Lens } from "./changes";
 import { findingsOf } from "./findings";
 import { casesIn } from "./findings/in-traces";
@@ -54,9 +55,7 @@ export const WHOLE_TABLE: TableQuery = { filter: "all", search: "", sort: "", de
 const matchesIn = perGroup(
   ({ traces }, sought: string) =>
     traces.map(({ trace }) =>
-      [trace.response, promptTextOf(trace), trace.group, trace.answer].some((text) =>
-        text?.toLowerCase().includes(sought),
-      ),
+      [trace.response, coreOf(trace), trace.group, trace.answer].some((text) => text?.toLowerCase().includes(sought)),
     ),
   1,
 );
@@ -150,6 +149,21 @@ export function queryTable(run: Run, lens: Lens, { filter, search, sort, descend
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
 }
 
+/** Those that the panel has no room for. */
+function csvColumnsOf(run: Run, { settings }: Lens): Pick<Column, "key" | "cell">[] {
+  const textsIn = perGroup(({ traces }, preset: string) =>
+    traces.map(({ trace }) => ({ prompt: coreOf(trace), answer: answerOf(trace.response, preset) })),
+  );
+  const textsOf = ({ trace, group }: TableRow): { prompt: string; answer: string | null } =>
+    textsIn(run, group, settings.preset)[trace.number - 1]!;
+  return [
+    { key: "prompt", cell: (row) => textsOf(row).prompt },
+    { key: "advantage", cell: ({ trace }) => trace.advantage },
+    { key: "shaped", cell: ({ trace }) => trace.shaped },
+    { key: "final_answer", cell: (row) => textsOf(row).answer },
+  ];
+}
+
 /** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
 function asSpreadsheetText(cell: Cell): string {
   if (typeof cell !== "string") return String(cell ?? "");
@@ -157,7 +171,7 @@ function asSpreadsheetText(cell: Cell): string {
 }
 
 export function tableAsCsv(run: Run, lens: Lens, query: TableQuery): string {
-  const columns = columnsOf(run, lens);
+  const columns = [...columnsOf(run, lens), ...csvColumnsOf(run, lens)];
   const rows = queryTable(run, lens, query).map((row) => columns.map(({ cell }) => cell(row)));
   return csvFormatRows([columns.map(({ key }) => key), ...rows].map((cells) => cells.map(asSpreadsheetText)));
 }

@@ -1,10 +1,24 @@
 import { resolveSettings, SETTING_NAMES, type SettingOverrides, type Settings } from "../merci/settings";
+import { describeSettings } from "../runs/notes";
 import type { Lens } from "./changes";
 
-/** A new preset brings its own values, even where others were saved or tried. */
+const OF_THE_PRESET = { top: null, answerTags: null };
+
+/** A preset that is chosen ends what was tried of its own settings. */
 export function tryAlso(trial: SettingOverrides, change: SettingOverrides): SettingOverrides {
-  return { ...trial, ...("preset" in change && { top: null, answerTags: null }), ...change };
+  const kept = Object.entries(trial).filter(([name]) => !("preset" in change && name in OF_THE_PRESET));
+  return { ...Object.fromEntries(kept), ...change };
 }
+
+/** Another preset than the saved one brings its own values, even where others were saved. */
+export function overridesIn(trial: SettingOverrides, saved: Settings): SettingOverrides {
+  return (trial.preset ?? saved.preset) === saved.preset ? trial : { ...OF_THE_PRESET, ...trial };
+}
+
+/** Every setting back at its default. */
+export const DEFAULTS: SettingOverrides = Object.fromEntries(
+  SETTING_NAMES.map((name) => [name, name === "preset" ? "math" : null]),
+);
 
 export function differingSettings({ settings, saved }: Lens): (keyof Settings)[] {
   return SETTING_NAMES.filter((name) => JSON.stringify(settings[name]) !== JSON.stringify(saved[name]));
@@ -12,6 +26,10 @@ export function differingSettings({ settings, saved }: Lens): (keyof Settings)[]
 
 /** `saved` is `savedOverrides` resolved; it is passed in so that the analyses made with it are found again. */
 export function lensOf(savedOverrides: SettingOverrides, saved: Settings, trial: SettingOverrides): Lens {
-  const lens = { settings: resolveSettings({ ...savedOverrides, ...trial }), saved };
+  const lens = { settings: resolveSettings({ ...savedOverrides, ...overridesIn(trial, saved) }), saved };
   return differingSettings(lens).length > 0 ? lens : { settings: saved, saved };
+}
+
+export function describeLens({ settings, saved }: Lens): string {
+  return `${settings === saved ? "" : "A what-if is on. "}${describeSettings(settings)}`;
 }

@@ -1,4 +1,4 @@
-import { counted, decimal, excerpt, percent } from "../common/text";
+import { counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/notes";
@@ -45,13 +45,13 @@ function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
   const phrase = `“${spanExcerpt(textOf(trace, nearest), 60)}”`;
   const isOwn = nearest.group === group.name;
   const where = known([
-    isOwn ? "this prompt" : `group ${excerpt(nearest.group, 40)}`,
+    isOwn ? "this prompt" : `group ${shortName(nearest.group, 40)}`,
     nearest.step === undefined ? null : `step ${nearest.step}`,
   ]);
   const opening =
     nearest.count < 0.5
       ? `Nothing like ${phrase} was seen before`
-      : `Text like ${phrase} was seen about ${counted(Math.round(nearest.count), "time")} before`;
+      : `Text like ${phrase} was seen about ${nearest.count < 1.5 ? "once" : counted(Math.round(nearest.count), "time")} before`;
   return [`${opening}; the nearest is “${spanExcerpt(nearest.text, 100)}” (${where.join(", ")}).`];
 }
 

@@ -9,10 +9,20 @@ import { NO_PAIRS } from "../compare/wording";
 import { resolveSettings } from "../merci/settings";
 import type { Run } from "../runs/run";
 import { withRun } from "../runs/stored-run";
+import { RUN_FORMAT_VERSION } from "../traces/merci-info";
 import { jsonLines, type Trace } from "../traces/trace";
 import type { ReadsTraces } from "./protocol";
 
-type Files = Both<{ fit: string; rest: string }>;
+type Files = Both<Record<"fit" | "rest" | "unscored", string>>;
+
+function heldOut({ merci: { sampling, prompt } = {}, ...trace }: Trace, unscored: string): Trace {
+  return {
+    ...trace,
+    tokens: null,
+    inverse_counts: null,
+    merci: { version: RUN_FORMAT_VERSION, sampling, prompt, held_out: true, unscored },
+  };
+}
 
 async function split(runs: Both<Run>, files: Files): Promise<void> {
   const settings = resolveSettings();
@@ -24,7 +34,7 @@ async function split(runs: Both<Run>, files: Files): Promise<void> {
   const shares = pairs.map(({ sides }) => Math.floor(Math.min(...sides.map(({ traces }) => traces.length)) / 2));
   if (!shares.some(Boolean)) {
     throw new UserError(
-      "Groups of one trace have no share to hold out for a head. Pass --head, fitted on other rollouts.",
+      "Groups of one trace have no share to hold out for a head. Use a head that was fitted on other rollouts.",
     );
   }
   function* traces(side: 0 | 1, toFit: boolean): Generator<Trace> {
@@ -34,12 +44,20 @@ async function split(runs: Both<Run>, files: Files): Promise<void> {
       const random = seededRandom("held out", at, side);
       const order = shuffler(random)(group.traces.map((_, place) => place));
       for (const [place, { trace }] of group.traces.entries()) {
-        // A logged advantage belongs to the whole group.
-        if (order[place]! < shares[at]! === toFit) yield { ...trace, advantage: undefined };
+        if (order[place]! < shares[at]! === toFit) yield trace;
       }
     }
   }
+  function* unscored(side: 0 | 1): Generator<Trace> {
+    for (const trace of traces(side, true)) yield heldOut(trace, "the comparison's head was fitted on it");
+    const paired = new Set(pairs.map(({ sides }) => sides[side].index));
+    for (const group of runs[side].groups.filter(({ index }) => !paired.has(index))) {
+      for (const { trace } of runs[side].load(group).traces)
+        yield heldOut(trace, "the other run has no group to compare it with");
+    }
+  }
   for (const side of [0, 1] as const) {
+    await writeAtomically(files[side].unscored, jsonLines(unscored(side)));
     await writeAtomically(files[side].fit, jsonLines(traces(side, true)));
     await writeAtomically(files[side].rest, jsonLines(traces(side, false)));
   }
@@ -51,5 +69,4 @@ export async function writeHalves([a, b]: Both<ReadsTraces>, files: Files, repor
   await withRun(a.inputs, a.layout ?? {}, reporter.warn, (first) =>
     withRun(b.inputs, b.layout ?? {}, reporter.warn, (second) => split([first, second], files)),
   );
-  reporter.warn("Half of each group is held out to fit the head, so the comparison is of the other halves.");
 }

@@ -1,5 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { createReadStream, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { range } from "d3-array";
+import { openHead } from "../counters/open";
+import type { Trace } from "../traces/trace";
 import { headFingerprint } from "../counters/identity";
 import { locateHead } from "../counters/source";
 import { fingerprint } from "../common/digest";
@@ -8,18 +12,18 @@ import { prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { both, type Both } from "../compare/pairing";
 import { known } from "../merci/statistics";
-import { openCheckpoint } from "../model/checkpoint";
+import { describeModel, openCheckpoint } from "../model/checkpoint";
 import { expandInputs } from "../traces/import";
 import { fit } from "./fit";
 import { writeHalves } from "./halves";
-import type { Jobs, MatchRequest, ReadsTraces } from "./protocol";
+import { OTHER_COMPARISON, type Jobs, type MatchRequest, type ReadsTraces } from "./protocol";
 import { sample } from "./sample";
 import { score } from "./score";
 
 const PLAN = "comparison.plan.json";
 const SIDES = ["a", "b"] as const;
 /** What this job writes, and all that it ever removes. */
-const OWN_FILE = /^(?:(?:a|b|base)\.(?:samples|fit|merci)\.jsonl|shared\.head\.)/;
+const OWN_FILE = /^(?:(?:a|b|base)\.(?:samples|fit|unscored|scored|merci)\.jsonl|shared\.head\.)/;
 
 /** What the outputs depend on. A folder with the same plan is gone on with. */
 async function planOf(request: MatchRequest, reporter: Reporter): Promise<string> {
@@ -49,6 +53,7 @@ async function claimFolder({ out, force }: MatchRequest, plan: string): Promise<
   if (earlier.length > 0 && !force) {
     throw new UserError(
       `${out} holds a comparison of other inputs. Choose another folder, or pass --force to replace it.`,
+      OTHER_COMPARISON,
     );
   }
   for (const name of earlier) rmSync(join(out, name));
@@ -60,6 +65,37 @@ function refuseInputsInside({ source, out, head }: MatchRequest): void {
     "runs" in source ? source.runs.flatMap(({ inputs }) => expandInputs(inputs)) : [source.sampling.prompts];
   for (const name of existsSync(out) ? readdirSync(out).filter((one) => OWN_FILE.test(one)) : []) {
     prepareOutput(join(out, name), known([...inputs, head]), true);
+  }
+}
+
+/** Scoring would find this out too, but only after all the sampling. */
+async function refuseOtherTokenizers(request: MatchRequest, policies: Both<string>, reporter: Reporter): Promise<void> {
+  const { head, model = head === undefined ? undefined : (await openHead({ ...request, head })).backbone } = request;
+  const [first, ...others] = await Promise.all(
+    known([model, ...policies]).map((name) => describeModel(name, reporter)),
+  );
+  // Not the last ids, where a fine-tuned model may have added tokens.
+  const ids = range(
+    0,
+    Math.min(...[first!, ...others].map(({ architecture }) => architecture.shape.vocabulary)) / 2,
+    7,
+  );
+  for (const other of others) {
+    if ((await other.tokenizer.decode(ids)) === (await first!.tokenizer.decode(ids))) continue;
+    throw new UserError(
+      `${first!.identity.name} and ${other.identity.name} have different tokenizers, so one backbone cannot read both ` +
+        "sides alike. Choose checkpoints of one family, or sample each by itself and compare the two files.",
+    );
+  }
+}
+
+/** A side's scored and unscored traces as one run, which knows what it was made from. */
+async function* linesOfSide(files: readonly string[], side: string): AsyncGenerator<string> {
+  for (const file of files) {
+    for await (const line of createInterface({ input: createReadStream(file) })) {
+      const trace = JSON.parse(line) as Trace;
+      yield `${JSON.stringify({ ...trace, merci: { ...trace.merci, side } })}\n`;
+    }
   }
 }
 
@@ -75,6 +111,7 @@ export async function match(request: MatchRequest, reporter: Reporter): Promise<
     throw new UserError("--fit-on base samples the backbone, so it needs --prompts and --model.");
   }
   refuseInputsInside(request);
+  if ("policies" in source) await refuseOtherTokenizers(request, source.policies, reporter);
   await claimFolder(request, await planOf(request, reporter));
 
   /** Each output appears whole or not at all, so one that is there is done. */
@@ -87,6 +124,7 @@ export async function match(request: MatchRequest, reporter: Reporter): Promise<
 
   let scored: Both<ReadsTraces>;
   const fitted: string[] = [];
+  const unscored: Both<string[]> = [[], []];
   if ("policies" in source) {
     const { policies, sampling } = source;
     const draw = (name: string, policy: string, changes = {}): Promise<string> =>
@@ -109,7 +147,9 @@ export async function match(request: MatchRequest, reporter: Reporter): Promise<
     const files = both((side) => ({
       fit: join(folder, `${SIDES[side]}.fit.jsonl`),
       rest: join(folder, `${SIDES[side]}.samples.jsonl`),
+      unscored: join(folder, `${SIDES[side]}.unscored.jsonl`),
     }));
+    files.forEach((one, side) => unscored[side]!.push(one.unscored));
     await writeHalves(source.runs, files, reporter);
     scored = both((side) => ({ inputs: [files[side].rest] }));
     fitted.push(...files.map((one) => one.fit));
@@ -119,9 +159,14 @@ export async function match(request: MatchRequest, reporter: Reporter): Promise<
     request.head ??
     (await make("shared.head.safetensors", (out, told) => fit({ inputs: fitted, model, ...running, out }, told)));
   const scoreSide = (side: 0 | 1): Promise<string> =>
-    make(`${SIDES[side]}.merci.jsonl`, (out, told) => {
+    make(`${SIDES[side]}.merci.jsonl`, async (out) => {
       const policy = "policies" in source ? source.policies[side] : undefined;
-      return score({ ...scored[side], model, head, activation, layers, policy, ...running, out }, told);
+      const part = await make(`${SIDES[side]}.scored.jsonl`, (into, told) =>
+        score({ ...scored[side], model, head, activation, layers, policy, ...running, out: into }, told),
+      );
+      const name = "policies" in source ? source.policies[side] : resolve(source.runs[side].inputs[0]!);
+      await writeAtomically(out, linesOfSide([part, ...unscored[side]], name));
+      rmSync(part);
     });
   return { runs: [await scoreSide(0), await scoreSide(1)] };
 }

@@ -67,6 +67,8 @@ export interface MergeRequest extends WritesFile {
 export interface AuditRequest extends Instruments, ReadsTraces {
   /** Files of traces that the head has not seen. */
   unseen?: string[];
+  /** Left out, they are read as the inputs are. */
+  unseenLayout?: LayoutOptions;
   policy?: string;
   /** How many seen tokens to sample. */
   tokens?: number;
@@ -81,6 +83,9 @@ export interface SeenBeforeRequest extends RescoreRequest {
 }
 
 export const FIT_ON = ["base", "both"] as const;
+
+/** The kind of the error for a folder that holds a comparison of other inputs. */
+export const OTHER_COMPARISON = "other-comparison";
 
 /** `out` is a folder. */
 export interface MatchRequest extends DeviceOptions, Wiring, WritesFile {

@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
+import { labelsOf } from "../compare/labels";
 import { rewardComponents } from "../inspect/survey";
-import type { Settings } from "../merci/settings";
+import type { Lens } from "../inspect/changes";
 import type { StoredRun } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
 import { REPORT_DATA_ID, type ReportData, type ReportedRun } from "../views/report-data";
@@ -26,11 +27,11 @@ const MAX_MEGABYTES = 150;
 export function reportedRun({ run, bytes }: StoredRun): ReportedRun {
   if (bytes > MAX_MEGABYTES * 1e6) {
     throw new UserError(
-      `${run.name} holds ${Math.round(bytes / 1e6)} MB, and a report takes at most ${MAX_MEGABYTES}. Report on some of its files, or score a part with --steps.`,
+      `${run.name} holds ${Math.round(bytes / 1e6)} MB, and a report takes at most ${MAX_MEGABYTES}. Report on some of its files.`,
     );
   }
   const traces = run.groups.flatMap((group) => run.load(group).traces).sort((a, b) => a.index - b.index);
-  return { name: run.name, traces: traces.map(({ trace }) => trimmed(trace)) };
+  return { name: run.name, source: run.source, traces: traces.map(({ trace }) => trimmed(trace)) };
 }
 
 function allowed(inline: string): string {
@@ -38,13 +39,20 @@ function allowed(inline: string): string {
 }
 
 /** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
-export function writeReport(runs: ReportedRun[], settings: Settings, out: string): Promise<void> {
+export function writeReport(runs: ReportedRun[], lens: Lens, out: string): Promise<void> {
   // The bundles lie side by side.
   const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
     string,
     string,
   ];
-  const data: ReportData = { runs, settings };
+  const trial = lens.settings === lens.saved ? {} : lens.settings;
+  // A report is passed on, and whole paths are no business of its readers.
+  const labels = runs.length === 2 ? labelsOf([runs[0]!.source!, runs[1]!.source!]) : [];
+  const data: ReportData = {
+    runs: runs.map((run, side) => ({ ...run, source: labels[side] })),
+    settings: lens.saved,
+    trial,
+  };
   // The toolkit tries out an empty style element.
   const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; base-uri 'none'; form-action 'none'`;
   return writeAtomically(out, [

@@ -1,4 +1,4 @@
-import { coreOf } from "../compare/prompts";
+import { coreOf } from "../traces/question";
 import type { CountedStates, Visit } from "../counters/counter";
 import { areFinite, statesWhere, type ResponseStates, type StateReader } from "../model/state-reader";
 import type { TraceIndex } from "../runs/trace-index";

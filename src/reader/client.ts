@@ -37,7 +37,10 @@ export class RunReader {
   private readonly thread: Worker;
   private readonly pending = new Map<number, Pending>();
   private readonly held = new LRUCache<GroupOutline, Promise<RunGroup>>({ maxSize: HELD.bytes });
+  private readonly watchers: (() => void)[] = [];
   private asked = 0;
+  /** It reads no more, but still answers. */
+  private stopped: Error | undefined;
   private ended: Error | undefined;
 
   /** The bundles lie side by side, so `folder` is this one's. */
@@ -77,14 +80,32 @@ export class RunReader {
     return this.held.get(group)!;
   }
 
+  /** Resolves once the outline passes the test. */
+  async until(test: (outline: RunOutline) => boolean): Promise<void> {
+    while (!test(this.outline)) {
+      const failure = this.ended ?? this.stopped;
+      if (failure) throw failure;
+      await new Promise<void>((resolve) => this.watchers.push(resolve));
+    }
+  }
+
+  private wakeWatchers(): void {
+    for (const wake of this.watchers.splice(0)) wake();
+  }
+
   private receive(message: FromReader): void {
     if (message.type === "warnings") return this.listener.warn(message.messages);
-    if (message.type === "stopped") return this.listener.stopped(fromFailure(message.failure), message.isStale);
+    if (message.type === "stopped") {
+      this.stopped = fromFailure(message.failure);
+      this.wakeWatchers();
+      return this.listener.stopped(this.stopped, message.isStale);
+    }
     if (message.type === "outline") {
       const groups = [...this.outline.groups];
       for (const group of message.changed) groups[group.index] = group;
       this.outline = outlineOf(this.outline.name, groups, message.isBeingRead);
       this.bytes = message.bytes;
+      this.wakeWatchers();
       return this.listener.changed();
     }
     const pending = this.pending.get(message.id);
@@ -98,6 +119,7 @@ export class RunReader {
     this.ended ??= error;
     for (const { reject } of this.pending.values()) reject(error);
     this.pending.clear();
+    this.wakeWatchers();
   }
 
   async close(): Promise<void> {
@@ -107,7 +129,14 @@ export class RunReader {
 }
 
 /** In a thread of its own, since one record may be a whole file. */
-export function suggestFieldsApart(path: string): Promise<Suggestions> {
-  const reader = new RunReader({ paths: [path], layout: {} }, { changed() {}, warn() {}, stopped() {} });
-  return reader.ask("suggest", null).finally(() => reader.close());
+function askOnce<Name extends "suggest" | "open">(
+  source: RunSource,
+  question: Name,
+): Promise<Questions[Name]["result"]> {
+  const reader = new RunReader(source, { changed() {}, warn() {}, stopped() {} });
+  return reader.ask(question, null).finally(() => reader.close());
 }
+
+export const suggestFieldsApart = (path: string): Promise<Suggestions> =>
+  askOnce({ paths: [path], layout: {} }, "suggest");
+export const checkReadable = (source: RunSource): Promise<null> => askOnce(source, "open");

@@ -1,5 +1,7 @@
 import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
 import { toFailure } from "../common/errors";
+import { isFolder } from "../common/files";
+import { listFolder } from "../traces/folders";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";
 import { InputChanged } from "../traces/import";
@@ -32,7 +34,7 @@ export class Follower {
     return new StoredRun(paths, { ...layout, following }, (warning) => this.warnings.push(warning));
   }
 
-  /** Resolves when there is a group to show. */
+  /** Resolves when there is a group to show, or a folder turns out to have none yet. */
   open(): Promise<void> {
     return new Promise((resolve, reject: (error: Error) => void) => {
       let isShown = false;
@@ -65,7 +67,10 @@ export class Follower {
       await breathe();
       nextPause = performance.now() + SLICE_MS;
     });
-    if (this.stored.groupCount === 0) {
+    const isAwaited = this.source.paths.every(
+      (path) => isFolder(path) && listFolder(path, "runs", () => {}).length === 0,
+    );
+    if (this.stored.groupCount === 0 && !isAwaited) {
       // Following waits for what it cannot read. Read plainly, the files say what is wrong with them.
       this.stored.close();
       this.warnings = [];

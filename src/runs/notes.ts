@@ -1,4 +1,4 @@
-import { compact, counted, excerpt } from "../common/text";
+import { compact, counted, excerpt, shortName } from "../common/text";
 import { activeNoiseKinds, NOISE_KINDS } from "../merci/noise/marks";
 import { resolveSettings, type Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
@@ -38,7 +38,7 @@ export function describeSettings(settings: Settings): string {
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
     `γ = ${gamma}${gammaSchedule ? " falling with the step, where there is one" : ""}`,
     `α = ${alpha}`,
-    ...unusual.map((name) => `${name} ${String(settings[name]) || "none"}`),
+    ...unusual.map((name) => `${name} ${excerpt(String(settings[name]), 80) || "none"}`),
   ];
   return `Preset ${preset}: ${parts.join(", ")}.`;
 }
@@ -49,7 +49,7 @@ export function isInert({ equalRewards, traces }: GroupAnalysis): boolean {
 }
 
 export function groupTitle({ name, step }: Pick<GroupAnalysis, "name" | "step">): string {
-  return `group ${excerpt(name, 40)}${step === null ? "" : `, step ${step}`}`;
+  return `group ${shortName(name, 40)}${step === null ? "" : `, step ${step}`}`;
 }
 
 export interface GroupNote {

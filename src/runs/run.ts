@@ -35,6 +35,8 @@ export interface RunGroup extends Pick<GroupOutline, "index" | "name" | "step"> 
 /** What can be known of a run of any size without reading it. */
 export interface RunOutline {
   name: string;
+  /** The path that it was opened by, where there is one. */
+  source?: string | undefined;
   /** The number of traces. */
   size: number;
   groups: readonly GroupOutline[];

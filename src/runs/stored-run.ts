@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { resolve } from "node:path";
 import { counted } from "../common/text";
 import { sum } from "../merci/statistics";
 import { Importer, type ImportedTrace, type ImportOptions } from "../traces/import";
@@ -41,6 +42,7 @@ export class StoredRun {
   get run(): Run {
     return (this.snapshot ??= {
       ...outlineOf(runName(this.paths), [...this.outlines], this.isBeingRead),
+      source: resolve(this.paths[0]!),
       load: (group, options) => this.load(group, options?.inPassing),
     });
   }

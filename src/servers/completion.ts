@@ -1,6 +1,8 @@
 import { createParser } from "eventsource-parser";
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";
+import { UserError } from "../common/errors";
+import { counted } from "../common/text";
 import type { Client, ReadReply } from "./client";
 import { Setback } from "./failures";
 import { bodyOf, complaintIn } from "./http";
@@ -9,6 +11,11 @@ import { bodyOf, complaintIn } from "./http";
 const BROKEN_TEXT = "invalid_utf8";
 /** Finish reasons that are the server's doing, and not the model's. */
 const INTERRUPTIONS = ["abort", "error"];
+
+/** Those that carry the role, the finish reason or the usage, and no token. */
+const SPARE_EVENTS = 8;
+/** A proxy may send a token in parts. */
+const EVENTS_PER_TOKEN = 8;
 
 const ids = z.array(z.number()).nullish();
 const words = z.string().nullish();
@@ -80,17 +87,25 @@ export function complete(
   const path = "messages" in body ? "/v1/chat/completions" : "/v1/completions";
   const begun = (): Completion => ({ text: "", reasoning: "", finishReason: "", ids: [] });
   let completion = begun();
+  const { max_tokens: most = Infinity } = body as { max_tokens?: number };
 
   const read: ReadReply<Completion> = async (reply, heard) => {
     completion = begun();
+    let events = 0;
     for await (const data of partsOf(reply)) {
-      heard();
+      // Past the limit, more events no longer show that an end is coming.
+      if (++events <= most + SPARE_EVENTS) heard();
       const parsed = client.expect(part, data, path);
       if (parsed.error != null) {
         const complaint = client.quote(complaintIn(data));
         throw new Setback(`failed during an answer (${complaint})`, complaint);
       }
       append(completion, parsed);
+      if (completion.ids.length > most + 1 || events > EVENTS_PER_TOKEN * (most + SPARE_EVENTS)) {
+        throw new UserError(
+          `${client.address}${path} goes on past the limit of ${counted(most, "token")}. Check that the server honours max_tokens.`,
+        );
+      }
       onGrowth(completion);
     }
     if (["", ...INTERRUPTIONS].includes(completion.finishReason)) throw new Setback("broke off an answer");

@@ -46,9 +46,11 @@ export class Unpickler {
       case 0x4d: /* BININT2 */ return this.whole(2);
       case 0x4a: /* BININT */ return this.data.readInt32LE(this.skip(4));
       case 0x8a: /* LONG1 */ return longOf(this.sized(1));
+      case 0x8b: /* LONG4 */ return longOf(this.sized(4));
       case 0x47: /* BINFLOAT */ return this.data.readDoubleBE(this.skip(8));
       case 0x55: /* SHORT_BINSTRING */ case 0x8c: /* SHORT_BINUNICODE */ return this.sized(1).toString();
       case 0x54: /* BINSTRING */ case 0x58: /* BINUNICODE */ return this.sized(4).toString();
+      case 0x8d: /* BINUNICODE8 */ return this.sized(8).toString();
       case 0x43: /* SHORT_BINBYTES */ return this.sized(1);
       case 0x42: /* BINBYTES */ return this.sized(4);
       case 0x8e: /* BINBYTES8 */ case 0x96: /* BYTEARRAY8 */ return this.sized(8);
@@ -119,7 +121,7 @@ function damaged(): never {
 
 /** An integer that a double would round is a bigint. */
 function longOf(bytes: Buffer): number | bigint {
-  const unsigned = bytes.reduceRight((value, byte) => (value << 8n) | BigInt(byte), 0n);
+  const unsigned = BigInt(`0x0${Buffer.from(bytes).reverse().toString("hex")}`);
   const value = BigInt.asIntN(8 * bytes.length, unsigned);
   return Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }

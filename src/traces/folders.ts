@@ -23,6 +23,12 @@ const OTHER_JSON =
 
 export const isNamedByStep = (path: string): boolean => NAMED_BY_STEP.test(basename(path));
 
+export const isRunFile = (path: string): boolean => RUN.test(path);
+
+export function stepInName(path: string): number {
+  return Number(/\d+/.exec(basename(path))![0]);
+}
+
 export function mayHoldRollouts(name: string): boolean {
   // Any other .pt file is weights or an optimizer's state.
   if (/\.pt$/i.test(name)) return /^(?:rollout_)?\d+\.pt$/i.test(name);
@@ -66,14 +72,16 @@ function withoutStrays(paths: string[]): string[] {
   return paths.filter((path) => best.get(path.replace(EXTENSION, "")) === path && belongs(path));
 }
 
-/** The files that a folder stands for, in the order of their steps. */
+/** The files that a folder stands for, in the order of their steps; with runs, those come first. */
 export function listFolder(folder: string, prefer: Preference, warn: (message: string) => void): string[] {
   const top = filesIn(folder);
   const inner = subfolderFiles(folder, top);
   const rollouts = inner && !top.rollouts.some(isNamedByStep) ? inner.rollouts : top.rollouts;
   const runs = inner?.runs.length ? inner.runs : top.runs;
   const takesRuns = prefer === "runs" ? runs.length > 0 : rollouts.length === 0;
-  const taken = withoutStrays(takesRuns ? runs : rollouts);
+  // The importer passes over the steps that the runs turn out to hold.
+  const steps = takesRuns ? withoutStrays(rollouts).filter(isNamedByStep) : [];
+  const taken = [...withoutStrays(takesRuns ? runs : rollouts), ...steps];
 
   // Whoever asks for rollouts does not miss the runs that were made from them.
   const others = [top, ...(inner ? [inner] : [])].flatMap((found) => [

@@ -2,7 +2,15 @@ import { dirname } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
 import { FileImport, type ImportedTrace } from "./file-import";
-import { expandInputs, isNamedByStep, listFolder, noRolloutsIn, type Preference } from "./folders";
+import {
+  expandInputs,
+  isNamedByStep,
+  isRunFile,
+  listFolder,
+  noRolloutsIn,
+  stepInName,
+  type Preference,
+} from "./folders";
 import { isObject, type JsonObject } from "./json";
 import { Layout, type LayoutOptions } from "./layout";
 import { MAX_OPENING_PROBLEMS } from "./limits";
@@ -43,6 +51,8 @@ export class Importer {
   private readonly followed: Map<string, Followed>[];
   private readonly takenGroups = new Set<string>();
   private readonly rewardRules = new Map<string, RewardRule>();
+  /** Each with the folder of the runs that hold it. */
+  private readonly scoredSteps = new Set<string>();
   private readonly said = new Set<string>();
 
   constructor(
@@ -59,9 +69,14 @@ export class Importer {
     for (const { files, known } of inputs) this.noticeChanges(files, known);
     for (const { path, files, known } of inputs) {
       const refusals: UserError[] = [];
+      const hasRuns = files.some(isRunFile) && !files.includes(path);
       for (const file of files) {
+        if (hasRuns && !isRunFile(file) && isNamedByStep(file) && this.isScored(file, files)) continue;
         try {
-          yield* this.readFile(file, known);
+          for await (const imported of this.readFile(file, known)) {
+            if (hasRuns && isRunFile(file)) this.noteScored(file, imported, known);
+            yield imported;
+          }
         } catch (error) {
           if (!(error instanceof UserError) || known.get(file)?.file.tally.imported !== 0) throw error;
           if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(file, error.message);
@@ -75,6 +90,22 @@ export class Importer {
         if (!this.options.following || refusals.length === files.length) throw refusals[0];
       }
       for (const { message } of refusals) this.once(`Left out: ${message}`, `left out ${message.split(" holds ")[0]}`);
+    }
+  }
+
+  private isScored(rollouts: string, files: readonly string[]): boolean {
+    return this.scoredSteps.has(`${dirname(files[0]!)} ${stepInName(rollouts)}`);
+  }
+
+  /** A run stands for the steps that it holds, and for the one that it is named after. */
+  private noteScored(run: string, { trace }: ImportedTrace, known: Map<string, Followed>): void {
+    for (const step of [trace.step, isNamedByStep(run) ? stepInName(run) : undefined]) {
+      if (step === undefined || this.scoredSteps.has(`${dirname(run)} ${step}`)) continue;
+      this.scoredSteps.add(`${dirname(run)} ${step}`);
+      const shown = [...known.keys()].find(
+        (file) => !isRunFile(file) && isNamedByStep(file) && stepInName(file) === step,
+      );
+      if (shown) throw new InputChanged(`${shown} has been scored since it was read. Open it again.`);
     }
   }
 

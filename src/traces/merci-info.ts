@@ -62,6 +62,10 @@ export const merciInfoSchema = z
       settings: z.looseObject({}).optional(),
     }),
     unscored: z.string(),
+    /** For a side of a comparison: the run or the checkpoint that it was made from. */
+    side: z.string(),
+    /** The comparison kept it from being scored. */
+    held_out: z.boolean(),
   })
   .partial();
 

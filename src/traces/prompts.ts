@@ -22,10 +22,14 @@ const STALE_FIELDS = [
 ];
 
 function toTemplate(record: JsonObject, position: number): Trace {
-  const extract = PROMPT_LAYOUT.extract({ ...record, response: "" }, []);
+  const { problem, ...rest } = record;
+  const isProblem = problem != null && ["question", "prompt", "messages"].every((key) => record[key] == null);
+  const extract = PROMPT_LAYOUT.extract({ ...(isProblem ? { ...rest, question: problem } : record), response: "" }, []);
   const { prompt, messages, question, system, group } = extract.fields;
   if ((prompt ?? messages ?? question) === undefined) {
-    throw new UserError(`it has no question, messages or prompt among ${excerpt(Object.keys(record).join(", "), 120)}`);
+    throw new UserError(
+      `it has no question, problem, messages or prompt among ${excerpt(Object.keys(record).join(", "), 120)}`,
+    );
   }
   if (extract.leftovers["answer"] != null) throw new UserError("its answer should be text or a number");
   if (prompt === undefined && messages === undefined && question !== undefined && !system) {

@@ -1,5 +1,6 @@
 import { quantile } from "d3-array";
 import { compact, signed } from "../common/text";
+import { labelsOf } from "../compare/labels";
 import type { Both } from "../compare/pairing";
 import { known, meanOfKnown } from "../merci/statistics";
 import { PageWriter } from "./page-writer";
@@ -27,17 +28,18 @@ function fillFor(share: number): Fill | null {
 export function layOutDifference(title: string, { quantity, names, pieces, values: [a, b] }: TokenDifference): Sheet {
   const changes = a.map((first, at) => (first === null || b[at] == null ? null : b[at] - first));
   const scale = Math.max(SMALLEST_SCALE, quantile(known(changes).map(Math.abs), 0.98) ?? 0);
+  const [first, second] = labelsOf(names);
   const page = new PageWriter();
-  const headings = [page.line(`${title}: ${quantity} under B, less ${quantity} under A`)];
-  const asides = [`A: ${names[0]}`, `B: ${names[1]}`].map((text) => page.line(text));
-  page.line(`mean B − A for a token: ${signed(meanOfKnown(changes))}`);
-  page.write("lower in B ");
+  const headings = [page.line(`${title}: ${quantity} under ${second}, less ${quantity} under ${first}`)];
+  const asides = [`${first}: ${names[0]}`, `${second}: ${names[1]}`].map((text) => page.line(text));
+  page.line(`mean difference for a token: ${signed(meanOfKnown(changes))}`);
+  page.write(`lower in ${second} `);
   const legend = [-1, -0.5, 0, 0.5, 1].map((share): StyledSpan => ({
     ...page.write(` ${signed(share * scale, scale < 0.1 ? 3 : 2)} `),
     fill: fillFor(share),
     mark: share < 0 ? "short-run" : null,
   }));
-  page.line(" higher in B");
+  page.line(` higher in ${second}`);
   page.line();
   const responseStart = page.text.length;
   const tokens = pieces.map((piece, at): StyledSpan => {
@@ -48,6 +50,6 @@ export function layOutDifference(title: string, { quantity, names, pieces, value
   return {
     page: { text: page.text, headings, asides, prompt: null, responseStart, legend, tokens },
     describe: (at) =>
-      `Token ${at + 1}: ${JSON.stringify(pieces[at])}. ${quantity} is ${compact(a[at])} under A and ${compact(b[at])} under B: ${signed(changes[at])}.`,
+      `Token ${at + 1}: ${JSON.stringify(pieces[at])}. ${quantity} is ${compact(a[at])} under ${first} and ${compact(b[at])} under ${second}: ${signed(changes[at])}.`,
   };
 }

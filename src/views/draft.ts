@@ -3,7 +3,6 @@ import { UserError } from "../common/errors";
 import { counted, decimal } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup, isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { groupTitle } from "../runs/notes";
 import { toRunTrace, type RunGroup } from "../runs/run";
 import { maskedCharacters, type Trace } from "../traces/trace";
 import type { Subject } from "./subject";
@@ -47,14 +46,14 @@ export interface AnalysedDraft {
   lines: string[];
 }
 
-function comparison(draft: TraceAnalysis, group: GroupAnalysis, { trace: original }: Subject): string[] {
+function comparison(draft: TraceAnalysis, { trace: original }: Subject): string[] {
   const against = (now: number | null | undefined, then: number | null | undefined): string =>
     `${decimal(now)} (was ${decimal(then)})`;
   const [recorded, used] = [original.trace.merci, draft.trace.merci];
   const isSame = (part: "model" | "head"): boolean => recorded?.[part]?.fingerprint === used?.[part]?.fingerprint;
   return [
-    `bonus ${against(draft.scored?.bonus, original.scored?.bonus)} · μ ${decimal(group.bonusSpread?.mean)} · shaped ${against(draft.shaping?.shaped, original.shaping?.shaped)}`,
-    `In place of trace ${original.number} in ${groupTitle(group)}, with its reward`,
+    `bonus ${against(draft.scored?.bonus, original.scored?.bonus)} · shaped ${against(draft.shaping?.shaped, original.shaping?.shaped)}`,
+    `In place of trace ${original.number}, with its reward`,
     ...(isSame("model") && isSame("head")
       ? []
       : ["Not known to be the run's backbone and head, so it may not be comparable"]),
@@ -74,7 +73,7 @@ export function analyseDraft(line: Trace, original: Subject | undefined, setting
   const trace = group.traces.find(({ index }) => index === draft.index)!;
   const analysed = { trace, group, scaleGroup: original?.runGroup ?? runGroup };
   if (!isScored(trace)) return { ...analysed, lines: [`Not scored: ${trace.unscored}`] };
-  if (original) return { ...analysed, lines: comparison(trace, group, original) };
+  if (original) return { ...analysed, lines: comparison(trace, original) };
   const { bonus, keptCounts, length } = trace.scored;
   return {
     ...analysed,

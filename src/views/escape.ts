@@ -14,3 +14,11 @@ export function asNotificationText(text: string): string {
 export function asLabelText(text: string): string {
   return text.replaceAll("$(", "\\$(");
 }
+
+/** A control character could move the cursor or recolour the screen. In JSON, the escape means the same character. */
+export function asTerminalText(text: string): string {
+  return text.replace(
+    /(?![\t\n]|\r\n)\p{Cc}/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

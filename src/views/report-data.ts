@@ -5,6 +5,8 @@ export const REPORT_DATA_ID = "report-data";
 
 export interface ReportedRun {
   name: string;
+  /** Only as much of its path as tells it from the other run. */
+  source?: string | undefined;
   traces: Trace[];
 }
 
@@ -13,4 +15,6 @@ export interface ReportData {
   /** One, or two to compare. */
   runs: ReportedRun[];
   settings: SettingOverrides;
+  /** The what-if that was on in the editor. */
+  trial?: SettingOverrides;
 }

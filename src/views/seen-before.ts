@@ -57,7 +57,9 @@ export function inContext(pieces: readonly string[], start: number, end = start 
 
 /** The phrase that a visit stands for: the words that lead up to it, and a few after. */
 export function phraseAround({ pieces, token }: Pick<Neighbour, "pieces" | "token">): string {
-  return inContext(pieces, token).join("").replace(/…+/g, "…").trim();
+  const [before, own, after] = inContext(pieces, token);
+  // Whole words only.
+  return `${before.replace(/^…+\w*\s*/, "…")}${own}${after.replace(/\s*\w*…+$/, "…")}`.trim();
 }
 
 export function titleOf({ group, step, isSameTrace, times }: Neighbour): string {

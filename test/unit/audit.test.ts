@@ -21,7 +21,7 @@ describe("the verdict", () => {
     const counting = auditCounting(
       references.map((truth, index) => ({ exposure: "seen", reference: [truth], u: [head(truth, index)] })),
     );
-    return verdictOn({ counting, coin_noise: { bonus_spread: null }, probes: [] }).result;
+    return verdictOn({ counting, generalising: { move: null }, coin_noise: { bonus_spread: null }, probes: [] }).result;
   };
 
   it.each([
@@ -43,7 +43,7 @@ it("explains the variance that a factor causes, and none by chance", () => {
     const surprisal = random();
     return { id: Math.floor(2000 * random()), position: index % 200, surprisal, u: surprisal + random() };
   });
-  const { token_identity: identity, position, surprisal } = explainVariance(tokens, 20);
+  const { token_identity: identity, position, surprisal } = explainVariance(tokens, 0);
   expect(Math.max(identity, position)).toBeLessThan(0.04);
   expect(surprisal).toBeCloseTo(0.5, 1);
 });
@@ -99,7 +99,7 @@ describe("the command", async () => {
       fixture("heads", "linear.safetensors"),
     );
     expect(stdout).toMatch(
-      /does not record its traces.*Does it count\?.*coin noise.*surface.*Verdict: fails\nThis head does not count/s,
+      /does not record its traces.*Verdict: fails\nThis head does not count.*generalise.*exact repeats.*coin noise.*surface/s,
     );
   });
 });

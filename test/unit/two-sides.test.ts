@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { difference } from "../../src/jobs/difference";
@@ -46,6 +46,19 @@ describe("two checkpoints", () => {
     expect([stderr, written()]).toEqual([expect.stringContaining("inputs are never changed"), before]);
   });
 
+  it("are refused before any sampling where their tokenizers differ", async () => {
+    const [other, folder] = [variantOf("qwen2"), fresh()];
+    editJson(join(other, "tokenizer.json"), (tokenizer) => {
+      const [names, ids] = [Object.keys(tokenizer.model.vocab), Object.values(tokenizer.model.vocab)];
+      const vocab = Object.fromEntries(names.map((name, at) => [name, at >= 10 && at < 110 ? ids[119 - at] : ids[at]]));
+      return { ...tokenizer, model: { ...tokenizer.model, vocab } };
+    });
+    await expect(match({ source: { policies: [base, other], sampling }, out: folder }, recorder())).rejects.toThrow(
+      "different tokenizers",
+    );
+    expect(existsSync(folder)).toBe(false);
+  });
+
   it("give equal held-out shares to the head when one of them is the backbone", async () => {
     const folder = fresh();
     await match({ source: { policies: [base, policies[0]], sampling }, model: base, out: folder }, recorder());
@@ -62,11 +75,29 @@ describe("two runs", () => {
   const runs = [runOf("a", 4), runOf("b", 6)].map((traces) => ({ inputs: [fileOf(traces)] }));
 
   it("are rescored by a head that has seen equal shares of both, and none of what it scores", async () => {
-    const [out, reporter] = [fresh(), recorder()];
-    const made = await match({ source: { runs }, model: base, out }, reporter);
+    const out = fresh();
+    const made = await match({ source: { runs }, model: base, out }, recorder());
     expect(["a", "b"].map((side) => linesOf(join(out, `${side}.fit.jsonl`)).length)).toEqual([4, 4]);
-    expect(made.runs.map((path) => linesOf(path).filter(({ merci }) => !merci.fitted_on).length)).toEqual([4, 8]);
-    expect(reporter.warnings).toContainEqual(expect.stringContaining("the other halves"));
+    const scored = made.runs.map((path) => linesOf(path).filter(({ tokens, merci }) => tokens && !merci.fitted_on));
+    expect(scored.map(({ length }) => length)).toEqual([4, 8]);
+  });
+
+  it("keep the reward figures of all their traces, and their own names", () => {
+    const rewarded = (side) => runOf(side, 8).map((trace, at) => ({ ...trace, reward: Number(at % 8 === 0) }));
+    const files = ["grpo", "merci"].map((name) => fileOf(rewarded(name), `${name}.jsonl`));
+    const compared = (...flags) => JSON.parse(merciLens("compare", ...files, "--json", ...flags).stdout);
+    const [before, after] = [compared(), compared("--rescore", "--model", base, "--out", fresh())];
+    const figures = ({ runs }) =>
+      runs.map(({ label, traces, mean_reward, pass_at_k, solved_alone }) => [
+        label,
+        traces,
+        mean_reward,
+        pass_at_k,
+        solved_alone,
+      ]);
+    expect(figures(after)).toEqual(figures(before));
+    expect([after.runs[0].label, after.runs[0].tokens > 0, after.bonuses_comparable]).toEqual(["grpo", true, true]);
+    expect(after.warnings).toEqual([expect.stringContaining("are of 16 of the 32 traces")]);
   });
 
   it("are rescored whole by a head that is given", async () => {
@@ -109,7 +140,7 @@ describe("one trace's difference", () => {
     await expect(difference(request, recorder())).rejects.toThrow("different tokens");
   });
 
-  it("is orange where B is higher and blue where it is lower, and rounding is left plain", () => {
+  it("is orange where the second is higher and blue where it is lower, and rounding is left plain", () => {
     const fills = (values) =>
       layOutDifference("", { quantity: "u", names: ["A", "B"], pieces: ["a", "b", "c", "d"], values }).page.tokens.map(
         ({ fill }) => fill,

@@ -3,7 +3,6 @@ import { scaleLinear, scaleLog, type ScaleContinuousNumeric } from "d3-scale";
 import type { Selection } from "d3-selection";
 import { line } from "d3-shape";
 import { compact, decimal } from "../../src/common/text";
-import { SIDE_NAMES } from "../../src/compare/cautions";
 import type { Comparison, Curve } from "../../src/compare/comparison";
 import { passKey } from "../../src/compare/figures";
 import { both, type Both } from "../../src/compare/pairing";
@@ -12,7 +11,7 @@ import { xyChart } from "../xy-chart";
 import type { BoardCanvas } from "./board";
 
 export const SIGNS: Both<string> = ["●", "■"];
-const KEY = `${SIGNS[0]} A, ${SIGNS[1]} B.`;
+const keyTo = (labels: Both<string>): string => `${SIGNS[0]} ${labels[0]}, ${SIGNS[1]} ${labels[1]}.`;
 const MARKS: Both<string> = ["M-3,0a3,3 0 1 0 6,0a3,3 0 1 0 -6,0", "M-2.7,-2.7h5.4v5.4h-5.4z"];
 const BOX_ROW = 24;
 
@@ -46,24 +45,24 @@ function drawLines(
     .attr("transform", ({ at, value }) => `translate(${x(at)}, ${y(value)}) scale(${size})`);
 }
 
-export function drawPassCurve(canvas: BoardCanvas, { ks, figures }: Comparison): void {
+export function drawPassCurve(canvas: BoardCanvas, { ks, figures, labels }: Comparison): void {
   if (ks.length < 2) return;
-  const box = section(canvas, "pass-at-k", "pass@k", `The chance that one of k answers is right. ${KEY}`);
+  const box = section(canvas, "pass-at-k", "pass@k", `The chance that one of k answers is right. ${keyTo(labels)}`);
   const [x, y] = [scaleLog([1, ks.at(-1)!], [0, 1]), scaleLinear([0, 1], [0, 1])];
   const plot = xyChart(canvas, box, 170, { scale: x, label: "k", ticks: ks }, { scale: y, label: "pass@k" });
   const valueAt = (k: number, side: 0 | 1): number => figures.find(({ key }) => key === passKey(k))!.values[side]!;
   const points = both((side) => ks.map((at) => ({ side, at, value: valueAt(at, side) })));
   drawLines(plot, points, x, y)
     .append("title")
-    .text(({ side, at, value }) => `${SIDE_NAMES[side]}: pass@${at} ${decimal(value)}`);
+    .text(({ side, at, value }) => `${labels[side]}: pass@${at} ${decimal(value)}`);
 }
 
-export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead }: Comparison): void {
+export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead, labels }: Comparison): void {
   const rows = (["right", "wrong"] as const).flatMap((kind) =>
     bonuses.flatMap((spreads, side) => (spreads[kind] ? [{ side, kind, ...spreads[kind] }] : [])),
   );
   if (!oneHead || rows.length === 0) return;
-  const caption = "Boxes hold the middle half of the traces, with the median; lines, 90%.";
+  const caption = `Boxes hold the middle half of the traces, with the median; lines, 90%. ${keyTo(labels)}`;
   const box = section(canvas, "bonus-boxes", "Bonuses of right and wrong traces", caption);
   const x = scaleLinear([0, Math.max(...rows.map(({ quantiles }) => quantiles[4]!)) || 1], [0, 1]).nice();
   const y = scaleLinear([rows.length - 0.5, -0.5], [0, 1]);
@@ -85,7 +84,7 @@ export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead }: Compar
     .text(({ traces, quantiles }) => `${traces} traces: ${quantiles.map((one) => decimal(one)).join(", ")}`);
   lines
     .append("text")
-    .text(({ side, kind }) => `${SIDE_NAMES[side]} ${kind === "right" ? "✓" : "✗"}`)
+    .text(({ side, kind }) => `${SIGNS[side]} ${kind === "right" ? "✓" : "✗"}`)
     .attr("x", 14);
   lines
     .append("path")
@@ -104,7 +103,7 @@ export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead }: Compar
     .attr("d", ({ quantiles }) => `M${x(quantiles[2]!)},-8v16`);
 }
 
-export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneHead }: Comparison): void {
+export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneHead, labels }: Comparison): void {
   const id = `over-${curve.key.replace(/\W/g, "-")}`;
   const caption = curve.needsOneHead && !oneHead ? "Other heads: compare shapes, not levels." : "";
   const box = section(canvas, id, curve.title, caption);
@@ -115,7 +114,7 @@ export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneH
   const ticks = x.ticks(canvas.width / 70).filter(Number.isInteger);
   const plot = xyChart(canvas, box, 140, { scale: x, label: "step", ticks }, { scale: y, label: "" });
   drawLines(plot, points, x, y)
-    .attr("id", ({ side, at }) => `${id}-${SIDE_NAMES[side]}-${at}`)
+    .attr("id", ({ side, at }) => `${id}-${side}-${at}`)
     .classed("selected", ({ at }) => at === step)
     .call(actOn, ({ side, at }: Point) =>
       canvas.send({ type: "openStep", step: at, side, narrows: steps.includes(at) }),
@@ -123,7 +122,8 @@ export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneH
     // The list of steps does the same from the keyboard, without a stop at every point.
     .attr("tabindex", null)
     .append("title")
-    .text(({ side, at, value }) => `${SIDE_NAMES[side]}, step ${at}: ${compact(value)}`);
+    .text(({ side, at, value }) => `${labels[side]}, step ${at}: ${compact(value)}`);
 }
 
-export const CURVES_CAPTION = `Each run's mean over all its groups at a step. ${KEY} Choose a point to open that step.`;
+export const curvesCaption = ({ labels }: Comparison): string =>
+  `Each run's mean over all its groups at a step. ${keyTo(labels)} Choose a point to open that step.`;

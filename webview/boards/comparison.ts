@@ -1,11 +1,10 @@
 import { counted } from "../../src/common/text";
-import { SIDE_NAMES } from "../../src/compare/cautions";
 import type { Comparison, ListedPair } from "../../src/compare/comparison";
 import * as wording from "../../src/compare/wording";
 import { button, dropdown } from "../controls";
 import { actOn, place, section, table } from "../page";
 import type { BoardCanvas } from "./board";
-import { CURVES_CAPTION, drawBonusBoxes, drawCurve, drawPassCurve, SIGNS } from "./comparison-charts";
+import { curvesCaption, drawBonusBoxes, drawCurve, drawPassCurve, SIGNS } from "./comparison-charts";
 
 const LISTED = 12;
 const LEFT_OVER_LISTED = 200;
@@ -22,13 +21,14 @@ function gridIn(canvas: BoardCanvas, mostColumns: number): BoardCanvas {
 }
 
 function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison): void {
-  const { names, sizes, step, steps, cautions } = comparison;
+  const { names, labels, sizes, step, steps, cautions } = comparison;
   names.forEach((name, side) => {
     const line = parent.append("p").attr("class", `side-name side-${side}`);
-    line.append("strong").text(`${SIGNS[side]} ${SIDE_NAMES[side]} `);
+    line.append("strong").text(`${SIGNS[side]} ${labels[side]} `);
     line
       .append("span")
-      .text(`${name}, ${counted(sizes[side]!.traces, "trace")} in ${counted(sizes[side]!.groups, "group")}`);
+      .attr("title", name)
+      .text(`${counted(sizes[side]!.traces, "trace")} in ${counted(sizes[side]!.groups, "group")}`);
   });
   const choices = [
     { value: "", text: "All steps" },
@@ -38,7 +38,7 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
   place(
     parent.append<HTMLElement>("div").attr("class", "controls"),
     ...(steps.length > 1 ? [dropdown("step", "Which steps are compared", choices, String(step ?? ""), narrow)] : []),
-    button("swap", "Swap", "Exchange A and B", () => send({ type: "swap" })),
+    button("swap", "Swap", "Exchange the two runs", () => send({ type: "swap" })),
     ...(inEditor
       ? [
           button("export-comparison", "Export", "Save both runs and this page as one HTML file", () =>
@@ -69,15 +69,15 @@ function drawLists(canvas: BoardCanvas, comparison: Comparison): void {
   }
 }
 
-function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs }: Comparison): void {
+function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs, labels }: Comparison): void {
   leftOver.forEach((groups, side) => {
     if (groups.length === 0) return;
     const box = parent
       .append<HTMLElement>("details")
-      .attr("id", `left-over-${SIDE_NAMES[side]}`)
+      .attr("id", `left-over-${side}`)
       .property("open", pairs === 0);
     const some = groups.length > LEFT_OVER_LISTED ? `; the first ${LEFT_OVER_LISTED}` : "";
-    box.append("summary").text(`Left over in ${SIDE_NAMES[side]} (${groups.length}${some})`);
+    box.append("summary").text(`Left over in ${labels[side]} (${groups.length}${some})`);
     table(box, [], groups.slice(0, LEFT_OVER_LISTED), (group) => [wording.promptLabel(group, group.question)]);
   });
 }
@@ -88,8 +88,13 @@ export function drawComparison(canvas: BoardCanvas, comparison: Comparison, sett
   if (comparison.pairs === 0) parent.append("p").attr("class", "note").text(wording.NO_PAIRS);
   else {
     parent.append("p").attr("id", "outcome").text(wording.describeOutcome(comparison));
-    const box = section(canvas, "figures", "Means over the paired groups", "");
-    table(box, wording.FIGURE_HEADINGS, wording.shownFigures(comparison), wording.figureCells)
+    const box = section(
+      canvas,
+      "figures",
+      "Means over the paired groups",
+      `The change is from ${comparison.labels.join(" to ")}.`,
+    );
+    table(box, wording.figureHeadings(comparison), wording.shownFigures(comparison), wording.figureCells)
       .classed("beyond-noise", wording.isBeyondNoise)
       .attr("title", ({ difference }) => difference && `Over ${counted(difference.prompts, "prompt")}`);
     box.append("p").attr("class", "caption").text(wording.LIMITS);
@@ -99,7 +104,10 @@ export function drawComparison(canvas: BoardCanvas, comparison: Comparison, sett
     drawLists(canvas, comparison);
   }
   if (comparison.curves.length > 0) {
-    const grid = gridIn({ ...canvas, parent: section(canvas, "training", "Over training", CURVES_CAPTION) }, 3);
+    const grid = gridIn(
+      { ...canvas, parent: section(canvas, "training", "Over training", curvesCaption(comparison)) },
+      3,
+    );
     for (const curve of comparison.curves) drawCurve(grid, curve, comparison);
   }
   drawLeftOver(canvas, comparison);

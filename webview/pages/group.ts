@@ -30,9 +30,9 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
   drawBars(plot, ({ bonus }) => bonus).classed("below", ({ exploration }) => exploration === 0);
   const whiskers = plot.rows.append("path").attr("class", "whisker");
   context.follow("whiskers", (sigmas) =>
-    whiskers.attr("d", ({ number, bonus }) => {
+    whiskers.attr("d", ({ number, bonus, isEdit }) => {
       const noise = sigmas?.[number - 1];
-      if (!noise || bonus === null) return null;
+      if (!noise || isEdit || bonus === null) return null;
       const [from, to] = [x(Math.max(0, bonus - noise)), Math.min(x(bonus + noise), x.range()[1]!)];
       return `M${from},${MIDDLE - 3}v6m0,-3H${to}${to < x(bonus + noise) ? "" : "m0,-3v6"}`;
     }),

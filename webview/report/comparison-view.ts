@@ -1,8 +1,8 @@
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
 import { both, type Both } from "../../src/compare/pairing";
-import type { Settings } from "../../src/merci/settings";
-import { describeSettings } from "../../src/runs/notes";
+import type { Lens } from "../../src/inspect/changes";
+import { describeLens } from "../../src/inspect/what-if";
 import type { Run } from "../../src/runs/run";
 import type { FromBoard } from "../../src/views/board";
 import { DEFAULT_DISPLAY } from "../../src/views/display";
@@ -13,12 +13,13 @@ import { download } from "./download";
 import { drawTraceText } from "./trace-text";
 
 /** The comparison, and to its right the pair of traces that was chosen in it. */
-export function showComparison(root: Box, [first, second]: Both<Run>, settings: Settings): void {
+export function showComparison(root: Box, [first, second]: Both<Run>, lens: Lens): void {
+  const { settings } = lens;
   let runs: Both<Run> = [first, second];
   let step: number | null = null;
 
   function openPair(traces: Both<number>): void {
-    const subjects = both((side) => subjectIn(runs[side], traces[side], { settings, saved: settings }));
+    const subjects = both((side) => subjectIn(runs[side], traces[side], lens));
     root.selectAll("article").remove();
     subjects.forEach((subject, side) => {
       const text = root.append("article").attr("tabindex", 0).node()!;
@@ -31,7 +32,7 @@ export function showComparison(root: Box, [first, second]: Both<Run>, settings: 
     board.show({
       kind: "comparison",
       comparison: compareRuns(digests, { step }),
-      settings: describeSettings(settings),
+      settings: describeLens(lens),
     });
   }
 

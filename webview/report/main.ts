@@ -1,5 +1,8 @@
 /** A report shows one run; or two, each by itself and in comparison. */
 import { select } from "d3-selection";
+import { sourceOf } from "../../src/compare/digest";
+import { labelsOf } from "../../src/compare/labels";
+import { lensOf } from "../../src/inspect/what-if";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
 import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
@@ -11,11 +14,16 @@ import "./report.css";
 type Tab = [title: string, show: (root: Box) => void];
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
-const runs = data.runs.map(({ name, traces }) => buildRun(name, traces));
+const runs = data.runs.map(({ name, source, traces }) => ({ ...buildRun(name, traces), source }));
 const [first, second] = runs;
-const tabs = runs.map((run): Tab => [run.name, (root) => showRun(root, run, data.settings)]);
+const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [first!.name];
+const tabs = runs.map((run, side): Tab => [labels[side]!, (root) => showRun(root, run, data)]);
 if (second)
-  tabs.unshift(["Comparison", (root) => showComparison(root, [first!, second], resolveSettings(data.settings))]);
+  tabs.unshift([
+    "Comparison",
+    (root) =>
+      showComparison(root, [first!, second], lensOf(data.settings, resolveSettings(data.settings), data.trial ?? {})),
+  ]);
 
 const body = select(document.body);
 const buttons = body

@@ -3,12 +3,13 @@ import { verdictOf } from "../../src/inspect/luck/verdict";
 import { tableAsCsv } from "../../src/inspect/table";
 import { lensOf, tryAlso } from "../../src/inspect/what-if";
 import type { TokenRange } from "../../src/merci/filters";
-import { resolveSettings, type SettingOverrides } from "../../src/merci/settings";
+import { resolveSettings } from "../../src/merci/settings";
 import { firstScoredIn, firstToShow, type Run } from "../../src/runs/run";
 import { DEFAULT_DISPLAY } from "../../src/views/display";
 import { present } from "../../src/views/panel/present";
 import { WHISKER_PAUSE_MS, type FromPanel, type View } from "../../src/views/panel/protocol";
 import { isAboutRun, runPageOf } from "../../src/views/panel/run-pages";
+import type { ReportData } from "../../src/views/report-data";
 import { subjectIn } from "../../src/views/subject";
 import type { Box } from "../page";
 import { Panel } from "../panel";
@@ -16,9 +17,9 @@ import { download } from "./download";
 import { drawTraceText } from "./trace-text";
 
 /** The panel and the trace side by side, with this function in place of the extension. */
-export function showRun(root: Box, run: Run, overrides: SettingOverrides): void {
+export function showRun(root: Box, run: Run, { settings: overrides, trial: exported = {} }: ReportData): void {
   const saved = resolveSettings(overrides);
-  let trial: SettingOverrides = {};
+  let trial = exported;
   let lens = lensOf(overrides, saved, trial);
   let display = DEFAULT_DISPLAY;
   let trace = firstScoredIn(run.load(firstToShow(run)));

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
-import { Cancelled, expectedFailure } from "../../common/errors";
+import { Cancelled } from "../../common/errors";
+import { describeFailure } from "../failures";
 import { describeProgress, type Progress } from "../../common/reporter";
 import { both, type Both } from "../../compare/pairing";
-import { describeSettings } from "../../runs/notes";
+import { describeLens } from "../../inspect/what-if";
 import type { Exporter } from "../exporter";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
@@ -70,16 +71,16 @@ export class ComparisonBoard implements vscode.Disposable {
       return say("One of these runs was closed. Compare two others with “Merci Lens: Compare”.");
     }
     try {
-      const { settings, saved } = this.viewpoint.lens;
+      const { lens } = this.viewpoint;
+      const { settings } = lens;
       const [first, other] = await Promise.all(both((side) => this.runs.get(shown.sides[side])));
       const asking = { topic: TOPIC, progress: (step: Progress) => say(describeProgress(step)) };
       const second = await other.ask("digest", settings, asking);
       const comparison = await first.ask("compare", { settings, second, step: shown.step }, asking);
-      const described = `${settings === saved ? "" : "A what-if is on. "}${describeSettings(settings)}`;
-      if (shown === this.shown) this.board.update({ kind: "comparison", comparison, settings: described });
+      if (shown === this.shown) this.board.update({ kind: "comparison", comparison, settings: describeLens(lens) });
     } catch (error) {
       if (error instanceof Cancelled) return;
-      const text = expectedFailure(error);
+      const text = describeFailure(error);
       say(text ?? "The comparison failed. The log says why.");
       if (text === null) throw error;
     }

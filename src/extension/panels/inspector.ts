@@ -23,6 +23,7 @@ import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
 import { pageFor } from "./html";
 import type { SeenBeforeFinder } from "./seen-before";
+import type { Drafts } from "../trace/drafts";
 import type { Viewpoint } from "../viewpoint";
 
 const VIEW_TYPE = "merciLens.group";
@@ -59,11 +60,13 @@ export class InspectorPanel implements vscode.Disposable {
     private readonly runs: OpenRuns,
     private readonly viewpoint: Viewpoint,
     private readonly seen: SeenBeforeFinder,
+    private readonly drafts: Drafts,
     private readonly messages: Messages,
   ) {
     this.owned = vscode.Disposable.from(
       this.requested,
       runs.onDidChange(() => messages.attempt(this.update())),
+      drafts.onDidChange(() => isAboutRun(this.view.page) || messages.attempt(this.update())),
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
         deserializeWebviewPanel: (panel, state: { address?: TraceAddress } | undefined) => {
           this.restore(panel, state?.address);
@@ -78,6 +81,11 @@ export class InspectorPanel implements vscode.Disposable {
     const isOurs = ({ input }: vscode.Tab): boolean =>
       input instanceof vscode.TabInputWebview && input.viewType.endsWith(VIEW_TYPE);
     return vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isOurs))?.viewColumn;
+  }
+
+  /** The search, the filter and the order of the table. */
+  get query(): View["query"] {
+    return this.view.query;
   }
 
   show(page?: PageName): void {
@@ -174,7 +182,8 @@ export class InspectorPanel implements vscode.Disposable {
     try {
       const subject = await this.runs.locate(address);
       const show = (runPage?: RunPage): boolean =>
-        isLatest() && this.postModel(present(subject, this.viewpoint.display, view, runPage));
+        isLatest() &&
+        this.postModel(present(subject, this.viewpoint.display, view, runPage, this.drafts.editIn(subject)));
       const isNew = show(isAboutRun(view.page) ? await this.runPage(subject, view, show) : undefined);
       if (isNew) this.whiskerPause = setTimeout(() => this.messages.attempt(this.addLuck(subject)), WHISKER_PAUSE_MS);
     } catch (error) {

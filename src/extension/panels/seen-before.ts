@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
-import { Cancelled, expectedFailure } from "../../common/errors";
+import { Cancelled } from "../../common/errors";
+import { describeFailure } from "../failures";
 import { excerpt } from "../../common/text";
-import { coreOf } from "../../compare/prompts";
+import { coreOf } from "../../traces/question";
 import type { TokenRange } from "../../merci/filters";
 import type { Instruments } from "../../jobs/protocol";
 import type { SeenState } from "../../views/panel/protocol";
@@ -69,7 +70,7 @@ export class SeenBeforeFinder implements vscode.Disposable {
       });
     } catch (error) {
       if (error instanceof Cancelled) return;
-      const text = expectedFailure(error);
+      const text = describeFailure(error);
       if (wanted === this.wanted) tell({ state: "waiting", text: text ?? "That failed. The log says why." });
       if (text === null) throw error;
     }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { compact, counted, decimal, excerpt } from "../../common/text";
+import { compact, counted, decimal, excerpt, shortName } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { known, sum } from "../../merci/statistics";
@@ -22,11 +22,12 @@ function traceIcon({ right, unscored, trace }: TraceAnalysis): vscode.ThemeIcon 
   );
 }
 
-export function traceItem({ address, trace, changes }: Subject): vscode.TreeItem {
+export function traceItem({ address, trace, changes }: Subject, edit: TraceAnalysis | undefined): vscode.TreeItem {
+  const edited = edit?.index === trace.index ? `edited: ${decimal(edit.scored?.bonus)} · ` : "";
   const change = changes[trace.number - 1];
   return {
     label: `Trace ${trace.number} ${briefly(change)}`.trimEnd(),
-    description: `reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "unscored"}`,
+    description: `${edited}reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "unscored"}`,
     tooltip: known([figuresOf(trace), change?.text, excerpt(trace.trace.response.slice(0, 1000), 300)]).join("\n\n"),
     iconPath: traceIcon(trace),
     collapsibleState: vscode.TreeItemCollapsibleState.None,
@@ -59,6 +60,9 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
         ? [...describeProvenance(summary.provenance), ...describeInstruments(summary.provenance)]
         : [];
       const scored = groups.filter((group) => group.scored > 0).length;
+      if (run.size === 0 && !run.isBeingRead) {
+        return { label: run.name, description: "waiting for the first step", iconPath: new vscode.ThemeIcon("watch") };
+      }
       const state = run.isBeingRead
         ? `reading: ${size}`
         : scored < groups.length
@@ -74,9 +78,9 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
     default: {
       const { notes = [], question = "" } = summary?.group ?? {};
       return {
-        label: excerpt(groups[0]?.name ?? "", 24),
+        label: shortName(groups[0]?.name ?? "", 24),
         description: [description, ...notes.map(({ mark }) => mark), excerpt(question, 80)].filter(Boolean).join(" · "),
-        tooltip: [question, means, ...notes.map(({ text }) => text)].join("\n\n"),
+        tooltip: [excerpt(groups[0]?.name ?? "", 400), question, means, ...notes.map(({ text }) => text)].join("\n\n"),
       };
     }
   }

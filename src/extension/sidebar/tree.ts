@@ -1,12 +1,14 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
-import { Cancelled, expectedFailure } from "../../common/errors";
+import { Cancelled } from "../../common/errors";
+import { describeFailure } from "../failures";
 import type { RunReader } from "../../reader/client";
 import type { Lens } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { rememberLast } from "../../merci/remember";
 import { runName, type RunOutline } from "../../runs/run";
 import { pathsOf, type OpenRuns } from "../open-runs";
+import type { Drafts } from "../trace/drafts";
 import type { Viewpoint } from "../viewpoint";
 import { branchItem, traceItem } from "./items";
 import { childrenOf, groupsUnder, parentOf, type Row } from "./rows";
@@ -37,12 +39,14 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   constructor(
     private readonly runs: OpenRuns,
     private readonly viewpoint: Viewpoint,
+    private readonly drafts: Drafts,
   ) {
     this.view = vscode.window.createTreeView(SIDEBAR_ID, { treeDataProvider: this, showCollapseAll: true });
     this.owned = vscode.Disposable.from(
       this.view,
       this.changed,
       runs.onDidChange(() => this.changed.fire()),
+      drafts.onDidChange(() => this.changed.fire()),
     );
   }
 
@@ -77,8 +81,10 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
     const id = JSON.stringify(row, ["kind", "run", "step", "from", "group", "trace"]);
     const item = { id, contextValue: row.kind, collapsibleState: vscode.TreeItemCollapsibleState.Collapsed };
     try {
-      if (row.kind === "trace")
-        return { ...item, ...traceItem(await this.runs.locate({ run: row.run, trace: row.trace })) };
+      if (row.kind === "trace") {
+        const subject = await this.runs.locate({ run: row.run, trace: row.trace });
+        return { ...item, ...traceItem(subject, this.drafts.editIn(subject)?.trace) };
+      }
       const reader = await this.runs.get(row.run);
       const summary = await this.summaryOf(row, id, reader);
       const { settings, saved } = this.viewpoint.lens;
@@ -86,7 +92,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
     } catch (error) {
       const label = runName(pathsOf(row.run));
       if (error instanceof Cancelled) return { ...item, label };
-      const problem = expectedFailure(error);
+      const problem = describeFailure(error);
       if (problem === null) throw error;
       const iconPath = new vscode.ThemeIcon("error");
       return { id, contextValue: row.kind, label, description: problem, tooltip: problem, iconPath };

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
-import { expectedFailure, messageOf } from "../../common/errors";
-import { excerpt } from "../../common/text";
+import { messageOf } from "../../common/errors";
+import { describeFailure } from "../failures";
+import { shortName } from "../../common/text";
 import type { TraceAddress } from "../../views/panel/protocol";
 import type { Subject } from "../../views/subject";
 import { layOutTrace } from "../../views/trace-page";
@@ -12,7 +13,7 @@ export const TRACE_SCHEME = "merci-trace";
 
 /** The manifest knows the language by " · trace " in the name. */
 export function uriOf({ address, run, group, trace, beside }: Subject): vscode.Uri {
-  const name = excerpt(group.name, 24).replace(/[/\\]/g, " ");
+  const name = shortName(group.name, 24).replace(/[/\\]/g, " ");
   const step = group.step === null ? "" : `step ${group.step} · `;
   const path = `/${beside ? `${run.name.replace(/\.merci\.jsonl$/, "")} · ` : ""}${step}${name} · trace ${trace.number}`;
   return vscode.Uri.from({ scheme: TRACE_SCHEME, path, query: JSON.stringify(address) });
@@ -78,7 +79,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
     this.fresh.add(uri.toString());
     return this.shownAt(uri).then(
       ({ page }) => page.text,
-      (error: unknown) => `This trace cannot be shown. ${expectedFailure(error) ?? messageOf(error)}`,
+      (error: unknown) => `This trace cannot be shown. ${describeFailure(error) ?? messageOf(error)}`,
     );
   }
 

@@ -1,9 +1,15 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import * as vscode from "vscode";
+import { Cancelled } from "../../common/errors";
+import { describeFailure } from "../failures";
 import type { Instruments, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
 import { asLabelText } from "../../views/escape";
 import type { TraceAddress } from "../../views/panel/protocol";
+import type { Subject } from "../../views/subject";
 import { tokenStyles } from "../../views/token-styles";
 import { layOutDraft } from "../../views/trace-page";
 import type { Messages } from "../messages";
@@ -13,26 +19,46 @@ import type { Viewpoint } from "../viewpoint";
 import { TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
 const TYPING_PAUSE_MS = 500;
+const STATE_KEY = "drafts";
+/** The manifest knows the language by this too. */
+const ENDING = ".merci-draft";
 
-interface Draft {
+/** What is kept of a draft over a reload, besides its text. */
+interface Setup {
   instruments: Instruments;
   origin: TraceAddress | undefined;
+}
+
+interface Draft extends Setup {
   /** Of the text as it was last scored. */
-  result: Jobs["rescore"]["result"];
+  result?: Jobs["rescore"]["result"];
+  failure?: string | undefined;
   pause?: NodeJS.Timeout;
 }
 
-/** Editable copies that are rescored as they change. Their model stays loaded until the last one is closed. */
+const isOpen = ({ uri }: vscode.TextDocument): boolean =>
+  vscode.window.tabGroups.all.some(({ tabs }) =>
+    tabs.some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString()),
+  );
+
+/**
+ * Editable copies that are rescored as they change. Each is a file, so that a save or a reload leaves it as it was.
+ * Their model stays loaded until the last one is closed.
+ */
 export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   readonly onDidChangeCodeLenses: vscode.Event<void> = (listener) => this.onDidChange(() => void listener());
 
+  /** The one that was scored last comes last. */
   private readonly drafts = new Map<vscode.TextDocument, Draft>();
+  private lastClosed: Draft | undefined;
   private readonly engine: ResidentEngine;
   private readonly owned: vscode.Disposable;
 
   constructor(
+    private readonly folder: string,
+    private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
     private readonly viewpoint: Viewpoint,
     private readonly messages: Messages,
@@ -43,19 +69,66 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, this),
       runs.onDidChange(() => this.drafts.forEach((_, { uri }) => this.changed.fire(uri))),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.rescoreAfterPause(document)),
-      vscode.workspace.onDidCloseTextDocument((document) => this.drafts.delete(document) && this.stopIfIdle()),
+      vscode.workspace.onDidSaveTextDocument((document) => this.adoptCopy(document)),
+      vscode.window.onDidChangeVisibleTextEditors(() => this.resumeVisible()),
+      vscode.window.tabGroups.onDidChangeTabs(({ closed }) => closed.length > 0 && this.dropClosed()),
     );
+    this.resumeVisible();
+  }
+
+  private get setups(): Record<string, Setup> {
+    return this.state.get(STATE_KEY, {});
+  }
+
+  private track(document: vscode.TextDocument, draft: Draft): void {
+    const { instruments, origin } = draft;
+    this.drafts.set(document, draft);
+    void this.state.update(STATE_KEY, { ...this.setups, [document.uri.toString()]: { instruments, origin } });
+    this.rescoreAfterPause(document);
+  }
+
+  private resumeVisible(): void {
+    for (const { document } of vscode.window.visibleTextEditors) {
+      const setup = this.setups[document.uri.toString()];
+      if (setup && !this.drafts.has(document)) this.track(document, { ...setup });
+    }
+  }
+
+  /** Save As makes another document, which is known by its text. */
+  private adoptCopy(document: vscode.TextDocument): void {
+    if (this.drafts.has(document)) return;
+    const text = document.getText();
+    const original = [...this.drafts].find(([other]) => other.getText() === text)?.[1];
+    const draft = original ?? (this.lastClosed?.result?.line.response === text ? this.lastClosed : undefined);
+    if (!draft) return;
+    if (document.languageId === TRACE_LANGUAGE) this.track(document, { ...draft });
+    else
+      this.messages.inform(
+        `The saved copy is not rescored as you type. For that, save it with a name that ends in ${ENDING}.`,
+      );
+  }
+
+  private dropClosed(): void {
+    for (const [document, draft] of [...this.drafts].filter(([one]) => !isOpen(one))) {
+      this.drafts.delete(document);
+      this.lastClosed = draft;
+      this.changed.fire(document.uri);
+    }
+    this.stopIfIdle();
   }
 
   /** Scores first, so that a model or head that will not load leaves no copy behind. */
-  async open(text: string, instruments: Instruments, origin?: TraceAddress): Promise<void> {
+  async open(text: string, instruments: Instruments, origin?: Subject): Promise<void> {
     try {
-      const result = await this.score(text, instruments, origin, vscode.ProgressLocation.Notification);
-      const document = await vscode.workspace.openTextDocument({ content: text, language: TRACE_LANGUAGE });
-      this.drafts.set(document, { instruments, origin, result });
-      await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.One });
-      // The editor may have evened out the line endings.
-      this.rescoreAfterPause(document);
+      const setup = { instruments, origin: origin && { run: origin.address.run, trace: origin.address.trace } };
+      const result = await this.score(text, setup, vscode.ProgressLocation.Notification);
+      const folder = join(this.folder, randomUUID());
+      const path = join(folder, (origin ? `edit of trace ${origin.trace.number}` : "text") + ENDING);
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(path, text);
+      const document = await vscode.workspace.openTextDocument(path);
+      await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.One, preview: false });
+      this.track(document, { ...setup, result });
     } finally {
       this.stopIfIdle();
     }
@@ -65,28 +138,31 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     const draft = this.drafts.get(document);
     if (!draft) return;
     clearTimeout(draft.pause);
+    draft.failure = undefined;
     this.changed.fire(document.uri);
     const rescore = async (): Promise<void> => {
       // An earlier job may take a while, and only the newest text is worth scoring after it.
       await this.engine.idle;
-      if (!this.drafts.has(document) || document.getText() === draft.result.line.response) return;
-      draft.result = await this.score(
-        document.getText(),
-        draft.instruments,
-        draft.origin,
-        vscode.ProgressLocation.Window,
-      );
-      this.changed.fire(document.uri);
+      if (!this.drafts.has(document) || document.getText() === draft.result?.line.response) return;
+      try {
+        draft.result = await this.score(document.getText(), draft, vscode.ProgressLocation.Window);
+        if (this.drafts.delete(document)) this.drafts.set(document, draft);
+      } catch (error) {
+        draft.failure =
+          error instanceof Cancelled ? "Cancelled. Type to go on." : (describeFailure(error) ?? "The log says why.");
+        throw error;
+      } finally {
+        this.changed.fire(document.uri);
+      }
     };
     draft.pause = setTimeout(() => this.messages.attempt(rescore()), TYPING_PAUSE_MS);
   }
 
   private async score(
     text: string,
-    instruments: Instruments,
-    origin: TraceAddress | undefined,
+    { instruments, origin }: Setup,
     location: vscode.ProgressLocation,
-  ): Promise<Draft["result"]> {
+  ): Promise<Jobs["rescore"]["result"]> {
     const editOf = origin && (await this.runs.locate(origin)).trace.trace;
     return this.engine.ask("rescore", { ...instruments, trace: draftOf(text, editOf), editOf }, location);
   }
@@ -95,14 +171,27 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     if (this.drafts.size === 0) this.engine.stop();
   }
 
-  private async analyse({ result, origin }: Draft): Promise<AnalysedDraft> {
+  /** Null while the text is not the one that was scored. */
+  private async analyse(document: vscode.TextDocument): Promise<AnalysedDraft | null> {
+    const { result, origin } = this.drafts.get(document) ?? {};
+    if (result?.line.response !== document.getText()) return null;
     return analyseDraft(result.line, origin && (await this.runs.locate(origin)), this.viewpoint.lens.settings);
   }
 
+  /** The edit of one of this group's traces that was scored last, if one is open. */
+  editIn(subject: Subject): AnalysedDraft | undefined {
+    const { address, group, lens } = subject;
+    for (const { origin, result } of [...this.drafts.values()].reverse()) {
+      const trace = origin?.run === address.run && group.traces.find(({ index }) => index === origin.trace);
+      if (trace && result) return analyseDraft(result.line, { ...subject, trace }, lens.settings);
+    }
+    return undefined;
+  }
+
   async shownIn(document: vscode.TextDocument): Promise<Shown | null> {
-    const draft = this.drafts.get(document);
-    if (!draft || draft.result.line.response !== document.getText()) return null;
-    const { trace, group, scaleGroup } = await this.analyse(draft);
+    const analysed = await this.analyse(document);
+    if (!analysed) return null;
+    const { trace, group, scaleGroup } = analysed;
     return isScored(trace)
       ? { trace, group, page: layOutDraft(trace, tokenStyles(trace, scaleGroup, this.viewpoint.display)) }
       : null;
@@ -110,22 +199,23 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
 
   async provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     const draft = this.drafts.get(document);
-    if (!draft) return [];
-    const { line, computed } = draft.result;
-    const isCurrent = line.response === document.getText();
-    const [figures, ...notes] = isCurrent ? (await this.analyse(draft)).lines : ["Rescoring…"];
-    const titles = [
-      figures!,
-      ...(isCurrent && line.tokens ? [`read ${computed} of ${line.tokens.length} tokens`] : []),
-    ];
+    if (!draft && !document.fileName.endsWith(ENDING)) return [];
+    const waiting = draft
+      ? draft.failure
+        ? `Not scored. ${draft.failure}`
+        : "Rescoring…"
+      : "Not scored: its model is not known here";
+    const [figures, ...notes] = (await this.analyse(document))?.lines ?? [waiting];
+    const tokens = draft?.result?.line.tokens?.length;
+    const read = tokens && notes.length > 0 ? [`read ${draft.result!.computed} of ${tokens} tokens`] : [];
     // Lenses do not wrap, so the notes go on the last line.
-    const lensAt = (lineNumber: number) => (title: string) =>
-      new vscode.CodeLens(new vscode.Range(lineNumber, 0, lineNumber, 0), {
+    const lensAt = (line: number) => (title: string) =>
+      new vscode.CodeLens(new vscode.Range(line, 0, line, 0), {
         title: asLabelText(title),
         tooltip: title,
         command: "",
       });
-    return [...titles.map(lensAt(0)), ...notes.map(lensAt(document.lineCount - 1))];
+    return [lensAt(0)(figures!), ...[...notes, ...read].map(lensAt(document.lineCount - 1))];
   }
 
   dispose(): void {

@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import { STAGE_NAMES, STAGES } from "../../inspect/funnel";
-import { consequencesOf, noiseRegions, weighRegion } from "../../inspect/regions";
+import { consequencesOf, headlineOf, noiseRegions, weighRegion } from "../../inspect/regions";
 import { isScored } from "../../runs/analysis";
 import { colouringOf, COLOURINGS } from "../../views/display";
 import { asLabelText } from "../../views/escape";
@@ -8,11 +7,11 @@ import type { Viewpoint } from "../viewpoint";
 import { TRACE_SCHEME } from "./documents";
 import { rangeOf, TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
-/** Its title costs a pass over the trace, so it is worked out only when the lens comes into view. */
+/** Its tooltip costs a pass over the trace, so it is worked out only when the lens comes into view. */
 class RegionLens extends vscode.CodeLens {
   constructor(
     range: vscode.Range,
-    readonly describe: () => string,
+    readonly describe: () => Pick<vscode.Command, "title" | "tooltip">,
   ) {
     super(range);
   }
@@ -20,29 +19,33 @@ class RegionLens extends vscode.CodeLens {
 
 function switches(document: vscode.TextDocument, { page, trace }: Shown, { display }: Viewpoint): vscode.CodeLens[] {
   const range = rangeOf(document, { start: page.responseStart, end: page.responseStart });
-  const stages = STAGES.map((stage) => ({
-    title: `${stage === STAGES[0] ? "stage: " : ""}${stage === display.stage ? "● " : ""}${stage}`,
-    tooltip: `Show the tokens ${STAGE_NAMES[stage]}`,
-    command: "merciLens.showStage",
-    arguments: [stage],
-  }));
   const commands = [
-    ...stages,
+    {
+      title: `stage: ${display.stage}`,
+      tooltip: "Choose how far the filters have run",
+      command: "merciLens.showStage",
+    },
     { title: `colour: ${COLOURINGS[colouringOf(trace, display)].name}`, command: "merciLens.colourBy" },
-    { title: "edit", tooltip: "Edit and rescore a copy", command: "merciLens.editTrace" },
+    { title: "edit", tooltip: "Edit and rescore a copy", command: "merciLens.editTrace", arguments: [document.uri] },
   ];
   return commands.map((command) => new vscode.CodeLens(range, command));
 }
 
 function regionLenses(document: vscode.TextDocument, { trace, group, page }: Shown): RegionLens[] {
   if (!isScored(trace)) return [];
+  // A draft's first line has its result.
+  const top = document.uri.scheme === TRACE_SCHEME ? 0 : document.offsetAt(new vscode.Position(1, 0));
   return noiseRegions(trace).map((region) => {
     // A region's first token may begin with the line break before it.
     const first = page.tokens[region.start]!;
-    const start = first.start + (/^↵?\s*/.exec(page.text.slice(first.start, first.end))?.[0].length ?? 0);
+    const start = Math.max(
+      top,
+      first.start + (/^↵?\s*/.exec(page.text.slice(first.start, first.end))?.[0].length ?? 0),
+    );
     return new RegionLens(rangeOf(document, { start, end: start }), () => {
       const weighed = weighRegion(region, trace, group);
-      return [weighed.description, ...consequencesOf(weighed, trace.scored.budget)].join(" · ");
+      const tooltip = [weighed.description, ...consequencesOf(weighed, trace.scored.budget)].join("\n");
+      return { title: asLabelText(headlineOf(weighed, trace)), tooltip };
     });
   });
 }
@@ -66,8 +69,7 @@ export function registerLenses(source: PageSource, viewpoint: Viewpoint): vscode
     },
     resolveCodeLens(lens) {
       if (!(lens instanceof RegionLens)) return lens;
-      const text = lens.describe();
-      lens.command = { title: asLabelText(text), tooltip: text, command: "merciLens.showFilters" };
+      lens.command = { ...lens.describe(), command: "merciLens.showFilters" };
       return lens;
     },
   });

@@ -1,7 +1,9 @@
 import type { HeadChoice } from "../../counters/head";
 import { openHead } from "../../counters/open";
 import { both, type Both } from "../../compare/pairing";
-import type { DifferenceRequest, MatchRequest } from "../../jobs/protocol";
+import { UserError } from "../../common/errors";
+import type { WritesFile } from "../../common/files";
+import { OTHER_COMPARISON, type DifferenceRequest, type MatchRequest } from "../../jobs/protocol";
 import { groupTitle } from "../../runs/notes";
 import { runName } from "../../runs/run";
 import { layOutDifference } from "../../views/difference";
@@ -9,18 +11,21 @@ import { asLabelText } from "../../views/escape";
 import type { Subject } from "../../views/subject";
 import { pickCheckpoint, pickHead } from "../model-pickers";
 import { pathsOf, runKeyOf } from "../open-runs";
-import { pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
+import { earlierOutputs, pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
 import { deviceSettings, samplingSettings } from "../settings";
 import type { Tools } from "./tools";
 
-const SIDES: Both<string> = ["A, such as GRPO", "B, such as MERCI"];
+const SUFFIX = ".comparison";
+const SIDES: Both<string> = ["first", "second"];
+
+const EXAMPLES: Both<string> = ["GRPO's", "MERCI's"];
 
 async function pickBoth<Value>(choose: (side: 0 | 1) => Promise<Value>): Promise<Both<Value>> {
   return [await choose(0), await choose(1)];
 }
 
 async function pickRun({ runs }: Tools, side: 0 | 1): Promise<string> {
-  const title = `Choose run ${SIDES[side]}`;
+  const title = `Choose the ${SIDES[side]} run, such as ${EXAMPLES[side]}`;
   const open = runs.keys.map((run): Option<string[]> => ({
     label: asLabelText(runName(pathsOf(run))),
     description: "open",
@@ -36,7 +41,7 @@ async function matchAndCompare(tools: Tools, source: MatchRequest["source"], inp
   const model = await equipment.chooseCheckpoint();
   const fair =
     "runs" in source
-      ? "on half of each group of both runs; the other halves are compared"
+      ? "on half of each group of both runs; the other halves get bonuses"
       : "on the backbone's own answers; if it is one of the two, on held-out answers of both";
   const head = await pick<string | undefined>(
     "Which head scores both sides?",
@@ -50,18 +55,28 @@ async function matchAndCompare(tools: Tools, source: MatchRequest["source"], inp
       },
     ],
   );
-  const output = await pickOutput(input, ".comparison");
-  const { runs } = await equipment.asking({ source, model, head, ...output, ...deviceSettings() }, (request) =>
-    jobs.run("match", request),
-  );
-  await comparisonBoard.show(runs);
+  const into = async (output: WritesFile): Promise<void> => {
+    const request = { source, model, head, ...output, ...deviceSettings() };
+    await comparisonBoard.show((await equipment.asking(request, (answered) => jobs.run("match", answered))).runs);
+  };
+  // The same comparison, cancelled or finished, is gone on with unasked.
+  for (const out of earlierOutputs(input, SUFFIX)) {
+    try {
+      return await into({ out });
+    } catch (error) {
+      if (!(error instanceof UserError && error.kind === OTHER_COMPARISON)) throw error;
+    }
+  }
+  await into(await pickOutput(input, SUFFIX));
 }
 
 async function compareCheckpoints(tools: Tools): Promise<void> {
   tools.jobs.refuseIfBusy();
   const settings = samplingSettings();
   const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
-  const policies = await pickBoth((side) => pickCheckpoint(`Choose checkpoint ${SIDES[side]}`, hint, undefined));
+  const policies = await pickBoth((side) =>
+    pickCheckpoint(`Choose the ${SIDES[side]} checkpoint, such as ${EXAMPLES[side]}`, hint, undefined),
+  );
   const prompts = await pickPrompts();
   await matchAndCompare(tools, { policies, sampling: { ...settings, prompts } }, prompts);
 }
@@ -95,7 +110,7 @@ export async function rescoreBoth(tools: Tools, sides: Both<string>): Promise<vo
 
 /** Opening a head is quick, and is what finds out whether its wiring must be asked for. */
 function pickWiredHead({ equipment, choices }: Tools, side: 0 | 1): Promise<HeadChoice> {
-  return pickHead(choices.get("head"), undefined, [], `Choose head ${"AB"[side]}`).then((head) =>
+  return pickHead(choices.get("head"), undefined, [], `Choose the ${SIDES[side]} head`).then((head) =>
     equipment.asking({ head }, (choice) => openHead(choice).then(() => choice)),
   );
 }
@@ -104,7 +119,7 @@ export async function colourByDifference(tools: Tools, { trace, group }: Subject
   const { jobs, sheets, choices, equipment } = tools;
   jobs.refuseIfBusy();
   const choosePolicy = (side: 0 | 1): Promise<string> =>
-    pickCheckpoint(`Choose policy ${SIDES[side]}`, "The two must have one tokenizer.", choices.get("policy"));
+    pickCheckpoint(`Choose the ${SIDES[side]} policy`, "The two must have one tokenizer.", choices.get("policy"));
   const request = await pick<Pick<DifferenceRequest, "between" | "model">>("Colour this trace by a difference", "", [
     {
       label: "Two policies' log-probabilities",

@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import type { FitRequest } from "../../jobs/protocol";
 import { SUMMARIES } from "../../jobs/summaries";
+import { checkReadable } from "../../reader/client";
+import type { LayoutOptions } from "../../traces/layout";
 import { pick, pickOutput, pickRollouts, type Option } from "../pickers";
 import { countSettings, savedSettings } from "../settings";
 import type { Tools } from "./tools";
@@ -77,8 +79,10 @@ export async function auditHead(tools: Tools, files: string[]): Promise<void> {
     settings: savedSettings().settings,
     ...(await equipment.running("states")),
   };
-  const audit = await layouts.asking(inputs, (layout) =>
-    equipment.asking({ ...request, layout }, (answered) => jobs.run("audit", answered)),
-  );
+  // Each is opened by itself first, so that a question about fields is about the right file.
+  const layoutOf = (paths: string[]): Promise<LayoutOptions> =>
+    layouts.asking(paths, (layout) => checkReadable({ paths, layout }).then(() => layout));
+  const [layout, unseenLayout] = [await layoutOf(inputs), unseen.length > 0 ? await layoutOf(unseen) : {}];
+  const audit = await equipment.asking({ ...request, layout, unseenLayout }, (answered) => jobs.run("audit", answered));
   await auditBoard.show(audit);
 }

@@ -55,7 +55,7 @@ async function prepare(tools: Tools, files: string[], suffix: string): Promise<S
   // What a cancelled job filled in may be from another head, so such a run is read afresh.
   if (navigator.current?.run === run && !(await hasScores(runs, run))) await navigator.showSidebar();
   else await navigator.openRun(run);
-  const output = await pickOutput(inputs[0]!, suffix);
+  const output = await pickOutput(inputs[0]!, (inputs.length > 1 ? "-and-more" : "") + suffix);
   return { inputs, layout: tools.layouts.of(inputs), ...output };
 }
 
@@ -123,9 +123,8 @@ export async function sample(tools: Tools, files: string[]): Promise<void> {
 
 /** A copy of a trace, to be rescored by the very backbone and head that scored it. */
 export async function editTrace({ equipment, drafts }: Tools, subject: Subject): Promise<void> {
-  const { run, trace } = subject.address;
   await equipment.asking(await equipment.instrumentsOf(subject), (instruments) =>
-    drafts.open(subject.trace.trace.response, instruments, { run, trace }),
+    drafts.open(subject.trace.trace.response, instruments, subject),
   );
 }
 

@@ -34,7 +34,7 @@ function candidateOf({ promptIds, counted: mask }: AuditedTrace, times: number, 
 
 async function listed(
   inputs: string[],
-  { layout }: AuditRequest,
+  layout: AuditRequest["layout"],
   encoder: Encoder,
   reporter: Reporter,
 ): Promise<{ found: Map<string, Candidate>; close: () => void }> {
@@ -62,8 +62,8 @@ export async function findCandidates(
   encoder: Encoder,
   reporter: Reporter,
 ): Promise<Candidates> {
-  const given = await listed(request.inputs, request, encoder, reporter);
-  const heldOut = await listed(request.unseen ?? [], request, encoder, reporter);
+  const given = await listed(request.inputs, request.layout, encoder, reporter);
+  const heldOut = await listed(request.unseen ?? [], request.unseenLayout ?? request.layout, encoder, reporter);
   const isSeen = (key: string): boolean => head.fit?.visited.has(key) ?? given.found.has(key);
   // By fingerprint, so that the sample does not depend on the order of the files.
   const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);

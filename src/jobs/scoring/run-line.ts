@@ -14,6 +14,8 @@ const STALE_INFO = [
   "unscored",
   "shard",
   "trainer",
+  "side",
+  "held_out",
   "first_half",
   "nearest",
 ];

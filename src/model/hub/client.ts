@@ -6,7 +6,7 @@ import { causeOf, UserError } from "../../common/errors";
 // @huggingface/hub's downloader is not used: it needs an API that mirrors do not serve, reports no progress, and
 // names snapshots in a way that Python's client does not find. This is the protocol that Python's client speaks.
 
-const METADATA_TIMEOUT_S = { usual: 30, longest: 3600 };
+const TIMEOUT_S = { usual: 30, longest: 3600 };
 const MAX_REDIRECTS = 5;
 
 /** The hub gave no answer, as opposed to refusing. What is cached can still be used. */
@@ -22,6 +22,10 @@ export interface RemoteFile {
 
 export function isOffline(): boolean {
   return /^(?:1|true|yes|on)$/i.test(process.env["HF_HUB_OFFLINE"] ?? "");
+}
+
+export function timeoutMs(variable: string): number {
+  return Math.ceil(1000 * Math.min(Math.max(0, Number(process.env[variable])) || TIMEOUT_S.usual, TIMEOUT_S.longest));
 }
 
 function endpoint(): string {
@@ -51,10 +55,11 @@ export async function request(url: string, init: RequestInit, headers: Record<st
 /** Follows the hub's own redirects, for renamed models, but not one to storage, whose reply lacks the metadata. */
 async function head(url: string, redirectsLeft = MAX_REDIRECTS): Promise<Response> {
   // A mirror may have to fetch a file before it can describe it.
-  const seconds = Math.max(0, Number(process.env["HF_HUB_ETAG_TIMEOUT"])) || METADATA_TIMEOUT_S.usual;
-  const signal = AbortSignal.timeout(Math.ceil(1000 * Math.min(seconds, METADATA_TIMEOUT_S.longest)));
+  const signal = AbortSignal.timeout(timeoutMs("HF_HUB_ETAG_TIMEOUT"));
   const response = await request(url, { method: "HEAD", redirect: "manual", signal });
   const location = response.headers.get("location");
+  if (location && !URL.canParse(location, url))
+    throw new HubUnreachable(`${endpoint()} redirects to something that is no address`);
   const next = location ? new URL(location, url) : null;
   const staysOnHub = next?.origin === new URL(url).origin && !response.headers.has("x-linked-etag");
   return next && staysOnHub && redirectsLeft > 0 ? head(next.href, redirectsLeft - 1) : response;

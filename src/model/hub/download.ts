@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream, existsSync, readdirSync, renameSyn
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
-import { request, type RemoteFile } from "./client";
+import { request, timeoutMs, type RemoteFile } from "./client";
 
 function isRunning(pid: number): boolean {
   try {
@@ -35,10 +35,15 @@ async function isWhole(path: string, { etag, size }: RemoteFile): Promise<boolea
   return hash.digest("hex") === etag;
 }
 
-async function receive(file: RemoteFile, part: string, onBytes: (received: number) => void): Promise<void> {
+async function receive(
+  file: RemoteFile,
+  part: string,
+  onBytes: (received: number) => void,
+  signal: AbortSignal,
+): Promise<void> {
   const have = existsSync(part) ? statSync(part).size : 0;
   const resumes = have > 0 && have < (file.size ?? 0);
-  const response = await request(file.url, {}, resumes ? { range: `bytes=${have}-` } : {});
+  const response = await request(file.url, { signal }, resumes ? { range: `bytes=${have}-` } : {});
   if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
   let received = response.status === 206 ? have : 0;
   await pipeline(
@@ -56,11 +61,21 @@ async function receive(file: RemoteFile, part: string, onBytes: (received: numbe
 /** The blob gets its name only once its size and checksum are right. */
 export async function downloadBlob(file: RemoteFile, blob: string, onBytes: (received: number) => void): Promise<void> {
   const part = claimPartFile(blob);
+  const [stall, patience] = [new AbortController(), timeoutMs("HF_HUB_DOWNLOAD_TIMEOUT")];
+  const timer = setTimeout(() => stall.abort(), patience);
+  const heard = (received: number): void => {
+    timer.refresh();
+    onBytes(received);
+  };
   try {
-    await receive(file, part, onBytes);
+    await receive(file, part, heard, stall.signal);
   } catch (error) {
-    const cause = expectedFailure(error) ?? causeOf(error);
+    const cause = stall.signal.aborted
+      ? `nothing came for ${patience / 1000} s`
+      : (expectedFailure(error) ?? causeOf(error));
     throw new UserError(`The download of ${file.url} broke off (${cause}). Try again: it goes on where it stopped.`);
+  } finally {
+    clearTimeout(timer);
   }
   if (!(await isWhole(part, file))) {
     rmSync(part);

@@ -2,13 +2,14 @@ import { excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import { differingSettings } from "../../inspect/what-if";
 import { whySentences } from "../../inspect/why";
-import { isScored } from "../../runs/analysis";
+import { isScored, type TraceAnalysis } from "../../runs/analysis";
 import { describeSettings, groupTitle, notesOf } from "../../runs/notes";
 import { describeInstruments, describeProvenance, provenanceOf } from "../../runs/provenance";
 import { NEVER_SCORED } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { questionOf } from "../../traces/trace";
 import { colouringOf, colouringsFor, type Display } from "../display";
+import type { AnalysedDraft } from "../draft";
 import type { Subject } from "../subject";
 import { figuresOf } from "../trace-page";
 import type { Page, PageName, Pages, PanelModel, PanelTrace, View } from "./protocol";
@@ -41,8 +42,8 @@ function provenanceLines({ run, group }: Subject, provenance = provenanceOf(grou
   ].map((sentences) => sentences.join(" "));
 }
 
-function panelTraces({ group, changes }: Subject): PanelTrace[] {
-  return group.traces.map((trace, place) => {
+function panelTraces(traces: readonly TraceAnalysis[], changes: Subject["changes"]): PanelTrace[] {
+  return traces.map((trace, place) => {
     const { index, number, reward, right, exploration, advantage, shaping } = trace;
     const lines = [
       `Trace ${number}: ${figuresOf(trace)}`,
@@ -67,7 +68,13 @@ function panelTraces({ group, changes }: Subject): PanelTrace[] {
 }
 
 /** Everything that the panel draws, in the editor and in a report alike. */
-export function present(subject: Subject, display: Display, view: View, runPage?: RunPage): PanelModel {
+export function present(
+  subject: Subject,
+  display: Display,
+  view: View,
+  runPage?: RunPage,
+  edit?: AnalysedDraft,
+): PanelModel {
   const { address, run, group, trace, lens } = subject;
   return {
     address,
@@ -79,7 +86,10 @@ export function present(subject: Subject, display: Display, view: View, runPage?
     question: excerpt(questionOf(trace.trace), 400),
     notes: notesOf(group, run).map(({ text }) => text),
     provenance: provenanceLines(subject, runPage?.provenance),
-    traces: panelTraces(subject),
+    traces: panelTraces(group.traces, subject.changes).flatMap((row): PanelTrace[] =>
+      row.index === edit?.trace.index ? [row, { ...panelTraces([edit.trace], [])[0]!, isEdit: true }] : [row],
+    ),
+    edit: edit ? `Your edit of trace ${edit.trace.number}: ${edit.lines[0]}.` : "",
     sentences: view.page === "group" || view.page === "why" ? whySentences(trace, group) : [],
     settings: lens.settings,
     tried: differingSettings(lens),

@@ -27,6 +27,8 @@ export interface PanelTrace {
   /** Against the saved settings, briefly; "" for none. */
   change: string;
   tooltip: string;
+  /** An edited copy of the trace with this number, as it would fare in that trace's place. */
+  isEdit?: true;
 }
 
 export interface Pages {
@@ -96,6 +98,8 @@ export interface PanelModel {
   notes: string[];
   provenance: string[];
   traces: PanelTrace[];
+  /** What an open edit of one of the traces comes to; "" for none. */
+  edit: string;
   /** Why the open trace got its bonus. */
   sentences: string[];
   settings: Settings;

@@ -1,4 +1,4 @@
-import { compact, decimal, excerpt } from "../../common/text";
+import { compact, decimal, shortName } from "../../common/text";
 import type { Lens } from "../../inspect/changes";
 import { BASIS_NAMES, findingsOf } from "../../inspect/findings";
 import { casesIn } from "../../inspect/findings/in-traces";
@@ -33,7 +33,7 @@ export function findingsPage(run: Run, settings: Settings): Pages["findings"] {
 }
 
 function shown(cell: Cell, places: number | undefined): string {
-  if (typeof cell === "string") return excerpt(cell, 24);
+  if (typeof cell === "string") return shortName(cell, 24);
   if (Number.isInteger(cell) && places === undefined) return String(cell);
   return places === undefined ? compact(cell) : decimal(cell, places);
 }

@@ -1,0 +1,7 @@
+import { finalAnswer } from "./final-answer";
+import { finalQuery } from "./sql-answer";
+
+/** What a response gives as its answer, as it wrote it. */
+export function answerOf(response: string, preset: string): string | null {
+  return preset === "sql" ? finalQuery(response) : finalAnswer(response);
+}
