@@ -31,9 +31,9 @@ export function comparisonAsJson(comparison: Comparison): object {
     paired_prompts: comparison.prompts,
     step: comparison.step,
     bonuses_comparable: figures.some(({ needsOneHead, difference }) => needsOneHead && difference),
+    labels: comparison.labels,
     runs: both((side) => ({
       name: comparison.names[side],
-      label: comparison.labels[side],
       ...comparison.sizes[side],
       ...byKey(({ values }) => values[side]),
       bonus_quantiles: comparison.bonuses[side],

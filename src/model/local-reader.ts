@@ -5,7 +5,14 @@ import type { DeviceOptions } from "./devices/options";
 import { stepsOf, treesOf, type Tree } from "./forward/plan";
 import type { Runner } from "./forward/runner";
 import { openExportReader } from "./onnx-export";
-import { BATCH_TOKENS, responseStatesOf, type ResponseStates, type Sequence, type StateReader } from "./state-reader";
+import {
+  areFinite,
+  BATCH_TOKENS,
+  responseStatesOf,
+  type ResponseStates,
+  type Sequence,
+  type StateReader,
+} from "./state-reader";
 import { allRows, rowOf } from "../tensor/tensor";
 
 async function* readTree<Item extends Sequence>(
@@ -61,7 +68,16 @@ export async function openLocalReader(
     batchTokens: BATCH_TOKENS,
     async *read(sequences, onTokens, isDone = () => false) {
       const wanted = new Set(sequences.filter((sequence) => !isDone(sequence)));
-      for (const tree of treesOf(sequences)) yield* readTree(runner, tree, wanted, onTokens);
+      const suspects = [];
+      for (const tree of treesOf(sequences)) {
+        for await (const states of readTree(runner, tree, wanted, onTokens)) {
+          if (sequences.length > 1 && !areFinite(states)) suspects.push(states.sequence);
+          else yield states;
+        }
+      }
+      // One NaN spreads to all that was packed with it, since a masked attention weight of 0 times NaN is NaN.
+      for (const sequence of suspects)
+        for (const tree of treesOf([sequence])) yield* readTree(runner, tree, wanted, () => {});
     },
     release: () => runner.release(),
   };

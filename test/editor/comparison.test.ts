@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
@@ -61,7 +61,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
 
   it("opens the step whose point is chosen", async () => {
     const { step } = printed().runs[1].over_training.mean_reward.at(-1);
-    await board.locator(`#over-mean_reward-B-${step}`).click();
+    await board.locator(`#over-mean_reward-1-${step}`).click();
     await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(printed("--step", String(step))));
     await soon(() => editor.page.locator(".sidebar .monaco-list-row.selected").innerText()).toContain(`Step ${step}`);
     await editor.screenshot("over-training");
@@ -115,7 +115,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await page.locator("#novelty-moved tbody tr").first().click();
     expect(await page.locator("article .token").count()).toBeGreaterThan(4);
     await page.screenshot({ path: join(ROOT, "out", "screenshots", "report-of-two.png") });
-    await page.getByRole("tab", { name: "merci.merci.jsonl" }).click();
+    await page.getByRole("tab", { name: "merci", exact: true }).click();
     await page.getByText("Run merci.merci.jsonl").waitFor();
     await page.close();
   });
@@ -123,15 +123,31 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
   it("compares unscored files, lists what is left over, and offers to score both", async () => {
     await editor.rightClick("first.jsonl", "Compare…");
     await editor.pick("second.jsonl");
-    await board.getByText("2 pairs of groups. Left over: 1 of A's.").waitFor();
-    expect((await cellsOf(board, "solved-by-B")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
-    expect([await cellsOf(board, "left-over-A"), await board.locator("img").count()]).toEqual([[["only here"]], 0]);
+    await board.getByText("2 pairs of groups. Left over: 1 in first.").waitFor();
+    expect((await cellsOf(board, "solved-by-1")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
+    expect([await cellsOf(board, "left-over-0"), await board.locator("img").count()]).toEqual([[["only here"]], 0]);
     await board.locator("#rescore").click();
     await editor.pick("qwen2");
     await editor.pick("Fit a fair one");
     await expect
       .poll(() => row(board, "Bonus"), { timeout: 120_000 })
       .toEqual(["Bonus", expect.stringMatching(/^0\./), expect.stringMatching(/^0\./)]);
-    expect(await board.locator(".note").count()).toBe(0);
+    expect(await board.locator(".note").allTextContents()).toEqual([
+      expect.stringContaining("are of 8 of the 16 traces"),
+    ]);
+    expect(await board.locator(".side-name").allTextContents()).toEqual([
+      "● first 12 traces in 3 groups",
+      "■ second 8 traces in 2 groups",
+    ]);
+  });
+
+  it("goes on with the same comparison unasked", async () => {
+    await editor.rightClick("first.jsonl", "Compare…");
+    await editor.pick(/^second.jsonl/);
+    await board.locator("#rescore").click();
+    await editor.pick("qwen2");
+    await editor.pick("Fit a fair one");
+    await board.getByText("are of 8 of the 16 traces").waitFor();
+    expect(existsSync(path("first-2.comparison"))).toBe(false);
   });
 });

@@ -125,10 +125,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it("has a CodeLens on the code block that leads to the funnel", async () => {
-    await soon(() => editor.lenses()).toContain(
-      "Code: tagged python · B 0.458, 0.612 if kept · 0.518 if absent · took 3 of 10 top places",
-    );
-    await lens("tagged").click();
+    await soon(() => editor.lenses()).toContain("python block: 3 tokens dropped");
+    await lens("python block").click();
     await soon(() => texts("#funnel .figure")).toEqual([
       "",
       "− 10 tokens, 11% of Σu",
@@ -140,11 +138,13 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("switches stages from the editor and from the funnel", async () => {
     const lines = () => Promise.all([" idea", "So", "```python"].map(lineUnder));
-    await lens("raw").click();
+    await lens("stage:").click();
+    await editor.pick("raw");
     await soon(lines).toEqual(["", "", ""]);
     await click("#funnel-percentile");
     await soon(lines).toEqual(["underline solid", "underline solid", "underline solid"]);
-    await lens("coherence").click();
+    await lens("stage:").click();
+    await editor.pick("coherence");
     await soon(lines).toEqual(["underline solid", "underline dotted", "underline solid"]);
     await click("#funnel-noise");
     await soon(lines).toEqual(["underline solid", "underline dotted", "line-through solid"]);
@@ -230,7 +230,14 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       "merciLens.top": 0.5,
       "merciLens.gamma": 0,
     });
+    await click("#what-if");
+    await click("#more-settings");
+    await click("#defaults");
+    await click("#save");
+    await soon(() => JSON.parse(readFileSync(path(".vscode/settings.json"), "utf8"))).toEqual({});
+    await click("#what-if");
     editor.configure({ "merciLens.top": 0.5 });
+    await editor.panel.getByText("top 50%").waitFor();
   });
 
   it("lists the findings by their effect, and opens their traces", async () => {
@@ -298,7 +305,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       await editor.panel.locator("#search input").fill("");
       await editor.choose("filter", "All traces");
       await editor.command("Merci Lens: Open the Example");
-      await editor.panel.getByText("64 traces").waitFor();
+      await editor.panel.getByText("32 traces").waitFor();
       await editor.choose("group", "group python");
       await soon(() => editor.text()).toContain("in group python");
       await editor.command("View: Close Primary Side Bar");

@@ -4,7 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fileOf, fresh, freshProfile, linesOf, merciLens, parseLines } from "../support/files";
+import { fileOf, fixture, fresh, freshProfile, linesOf, merciLens, parseLines } from "../support/files";
 import { canRun } from "../support/needs";
 import { soon } from "../support/panel";
 import { canUseModel } from "../support/pretrained";
@@ -17,8 +17,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   const workspace = fresh("workspace");
   const path = (name) => join(workspace, name);
   const write = (name, rows) => writeFileSync(path(name), rows.map((row) => JSON.stringify(row)).join("\n"));
-  // A verl dump of four of the example's groups: enough that there is time to cancel.
-  const dump = linesOf(EXAMPLE.run)
+  // A verl dump of four groups: enough that there is time to cancel.
+  const dump = linesOf(fixture("sampled.jsonl"))
     .filter(({ group }) => ["apples", "pencils", "python", "garden"].includes(group))
     .map(({ prompt, response, reward, answer }) => ({
       input: prompt.replace(/<\|im_(?:start|end)\|>/g, ""),
@@ -29,6 +29,13 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     }))
     .reverse();
   let editor, run, explained;
+
+  async function withHead(model, head) {
+    await editor.pick("Count against a head");
+    await editor.page.getByText("Count against a head").waitFor({ state: "hidden" });
+    await editor.pick(model);
+    await editor.pick(head);
+  }
 
   beforeAll(async () => {
     mkdirSync(workspace);
@@ -42,8 +49,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
 
   it("scores on a right-click, behind a progress bar that can be cancelled", async () => {
     await editor.rightClick("40.jsonl", "Score Rollouts");
-    await editor.pick("SmolLM2-135M-Instruct");
-    await editor.pick("The example's head");
+    await withHead("SmolLM2-135M-Instruct", "The example's head");
     const progress = editor.notification(/Scoring: [1-9]/);
     await progress.waitFor(JOB);
     await progress.getByRole("button", { name: "Cancel" }).click();
@@ -54,8 +60,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   it("remembers the choices, shows them in the status bar, and finishes the run", async () => {
     expect(await editor.page.locator(".statusbar").innerText()).toContain("SmolLM2-135M-Instruct · CPU");
     await editor.rightClick("40.jsonl", "Score Rollouts");
-    await editor.pick(/SmolLM2-135M-Instruct.*last used/);
-    await editor.pick(/example.head.safetensors.*last used/);
+    await withHead(/SmolLM2-135M-Instruct.*last used/, /example.head.safetensors.*last used/);
     await editor.notification("Scored 32 traces").waitFor(JOB);
     await editor.command("Notifications: Clear All Notifications");
     run = linesOf(path("40.merci.jsonl"));
@@ -153,6 +158,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
       `read ${line.tokens.length - run[3].tokens.length} of ${line.tokens.length} tokens`,
     );
     await soon(async () => (await editor.find("trombones"))[0].opacity).toBeGreaterThan(0);
+    await editor.panel.locator("#tab-group").click();
+    await soon(() => editor.panel.locator("#bonus-edit .figure").textContent()).toBe(bonus.toFixed(3));
     await editor.screenshot("draft");
   });
 
@@ -171,10 +178,24 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.panel.locator("#tab-group").click();
   });
 
+  it("says where a phrase of the example was seen before", async () => {
+    await editor.command("Merci Lens: Open the Example");
+    await soon(() => editor.text()).toContain("in group pencils");
+    await editor.panel.locator("#tab-why").click();
+    await editor.panel.locator("#spans-1").click();
+    await editor.panel.locator("#tab-seen").click();
+    await editor.panel.locator("#start-seen").click();
+    await editor.panel.getByText("These tokens have a mean count of").waitFor(JOB);
+    expect(await editor.panel.locator("#seen tbody tr").first().innerText()).toMatch(
+      /group pencils: A box holds 6 pencils.*\d+%/s,
+    );
+    await editor.screenshot("seen-in-example");
+    await editor.panel.locator("#tab-group").click();
+  });
+
   it("fits a head on the way, and says that it has seen these traces", async () => {
     await editor.rightClick("small.jsonl", "Score Rollouts");
-    await editor.pick(/last used/);
-    await editor.pick("Fit a head on these rollouts");
+    await withHead(/last used/, "Fit a head on these rollouts");
     await editor.notification("Scored 2 traces").waitFor(JOB);
     await editor.panel.getByText("The head was fitted on 2 of 2 traces here.").waitFor();
     expect(linesOf(path("small.merci.jsonl"))[0].merci.head.name).toBe("small.head.safetensors");
@@ -195,7 +216,6 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
       .toMatch(/Sampling prompt 1 of 1.*What is 2 \+ 2.*Answer 1.*\w.*Answer 3/);
     await editor.notification("Sampled 3 answers").waitFor(JOB);
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);
-    await editor.pick(/small.head.safetensors.*last used/);
     await editor.notification("Scored 3 traces").waitFor(JOB);
     for (const { tokens, response_ids: ids } of linesOf(path("prompts.samples.merci.jsonl"))) {
       expect(tokens).toHaveLength(ids.length);

@@ -100,18 +100,39 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await soon(() => editor.text()).toContain("Because of the tides");
     });
 
+    it("carries a corrected field to the other files of that shape, and forgets it when told to", async () => {
+      await editor.rightClick("odd.jsonl", "Change How It Is Read");
+      await editor.pick("Say where one field is");
+      await editor.page.locator(".quick-input-box input").fill("prompt");
+      await editor.pick(/^prompt$/);
+      await editor.pick("the question alone");
+      await answer("Where is the question?", "solution");
+      await soon(() => editor.text()).toMatch(/A reference.*Because it is so/);
+      expect(await editor.text()).not.toContain("The prompt is exact");
+      await editor.rightClick("odder.jsonl", "Open Run");
+      await soon(() => editor.text()).toMatch(/A reference.*Because of the tides/);
+      await editor.command("Merci Lens: Close Run");
+      await editor.pick("odd.jsonl");
+      await editor.rightClick("odder.jsonl", "Change How It Is Read");
+      await editor.pick("Forget");
+      await editor.pick(/tries\[\].text.*Because of the tides/);
+      await editor.pick("task.query");
+      await editor.pick("tries[].grade");
+      await soon(() => editor.text()).toMatch(/Why\?.*Because of the tides/);
+    });
+
     it("takes reward weights where a warning asks for them, and forgets wrong ones", async () => {
       const change = (text) => editor.notification(text).getByRole("button", { name: "Change How It Is Read" }).click();
       await editor.rightClick("weighed.jsonl", "Open Run");
       await change("does not show which of 2 columns are rewards");
-      await editor.page.getByText("--eval-filter").waitFor();
+      await editor.page.getByText("another lm-eval filter").waitFor();
       await editor.screenshot("reading-options");
       await editor.pick("Weigh");
       await answer("reward weights", "0.875,");
       await editor.page.getByText("It must be numbers like").waitFor();
       await answer("reward weights", "0.875,0.125");
       await soon(() => editor.text()).toMatch(/reward 0\.875.*Right/);
-      await editor.notification("weighed.jsonl is read with --reward-weights 0.875,0.125.").waitFor();
+      await editor.notification("weighed.jsonl is read with the reward weights 0.875,0.125.").waitFor();
 
       await editor.rightClick("weighed.jsonl", "Change How It Is Read");
       await editor.pick("Weigh");
@@ -129,6 +150,8 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.choose("group", "group g45");
       await soon(() => editor.text()).toContain("in group g45");
       await editor.panel.locator("#score").click();
+      await editor.pick("Count against a head");
+      await editor.page.getByText("Count against a head").waitFor({ state: "hidden" });
       await editor.pick("qwen2");
       await editor.pick("seen.head.safetensors");
       await editor.notification("Scored 120 traces").waitFor(JOB);
@@ -149,12 +172,12 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       const start = seen[90 % 12].response.slice(0, 12);
       await editor.panel.locator("#tab-seen").click();
       await editor.panel.locator("#start-seen").click();
-      await editor.panel.getByText("Put the cursor on a token").waitFor();
+      await editor.panel.getByText("put the cursor on a token").waitFor();
       const { x, y } = (await editor.find(start))[6];
       await editor.page.mouse.click(x - 2, y);
       await expect
         .poll(async () => (await cellsOf(editor.panel, "seen"))[0], JOB)
-        .toEqual([expect.stringContaining("group g3"), "1.00"]);
+        .toEqual([expect.stringContaining("group g3"), expect.stringMatching(/^\d\d+%$/)]);
       await editor.screenshot("seen");
       await editor.panel.locator("#seen tbody tr").first().click();
       await soon(() => editor.text()).toMatch(/Seen by the head: group g3.*seen\.jsonl, line/);
@@ -166,16 +189,18 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.command("Merci Lens: Colour by a Difference");
       await editor.pick("Two policies");
       await editor.pick("qwen2");
-      await editor.page.getByText("Choose policy B").waitFor();
+      await editor.page.getByText("Choose the second policy").waitFor();
       await editor.pick("qwen3");
-      await expect.poll(() => editor.text(), JOB).toMatch(/log p under B, less log p under A.*lower in B.*higher in B/);
+      await expect
+        .poll(() => editor.text(), JOB)
+        .toMatch(/log p under qwen3, less log p under qwen2.*lower in qwen3.*higher in qwen3/);
       await soon(async () => (await editor.characters()).filter(({ opacity }) => opacity > 0).length).toBeGreaterThan(
         50,
       );
       await editor.screenshot("difference");
       const tinted = (await editor.characters()).findLast(({ opacity }) => opacity > 0);
       expect(await (await editor.hoverOver(tinted)).innerText()).toMatch(
-        /log p is -[\d.]+ under A and -[\d.]+ under B: \+/,
+        /log p is -[\d.]+ under qwen2 and -[\d.]+ under qwen3: \+/,
       );
     });
 

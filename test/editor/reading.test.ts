@@ -21,7 +21,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   const write = (name, rows) => writeFileSync(join(workspace, name), rows.map((row) => JSON.stringify(row)).join("\n"));
   const bonuses = (...flags) =>
     parseLines(merciLens("explain", EXAMPLE.run, "--json", ...flags).stdout)
-      .filter(({ group }) => group === "garden")
+      .filter(({ group }) => group === "stickers")
       .map(({ bonus }) => bonus.toFixed(3));
   const drawnBonuses = () => editor.panel.locator("#bonus .figure").allTextContents();
   let editor;
@@ -57,23 +57,36 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.page.getByRole("heading", { name: "Get Started with Merci Lens" }).last().waitFor();
     await editor.panel.getByText("From tokens to a bonus").waitFor();
     await editor.screenshot("tour");
+    await editor.page.locator(".getting-started-step.expanded").getByText("Open the Example").click();
+    await soon(() => editor.text()).toContain("in group pencils");
+    expect(await editor.page.getByRole("tab", { name: /Welcome|Walkthrough/ }).count()).toBe(1);
+    await editor.command("Merci Lens: Close Run");
     await editor.command("View: Close All Editors");
   });
 
   it("opens the example from the welcome view, with a legend", async () => {
     await editor.page.getByRole("button", { name: "Open the Example" }).click();
-    await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group apples.*Prompt.*Response.*familiar.*novel/);
+    await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group pencils.*Prompt.*Response.*familiar.*novel/);
     await soon(async () => (await editor.find("run too short"))[0].line).toBe("underline dotted");
+    await editor.panel
+      .locator("#run-verdict")
+      .getByText(/winners are (?:partly )?repeatable \(\d+%\)/)
+      .waitFor();
+    await editor.panel.getByText(/Nothing like “.*21 pencils.*” was seen before; the nearest is/).waitFor();
+    await editor.page.setViewportSize({ width: 1280, height: 720 });
+    await editor.page.waitForTimeout(1000);
+    await editor.screenshot("first-view");
+    await editor.page.setViewportSize({ width: 1500, height: 900 });
   });
 
   it("moves between groups and sorts with the panel's controls", async () => {
     await editor.panel.locator("#next").click();
-    await soon(() => editor.text()).toContain("in group pencils");
-    await editor.choose("group", "group train");
+    await soon(() => editor.text()).toContain("in group stickers");
+    await editor.choose("group", "group garden");
     await editor.panel.getByText("the bonus has no effect.").waitFor();
     await soon(() => editor.text()).toContain("All rewards are equal");
     await editor.screenshot("equal-rewards");
-    await editor.choose("group", "group garden");
+    await editor.choose("group", "group stickers");
     await soon(drawnBonuses).toEqual(bonuses());
     await editor.choose("order", "By bonus");
     await soon(drawnBonuses).toEqual(bonuses().sort().reverse());

@@ -64,6 +64,12 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     await viewer.screenshot({ path: join(ROOT, "out", "screenshots", "chart-svg.png") });
   });
 
+  it("saves a chart of a dark page on a dark ground", async () => {
+    await page.emulateMedia({ colorScheme: "dark" });
+    expect(readFileSync(await downloaded("#bonus-svg"), "utf8")).toContain('height="100%" fill="rgb(31, 31, 31)"');
+    await page.emulateMedia({ colorScheme: "light" });
+  });
+
   it("keeps markup as text, fetches nothing, and leaves out fields that no view shows", async () => {
     await page.click("#tab-table");
     await page.click("#traces-7");

@@ -4,6 +4,8 @@ import { weightsFor } from "../../src/jobs/audit/sample";
 import { fit } from "../../src/jobs/fit";
 import { auditCounting } from "../../src/inspect/audit/counting";
 import { explainVariance } from "../../src/inspect/audit/explained";
+import { pathPairs } from "../../src/inspect/audit/paths";
+import { choosePhrases } from "../../src/inspect/audit/phrases";
 import { REWRITES } from "../../src/inspect/audit/rewrites";
 import { verdictOn } from "../../src/inspect/audit/verdict";
 import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
@@ -101,5 +103,38 @@ describe("the command", async () => {
     expect(stdout).toMatch(
       /does not record its traces.*Verdict: fails\nThis head does not count.*generalise.*exact repeats.*coin noise.*surface/s,
     );
+  });
+});
+
+describe("the tests of generalising", () => {
+  const text = (prompt, response, times = 1) => ({ prompt, response, times });
+
+  it("rank phrases by the text alone, and leave out those of the problem that they are put in", () => {
+    const [usual, rare] = ["First we need to find the total of it", "Let us check the answer by a sketch"];
+    const texts = [
+      text("p", `${usual}. ${rare}.`),
+      text("q", `${usual}.`, 6),
+      text("host", "So the home phrase is not tried at all."),
+      text("q", "So the home phrase is not tried at all."),
+    ];
+    expect(choosePhrases(texts, ["host"])).toEqual([
+      { text: rare, reworded: "Allow us verify this result by some sketch", familiarity: expect.closeTo(Math.log(2)) },
+      {
+        text: usual,
+        reworded: "To begin I must work out this overall of it",
+        familiarity: expect.closeTo(Math.log(8)),
+      },
+    ]);
+  });
+
+  it("pair a known path with a new one of similar length", () => {
+    const [same, other, long] = [
+      "a = 12, b = 1,005",
+      "a = 13, b = 1,006",
+      `a = 14, b = 15${" and so on".repeat(9)}`,
+    ].map((one) => text("p", one, 0));
+    expect(pathPairs([text("p", "x = 1005 and y = 12"), long, same, other, text("q", "a = 1, b = 2", 0)])).toEqual([
+      [same, other],
+    ]);
   });
 });

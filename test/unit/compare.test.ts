@@ -5,6 +5,7 @@ import { meanDifference } from "../../src/compare/bootstrap";
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
 import { distinctAmong } from "../../src/compare/diversity";
+import { labelsOf } from "../../src/compare/labels";
 import { describeOutcome, figureCells } from "../../src/compare/wording";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
@@ -67,7 +68,7 @@ describe("pairing", () => {
       bare.map((line) => ({ ...line, prompt: `### Task\n${line.prompt}\n### Answer` })).reverse(),
     );
     expect([result.pairs, figure(result, "mean_reward").difference.interval]).toEqual([3, [0, 0]]);
-    expect(result.cautions.at(-1).text).toContain("“### Task … ### Answer” in B");
+    expect(result.cautions.at(-1).text).toContain("“### Task … ### Answer” in the second");
   });
 
   it("does not take one prompt for another that holds it, or trust a shared name", () => {
@@ -184,7 +185,9 @@ describe("bonuses", () => {
       scoredGroup("p", [0.1, 0.2], { sampling: { temperature, seed: temperature }, ...more });
     const { cautions } = compare(sampled(1, { fitted_on: true }), sampled(0.6));
     expect(cautions.map(({ text }) => text)).toEqual([
-      expect.stringMatching(/100% of A's.*0% of B's.*makes B look more novel/),
+      expect.stringMatching(
+        /100% of the traces of the first.*0% of those of the second.*makes the second look more novel/,
+      ),
       expect.stringContaining("(temperature 1 and 0.6)"),
     ]);
   });
@@ -263,3 +266,64 @@ describe("the command", () => {
     },
   );
 });
+
+describe("the headline", () => {
+  const random = randomLcg(0.7);
+  const sideOf = (lift) =>
+    Array.from({ length: 24 }, (_, prompt) =>
+      Array.from({ length: 8 }, () => {
+        const reward = Number(random() < 0.2 + prompt / 60 + lift);
+        const fields = {
+          group: `p${prompt}`,
+          prompt: `p${prompt}`,
+          reward,
+          merci: { head: { name: "h", fingerprint: "1" } },
+        };
+        return measured(
+          [...words(4 + Math.floor(20 * random()), random()), [` ${Math.floor(4 * random())}`, 0]],
+          fields,
+        );
+      }),
+    ).flat();
+  const namesOne = (lift) => /Higher|Lower/.test(describeOutcome(compare(sideOf(0), sideOf(lift))));
+
+  it("names a difference between two samples of one run about once in 20", () => {
+    expect(Array.from({ length: 80 }, () => namesOne(0)).filter(Boolean).length).toBeLessThanOrEqual(8);
+  });
+
+  it("still names a real one", () => expect(namesOne(0.3)).toBe(true));
+});
+
+it("keeps an interval within what the figure can differ by", () => {
+  const [a, b] = [
+    [0, 0, 1],
+    [1, 1, 1],
+  ].map((rewards) => rewards.flatMap((reward, at) => groupOf(`p${at}`, [reward])));
+  expect(["mean_reward", "pass@1"].map((key) => figure(compare(a, b), key).difference.interval)).toEqual([
+    [-1, 1],
+    [-1, 1],
+  ]);
+});
+
+it.each([
+  [
+    ["/x/grpo/rollouts", "/x/merci/rollouts"],
+    ["grpo", "merci"],
+  ],
+  [
+    ["/x/grpo.merci.jsonl", "/y/merci.merci.jsonl"],
+    ["grpo", "merci"],
+  ],
+  [
+    ["/x/a.jsonl", "/x/b.jsonl"],
+    ["a.jsonl", "b.jsonl"],
+  ],
+  [
+    ["/A/out", "/B/out"],
+    ["run A", "run B"],
+  ],
+  [
+    ["/x/same", "/x/same"],
+    ["the first", "the second"],
+  ],
+])("names %j by what tells them apart", (paths, labels) => expect(labelsOf(paths)).toEqual(labels));

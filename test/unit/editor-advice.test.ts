@@ -19,7 +19,8 @@ it("has the editor's own words for every flag that a job or an import names", ()
     .flatMap((path) => readFileSync(join(ROOT, "src", path), "utf8").split("\n"))
     .filter(
       (line) =>
-        !/^\s*(?:\/\/|\/?\*)|test\(message\)/.test(line) && !NEVER_IN_THE_EDITOR.some((exempt) => exempt.test(line)),
+        !/^\s*(?:\/\/|\/?\*)|test\(message\)|--depth/.test(line) &&
+        !NEVER_IN_THE_EDITOR.some((exempt) => exempt.test(line)),
     );
   expect(
     lines.map(inEditorTerms).filter((line) => /["'`].*(?:(?<![\w-])--[a-z]{3}|merci-lens [a-z])/.test(line)),

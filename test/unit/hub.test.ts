@@ -36,11 +36,13 @@ beforeEach(async () => {
     const from = Number(/bytes=(\d+)/.exec(headers.range ?? "")?.[1] ?? 0);
     const body = contentOf(name).subarray(from);
     response.writeHead(from ? 206 : 200, { "content-length": body.length });
-    if (name === SHARD && fault === "cut")
+    if (name === SHARD && fault === "stall") response.write(body.subarray(0, 1000));
+    else if (name === SHARD && fault === "cut")
       response.write(body.subarray(0, 1000), () => setTimeout(() => response.destroy(), 200));
     else response.end(name === SHARD && fault === "corrupt" ? body.reverse() : body);
   });
   hub = await listen("hub", ({ url }, response, name) => {
+    if (fault === "redirect") return response.writeHead(302, { location: "http://[" }).end();
     if (url.startsWith("/org/gated/")) return response.writeHead(401).end();
     if (!url.startsWith("/org/tiny/") || !existsSync(join(tiny("llama-sharded"), name)))
       return response.writeHead(404).end();
@@ -123,4 +125,13 @@ it.each([
   ["./runs/step_10", "neither a folder nor a hub name"],
 ])("says why %s cannot be had", async (name, message) => {
   await expect(open(name)).rejects.toThrow(message);
+});
+
+it.each([
+  ["stall", "nothing came for 1 s"],
+  ["redirect", "redirects to something that is no address"],
+])("names the cause of a %s that leads nowhere", async (kind, message) => {
+  fault = kind;
+  vi.stubEnv("HF_HUB_DOWNLOAD_TIMEOUT", "1");
+  await expect(open()).rejects.toThrow(message);
 });

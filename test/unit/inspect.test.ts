@@ -9,12 +9,14 @@ import { funnelOf } from "../../src/inspect/funnel";
 import { noiseRegions, weighRegion } from "../../src/inspect/regions";
 import { rankedSpans, weighSpan } from "../../src/inspect/spans";
 import { queryTable, tableAsCsv, WHOLE_TABLE } from "../../src/inspect/table";
+import { DEFAULTS, lensOf, tryAlso } from "../../src/inspect/what-if";
 import { whySentences } from "../../src/inspect/why";
 import { markRepetition } from "../../src/merci/noise/repetition";
 import { resolveSettings } from "../../src/merci/settings";
 import { mean } from "../../src/merci/statistics";
 import { analyseGroup, tokenAdvantage } from "../../src/runs/analysis";
 import { buildRun } from "../../src/runs/run";
+import { runPageOf } from "../../src/views/panel/run-pages";
 import { LAB, measured, words } from "../support/lab";
 
 const runOf = (traces) =>
@@ -113,6 +115,7 @@ describe("the sentences", () => {
 });
 
 describe("coin noise", () => {
+  const WITH_COINS = { merci: { head: { name: "h", coins: 20 } } };
   const normal = randomNormal.source(randomLcg(0.25))();
   const flip = (truth, coins) => truth * mean(Array.from({ length: coins }, () => normal() ** 2));
   const noisyGroup = (truthOf, coins = 20) =>
@@ -145,7 +148,13 @@ describe("coin noise", () => {
     [[40, 40, 40, 300, 300, 300, 1000, 1000], "full"],
     [[40, 40, 40, 300, 300, 300, 1000, 1000], "kept"],
   ])("says so too for the lengths %j, divided by %s", (lengths, length) => {
-    const traces = () => lengths.map((count) => measured(words(count).map(([token]) => [token, flip(0.5, 20)])));
+    const traces = () =>
+      lengths.map((count) =>
+        measured(
+          words(count).map(([token]) => [token, flip(0.5, 20)]),
+          WITH_COINS,
+        ),
+      );
     const groups = Array.from({ length: 40 }, () => groupOf(traces(), { top: 0.3, length }));
     expect(groups.filter(doubted).length).toBeGreaterThanOrEqual(35);
   });
@@ -160,7 +169,12 @@ describe("coin noise", () => {
   it("predicts it for a trace so long that only a sample is flipped again", () => {
     const pair = () =>
       groupOf(
-        [0, 1].map(() => measured(words(6000).map(([token]) => [token, flip(0.5, 20)]))),
+        [0, 1].map(() =>
+          measured(
+            words(6000).map(([token]) => [token, flip(0.5, 20)]),
+            WITH_COINS,
+          ),
+        ),
         { top: 0.3 },
       );
     const groups = Array.from({ length: 20 }, pair);
@@ -209,10 +223,29 @@ describe("settings", () => {
   it("says which traces changed rank, or gained or lost their bonus", () => {
     const changes = changesIn(groupsOf(runOf(LAB))[0], { saved: settingsOf(), settings: settingsOf({ minRun: 4 }) });
     expect(changes.map(({ text }) => text)).toEqual([
-      "rank 1 → 4, lost its bonus",
+      "rank 1 → 4, lost its bonus, B 0.458 → 0.000, added advantage 0.433 → 0.000",
       "rank 4 → 3",
-      "rank 3 → 2, gained its bonus",
-      "rank 2 → 1",
+      "rank 3 → 2, gained its bonus, added advantage 0.000 → 0.203",
+      "rank 2 → 1, added advantage 0.246 → 0.433",
+    ]);
+  });
+
+  it("counts a bonus that moves and keeps its rank", () => {
+    const changes = changesIn(groupsOf(runOf(LAB))[1], {
+      saved: settingsOf(),
+      settings: settingsOf({ length: "kept" }),
+    });
+    expect(changes.map(({ text }) => text)).toEqual(["B 0.500 → 0.707", "B 0.600 → 0.849"]);
+  });
+
+  it("keeps saved values when the preset is switched and switched back, and can go back to the defaults", () => {
+    const overrides = { top: 0.5, gamma: 1 };
+    const saved = resolveSettings(overrides);
+    const [there, under] = [tryAlso({}, { preset: "sql" }), (trial) => lensOf(overrides, saved, trial).settings];
+    expect([under(there).top, under(tryAlso(there, { preset: "math" })), under(DEFAULTS)]).toEqual([
+      0.2,
+      saved,
+      resolveSettings(),
     ]);
   });
 
@@ -327,13 +360,31 @@ describe("the table", () => {
     expect(indices({ search: "NEEDLE", sort: "bonus" })).toEqual([4, 5]);
   });
 
+  it("searches the question, and not its chat template", () => {
+    const prompt =
+      "<|im_start|>system\nBe helpful.<|im_end|>\n<|im_start|>user\nName a prime.<|im_end|>\n<|im_start|>assistant\n";
+    const found = (search) =>
+      queryTable(runOf([measured(words(4, 1), { prompt })]), lens, { ...WHOLE_TABLE, search }).length;
+    expect(["prime", "helpful", "assistant"].map(found)).toEqual([1, 0, 0]);
+  });
+
+  it("tells apart group names with a long shared start", () => {
+    const lines = ["1", "2"].map((end) =>
+      measured(words(4, 1), { group: `DigitalLearning/MATH-lighteval/train/${end}` }),
+    );
+    const { rows } = runPageOf(runOf(lines), lens, { page: "table", query: WHOLE_TABLE, offset: 0 }).page.content;
+    expect(rows.map(({ cells }) => cells[0])).toEqual(["DigitalL…ghteval/train/1", "DigitalL…ghteval/train/2"]);
+  });
+
   it("keeps text that a spreadsheet would run as text, and numbers as numbers", () => {
     const traces = ["=1+1", "+x", "-x", "@x", "\t=1", " =1", "-3", "a,b"].map((answer) =>
       measured(words(4, 1), { answer, reward: -1 }),
     );
     const lines = tableAsCsv(runOf(traces), lens, WHOLE_TABLE).split("\n");
-    expect(lines[0]).toBe("group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer");
-    expect(lines.slice(1).map((line) => line.replace(/^g,\d,-1,4,0,0,0,0,/, ""))).toEqual([
+    expect(lines[0]).toBe(
+      "group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer,may_be_luck,prompt,advantage,shaped,final_answer",
+    );
+    expect(lines.slice(1).map((line) => line.replace(/^g,\d,-1,4,0,0,0,0,|,,,0,0,3$/g, ""))).toEqual([
       "'=1+1",
       "'+x",
       "'-x",

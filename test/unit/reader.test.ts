@@ -148,3 +148,14 @@ describe("a trainer's own shaped advantage", () => {
     expect(notesOf(...groupOf(loggedUnder(["--gamma", "0.1"], {})))[0].text).toContain("do not explain");
   });
 });
+
+it("opens an empty folder, and waits for a trace that has not been read yet", async () => {
+  const folder = fresh();
+  mkdirSync(folder);
+  const reader = await open(folder);
+  const waiting = reader.until(({ size }) => size > 3);
+  expect(reader.outline.size).toBe(0);
+  writeFileSync(join(folder, "100.jsonl"), text(LAB));
+  await waiting;
+  expect(reader.outline.size).toBe(6);
+});

@@ -175,7 +175,12 @@ describe("the terminal", () => {
   const run = fileOf(LAB.map((line) => ({ ...line, prompt: "p".repeat(2000) })));
 
   onLinux("fails when the output does not fit on the disk", () => {
-    const { status, stderr } = inShell(`trap "" XFSZ; ulimit -f 4; exec "$@" > "${fresh()}"`, "explain", run, "--csv");
+    const { status, stderr } = inShell(
+      `trap "" XFSZ; ulimit -f 100; exec "$@" >> "${fileOf("x".repeat(100_000))}"`,
+      "explain",
+      run,
+      "--csv",
+    );
     expect([status, stderr]).toEqual([1, expect.stringContaining("The standard output could not be written")]);
     expect(inShell('exec "$@" > /dev/full', "explain", run).status).toBe(1);
   });

@@ -116,7 +116,7 @@ describe("sampling", () => {
   });
 
   it.each([
-    [[{ text: "a" }], {}, "line 1: it has no question, messages or prompt among text"],
+    [[{ text: "a" }], {}, "line 1: it has no question, problem, messages or prompt among text"],
     [[{ prompt: "p", answer: [1, 2] }], {}, "its answer should be text or a number"],
     [[{ prompt: "" }], {}, "line 1 cannot be sampled: it is empty"],
     [
@@ -131,4 +131,12 @@ describe("sampling", () => {
   ])("refuses %j %j", async (rows, request, message) => {
     await expect(sampled(rows, request)).rejects.toThrow(message);
   });
+});
+
+it("takes a problem as a question", async () => {
+  const [asked, posed] = [
+    await sampled([{ question: "a + b", answer: "4" }]),
+    await sampled([{ problem: "a + b", answer: "4" }]),
+  ];
+  expect(posed).toEqual(asked);
 });

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { Client } from "../../src/servers/client";
+import { complete } from "../../src/servers/completion";
 import { concurrently } from "../../src/servers/concurrently";
 import { serverAddress } from "../../src/servers/options";
 import { findServedModel } from "../../src/servers/served-model";
 import { recorder } from "../support/files";
-import { json, listing, serve } from "../support/server";
+import { json, listing, sendEvents, serve } from "../support/server";
 
 vi.mock("node:timers/promises", () => ({ setTimeout: vi.fn(async () => {}) }));
 afterEach(() => {
@@ -142,4 +143,15 @@ it("does work side by side, up to a limit", async () => {
   };
   for await (const result of concurrently([1, 2, 3, 4, 5, 6, 7], 3, work)) results.push(result);
   expect([results.sort(), underWay.most]).toEqual([[1, 2, 3, 4, 5, 6, 7], 3]);
+});
+
+it("gives up on a server that streams past max_tokens", async () => {
+  const endless = (_, reply) => {
+    const timer = setInterval(() => sendEvents(reply, [{ choices: [{ text: "a" }] }]), 1);
+    reply.on("close", () => clearInterval(timer));
+  };
+  const client = new Client({ server: (await serve({ "/v1/completions": endless })).url }, recorder());
+  await expect(complete(client, { prompt: "p", max_tokens: 4 }, undefined, () => {})).rejects.toThrow(
+    "past the limit of 4 tokens",
+  );
 });

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { isTorchFile, loadTorchFile, PickledObject, TorchTensor } from "../../src/torch/load";
+import { Unpickler } from "../../src/torch/pickle";
 import { fileOf, fixture } from "../support/files";
 
 describe.each(["values.pt", "values-protocol-5.pt", "values-legacy.pt"])("%s, from torch.save", (name) => {
@@ -77,4 +78,10 @@ describe("a pickle", () => {
       false,
     ]);
   });
+});
+
+it("reads an integer of more than 255 bytes", () => {
+  // pickle.dumps(-(2**2400), 2)
+  const pickle = Buffer.from(`80028b2d010000${"00".repeat(300)}ff2e`, "hex");
+  expect(new Unpickler(pickle, () => null).next()).toBe(-(2n ** 2400n));
 });

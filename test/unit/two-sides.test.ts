@@ -88,15 +88,9 @@ describe("two runs", () => {
     const compared = (...flags) => JSON.parse(merciLens("compare", ...files, "--json", ...flags).stdout);
     const [before, after] = [compared(), compared("--rescore", "--model", base, "--out", fresh())];
     const figures = ({ runs }) =>
-      runs.map(({ label, traces, mean_reward, pass_at_k, solved_alone }) => [
-        label,
-        traces,
-        mean_reward,
-        pass_at_k,
-        solved_alone,
-      ]);
+      runs.map(({ traces, mean_reward, pass_at_k, solved_alone }) => [traces, mean_reward, pass_at_k, solved_alone]);
     expect(figures(after)).toEqual(figures(before));
-    expect([after.runs[0].label, after.runs[0].tokens > 0, after.bonuses_comparable]).toEqual(["grpo", true, true]);
+    expect([after.labels, after.runs[0].tokens > 0, after.bonuses_comparable]).toEqual([["grpo", "merci"], true, true]);
     expect(after.warnings).toEqual([expect.stringContaining("are of 16 of the 32 traces")]);
   });
 
