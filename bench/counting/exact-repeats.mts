@@ -1,19 +1,19 @@
 /**
- * Does a fitted head count? Shows traces to it 0 to 16 times each, and compares their u with 1 / (1 + N).
+ * Does a fourier head count exact repeats? Shows traces to it 0 to 16 times each, and compares their u with 1 / (1 + N).
  *
- *   npx tsx bench/counting.mts ROLLOUTS [--traces 60] [--features 8192] [--model M] [--keep FOLDER]
+ *   npx tsx bench/counting/exact-repeats.mts ROLLOUTS [--traces 60] [--features 8192] [--model M] [--keep FOLDER]
  */
 import { median } from "d3-array";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { CLI, runOrExit } from "../scripts/support.mts";
-import { DEFAULT_MODEL } from "../src/common/defaults";
-import { areaUnderCurve, rankCorrelation } from "../src/inspect/ranks";
-import { known, mean } from "../src/merci/statistics";
-import { importTraces } from "../src/traces/import";
-import { jsonLines, type Trace } from "../src/traces/trace";
+import { CLI, runOrExit } from "../../scripts/support.mts";
+import { DEFAULT_MODEL } from "../../src/common/defaults";
+import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
+import { known, mean } from "../../src/merci/statistics";
+import { importTraces } from "../../src/traces/import";
+import { jsonLines, type Trace } from "../../src/traces/trace";
 
 const VISITS = [0, 1, 2, 4, 8, 16];
 
