@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { findProgram, ROOT, runOrExit } from "./support.mts";
 
 const PICTURES = [
-  { test: "reading", taken: "example-light", name: "trace" },
+  { test: "reading", taken: "first-view", name: "trace" },
   { test: "comparison", taken: "comparison", name: "comparison" },
 ];
 

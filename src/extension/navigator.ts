@@ -15,6 +15,7 @@ import type { OpenRuns } from "./open-runs";
 import type { InspectorPanel } from "./panels/inspector";
 import type { Sidebar } from "./sidebar/tree";
 import { addressOf, uriOf, type TraceDocuments } from "./trace/documents";
+import { isDraftShowing } from "./trace/drafts";
 import { rangeOf } from "./trace/page-source";
 
 /** A response that starts further down than this would be out of sight behind its prompt. */
@@ -40,6 +41,9 @@ export class Navigator implements vscode.Disposable {
   ) {
     this.owned = vscode.Disposable.from(
       this.followed,
+      panel.onDidRestore((address) =>
+        messages.attempt(isDraftShowing() ? this.follow(address) : this.openTrace(address)),
+      ),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         const address = editor && addressOf(editor.document.uri);
         if (address) messages.attempt(this.follow(address));

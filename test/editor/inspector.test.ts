@@ -265,6 +265,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       "0.433",
       "0.20",
       "4",
+      "–",
     ]);
     await editor.panel.locator("#sort-bonus").press("Enter");
     await soon(bonuses).toEqual(["0.600", "0.500", "0.458", "0.400", "0.300", "0.200"]);
@@ -282,8 +283,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await click("#export-table");
     await editor.save();
     expect((await written("lab.csv")).split("\n").slice(1)).toEqual([
-      expect.stringMatching(/^100,'=1\+1,2,0,,40,0\.6\d*,[\d.]+,0,0,'@x$/),
-      "100,'=1+1,1,0,,40,0.5,0,0,0,'@x",
+      expect.stringMatching(/^100,'=1\+1,2,0,,40,0\.6\d*,[\d.]+,0,0,'@x,,Other,0,0,39$/),
+      "100,'=1+1,1,0,,40,0.5,0,0,0,'@x,,Other,0,0,39",
       "",
     ]);
     await click("#scatter-svg");

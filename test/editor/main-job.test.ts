@@ -165,6 +165,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
 
   it("scores a selection of any text", async () => {
     const text = "Zebras juggle purple trombones.";
+    await editor.lines.click({ position: { x: 5, y: 30 } });
+    await editor.page.keyboard.press("Control+End");
     for (let step = 0; step < text.length; step++) await editor.page.keyboard.press("Shift+ArrowLeft");
     await editor.command("Merci Lens: Score Text or Selection");
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);

@@ -103,8 +103,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
     it("carries a corrected field to the other files of that shape, and forgets it when told to", async () => {
       await editor.rightClick("odd.jsonl", "Change How It Is Read");
       await editor.pick("Say where one field is");
-      await editor.page.locator(".quick-input-box input").fill("prompt");
-      await editor.pick(/^prompt$/);
+      await answer("Which field?", "prompt");
       await editor.pick("the question alone");
       await answer("Where is the question?", "solution");
       await soon(() => editor.text()).toMatch(/A reference.*Because it is so/);

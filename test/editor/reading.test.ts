@@ -74,6 +74,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
       .waitFor();
     await editor.panel.getByText(/Nothing like “.*21 pencils.*” was seen before; the nearest is/).waitFor();
     await editor.page.setViewportSize({ width: 1280, height: 720 });
+    await editor.page.mouse.move(640, 17);
     await editor.page.waitForTimeout(1000);
     await editor.screenshot("first-view");
     await editor.page.setViewportSize({ width: 1500, height: 900 });
@@ -91,6 +92,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.choose("order", "By bonus");
     await soon(drawnBonuses).toEqual(bonuses().sort().reverse());
     await editor.choose("order", "In run order");
+    await soon(drawnBonuses).toEqual(bonuses());
   });
 
   it("opens a trace from the keyboard, and is read-only", async () => {

@@ -10,7 +10,7 @@ import { gibberish } from "../support/made-up";
 import { canRun } from "../support/needs";
 import { soon } from "../support/panel";
 
-const JOB = { timeout: 120_000 };
+const JOB = { timeout: 60_000 };
 
 describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEditor))("on a laptop's screen", () => {
   const workspace = fresh("workspace");
@@ -76,7 +76,12 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     for (const [at, between] of [
       () => {},
       () => editor.page.keyboard.press("Control+s"),
-      () => editor.reload(),
+      // The editor saves by itself, a moment after the typing.
+      () =>
+        editor.page
+          .locator(".tab.dirty")
+          .waitFor({ state: "detached" })
+          .then(() => editor.reload()),
     ].entries()) {
       await between();
       await expect.poll(editedBonus, JOB).toBe(last);
@@ -84,6 +89,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
       await expect.poll(editedBonus, JOB).not.toBe(last);
       last = await editedBonus();
     }
+    await editor.showView("Merci Lens");
     await editor.row(`edited: ${last}`).waitFor();
     await editor.screenshot("edit-in-group");
     await editor.command("View: Revert and Close Editor");
@@ -96,11 +102,10 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await editor.command("View: Focus First Editor Group");
     await editor.command("View: Split Editor Down");
     await click("#bonus-2");
-    const columns = editor.page.locator(".editor-group-container").filter({ hasText: /Trace.1.of.4/ });
     await soon(() => editor.text()).toContain("Trace 2 of 4");
-    await columns.locator(".view-lines").hover({ position: { x: 50, y: 20 } });
-    await editor.page.mouse.wheel(0, 150);
-    await columns.locator(".codelens-decoration a").filter({ hasText: "edit" }).click();
+    const edits = editor.page.locator(".codelens-decoration a").filter({ hasText: "edit" });
+    await soon(() => edits.count()).toBe(2);
+    await edits.last().click();
     await editor.panel.getByText("Your edit of trace 1:").waitFor(JOB);
     await editor.command("View: Close All Editors");
   });

@@ -42,6 +42,10 @@ export class InspectorPanel implements vscode.Disposable {
   private readonly requested = new vscode.EventEmitter<PanelRequest>();
   readonly onDidRequest = this.requested.event;
 
+  private readonly restored = new vscode.EventEmitter<TraceAddress>();
+  /** The editor has brought the panel back after a restart, but it does not bring back virtual documents. */
+  readonly onDidRestore = this.restored.event;
+
   private panel: vscode.WebviewPanel | undefined;
   private address: TraceAddress | undefined;
   private view: View = { page: "group", query: WHOLE_TABLE, offset: 0 };
@@ -65,8 +69,9 @@ export class InspectorPanel implements vscode.Disposable {
   ) {
     this.owned = vscode.Disposable.from(
       this.requested,
+      this.restored,
       runs.onDidChange(() => messages.attempt(this.update())),
-      drafts.onDidChange(() => isAboutRun(this.view.page) || messages.attempt(this.update())),
+      drafts.onDidScore(() => messages.attempt(this.update())),
       vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
         deserializeWebviewPanel: (panel, state: { address?: TraceAddress } | undefined) => {
           this.restore(panel, state?.address);
@@ -126,8 +131,7 @@ export class InspectorPanel implements vscode.Disposable {
     if (this.panel) return void panel.dispose();
     this.adopt(panel);
     if (!address || !this.runs.keys.includes(address.run)) return;
-    // The editor does not bring back virtual documents by itself.
-    this.requested.fire({ message: { type: "openTrace", trace: address.trace }, address, view: this.view });
+    this.restored.fire(address);
   }
 
   private adopt(panel: vscode.WebviewPanel): void {

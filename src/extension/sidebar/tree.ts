@@ -34,6 +34,8 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   private readonly view: vscode.TreeView<Row>;
   private readonly owned: vscode.Disposable;
   private revealing = Promise.resolve();
+  /** What was to be revealed while the side bar was hidden. */
+  private missed: Row | undefined;
   private lateSummaries = 0;
 
   constructor(
@@ -46,7 +48,8 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
       this.view,
       this.changed,
       runs.onDidChange(() => this.changed.fire()),
-      drafts.onDidChange(() => this.changed.fire()),
+      drafts.onDidScore(() => this.changed.fire()),
+      this.view.onDidChangeVisibility(({ visible }) => visible && this.missed && this.reveal(this.missed)),
     );
   }
 
@@ -57,6 +60,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   /** Only while the side bar is showing. Reveals take turns: two at once lose each other's rows. */
   reveal(row: Row): Promise<void> {
     const attempt = async (): Promise<void> => {
+      this.missed = this.view.visible ? undefined : row;
       if (this.runs.keys.includes(row.run) && this.view.visible) await this.view.reveal(row, { expand: true });
     };
     // A refresh under way can drop the row too. If it happens twice, all that is lost is a highlight.

@@ -36,6 +36,12 @@ interface Draft extends Setup {
   pause?: NodeJS.Timeout;
 }
 
+export function isDraftShowing(): boolean {
+  return vscode.window.tabGroups.all.some(
+    ({ activeTab }) => activeTab?.input instanceof vscode.TabInputText && activeTab.input.uri.path.endsWith(ENDING),
+  );
+}
+
 const isOpen = ({ uri }: vscode.TextDocument): boolean =>
   vscode.window.tabGroups.all.some(({ tabs }) =>
     tabs.some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString()),
@@ -49,6 +55,10 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
   readonly onDidChangeCodeLenses: vscode.Event<void> = (listener) => this.onDidChange(() => void listener());
+
+  private readonly scored = new vscode.EventEmitter<void>();
+  /** A draft has a new result, or was closed. */
+  readonly onDidScore = this.scored.event;
 
   /** The one that was scored last comes last. */
   private readonly drafts = new Map<vscode.TextDocument, Draft>();
@@ -66,6 +76,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     this.engine = new ResidentEngine(messages);
     this.owned = vscode.Disposable.from(
       this.changed,
+      this.scored,
       vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, this),
       runs.onDidChange(() => this.drafts.forEach((_, { uri }) => this.changed.fire(uri))),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.rescoreAfterPause(document)),
@@ -112,7 +123,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     for (const [document, draft] of [...this.drafts].filter(([one]) => !isOpen(one))) {
       this.drafts.delete(document);
       this.lastClosed = draft;
-      this.changed.fire(document.uri);
+      this.scored.fire();
     }
     this.stopIfIdle();
   }
@@ -129,6 +140,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       const document = await vscode.workspace.openTextDocument(path);
       await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.One, preview: false });
       this.track(document, { ...setup, result });
+      this.scored.fire();
     } finally {
       this.stopIfIdle();
     }
@@ -147,6 +159,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       try {
         draft.result = await this.score(document.getText(), draft, vscode.ProgressLocation.Window);
         if (this.drafts.delete(document)) this.drafts.set(document, draft);
+        this.scored.fire();
       } catch (error) {
         draft.failure =
           error instanceof Cancelled ? "Cancelled. Type to go on." : (describeFailure(error) ?? "The log says why.");
