@@ -1,5 +1,5 @@
 /** The kernel recipe at training scale: its memory, what it keeps of rare states, and its cost beside the backbone's. */
-import { median, range } from "d3-array";
+import { range } from "d3-array";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,8 +13,9 @@ import { recipeOf } from "../../src/counters/registry";
 import { openBackbone } from "../../src/jobs/backbone";
 import { Encoder } from "../../src/jobs/encode";
 import { measureTrace } from "../../src/jobs/scoring/measure";
+import { seenBefore } from "../../src/jobs/seen-before";
 import { visitOf } from "../../src/jobs/visiting";
-import { known } from "../../src/merci/statistics";
+import { sum } from "../../src/merci/statistics";
 import { jsonLines, type Trace } from "../../src/traces/trace";
 import { linesOf } from "../models/bench.mts";
 import { QWEN_05B, writeRandomCheckpoint } from "../models/random-checkpoint.mts";
@@ -63,12 +64,15 @@ export function scale(sizes: readonly number[]): Promise<void> {
       await writeAtomically(path("planted.jsonl"), jsonLines(planted.map(({ trace }) => trace)));
       const { peakBytes } = runProduct("fit", path("all.jsonl"), "--model", TINY, "--out", path("head"), "--force");
       runProduct("score", path("planted.jsonl"), "--head", path("head"), "--out", path("run"), "--force");
-      const found = linesOf(path("run")).map((line) => median(known(line.inverse_counts!), (u) => 1 / u - 1)!);
-      rows.push({
-        Visits: visits,
-        "Peak MB": Math.round(peakBytes / 1e6),
-        ...Object.fromEntries(planted.map(({ name, times }, at) => [name, `${found[at]!.toFixed(1)} of ${times}`])),
-      });
+      const row: Record<string, number | string> = { Visits: visits, "Peak MB": Math.round(peakBytes / 1e6) };
+      for (const [at, trace] of linesOf(path("run")).entries()) {
+        const tokens = { start: 0, end: trace.tokens!.length };
+        const { count, neighbours } = await seenBefore({ head: path("head"), trace, tokens }, SILENT);
+        const own = sum(neighbours.filter(({ isSameTrace }) => isSameTrace).map(({ counts }) => counts));
+        row[planted[at]!.name] =
+          `planted ${planted[at]!.times}, counted ${count.toFixed(0)}, ${own.toFixed(1)} from itself`;
+      }
+      rows.push(row);
     }
     console.table(rows);
   });
@@ -102,9 +106,9 @@ export function cost(): Promise<void> {
     for (const trace of range(6).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
       const encoded = (await encoder.encode({ trace, place: "" })).encoded!;
       const reading = reader.read([encoded], () => {});
-      const next = reading.next();
-      seconds.backbone += await secondsFor(() => next);
-      const states = (await next).value as Parameters<typeof visitOf>[1];
+      const started = performance.now();
+      const states = (await reading.next()).value as Parameters<typeof visitOf>[1];
+      seconds.backbone += (performance.now() - started) / 1000;
       seconds.counting += await secondsFor(() => measureTrace(counter, states, encoded));
       seconds.adding += await secondsFor(() => tally.add(visitOf([{ trace, encoded, place: "", turn: 0 }], states)));
     }

@@ -25,6 +25,12 @@ async function ours() {
   return out;
 }
 
+async function kernel() {
+  const out = fresh();
+  await fit({ inputs: [seen], model, out }, recorder());
+  return out;
+}
+
 function random() {
   const draw = seededRandom("weights");
   // Scaled so that u is of the right size, and only its order can give it away.
@@ -32,14 +38,15 @@ function random() {
 }
 
 it.runIf(available).each([
-  ["our head", ours, "counts"],
-  ["a head of random weights", random, "fails"],
-  ["a head trained with new coins at every step", () => fixture("heads", "new-coins.safetensors"), "fails"],
+  ["our fourier head", ours, /counts/],
+  ["our kernel head", kernel, /counts|ranks/],
+  ["a head of random weights", random, /fails/],
+  ["a head trained with new coins at every step", () => fixture("heads", "new-coins.safetensors"), /fails/],
 ])("judges %s", async (_, make, result) => {
   const { verdict, counting } = await audit(
     { inputs: [seen], unseen: [unseen], model, head: await make(), tokens: 100 },
     recorder(),
   );
   expect(counting.pairs).toBeGreaterThan(50);
-  expect(verdict.result).toBe(result);
+  expect(verdict.result).toMatch(result);
 });

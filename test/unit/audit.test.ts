@@ -23,7 +23,13 @@ describe("the verdict", () => {
     const counting = auditCounting(
       references.map((truth, index) => ({ exposure: "seen", reference: [truth], u: [head(truth, index)] })),
     );
-    return verdictOn({ counting, generalising: { move: null }, coin_noise: { bonus_spread: null }, probes: [] }).result;
+    return verdictOn({
+      counting,
+      generalising: { move: null },
+      changes: { pairs: 0 },
+      coin_noise: { bonus_spread: null },
+      probes: [],
+    }).result;
   };
 
   it.each([
@@ -34,6 +40,24 @@ describe("the verdict", () => {
     ["fails", () => 0],
     ["fails", (_, index) => 0.3 + (index % 7) / 100],
   ])("is %s", (result, head) => expect(resultFor(head)).toBe(result));
+
+  it.each([
+    ["counts", 0.6, 0.3],
+    ["fails", 0.6, 0.01],
+    ["fails", 0.2, 0.3],
+  ])(
+    "is %s for a head far below the count of repeats, with a move test of %f and a drop of %f",
+    (result, move, drop) => {
+      const counting = auditCounting(
+        truths.map((truth) => ({ exposure: "seen", reference: [truth], u: [truth / 100] })),
+      );
+      const generalising = { phrases: 60, move, move_drop: drop, paraphrase: null };
+      expect(
+        verdictOn({ counting, generalising, changes: { pairs: 0 }, coin_noise: { bonus_spread: null }, probes: [] })
+          .result,
+      ).toBe(result);
+    },
+  );
 
   it("is inconclusive where all were seen alike", () =>
     expect(resultFor((truth) => truth, [0.5, 0.5, 0.51])).toBe("inconclusive"));
@@ -109,21 +133,17 @@ describe("the command", async () => {
 describe("the tests of generalising", () => {
   const text = (prompt, response, times = 1) => ({ prompt, response, times });
 
-  it("rank phrases by the text alone, and leave out those of the problem that they are put in", () => {
-    const [usual, rare] = ["First we need to find the total of it", "Let us check the answer by a sketch"];
+  it("rank phrases by the number of problems that the head has seen them in", () => {
+    const [usual, rare] = ["First we need to go on.", "Check the answer again."];
     const texts = [
-      text("p", `${usual}. ${rare}.`),
-      text("q", `${usual}.`, 6),
-      text("host", "So the home phrase is not tried at all."),
-      text("q", "So the home phrase is not tried at all."),
+      text("p", `${usual} ${rare}`),
+      text("q", usual, 6),
+      text("q", "Only this one repeats.", 2),
+      text("r", `${usual} Never seen at all.`, 0),
     ];
-    expect(choosePhrases(texts, ["host"])).toEqual([
-      { text: rare, reworded: "Allow us verify this result by some sketch", familiarity: expect.closeTo(Math.log(2)) },
-      {
-        text: usual,
-        reworded: "To begin I must work out this overall of it",
-        familiarity: expect.closeTo(Math.log(8)),
-      },
+    expect(choosePhrases(texts)).toEqual([
+      { text: "Check the answer again", reworded: "Verify this result again", problems: 1 },
+      { text: "First we need to", reworded: "To begin I must", problems: 2 },
     ]);
   });
 

@@ -13,7 +13,7 @@ const SMALLEST_U = 1e-9;
 
 const HEADLINES: Record<Audit["verdict"]["result"], string> = {
   counts: "✓ It counts",
-  ranks: "△ It ranks, on the wrong scale",
+  ranks: "△ It ranks, but not as a count of exact repeats",
   fails: "✗ It fails",
   inconclusive: "? Inconclusive",
 };
@@ -109,7 +109,8 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
     button("export-audit", "JSON", "Save the audit as JSON", () => send({ type: "export" })),
   );
   parent.append("p").attr("class", "caption").text(`On ${model}.`);
-  const narrowly = verdict.passed && verdict.generalises === false ? "△ It recognises only exact repeats" : null;
+  const narrowly =
+    verdict.result === "counts" && verdict.generalises === false ? "△ It counts only exact repeats" : null;
   const first = section(canvas, "verdict", `Verdict: ${narrowly ?? HEADLINES[verdict.result]}`, "");
   for (const sentence of verdict.sentences) first.append("p").text(sentence);
   for (const note of notes) parent.append("p").attr("class", "note").text(note);

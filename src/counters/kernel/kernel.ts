@@ -7,7 +7,7 @@ import { rowsFrom, type Tensor } from "../../tensor/tensor";
 /** A stored point is a byte for each dimension, and this is what 1 becomes. */
 export const BYTE_SCALE = 127;
 /** Small enough for a tile's kernel values to stay in the processor's cache. */
-const TILE = { queries: 256, stored: 1024 };
+const TILE = { queries: 256, stored: 4096 };
 /** A smoothed state still resembles those this many tokens away. */
 const NEIGHBOURS = 16;
 

@@ -52,22 +52,23 @@ export async function sourcesOf(
   }
   return ranges.map((tokens, at) => {
     const byTrace = new Map<number, { counts: number; row: number; largest: number }>();
-    let nearest = { row: -1, cosine: -Infinity };
-    for (let row = 0; row < owners.length; row++) {
-      let [counts, cosine, isCounted] = [0, 0, false];
-      for (let view = 0; view < sights.length; view++) {
-        const [{ data }, { nearness, cosines }] = [sights[view]!.weights, traced[view]![at]!];
-        const weight = data[2 * row]!;
-        counts += (weight * nearness[row]!) / sights.length;
-        cosine += cosines[row]!;
-        isCounted ||= weight > 0;
+    const [countsOf, cosinesOf] = [new Float64Array(owners.length), new Float32Array(owners.length)];
+    sights.forEach(({ weights: { data } }, view) => {
+      const { nearness, cosines } = traced[view]![at]!;
+      for (let row = 0; row < owners.length; row++) {
+        countsOf[row]! += (data[2 * row]! * nearness[row]!) / sights.length;
+        cosinesOf[row]! += data[2 * row]! > 0 ? cosines[row]! : -Infinity;
       }
-      if (isCounted && cosine > nearest.cosine) nearest = { row, cosine };
+    });
+    const nearest = { row: -1, cosine: -Infinity };
+    for (let row = 0; row < owners.length; row++) {
+      const counts = countsOf[row]!;
+      if (cosinesOf[row]! > nearest.cosine) Object.assign(nearest, { row, cosine: cosinesOf[row]! });
       if (counts === 0) continue;
-      const found = byTrace.get(owners[row]!) ?? { counts: 0, row, largest: 0 };
-      byTrace.set(owners[row]!, found);
+      let found = byTrace.get(owners[row]!);
+      if (!found) byTrace.set(owners[row]!, (found = { counts: 0, row, largest: 0 }));
       found.counts += counts;
-      if (counts > found.largest) [found.row, found.largest] = [row, counts];
+      if (counts > found.largest) Object.assign(found, { row, largest: counts });
     }
     const found = [...byTrace.values()].sort((a, b) => descending(a.counts, b.counts));
     const listed =

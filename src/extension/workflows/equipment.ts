@@ -29,7 +29,7 @@ export class Equipment {
   ) {}
 
   async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
-    const hint = "The model whose states are counted: in MERCI, the checkpoint that training started from.";
+    const hint = "In MERCI, this is the checkpoint that training started from.";
     const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
     await this.choices.set("model", model);
     return model;

@@ -2,10 +2,10 @@ import { median } from "d3-array";
 import type { Measurement } from "../../merci/filters";
 import { traceBonus } from "../../merci/bonus";
 import type { Settings } from "../../merci/settings";
-import { known, mean, standardDeviation } from "../../merci/statistics";
+import { known, mean, meanOfKnown, standardDeviation } from "../../merci/statistics";
 import { sigmaOfBonus } from "../luck/coins";
 import { sigmaFromHalves, varianceFromHalves } from "../luck/halves";
-import type { CoinAudit, Probe, ProbeName } from "./report";
+import type { ChangeAudit, CoinAudit, Probe, ProbeName } from "./report";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */
 export function probeOf(
@@ -28,8 +28,32 @@ export function probeOf(
   };
 }
 
+export function auditChanges(pairs: readonly (readonly Measurement[])[]): ChangeAudit {
+  const rises = pairs
+    .map((pair) => pair.map(({ inverseCounts }) => mean(known(inverseCounts))))
+    .map(([before, after]) => Number(after! > before!));
+  return { pairs: pairs.length, higher: meanOfKnown(rises) };
+}
+
+/** From unseen traces only: a seen one lies in one half of the visits, which would make the halves differ by more than luck. */
+function luckInHalves(
+  unseen: readonly Measurement[],
+  settings: Settings,
+): Pick<CoinAudit, "u_spread" | "bonus_spread"> {
+  const bonus = mean(unseen.map((one) => traceBonus(one, settings).bonus));
+  return {
+    u_spread: median(unseen, (one) => Math.sqrt(varianceFromHalves(one)) / mean(known(one.inverseCounts))) ?? 0,
+    bonus_spread: bonus > 0 ? sigmaFromHalves(unseen, settings) / bonus : null,
+  };
+}
+
 /** `groups` are traces of one prompt that the head has seen, or not seen, alike. */
-export function auditCoins(groups: readonly Measurement[][], coins: number, settings: Settings): CoinAudit {
+export function auditCoins(
+  groups: readonly Measurement[][],
+  unseen: readonly Measurement[],
+  coins: number,
+  settings: Settings,
+): CoinAudit {
   const scored = groups.map((group) =>
     group.map((measurement) => ({ measurement, scored: traceBonus(measurement, settings) })),
   );
@@ -38,18 +62,12 @@ export function auditCoins(groups: readonly Measurement[][], coins: number, sett
     .map((group) => group.map((trace) => trace.scored.bonus))
     .filter((bonuses) => bonuses.length > 1 && mean(bonuses) > 0)
     .map((bonuses) => standardDeviation(bonuses, "sample") / mean(bonuses));
-  const sigmaOf = (trace: (typeof paid)[number]): number =>
+  const luck =
     coins > 0
-      ? sigmaOfBonus(trace, coins, settings)
-      : sigmaFromHalves(
-          groups.find((group) => group.includes(trace.measurement))!,
-          settings,
-        );
-  const spreadOfU = (one: Measurement): number => Math.sqrt(varianceFromHalves(one)) / mean(known(one.inverseCounts));
-  return {
-    coins,
-    u_spread: coins > 0 ? Math.sqrt(2 / coins) : median(groups.flat(), spreadOfU)!,
-    bonus_spread: median(paid, (trace) => sigmaOf(trace) / trace.scored.bonus) ?? null,
-    group_spread: median(spreads) ?? null,
-  };
+      ? {
+          u_spread: Math.sqrt(2 / coins),
+          bonus_spread: median(paid, (trace) => sigmaOfBonus(trace, coins, settings) / trace.scored.bonus) ?? null,
+        }
+      : luckInHalves(unseen, settings);
+  return { coins, ...luck, group_spread: median(spreads) ?? null };
 }

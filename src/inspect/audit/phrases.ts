@@ -2,11 +2,11 @@
  * Phrases to try a head on, and how often it has met each. That is counted in the text alone, with no model, so the
  * test favours no kind of head.
  */
-import { ascending, range } from "d3-array";
-import { mean } from "../../merci/statistics";
+import { ascending, group, range } from "d3-array";
 
-const OPENING = /(?<=^|[.:?!] |\n)\p{Lu}\p{Ll}*(?:'\p{Ll}+)?(?:,? [\p{L}\d']+){6,8}/gu;
-const PHRASES = 40;
+/** The first four words of a sentence, which say what kind of step it is. */
+const OPENING = /(?<=^|[.:?!>] ?|\n)\p{Lu}\p{Ll}*(?:'\p{Ll}+)?(?:,? [\p{L}']+){3}/gu;
+const PHRASES = 60;
 
 /** Each word or phrase, and another way to say it. */
 const REWORDINGS = new Map(
@@ -34,54 +34,29 @@ export interface Phrase {
   text: string;
   /** Null where too little of it can be said another way. */
   reworded: string | null;
-  /** The mean, over its runs of three words, of the log of how often the head has seen them. */
-  familiarity: number;
-}
-
-function trigramsOf(text: string): string[] {
-  const words =
-    text
-      .toLowerCase()
-      .replace(/\d+/g, "0")
-      .match(/[\p{L}\d']+/gu) ?? [];
-  return range(2, words.length).map((at) => words.slice(at - 2, at + 1).join(" "));
+  /** In how many problems the head has seen it. */
+  problems: number;
 }
 
 function reword(text: string): string | null {
+  if ((text.match(REWORDED) ?? []).length < 2) return null;
   const changed = text.replace(REWORDED, (word) => REWORDINGS.get(word.toLowerCase())!);
-  const before = new Set(trigramsOf(text));
-  return trigramsOf(changed).filter((one) => before.has(one)).length > 1
-    ? null
-    : changed[0]!.toUpperCase() + changed.slice(1);
+  return changed[0]!.toUpperCase() + changed.slice(1);
 }
 
-/** Openings of sentences under other prompts than `hosts`, from the rarest to the most familiar. */
-export function choosePhrases(texts: readonly SeenText[], hosts: readonly string[]): Phrase[] {
-  const elsewhere = texts.filter(({ prompt }) => !hosts.includes(prompt));
-  const counts = new Map<string, number>();
-  for (const { response, times } of elsewhere) {
-    for (const trigram of trigramsOf(response)) counts.set(trigram, (counts.get(trigram) ?? 0) + times);
-  }
-  const openingsOf = ({ response }: SeenText): string[] => response.match(OPENING) ?? [];
-  const atHome = new Set(texts.filter(({ prompt }) => hosts.includes(prompt)).flatMap(openingsOf));
-  const all = [...new Set(elsewhere.flatMap(openingsOf))]
-    .filter((text) => !atHome.has(text))
-    .map((text) => ({
-      text,
-      reworded: reword(text),
-      familiarity: mean(trigramsOf(text).map((one) => Math.log1p(counts.get(one) ?? 0))),
-    }))
-    .sort((a, b) => ascending(a.familiarity, b.familiarity) || ascending(a.text, b.text));
-  const rewordable = all.filter(({ reworded }) => reworded);
-  const pool = rewordable.length >= PHRASES ? rewordable : all;
-  const [least = 0, most = 0] = [pool[0]?.familiarity, pool.at(-1)?.familiarity];
-  // Evenly by familiarity, since most phrases are rare.
-  let next = 0;
-  return range(PHRASES).flatMap((place) => {
-    const wanted = least + ((most - least) * place) / PHRASES;
-    const at = pool.findIndex(({ familiarity }, index) => index >= next && familiarity >= wanted);
-    if (at < 0) return [];
-    next = at + 1;
-    return [pool[at]!];
-  });
+/** Openings of sentences, spread as evenly as they can be from those of one problem to those of most. */
+export function choosePhrases(texts: readonly SeenText[]): Phrase[] {
+  const uses = texts.flatMap(({ prompt, response, times }) =>
+    (times > 0 ? (response.match(OPENING) ?? []) : []).map((text) => ({ text, prompt, times })),
+  );
+  const phrases = [...group(uses, ({ text }) => text)]
+    .map(([text, own]) => ({ text, own, problems: new Set(own.map(({ prompt }) => prompt)).size }))
+    // One that a single problem repeats is neither rare nor widespread.
+    .filter(({ own, problems }) => problems > 1 || (own.length === 1 && own[0]!.times === 1))
+    .map(({ text, problems }) => ({ text, problems, reworded: reword(text) }));
+  const levels = [...group(phrases, ({ problems }) => Math.round(2 * Math.log2(problems))).values()];
+  return range(PHRASES)
+    .flatMap((turn) => levels.flatMap((level) => level[turn] ?? []))
+    .slice(0, PHRASES)
+    .sort((a, b) => ascending(a.problems, b.problems));
 }

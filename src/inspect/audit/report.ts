@@ -20,11 +20,20 @@ export interface CountingAudit {
   points: { u: number; reference: number; exposure: Exposure }[];
 }
 
+/** Seen traces against copies with other numbers, names or formatting, which the head has not seen. */
+export interface ChangeAudit {
+  pairs: number;
+  /** The share in which the copy has the higher mean u. */
+  higher: number | null;
+}
+
 /** Each is null where the rollouts give too little to test on. */
 export interface Generalising {
   phrases: number;
-  /** Spearman's, between a phrase's u in another problem and how rare it is in the seen text. */
+  /** Spearman's, between a phrase's u in another problem and how few problems it was seen in. */
   move: number | null;
+  /** The share by which u is lower for the phrases of several problems than for those of one. */
+  move_drop: number | null;
   reworded: number;
   /** The same, with the phrase in other words. */
   paraphrase: number | null;
@@ -86,6 +95,7 @@ export interface Audit {
   /** What to bear in mind. */
   notes: string[];
   counting: CountingAudit;
+  changes: ChangeAudit;
   generalising: Generalising;
   coin_noise: CoinAudit;
   probes: Probe[];

@@ -37,7 +37,7 @@ function generalisingSection({
     id: "generalising",
     title: "Does it generalise?",
     caption:
-      "For phrases: the rank correlation of their u with how rare they are in the seen text, where chance gives 0. " +
+      "For phrases: the rank correlation of their u with how few problems they were seen in, where chance gives 0. " +
       "For paths: how often a solution with new results is above one with known ones, where chance gives 50%." +
       (byU === null ? " Paths need more unseen answers to seen prompts." : ""),
     rows: [
@@ -50,9 +50,10 @@ function generalisingSection({
   };
 }
 
-/** An audit that the first release left in the editor has no `generalising`. */
+/** An audit that the first release left in the editor has no `changes` or `generalising`. */
 export function auditSections({
   sample,
+  changes,
   generalising,
   counting,
   coin_noise: coins,
@@ -78,6 +79,7 @@ export function auditSections({
         ],
         ["Rank correlation, by trace", decimal(counting.rank_correlation, 2)],
         ["Rank correlation, by token", decimal(counting.token_rank_correlation, 2)],
+        ["A changed copy above the seen trace", changes ? `${share(changes.higher)} of ${changes.pairs}` : "–"],
         ["Scale error", `× ${compact(counting.scale_error)}`],
         ["Median u, seen and unseen", `${compact(counting.seen_u)}, ${compact(counting.unseen_u)}`],
         ["Unseen above seen (AUC)", decimal(counting.auc, 2)],

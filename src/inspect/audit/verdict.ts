@@ -3,8 +3,12 @@ import type { Audit, Probe, ProbeName, Verdict } from "./report";
 
 const MIN_PAIRS = 20;
 const MIN_CONCORDANCE = 0.9;
-/** Among 40 phrases, chance gives this less than once in a thousand. */
-const MIN_CORRELATION = 0.5;
+/** A head with another sense of "near" than the reference's gets this far. */
+const SOME_CONCORDANCE = 0.7;
+/** Chance gives a rank correlation of this many standard errors once in 100. */
+const CLEAR_ERRORS = 2.33;
+const [FEWEST_CHANGES, MOST_CHANGES] = [12, 0.85];
+const MIN_DROP = 0.1;
 const RIGHT_SCALE = 2;
 /** Further off than this, u is no count at all, whatever its order. */
 const USELESS_SCALE = 10;
@@ -23,7 +27,10 @@ export function signedPercent(share: number): string {
 
 type Findings = Omit<Audit, "verdict">;
 
-function onCounting({ counting: { concordance, pairs, scale_error: error } }: Findings): [Verdict["result"], string] {
+function onCounting({
+  changes,
+  counting: { concordance, pairs, scale_error: error },
+}: Findings): [Verdict["result"], string] {
   const off = `u is off by a factor of ${compact(error)}`;
   const isUseless = error !== null && error > USELESS_SCALE;
   if (concordance === null || error === null || pairs < MIN_PAIRS) {
@@ -35,6 +42,23 @@ function onCounting({ counting: { concordance, pairs, scale_error: error } }: Fi
         ];
   }
   const order = `it orders ${percent(concordance)} of the pairs of traces rightly`;
+  if (
+    concordance < MIN_CONCORDANCE &&
+    !isUseless &&
+    changes.pairs >= FEWEST_CHANGES &&
+    changes.higher! >= MOST_CHANGES
+  ) {
+    const sentence =
+      `This head knows what it has seen: a changed copy of a trace scores higher ${percent(changes.higher!)} of the time. It does not count exact repeats ` +
+      `alone, for it orders only ${percent(concordance)} of the pairs of traces as such a count does.`;
+    return ["ranks", sentence];
+  }
+  if (concordance < MIN_CONCORDANCE && concordance >= SOME_CONCORDANCE && !isUseless) {
+    return [
+      "inconclusive",
+      `This head follows a count of exact repeats only in part: ${order}, where chance gives 50%. It may be noisy, or count similar states too.`,
+    ];
+  }
   if (concordance < MIN_CONCORDANCE || isUseless) {
     return [
       "fails",
@@ -74,22 +98,19 @@ function onSurface({ probes }: Findings): string[] {
   ];
 }
 
-function onGeneralising({
-  generalising: { move, paraphrase },
-}: Findings): [generalises: boolean | null, sentence: string] {
-  if (move === null) return [null, "These rollouts have too few sentences to tell whether it generalises."];
-  const figure = `rank correlation ${decimal(move, 2)}`;
-  if (move < MIN_CORRELATION) {
-    return [
-      false,
-      `It does not generalise: a phrase that it has often seen looks much like a rare one in another problem (${figure}).`,
-    ];
-  }
+function onGeneralising({ generalising }: Findings): [generalises: boolean | null, sentence: string] {
+  const { move, move_drop: drop, phrases, paraphrase, reworded } = generalising;
+  if (move === null || drop === null)
+    return [null, "Too few phrases come back in several of these problems to tell whether it generalises."];
+  const isClear = (correlation: number, count: number): boolean => correlation * Math.sqrt(count - 1) >= CLEAR_ERRORS;
+  const figures = `u is ${percent(Math.abs(drop))} ${drop < 0 ? "higher" : "lower"} for phrases that it has seen in several problems than for rare ones (rank correlation ${decimal(move, 2)})`;
+  if (!isClear(move, phrases) || drop < MIN_DROP)
+    return [false, `It shows no clear sign of generalising: in a new problem, ${figures}.`];
   const words =
     paraphrase === null
       ? ""
-      : `, ${paraphrase < MIN_CORRELATION ? "but hardly" : "and"} in other words (${decimal(paraphrase, 2)})`;
-  return [true, `It generalises: it recognises a familiar phrase in another problem (${figure})${words}.`];
+      : ` In other words, ${isClear(paraphrase, reworded) ? "it still recognises them" : "that is not clear"} (${decimal(paraphrase, 2)}).`;
+  return [true, `It generalises: in a new problem, ${figures}.${words}`];
 }
 
 /** The reference counts only near-exact repeats, so it cannot judge the scale of a head that rightly counts more. */

@@ -14,8 +14,15 @@ import type { Probing } from "./probes";
 
 /** Text is cheap, but a corpus may be of any size. */
 const MOST_TEXTS = 3000;
-const FEWEST = { phrases: 15, pairs: 6 };
-const FIRST_LINE = /^\s*[^\n]{0,200}\S*/u;
+/** Of the rare phrases and of the widespread ones, and of pairs of paths. */
+const FEWEST = { phrases: 8, pairs: 6 };
+const HOSTS = [
+  [
+    "A lighthouse keeper climbs 38 stairs every evening. How many does he climb in a fortnight?",
+    "This asks about the lighthouse keeper.",
+  ],
+  ["If 7k + 3 is divisible by 5, what is the least k?", "Here k is a positive integer."],
+] as const;
 
 export type Text = SeenText & { trace: AuditedTrace; candidate: Candidate };
 
@@ -37,37 +44,41 @@ export async function loadTexts({ seen, unseen }: Candidates, seed: number): Pro
   return texts;
 }
 
-/** Each phrase follows the first line of an answer to a problem that it was never seen in. */
+/** Each phrase follows the first line of an answer to a problem that no head has seen. */
 async function phraseTest(
-  phrases: readonly Pick<Phrase, "text" | "familiarity">[],
-  hosts: readonly Text[],
+  phrases: readonly Pick<Phrase, "text" | "problems">[],
+  candidate: Candidate,
   stage: string,
   { encoder, measure }: Probing,
-): Promise<number | null> {
-  const planted: { specimen: Specimen; phrase: (typeof phrases)[number] }[] = [];
-  for (const { trace, response, candidate } of phrases.length < FEWEST.phrases ? [] : hosts) {
-    for (const phrase of phrases) {
-      const text = { group: "", prompt: trace.prompt, response: `${FIRST_LINE.exec(response)![0]}\n${phrase.text}` };
-      const { encoded } = await encoder.encode({ trace: text, place: "" });
-      if (encoded) planted.push({ specimen: specimenOf(encoded, candidate), phrase });
+): Promise<{ correlation: number | null; drop: number | null }> {
+  const isWidespread = ({ problems }: Pick<Phrase, "problems">): boolean => problems > 1;
+  const widespread = phrases.filter(isWidespread).length;
+  if (Math.min(widespread, phrases.length - widespread) < FEWEST.phrases) return { correlation: null, drop: null };
+  const specimens: Specimen[] = [];
+  for (const { text } of phrases) {
+    for (const [content, line] of HOSTS) {
+      const trace = { group: "", messages: [{ role: "user", content }], response: `${line}\n${text}` };
+      const { encoded } = await encoder.encode({ trace, place: "" });
+      if (!encoded) return { correlation: null, drop: null };
+      specimens.push(specimenOf(encoded, candidate));
     }
   }
-  if (planted.length === 0) return null;
-  const measured = await measure(
-    planted.map(({ specimen }) => specimen),
-    stage,
+  const means = (await measure(specimens, stage)).map(({ measurement: { tokens, inverseCounts } }) =>
+    mean(known(inverseCounts.slice(tokens.findLastIndex((token) => token.includes("\n")) + 1))),
   );
-  const means = [...group(planted.entries(), ([, { phrase }]) => phrase)].map(([phrase, found]) => {
-    const counts = found.flatMap(([at]) => {
-      const { tokens, inverseCounts } = measured[at]!.measurement;
-      return known(inverseCounts.slice(tokens.findLastIndex((token) => token.includes("\n")) + 1));
-    });
-    return { u: mean(counts), rarity: -phrase.familiarity };
-  });
-  return rankCorrelation(
-    means.map(({ u }) => u),
-    means.map(({ rarity }) => rarity),
-  );
+  const found = phrases.map(({ problems }, at) => ({
+    problems,
+    u: mean(means.slice(at * HOSTS.length, (at + 1) * HOSTS.length)),
+  }));
+  const meanU = (wanted: boolean): number =>
+    mean(found.filter((one) => isWidespread(one) === wanted).map(({ u }) => u));
+  return {
+    correlation: rankCorrelation(
+      found.map(({ u }) => u),
+      found.map(({ problems }) => -problems),
+    ),
+    drop: 1 - meanU(true) / meanU(false) || 0,
+  };
 }
 
 async function pathTest(
@@ -98,19 +109,15 @@ export async function testGeneralising(
   probing: Probing,
   settings: Settings,
 ): Promise<Generalising> {
-  const firsts = [...group(texts, ({ prompt }) => prompt).values()].map(([first]) => first!);
-  // Each host takes its prompt's phrases out of the test.
-  const hosts = firsts.slice(0, Math.min(3, Math.ceil(firsts.length / 5)));
-  const phrases = choosePhrases(
-    texts,
-    hosts.map(({ prompt }) => prompt),
-  );
-  const reworded = phrases.flatMap(({ reworded: text, familiarity }) => (text ? [{ text, familiarity }] : []));
+  const [phrases, { candidate }] = [choosePhrases(texts), texts[0]!];
+  const reworded = phrases.flatMap(({ reworded: text, problems }) => (text ? [{ text, problems }] : []));
+  const move = await phraseTest(phrases, candidate, "Reading phrases in other problems", probing);
   return {
     phrases: phrases.length,
-    move: await phraseTest(phrases, hosts, "Reading phrases in other problems", probing),
+    move: move.correlation,
+    move_drop: move.drop,
     reworded: reworded.length,
-    paraphrase: await phraseTest(reworded, hosts, "Reading phrases in other words", probing),
+    paraphrase: (await phraseTest(reworded, candidate, "Reading phrases in other words", probing)).correlation,
     ...(await pathTest(texts, probing, settings)),
   };
 }

@@ -67,7 +67,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const measured = await probing.measure(specimens, "Reading the sample");
   const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
   const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
-  const probes = await runProbes(seen, unseen, probing, settings);
+  const { probes, changes } = await runProbes(seen, unseen, probing, settings);
   const generalising = await testGeneralising(texts, probing, settings);
   await Promise.all([instruments.reader.release(), instruments.counter.release()]);
 
@@ -101,9 +101,11 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
       ...(isSaturated(head.fit?.visitWeight) ? [saturationWarning(head.fit!.visitWeight)] : []),
     ],
     counting: auditCounting(queried),
+    changes,
     generalising,
     coin_noise: auditCoins(
       [...alike.values()].map((traces) => traces.map(({ measurement }) => measurement)),
+      [...unseen, ...standIns].map(({ measurement }) => measurement),
       head.coins,
       settings,
     ),

@@ -1,5 +1,5 @@
-import { probeOf } from "../../inspect/audit/bonuses";
-import type { Probe, ProbeName } from "../../inspect/audit/report";
+import { auditChanges, probeOf } from "../../inspect/audit/bonuses";
+import type { ChangeAudit, Probe, ProbeName } from "../../inspect/audit/report";
 import { REWRITES, type Text } from "../../inspect/audit/rewrites";
 import type { Measurement } from "../../merci/filters";
 import type { Settings } from "../../merci/settings";
@@ -65,7 +65,7 @@ export async function runProbes(
   unseen: readonly Measured[],
   probing: Probing,
   settings: Settings,
-): Promise<Probe[]> {
+): Promise<{ probes: Probe[]; changes: ChangeAudit }> {
   const pairs: [ProbeName, [Measured, Measured][]][] = [];
   for (const [name, rewrite] of REWRITES) {
     const change = (trace: Measured): { text: Text; prompt: string } | null => {
@@ -74,6 +74,9 @@ export async function runProbes(
     };
     pairs.push([name, await changed(seen, change, `Changing the ${name}`, probing)]);
   }
+  const changes = auditChanges(
+    pairs.flatMap(([, found]) => found.map(([before, after]) => [before.measurement, after.measurement])),
+  );
   // Each other solution meets another of its prompt's seen traces, so that no one trace decides the result.
   const against = (others: readonly Measured[]): [Measured, Measured][] =>
     others.flatMap((other): [Measured, Measured][] => {
@@ -88,5 +91,5 @@ export async function runProbes(
     pair[1].measurement,
   ];
   if (pairs.at(-1)![1].length === 0) pairs.push(["seen-solution", against(seen)]);
-  return known(pairs.map(([name, found]) => probeOf(name, found.map(measurements), settings)));
+  return { changes, probes: known(pairs.map(([name, found]) => probeOf(name, found.map(measurements), settings))) };
 }
