@@ -70,7 +70,7 @@ export function scale(sizes: readonly number[]): Promise<void> {
         const { count, neighbours } = await seenBefore({ head: path("head"), trace, tokens }, SILENT);
         const own = sum(neighbours.filter(({ isSameTrace }) => isSameTrace).map(({ counts }) => counts));
         row[planted[at]!.name] =
-          `planted ${planted[at]!.times}, counted ${count.toFixed(0)}, ${own.toFixed(1)} from itself`;
+          `planted ${planted[at]!.times}, counted ${count.toFixed(0)}, ${own.toFixed(1)} from itself in the sources listed`;
       }
       rows.push(row);
     }
@@ -103,7 +103,7 @@ export function cost(): Promise<void> {
     const [reader, encoder] = [await backbone.load(), new Encoder(backbone, "", SILENT)];
     const seconds = { backbone: 0, counting: 0, adding: 0 };
     tally.beginSteps([null]);
-    for (const trace of range(6).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
+    for (const trace of range(16).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
       const encoded = (await encoder.encode({ trace, place: "" })).encoded!;
       const reading = reader.read([encoded], () => {});
       const started = performance.now();

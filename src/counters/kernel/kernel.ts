@@ -46,17 +46,18 @@ export class Kernel {
       const queries = graph.input("queries", ["queries", width]);
       const stored = graph.cast(graph.input("stored", ["stored", width], "int8"), "fp32");
       const scaling = { transB: 1, alpha: { float: 1 / (BYTE_SCALE * radius) } };
-      const near = graph.op("Relu", [graph.op("Gemm", [queries, stored, graph.scalar(1 - 1 / radius)], scaling)]);
+      // [stored, queries]: the product with a few columns of weights is faster this way round.
+      const near = graph.op("Relu", [graph.op("Gemm", [stored, queries, graph.scalar(1 - 1 / radius)], scaling)]);
       return { graph, queries, stored, kernel: graph.op("Pow", [near, graph.scalar(3)]) };
     };
     const counting = start();
     const weights = counting.graph.input("weights", ["stored", "columns"]);
-    counting.graph.output("counts", counting.graph.op("MatMul", [counting.kernel, weights]));
+    counting.graph.output("counts", counting.graph.op("Gemm", [weights, counting.kernel], { transA: 1 }));
 
     const { graph, queries, stored, kernel } = start();
     const shares = graph.input("shares", ["ranges", "queries"]);
     const centres = graph.op("MatMul", [shares, queries]);
-    graph.output("nearness", graph.op("MatMul", [shares, kernel]));
+    graph.output("nearness", graph.op("Gemm", [shares, kernel], { transB: 1 }));
     graph.output("cosines", graph.op("Gemm", [centres, stored], { transB: 1, alpha: { float: 1 / BYTE_SCALE } }));
     return new Kernel(await createSession(counting.graph), await createSession(graph));
   }
@@ -78,7 +79,9 @@ export class Kernel {
       for (const [start, stored] of this.tilesOf(points)) {
         const feeds = { queries: some, stored, weights: rowsFrom(weights, start, start + TILE.stored) };
         const { data } = (await this.counting.run(feeds)).counts;
-        for (let at = 0; at < data.length; at++) totals[first * columns + at]! += data[at]!;
+        const rows = some.dims[0]!;
+        for (let at = 0; at < data.length; at++)
+          totals[(first + (at % rows)) * columns + Math.floor(at / rows)]! += data[at]!;
       }
     }
     return totals;
