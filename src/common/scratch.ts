@@ -30,7 +30,7 @@ export class ScratchFile {
     try {
       writeFileSync(this.descriptor, content);
     } catch (error) {
-      if (!["ENOSPC", "EDQUOT", "EFBIG"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+      if (!["ENOSPC", "EDQUOT"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
       throw new UserError(`The temporary folder, ${tmpdir()}, is full. Free some space, or point TMPDIR elsewhere.`);
     }
     this.size += extent.length;

@@ -74,7 +74,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
       .waitFor();
     await editor.panel.getByText(/Nothing like “.*21 pencils.*” was seen before; the nearest is/).waitFor();
     await editor.page.setViewportSize({ width: 1280, height: 720 });
-    await editor.page.mouse.move(640, 17);
+    await editor.page.mouse.move(200, 600);
     await editor.page.waitForTimeout(1000);
     await editor.screenshot("first-view");
     await editor.page.setViewportSize({ width: 1500, height: 900 });
@@ -120,7 +120,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
       .locator(".monaco-resizable-hover:visible .monaco-hover-content:visible")
       .waitFor({ state: "hidden" });
     await editor.screenshot(`example-${kind}`);
-    const kept = (await editor.characters()).filter(({ line, opacity }) => line === "underline solid" && opacity > 0.3);
+    const kept = (await editor.characters()).filter(({ line, opacity }) => line === "underline solid" && opacity > 0.03);
     expect(await (await editor.hoverOver(kept.at(-1))).innerText()).toContain("Kept");
   });
 

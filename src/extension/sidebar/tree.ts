@@ -36,6 +36,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   private revealing = Promise.resolve();
   /** What was to be revealed while the side bar was hidden. */
   private missed: Row | undefined;
+  private last: Row | undefined;
   private lateSummaries = 0;
 
   constructor(
@@ -48,7 +49,11 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
       this.view,
       this.changed,
       runs.onDidChange(() => this.changed.fire()),
-      drafts.onDidScore(() => this.changed.fire()),
+      drafts.onDidScore(() => {
+        this.changed.fire();
+        // The edit's bonus stands in its original's row, which a reload may have folded away.
+        if (this.last) void this.reveal(this.last);
+      }),
       this.view.onDidChangeVisibility(({ visible }) => visible && this.missed && this.reveal(this.missed)),
     );
   }
@@ -59,6 +64,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
 
   /** Only while the side bar is showing. Reveals take turns: two at once lose each other's rows. */
   reveal(row: Row): Promise<void> {
+    this.last = row;
     const attempt = async (): Promise<void> => {
       this.missed = this.view.visible ? undefined : row;
       if (this.runs.keys.includes(row.run) && this.view.visible) await this.view.reveal(row, { expand: true });
