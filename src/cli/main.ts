@@ -8,6 +8,7 @@ import { addAuditCommand } from "./audit";
 import { addCompareCommand } from "./compare";
 import { addDeviceCommands } from "./devices";
 import { addExplainCommands } from "./explain";
+import { addGradeCommand } from "./grade";
 import { addJobCommands } from "./jobs";
 import { addSampleCommand } from "./sample";
 import { print, STDOUT, Terminal } from "./terminal";
@@ -22,6 +23,7 @@ readingTraces(program.command("import"))
       await print(JSON.stringify(trace));
   });
 addSampleCommand(program, terminal);
+addGradeCommand(program, terminal);
 addJobCommands(program, terminal);
 addAuditCommand(program, terminal);
 addExplainCommands(program, terminal);

@@ -27,15 +27,8 @@ export function samplingFlags(command: Command): Command {
     .option("--max-tokens <N>", "the longest answer", ...limited("maxTokens"));
 }
 
-export function addSampleCommand(program: Command, terminal: Terminal): void {
-  onServer(
-    onDevice(samplingFlags(writing(program.command("sample"), "FILE", "where to write the traces"))),
-    "sample on this OpenAI-compatible server",
-  )
-    .description("sample a group of answers to each prompt")
-    .argument("<PROMPTS>", 'JSON Lines of {"question" or "messages" or "prompt", "answer"}')
-    .requiredOption("--policy <M>", "the checkpoint that answers: a folder, a hub name, or a model of the server's")
-    .option("--stop <TOKEN>", "a token that ends an answer, besides the checkpoint's own; may be repeated", collect)
+export function sqlFlags(command: Command): Command {
+  return command
     .option("--databases <DIR>", "where each prompt's db_id is found, as DIR/ID/ID.sqlite")
     .addOption(
       new Option("--sql-match <HOW>", "set ignores repeated rows and their order")
@@ -47,7 +40,18 @@ export function addSampleCommand(program: Command, terminal: Terminal): void {
       "the longest that a query may run",
       numberWhere(...SECONDS),
       SQL_DEFAULTS.sqlTimeout,
-    )
+    );
+}
+
+export function addSampleCommand(program: Command, terminal: Terminal): void {
+  onServer(
+    onDevice(sqlFlags(samplingFlags(writing(program.command("sample"), "FILE", "where to write the traces")))),
+    "sample on this OpenAI-compatible server",
+  )
+    .description("sample a group of answers to each prompt")
+    .argument("<PROMPTS>", 'JSON Lines of {"question" or "messages" or "prompt", "answer"}')
+    .requiredOption("--policy <M>", "the checkpoint that answers: a folder, a hub name, or a model of the server's")
+    .option("--stop <TOKEN>", "a token that ends an answer, besides the checkpoint's own; may be repeated", collect)
     .action((prompts: string, flags: Omit<SampleRequest, "prompts">) =>
       runInTerminal("sample", { ...flags, prompts }, terminal, () => flags.out),
     );

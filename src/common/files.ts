@@ -15,7 +15,7 @@ export function isFolder(path: string): boolean {
 }
 
 export function readJsonFile(path: string): Record<string, unknown> {
-  const text = readFileSync(path, "utf8").replace(/^\uFEFF/, "");
+  const text = new TextDecoder().decode(readFileSync(path));
   try {
     return { ...JSON.parse(text) } as Record<string, unknown>;
   } catch (error) {

@@ -1,7 +1,7 @@
 import { rollup } from "d3-array";
 import { meanOfKnown, sum } from "../merci/statistics";
 import { answerOf } from "../graders/answer";
-import { normalise } from "../graders/notation";
+import { normalise, withoutName } from "../graders/notation";
 
 const GRAM = 4;
 /** The number of pairs grows with the square of this. */
@@ -9,7 +9,7 @@ const COMPARED = 16;
 
 function plainAnswerOf(response: string, preset: string): string | null {
   const answer = answerOf(response, preset);
-  return answer && (preset === "sql" ? answer.replace(/\s+/g, " ").toLowerCase() : normalise(answer));
+  return answer && (preset === "sql" ? answer.replace(/\s+/g, " ").toLowerCase() : withoutName(normalise(answer)));
 }
 
 /** How often each final answer was given. Giving none counts as one answer. Empty where no response has any. */

@@ -18,6 +18,7 @@ import { addressOf } from "./trace/documents";
 import type { Viewpoint } from "./viewpoint";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
 import { addCuda, checkDevices } from "./workflows/devices";
+import { grade } from "./workflows/grading";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
 import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
 import type { Tools } from "./workflows/tools";
@@ -93,6 +94,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.closeRun": async (row?: Row) => navigator.closeRun(row?.run ?? (await pickOpenRun(parts.runs.keys))),
     "merciLens.openTrace": (address: TraceAddress) => navigator.openTrace(address),
     "merciLens.scoreFile": onFiles(score),
+    "merciLens.grade": onFiles(grade),
     "merciLens.replay": onFiles(replay),
     "merciLens.fitHead": onFiles(fitHead),
     "merciLens.addToHead": onFiles(addToHead),

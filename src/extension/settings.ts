@@ -70,7 +70,7 @@ export function serverSettings(use: ServerUse): ServerOptions {
   return { server, servedModel: server && use === "states" ? textOf("server.statesModel") : undefined };
 }
 
-function sqlSettings(): SqlOptions {
+export function sqlSettings(): SqlOptions {
   const databases = textOf("sql.databases");
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "";
   return { databases: databases && resolve(folder, databases), sqlMatch: oneOf("sql.match", SQL_MATCHES) };

@@ -1,5 +1,7 @@
-const BOX = /\\(?:boxed|fbox)\s*\{/g;
-const DIGITS = String.raw`\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+\.\d+|(?<![\w.])\.\d+|\d+`;
+import { greatest } from "d3-array";
+
+const BOX_OR_BRACE = /\\(?:boxed|fbox)\s*\{|\\.|[{}]/gs;
+const DIGITS = String.raw`\d{1,3}(?:(?:,|\{,\}|,\\!)\d{3})+(?!\d)(?:\.\d+)?|\d+\.\d+|(?<![\w.])\.\d+|\d+`;
 /** Taken whole, so that the 2 of a half or the 3 of a root is not mistaken for the answer. */
 const LATEX = String.raw`\d*\s?\\(?:[dt]?frac\{[^{}]*\}\{[^{}]*\}|[dt]?frac\d\d|sqrt\{[^{}]*\}|pi\b)`;
 const EXPONENT = String.raw`e[+-]?\d+\b|(?:\s?(?:\\times|\\cdot|×)\s?10)?\^\{?-?\d+\}?`;
@@ -11,21 +13,70 @@ const NUMBER = new RegExp(
 /** The 2 of cm^2 or of x_2. */
 const SCRIPT_OF_A_LETTER = /(?<=[a-z]\}?)[\^_](?:\{\d+\}|\d+)/gi;
 
-export function lastBox(text: string): string | null {
-  for (const match of [...text.matchAll(BOX)].reverse()) {
-    const start = match.index + match[0].length;
-    for (let index = start, depth = 1; index < text.length; index++) {
-      if (text[index] === "\\") index++;
-      else if (text[index] === "{") depth++;
-      else if (text[index] === "}" && --depth === 0) return text.slice(start, index);
-    }
-  }
-  return null;
+/** Only these may stand between the boxes of one answer. */
+const BETWEEN_BOXES = /^(?:[\s$,]|\\[()[\],;]|\\q?quad|\\text\{|\}|\b(?:and|or)\b|\b[a-z] ?=)*$/;
+/** A Markdown heading is no answer. */
+const HASHES = /####[ \t]*(-?[$\\]?[\d.][^\n]*?)[ \t]*$(?<!\d\. .*)/gm;
+const CHOICE = /\b(?:[Aa]nswer|[Oo]ption|[Cc]hoice)(?: is)?[\s:*$]*(?:\\\(\s*)?(?:\(([A-J])\)|([A-J])(?=[.)*$]|\s*$))/g;
+const TUPLE = /[([](?:[^()[\],a-z]{1,20}, ?){1,5}[^()[\],a-z]{1,20}[)\]](?=\D*$)/i;
+/** An answer tag may hold a whole sentence. */
+const PROSE = /\b[a-z]{2,} +[a-z]{2,}\b/i;
+/** A model may loop on boxes. */
+const MAX_BOXES = 16;
+
+interface Found {
+  text: string;
+  /** Where it ends in the response. */
+  end: number;
 }
 
-/** The content of the last complete \boxed{}, or else the last number. */
+function boxesIn(text: string): (Found & { start: number })[] {
+  const open: { start: number; inside: number; depth: number }[] = [];
+  const boxes: (Found & { start: number })[] = [];
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(BOX_OR_BRACE)) {
+    if (token === "}") {
+      if (open.at(-1)?.depth !== --depth) continue;
+      const { start, inside } = open.pop()!;
+      if (start > (boxes.at(-1)?.start ?? -1)) boxes.push({ text: text.slice(inside, index), start, end: index + 1 });
+    } else if (token === "{") depth++;
+    else if (token.length > 2) open.push({ start: index, inside: index + token.length, depth: depth++ });
+  }
+  return boxes;
+}
+
+/** The last complete box, with those that are listed together with it. */
+export function lastBoxes(text: string): Found | null {
+  const boxes = boxesIn(text).slice(-MAX_BOXES);
+  const isApart = ({ start }: (typeof boxes)[number], at: number): boolean => {
+    const between = at > 0 ? text.slice(boxes[at - 1]!.end, start) : "";
+    return between.length > 40 || !/,|and|or/.test(between) || !BETWEEN_BOXES.test(between);
+  };
+  const listed = boxes.slice(boxes.findLastIndex(isApart));
+  return listed.length > 0 ? { text: [...new Set(listed.map((box) => box.text))].join(", "), end: listed.at(-1)!.end } : null;
+}
+
+function lastMatch(text: string, pattern: RegExp): Found | null {
+  const match = [...text.matchAll(pattern)].at(-1);
+  return match ? { text: (match[1] ?? match[2]!).trim(), end: match.index + match[0].length } : null;
+}
+
+function lastNumber(text: string): string | null {
+  const plain = text.replaceAll("−", "-").replace(SCRIPT_OF_A_LETTER, "");
+  const tuple = TUPLE.exec(plain.slice(-400))?.[0];
+  return (tuple && /\d/.test(tuple) && !/^\(\D?\d{1,3}(?:,\d{3})+\)$/.test(tuple) ? tuple : null) ?? plain.match(NUMBER)?.at(-1) ?? null;
+}
+
+/** What is marked as the answer, the later mark before the earlier. */
+function markedAnswer(text: string): string | null {
+  const tagged = text.split(/<answer>/i).slice(1).at(-1)?.split(/<\/answer>/i)[0]!.trim();
+  if (tagged) return markedAnswer(tagged) ?? (PROSE.test(tagged) ? (lastNumber(tagged) ?? tagged) : tagged);
+  const marks = [lastBoxes(text), lastMatch(text, HASHES), lastMatch(text, CHOICE)].filter((mark) => mark !== null);
+  return greatest(marks, ({ end }) => end)?.text ?? null;
+}
+
+/** What follows finished thinking comes before anything inside it. Unmarked, the answer is the last number or tuple. */
 export function finalAnswer(response: string): string | null {
-  return (
-    lastBox(response) ?? response.replaceAll("−", "-").replace(SCRIPT_OF_A_LETTER, "").match(NUMBER)?.at(-1) ?? null
-  );
+  const said = response.split("</think>").at(-1)!;
+  return markedAnswer(said) ?? lastNumber(said) ?? markedAnswer(response) ?? lastNumber(response);
 }

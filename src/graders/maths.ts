@@ -1,35 +1,59 @@
 import { seededRandom } from "../common/random";
 import { evaluate } from "./expression";
-import { finalAnswer, lastBox } from "./final-answer";
-import { normalise } from "./notation";
+import { finalAnswer, lastBoxes } from "./final-answer";
+import { isExact, toFloat, type Quantity } from "./quantity";
+import { normalise, withoutName } from "./notation";
 
 /** Allows for floating point, and not for rounding: 0.333333 is not a third. */
 const TOLERANCE = 1e-12;
+/** A decimal this long is a float that a program printed, perhaps to only ten digits. */
+const PRINTED_FLOAT = { pattern: /\.0*[1-9]\d{8}/, tolerance: 1e-9 };
 const TRIAL_POINTS = 12;
 /** A box this much longer than the answer holds a model's loop, which is slow to take apart. */
 const MAX_EXCESS = 500;
 const GROUPED_DIGITS = /^-?[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?%?$/;
 const WORDS = /^\(?([a-z]+)\)?$/i;
-const ENCLOSED = /^(\\\{|[([])(.*?)(\\\}|[)\]])$/;
+const ENCLOSED = /^(\\\{|[([{])(.*?)(\\\}|[)\]}])$/;
 const MATRIX = /^\\begin\{[pb]matrix\}(.*?);?\\end\{[pb]matrix\}$/;
 
-function sameNumber(a: number, b: number): boolean {
+const RELATION = /([<>≤≥≠])/;
+const MIRRORED: Record<string, string> = { "<": ">", ">": "<", "≤": "≥", "≥": "≤" };
+/** x, a_n, g(x) or (m,n): what an answer may be said to equal. */
+const NAMED = /^(?:(?:[a-z]|\\[a-z]+)(?:_(?:\w|\{\w+\}))?(?:\([a-z](?:,[a-z])*\))?|\([a-z](?:,[a-z])+\))$/i;
+
+function sameNumber(a: number, b: number, tolerance: number): boolean {
   // Beyond this, different whole numbers are the same float.
   if (!(Math.max(Math.abs(a), Math.abs(b)) <= Number.MAX_SAFE_INTEGER)) return false;
   if (Number.isInteger(a) && Number.isInteger(b)) return a === b;
-  return Math.abs(a - b) <= Math.min(0.01, TOLERANCE * Math.max(Math.abs(a), Math.abs(b)));
+  return Math.abs(a - b) <= Math.min(0.01, tolerance * Math.max(Math.abs(a), Math.abs(b)));
 }
 
-/** Expressions in letters are equal when they agree wherever both are tried, on either side of zero. */
-function sameValue(a: string, b: string): boolean {
-  const pairs = Array.from({ length: TRIAL_POINTS }, (_, point) => {
+/** Two expressions' values wherever either has one, with their letters on either side of zero. */
+function trialsOf(a: string, b: string): (readonly [Quantity, Quantity])[] {
+  return Array.from({ length: TRIAL_POINTS }, (_, point) => {
     const variables = (letter: string): number => {
       const random = seededRandom("trial", point, letter);
       return (point < TRIAL_POINTS / 3 || random() < 0.5 ? 1 : -1) * (0.5 + 2 * random());
     };
     return [evaluate(a, variables), evaluate(b, variables)] as const;
   }).filter((pair) => !pair.every(Number.isNaN));
-  return pairs.length > 0 && pairs.every((pair) => sameNumber(...pair));
+}
+
+function sameValue(a: string, b: string): boolean {
+  const isPrinted = [a, b].some((text) => PRINTED_FLOAT.pattern.test(text));
+  const trials = trialsOf(a, b);
+  const agree = ([x, y]: readonly [Quantity, Quantity]): boolean =>
+    isExact(x) && isExact(y) && !isPrinted
+      ? x[0] * y[1] === y[0] * x[1]
+      : sameNumber(toFloat(x), toFloat(y), isPrinted ? PRINTED_FLOAT.tolerance : TOLERANCE);
+  return trials.length > 0 && trials.every(agree);
+}
+
+/** One equation is the other rearranged if, with all on one side, they are in a fixed ratio. */
+function sameEquation(a: readonly string[], b: readonly string[]): boolean {
+  const ratios = trialsOf(`(${a[0]})-(${a[1]})`, `(${b[0]})-(${b[1]})`).map(([x, y]) => toFloat(x) / toFloat(y));
+  const hasLetters = [a, b].every((sides) => /(?<![\\a-z])[a-z]/i.test(sides.join("=")));
+  return hasLetters && ratios.length > 1 && ratios.every((ratio) => ratio !== 0 && sameNumber(ratio, ratios[0]!, PRINTED_FLOAT.tolerance));
 }
 
 /** The parts between the separators that stand outside all brackets; null if the brackets do not balance. */
@@ -53,17 +77,17 @@ interface Compound {
   parts: string[];
 }
 
-/** A list, set, union, equation, tuple, interval or matrix. */
+/** A list, set, union, tuple, interval or matrix. */
 function compoundOf(text: string): Compound | null {
   const rows = MATRIX.exec(text)?.[1]!.split(";");
   if (rows) return { kind: `matrix of ${rows.length}`, ordered: true, parts: rows.flatMap((row) => row.split("&")) };
-  for (const kind of [",", "\\cup", "="]) {
+  for (const kind of [",", "\\cup"]) {
     const parts = split(text, kind);
     if (parts && parts.length > 1) return { kind, ordered: false, parts };
   }
   const [, open, inside = "", close] = ENCLOSED.exec(text) ?? [];
   const parts = open ? split(inside, ",") : null;
-  if (parts && open === "\\{") return { kind: ",", ordered: false, parts };
+  if (parts && (open === "\\{" || (open === "{" && parts.length > 1))) return { kind: ",", ordered: false, parts };
   if (parts && parts.length > 1) return { kind: `${open}${close}`, ordered: true, parts };
   if (text.split("\\pm").length !== 2) return null;
   return { kind: ",", ordered: false, parts: ["+", "-"].map((sign) => text.replace("\\pm", sign)) };
@@ -71,7 +95,10 @@ function compoundOf(text: string): Compound | null {
 
 function sameParts(a: Compound, b: Compound): boolean {
   if (a.kind !== b.kind || a.parts.length !== b.parts.length) return false;
-  if (a.ordered) return a.parts.every((part, index) => equivalent(part, b.parts[index]!));
+  // x = 1, y = 2 is not 2, 1.
+  const namesIn = ({ parts }: Compound): number => new Set(parts.map((part) => /^(.*?)=/.exec(part)?.[1])).size;
+  const [fewer, more] = [namesIn(a), namesIn(b)].sort((x, y) => x - y);
+  if (a.ordered || (fewer === 1 && more! > 1)) return a.parts.every((part, index) => equivalent(part, b.parts[index]!));
   const unmatched = [...b.parts];
   return a.parts.every((part) => {
     const index = unmatched.findIndex((other) => equivalent(part, other));
@@ -79,9 +106,28 @@ function sameParts(a: Compound, b: Compound): boolean {
   });
 }
 
+/** Null where neither is an equation or an inequality. */
+function sameStatement(a: string, b: string): boolean | null {
+  const [left, right] = [a.split(RELATION), b.split(RELATION)];
+  if (left.length > 1 || right.length > 1) {
+    const matches = (parts: string[]): boolean => parts.every((part, at) => (at % 2 ? part === left[at] : equivalent(part, left[at]!)));
+    return left.length === right.length && (matches(right) || matches(right.toReversed().map((part) => MIRRORED[part] ?? part)));
+  }
+  const sides = [a, b].map((text) => split(text, "=") ?? [text]) as [string[], string[]];
+  if (sides.every(({ length }) => length === 1)) return null;
+  // The last of a chain is its result.
+  const [first, second] = sides.map((all) => (all.length > 2 || NAMED.test(all[0]!) || all.length === 1 ? all.at(-1)! : null));
+  if (sides.some(({ length }) => length === 1)) return first != null && second != null && equivalent(first, second);
+  if (sides[0][0] === sides[1][0] && equivalent(sides[0].at(-1)!, sides[1].at(-1)!)) return true;
+  return sides.every(({ length }) => length === 2) && sameEquation(...sides);
+}
+
 function equivalent(a: string, b: string): boolean {
   if (a === b) return true;
   const [first, second] = [compoundOf(a), compoundOf(b)];
+  const isList = [first, second].some((one) => one?.kind === "," && [a, b].some((text) => split(text, ",")?.[1] !== undefined));
+  const statement = isList ? null : sameStatement(a, b);
+  if (statement !== null) return statement;
   if (first || second) return first !== null && second !== null && sameParts(first, second);
   // Words and choices are not products of letters.
   const [word, other] = [WORDS.exec(a)?.[1], WORDS.exec(b)?.[1]];
@@ -101,7 +147,9 @@ function tidy(answer: string): string {
 export function answersCorrectly(response: string, expected: string): boolean {
   const found = finalAnswer(response);
   // GSM8K's answers are whole solutions that end in "#### 18", or in "A: 18".
-  const wanted = lastBox(expected) ?? expected.split(/####|\nA: /).at(-1)!;
+  const wanted = lastBoxes(expected)?.text ?? expected.split(/####|\nA: /).at(-1)!;
   if (found === null || found.length > wanted.length + MAX_EXCESS) return false;
-  return equivalent(tidy(found), tidy(wanted));
+  const [given, right] = [tidy(found), tidy(wanted)];
+  // Data sets name the answer otherwise than the question does.
+  return equivalent(given, right) || equivalent(withoutName(given), withoutName(right));
 }

@@ -1,4 +1,4 @@
-const SQL_BLOCK = /```(?:sqlite3?|sql)?(?<body>[^]*?)```/gi;
+const SQL_BLOCK = /```(?<tag>sqlite3?|(?:postgre|my|t|pl)?sql|postgres|duckdb)?(?<body>[^]*?)(?:```|(?<=;\s*)$)/gi;
 const TAGGED = /<(answer|sql|solution)>(?<body>[^]*?)<\/\1>/gi;
 const COMMENT = String.raw`--[^\n]*|/\*[^]*?(?:\*/|$)`;
 const QUOTED_OR_COMMENT = new RegExp(String.raw`'[^']*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]|${COMMENT}`, "g");
@@ -28,13 +28,18 @@ export function ordersItsRows(sql: string): boolean {
   return false;
 }
 
-/** After any reasoning: the last code block that holds SQL, or else the last answer tag, or else the whole text. */
+/** A chat template may open the thinking itself, so that the response has only the closing tag, or was cut short before it. */
+export function withOpeningOf(prompt: string | undefined, response: string): string {
+  return /<think>\s*$/.test(prompt ?? "") ? `<think>${response}` : response;
+}
+
+/** After any reasoning: the last code block that holds SQL or the last answer tag, whichever ends later; or else the whole text. */
 export function finalQuery(response: string): string | null {
   const answer = response.split("</think>").at(-1)!;
   if (answer.includes("<think>")) return null;
-  const blocks = [...answer.matchAll(SQL_BLOCK)].filter(
-    ([whole, body]) => /^```sql/i.test(whole) || startsAsQuery(body!),
-  );
-  const marked = (blocks.at(-1) ?? [...answer.matchAll(TAGGED)].at(-1))?.groups?.["body"];
-  return (marked ?? (startsAsQuery(answer) ? answer : null))?.trim() ?? null;
+  const block = [...answer.matchAll(SQL_BLOCK)].findLast(({ groups }) => groups!["tag"] ?? startsAsQuery(groups!["body"]!));
+  const tagged = [...answer.matchAll(TAGGED)].at(-1);
+  const isTagLater = tagged && (!block || (tagged.index >= block.index + block[0].length && startsAsQuery(tagged.groups!["body"]!)));
+  const bare = answer.replace(/^\s*(?:SQL|query)\s*:/i, "");
+  return ((isTagLater ? tagged : block)?.groups?.["body"] ?? (startsAsQuery(bare) ? bare : null))?.trim() ?? null;
 }

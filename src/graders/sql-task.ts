@@ -2,10 +2,14 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
+import { isOneQuery } from "./sql-answer";
 import type { Trace } from "../traces/trace";
 
 /** Ours first, then the names in other people's files: BIRD has `SQL`, and Spider `query`. */
 const REFERENCE_FIELDS = ["reference_sql", "gold_sql", "SQL", "query"];
+
+/** All that says what a prompt's task is. */
+export const SQL_FIELDS = ["database", "db_id", ...REFERENCE_FIELDS];
 
 export interface SqlTask {
   database: string;
@@ -31,8 +35,10 @@ export function namesItsDatabase(prompt: Trace): boolean {
 export function sqlTaskOf(prompt: Trace, folder: string, databases: string | undefined): SqlTask | null {
   const { database: path, db_id: name, reference_sql: ours } = prompt;
   const inCollection = databases !== undefined && typeof name === "string";
-  if (ours == null && !inCollection) return null;
-  const reference = REFERENCE_FIELDS.map((field) => prompt[field]).find((value) => value != null);
+  // Trainers' dumps have the reference query as the expected answer.
+  const asAnswer = typeof path === "string" && isOneQuery(prompt.answer ?? "") ? prompt.answer : undefined;
+  if ((ours ?? asAnswer) == null && !inCollection) return null;
+  const reference = REFERENCE_FIELDS.map((field) => prompt[field]).find((value) => value != null) ?? asAnswer;
   if (typeof reference !== "string") throw new UserError('its reference query is missing. Give it as "reference_sql"');
   let database: string;
   if (typeof path === "string") database = resolve(folder, path);

@@ -12,7 +12,7 @@ import type { Trace } from "../traces/trace";
 import type { TokenDifference } from "../views/difference";
 import type { SeenBefore } from "../views/seen-before";
 import type { RunningOptions } from "./backbone";
-import type { SampleRequest, SampleResult } from "./sample-request";
+import type { SampleRequest, SampleResult, SqlOptions } from "./sample-request";
 
 export interface ReadsTraces {
   inputs: string[];
@@ -58,6 +58,8 @@ export interface FitRequest extends RunningOptions, RecipeChoice, ReadsTraces, S
   /** Keep only what scoring needs. */
   alone?: boolean;
 }
+
+export type GradeRequest = ReadsTraces & SqlOptions & WritesFile;
 
 export interface MergeRequest extends WritesFile {
   heads: string[];
@@ -113,6 +115,7 @@ export interface Jobs {
   /** `computed` is how many of the response's tokens the model had to read. */
   rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
   fit: { request: FitRequest; result: { traces: number; visits: number } };
+  grade: { request: GradeRequest; result: { traces: number; graded: number; right: number } };
   merge: { request: MergeRequest; result: { heads: number; visits: number } };
   sample: { request: SampleRequest; result: SampleResult };
 }

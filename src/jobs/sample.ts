@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { fingerprint } from "../common/digest";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
@@ -11,7 +12,7 @@ import { Outputs } from "./outputs";
 import type { SampleRequest, SampleResult } from "./sample-request";
 import { openLocalPolicy } from "./sampling/local-policy";
 import type { Answer, Policy, Slot } from "./sampling/policy";
-import { Rewards, type Verdict } from "./sampling/rewards";
+import { Rewards, type Verdict } from "./rewards";
 import { openServerPolicy } from "./sampling/server-policy";
 import { Watcher } from "./sampling/watcher";
 
@@ -73,7 +74,7 @@ export async function sample(request: SampleRequest, reporter: Reporter): Promis
   const journal = await Journal.open(request.out, outputs.read);
   const rewards = new Rewards(request, reporter);
   try {
-    await rewards.prepare(prompts);
+    await rewards.prepare(prompts, dirname(request.prompts));
     const policy = await (usesServer(request)
       ? openServerPolicy(request, prompts, reporter)
       : openLocalPolicy(request, prompts, outputs, reporter));
@@ -84,10 +85,9 @@ export async function sample(request: SampleRequest, reporter: Reporter): Promis
     for (const [index, prompt] of prompts.entries()) {
       reporter.progress({ stage: "Rewarding", done: index, total: prompts.length, unit: "prompts" });
       for (const { fields } of groups[index]!) {
-        const verdict = await rewards.judge(prompt, fields.response);
         // A line of an earlier run may serve as a prompt, and its reasoning is not this answer's.
         const seen = { ...prompt.template, reasoning_content: undefined, ...policy.given[index], ...fields };
-        traces.push(toTrace(seen, verdict, settingsOf(request, policy)));
+        traces.push(toTrace(seen, await rewards.judge(prompt, seen), settingsOf(request, policy)));
       }
     }
     rewards.warnOfTimeouts();

@@ -23,6 +23,10 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
       done: ({ traces, visits }) => `Fitted a head on ${counted(traces, "trace")} (${counted(visits, "token")})`,
       cancelled: "Cancelled. No head was written.",
     },
+    grade: {
+      done: ({ graded, right }) => `Graded ${counted(graded, "trace")}, ${right.toLocaleString("en")} right`,
+      cancelled: "Cancelled. Nothing was written.",
+    },
     merge: {
       done: ({ heads, visits }) => `Merged ${counted(heads, "head")} (${counted(visits, "token")})`,
       cancelled: "Cancelled. No head was written.",

@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { UserError } from "../common/errors";
 import { isTorchFile } from "../torch/load";
 import { ZIP_SIGNATURE } from "../torch/zip";
@@ -6,7 +5,7 @@ import { readInspectLog, readTorchRecords } from "./containers/archives";
 import { readJsonDocument } from "./containers/json-document";
 import { readJsonLines } from "./containers/json-lines";
 import { readParquet } from "./containers/parquet";
-import { Gathered, NOT_UTF8, type ReadOptions, type ReadRecord } from "./containers/record";
+import { Gathered, isText, NOT_UTF8, type ReadOptions, type ReadRecord } from "./containers/record";
 import { Source } from "./containers/source";
 import { readTable } from "./containers/table";
 import { tableShapeOf } from "./containers/table-shape";
@@ -36,9 +35,8 @@ async function* readText(source: Source): AsyncGenerator<ReadRecord> {
     if (whole.size > MAX_RECORD_BYTES) break;
   }
   const content = whole.take((bytes) => {
-    if (!isUtf8(bytes)) return { problem: NOT_UTF8 };
+    if (!isText(bytes)) return { problem: NOT_UTF8 };
     const response = String(bytes)
-      .replace(/^\uFEFF/, "")
       .replaceAll("\r\n", "\n");
     return response.trim() === "" ? null : { record: { response } };
   });

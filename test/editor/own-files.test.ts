@@ -203,6 +203,20 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       );
     });
 
+    it("grades answers, and opens them with their rewards", async () => {
+      write("ungraded.jsonl", ["<answer>4</answer> in 2 steps", "It is 5"].map((response) => ({ prompt: "2 + 2?", answer: "4", response })));
+      await editor.rightClick("ungraded.jsonl", "Grade Answers");
+      await editor.notification("Graded 2 traces, 1 right").waitFor();
+      await soon(() => editor.text()).toMatch(/reward 1.*in 2 steps/);
+      await editor.command("Merci Lens: Close Run");
+      await editor.pick("ungraded.graded.jsonl");
+      await editor.rightClick("later.merci.jsonl", "Open Run");
+      await soon(() => editor.text()).toContain("in group g0");
+      await editor.choose("group", "group g45");
+      await soon(() => editor.text()).toContain("in group g45");
+      await clear();
+    });
+
     it("reports on the devices", async () => {
       await editor.command("Merci Lens: Check Devices");
       await expect.poll(() => editor.text(), JOB).toMatch(/cpu +fp32 +passed/);

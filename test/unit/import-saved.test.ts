@@ -21,7 +21,7 @@ describe("JSON as people save it", () => {
     ["CRLF and blank lines", `\r\n${lines.join("\r\n \r\n")}\r\n\r\n`],
     ["CR alone", lines.join("\r")],
     ["UTF-16", utf16(`\uFEFF${text}`)],
-    ["big-endian UTF-16 with no mark", utf16(text).swap16()],
+    ["big-endian UTF-16", utf16(`\uFEFF${text}`).swap16()],
     ["gzip", gzipSync(text)],
     ["gzip files, joined", Buffer.concat(lines.map((line) => gzipSync(`${line}\n`)))],
     ["an array on one line", JSON.stringify(clean)],
@@ -34,6 +34,14 @@ describe("JSON as people save it", () => {
     ["other letter case", text.replace(/"\w+":/g, (key) => key.toUpperCase())],
   ])("%s", async (_, content) => {
     expect(await read(content)).toEqual({ traces: clean, warnings: [] });
+  });
+
+  it.each([
+    ["a.jsonl", text],
+    ["a.csv", "prompt,response\nq,a\n"],
+    ["a.txt", "Some text.\n"],
+  ])("asks for UTF-8 where %s is UTF-16 with no mark", async (name, content) => {
+    await expect(read(utf16(content), {}, name)).rejects.toThrow(/UTF-8/);
   });
 
   it("carries a bare Infinity along, and names a reward that is one", async () => {

@@ -75,6 +75,10 @@ describe("the maths reward", () => {
     ["(x+1)^2", "x^2+2x+1"],
     ["y = 2x + 3", "3+2x"],
     ["x+y=1", "1=y+x"],
+    ["3 > x", "x<3"],
+    ["2^{100}", "4^{50}"],
+    ["2\\sin x \\cos x", "\\sin 2x"],
+    ["y=2, x=1", "x=1, y=2"],
     ["\\begin{pmatrix} 1/2 \\\\ 3 \\end{pmatrix}", "\\begin{bmatrix}0.5\\\\3\\end{bmatrix}"],
     ["\\text{(B)}", "B"],
     ["\\text{Yes}", "yes"],
@@ -114,6 +118,16 @@ describe("the maths reward", () => {
     ["2\\frac{1}{2}", "1"],
     ["\\begin{pmatrix}1&2\\end{pmatrix}", "\\begin{pmatrix}1\\\\2\\end{pmatrix}"],
     ["\\sin x", "\\cos x"],
+    ["\\sin^{-1} x", "\\frac{1}{\\sin x}"],
+    ["x \\le 3", "x < 3"],
+    ["3 < x", "x < 3"],
+    ["x=1, y=2", "2, 1"],
+    ["x+y=1", "x+y=2"],
+    ["x+y=1", "1"],
+    ["x=2", "x^2=4"],
+    ["5 million", "5"],
+    ["a_1", "a_2"],
+    ["2^{0.5} + 10^{30}", "10^{30}"],
   ])("tells %j from %j", (given, answer) => {
     expect(answersCorrectly(`\\boxed{${given}}`, answer)).toBe(false);
     expect(answersCorrectly(`\\boxed{${answer}}`, given)).toBe(false);
@@ -124,6 +138,8 @@ describe("the maths reward", () => {
     const text = fc.string({ unit: pieces, maxLength: 30 });
     fc.assert(fc.property(text, text, (a, b) => typeof answersCorrectly(`\\boxed{${a}}`, b) === "boolean"));
     expect(answersCorrectly(`\\boxed{${"(".repeat(50_000)}}`, "1")).toBe(false);
+    expect(answersCorrectly("\\boxed{".repeat(100_000), "1")).toBe(false);
+    expect(answersCorrectly("\\boxed{9^{9^{9^9}} + 99999!}", "1")).toBe(false);
   });
 });
 

@@ -4,6 +4,7 @@ import type { Reporter } from "../../common/reporter";
 import { audit } from "../audit";
 import { difference } from "../difference";
 import { fit } from "../fit";
+import { grade } from "../grade";
 import { match } from "../match";
 import { merge } from "../merge";
 import type { JobName, Jobs, Steering } from "../protocol";
@@ -21,7 +22,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, difference, fit, match, merge, rescore, sample, score, seenBefore };
+} = { audit, difference, fit, grade, match, merge, rescore, sample, score, seenBefore };
 
 const steering: Steering = {};
 let lastProgress = { stage: "", time: 0 };

@@ -51,7 +51,7 @@ class Splitter {
   }
 
   private isBetweenItems(byte: number): boolean {
-    if (byte !== (this.inList ? CLOSE_LIST : OPEN_LIST)) return byte <= SPACE || byte === COMMA || isOfMark(byte);
+    if (byte !== (this.inList ? CLOSE_LIST : OPEN_LIST)) return byte <= SPACE || byte === COMMA;
     this.inList = !this.inList;
     return true;
   }
@@ -72,9 +72,6 @@ class Splitter {
     return { place: `${lines}, item ${++this.position}`, position: this.position, ...content };
   }
 }
-
-/** The bytes of a byte-order mark. */
-const isOfMark = (byte: number): boolean => byte === 0xef || byte === 0xbb || byte === 0xbf;
 
 /** A JSON array of any length, or objects that each take several lines. */
 export async function* readJsonDocument(source: Source): AsyncGenerator<ReadRecord> {

@@ -40,14 +40,18 @@ export interface ReadOptions {
 // Replacing bad bytes would plant U+FFFD, which the noise filter would then blame on the model.
 export const NOT_UTF8 = "it is not valid UTF-8 text, which the file should be saved as";
 
+/** UTF-16 without its mark passes for UTF-8, but no text file holds a zero byte. */
+export function isText(bytes: Buffer): boolean {
+  return isUtf8(bytes) && !bytes.includes(0);
+}
+
 export function contentOf(value: unknown): Content {
   return isObject(value) ? { record: value } : { problem: "it is not a JSON object" };
 }
 
 /** Null if the bytes are blank. */
 export function parseRecord(bytes: Buffer): Content | null {
-  if (!isUtf8(bytes)) return { problem: NOT_UTF8 };
-  // This also drops the byte-order marks of files that were joined.
+  if (!isText(bytes)) return { problem: NOT_UTF8 };
   const text = bytes.toString().trim();
   if (text === "") return null;
   try {

@@ -5,6 +5,11 @@ import { MAX_GZIP_RATIO, MAX_RECORD_BYTES } from "../limits";
 
 type Chunks = AsyncGenerator<Buffer, void>;
 
+const MARKS = [
+  ["efbbbf", "utf-8"],
+  ["fffe", "utf-16le"],
+  ["feff", "utf-16be"],
+] as const;
 const HEAD_BYTES = 2 ** 16;
 const CHUNK_BYTES = 2 ** 18;
 /** Small, because each byte may unpack to a thousand. */
@@ -29,11 +34,11 @@ export class Source {
     })();
   }
 
-  /** Looks at the start of the file, and undoes gzip and UTF-16. */
+  /** Looks at the start of the file, and undoes gzip and any byte-order mark. */
   async open(): Promise<void> {
     await this.peek(this.chunks);
     if (this.head[0] === 0x1f && this.head[1] === 0x8b) await this.convert(this.unpacked(this.chunks));
-    const encoding = utf16Of(this.head);
+    const encoding = MARKS.find(([mark]) => this.head.toString("hex", 0, 3).startsWith(mark))?.[1];
     if (encoding) await this.convert(this.transcoded(this.chunks, encoding));
   }
 
@@ -121,10 +126,4 @@ export class Source {
     }
     if (!decode()) this.cut ??= "the file ends inside a character";
   }
-}
-
-/** By the byte-order mark, or else by the zero halves of two ASCII characters. */
-function utf16Of([a, b, c, d]: Buffer): string | null {
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
-  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d) ? "utf-16be" : null;
 }

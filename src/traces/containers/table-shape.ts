@@ -14,7 +14,7 @@ export interface TableShape {
   mark: DecimalMark | undefined;
 }
 
-export const CSV_OPTIONS = { bom: true, relax_column_count: true, record_delimiter: ["\r\n", "\n", "\r"] };
+export const CSV_OPTIONS = { relax_column_count: true, record_delimiter: ["\r\n", "\n", "\r"] };
 
 const DELIMITERS = [",", "\t", ";", "|"];
 const MAX_TITLE_ROWS = 20;

@@ -5,7 +5,7 @@ import { counted, excerpt } from "../../common/text";
 import { MAX_RECORD_BYTES, TOO_LARGE } from "../limits";
 import { keyForm } from "../paths";
 import { textCell, valueCell } from "./cells";
-import { linesFrom, NOT_UTF8, type Content, type ReadOptions, type ReadRecord } from "./record";
+import { isText, linesFrom, NOT_UTF8, type Content, type ReadOptions, type ReadRecord } from "./record";
 import type { Source } from "./source";
 import { CSV_OPTIONS, isBlank, type TableShape } from "./table-shape";
 
@@ -30,7 +30,7 @@ async function* rowsOf(source: Source, delimiters: string[], following: boolean)
     return passed;
   };
   const parser = parse({
-    ...{ ...CSV_OPTIONS, delimiter: delimiters, bom: false, encoding: null, skip_records_with_error: true },
+    ...{ ...CSV_OPTIONS, delimiter: delimiters, encoding: null, skip_records_with_error: true },
     on_skip: (error) => void (fault = error),
     on_record: (record, { bytes }) => {
       const cells = record as unknown as Buffer[];
@@ -44,10 +44,7 @@ async function* rowsOf(source: Source, delimiters: string[], following: boolean)
       return null;
     },
   });
-  let isFirst = true;
-  for await (let chunk of source.chunks) {
-    if (isFirst && chunk.toString("utf8", 0, 3) === "\uFEFF") chunk = chunk.subarray(3);
-    isFirst = false;
+  for await (const chunk of source.chunks) {
     unread.push(chunk);
     fed += chunk.length;
     await new Promise((resolve) => parser.write(chunk, resolve));
@@ -107,7 +104,7 @@ export async function* readTable(
     if (row.unfinished) content = { problem: "the file ends inside this row", unfinished: true };
     else if (!cells)
       content = { problem: "a quote is out of place: put the cell in quotes, and double those inside it" };
-    else if (!row.cells!.every((cell) => isUtf8(cell))) content = { problem: NOT_UTF8 };
+    else if (!row.cells!.every((cell) => (header ? isUtf8(cell) : isText(cell)))) content = { problem: NOT_UTF8 };
     else if (cells.every(isBlank)) continue;
     else if (!header) {
       header = headerOf(cells, `${source.path}, ${place}`);

@@ -1,14 +1,14 @@
-import { dirname } from "node:path";
-import { UserError } from "../../common/errors";
-import type { Reporter } from "../../common/reporter";
-import { counted, excerpt } from "../../common/text";
-import type { Prompt } from "../../traces/prompts";
-import { answersCorrectly } from "../../graders/maths";
-import { finalQuery, ordersItsRows } from "../../graders/sql-answer";
-import type { Comparison } from "../../graders/sql-rows";
-import { SqlRunner } from "../../graders/sql-runner";
-import { namesItsDatabase, sqlTaskOf } from "../../graders/sql-task";
-import { SQL_DEFAULTS, type SampleRequest } from "../sample-request";
+import { UserError } from "../common/errors";
+import type { Reporter } from "../common/reporter";
+import { counted, excerpt } from "../common/text";
+import type { Prompt } from "../traces/prompts";
+import type { Trace } from "../traces/trace";
+import { answersCorrectly } from "../graders/maths";
+import { finalQuery, ordersItsRows, withOpeningOf } from "../graders/sql-answer";
+import type { Comparison } from "../graders/sql-rows";
+import { SqlRunner } from "../graders/sql-runner";
+import { namesItsDatabase, sqlTaskOf } from "../graders/sql-task";
+import { SQL_DEFAULTS, type SqlOptions } from "./sample-request";
 
 export interface Verdict {
   correct: boolean;
@@ -30,19 +30,19 @@ export class Rewards {
   private timedOut = 0;
 
   constructor(
-    private readonly request: SampleRequest,
+    private readonly request: SqlOptions,
     private readonly reporter: Reporter,
   ) {
     this.runner = new SqlRunner(request.sqlTimeout ?? SQL_DEFAULTS.sqlTimeout);
     this.match = request.sqlMatch ?? SQL_DEFAULTS.sqlMatch;
   }
 
-  /** Runs every reference query, so that a bad one stops sampling before it starts. */
-  async prepare(prompts: readonly Prompt[]): Promise<void> {
+  /** Runs every reference query, so that a bad one stops the job before it starts. Databases are named from `folder`. */
+  async prepare(prompts: readonly Prompt[], folder: string): Promise<void> {
     const empty: Prompt[] = [];
     for (const [done, prompt] of prompts.entries()) {
       try {
-        const rows = await this.runReference(prompt);
+        const rows = await this.runReference(prompt, folder);
         if (rows === null) continue;
         if (rows === 0) empty.push(prompt);
         this.reporter.progress({ stage: "Running the reference queries", done, total: prompts.length });
@@ -64,10 +64,10 @@ export class Rewards {
   }
 
   /** Null where the prompt has nothing to judge by. */
-  async judge(prompt: Prompt, response: string): Promise<Verdict | null> {
+  async judge(prompt: Prompt, { response, prompt: given }: Pick<Trace, "response" | "prompt">): Promise<Verdict | null> {
     const [reference, { answer }] = [this.references.get(prompt), prompt.template];
     if (!reference) return answer === undefined ? null : { correct: answersCorrectly(response, answer) };
-    const query = finalQuery(response);
+    const query = finalQuery(withOpeningOf(given, response));
     const sql = { match: this.match, query };
     if (query === null) return { correct: false, sql: { ...sql, failure: "the answer holds no query" } };
     const outcome = await this.runner.run({ ...reference, sql: query });
@@ -86,8 +86,8 @@ export class Rewards {
   }
 
   /** Gives the number of rows, or null for a prompt that has no reference query. */
-  private async runReference(prompt: Prompt): Promise<number | null> {
-    const task = sqlTaskOf(prompt.template, dirname(this.request.prompts), this.request.databases);
+  private async runReference(prompt: Prompt, folder: string): Promise<number | null> {
+    const task = sqlTaskOf(prompt.template, folder, this.request.databases);
     if (!task) return null;
     const { database, reference: sql } = task;
     const comparison = this.match === "set" ? "set" : ordersItsRows(sql) ? "list" : "bag";

@@ -1,0 +1,73 @@
+import { dirname } from "node:path";
+import { UserError } from "../common/errors";
+import { isFolder, prepareOutput, writeAtomically } from "../common/files";
+import type { Reporter } from "../common/reporter";
+import { counted } from "../common/text";
+import { finalAnswer } from "../graders/final-answer";
+import { SQL_FIELDS } from "../graders/sql-task";
+import { expandInputs, streamTraces } from "../traces/import";
+import type { Prompt } from "../traces/prompts";
+import type { Trace } from "../traces/trace";
+import type { GradeRequest, Jobs } from "./protocol";
+import { Rewards, type Verdict } from "./rewards";
+
+const TASK_FIELDS = ["answer", ...SQL_FIELDS];
+
+type Result = Jobs["grade"]["result"];
+
+/** A logged advantage belongs to the logged rewards, and would be false of the new ones. */
+function withVerdict(trace: Trace, { correct, sql }: Verdict): Trace {
+  return {
+    ...trace,
+    ...(trace.reward !== undefined && { logged_reward: trace["logged_reward"] ?? trace.reward }),
+    reward: Number(correct),
+    advantage: undefined,
+    correct,
+    final_answer: sql ? sql.query : finalAnswer(trace.response),
+    ...((sql ?? trace.merci) && { merci: { ...trace.merci, trainer: undefined, sql } }),
+  };
+}
+
+/** Every trace, with a reward where it has an expected answer or a reference query. `tally` is kept up to date. */
+export async function* gradedTraces(request: Omit<GradeRequest, "out">, reporter: Reporter, tally: Result): AsyncGenerator<Trace> {
+  const said = new Set<string>();
+  function warnOnce(message: string): void {
+    if (!said.has(message)) reporter.warn(message);
+    said.add(message);
+  }
+  const rewards = new Rewards(request, { progress() {}, warn: warnOnce });
+  const [first] = request.inputs;
+  const folder = isFolder(first!) ? first! : dirname(first!);
+  // A group's traces share their reference query, which is run once.
+  const prompts = new Map<string, Prompt>();
+  try {
+    for await (const { trace, place } of streamTraces(request.inputs, request.layout ?? {}, reporter.warn)) {
+      const template = { group: "", response: "", ...Object.fromEntries(TASK_FIELDS.map((field) => [field, trace[field]])) };
+      const key = JSON.stringify(template);
+      if (!prompts.has(key)) await rewards.prepare([prompts.set(key, { template, place }).get(key)!], folder);
+      const verdict = await rewards.judge(prompts.get(key)!, trace);
+      tally.traces++;
+      tally.graded += Number(verdict !== null);
+      tally.right += Number(verdict?.correct ?? false);
+      reporter.progress({ stage: "Grading", done: tally.traces, unit: "traces" });
+      yield verdict ? withVerdict(trace, verdict) : trace;
+    }
+  } finally {
+    await rewards.close();
+  }
+  rewards.warnOfTimeouts();
+  if (tally.graded === 0) throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
+  if (tally.graded < tally.traces) {
+    reporter.warn(`There is no expected answer for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`);
+  }
+}
+
+export async function grade(request: GradeRequest, reporter: Reporter): Promise<Result> {
+  prepareOutput(request.out, expandInputs(request.inputs), request.force ?? false);
+  const tally = { traces: 0, graded: 0, right: 0 };
+  async function* lines(): AsyncGenerator<string> {
+    for await (const trace of gradedTraces(request, reporter, tally)) yield `${JSON.stringify(trace)}\n`;
+  }
+  await writeAtomically(request.out, lines());
+  return tally;
+}
