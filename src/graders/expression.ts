@@ -3,7 +3,8 @@ import { exactly, factorial, negative, over, plus, power, times, toFloat, type Q
 /** The value of each letter. */
 export type Variables = (letter: string) => number;
 
-const GREEK = "alpha|beta|gamma|delta|(?:var)?epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|(?:var)?phi|chi|psi|omega|hbar";
+const GREEK =
+  "alpha|beta|gamma|delta|(?:var)?epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|(?:var)?phi|chi|psi|omega|hbar";
 const LETTER = String.raw`(?:[a-z]|\\(?:${GREEK})(?![a-z]))(?:_(?:\w|\{\w+\}))?`;
 const TOKEN = new RegExp(String.raw`\d+ \d+/\d+|\d+(?:\.\d+)?|\.\d+|${LETTER}|\\[a-z]+|\S`, "gi");
 const IS_LETTER = new RegExp(`^${LETTER}$`, "i");
@@ -40,7 +41,8 @@ class Reader {
   /** Reads up to `closer`, or to the end. */
   until(closer?: string): Quantity {
     let value = this.product();
-    for (let sign; (sign = this.take("+", "-")); ) value = plus(value, sign === "-" ? negative(this.product()) : this.product());
+    for (let sign; (sign = this.take("+", "-"));)
+      value = plus(value, sign === "-" ? negative(this.product()) : this.product());
     if (this.tokens.shift() !== closer) throw new Unreadable();
     return value;
   }
@@ -50,7 +52,7 @@ class Reader {
   }
 
   private product(): Quantity {
-    for (let value = this.signed(); ; ) {
+    for (let value = this.signed(); ;) {
       if (this.take("/")) value = over(value, this.signed());
       else if (this.take("*") || STARTS_FACTOR.test(this.tokens[0] ?? "")) value = times(value, this.signed());
       else return value;
@@ -98,7 +100,8 @@ class Reader {
     if (exponent < 0) throw new Unreadable();
     const isBracketed = ["(", "{"].includes(this.tokens[0] ?? "");
     let argument = isBracketed ? this.atom() : this.signed();
-    while (!isBracketed && (IS_LETTER.test(this.tokens[0] ?? "") || this.tokens[0] === "\\pi")) argument = times(argument, this.signed());
+    while (!isBracketed && (IS_LETTER.test(this.tokens[0] ?? "") || this.tokens[0] === "\\pi"))
+      argument = times(argument, this.signed());
     return (FUNCTIONS.get(name)!(toFloat(argument)) / base) ** exponent;
   }
 }

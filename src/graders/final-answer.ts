@@ -53,7 +53,9 @@ export function lastBoxes(text: string): Found | null {
     return between.length > 40 || !/,|and|or/.test(between) || !BETWEEN_BOXES.test(between);
   };
   const listed = boxes.slice(boxes.findLastIndex(isApart));
-  return listed.length > 0 ? { text: [...new Set(listed.map((box) => box.text))].join(", "), end: listed.at(-1)!.end } : null;
+  return listed.length > 0
+    ? { text: [...new Set(listed.map((box) => box.text))].join(", "), end: listed.at(-1)!.end }
+    : null;
 }
 
 function lastMatch(text: string, pattern: RegExp): Found | null {
@@ -64,12 +66,21 @@ function lastMatch(text: string, pattern: RegExp): Found | null {
 function lastNumber(text: string): string | null {
   const plain = text.replaceAll("−", "-").replace(SCRIPT_OF_A_LETTER, "");
   const tuple = TUPLE.exec(plain.slice(-400))?.[0];
-  return (tuple && /\d/.test(tuple) && !/^\(\D?\d{1,3}(?:,\d{3})+\)$/.test(tuple) ? tuple : null) ?? plain.match(NUMBER)?.at(-1) ?? null;
+  return (
+    (tuple && /\d/.test(tuple) && !/^\(\D?\d{1,3}(?:,\d{3})+\)$/.test(tuple) ? tuple : null) ??
+    plain.match(NUMBER)?.at(-1) ??
+    null
+  );
 }
 
 /** What is marked as the answer, the later mark before the earlier. */
 function markedAnswer(text: string): string | null {
-  const tagged = text.split(/<answer>/i).slice(1).at(-1)?.split(/<\/answer>/i)[0]!.trim();
+  const tagged = text
+    .split(/<answer>/i)
+    .slice(1)
+    .at(-1)
+    ?.split(/<\/answer>/i)[0]!
+    .trim();
   if (tagged) return markedAnswer(tagged) ?? (PROSE.test(tagged) ? (lastNumber(tagged) ?? tagged) : tagged);
   const marks = [lastBoxes(text), lastMatch(text, HASHES), lastMatch(text, CHOICE)].filter((mark) => mark !== null);
   return greatest(marks, ({ end }) => end)?.text ?? null;

@@ -53,7 +53,11 @@ function sameValue(a: string, b: string): boolean {
 function sameEquation(a: readonly string[], b: readonly string[]): boolean {
   const ratios = trialsOf(`(${a[0]})-(${a[1]})`, `(${b[0]})-(${b[1]})`).map(([x, y]) => toFloat(x) / toFloat(y));
   const hasLetters = [a, b].every((sides) => /(?<![\\a-z])[a-z]/i.test(sides.join("=")));
-  return hasLetters && ratios.length > 1 && ratios.every((ratio) => ratio !== 0 && sameNumber(ratio, ratios[0]!, PRINTED_FLOAT.tolerance));
+  return (
+    hasLetters &&
+    ratios.length > 1 &&
+    ratios.every((ratio) => ratio !== 0 && sameNumber(ratio, ratios[0]!, PRINTED_FLOAT.tolerance))
+  );
 }
 
 /** The parts between the separators that stand outside all brackets; null if the brackets do not balance. */
@@ -110,13 +114,19 @@ function sameParts(a: Compound, b: Compound): boolean {
 function sameStatement(a: string, b: string): boolean | null {
   const [left, right] = [a.split(RELATION), b.split(RELATION)];
   if (left.length > 1 || right.length > 1) {
-    const matches = (parts: string[]): boolean => parts.every((part, at) => (at % 2 ? part === left[at] : equivalent(part, left[at]!)));
-    return left.length === right.length && (matches(right) || matches(right.toReversed().map((part) => MIRRORED[part] ?? part)));
+    const matches = (parts: string[]): boolean =>
+      parts.every((part, at) => (at % 2 ? part === left[at] : equivalent(part, left[at]!)));
+    return (
+      left.length === right.length &&
+      (matches(right) || matches(right.toReversed().map((part) => MIRRORED[part] ?? part)))
+    );
   }
   const sides = [a, b].map((text) => split(text, "=") ?? [text]) as [string[], string[]];
   if (sides.every(({ length }) => length === 1)) return null;
   // The last of a chain is its result.
-  const [first, second] = sides.map((all) => (all.length > 2 || NAMED.test(all[0]!) || all.length === 1 ? all.at(-1)! : null));
+  const [first, second] = sides.map((all) =>
+    all.length > 2 || NAMED.test(all[0]!) || all.length === 1 ? all.at(-1)! : null,
+  );
   if (sides.some(({ length }) => length === 1)) return first != null && second != null && equivalent(first, second);
   if (sides[0][0] === sides[1][0] && equivalent(sides[0].at(-1)!, sides[1].at(-1)!)) return true;
   return sides.every(({ length }) => length === 2) && sameEquation(...sides);
@@ -125,7 +135,9 @@ function sameStatement(a: string, b: string): boolean | null {
 function equivalent(a: string, b: string): boolean {
   if (a === b) return true;
   const [first, second] = [compoundOf(a), compoundOf(b)];
-  const isList = [first, second].some((one) => one?.kind === "," && [a, b].some((text) => split(text, ",")?.[1] !== undefined));
+  const isList = [first, second].some(
+    (one) => one?.kind === "," && [a, b].some((text) => split(text, ",")?.[1] !== undefined),
+  );
   const statement = isList ? null : sameStatement(a, b);
   if (statement !== null) return statement;
   if (first || second) return first !== null && second !== null && sameParts(first, second);

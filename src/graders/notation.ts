@@ -2,7 +2,8 @@
 const UNIT =
   /(?<=[\d}]|\\pi)(?:\s|\\[,; ])*\\(?:text(?:bf|it|rm)?|mathrm|mbox)\{(?![ei]\}|[^{}]*(?:illion|thousand|hundred|\bor\b))[^{}\d]*\}(?:\^\{?\d\}?)?$/;
 
-const BARE_UNIT = /(?<=^\s*-?[\d.,]+) (?!.*(?:illion|thousand|hundred|dozen|\b(?:or|and|not|squared|cubed|percent|sqrt|sin|cos|tan|log)\b))[a-z]{3,}(?: [a-z]+)*$/i;
+const BARE_UNIT =
+  /(?<=^\s*-?[\d.,]+) (?!.*(?:illion|thousand|hundred|dozen|\b(?:or|and|not|squared|cubed|percent|sqrt|sin|cos|tan|log)\b))[a-z]{3,}(?: [a-z]+)*$/i;
 
 /** In order, each brings some ways of writing one thing to a single way. */
 const REWRITES: [RegExp, string][] = [

@@ -37,9 +37,12 @@ export function withOpeningOf(prompt: string | undefined, response: string): str
 export function finalQuery(response: string): string | null {
   const answer = response.split("</think>").at(-1)!;
   if (answer.includes("<think>")) return null;
-  const block = [...answer.matchAll(SQL_BLOCK)].findLast(({ groups }) => groups!["tag"] ?? startsAsQuery(groups!["body"]!));
+  const block = [...answer.matchAll(SQL_BLOCK)].findLast(
+    ({ groups }) => groups!["tag"] ?? startsAsQuery(groups!["body"]!),
+  );
   const tagged = [...answer.matchAll(TAGGED)].at(-1);
-  const isTagLater = tagged && (!block || (tagged.index >= block.index + block[0].length && startsAsQuery(tagged.groups!["body"]!)));
+  const isTagLater =
+    tagged && (!block || (tagged.index >= block.index + block[0].length && startsAsQuery(tagged.groups!["body"]!)));
   const bare = answer.replace(/^\s*(?:SQL|query)\s*:/i, "");
   return ((isTagLater ? tagged : block)?.groups?.["body"] ?? (startsAsQuery(bare) ? bare : null))?.trim() ?? null;
 }

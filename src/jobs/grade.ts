@@ -29,7 +29,11 @@ function withVerdict(trace: Trace, { correct, sql }: Verdict): Trace {
 }
 
 /** Every trace, with a reward where it has an expected answer or a reference query. `tally` is kept up to date. */
-export async function* gradedTraces(request: Omit<GradeRequest, "out">, reporter: Reporter, tally: Result): AsyncGenerator<Trace> {
+export async function* gradedTraces(
+  request: Omit<GradeRequest, "out">,
+  reporter: Reporter,
+  tally: Result,
+): AsyncGenerator<Trace> {
   const said = new Set<string>();
   function warnOnce(message: string): void {
     if (!said.has(message)) reporter.warn(message);
@@ -42,7 +46,11 @@ export async function* gradedTraces(request: Omit<GradeRequest, "out">, reporter
   const prompts = new Map<string, Prompt>();
   try {
     for await (const { trace, place } of streamTraces(request.inputs, request.layout ?? {}, reporter.warn)) {
-      const template = { group: "", response: "", ...Object.fromEntries(TASK_FIELDS.map((field) => [field, trace[field]])) };
+      const template = {
+        group: "",
+        response: "",
+        ...Object.fromEntries(TASK_FIELDS.map((field) => [field, trace[field]])),
+      };
       const key = JSON.stringify(template);
       if (!prompts.has(key)) await rewards.prepare([prompts.set(key, { template, place }).get(key)!], folder);
       const verdict = await rewards.judge(prompts.get(key)!, trace);
@@ -56,9 +64,12 @@ export async function* gradedTraces(request: Omit<GradeRequest, "out">, reporter
     await rewards.close();
   }
   rewards.warnOfTimeouts();
-  if (tally.graded === 0) throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
+  if (tally.graded === 0)
+    throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
   if (tally.graded < tally.traces) {
-    reporter.warn(`There is no expected answer for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`);
+    reporter.warn(
+      `There is no expected answer for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`,
+    );
   }
 }
 

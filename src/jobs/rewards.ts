@@ -64,7 +64,10 @@ export class Rewards {
   }
 
   /** Null where the prompt has nothing to judge by. */
-  async judge(prompt: Prompt, { response, prompt: given }: Pick<Trace, "response" | "prompt">): Promise<Verdict | null> {
+  async judge(
+    prompt: Prompt,
+    { response, prompt: given }: Pick<Trace, "response" | "prompt">,
+  ): Promise<Verdict | null> {
     const [reference, { answer }] = [this.references.get(prompt), prompt.template];
     if (!reference) return answer === undefined ? null : { correct: answersCorrectly(response, answer) };
     const query = finalQuery(withOpeningOf(given, response));

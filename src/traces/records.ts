@@ -36,8 +36,7 @@ async function* readText(source: Source): AsyncGenerator<ReadRecord> {
   }
   const content = whole.take((bytes) => {
     if (!isText(bytes)) return { problem: NOT_UTF8 };
-    const response = String(bytes)
-      .replaceAll("\r\n", "\n");
+    const response = String(bytes).replaceAll("\r\n", "\n");
     return response.trim() === "" ? null : { record: { response } };
   });
   if (content) yield { place: WHOLE_FILE, position: 1, ...content };

@@ -204,7 +204,10 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
     });
 
     it("grades answers, and opens them with their rewards", async () => {
-      write("ungraded.jsonl", ["<answer>4</answer> in 2 steps", "It is 5"].map((response) => ({ prompt: "2 + 2?", answer: "4", response })));
+      write(
+        "ungraded.jsonl",
+        ["<answer>4</answer> in 2 steps", "It is 5"].map((response) => ({ prompt: "2 + 2?", answer: "4", response })),
+      );
       await editor.rightClick("ungraded.jsonl", "Grade Answers");
       await editor.notification("Graded 2 traces, 1 right").waitFor();
       await soon(() => editor.text()).toMatch(/reward 1.*in 2 steps/);

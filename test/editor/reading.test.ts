@@ -120,7 +120,9 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
       .locator(".monaco-resizable-hover:visible .monaco-hover-content:visible")
       .waitFor({ state: "hidden" });
     await editor.screenshot(`example-${kind}`);
-    const kept = (await editor.characters()).filter(({ line, opacity }) => line === "underline solid" && opacity > 0.03);
+    const kept = (await editor.characters()).filter(
+      ({ line, opacity }) => line === "underline solid" && opacity > 0.03,
+    );
     expect(await (await editor.hoverOver(kept.at(-1))).innerText()).toContain("Kept");
   });
 

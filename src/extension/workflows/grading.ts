@@ -8,7 +8,9 @@ export async function grade({ jobs, layouts, messages, navigator }: Tools, files
   jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts that have expected answers", files);
   const output = await pickOutput(inputs[0]!, ".graded.jsonl");
-  const result = await layouts.asking(inputs, (layout) => jobs.run("grade", { inputs, layout, ...sqlSettings(), ...output }));
+  const result = await layouts.asking(inputs, (layout) =>
+    jobs.run("grade", { inputs, layout, ...sqlSettings(), ...output }),
+  );
   messages.inform(`${SUMMARIES.grade.done(result)}, into ${basename(output.out)}.`);
   await navigator.openRun(output.out);
 }
