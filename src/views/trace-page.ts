@@ -49,11 +49,11 @@ function writeScale(page: PageWriter, subject: Subject, display: Display): Style
   const { name, ends } = COLOURINGS[colourBy];
   if (!ends) return [];
   const scale = scaleFor(scaleGroupOf(subject), colourBy);
-  page.write(`${name}: ${ends[0]} `);
+  page.write(`${name}: ${ends[0]}`);
   const swatches = Array.from({ length: TINT_LEVELS }, (_, level): StyledSpan => {
     const value = scale.valueOf(level);
     const label = scale.valueOf(TINT_LEVELS - 1) >= 0.5 ? value.toFixed(1) : String(Number(value.toPrecision(2)));
-    return { ...page.write(` ${label} `), fill: `tint${level}`, mark: null };
+    return { ...page.write(` ${label}`), fill: `tint${level}`, mark: null };
   });
   page.line(` ${ends[1]}`);
   return swatches;

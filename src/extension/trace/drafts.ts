@@ -42,6 +42,14 @@ export function isDraftShowing(): boolean {
   );
 }
 
+/** The first that would not hide a panel, since the Inspector is where an edit's result shows. */
+function columnForText(): vscode.ViewColumn {
+  const free = vscode.window.tabGroups.all.find(
+    ({ activeTab }) => !(activeTab?.input instanceof vscode.TabInputWebview),
+  );
+  return free?.viewColumn ?? vscode.ViewColumn.Beside;
+}
+
 const isOpen = ({ uri }: vscode.TextDocument): boolean =>
   vscode.window.tabGroups.all.some(({ tabs }) =>
     tabs.some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString()),
@@ -138,7 +146,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       mkdirSync(folder, { recursive: true });
       writeFileSync(path, text);
       const document = await vscode.workspace.openTextDocument(path);
-      await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.One, preview: false });
+      await vscode.window.showTextDocument(document, { viewColumn: columnForText(), preview: false });
       this.track(document, { ...setup, result });
       this.scored.fire();
     } finally {
