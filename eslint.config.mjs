@@ -8,7 +8,7 @@ const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
 const LAYERS = {
-  merci: [],
+  merci: ["common"],
   common: [],
   torch: ["common"],
   traces: ["common", "torch"],

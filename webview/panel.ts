@@ -82,6 +82,7 @@ export class Panel {
 
   receive(message: ToPanel): void {
     if (message.type === "showPage") return this.update({ page: message.page });
+    if (message.type === "showWhatIf") return this.update({ whatIfOpen: true });
     if (message.type === "live") {
       this.live = { ...this.live, ...message.change };
       return this.listeners.forEach(([key, listener]) => key in message.change && listener());

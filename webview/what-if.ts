@@ -6,6 +6,8 @@ import {
   type SettingOverrides,
   type Settings,
 } from "../src/merci/settings";
+import { NOISE_WORDS } from "../src/inspect/noise-words";
+import { NOISE_KINDS, NOISE_RULES } from "../src/merci/noise/marks";
 import { DEFAULTS } from "../src/inspect/what-if";
 import type { FromPanel, PanelModel } from "../src/views/panel/protocol";
 import { button, checkbox, dropdown } from "./controls";
@@ -29,9 +31,10 @@ const MAIN_CONTROLS: Control[] = [
   {
     switches: [
       ["noiseFilter", "Noise filter:"],
-      ["codeFilter", "code"],
-      ["repetitionFilter", "loops"],
-      ["rareFilter", "rare"],
+      ...NOISE_KINDS.flatMap((kind): [Named<boolean>, string][] => {
+        const { setting } = NOISE_RULES[kind];
+        return setting ? [[setting, NOISE_WORDS[kind].label]] : [];
+      }),
     ],
   },
 ];
@@ -107,10 +110,30 @@ function addControl(parent: Box, control: Control, attempt: (change: SettingOver
   };
 }
 
+/** The user's own rules, each with a switch and what it matches. */
+function addRules(parent: Box, attempt: (change: SettingOverrides) => void): Show {
+  const list = parent.append<HTMLElement>("div").attr("id", "rules");
+  return ({ settings: { rules }, ruleMatches }) => {
+    list.selectChildren().remove();
+    rules.forEach(({ off, ...rule }, at) => {
+      const row = list.append<HTMLElement>("div");
+      const toggle = (on: boolean): void => attempt({ rules: rules.with(at, on ? rule : { ...rule, off: true }) });
+      place(row, checkbox(`rule-${at}`, `Your rule: ${rule.action} “${rule.name}”`, !off, toggle));
+      const { summary, examples } = ruleMatches[at]!;
+      row
+        .append("p")
+        .attr("class", "caption")
+        .attr("title", rule.pattern ?? rule.tags!.join(" … "))
+        .text([summary, ...examples.map((text) => `“${text}”`)].join(" "));
+    });
+  };
+}
+
 /** The what-if controls. Returns what brings them up to date. */
 export function createWhatIf(parent: Box, send: (message: FromPanel) => void): Show {
   const attempt = (change: SettingOverrides): void => send({ type: "try", change });
   const shows = MAIN_CONTROLS.map((control) => addControl(parent, control, attempt));
+  shows.push(addRules(parent, attempt));
   const more = parent.append<HTMLElement>("details");
   more.append("summary").attr("id", "more-settings").text("More, and the paper's ablations");
   shows.push(...MORE_CONTROLS.map((control) => addControl(more, control, attempt)));
@@ -143,6 +166,8 @@ export function drawWhatIfBanner(
   if (canSave)
     place(
       banner,
-      button("save", "Save", "Save to the workspace settings", () => send({ type: "save" })),
+      button("save", "Save", "Save to the workspace: its settings, and its file of rules", () =>
+        send({ type: "save" }),
+      ),
     );
 }

@@ -34,6 +34,7 @@ export interface LayoutFlags {
   field?: Record<string, string>;
   rewardWeights?: RewardWeights;
   evalFilter?: string;
+  wholeEpisode?: boolean;
 }
 
 export function readingTraces(command: Command): Command {
@@ -49,9 +50,13 @@ export function withLayout(command: Command): Command {
       "the weights of a reward's components, like 1,0.5 or accuracy=1,format=0.5",
       parseWeights,
     )
+    .option(
+      "--whole-episode",
+      "start a chat's response at the first assistant's turn, and not after the last user turn",
+    )
     .option("--eval-filter <NAME>", "which of lm-eval's filters gives the rewards (default: the first)");
 }
 
-export function layoutOf({ format, field, rewardWeights, evalFilter }: LayoutFlags): LayoutOptions {
-  return { format, fields: field, rewardWeights, filter: evalFilter };
+export function layoutOf({ format, field, rewardWeights, evalFilter, wholeEpisode }: LayoutFlags): LayoutOptions {
+  return { format, fields: field, rewardWeights, filter: evalFilter, wholeEpisode };
 }

@@ -1,5 +1,7 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
+import { NOISE_WORDS } from "../inspect/noise-words";
+import { NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
 import {
   ABLATIONS,
   ESTIMATORS,
@@ -10,7 +12,10 @@ import {
   type SettingOverrides,
   type Settings,
 } from "../merci/settings";
+import { readRules } from "../runs/rules-file";
 import { anyNumber } from "./arguments";
+
+const flagName = (setting: string): string => setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 /** One flag for each of the method's settings, under the same name. */
 export function withSettings(command: Command): Command {
@@ -21,13 +26,16 @@ export function withSettings(command: Command): Command {
     new Option("--preset <NAME>", "the paper's settings for a task (default: math)").choices(PRESETS),
     numeric("--top <F>", "the fraction of tokens that the percentile filter keeps", "the preset's"),
     numeric("--min-run <N>", "the shortest run that the coherence filter keeps", defaults.minRun),
-    new Option("--no-noise-filter", "keep code, repetition and rare characters"),
-    new Option("--no-code-filter", "keep fenced code"),
-    new Option("--no-repetition-filter", "keep repetition"),
-    new Option("--no-rare-filter", "keep rare characters"),
-    new Option("--answer-tags <LIST>", "fence tags that are the answer, not code (default: the preset's)").argParser(
-      (text) => text.match(/[^\s,]+/g) ?? [],
-    ),
+    new Option("--no-noise-filter", "keep all that the noise filter would drop"),
+    ...NOISE_KINDS.flatMap((kind) => {
+      const { setting } = NOISE_RULES[kind];
+      return setting ? new Option(`--no-${flagName(setting)}`, `keep ${NOISE_WORDS[kind].noun}`) : [];
+    }),
+    new Option("--rules <FILE>", "a file of your own filter rules").argParser(readRules),
+    new Option(
+      "--answer-tags <LIST>",
+      "tags of blocks that are the answer, not code (default: the preset's)",
+    ).argParser((text) => text.match(/[^\s,]+/g) ?? []),
     numeric("--repeat-window <N>", "the tokens in a repeated window", defaults.repeatWindow),
     numeric("--repeat-count <N>", "how often a window must have stood before", defaults.repeatCount),
     numeric("--script-share <F>", "the share of letters from which a script is not foreign", defaults.scriptShare),
@@ -46,8 +54,6 @@ export function settingsOf(flags: SettingOverrides): Settings {
     return resolveSettings(flags);
   } catch (error) {
     if (!(error instanceof SettingError)) throw error;
-    throw new UserError(
-      `--${error.setting.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)} ${error.problem}`,
-    );
+    throw new UserError(`--${flagName(error.setting)} ${error.problem}`);
   }
 }

@@ -15,11 +15,13 @@ import { pick, pickRollouts } from "./pickers";
 import { openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
 import { addressOf } from "./trace/documents";
+import type { PageSource } from "./trace/page-source";
 import type { Viewpoint } from "./viewpoint";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
 import { addCuda, checkDevices } from "./workflows/devices";
 import { grade } from "./workflows/grading";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
+import { filterLikeThis } from "./workflows/rules";
 import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
 import type { Tools } from "./workflows/tools";
 
@@ -27,6 +29,7 @@ const WALKTHROUGH_WAIT_MS = 700;
 
 export interface Parts extends Tools {
   viewpoint: Viewpoint;
+  pages: PageSource;
   panel: InspectorPanel;
   seen: SeenBeforeFinder;
   exporter: Exporter;
@@ -135,6 +138,10 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     },
     "merciLens.showFilters": () => panel.show("filters"),
     "merciLens.showFindings": () => panel.show("findings"),
+    "merciLens.filterLikeThis": async () => {
+      await filterLikeThis(parts.pages, viewpoint);
+      panel.showWhatIf();
+    },
     "merciLens.resetWhatIf": () => viewpoint.reset(),
     "merciLens.editTrace": async (clicked: unknown) => {
       const address = clicked instanceof vscode.Uri ? addressOf(clicked) : undefined;

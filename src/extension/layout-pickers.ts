@@ -38,6 +38,7 @@ export async function pickFields(path: string, suggestions: Suggestions): Promis
   for (const [fields, what] of QUESTIONS) {
     const isNeeded = fields[0] === "response";
     const offered = fields.flatMap((field) => (suggestions[field] ?? []).map((one) => ({ field, ...one })));
+    offered.sort((a, b) => Number(b.isProven ?? 0) - Number(a.isProven ?? 0));
     const options = offered
       .filter((one, at) => offered.findIndex((other) => other.path === one.path) === at)
       .filter((one) => !Object.values(chosen).includes(one.path))
@@ -61,13 +62,14 @@ export async function pickFields(path: string, suggestions: Suggestions): Promis
   return chosen;
 }
 
-export function describeLayout({ fields = {}, rewardWeights, filter, format }: LayoutOptions): string {
+export function describeLayout({ fields = {}, rewardWeights, filter, format, wholeEpisode }: LayoutOptions): string {
   const pairs = (values: object): string[] => Object.entries(values).map(([name, value]) => `${name}=${value}`);
   const weights = rewardWeights && (Array.isArray(rewardWeights) ? rewardWeights : pairs(rewardWeights));
   return [
     ...pairs(fields).map((pair) => `the field ${pair}`),
     weights && `the reward weights ${weights.join(",")}`,
     filter && `the lm-eval filter ${filter}`,
+    wholeEpisode && "whole episodes",
     format && `the format ${format}`,
   ]
     .filter(Boolean)
@@ -113,6 +115,7 @@ export function pickChange(
         ),
       }),
     ],
+    ["Start each response at the first assistant's turn", () => Promise.resolve({ wholeEpisode: true })],
     [
       "Take the rewards of another lm-eval filter…",
       async () => ({ filter: await askForText("Which filter?", "flexible-extract") }),

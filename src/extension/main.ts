@@ -58,6 +58,7 @@ export function activate(context: vscode.ExtensionContext): void {
   own(
     registerCommands({
       ...{ choices, drafts, exporter, layouts, messages, navigator, panel, runs, seen, sheets, viewpoint },
+      pages: traces,
       jobs: own(new JobRunner(messages)),
       equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),
       auditBoard: own(new AuditBoard(assets, state, exporter, messages)),

@@ -42,7 +42,7 @@ export class Navigator implements vscode.Disposable {
     this.owned = vscode.Disposable.from(
       this.followed,
       panel.onDidRestore((address) =>
-        messages.attempt(isDraftShowing() ? this.follow(address) : this.openTrace(address)),
+        messages.attempt(isDraftShowing() || isBoardShowing() ? this.follow(address) : this.openTrace(address)),
       ),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         const address = editor && addressOf(editor.document.uri);
@@ -183,6 +183,13 @@ export class Navigator implements vscode.Disposable {
   dispose(): void {
     this.owned.dispose();
   }
+}
+
+/** A comparison or an audit is in front, beside the Inspector. */
+function isBoardShowing(): boolean {
+  return (
+    vscode.window.tabGroups.all.filter(({ activeTab }) => activeTab?.input instanceof vscode.TabInputWebview).length > 1
+  );
 }
 
 function showResponse(editor: vscode.TextEditor, { responseStart }: TracePage): void {

@@ -88,7 +88,7 @@ export class OpenRuns implements vscode.Disposable {
     const paths = pathsOf(run);
     const layout = this.layouts.of(paths);
     // These change the rewards, and may have been chosen long ago.
-    if (layout.rewardWeights ?? layout.filter ?? layout.format) {
+    if (layout.rewardWeights ?? layout.filter ?? layout.format ?? layout.wholeEpisode) {
       this.messages.inform(`${runName(paths)} is read with ${describeLayout(layout)}.`);
     }
     const reader = new RunReader(

@@ -50,6 +50,15 @@ export async function askForValue<Value>(
   return read(await answerTo(vscode.window.showInputBox(box)))!;
 }
 
+/** `problemOf` says why a text will not do, as it is typed. */
+export function askForChecked(
+  title: string,
+  value: string,
+  problemOf: (text: string) => string | null,
+): Promise<string> {
+  return answerTo(vscode.window.showInputBox({ title, value, ignoreFocusOut: true, validateInput: problemOf }));
+}
+
 export async function findInWorkspace(pattern: string, wanted?: (path: string) => boolean): Promise<string[]> {
   const found = await vscode.workspace.findFiles(pattern, "**/{node_modules,.*}/**", MAX_SEARCHED);
   return found

@@ -1,19 +1,36 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import type { Limit } from "../common/limits";
 import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
+import type { UserRule } from "../merci/noise/user-rules";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
+import { readRules, writeRules } from "../runs/rules-file";
 import type { ServerOptions } from "../servers/options";
 
 export const SECTION = "merciLens";
+
+const DEFAULT_RULES_FILE = "merci-rules.json";
+
+/** Undefined where it would lie in a workspace, and none is open. */
+export function rulesPath(): string | undefined {
+  const [path, folder] = [textOf("rulesFile") ?? DEFAULT_RULES_FILE, vscode.workspace.workspaceFolders?.[0]];
+  return folder || isAbsolute(path) ? resolve(folder?.uri.fsPath ?? "", path) : undefined;
+}
+
+function savedRules(): UserRule[] {
+  const path = rulesPath();
+  return path && existsSync(path) ? readRules(path) : [];
+}
 
 /** Throws rather than fall back on a default: numbers must not come from settings that the user did not choose. */
 export function savedSettings(): { overrides: SettingOverrides; settings: Settings } {
   const configuration = vscode.workspace.getConfiguration(SECTION);
   const overrides = Object.fromEntries(SETTING_NAMES.map((name) => [name, configuration.get<unknown>(name)]));
+  overrides["rules"] = savedRules();
   if (overrides["estimator"] === "auto") overrides["estimator"] = null;
   try {
     return { overrides, settings: resolveSettings(overrides) };
@@ -22,8 +39,9 @@ export function savedSettings(): { overrides: SettingOverrides; settings: Settin
   }
 }
 
-export async function saveToWorkspace(changes: SettingOverrides): Promise<void> {
+export async function saveToWorkspace({ rules, ...changes }: SettingOverrides): Promise<void> {
   if (!vscode.workspace.workspaceFolders) throw new UserError("There is no workspace to save to. Open a folder first.");
+  if (rules) await writeRules(rulesPath()!, rules, savedRules());
   const configuration = vscode.workspace.getConfiguration(SECTION);
   for (const [name, value] of Object.entries(changes)) {
     const { defaultValue, globalValue = defaultValue } = configuration.inspect(name)!;

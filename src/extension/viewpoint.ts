@@ -1,9 +1,10 @@
+import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
 import type { Lens } from "../inspect/changes";
 import { lensOf, overridesIn, tryAlso } from "../inspect/what-if";
 import type { SettingOverrides } from "../merci/settings";
 import { DEFAULT_DISPLAY, type Display } from "../views/display";
-import { savedSettings, saveToWorkspace, SECTION } from "./settings";
+import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
 
 const TRIAL_KEY = "whatIf";
 
@@ -19,13 +20,29 @@ export class Viewpoint implements vscode.Disposable {
   private pending: NodeJS.Timeout | undefined;
   private readonly watcher = vscode.workspace.onDidChangeConfiguration((event) => {
     if (!event.affectsConfiguration(SECTION)) return;
-    this.saved = undefined;
-    this.setTrial(this.trial);
+    this.watchRules();
+    this.reread();
   });
+  private rulesWatcher: vscode.FileSystemWatcher | undefined;
 
   constructor(private readonly state: vscode.Memento) {
     this.trial = state.get(TRIAL_KEY, {});
+    this.watchRules();
     this.announce();
+  }
+
+  private reread(): void {
+    this.saved = undefined;
+    this.setTrial(this.trial);
+  }
+
+  private watchRules(): void {
+    this.rulesWatcher?.dispose();
+    const path = rulesPath();
+    if (!path) return;
+    const pattern = new vscode.RelativePattern(vscode.Uri.file(dirname(path)), basename(path));
+    const watcher = (this.rulesWatcher = vscode.workspace.createFileSystemWatcher(pattern));
+    for (const event of [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete]) event(() => this.reread());
   }
 
   /** The same object until something changes, which is what analyses are remembered by. */
@@ -46,6 +63,7 @@ export class Viewpoint implements vscode.Disposable {
 
   async save(): Promise<void> {
     await saveToWorkspace(overridesIn(this.trial, this.lens.saved));
+    this.saved = undefined;
     this.reset();
   }
 
@@ -73,6 +91,7 @@ export class Viewpoint implements vscode.Disposable {
   dispose(): void {
     clearTimeout(this.pending);
     this.watcher.dispose();
+    this.rulesWatcher?.dispose();
     this.changed.dispose();
   }
 }

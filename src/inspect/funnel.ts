@@ -1,4 +1,5 @@
 import type { Decision } from "../merci/filters";
+import { forEveryKind } from "../merci/noise/marks";
 import type { ScoredTrace } from "../runs/analysis";
 
 export const STAGES = ["raw", "percentile", "coherence", "noise"] as const;
@@ -16,9 +17,7 @@ const DROPPED_AT: Record<Decision, number> = {
   masked: 0,
   percentile: 1,
   coherence: 2,
-  code: 3,
-  repetition: 3,
-  rare: 3,
+  ...forEveryKind(() => 3),
   kept: 4,
 };
 

@@ -1,21 +1,12 @@
-import { counted, decimal, excerpt } from "../common/text";
+import { counted, decimal } from "../common/text";
 import { traceBonus } from "../merci/bonus";
 import { stretchesWhere, type TokenRange } from "../merci/filters";
-import { activeNoiseKinds, type NoiseKind } from "../merci/noise/marks";
-import type { RareCharacter, Rarity } from "../merci/noise/rare";
+import { activeNoiseKinds, NOISE_KINDS, type NoiseKind } from "../merci/noise/marks";
 import type { GroupAnalysis, ScoredTrace } from "../runs/analysis";
-import { isIn, outcomeKeeping, textOf } from "./spans";
+import { NOISE_WORDS, wordsAt } from "./noise-words";
+import { isIn, outcomeKeeping } from "./spans";
 
-const RARITIES: Record<Rarity, string> = {
-  replacement: "the replacement character for broken text",
-  "private-use": "a private-use character",
-  unassigned: "an unassigned character",
-  control: "a control character",
-  emoji: "an emoji",
-  "foreign-script": "a letter of a script that is foreign to this trace",
-};
-
-/** One code block, loop, or run of rare characters. */
+/** One stretch of noise, such as a code block or a loop. */
 export interface NoiseRegion extends TokenRange {
   kind: NoiseKind;
   /** How many of the percentile filter's places its tokens hold. Noise is dropped later, so prose cannot have them. */
@@ -23,6 +14,8 @@ export interface NoiseRegion extends TokenRange {
 }
 
 export interface WeighedRegion extends NoiseRegion {
+  /** In a word or two. */
+  name: string;
   /** What was detected, and why. */
   description: string;
   ruleIsOn: boolean;
@@ -32,47 +25,30 @@ export interface WeighedRegion extends NoiseRegion {
   bonusIfAbsent: number;
 }
 
-export function describeRare({ codePoint, rarity }: RareCharacter): string {
-  return `U+${codePoint.toString(16).toUpperCase().padStart(4, "0")} is ${RARITIES[rarity]}`;
-}
-
-/** Two blocks that touch are still two. */
-function codeRanges({ scored: { noise } }: ScoredTrace): TokenRange[] {
+function rangesOf(kind: NoiseKind, marks: readonly unknown[]): TokenRange[] {
+  if (!NOISE_WORDS[kind].isBlock) return stretchesWhere(marks.length, (token) => marks[token]);
   const ranges: TokenRange[] = [];
-  noise.code.forEach((block, token) => {
-    if (block && block === noise.code[token - 1]) ranges.at(-1)!.end++;
+  marks.forEach((block, token) => {
+    // A block is still one where a rule spares some of its lines.
+    const last = ranges.at(-1);
+    if (block && last && block === marks[last.start]) last.end = token + 1;
     else if (block) ranges.push({ start: token, end: token + 1 });
   });
   return ranges;
 }
 
-/** In the order of the response. */
-export function noiseRegions(trace: ScoredTrace): NoiseRegion[] {
-  const { noise, runLengths } = trace.scored;
-  const marked = (kind: NoiseKind): TokenRange[] => stretchesWhere(runLengths.length, (token) => noise[kind][token]);
-  const regions = (kind: NoiseKind, ranges: TokenRange[]): NoiseRegion[] =>
-    ranges.map((range) => ({
-      ...range,
-      kind,
-      places: runLengths.subarray(range.start, range.end).filter(Boolean).length,
-    }));
-  return [
-    ...regions("code", codeRanges(trace)),
-    ...regions("repetition", marked("repetition")),
-    ...regions("rare", marked("rare")),
-  ].sort((a, b) => a.start - b.start);
-}
-
-function describe({ kind, start }: NoiseRegion, trace: ScoredTrace, { settings }: GroupAnalysis): string {
-  const { noise } = trace.scored;
-  if (kind === "rare") return `Rare: ${describeRare(noise.rare[start]!)}`;
-  if (kind === "code") {
-    const { tag, closed } = noise.code[start]!;
-    return `Code: ${tag ? `tagged ${excerpt(tag, 30)}` : "no tag"}${closed ? "" : ", never closed"}`;
-  }
-  const window = noise.repetition[start]!;
-  const text = excerpt(textOf(trace, { start: window.start, end: window.start + settings.repeatWindow }), 40);
-  return `Loop: “${text}” stood ${counted(window.timesBefore, "time")} before, first at token ${window.firstStart + 1}`;
+/** In the order of the response. What is masked whole is left out, since no filter sees it. */
+export function noiseRegions({ scored: { noise, runLengths, ranks } }: ScoredTrace): NoiseRegion[] {
+  return NOISE_KINDS.flatMap((kind) =>
+    rangesOf(kind, noise[kind])
+      .filter(({ start, end }) => ranks.subarray(start, end).some((rank) => rank >= 0))
+      .map((range) => ({
+        ...range,
+        kind,
+        places: runLengths.subarray(range.start, range.end).filter((run, at) => run && noise[kind][range.start + at])
+          .length,
+      })),
+  ).sort((a, b) => a.start - b.start);
 }
 
 /** Whether a token would be kept if this region's own rule spared it. */
@@ -89,10 +65,14 @@ export function keptIfSpared(
 }
 
 export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: GroupAnalysis): WeighedRegion {
-  const keptElsewhere = (token: number): boolean => trace.scored.decisions[token] === "kept" && !isIn(region, token);
+  const { decisions, noise } = trace.scored;
+  const keptElsewhere = (token: number): boolean =>
+    decisions[token] === "kept" && !(isIn(region, token) && noise[region.kind][token]);
+  const { name, description } = wordsAt(region.kind, trace, region.start, group.settings.repeatWindow);
   return {
     ...region,
-    description: describe(region, trace, group),
+    name,
+    description,
     ruleIsOn: activeNoiseKinds(group.settings).includes(region.kind),
     bonusIfDropped: outcomeKeeping(trace, group, keptElsewhere).bonus,
     bonusIfKept: outcomeKeeping(trace, group, keptIfSpared(region, trace, group)).bonus,
@@ -101,14 +81,9 @@ export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: Grou
 }
 
 /** In a few words: "python block: 7 tokens dropped". */
-export function headlineOf({ kind, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
-  const names = {
-    code: `${excerpt(scored.noise.code[start]?.tag || "code", 10)} block`,
-    repetition: "loop",
-    rare: "rare text",
-  };
+export function headlineOf({ kind, name, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
   const dropped = scored.decisions.slice(start, end).filter((decision) => decision === kind).length;
-  return `${names[kind]}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "its rule is off"}`;
+  return `${name}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "its rule is off"}`;
 }
 
 /** The bonus with and without the region, and the places that it took. */

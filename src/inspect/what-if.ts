@@ -15,9 +15,9 @@ export function overridesIn(trial: SettingOverrides, saved: Settings): SettingOv
   return (trial.preset ?? saved.preset) === saved.preset ? trial : { ...OF_THE_PRESET, ...trial };
 }
 
-/** Every setting back at its default. */
+/** Every setting back at its default. The user's rules stay, and have switches of their own. */
 export const DEFAULTS: SettingOverrides = Object.fromEntries(
-  SETTING_NAMES.map((name) => [name, name === "preset" ? "math" : null]),
+  SETTING_NAMES.filter((name) => name !== "rules").map((name) => [name, name === "preset" ? "math" : null]),
 );
 
 export function differingSettings({ settings, saved }: Lens): (keyof Settings)[] {

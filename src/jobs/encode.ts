@@ -5,15 +5,25 @@ import { counted, excerpt } from "../common/text";
 import type { ModelDescription } from "../model/checkpoint";
 import type { Tokenized } from "../model/tokenizer";
 import type { ImportedTrace } from "../traces/import";
-import { maskedCharacters, promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
+import type { MerciInfo } from "../traces/merci-info";
+import {
+  hasOnlyIds,
+  templateInputsOf,
+  promptFidelityOf,
+  promptTextOf,
+  type PromptFidelity,
+  type Trace,
+} from "../traces/trace";
+import { policyTokens } from "./masks";
 
 /** A trace as one model sees it. */
 export interface EncodedTrace extends Tokenized {
   prompt: string;
   fidelity: PromptFidelity;
   promptIds: number[];
-  /** False for a token that is context only: masked out by the trainer, or a stop token. */
+  /** False for a token that is context only: not the policy's own, or a stop token. */
   counted: boolean[];
+  mask?: MerciInfo["mask"];
   /** Of the prompt's and the response's ids. Heads keep these, so the recipe must not change. */
   fingerprint: string;
 }
@@ -27,10 +37,14 @@ export interface Encoding extends Placed {
 }
 
 const MAX_NAMED = 20;
+const THINKING_OPENED = /<think>\s*(?:<\/think>\s*)?$/;
 
 /** Things worth one warning for the whole input, not one a trace. */
 const CAVEATS = {
   foreignIds: "token ids that this tokenizer does not read as their text, so the text was tokenized again",
+  onlyIds: "token ids and no text, so this tokenizer read them. If the responses are nonsense, it is not the trainer's",
+  roles: "turns that the policy did not write, which are masked by their roles",
+  markers: "tool output or later turns, which are masked by the markers in the text",
   noTemplate: "messages, but the model has no chat template, so their bare text is the prompt",
 };
 type Note = (caveat: keyof typeof CAVEATS) => void;
@@ -44,12 +58,21 @@ export function renderPrompt(
   if (!trace.messages || (trace.prompt !== undefined && fidelity === "exact")) {
     return { prompt: promptTextOf(trace), fidelity };
   }
-  if (chatTemplate) return { prompt: chatTemplate(trace.messages), fidelity: "rebuilt" };
+  if (chatTemplate) {
+    const { opening } = trace.merci ?? {};
+    const rendered = chatTemplate(trace.messages, templateInputsOf(trace));
+    // The template may open the thinking itself, in its own way, or not at all.
+    return { prompt: opening ? rendered.replace(THINKING_OPENED, "") + opening : rendered, fidelity: "rebuilt" };
+  }
   return { prompt: promptTextOf({ messages: trace.messages }), fidelity: "bare" };
 }
 
 function inVocabulary(ids: number[] | undefined, checkpoint: ModelDescription): ids is number[] {
   return ids !== undefined && ids.every((id) => id < checkpoint.architecture.shape.vocabulary);
+}
+
+function withoutStop(ids: readonly number[], { stopIds }: ModelDescription): number[] {
+  return ids.slice(0, ids.findLastIndex((id) => !stopIds.has(id)) + 1);
 }
 
 /** The logged ids, if they are this tokenizer's. They may end in a stop token that the text lacks. */
@@ -58,40 +81,25 @@ async function loggedResponse(
   checkpoint: ModelDescription,
 ): Promise<Tokenized | null> {
   if (!inVocabulary(ids, checkpoint)) return null;
-  const withoutStop = ids.slice(0, ids.findLastIndex((id) => !checkpoint.stopIds.has(id)) + 1);
-  return (await checkpoint.tokenizer.align(withoutStop, response)) ?? checkpoint.tokenizer.align(ids, response);
-}
-
-/** From the trainer's mask where it fits these tokens, or else from the text that an earlier measurement masked. */
-function unmaskedTokens(trace: Trace, pieces: readonly string[], fromLoggedIds: boolean): boolean[] {
-  const { response_mask: mask, response_ids: ids } = trace;
-  if (mask?.length === (ids ?? pieces).length && (fromLoggedIds || !ids))
-    return pieces.map((_, index) => mask[index] !== 0);
-  const masked = maskedCharacters(trace);
-  if (!masked && mask?.includes(0))
-    throw new UserError("its response_mask does not line up with this tokenizer's tokens");
-  let end = 0;
-  return pieces.map((piece) => {
-    const start = end;
-    end += piece.length;
-    // An empty token holds the first bytes of the character after it.
-    return !masked?.slice(start, Math.max(end, start + 1)).includes(true);
-  });
+  return (
+    (await checkpoint.tokenizer.align(withoutStop(ids, checkpoint), response)) ??
+    checkpoint.tokenizer.align(ids, response)
+  );
 }
 
 async function encodeResponse(
   trace: Trace,
   checkpoint: ModelDescription,
   logged: Tokenized | null,
-): Promise<Tokenized & { counted: boolean[] }> {
+): Promise<Tokenized & Pick<EncodedTrace, "counted" | "mask">> {
   const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
   if (pieces.join("") !== trace.response) throw new UserError("the tokenizer finds no tokens in its response");
-  const counted = unmaskedTokens(trace, pieces, logged !== null);
+  const { counted, mask } = policyTokens(trace, pieces, logged !== null);
   // The end may be a stop token, then padding that the trainer masked.
   for (let index = ids.length - 1; index >= 0 && (!counted[index] || checkpoint.stopIds.has(ids[index]!)); index--) {
     counted[index] = false;
   }
-  return { ids, pieces, counted };
+  return { ids, pieces, counted, mask };
 }
 
 async function encodePrompt(
@@ -127,10 +135,21 @@ export function checkFits(ids: readonly number[], { architecture, identity }: Mo
   if (ids.some((id) => id >= vocabulary)) throw new UserError(`it has a token that ${identity.name} does not know`);
 }
 
+async function withText(trace: Trace, checkpoint: ModelDescription, note: Note): Promise<Trace> {
+  const { response_ids: ids } = trace;
+  if (!hasOnlyIds(trace)) return trace;
+  if (!inVocabulary(ids, checkpoint))
+    throw new UserError("its response is only ids, and they are not this tokenizer's");
+  const response = await checkpoint.tokenizer.decode(withoutStop(ids, checkpoint));
+  if (response !== "") note("onlyIds");
+  return { ...trace, response };
+}
+
 async function encodeTrace(trace: Trace, checkpoint: ModelDescription, note: Note): Promise<EncodedTrace> {
   const logged = await loggedResponse(trace, checkpoint);
   if (trace.response_ids && !logged) note("foreignIds");
   const response = await encodeResponse(trace, checkpoint, logged);
+  if (response.mask === "roles" || response.mask === "markers") note(response.mask);
   const prompt = await encodePrompt(trace, checkpoint, logged !== null, note);
   checkFits([...prompt.promptIds, ...response.ids], checkpoint);
   return { ...prompt, ...response, fingerprint: fingerprint(prompt.promptIds.join(), response.ids.join()) };
@@ -142,7 +161,9 @@ export function nameOf({ place, trace }: Placed): string {
 
 /** Encodes a job's traces. One that the model cannot take gets a refusal and a warning, and the rest go on. */
 export class Encoder {
-  private readonly affected = { foreignIds: new Set<string>(), noTemplate: new Set<string>() };
+  private readonly affected = new Map(
+    Object.keys(CAVEATS).map((caveat) => [caveat as keyof typeof CAVEATS, new Set<string>()]),
+  );
   private readonly leftOut = new Set<string>();
 
   /** `fate` is what becomes of a refused trace: "is not scored". */
@@ -154,8 +175,9 @@ export class Encoder {
 
   async encode(imported: Placed): Promise<Encoding> {
     try {
-      const note: Note = (caveat) => this.affected[caveat].add(imported.place);
-      return { ...imported, encoded: await encodeTrace(imported.trace, this.model, note) };
+      const note: Note = (caveat) => this.affected.get(caveat)!.add(imported.place);
+      const trace = await withText(imported.trace, this.model, note);
+      return { ...imported, trace, encoded: await encodeTrace(trace, this.model, note) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       this.leaveOut(imported, error.message);
@@ -179,8 +201,7 @@ export class Encoder {
   sumUp(): void {
     const unnamed = this.leftOut.size - MAX_NAMED;
     if (unnamed > 0) this.reporter.warn(`The same goes for ${counted(unnamed, "more trace")}.`);
-    for (const caveat of ["foreignIds", "noTemplate"] as const) {
-      const { size } = this.affected[caveat];
+    for (const [caveat, { size }] of this.affected) {
       if (size > 0) this.reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);
     }
   }

@@ -7,7 +7,7 @@ import { finalAnswer } from "../graders/final-answer";
 import { SQL_FIELDS } from "../graders/sql-task";
 import { expandInputs, streamTraces } from "../traces/import";
 import type { Prompt } from "../traces/prompts";
-import type { Trace } from "../traces/trace";
+import { hasOnlyIds, type Trace } from "../traces/trace";
 import type { GradeRequest, Jobs } from "./protocol";
 import { Rewards, type Verdict } from "./rewards";
 
@@ -53,7 +53,7 @@ export async function* gradedTraces(
       };
       const key = JSON.stringify(template);
       if (!prompts.has(key)) await rewards.prepare([prompts.set(key, { template, place }).get(key)!], folder);
-      const verdict = await rewards.judge(prompts.get(key)!, trace);
+      const verdict = hasOnlyIds(trace) ? null : await rewards.judge(prompts.get(key)!, trace);
       tally.traces++;
       tally.graded += Number(verdict !== null);
       tally.right += Number(verdict?.correct ?? false);
@@ -68,7 +68,7 @@ export async function* gradedTraces(
     throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
   if (tally.graded < tally.traces) {
     reporter.warn(
-      `There is no expected answer for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`,
+      `There is no expected answer or no text for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import { activeNoiseKinds, markNoise, type NoiseKind, type NoiseMarks } from "./noise/marks";
+import { activeNoiseKinds, markNoise, markRules, type NoiseKind, type NoiseMarks } from "./noise/marks";
 import { rememberLast } from "./remember";
 import type { Settings } from "./settings";
 
@@ -47,6 +47,17 @@ const orderByCount = rememberLast((inverseCounts: readonly (number | null)[]) =>
   ),
 );
 
+const withMasked = rememberLast((measurement: Measurement, masked: readonly unknown[]): Measurement => ({
+  ...measurement,
+  inverseCounts: measurement.inverseCounts.map((u, token) => (masked[token] ? null : u)),
+}));
+
+/** With no u for the tokens that a rule of the user's masks. */
+export function underRules(measurement: Measurement, { rules }: Settings): Measurement {
+  const { mask } = markRules(measurement.tokens, rules);
+  return mask ? withMasked(measurement, mask) : measurement;
+}
+
 function measureRuns(ranks: Int32Array, budget: number): Int32Array {
   const lengths = new Int32Array(ranks.length);
   let start = 0;
@@ -60,7 +71,7 @@ function measureRuns(ranks: Int32Array, budget: number): Int32Array {
 
 /** Gives each token the first filter that drops it, or `kept`. Tokens in `absent` are treated as masked. */
 export function filterTokens(measurement: Measurement, settings: Settings, absent?: TokenRange): Filtered {
-  const { prompt, tokens, inverseCounts } = measurement;
+  const { prompt, tokens, inverseCounts } = underRules(measurement, settings);
   let order = orderByCount(inverseCounts);
   if (absent) order = order.filter((token) => token < absent.start || token >= absent.end);
   const ranks = new Int32Array(tokens.length).fill(-1);

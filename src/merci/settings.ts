@@ -1,3 +1,5 @@
+import { rulesProblem, type UserRule } from "./noise/user-rules";
+
 export const PRESETS = ["math", "sql"] as const;
 export const ESTIMATORS = ["verl", "trl", "dr-grpo"] as const;
 export const LENGTH_RULES = ["full", "kept"] as const;
@@ -14,12 +16,14 @@ export interface Settings {
   /** The share of a response's tokens that the percentile filter keeps. */
   top: number;
   minRun: number;
-  /** The three rules below act only while this is on. */
+  /** The rules below act only while this is on. */
   noiseFilter: boolean;
   codeFilter: boolean;
+  toolFilter: boolean;
   repetitionFilter: boolean;
   rareFilter: boolean;
-  /** Fenced blocks with these lower-case tags are the answer, not noise. */
+  rules: readonly UserRule[];
+  /** Blocks with these lower-case tags are the answer, not noise. */
   answerTags: readonly string[];
   repeatWindow: number;
   repeatCount: number;
@@ -41,8 +45,10 @@ const COMMON = {
   minRun: 3,
   noiseFilter: true,
   codeFilter: true,
+  toolFilter: true,
   repetitionFilter: true,
   rareFilter: true,
+  rules: [],
   repeatWindow: 12,
   repeatCount: 3,
   scriptShare: 0.2,
@@ -80,8 +86,10 @@ const RULES: Record<keyof Settings, Rule> = {
   minRun: COUNT,
   noiseFilter: SWITCH,
   codeFilter: SWITCH,
+  toolFilter: SWITCH,
   repetitionFilter: SWITCH,
   rareFilter: SWITCH,
+  rules: [Array.isArray, "a list of rules"],
   answerTags: [(value) => Array.isArray(value) && value.every((tag) => typeof tag === "string"), "a list of tags"],
   repeatWindow: COUNT,
   repeatCount: COUNT,
@@ -116,6 +124,8 @@ export function resolveSettings(overrides: SettingOverrides = {}): Settings {
       throw new SettingError(name, `must be ${expected}, not ${JSON.stringify(overrides[name])}.`);
     }
   }
+  const problem = rulesProblem(overrides.rules ?? []);
+  if (problem) throw new SettingError("rules", `cannot be used: ${problem}.`);
   return {
     ...PRESET_SETTINGS[overrides.preset ?? "math"],
     ...Object.fromEntries(given.map((name) => [name, overrides[name]])),

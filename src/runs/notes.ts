@@ -1,5 +1,5 @@
 import { compact, counted, excerpt, shortName } from "../common/text";
-import { activeNoiseKinds, NOISE_KINDS } from "../merci/noise/marks";
+import { activeNoiseKinds, NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
 import { resolveSettings, type Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
 import type { GroupAnalysis } from "./analysis";
@@ -27,13 +27,18 @@ const RARELY_SET = ["answerTags", "repeatWindow", "repeatCount", "scriptShare", 
 
 export function describeSettings(settings: Settings): string {
   const { preset, top, minRun, length, ablation, gamma, alpha, gammaSchedule } = settings;
-  const noise = activeNoiseKinds(settings);
+  const builtIn = NOISE_KINDS.filter((kind) => NOISE_RULES[kind].setting);
+  const noise = activeNoiseKinds(settings).filter((kind) => builtIn.includes(kind));
+  const rules = settings.rules
+    .filter(({ off }) => !off)
+    .map(({ name, action }) => `your rule “${excerpt(name, 40)}” (${action})`);
   const usual = resolveSettings({ preset });
   const unusual = RARELY_SET.filter((name) => String(settings[name]) !== String(usual[name]));
   const parts = [
     `top ${compact(100 * top)}%`,
     `runs of ${minRun}`,
-    `noise filter ${noise.length === NOISE_KINDS.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
+    `noise filter ${noise.length === builtIn.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
+    ...rules,
     ...(length === "kept" ? ["divided by kept tokens"] : []),
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
     `γ = ${gamma}${gammaSchedule ? " falling with the step, where there is one" : ""}`,

@@ -41,6 +41,15 @@ export function trainerDisagreement(group: GroupAnalysis): string | null {
   if (!agreesUnderTheirs) {
     return `${opening} Its recorded settings do not explain that: it may shape in another way, or the group may be incomplete.`;
   }
-  const listed = Object.entries(theirs).map(([name, value]) => `${name} ${String(value ?? "auto") || "none"}`);
+  const listed = Object.entries(theirs).map(([name, value]) =>
+    name === "rules"
+      ? "other rules"
+      : `${name} ${
+          [value ?? "auto"]
+            .flat()
+            .filter((one) => typeof one !== "object")
+            .join() || "none"
+        }`,
+  );
   return `${opening} It used ${listed.join(", ")}, and with that the two agree.`;
 }

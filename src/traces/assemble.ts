@@ -30,10 +30,8 @@ function withoutMissing(record: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value != null));
 }
 
-function promptFields({ prompt, messages, question, system, response }: Fields): Partial<Trace> {
-  let turns = Array.isArray(prompt) ? prompt : messages;
-  // A transcript may end with the response itself, which must not be context for itself.
-  if (turns?.at(-1)?.role === "assistant" && turns.at(-1)?.content === response) turns = turns.slice(0, -1);
+function promptFields({ prompt, messages, question, system }: Fields): Partial<Trace> {
+  const turns = Array.isArray(prompt) ? prompt : messages;
   if (typeof prompt === "string") return { prompt, messages: turns };
   if (turns || question === undefined) return { messages: turns };
   if (!system) return { prompt: question, merci: { prompt: "bare" } };
@@ -57,6 +55,8 @@ export function assembleTrace({ fields, leftovers, rewards }: Extract, group: st
   const { merci: promptInfo, ...prompt } = promptFields(fields);
   const { step, reward, advantage, answer, correct, finish_reason, prompt_ids, response_ids, response_mask } = fields;
   const response = withReasoning(fields.response, fields.reasoning);
+  const [first] = fields.merci?.turns ?? [];
+  if (first) first.length += response.length - fields.response.length;
   const trace = withoutMissing({
     ...{ group, step, ...prompt, response, reward, rewards, advantage, answer, correct, finish_reason },
     ...{ prompt_ids, response_ids, response_mask },
@@ -72,6 +72,6 @@ export function assembleTrace({ fields, leftovers, rewards }: Extract, group: st
     const earlier = isObject(rest["source"]) ? rest["source"] : withoutMissing({ source: rest["source"] });
     carried["source"] = { ...earlier, ...Object.fromEntries(moved) };
   }
-  const info = { ...readMerciInfo(merci), ...promptInfo };
+  const info = { ...readMerciInfo(merci), ...fields.merci, ...promptInfo };
   return { ...trace, ...carried, ...(Object.keys(info).length > 0 && { merci: info }) } as Trace;
 }

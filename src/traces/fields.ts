@@ -3,7 +3,8 @@ import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
 import { isList, isObject } from "./json";
 import { isAmbiguousNumber, scalar } from "./numbers";
-import { contentText, responseText } from "./turns";
+import type { MerciInfo } from "./merci-info";
+import { contentText, messagesIn, responseText } from "./turns";
 
 /** A reward's parts by name. One that has no value for this trace is undefined, and one that is no finite number is NaN. */
 export type Components = Record<string, number | undefined>;
@@ -31,7 +32,10 @@ const reward = z.union([number, z.custom<object>(isObject).transform(componentsI
 const label = z.union([text, z.number(), z.boolean()]).transform(String);
 const ids = listOf((id) => Number.isSafeInteger(id) && Number(id) >= 0);
 const content = z.preprocess((value) => contentText(value ?? null), text);
-const messages = z.array(z.looseObject({ role: text, content })).min(1);
+const messages = z.preprocess(
+  (value) => messagesIn(value) ?? value,
+  z.array(z.looseObject({ role: text, content })).min(1),
+);
 const answer = z.unknown().transform((value) => (isObject(value) || isList(value) ? undefined : String(value)));
 const correct = number.transform((value) => (value === 0 || value === 1 ? value === 1 : undefined));
 
@@ -73,7 +77,10 @@ const FIELDS = {
 } as const satisfies Record<string, Field>;
 
 export type FieldName = keyof typeof FIELDS;
-export type Fields = { [Name in FieldName]?: z.output<(typeof FIELDS)[Name]["schema"]> };
+export type Fields = { [Name in FieldName]?: z.output<(typeof FIELDS)[Name]["schema"]> } & {
+  /** What the import itself found out. */
+  merci?: Pick<MerciInfo, "turns" | "opening">;
+};
 export const FIELD_NAMES = Object.keys(FIELDS) as FieldName[];
 
 export const traitsOf = (name: FieldName): Field => FIELDS[name];

@@ -4,14 +4,16 @@ import { assembleTrace, NewerFormatError } from "./assemble";
 import { WrongWeights } from "./components";
 import type { ReadRecord } from "./containers/record";
 import type { FieldName } from "./fields";
-import { GroupNamer } from "./group-names";
+import { isNamedByStep, stepInName } from "./folders";
+import { GroupNamer, type GroupNames } from "./group-names";
 import type { JsonObject } from "./json";
 import type { Extract, Layout, LayoutOptions } from "./layout";
-import { entry } from "./paths";
+import { entry, spellingOf } from "./paths";
 import type { Note } from "./quirks";
 import { withRewardColumns } from "./reward-columns";
 import type { RewardRule } from "./reward-rule";
 import { Rows } from "./rows";
+import { fieldFlag, suggestionsFor } from "./suggest";
 import { Tally } from "./tally";
 import type { Trace } from "./trace";
 
@@ -30,19 +32,20 @@ export class FileImport {
   private readonly unfilled: Set<string>;
   private readonly ready: ImportedTrace[] = [];
   private ungrouped = 0;
+  private emptyAdvantages = 0;
   private hasNotedGroups = false;
   private filter: unknown;
 
   constructor(
     readonly path: string,
     private readonly options: LayoutOptions & { following?: boolean | undefined },
-    takenGroups: Set<string>,
+    groupNames: GroupNames,
     rewardRule: RewardRule,
     private readonly note: Note,
   ) {
     this.rows = new Rows(path, options, rewardRule, note);
-    this.tally = new Tally(path);
-    this.namer = new GroupNamer(path, takenGroups);
+    this.tally = new Tally(path, !options.format && !options.fields);
+    this.namer = new GroupNamer(path, groupNames, note);
     this.unfilled = new Set(Object.keys(options.fields ?? {}));
     this.filter = options.filter;
   }
@@ -69,6 +72,11 @@ export class FileImport {
     for (const name of this.unfilled)
       warn(`${this.path}: no record has a value at "${this.options.fields?.[name]}" for ${name}.`);
     this.unfilled.clear();
+    if (this.emptyAdvantages > 0 && this.emptyAdvantages === this.tally.imported) {
+      this.note(
+        "every logged advantage is NaN or empty, so the trainer may have learnt nothing. Those shown are worked out from the rewards",
+      );
+    }
     if (this.ungrouped < 2 || this.hasNotedGroups) return;
     this.hasNotedGroups = true;
     warn(
@@ -101,7 +109,13 @@ export class FileImport {
       const place = choices.length > 0 ? `${row.place}, response ${index + 1}` : row.place;
       this.skippingFaults(place, () => {
         const extract = layout.extract(record, choices, this.note);
-        const trace = assembleTrace(extract, this.namer.nameOf(extract, row.position, layout.format.idsSpanRows));
+        const { idsSpanRows, hasStepInName } = layout.format;
+        if (hasStepInName && isNamedByStep(this.path)) extract.fields.step ??= stepInName(this.path);
+        const trace = assembleTrace(
+          extract,
+          this.namer.nameOf(extract, row.position, idsSpanRows, this.rows.groupSize),
+        );
+        if (!("inverse_counts" in record)) this.watchRewards(extract, record);
         this.watch(extract, (first ??= extract));
         this.tally.imported++;
         this.ready.push({ trace, file: this.path, place: `${this.path}, ${place}` });
@@ -119,6 +133,18 @@ export class FileImport {
       );
     else this.tally.passOver(`${place}: its filter is "${other}", and none is "${kept}"`);
     return true;
+  }
+
+  private watchRewards({ fields, leftovers }: Extract, record: JsonObject): void {
+    const isLogged = spellingOf(record, "advantage") ?? spellingOf(record, "advantages");
+    if (isLogged && fields.advantage === undefined && !leftovers[isLogged]) this.emptyAdvantages++;
+    if (this.tally.imported > 0 || (fields.reward ?? fields.correct) !== undefined) return;
+    const likely = suggestionsFor([record]).reward?.[0]?.path;
+    if (likely && !this.options.fields?.["reward"]) {
+      this.note(
+        `the traces have no rewards, but "${excerpt(likely, 60)}" may hold them. If so, pass ${fieldFlag("reward", likely)}`,
+      );
+    }
   }
 
   private watch({ fields, choices }: Extract, first: Extract): void {

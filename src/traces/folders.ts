@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
 import { counted, excerpt, naturalOrder } from "../common/text";
@@ -15,7 +15,7 @@ export type Preference = "rollouts" | "runs";
 const SUBFOLDERS = ["rollouts", "completions", "rollout_data"];
 const EXTENSION = new RegExp(`\\.(${SEARCHED.join("|")})(\\.gz)?$`, "i");
 const RUN = /\.merci\.jsonl(?:\.gz)?$/i;
-const NAMED_BY_STEP = /^(?:(?:completions|rollouts?|(?:global_)?step)[-_]?)?\d+(?:_\d+|_[\da-f]{20})?\./i;
+const NAMED_BY_STEP = /^(?:(?:completions|rollouts?|(?:global_|train_data_)?step)[-_]?)?\d+(?:_\d+|_[\da-f]{20})?\./i;
 const UNFINISHED = /^[.~]|\.(?:partial|lock|tmp)(?![a-z])/i;
 /** What transformers, PEFT, W&B and the evaluation harnesses keep beside rollouts. */
 const OTHER_JSON =
@@ -27,6 +27,12 @@ export const isRunFile = (path: string): boolean => RUN.test(path);
 
 export function stepInName(path: string): number {
   return Number(/\d+/.exec(basename(path))![0]);
+}
+
+/** What the files of one evaluation have in common, where there is one for each seed; null for any other file. */
+export function seedlessName(path: string): string | null {
+  const name = basename(path).replace(/(?<![a-z])(?:rs|seed)[-_=]?\d+/i, "seed");
+  return name === basename(path) ? null : join(dirname(path), name);
 }
 
 export function mayHoldRollouts(name: string): boolean {

@@ -2,7 +2,10 @@ import { FIELD_NAMES, type FieldName, type Fields } from "./fields";
 import type { JsonObject } from "./json";
 import {
   fromBatch,
-  fromChat,
+  fromChatIn,
+  fromJoined,
+  fromNemoRl,
+  fromResponsesApi,
   fromInspect,
   fromLmEval,
   questionForPrompt,
@@ -31,10 +34,12 @@ export interface Format {
   isGraded?: true;
   /** It has a column for each reward function, and no total. */
   hasRewardColumns?: true;
+  /** Its step is only in the file's name. */
+  hasStepInName?: true;
   /** Every row is written again for each value of this key. */
   repeatsFor?: string;
   /** These mend what paths cannot express: one before they are followed, and one after. */
-  reshape?: (record: JsonObject, note: Note) => JsonObject;
+  reshape?: (record: JsonObject, note: Note, wholeEpisode: boolean) => JsonObject;
   refine?: (fields: Fields, record: JsonObject) => Fields;
 }
 
@@ -89,14 +94,14 @@ export const FORMATS: readonly Format[] = [
   {
     name: "trl",
     // As with verl: a prompt and a completion alone are a data set.
-    signs: [["prompt"], ["step", "advantage", "reward"]],
+    signs: [["prompt"], ["step", "advantage", "advantages", "reward"]],
     paths: {
       step: "step",
       group: "group",
       prompt: "prompt",
       response: "completion",
       reward: "reward",
-      advantage: "advantage",
+      advantage: ["advantage", "advantages"],
       answer: "answer",
       correct: "correct",
     },
@@ -193,11 +198,102 @@ export const FORMATS: readonly Format[] = [
     reshape: fromBatch,
   },
   {
+    name: "evalscope",
+    signs: [["messages"], ["sample_score"]],
+    paths: { messages: "messages", response: "last_turn", answer: "target", reward: "sample_score.score.value" },
+    isGraded: true,
+    reshape: fromChatIn("messages"),
+  },
+  {
+    name: "sharegpt",
+    signs: [["conversations"]],
+    paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
+    reshape: fromChatIn("conversations"),
+  },
+  {
+    name: "tau-bench",
+    signs: [["task_id"]],
+    paths: { group: "task_id", response: "traj", reward: "reward" },
+    isGraded: true,
+  },
+  {
+    name: "nemo-gym",
+    signs: [["responses_create_params"]],
+    paths: { messages: "messages", response: "response.output", reward: "reward", answer: "expected_answer" },
+    omit: ["responses_create_params", "response"],
+    reshape: fromResponsesApi,
+  },
+  {
+    name: "nemo-rl",
+    signs: [["content"], ["token_loss_mask"]],
+    paths: NATIVE_FORMAT.paths,
+    hasStepInName: true,
+    reshape: fromNemoRl,
+  },
+  {
+    name: "nemo-skills",
+    signs: [["problem", "question"], ["expected_answer"]],
+    paths: {
+      question: ["problem", "question"],
+      response: "generation",
+      reasoning: "reasoning_content",
+      answer: "expected_answer",
+      reward: ["symbolic_correct", "is_correct"],
+      finish_reason: "finish_reason",
+    },
+    isGraded: true,
+  },
+  {
+    name: "skyrl",
+    signs: [["input_prompt"]],
+    paths: {
+      prompt: "input_prompt",
+      response: "output_response",
+      reward: "score",
+      answer: "env_extras.reward_spec.ground_truth",
+      finish_reason: "stop_reason",
+    },
+    refine: strippedPrompt,
+  },
+  {
+    name: "open-instruct",
+    signs: [["prompt_tokens"], ["response_tokens"]],
+    paths: {
+      ...{ step: "step", group: "prompt_idx", response: "response", reward: "reward", advantage: "advantage" },
+      ...{ prompt_ids: "prompt_tokens", response_ids: "response_tokens" },
+      ...{ answer: "ground_truth[0]", finish_reason: "finish_reason" },
+    },
+  },
+  {
+    name: "flashrag",
+    signs: [["question"], ["golden_answers"]],
+    paths: {
+      question: "question",
+      response: "output.final_response",
+      answer: "golden_answers[0]",
+      reward: "output.metric_score",
+    },
+    isGraded: true,
+  },
+  {
+    name: "livecodebench",
+    signs: [["question_content"]],
+    paths: { group: "question_id", question: "question_content", response: "output_list[]", reward: "graded_list[]" },
+    omit: ["pass@1"],
+    isGraded: true,
+  },
+  {
+    name: "joined",
+    signs: [["text"], ["score", "scores", "reward"]],
+    paths: { step: "step", response: "text", reward: ["score", "scores", "reward"] },
+    reshape: fromJoined,
+  },
+  {
     name: "chat",
     signs: [["messages"]],
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
     isLoose: true,
-    reshape: fromChat,
+    reshape: fromChatIn("messages"),
   },
   {
     // Our own format takes such a record first, unless it comes from a PyTorch file.

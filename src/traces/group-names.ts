@@ -1,44 +1,82 @@
 import { basename } from "node:path";
 import { fingerprint } from "../common/digest";
+import { seedlessName } from "./folders";
 import type { Extract } from "./layout";
+import type { Note } from "./quirks";
 import { groupKeyOf } from "./trace";
 
-/** Names one file's groups so that (step, group) alone tells them apart, among all the files that share `taken`. */
+/** What the files of one import share. */
+export class GroupNames {
+  readonly taken = new Set<string>();
+  /** The groups that the files of several seeds have in common, and the file that each was first met in. */
+  readonly acrossSeeds = new Map<string, { name: string; path: string }>();
+}
+
+/** Names one file's groups so that (step, group) alone tells them apart, among all the files of an import. */
 export class GroupNamer {
   private readonly names = new Map<string, string>();
   private readonly attempts = new Map<string, number>();
+  private readonly sizes = new Map<string, number>();
+  private readonly seedless: string | null;
 
   constructor(
     private readonly path: string,
-    private readonly taken: Set<string>,
-  ) {}
+    private readonly shared: GroupNames,
+    private readonly note: Note,
+  ) {
+    this.seedless = seedlessName(path);
+  }
 
-  nameOf({ fields, choices }: Extract, position: number, idsSpanRows = false): string {
-    const { group, step, prompt, messages, question, system, prompt_ids } = fields;
+  /** `groupSize` is the trainer's, where that is known: more traces of one prompt are further groups. */
+  nameOf({ fields, choices }: Extract, position: number, idsSpanRows = false, groupSize = Infinity): string {
+    const { group, step, prompt, messages, question, system, prompt_ids, advantage } = fields;
     const outerChoices = choices.slice(0, -1).map((choice) => ("key" in choice ? choice.key : choice.index + 1));
     // Where a row holds several responses, the row is the group, even if another row has the same id.
     const isRowGroup = choices.length > 0 && !(idsSpanRows && group !== undefined);
     const row = isRowGroup ? [position, ...outerChoices].join(".") : undefined;
-    const wanted =
-      group ?? row ?? fingerprint(JSON.stringify([prompt ?? messages ?? question ?? prompt_ids, system])).slice(0, 12);
-    const identity = JSON.stringify([step, wanted, row]);
+    const asked = (): string =>
+      fingerprint(JSON.stringify([prompt ?? messages ?? question ?? prompt_ids, system])).slice(0, 12);
+    const wanted = group ?? row ?? asked();
+    const batch = group === undefined ? this.batchOf(JSON.stringify([step, wanted]), groupSize) : 0;
+    const identity = JSON.stringify([step, wanted, row, batch]);
     let name = this.names.get(identity);
     if (name === undefined) {
-      name = this.claim(wanted, step);
+      // Steps or advantages show a training run, whose seeds are different experiments.
+      const isSeed = this.seedless !== null && step === undefined && advantage === undefined;
+      name = isSeed
+        ? this.claimAcrossSeeds(wanted, [this.seedless, identity, asked()].join())
+        : this.claim(batch > 0 ? `${wanted} (${batch + 1})` : wanted, step);
       this.names.set(identity, name);
     }
     return name;
   }
 
+  private batchOf(key: string, groupSize: number): number {
+    if (groupSize === Infinity) return 0;
+    const before = this.sizes.get(key) ?? 0;
+    this.sizes.set(key, before + 1);
+    if (before === groupSize)
+      this.note(`a prompt comes twice in one step. The logged advantages show groups of ${groupSize}, so it is split`);
+    return Math.floor(before / groupSize);
+  }
+
+  private claimAcrossSeeds(wanted: string, key: string): string {
+    const known = this.shared.acrossSeeds.get(key) ?? { name: this.claim(wanted, undefined), path: this.path };
+    this.shared.acrossSeeds.set(key, known);
+    if (known.path !== this.path) this.note("the files differ only in their seed, so a group spans them");
+    return known.name;
+  }
+
   private claim(wanted: string, step: number | undefined): string {
+    const { taken } = this.shared;
     let group = wanted;
     const key = groupKeyOf({ step, group });
     // Going on from the last attempt keeps a file quick whose rows all have one id.
-    for (let attempt = this.attempts.get(key) ?? 1; this.taken.has(groupKeyOf({ step, group })); attempt++) {
+    for (let attempt = this.attempts.get(key) ?? 1; taken.has(groupKeyOf({ step, group })); attempt++) {
       group = `${wanted} (${basename(this.path)}${attempt > 1 ? `, ${attempt}` : ""})`;
       this.attempts.set(key, attempt);
     }
-    this.taken.add(groupKeyOf({ step, group }));
+    taken.add(groupKeyOf({ step, group }));
     return group;
   }
 }

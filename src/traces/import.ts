@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
+import { rankedSuggestions } from "./advice";
 import { FileImport, type ImportedTrace } from "./file-import";
 import {
   expandInputs,
@@ -11,6 +12,7 @@ import {
   stepInName,
   type Preference,
 } from "./folders";
+import { GroupNames } from "./group-names";
 import { isObject, type JsonObject } from "./json";
 import { Layout, type LayoutOptions } from "./layout";
 import { MAX_OPENING_PROBLEMS } from "./limits";
@@ -18,7 +20,7 @@ import { NEEDS_FIELDS } from "./recognise";
 import { readRecords } from "./records";
 import { RewardRule } from "./reward-rule";
 import { Snapshot } from "./snapshot";
-import { suggestionsFor, type Suggestions } from "./suggest";
+import type { Suggestions } from "./suggest";
 import { RECORDS_TO_SUGGEST_FROM } from "./tally";
 import { rowsInside } from "./wrappers";
 
@@ -49,7 +51,7 @@ interface Followed {
 export class Importer {
   /** For each of `paths`, which may name one file twice. */
   private readonly followed: Map<string, Followed>[];
-  private readonly takenGroups = new Set<string>();
+  private readonly groupNames = new GroupNames();
   private readonly rewardRules = new Map<string, RewardRule>();
   /** Each with the folder of the runs that hold it. */
   private readonly scoredSteps = new Set<string>();
@@ -136,7 +138,7 @@ export class Importer {
     // A note on one step's file holds for the others, and is not repeated for them.
     const note = (message: string): void => this.once(`${path}: ${message}.`, message);
     const followed = known.get(path) ?? {
-      file: new FileImport(path, this.options, this.takenGroups, this.rewardRuleFor(path), note),
+      file: new FileImport(path, this.options, this.groupNames, this.rewardRuleFor(path), note),
       snapshot: new Snapshot(path),
       isRead: false,
     };
@@ -196,5 +198,5 @@ export async function suggestFields(path: string): Promise<Suggestions> {
     records.push(...rows.filter(isObject).slice(0, RECORDS_TO_SUGGEST_FROM));
     if (records.length >= RECORDS_TO_SUGGEST_FROM || read.position >= MAX_OPENING_PROBLEMS) break;
   }
-  return suggestionsFor(records);
+  return rankedSuggestions(records);
 }

@@ -1,3 +1,4 @@
+import { sum } from "d3-array";
 import { UserError } from "../common/errors";
 import type { RewardWeights } from "./components";
 import type { ReadOptions } from "./containers/record";
@@ -7,6 +8,7 @@ import { isList, type JsonObject } from "./json";
 import { choicesAlong, keyForm, parsePath, spellingOf, valueAt, type Choice, type Path } from "./paths";
 import { NoResponse, type Note } from "./quirks";
 import { RewardRule } from "./reward-rule";
+import { settlePrompt } from "./settle";
 import { responseText } from "./turns";
 
 export interface LayoutOptions {
@@ -16,6 +18,8 @@ export interface LayoutOptions {
   rewardWeights?: RewardWeights | undefined;
   /** Which of lm-evaluation-harness's filters gives the rewards; by default the first. */
   filter?: string | undefined;
+  /** In a chat transcript, the response starts at the first assistant's turn. */
+  wholeEpisode?: boolean | undefined;
 }
 
 /** One trace's share of a record. */
@@ -38,14 +42,23 @@ function wayInto(record: JsonObject, ways: Way[]): Way {
   return (ways.length > 1 && ways.find(opens)) || ways[0]!;
 }
 
+/** Beside a list of responses, a list of numbers is more likely one for each of them, and is refused. */
+function summed(reward: unknown, choices: readonly Choice[], note: Note): unknown {
+  const isSeries = isList(reward) && reward.length > 0 && reward.every(Number.isFinite);
+  if (!isSeries || (choices[0] && "among" in choices[0] && choices[0].among === reward.length)) return reward;
+  note("a reward that is a list is taken to have one value for each token or turn, and is summed");
+  return sum(reward as number[]);
+}
+
 /** A format with the user's own paths applied: it takes records apart. */
 export class Layout {
   private readonly ways = new Map<FieldName, Way[]>();
 
   constructor(
     readonly format: Format,
-    overrides: Record<string, string> = {},
+    private readonly overrides: Record<string, string> = {},
     private readonly rewardRule = new RewardRule(),
+    private readonly wholeEpisode = false,
   ) {
     for (const [name, texts] of Object.entries({ ...format.paths, ...overrides })) {
       const ways = [texts].flat().map((text): Way => [text, parsePath(text)]);
@@ -56,7 +69,7 @@ export class Layout {
   }
 
   /** The layouts that a file may turn out to have, in the order to try them. */
-  static candidates({ format, fields = {} }: LayoutOptions, rewardRule?: RewardRule): Layout[] {
+  static candidates({ format, fields = {}, wholeEpisode }: LayoutOptions, rewardRule?: RewardRule): Layout[] {
     const unknown = Object.keys(fields).find((name) => !FIELD_NAMES.includes(name as FieldName));
     if (unknown) throw new UserError(`There is no field "${unknown}". The fields are ${FIELD_NAMES.join(", ")}.`);
     const named = FORMATS.filter(({ name }) => name === format);
@@ -66,7 +79,7 @@ export class Layout {
     // A path for the response replaces what formats are recognised by, so only our own field names remain.
     const formats =
       format !== undefined ? [{ ...named[0]!, signs: [] }] : fields["response"] ? [NATIVE_FORMAT] : FORMATS;
-    return formats.map((one) => new Layout(one, fields, rewardRule));
+    return formats.map((one) => new Layout(one, fields, rewardRule, wholeEpisode));
   }
 
   /** What the reader of a table must know before any layout has been chosen. */
@@ -86,7 +99,10 @@ export class Layout {
     try {
       const shaped = this.shape(record, () => {});
       const path = this.responsePath(shaped);
-      return this.choices(shaped).some((choices) => responseText(valueAt(shaped, path, choices)) !== undefined);
+      const hasText = this.choices(shaped).some(
+        (choices) => responseText(valueAt(shaped, path, choices)) !== undefined,
+      );
+      return hasText || this.hasOnlyIds(shaped);
     } catch (error) {
       if (error instanceof UserError) return error instanceof NoResponse;
       throw error;
@@ -95,11 +111,18 @@ export class Layout {
 
   /** The record as `choices` and `extract` need it. */
   shape(record: JsonObject, note: Note): JsonObject {
-    return this.format.reshape?.(record, note) ?? record;
+    return this.format.reshape?.(record, note, this.wholeEpisode) ?? record;
   }
 
   choices(record: JsonObject): Choice[][] {
     return choicesAlong(record, this.responsePath(record));
+  }
+
+  private hasOnlyIds(record: JsonObject): boolean {
+    const [path, ways] = [this.responsePath(record), this.ways.get("response_ids")];
+    if (!ways || this.overrides["response"] || path.includes("every item") || valueAt(record, path, []) != null)
+      return false;
+    return isList(valueAt(record, wayInto(record, ways)[1], []));
   }
 
   private responsePath(record: JsonObject): Path {
@@ -107,7 +130,7 @@ export class Layout {
   }
 
   extract(record: JsonObject, choices: Choice[], note: Note = () => {}): Extract {
-    return this.rewardRule.apply(this.take(record, choices), this.format, note);
+    return this.rewardRule.apply(this.take(record, choices, note), this.format, note);
   }
 
   /** Shows a record's rewards to the rule ahead of their turn. Its faults are reported when that comes. */
@@ -120,24 +143,39 @@ export class Layout {
     }
   }
 
-  private take(record: JsonObject, choices: Choice[]): Extract {
+  private take(record: JsonObject, choices: Choice[], note: Note = () => {}): Extract {
     const fields: Record<string, unknown> = {};
     const taken = new Set(this.format.omit?.map((key) => spellingOf(record, key)));
     for (const [name, ways] of this.ways) {
       const [text, path] = wayInto(record, ways);
       try {
         const value = valueAt(record, path, choices);
-        fields[name] = readField(name, value);
+        fields[name] = readField(name, name === "reward" ? summed(value, choices, note) : value);
         const isCarried = traitsOf(name).carriesOthers && value != null && fields[name] === undefined;
         const isWhole = path.slice(1).every((step) => typeof step === "string") || path.includes("every item");
         const key = openingKey(path);
         if (key !== undefined && isWhole && !isCarried) taken.add(spellingOf(record, key));
       } catch (error) {
-        throw error instanceof UserError ? new UserError(`"${text}": ${error.message}`) : error;
+        if (!(error instanceof UserError)) throw error;
+        // In a layout of the user's own, a key may have one of our names by chance.
+        const isByChance = this.format === NATIVE_FORMAT && this.overrides["response"] && !this.overrides[name];
+        if (!isByChance) throw new UserError(`"${text}": ${error.message}`);
+        note(
+          `"${text}" is only carried along where it is not ${traitsOf(name).expected}. If the ${name} is elsewhere, pass --field ${name}=PATH`,
+        );
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);
-    return { fields: this.format.refine?.(fields, record) ?? fields, choices, leftovers };
+    if (this.hasOnlyIds(record)) {
+      fields["response"] = "";
+      note("it holds token ids and no text. Scoring it with the policy's checkpoint turns them into text");
+    }
+    const settled = settlePrompt(
+      fields,
+      valueAt(record, this.responsePath(record), choices),
+      "inverse_counts" in record,
+    );
+    return { fields: this.format.refine?.(settled, record) ?? settled, choices, leftovers };
   }
 
   private leftovers(record: JsonObject, choice: Choice | undefined, taken: Set<string | undefined>): JsonObject {

@@ -21,6 +21,12 @@ export const merciInfoSchema = z
   .looseObject({
     version: z.number(),
     prompt: z.enum(["exact", "rebuilt", "bare"]),
+    /** What the prompt has after the assistant's header, such as an opening think tag. */
+    opening: z.string(),
+    /** Who wrote each part of the response, with its length in UTF-16 units. */
+    turns: z.array(z.object({ role: z.enum(["assistant", "tool", "user"]), length: z.number().int().nonnegative() })),
+    /** What told the masked text from the policy's own. */
+    mask: z.enum(["trainer", "roles", "markers"]),
     origin: z.enum(["logged", "replayed", "rescored"]),
     model: identity,
     tokenizer: z.string(),

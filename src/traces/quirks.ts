@@ -3,9 +3,10 @@ import { excerpt } from "../common/text";
 import { structureIn } from "./containers/cells";
 import { readField, type Fields } from "./fields";
 import { isList, isObject, without, type JsonObject } from "./json";
-import { entry } from "./paths";
-import { rebuildMessages } from "./stripped-chat";
-import { splitTranscript } from "./turns";
+import { entry, spellingOf } from "./paths";
+import { splitJoined } from "./settle";
+import { openingOf, rebuildMessages } from "./stripped-chat";
+import { replyOfParts, splitTranscript } from "./turns";
 
 /** Tells the user, once, of something that was decided for them. */
 export type Note = (message: string) => void;
@@ -23,17 +24,24 @@ export function questionForPrompt(fields: Fields, record: JsonObject): Fields {
 
 const SPECIAL_TOKEN = /<[|｜][^<>\n]+[|｜]>/;
 
+/** The one token of DeepSeek's template that is stripped. Its tokenizer does not always add it. */
+const DEEPSEEK_START = "<｜begin▁of▁sentence｜>";
+
 /** A prompt that may have lost its special tokens is exact only if it still has some. */
 export function strippedPrompt({ prompt, ...fields }: Fields): Fields {
-  if (typeof prompt !== "string" || SPECIAL_TOKEN.test(prompt)) return { ...fields, prompt };
-  const messages = rebuildMessages(prompt);
-  return messages ? { ...fields, messages } : { ...fields, question: prompt };
+  if (typeof prompt !== "string") return { ...fields, prompt };
+  if (prompt.includes("<｜User｜>") && !prompt.startsWith(DEEPSEEK_START))
+    return { ...fields, prompt: DEEPSEEK_START + prompt };
+  if (SPECIAL_TOKEN.test(prompt)) return { ...fields, prompt };
+  const [messages, opening] = [rebuildMessages(prompt), openingOf(prompt)];
+  if (!messages) return { ...fields, question: prompt };
+  return { ...fields, messages, ...(opening && { merci: { ...fields.merci, opening } }) };
 }
 
 export function refineVerl({ question: input, group: uid, ...fields }: Fields): Fields {
   // Newer trainers write {prompt}_{rollout}_{output}.
   const group = uid?.replace(/_\d+_\d+$/, "");
-  const asked = strippedPrompt({ prompt: input });
+  const asked = strippedPrompt({ prompt: input, ...(fields.merci && { merci: fields.merci }) });
   return { ...fields, group, ...asked };
 }
 
@@ -44,10 +52,69 @@ export function refineSlime(fields: Fields, { tokens, response_length: length }:
   return { prompt_ids: ids.slice(0, -length), response_ids: ids.slice(-length), ...fields };
 }
 
-export function fromChat(record: JsonObject): JsonObject {
-  const { earlier, reply } = splitTranscript(entry(record, "messages"));
-  const others = Object.entries(record).filter(([key]) => key.trim().toLowerCase() !== "messages");
-  return { ...Object.fromEntries(others), messages: earlier, last_turn: reply };
+/** For a transcript under this key. */
+export function fromChatIn(key: string): (record: JsonObject, note: Note, wholeEpisode: boolean) => JsonObject {
+  return (record, note, wholeEpisode) => {
+    const { earlier, reply } = splitTranscript(entry(record, key), wholeEpisode);
+    if (earlier?.some((turn) => entry(turn, "role") === "tool")) {
+      note(
+        "the response is what follows the last user turn. To start it at the first assistant's turn, pass --whole-episode",
+      );
+    }
+    const tools = entry(record, "tools");
+    return {
+      ...without(record, [spellingOf(record, key)]),
+      ...{ messages: earlier, last_turn: reply },
+      ...(typeof tools === "string" && { tools: structureIn(tools) }),
+    };
+  };
+}
+
+export function fromResponsesApi(record: JsonObject): JsonObject {
+  const request = entry(record, "responses_create_params");
+  const [input, instructions, tools] = ["input", "instructions", "tools"].map((key) => entry(request, key));
+  const system = typeof instructions === "string" ? [{ role: "system", content: instructions }] : [];
+  // Chat templates expect each tool as the Chat Completions API has it.
+  const nested = (isList(tools) ? tools : [])
+    .filter(isObject)
+    .map((tool) => ({ type: "function", function: without(tool, ["type"]) }));
+  return {
+    ...record,
+    messages: [...system, ...(isList(input) ? input : [{ role: "user", content: input }])],
+    tools: nested.length > 0 ? nested : undefined,
+    expected_answer: entry(record, "expected_answer") ?? entry(entry(record, "response"), "expected_answer"),
+  };
+}
+
+/** Each value is a batch of one. `content` has the prompt, and then the policy's and the environment's turns by turns. */
+export function fromNemoRl(record: JsonObject): JsonObject {
+  const [content, ids, mask, advantages] = ["content", "token_ids", "token_loss_mask", "advantages"].map((key) => {
+    const value = entry(record, key);
+    return isList(value) ? (isList(value[0]) ? value[0] : value) : [];
+  }) as [unknown[], unknown[], unknown[], unknown[]];
+  const [length, reward] = ["input_lengths", "rewards"].map(
+    (key) => [entry(record, key)].flat()[0] as number | undefined,
+  );
+  const [prompt, ...turns] = content.map(String);
+  if (turns.length === 0) throw new UserError("its content has no turn after the prompt");
+  const reply = replyOfParts(turns.map((text, at) => ({ role: at % 2 === 0 ? "assistant" : "tool", text })));
+  const first = mask.findIndex(Boolean);
+  return {
+    ...{ idx: record["idx"], step: record["step"], prompt, response: reply.text, reward, advantage: advantages[first] },
+    ...(reply.turns && { merci: { turns: reply.turns } }),
+    ...(first > 0 &&
+      ids.length > 0 && {
+        prompt_ids: ids.slice(0, first),
+        response_ids: ids.slice(first, length),
+        response_mask: mask.slice(first, length).map(Number),
+      }),
+  };
+}
+
+export function fromJoined(record: JsonObject): JsonObject {
+  const text = entry(record, "text");
+  if (typeof text === "string" && splitJoined(text)) return record;
+  throw new UserError("its text has no assistant's header to tell the prompt from the response");
 }
 
 function failure(what: string, error: unknown): NoResponse {

@@ -1,15 +1,16 @@
-import { greatest, groups, mean, sum } from "d3-array";
+import { greatest, mean, sum } from "d3-array";
 import { counted } from "../common/text";
 import { evenly, weightedSum, weightsByName, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "./fields";
+import { advantageOf } from "./group-size";
 import { isList, without, type JsonObject } from "./json";
 import { scalar } from "./numbers";
-import { entry, keyForm } from "./paths";
+import { keyForm } from "./paths";
 import type { Note } from "./quirks";
 
 // TRL logs a column for each reward function, then whatever else those chose to log, and says nowhere which is which.
 
-const NOT_COMPONENTS = ["step", "group", "prompt", "completion", "advantage", "answer", "correct"];
+const NOT_COMPONENTS = ["step", "group", "prompt", "completion", "advantage", "advantages", "answer", "correct"];
 const REWARD_NAME = /reward/i;
 /** Trainers compute in fp32, and some round what they log. */
 const TOLERANCE = 2e-3;
@@ -54,7 +55,7 @@ function isInLine(rows: readonly JsonObject[], weights: Weights): boolean {
       ),
     ) as Components;
     if (Object.values(parts).includes(NaN)) return [];
-    const [reward, advantage] = [weightedSum(parts, weights), scalar(entry(row, "advantage"))];
+    const [reward, advantage] = [weightedSum(parts, weights), advantageOf(row)];
     return reward !== undefined && typeof advantage === "number" ? [[reward, advantage]] : [];
   });
   const [x, y] = [0, 1].map((side) => {
@@ -69,15 +70,15 @@ function isInLine(rows: readonly JsonObject[], weights: Weights): boolean {
 
 /** The columns that make up the reward, checked against the logged advantages. */
 export function findRewardColumns(
-  rows: readonly JsonObject[],
+  groups: readonly JsonObject[][],
   integers: readonly string[],
   given: RewardWeights | undefined,
   note: Note,
-): string[] {
+): { names: string[]; fits: boolean } {
+  const rows = groups.flat();
   const numeric = numericColumns(rows);
   const possible = possibleRewards(rows, numeric, integers);
-  const byPrompt = groups(rows, (row) => JSON.stringify(["step", "group", "prompt"].map((key) => entry(row, key))));
-  const misfits = (weights: Weights): number => byPrompt.filter(([, group]) => !isInLine(group, weights)).length;
+  const misfits = (weights: Weights): number => groups.filter((group) => !isInLine(group, weights)).length;
 
   const lastNamed = possible.findLastIndex((name) => REWARD_NAME.test(name));
   const prefixes = possible.map((_, index) => possible.slice(0, index + 1));
@@ -104,7 +105,7 @@ export function findRewardColumns(
       `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. ${remedy}`,
     );
   }
-  return names;
+  return { names, fits: fitting.length > 0 };
 }
 
 /** The row with those columns as the parts of its `reward`. */

@@ -1,4 +1,5 @@
 import { contentOf, type Bookmark, type ReadRecord } from "./containers/record";
+import { groupsOfRows, possibleGroupSizes } from "./group-size";
 import type { JsonObject } from "./json";
 import { Layout, type LayoutOptions } from "./layout";
 import type { Note } from "./quirks";
@@ -15,6 +16,8 @@ const SAMPLE_ROWS = 512;
 export class Rows {
   layout: Layout | undefined;
   rewardColumns: string[] | undefined;
+  /** Where the logged advantages show it. */
+  groupSize: number | undefined;
   /** Where and why the last reading met the end of the file too soon. */
   unfinished: string | undefined;
   /** Whether more bytes would change what was read, instead of adding to it. */
@@ -72,7 +75,12 @@ export class Rows {
       const records = sample.map(({ record }) => record);
       if (this.hasRewardColumns()) {
         const { integers = [] } = sample[0];
-        this.rewardColumns = findRewardColumns(records, integers, this.options.rewardWeights, this.note);
+        const columnsFor = (size: number | undefined, note: Note): ReturnType<typeof findRewardColumns> =>
+          findRewardColumns(groupsOfRows(records, size), integers, this.options.rewardWeights, note);
+        const sizes = possibleGroupSizes(records, records.length === SAMPLE_ROWS);
+        // Any two points lie in a line, so pairs prove nothing.
+        this.groupSize = sizes.find((size) => size > 2 && columnsFor(size, () => {}).fits) ?? sizes[0];
+        this.rewardColumns = columnsFor(this.groupSize, this.note).names;
       } else for (const record of records) this.layout!.preview(record);
       this.isSampled = true;
     }

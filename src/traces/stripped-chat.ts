@@ -9,8 +9,14 @@ const LAYOUTS = [
 /** Llama 3's template writes this itself, so it must not be in the message as well. */
 const LLAMA_PREAMBLE = /^Cutting Knowledge Date: .*\nToday Date: .*\n\n/;
 
+/** The thinking that a template opens for the model, or opens and closes so that it does not think. */
+export function openingOf(prompt: string): string {
+  return /(?<=assistant\n\n?)<think>\s*(?:<\/think>\s*)?$/.exec(prompt.slice(-60))?.[0] ?? "";
+}
+
 /** The messages behind a ChatML or Llama 3 prompt with its special tokens stripped; null if it is neither. */
-export function rebuildMessages(text: string): Message[] | null {
+export function rebuildMessages(prompt: string): Message[] | null {
+  const text = prompt.slice(0, prompt.length - openingOf(prompt).length);
   const layout = LAYOUTS.find(({ start, ending }) => start.test(text) && text.endsWith(ending));
   if (!layout) return null;
   const [, ...parts] = text.slice(0, -layout.ending.length).split(layout.header);

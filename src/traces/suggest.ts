@@ -1,15 +1,19 @@
 import { excerpt } from "../common/text";
 import type { FieldName } from "./fields";
-import { isList, isObject, type JsonObject } from "./json";
+import { isList, type JsonObject } from "./json";
 import { scalar } from "./numbers";
 import { keyForm } from "./paths";
-import { responseText } from "./turns";
+import { messagesIn, responseText } from "./turns";
 
 export interface Suggestion {
   path: string;
   preview: string;
   /** Its name says that it is a reference solution. The preview says so too. */
   isReference?: true;
+  /** For a response: how much its name and its look say that it is one, from 1 to 4. */
+  rank?: number;
+  /** It gave plausible traces when it was tried. */
+  isProven?: true;
 }
 
 export type Suggestions = Partial<Record<FieldName, Suggestion[]>>;
@@ -32,13 +36,14 @@ const RESPONSE = "response|completion|generation|rollout|output|reply|resp";
 const RESPONSE_NAME = exactly(
   `(?:(?:model|llm|raw|full|full_model|generated|assistant)_)?(?:${RESPONSE})(?:_text|_[ab])?|generated_text`,
 );
-const ASKED = words("question|problem|query|instruction|prompt|input|task");
+const REWARD = words("reward|score");
+const ASKED = words("q|question|problem|query|instruction|prompt|input|task");
 
 const isText = (value: unknown): boolean => typeof value === "string";
 const isLabel = (value: unknown): boolean =>
   (isText(value) && String(value).length <= 200) || typeof value === "number";
 const isNumber = (value: unknown): boolean => typeof scalar(value) === "number";
-const isTurns = (value: unknown): value is JsonObject[] => isList(value) && isObject(value[0]) && "role" in value[0];
+const isTurns = (value: unknown): value is JsonObject[] => messagesIn(value) !== undefined;
 
 /** For each field, what its value looks like, and its likely names, the likeliest first. */
 const CLUES: Partial<Record<FieldName, [fits: (value: unknown) => boolean, ...names: RegExp[]]>> = {
@@ -47,7 +52,7 @@ const CLUES: Partial<Record<FieldName, [fits: (value: unknown) => boolean, ...na
   messages: [isTurns, /./],
   system: [isText, words("system")],
   reasoning: [isText, words("reasoning|thinking|thought")],
-  reward: [isNumber, exactly("reward|score"), words("reward|score"), words("r|return|grade|acc|accuracy|correct")],
+  reward: [isNumber, exactly("reward|score"), REWARD, words("r|return|grade|acc|accuracy|correct")],
   advantage: [isNumber, words("advantage|adv")],
   correct: [isNumber, words("correct|correctness|acc|passed")],
   group: [
@@ -66,23 +71,25 @@ const ITEMS_LOOKED_AT = 8;
 
 function leavesOf(records: readonly JsonObject[]): Leaf[] {
   const leaves = new Map<string, Leaf>();
+  const series = new Map<string, Leaf>();
   const visit = (value: unknown, path: string, names: string[]): void => {
     if (value == null || leaves.size >= MAX_LEAVES) return;
     if (isTurns(value) || responseText(value) !== undefined || typeof value !== "object") {
       if (!leaves.get(path)?.value) leaves.set(path, { path, value, names });
-      if (isTurns(value) && value.length > 1 && value.at(-1)?.["role"] === "assistant")
-        visit(value.at(-1), `${path}[-1]`, names);
     } else if (isList(value)) {
+      // It may be one reward for each token.
+      if (value.length > 1 && value.every(Number.isFinite) && REWARD.test(names.at(-1) ?? ""))
+        series.set(path, { path, value: value.at(-1), names });
       for (const item of value.slice(0, ITEMS_LOOKED_AT)) visit(item, `${path}[]`, names);
     } else {
       for (const [key, item] of Object.entries(value)) {
         const name = keyForm(key.replace(/(?<=[a-z])(?=[A-Z])|[^\p{L}\d]/gu, "_"));
-        if (/^[^[\]]+$/.test(key)) visit(item, path ? `${path}.${key}` : key, [...names, name]);
+        if (/^[^[\]\p{Cc}]{1,200}$/u.test(key)) visit(item, path ? `${path}.${key}` : key, [...names, name]);
       }
     }
   };
   for (const record of records) visit(record, "", []);
-  return [...leaves.values()];
+  return [...leaves.values(), ...series.values()];
 }
 
 const isReference = ({ names }: Leaf): boolean =>
@@ -108,7 +115,8 @@ function responses(leaves: Leaf[]): Suggestion[] {
     const [name = "", isTurn] = [leaf.names.at(-1), !isText(leaf.value)];
     if (RESPONSE_NAME.test(name)) return 4;
     if (ASKED.test(name) && !words(RESPONSE).test(name)) return 0;
-    const isNamed = isTurn || leaf.names.some((one) => words(`${RESPONSE}|prediction|trace|text|content`).test(one));
+    const isNamed =
+      isTurn || leaf.names.some((one) => words(`${RESPONSE}|prediction|trace|trajectory|text|content`).test(one));
     return isNamed && (isTurn || lengthOf(leaf) > 20 || /text|content/.test(name))
       ? 3
       : /\s/.test(String(leaf.value))
@@ -119,7 +127,7 @@ function responses(leaves: Leaf[]): Suggestion[] {
   const likely = ranked.filter((leaf) => !isReference(leaf));
   const marked = ranked.filter(isReference).map(suggestionOf);
   return [
-    ...likely.filter((leaf) => rank(leaf) > 0).map(suggestionOf),
+    ...likely.filter((leaf) => rank(leaf) > 0).map((leaf) => ({ ...suggestionOf(leaf), rank: rank(leaf) })),
     ...marked.map(({ path, preview }) => ({
       path,
       preview: `Probably a reference, not a rollout: ${preview}`,
@@ -142,21 +150,8 @@ export function suggestionsFor(records: readonly JsonObject[]): Suggestions {
   );
 }
 
-const flag = (field: string, path: string): string =>
-  /^[\w.]+$/.test(path) ? `--field ${field}=${path}` : `--field '${field}=${excerpt(path, 80)}'`;
-
-/** The sentence that offers them on the command line. */
-export function fieldAdvice(suggestions: Suggestions): string {
-  const likely = (suggestions.response ?? []).filter((one) => !one.isReference).slice(0, 4);
-  if (likely.length === 0) return "If it holds rollouts, pass --field response=PATH.";
-  const lists = (path: string): string => path.slice(0, path.lastIndexOf("[]") + 1);
-  const fitsBeside = ({ path }: Suggestion): boolean =>
-    likely[0]!.path.startsWith(lists(path)) || likely[0]!.path.split("[]").length === path.split("[]").length;
-  const asked = (["question", "prompt"] as const).find((field) => suggestions[field]);
-  const more = [...(asked ? [asked] : []), "reward" as const].flatMap((field) => {
-    const best = suggestions[field]?.find(fitsBeside);
-    return best && best.path !== field ? [flag(field, best.path)] : [];
-  });
-  const choices = likely.map(({ path }) => flag("response", path)).join(" or ");
-  return `Pass ${choices}${more.length > 0 ? `, perhaps with ${more.join(" ")}` : ""}.`;
+/** Quoted for a shell. */
+export function fieldFlag(field: string, path: string): string {
+  const pair = `${field}=${path}`;
+  return `--field ${/^[\w.]+$/.test(path) ? pair : `'${pair.replaceAll("'", "'\\''")}'`}`;
 }

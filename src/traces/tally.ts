@@ -1,10 +1,10 @@
 import { UserError } from "../common/errors";
 import { counted } from "../common/text";
+import { adviceFor } from "./advice";
 import { FORMATS } from "./formats";
 import type { JsonObject } from "./json";
 import { MAX_OPENING_PROBLEMS } from "./limits";
 import { NEEDS_FIELDS } from "./recognise";
-import { fieldAdvice, suggestionsFor } from "./suggest";
 
 const MAX_LISTED_PROBLEMS = 20;
 export const RECORDS_TO_SUGGEST_FROM = 20;
@@ -18,7 +18,11 @@ export class Tally {
   private readonly listed: string[] = [];
   private readonly strangers: JsonObject[] = [];
 
-  constructor(private readonly path: string) {}
+  /** `isUnaided` is for a file that was given no format and no fields, so that our flags would stand alone. */
+  constructor(
+    private readonly path: string,
+    private readonly isUnaided: boolean,
+  ) {}
 
   /** `stranger` is a record in which no format found a response. */
   skip(place: string, problem: string, stranger?: JsonObject): void {
@@ -45,8 +49,9 @@ export class Tally {
       return new UserError(`${cause} Mend it, or for a file that is one response as it stands, pass --format text.`);
     }
     const formats = FORMATS.map(({ name }) => name).join(", ");
-    const advice = fieldAdvice(suggestionsFor(this.strangers));
-    return new UserError(`${cause} ${advice} These formats need no paths: ${formats}.`, NEEDS_FIELDS);
+    const { sentence, flags } = adviceFor(this.strangers);
+    const ending = flags ? `${this.isUnaided ? "" : " Use these flags in place of yours."}\nTry: ${flags}` : "";
+    return new UserError(`${cause} These formats need no paths: ${formats}. ${sentence}${ending}`, NEEDS_FIELDS);
   }
 
   /** Tells of what was skipped since the last time. */

@@ -43,6 +43,22 @@ export function promptFidelityOf(trace: Trace): PromptFidelity {
   return trace.messages ? "rebuilt" : "bare";
 }
 
+/** The file logged token ids and no text, which a model's tokenizer has yet to give. */
+export function hasOnlyIds({ response, response_ids: ids = [], tokens }: Trace): boolean {
+  return response === "" && ids.length > 0 && !tokens;
+}
+
+/** What transformers gives a chat template besides the messages. */
+export function templateInputsOf({ tools, documents, info, merci }: Trace): Record<string, unknown> {
+  const listIn = (value: unknown): unknown[] | null => (Array.isArray(value) && value.length > 0 ? value : null);
+  return {
+    // verifiers keeps them under `info`.
+    tools: listIn(tools) ?? listIn((info as { oai_tools?: unknown } | undefined)?.oai_tools),
+    documents: listIn(documents),
+    ...(merci?.opening && { enable_thinking: !merci.opening.includes("</think>") }),
+  };
+}
+
 export function groupKeyOf({ step, group }: Pick<Trace, "step" | "group">): string {
   return JSON.stringify([step ?? null, group]);
 }

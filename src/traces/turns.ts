@@ -1,5 +1,7 @@
 import { UserError } from "../common/errors";
+import { structureIn } from "./containers/cells";
 import { isList, isObject, type JsonObject } from "./json";
+import type { MerciInfo } from "./merci-info";
 
 const OPENING = "<think>";
 const CLOSING = "</think>";
@@ -32,37 +34,126 @@ export function contentText(content: unknown): string | undefined {
   return withReasoning(text, reasoning);
 }
 
+/** ShareGPT's names for the speakers. */
+const SPEAKERS = new Map<unknown, string>([
+  ["human", "user"],
+  ["gpt", "assistant"],
+  ["observation", "tool"],
+]);
+
+function speakerOf(name: string): string {
+  const plain = name.trim().toLowerCase();
+  return SPEAKERS.get(plain) ?? plain;
+}
+
+/** A turn of ShareGPT's, or an item of OpenAI's Responses API, as a message with a role. */
+function asMessage(turn: unknown): unknown {
+  if (!isObject(turn)) return turn;
+  if ("role" in turn) return typeof turn["role"] === "string" ? { ...turn, role: speakerOf(turn["role"]) } : turn;
+  const { from, value, type, name, output, content, summary } = turn;
+  if (from === "function_call") return { role: "assistant", content: "", tool_calls: [value] };
+  if (typeof from === "string" && "value" in turn) return { role: speakerOf(from), content: value };
+  if (type === "function_call")
+    return { role: "assistant", content: "", tool_calls: [{ name, arguments: turn["arguments"] }] };
+  if (type === "function_call_output") return { role: "tool", content: output };
+  if (type !== "reasoning") return turn;
+  return { role: "assistant", content: "", reasoning: contentText(content ?? null) || contentText(summary ?? null) };
+}
+
+/** Undefined unless the value is a list of turns. */
+export function messagesIn(value: unknown): JsonObject[] | undefined {
+  const isMessage = (turn: unknown): turn is JsonObject => isObject(turn) && "role" in turn;
+  if (!isList(value) || !isMessage(asMessage(value[0]))) return undefined;
+  const turns = value.map(asMessage);
+  return turns.every(isMessage) ? turns : undefined;
+}
+
+/** With the spaces that chat templates write. */
+function spacedJson(value: unknown): string {
+  return JSON.stringify(value ?? null, null, 1).replace(/(,?)\n */g, (_, comma: string) => comma && ", ");
+}
+
+/** As a model writes it: the name and the arguments, without the id and the quoting that an API adds. */
+function callText(logged: unknown): string {
+  const parsed = (value: unknown): unknown => (typeof value === "string" ? structureIn(value) : value);
+  const call = parsed(logged);
+  const inner = isObject(call) && isObject(call["function"]) ? call["function"] : call;
+  // Inspect has the name under `function`.
+  const name = isObject(inner) ? (inner["name"] ?? inner["function"]) : undefined;
+  const written =
+    isObject(inner) && name ? { name, arguments: parsed(inner["arguments"] ?? inner["args"] ?? {}) } : inner;
+  return `<tool_call>\n${typeof written === "string" ? written : spacedJson(written)}\n</tool_call>`;
+}
+
+type Role = NonNullable<MerciInfo["turns"]>[number]["role"];
+
+function roleOf({ role }: JsonObject): Role {
+  return role === "assistant" || role === "user" ? role : "tool";
+}
+
 function turnText(turn: JsonObject): string | undefined {
-  const content = contentText(turn["content"] ?? null);
+  const [role, given] = [roleOf(turn), turn["content"] ?? null];
+  // A tool may answer with any JSON.
+  const content = contentText(given) ?? (role === "tool" ? spacedJson(given) : undefined);
   if (content === undefined) return undefined;
-  if (turn["role"] !== "assistant") return `<tool_response>\n${content}\n</tool_response>`;
-  const calls = (isList(turn["tool_calls"]) ? turn["tool_calls"] : []).map((call) => {
-    const described = isObject(call) && isObject(call["function"]) ? call["function"] : call;
-    return `<tool_call>\n${JSON.stringify(described)}\n</tool_call>`;
-  });
+  if (role === "user") return `<user>\n${content}\n</user>`;
+  if (role === "tool") return `<tool_response>\n${content}\n</tool_response>`;
+  const calls = (isList(turn["tool_calls"]) ? turn["tool_calls"] : []).map(callText);
   const answer = [content, ...calls].filter(Boolean).join("\n");
   return withReasoning(answer, turn["reasoning_content"] ?? turn["reasoning"] ?? turn["thinking"]);
 }
 
 const isReply = (turn: unknown): turn is JsonObject => isObject(turn) && turn["role"] === "assistant";
 
-/** What the model wrote, from text, an assistant's turn, turns that start with one, or one choice of an API's reply. */
-export function responseText(value: unknown): string | undefined {
-  if (typeof value === "string") return value;
-  if (isReply(value)) return turnText(value);
-  if (isList(value) && isReply(value[0])) {
-    const texts = value.map((turn) => (isObject(turn) ? turnText(turn) : undefined));
-    return texts.includes(undefined) ? undefined : texts.join("\n");
-  }
-  if (!isObject(value)) return undefined;
-  if (isObject(value["message"])) return turnText({ role: "assistant", ...value["message"] });
-  return "finish_reason" in value && typeof value["text"] === "string" ? value["text"] : undefined;
+export interface Reply {
+  text: string;
+  /** Where someone besides the policy wrote a part. */
+  turns?: MerciInfo["turns"];
+  /** Of a whole episode: the turns before the policy's first. */
+  earlier?: JsonObject[] | undefined;
 }
 
-/** A transcript's last assistant turn, and the turns before it. Only tools may speak after it. */
-export function splitTranscript(turns: unknown): { earlier: unknown[] | undefined; reply: unknown } {
-  const last = isList(turns) ? turns.findLastIndex((turn) => !isObject(turn) || turn["role"] !== "tool") : -1;
-  // An earlier one, in a prompt that ends with its question, is a worked example.
-  if (!isList(turns) || !isReply(turns[last])) throw new UserError("its messages do not end with an assistant's turn");
-  return { earlier: last > 0 ? turns.slice(0, last) : undefined, reply: turns[last] };
+export function replyOfParts(parts: readonly { role: Role; text: string }[]): Reply {
+  const turns = parts.map(({ role, text }) => ({ role, length: text.length }));
+  const text = parts.map((part) => part.text).join("");
+  return turns.some(({ role, length }) => role !== "assistant" && length > 0) ? { text, turns } : { text };
+}
+
+function replyOfEpisode(messages: JsonObject[]): Reply | undefined {
+  const first = messages.findIndex(isReply);
+  const turns = messages.slice(first);
+  const texts = turns.map(turnText);
+  if (first < 0 || texts.includes(undefined)) return undefined;
+  // The line breaks between turns are ours, and so no part of what the policy wrote.
+  const parts = turns.map((turn, at) => {
+    const [role, next] = [roleOf(turn), turns[at + 1]];
+    const before = role !== "assistant" && isReply(turns[at - 1]) ? "\n" : "";
+    return { role, text: before + texts[at]! + (next && (role !== "assistant" || isReply(next)) ? "\n" : "") };
+  });
+  return { ...replyOfParts(parts), earlier: first > 0 ? messages.slice(0, first) : undefined };
+}
+
+/** From text, an assistant's turn, an episode from its first assistant's turn, or one choice of an API's reply. */
+export function replyOf(value: unknown): Reply | undefined {
+  if (typeof value === "string") return { text: value };
+  const messages = messagesIn(isList(value) ? value : [value]);
+  if (messages) return replyOfEpisode(messages);
+  if (!isObject(value)) return undefined;
+  if (isObject(value["message"])) return replyOfEpisode([{ role: "assistant", ...value["message"] }]);
+  return "finish_reason" in value && typeof value["text"] === "string" ? { text: value["text"] } : undefined;
+}
+
+export const responseText = (value: unknown): string | undefined => replyOf(value)?.text;
+
+/** The response is all that follows the last user turn, or in a whole episode all from the first assistant's turn. */
+export function splitTranscript(
+  value: unknown,
+  isEpisode: boolean,
+): { earlier: unknown[] | undefined; reply: unknown[] } {
+  const turns = messagesIn(value) ?? [];
+  // An assistant's turn before the last question is a worked example.
+  const asked = isEpisode ? -1 : turns.findLastIndex(({ role }) => role === "user");
+  const first = turns.findIndex((turn, at) => at > asked && isReply(turn));
+  if (first < 0) throw new UserError("its messages do not end with an assistant's turn");
+  return { earlier: first > 0 ? turns.slice(0, first) : undefined, reply: turns.slice(first) };
 }

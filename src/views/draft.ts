@@ -33,7 +33,13 @@ export function draftOf(text: string, original?: Trace): Trace {
   if (!original) return { group: "text", response: text };
   if (text === original.response) return original;
   const masked = maskedCharacters(original);
-  const edited = { ...original, response: text, response_ids: undefined, response_mask: undefined };
+  const edited = {
+    ...original,
+    response: text,
+    response_ids: undefined,
+    response_mask: undefined,
+    merci: { ...original.merci, turns: undefined },
+  };
   return masked ? { ...edited, ...carryMask(original, masked, text) } : edited;
 }
 

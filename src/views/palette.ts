@@ -1,4 +1,6 @@
+import { NOISE_WORDS } from "../inspect/noise-words";
 import type { Decision } from "../merci/filters";
+import { forEveryKind } from "../merci/noise/marks";
 
 export const TINT_LEVELS = 8;
 
@@ -9,9 +11,7 @@ export type Fill = `${"tint" | "cool"}${number}` | keyof typeof DECISION_COLOURS
 export const DECISION_COLOURS = {
   kept: "230, 159, 0",
   coherence: "86, 180, 233",
-  code: "0, 158, 115",
-  repetition: "204, 121, 167",
-  rare: "0, 114, 178",
+  ...forEveryKind((kind) => NOISE_WORDS[kind].colour),
 } satisfies Partial<Record<Decision, string>>;
 
 type Colours = { light: string; dark: string };

@@ -1,9 +1,8 @@
-import { compact, counted, excerpt } from "../common/text";
-import { describeRare } from "../inspect/regions";
-import type { TraceBonus } from "../merci/bonus";
+import { compact, excerpt } from "../common/text";
+import { NOISE_WORDS, wordsAt } from "../inspect/noise-words";
 import type { Decision } from "../merci/filters";
 import { pseudoCount } from "../merci/inverse-count";
-import { NOISE_KINDS, type NoiseKind, type NoiseMarks } from "../merci/noise/marks";
+import { forEveryKind, markRules, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
 import { tokenAdvantage, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
 import { perToken } from "./display";
@@ -12,9 +11,7 @@ const VERDICTS: Record<Decision, string> = {
   kept: "Kept",
   percentile: "Dropped by the percentile filter",
   coherence: "Dropped by the coherence filter",
-  code: "Dropped as code",
-  repetition: "Dropped as repetition",
-  rare: "Dropped as a rare character",
+  ...forEveryKind((kind) => NOISE_WORDS[kind].verdict),
   masked: "Masked",
 };
 
@@ -29,29 +26,16 @@ export interface TokenFacts {
   alsoMarked: string[];
 }
 
-function noiseReason(kind: NoiseKind, marks: NoiseMarks, token: number, settings: Settings): string {
-  if (kind === "code") {
-    const { tag, closed } = marks.code[token]!;
-    const block = tag ? `a fenced block tagged "${excerpt(tag, 60)}"` : "a fenced block with no tag";
-    return `it lies in ${block}${closed ? "" : ", which is never closed"}`;
-  }
-  if (kind === "repetition") {
-    const { firstStart, timesBefore } = marks.repetition[token]!;
-    return (
-      `it lies in a window of ${settings.repeatWindow} tokens that stood ${counted(timesBefore, "time")} before, ` +
-      `first at token ${firstStart + 1}`
-    );
-  }
-  return describeRare(marks.rare[token]!);
-}
-
-function reasonFor(scored: TraceBonus, token: number, settings: Settings): string {
+function reasonFor(trace: ScoredTrace, token: number, settings: Settings): string {
+  const { scored, measurement } = trace;
+  const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
   const decision = scored.decisions[token]!;
   const top = `the top ${compact(100 * settings.top)}% by u`;
   const run = scored.runLengths[token]!;
   switch (decision) {
     case "masked":
-      return "the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
+      if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
+      return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
     case "percentile":
       return `it ranks ${scored.ranks[token]! + 1}, and ${top} ends at rank ${scored.budget}`;
     case "coherence":
@@ -59,7 +43,7 @@ function reasonFor(scored: TraceBonus, token: number, settings: Settings): strin
     case "kept":
       return `it is in ${top} and in a run of ${run}, so it adds to the bonus`;
     default:
-      return noiseReason(decision, scored.noise, token, settings);
+      return wordsAt(decision, trace, token, settings.repeatWindow).reason;
   }
 }
 
@@ -67,7 +51,7 @@ function figuresFor(trace: ScoredTrace, group: GroupAnalysis, token: number): To
   const { scored, measurement } = trace;
   const { merci } = trace.trace;
   const u = measurement.inverseCounts[token];
-  if (u == null) return [];
+  if (u == null || scored.decisions[token] === "masked") return [];
   const visits = pseudoCount(u, merci?.head?.offset ?? 0);
   const rank = scored.ranks[token]!;
   // Rounded down, so that only the highest token is at 100.
@@ -93,9 +77,9 @@ export function tokenFacts(trace: ScoredTrace, group: GroupAnalysis, token: numb
     position: `Token ${token + 1} of ${measurement.tokens.length}`,
     figures: figuresFor(trace, group, token),
     verdict: VERDICTS[decision],
-    reason: reasonFor(scored, token, group.settings),
+    reason: reasonFor(trace, token, group.settings),
     alsoMarked: NOISE_KINDS.filter((kind) => kind !== decision && scored.noise[kind][token]).map(
-      (kind) => `Also marked as ${kind}: ${noiseReason(kind, scored.noise, token, group.settings)}`,
+      (kind) => `Also marked as ${kind}: ${wordsAt(kind, trace, token, group.settings.repeatWindow).reason}`,
     ),
   };
 }

@@ -1,5 +1,6 @@
 import { decisionAt } from "../inspect/funnel";
 import type { Decision } from "../merci/filters";
+import { forEveryKind } from "../merci/noise/marks";
 import type { ScoredTrace } from "../runs/analysis";
 import type { RunGroup } from "../runs/run";
 import { colouringOf, COLOURINGS, type Display } from "./display";
@@ -26,9 +27,7 @@ export const DECISION_STYLES: Record<Decision, Style> = {
   kept: { fill: "kept", mark: "kept-mark" },
   percentile: { fill: null, mark: null },
   coherence: { fill: "coherence", mark: "short-run" },
-  code: { fill: "code", mark: "noise" },
-  repetition: { fill: "repetition", mark: "noise" },
-  rare: { fill: "rare", mark: "noise" },
+  ...forEveryKind((kind): Style => ({ fill: kind, mark: "noise" })),
   masked: { fill: null, mark: "masked" },
 };
 

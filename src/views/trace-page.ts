@@ -1,12 +1,15 @@
 import { compact, decimal, excerpt } from "../common/text";
 import { decisionAt, STAGE_NAMES } from "../inspect/funnel";
+import { NOISE_WORDS } from "../inspect/noise-words";
 import { differingSettings } from "../inspect/what-if";
 import type { Decision } from "../merci/filters";
+import { NOISE_KINDS } from "../merci/noise/marks";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { groupTitle, notesOf } from "../runs/notes";
 import { describeProvenance, provenanceOf } from "../runs/provenance";
 import { NEVER_SCORED } from "../runs/run";
-import { promptTextOf } from "../traces/trace";
+import { hasOnlyIds, promptTextOf } from "../traces/trace";
+import { writeResponse, type PageTurn } from "./conversation";
 import { colouringOf, COLOURINGS, type Display } from "./display";
 import { PageWriter } from "./page-writer";
 import { TINT_LEVELS } from "./palette";
@@ -23,6 +26,8 @@ export interface TracePage {
   responseStart: number;
   legend: StyledSpan[];
   tokens: StyledSpan[];
+  /** Where the response is a conversation. */
+  turns?: PageTurn[];
 }
 
 /** A document that is made once and belongs to no run. */
@@ -61,10 +66,11 @@ function writeScale(page: PageWriter, subject: Subject, display: Display): Style
 
 function writeMarks(page: PageWriter, trace: ScoredTrace, top: number, display: Display): StyledSpan[] {
   const byDecision = colouringOf(trace, display) === "decision";
+  const kinds = NOISE_KINDS.filter((kind) => kind === "code" || trace.scored.decisions.includes(kind));
   const labels: Partial<Record<Decision, string>> = {
     kept: "kept",
     coherence: "run too short",
-    ...(byDecision ? { code: "code", repetition: "loop", rare: "rare" } : { code: "noise" }),
+    ...(byDecision ? Object.fromEntries(kinds.map((kind) => [kind, NOISE_WORDS[kind].label])) : { code: "noise" }),
     percentile: `below top ${compact(100 * top)}%`,
     ...(trace.scored.decisions.includes("masked") && { masked: "masked" }),
   };
@@ -83,16 +89,31 @@ function writeMarks(page: PageWriter, trace: ScoredTrace, top: number, display: 
   return samples;
 }
 
-function writeTokens(page: PageWriter, subject: Subject, display: Display): StyledSpan[] {
+function writeTokens(page: PageWriter, subject: Subject, display: Display): Pick<TracePage, "tokens" | "turns"> {
   const { trace } = subject;
-  if (!isScored(trace)) {
-    page.write(trace.trace.response);
-    return [];
-  }
-  return tokenStyles(trace, scaleGroupOf(subject), display).map(({ fill, mark }, index) => {
-    const { start, end } = page.token(trace.measurement.tokens[index]!);
-    return { start, end, fill, mark };
-  });
+  const { tokens, turns } = writeResponse(page, trace.trace, trace.measurement?.tokens);
+  const styles = isScored(trace) ? tokenStyles(trace, scaleGroupOf(subject), display) : [];
+  return { tokens: styles.map((style, index) => ({ ...tokens[index]!, ...style })), turns };
+}
+
+const MASK_SOURCES = {
+  trainer: "The trainer's mask says what the policy wrote. The rest is not counted or paid.",
+  roles: "What the policy did not write is masked, by the turns' roles.",
+  markers: "What the policy did not write is masked, by the markers in the text.",
+};
+
+function maskLine({ trace }: Subject): string[] {
+  if (!isScored(trace)) return [];
+  const source = trace.trace.merci?.mask;
+  if (source) return [MASK_SOURCES[source]];
+  const hasU = trace.scored.noise.tool.some((mark, token) => mark && trace.measurement.inverseCounts[token] !== null);
+  return hasU ? ["Its tool output was scored without a mask, so only the noise filter keeps it from being paid."] : [];
+}
+
+function responseTitle({ trace: { trace } }: Subject): string {
+  if (hasOnlyIds(trace)) return "Response (only token ids; score the run to read it)";
+  if (trace.response === "") return "Response (empty)";
+  return trace["finish_reason"] === "length" ? "Response (cut off at the token limit)" : "Response";
 }
 
 function whatIfLine({ lens, changes, trace }: Subject): string[] {
@@ -119,24 +140,26 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
   page.line(figuresOf(trace));
   if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
   const notes = notesOf(group, run).map(({ text }) => text);
-  const asides = [...besideLine(subject), describeProvenance(provenanceOf([trace])).join(" "), ...notes].map((text) =>
-    page.line(text),
-  );
+  const asides = [
+    ...besideLine(subject),
+    describeProvenance(provenanceOf([trace])).join(" "),
+    ...maskLine(subject),
+    ...notes,
+  ].map((text) => page.line(text));
   page.line();
 
   headings.push(page.line("Prompt"));
   const prompt = page.line(promptTextOf(trace.trace).replace(/\n$/, "") || "(none)");
   page.line();
 
-  const cutOff = trace.trace["finish_reason"] === "length" ? " (cut off at the token limit)" : "";
-  const responseHeading = page.line(`Response${trace.trace.response === "" ? " (empty)" : cutOff}`);
+  const responseHeading = page.line(responseTitle(subject));
   const legend = isScored(trace)
     ? [...writeScale(page, subject, display), ...writeMarks(page, trace, group.settings.top, display)]
     : [];
   page.line();
-  const tokens = writeTokens(page, subject, display);
+  const body = writeTokens(page, subject, display);
   const responseStart = responseHeading.start;
-  return { text: page.text, headings: [...headings, responseHeading], asides, prompt, responseStart, legend, tokens };
+  return { text: page.text, headings: [...headings, responseHeading], asides, prompt, responseStart, legend, ...body };
 }
 
 /** A text that is being edited, where it stands: no heading, no stand-ins. */

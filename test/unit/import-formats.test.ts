@@ -219,7 +219,7 @@ describe("a layout that is not known", () => {
 
   it("has its fields offered, with the reference last and marked", async () => {
     expect((await suggestFields(fileOf([row]))).response).toEqual([
-      { path: "tries[].text", preview: "Because." },
+      { path: "tries[].text", preview: "Because.", rank: 3, isProven: true },
       { path: "solution", preview: expect.stringContaining("Probably a reference"), isReference: true },
     ]);
   });

@@ -298,7 +298,7 @@ describe("findings", () => {
     ["unclosed-fence", high("```python\n", "1\n", "So", " \\boxed{1}"), high("```python\n", "cut", " off", " here")],
     ["sql-under-math", high("```sql\n", "SELECT", " 1\n", "```"), high("```py\n", "x", "\n", "```")],
     ["unfenced-code", high("def", " f", "(x):", "\n"), high("for", " all", " x in the set:", "\n")],
-    ["unfenced-code", high("<tool_response>", "4", "2", "</tool_response>"), high("a <", " b", " and c", " > d")],
+    ["unfenced-code", high("<<", "6*7", "=42", ">>"), high("a <", " b", " and c", " > d")],
     [
       "slipped-loop",
       high(...Array.from({ length: 40 }, (_, n) => [" Try", " n", ` ${n}`, "."]).flat()),

@@ -22,7 +22,14 @@ it("declares exactly the commands that the code registers", () => {
 });
 
 it("declares the code's settings, with the code's defaults", () => {
-  expect(defaultsOf("Method")).toEqual({ ...resolveSettings(), top: null, answerTags: null, estimator: "auto" });
+  const rules = { rules: undefined, rulesFile: "merci-rules.json" };
+  expect(defaultsOf("Method")).toEqual({
+    ...resolveSettings(),
+    ...rules,
+    top: null,
+    answerTags: null,
+    estimator: "auto",
+  });
   expect(defaultsOf("Sampling")).toEqual(SAMPLING_DEFAULTS);
 });
 

@@ -19,7 +19,7 @@ describe("code", () => {
     ["tildes", " ~~~sh\n```\n~~~\nb", ["~~~sh\n```\n~~~"]],
     ["tildes inside a line", "about ~~~\nx", []],
     ["prose that mentions a fence", "Use ``` to open a block\nor ``` fences.\nx", []],
-    ["inline code", "`x` and ```y = 1```\nmore", []],
+    ["fences on one line", "`x` and ```y = 1```\nmore", ["```y = 1```"]],
   ])("%s", (_, text, blocks) => {
     expect(findCodeBlocks(text).map(({ start, end }) => text.slice(start, end))).toEqual(blocks);
   });

@@ -18,6 +18,49 @@ async function scored(rows, request = {}, reporter = recorder()) {
   return { run: linesOf(out), warnings: reporter.warnings };
 }
 
+describe("episodes", () => {
+  const textWhere = ({ tokens, inverse_counts: counts }, isMasked) =>
+    tokens.filter((_, at) => (counts[at] === null) === isMasked).join("");
+  const casesIn = (name) => linesOf(fixture("cases", name));
+
+  it.each([
+    ["chat_tools.jsonl", "roles", "stdout: 42"],
+    ["nemo_rl/train_data_step3.jsonl", "roles", "Note 1"],
+    ["verl_tools/1.jsonl", "markers", "Traceback"],
+  ])("mask what the policy did not write in %s, by the %s", async (name, source, output) => {
+    const { run, warnings } = await scored(casesIn(name));
+    for (const [line] of [run, (await scored(run)).run]) {
+      expect(line.merci.mask).toBe(source);
+      expect(textWhere(line, true)).toContain(output);
+      expect(textWhere(line, false)).toContain("boxed");
+      expect(textWhere(line, false)).not.toMatch(/tool_response|information|assistant/);
+    }
+    expect(warnings.join()).toContain(source);
+  });
+
+  it("go by the trainer's mask before the markers", async () => {
+    const response = "a\n<information>b</information>";
+    const { ids } = await tokenizer.encodeResponse(response);
+    const { run } = await scored([
+      { prompt: "q", response, response_ids: ids, response_mask: ids.map((_, at) => Number(at > 0)) },
+    ]);
+    expect([run[0].merci.mask, textWhere(run[0], false)]).toEqual([
+      "trainer",
+      expect.stringContaining("<information>b"),
+    ]);
+  });
+
+  it("get their text from the model where only ids were logged", async () => {
+    const [prompt, response] = await Promise.all(["Why?", "It is so."].map((text) => tokenizer.encodeResponse(text)));
+    const { run } = await scored([{ prompt_tokens: prompt.ids, response_tokens: [...response.ids, STOP] }]);
+    expect(run[0]).toMatchObject({ prompt: "Why?", response: "It is so.", tokens: response.pieces });
+  });
+
+  it("keep the thinking that their prompt opened", async () => {
+    expect((await scored(casesIn("verl_think_prefix.jsonl"))).run[0].prompt).toMatch(/<\|turn\|>assistant\n<think>\n$/);
+  });
+});
+
 describe("heads from PyTorch", () => {
   it.each([
     ["linear", { head: LINEAR }],

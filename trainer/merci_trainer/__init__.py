@@ -2,8 +2,21 @@
 
 from .bonus import Bonus, trace_bonus
 from .pieces import token_texts
+from .rules import Rule, load_rules
 from .runs import RunWriter, Trace
 from .settings import Settings
 from .shaping import Shaped, gamma_at, shape_group
 
-__all__ = ["Bonus", "RunWriter", "Settings", "Shaped", "Trace", "gamma_at", "shape_group", "token_texts", "trace_bonus"]
+__all__ = [
+    "Bonus",
+    "Rule",
+    "RunWriter",
+    "Settings",
+    "Shaped",
+    "Trace",
+    "gamma_at",
+    "load_rules",
+    "shape_group",
+    "token_texts",
+    "trace_bonus",
+]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from .noise import Noise, noise_of
+from .noise import Noise, matched_by, noise_of
 from .settings import Settings
 
 Decision = Literal["kept", "percentile", "coherence", "masked"] | Noise
@@ -39,7 +39,8 @@ def trace_bonus(
 ) -> Bonus:
     """`tokens` are the response's texts, without the stop token. A masked token's inverse count is None."""
     check_counts(tokens, inverse_counts)
-    counts = {token: float(u) for token, u in enumerate(inverse_counts) if u is not None}
+    masked = matched_by("mask", tokens, settings)
+    counts = {token: float(u) for token, u in enumerate(inverse_counts) if u is not None and not masked[token]}
     top = _top_tokens(counts, settings.top_share)
     noise = noise_of(tokens, prompt, settings)
     decisions: list[Decision] = []

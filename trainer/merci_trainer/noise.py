@@ -1,4 +1,4 @@
-"""The third filter: which tokens are code, repetition or rare characters."""
+"""The third filter: which tokens are noise, by our rules or by the user's."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,8 +8,9 @@ from typing import Literal
 from .fences import code_blocks
 from .rare import rare_offsets
 from .settings import Settings
+from .tags import tool_output
 
-Noise = Literal["code", "repetition", "rare"]
+Noise = Literal["code", "tool", "repetition", "rare", "rule"]
 
 
 def _flags(size: int, spans: Iterable[tuple[int, int]]) -> bytearray:
@@ -36,6 +37,22 @@ def _repeated(tokens: Sequence[str], size: int, times_before: int) -> list[bool]
     return list(map(bool, _flags(len(tokens), spans)))
 
 
+def _shared(tokens: Sequence[str], marked: list[bool]) -> list[bool]:
+    """An empty token holds the first bytes of the next token's character."""
+    for index in reversed(range(len(tokens) - 1)):
+        if not tokens[index]:
+            marked[index] |= marked[index + 1]
+    return marked
+
+
+def matched_by(action: str, tokens: Sequence[str], settings: Settings) -> list[bool]:
+    """For each token, whether one of the user's rules with this action matches it."""
+    rules = [rule for rule in settings.rules if rule.action == action and not rule.off]
+    if not rules:
+        return [False] * len(tokens)
+    return _shared(tokens, _overlapping(tokens, (span for rule in rules for span in rule.spans_in("".join(tokens)))))
+
+
 def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noise | None]:
     """For each token, the first rule that is on and marks it."""
     if not settings.noise_filter:
@@ -46,16 +63,17 @@ def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noi
         spared = {tag.lower() for tag in settings.spared_tags if tag}
         blocks = (block for block in code_blocks(response) if block.tag.lower() not in spared)
         marks["code"] = _overlapping(tokens, ((block.start, block.end) for block in blocks))
+    if settings.tool_filter:
+        marks["tool"] = _overlapping(tokens, (block[:2] for block in tool_output(response)))
     if settings.repetition_filter:
         marks["repetition"] = _repeated(tokens, settings.repeat_window, settings.repeat_count)
     if settings.rare_filter:
         marks["rare"] = _overlapping(
             tokens, ((at, at + 1) for at in rare_offsets(response, prompt, settings.script_share))
         )
-
-    # An empty token holds the first bytes of the next token's character.
-    for index in reversed(range(len(tokens) - 1)):
-        if not tokens[index]:
-            for marked in marks.values():
-                marked[index] |= marked[index + 1]
-    return [next((kind for kind, marked in marks.items() if marked[index]), None) for index in range(len(tokens))]
+    marks["rule"] = matched_by("drop", tokens, settings)
+    marks = {kind: _shared(tokens, marked) for kind, marked in marks.items()}
+    return [
+        None if is_spared else next((kind for kind, marked in marks.items() if marked[index]), None)
+        for index, is_spared in enumerate(matched_by("spare", tokens, settings))
+    ]

@@ -35,5 +35,8 @@ def rare_offsets(response: str, prompt: str, script_share: float) -> list[int]:
     letters = len(LETTER.findall(response)) if scripts else 0
     familiar = {script for script, count in Counter(scripts.values()).items() if count / letters >= script_share}
     familiar.update(map(_script_of, FOREIGN_LETTER.findall(prompt)))
+    # Korean is written with some Han letters.
+    if "Hang" in familiar:
+        familiar.add("Hani")
     foreign = [offset for offset, script in scripts.items() if script not in familiar]
     return foreign + [found.start() for found in ALWAYS_RARE.finditer(response)]

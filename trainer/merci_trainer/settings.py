@@ -4,6 +4,8 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from .rules import Rule
+
 PRESET_TOP = {"math": 0.3, "sql": 0.2}
 PRESET_ANSWER_TAGS = {"math": (), "sql": ("sql", "sqlite")}
 
@@ -32,8 +34,10 @@ class Settings:
     min_run: int = 3
     noise_filter: bool = True
     code_filter: bool = True
+    tool_filter: bool = True
     repetition_filter: bool = True
     rare_filter: bool = True
+    rules: tuple[Rule, ...] = ()
     answer_tags: tuple[str, ...] | None = None
     repeat_window: int = 12
     repeat_count: int = 3
@@ -50,11 +54,22 @@ class Settings:
             require(name, getattr(self, name), getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
         for name in ("min_run", "repeat_window", "repeat_count"):
             require_count(name, getattr(self, name))
-        for name in ("noise_filter", "code_filter", "repetition_filter", "rare_filter", "gamma_schedule"):
+        for name in (
+            "noise_filter",
+            "code_filter",
+            "tool_filter",
+            "repetition_filter",
+            "rare_filter",
+            "gamma_schedule",
+        ):
             require(name, getattr(self, name), isinstance(getattr(self, name), bool), "True or False")
         for name, share in {"top": self.top_share, "script_share": self.script_share, "alpha": self.alpha}.items():
             require(name, share, is_number(share, 0, 1), "a fraction from 0 to 1")
         require("gamma", self.gamma, is_number(self.gamma, 0), "a number, 0 or more")
+        are_rules = isinstance(self.rules, tuple | list) and all(isinstance(rule, Rule) for rule in self.rules)
+        require("rules", self.rules, are_rules, "a tuple of rules, such as load_rules gives")
+        names = [rule.name for rule in self.rules]
+        require("The rules' names", names, len(set(names)) == len(names), "different")
         tags = self.spared_tags
         are_tags = isinstance(tags, tuple | list) and all(isinstance(tag, str) for tag in tags)
         require("answer_tags", tags, are_tags, "a tuple of tags")
@@ -70,6 +85,7 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         """Under the extension's names, with the preset's values filled in."""
         values = asdict(self) | {"top": self.top_share, "answer_tags": list(self.spared_tags)}
+        values["rules"] = [rule.to_json() for rule in self.rules]
         return {_camel_case(name): value for name, value in values.items()}
 
 

@@ -11,7 +11,7 @@ import re
 from dataclasses import asdict
 from pathlib import Path
 
-from merci_trainer import Settings, gamma_at, shape_group, trace_bonus
+from merci_trainer import Rule, Settings, gamma_at, shape_group, trace_bonus
 
 VECTORS = Path(__file__).resolve().parents[2] / "test" / "fixtures" / "method-vectors.jsonl"
 
@@ -36,6 +36,26 @@ FENCES = [
     "```a\x1cb\nx",
     "```\u2028py\rx\nb",
 ]
+TOOLS = [
+    "a\n<code>\nx\n</code>\n<interpreter>1</interpreter>\nb",
+    "<python>x</python>\n<result>1</result>\nb <result>2</result>",
+    "<tool_call>\n{}\n</tool_call>\nuser\n<tool_response>\n```\n</tool_response>\nassistant\nb",
+    "a<|im_end|>\n<|im_start|>user\nq<|im_end|>\n<|im_start|>assistant\nb\n<user>\nq\n</user>\nc",
+    "the table\nuser\nis b\nuser\n<tool_response>\ncut",
+    "Use <code> tags, or `<sql>`, between <information> and </information>.\n<code> is one.\nb",
+    "Try ```sql SELECT 1``` and ```x = 2```, not ```py and ``` or ``` to open and ``` to close.\nb",
+    "<code>```sql\nx\n```</code>\nb\n```\ny```</answer> c\n```\nz\n``` So d.\ne",
+    "```\nx\n<information>i</information>\nb\n<tool_call>\ncut",
+]
+RULES = [
+    {"name": "tries", "action": "drop", "pattern": r"(?m)^Try \d+.*"},
+    {"name": "search", "action": "mask", "tags": ["<q>", "</q>"]},
+    {"name": "plan", "action": "spare", "pattern": r"(?i)plan \S+"},
+    {"name": "unused", "action": "drop", "pattern": "b", "off": True},
+]
+RULED = ["🎉 Try 1\nTry 22: é\nb", "a <q> b <q>🎉</q> c <q> d", "```\nx\nPlan 𝔛y z\n```\nTry 3 plan b"]
+MARKS = ["<code>", "</code>", "<result>", "</result>", "<information>", "</information>", "\nuser\n", "\nassistant\n"]
+MARKS += ["<tool_response>", "```", "```", "\n", "\n", " ", "a ", "sql ", " and ", "x=1", "`", ".", "<q>", "</q>"]
 SQL = ["q\n```SQL\nSELECT 1\n```\nb", "```sqlite\nx\n```\n```\ny\n```\n```py\nz\n```"]
 ENGLISH = "a long enough English sentence "
 RARE = "\ufffd \ue000 \u0378 \a \x1f \ud83d ✅ 中 ж ש"
@@ -78,6 +98,18 @@ def written_cases():
     yield "the sql preset spares its answer", ALL | {"preset": "sql"}, None, [trace(text) for text in SQL]
     yield "the sql preset keeps a fifth", {"preset": "sql"}, None, [of_counts(*range(20))]
     yield "answer tags", ALL | {"answerTags": ["PY", ""]}, None, [trace(text) for text in SQL]
+    yield "tags and tools", ALL, None, [trace(text) for text in TOOLS]
+    yield "tags under the sql preset", ALL | {"preset": "sql", "toolFilter": False}, None, [trace(t) for t in TOOLS]
+    yield "the user's rules", {"top": 0.9, "minRun": 1, "rules": RULES}, None, [trace(text) for text in RULED]
+    yield "rules with no noise filter", ALL | {"rules": RULES, "noiseFilter": False}, None, [trace(t) for t in RULED]
+    chance = random.Random(1)
+    yield "random marks", ALL | {"rules": RULES}, None, [trace(chance.choices(MARKS, k=20)) for _ in range(60)]
+    yield (
+        "Hanja",
+        ALL,
+        None,
+        [trace("한국어로 쓴 글과 甲"), trace(ENGLISH + "甲", prompt="한"), trace(ENGLISH + "한甲")],
+    )
     yield "repetition", ALL, None, [trace(loop * 3), trace(loop * 4), trace(["a"] * 14), trace(["a"] * 15)]
     pairs = [trace(["a", "bc", "x", "ab", "c"]), trace(["a", "b", "c", "", "a", "b"])]
     yield "tokens repeat, not text", ALL | {"repeatWindow": 2, "repeatCount": 1}, None, pairs
@@ -126,7 +158,8 @@ def random_cases(count):
 def vector_of(name, overrides, step, traces):
     # The trainer follows the schedule unless told not to, and the extension only on request.
     overrides = {"gammaSchedule": False} | overrides
-    settings = Settings(**{re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in overrides.items()})
+    given = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in overrides.items()}
+    settings = Settings(**given | {"rules": tuple(Rule(**rule) for rule in given.get("rules", []))})
     bonuses = [
         None if t["tokens"] is None else trace_bonus(t["tokens"], t["inverse_counts"], t["prompt"], settings)
         for t in traces

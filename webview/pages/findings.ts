@@ -1,7 +1,9 @@
 import { decimal } from "../../src/common/text";
+import { withRule } from "../../src/inspect/rules-like";
 import { WHOLE_TABLE } from "../../src/inspect/table";
 import type { Pages } from "../../src/views/panel/protocol";
-import { actOn, section, table, type PageContext } from "../page";
+import { button } from "../controls";
+import { actOn, place, section, table, type PageContext } from "../page";
 
 type Case = Pages["findings"]["findings"][number]["cases"][number];
 
@@ -10,12 +12,20 @@ export function drawFindingsPage(context: PageContext, { basis, findings }: Page
   const opening =
     findings.length > 0 ? `For the whole run, by their total effect on ${basis}.` : "Nothing in this run stands out.";
   parent.append("p").attr("class", "lead").text(opening);
-  for (const { kind, title, detail, effect, cases, caseCount } of findings) {
+  for (const { kind, title, detail, effect, cases, caseCount, rule } of findings) {
     const box = section(context, kind, title, detail).classed("finding", true);
     box.select("header").append("strong").attr("class", "effect").text(decimal(effect));
     table(box, [], cases, (one) => [one.label, decimal(one.effect)]).call(actOn, ({ trace, range }: Case) =>
       send({ type: "openTrace", trace, range }),
     );
+    if (rule) {
+      const change = { rules: withRule(context.model.settings.rules, rule) };
+      const onClick = (): void => send({ type: "try", change });
+      place(
+        box,
+        button(`${kind}-rule`, "Try a rule that drops it", `A what-if with the pattern ${rule.pattern}`, onClick),
+      );
+    }
     if (caseCount <= cases.length) continue;
     box
       .append("button")

@@ -93,6 +93,11 @@ export class InspectorPanel implements vscode.Disposable {
     return this.view.query;
   }
 
+  showWhatIf(): void {
+    this.show();
+    this.post({ type: "showWhatIf" });
+  }
+
   show(page?: PageName): void {
     if (page) this.post({ type: "showPage", page: (this.wantedPage = page) });
     if (this.panel?.visible) return;

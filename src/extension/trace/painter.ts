@@ -13,9 +13,11 @@ const RULER_PIXELS = 800;
 const STALE_AFTER_MS = 250;
 
 function spansByStyle(page: TracePage, window: Span): Map<StyleName, Span[]> {
+  const { turns = [] } = page;
   const spans = new Map<StyleName, Span[]>([
-    ["heading", page.headings],
+    ["heading", [...page.headings, ...turns.map(({ heading }) => heading)]],
     ["aside", page.asides],
+    ["outside", turns.filter(({ isOutside }) => isOutside).map(({ body }) => body)],
     ["prompt", page.prompt ? [page.prompt] : []],
   ]);
   const add = (name: StyleName, { start, end }: Span, gap = 0): void => {

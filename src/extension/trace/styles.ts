@@ -11,7 +11,7 @@ const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   masked: { fontStyle: "italic", color: MUTED },
 };
 
-export type StyleName = "heading" | "aside" | "prompt" | "ruler" | "selection" | Mark | Fill;
+export type StyleName = "heading" | "aside" | "outside" | "prompt" | "ruler" | "selection" | Mark | Fill;
 
 /** A fixed, small set: the editor slows down with every type. */
 export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> {
@@ -21,6 +21,8 @@ export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> 
     // The tints lie over the editor's own selection colour, and would hide it.
     ["selection", { outline: "2px solid", outlineColor: new vscode.ThemeColor("focusBorder") }],
     ["aside", { color: MUTED }],
+    // Some light themes' muted colour is their ordinary one.
+    ["outside", { opacity: "0.65" }],
     [
       "prompt",
       {

@@ -1,4 +1,5 @@
 import type { TokenRange } from "../../merci/filters";
+import type { UserRule } from "../../merci/noise/user-rules";
 
 /** What effects are measured in: the shaped advantage, or B where the run has no groups with rewards. */
 export type Basis = "advantage" | "bonus";
@@ -18,6 +19,8 @@ export interface Finding {
   title: string;
   /** What it means, and what the effect measures. */
   detail: string;
+  /** A rule that would drop what the largest case shows. */
+  rule?: UserRule;
   /** Summed over the run. */
   effect: number;
   /** The largest effect first. */

@@ -1,5 +1,7 @@
+import { greatest } from "d3-array";
 import { counted } from "../../common/text";
 import { stretchesWhere, type TokenRange } from "../../merci/filters";
+import type { UserRule } from "../../merci/noise/user-rules";
 import type { Settings } from "../../merci/settings";
 import { sum } from "../../merci/statistics";
 import { advantageGain, analyseGroup, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
@@ -9,12 +11,13 @@ import { gapToTrainer } from "../../runs/trainer-record";
 import { isPaid } from "../changes";
 import { isLuckyWinner } from "../luck";
 import { keptIfSpared, noiseRegions, type NoiseRegion } from "../regions";
+import { ruleForLoop } from "../rules-like";
 import { outcomeKeeping, textOf } from "../spans";
 import type { Basis, Case, Finding } from "./finding";
-import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER } from "./suspects";
+import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER, UNFENCED_RULE } from "./suspects";
 
 /** The basis is the whole run's, which one group cannot know, so a case has an effect for each. */
-type Found = Pick<Case, "range"> & { effects: Record<Basis, number> };
+type Found = Pick<Case, "range"> & Pick<Finding, "rule"> & { effects: Record<Basis, number> };
 type Probe = (trace: ScoredTrace, group: GroupAnalysis) => Found | null;
 
 interface Detector extends Pick<Finding, "kind" | "title" | "detail"> {
@@ -52,12 +55,23 @@ function lastBlockWhere(test: (region: NoiseRegion, trace: ScoredTrace) => boole
 }
 
 /** Kept tokens that a looser test suspects. */
-function keptAlthough(suspects: (trace: ScoredTrace) => (token: number) => boolean): Probe {
+function keptAlthough(
+  suspects: (trace: ScoredTrace) => (token: number) => boolean,
+  ruleFor: (text: string) => UserRule | undefined,
+): Probe {
   return (trace, group) => {
     const { decisions } = trace.scored;
     const isSuspect = suspects(trace);
     const [first] = stretchesWhere(decisions.length, (token) => decisions[token] === "kept" && isSuspect(token));
-    return first ? caseOf(trace, group, first, (token) => decisions[token] === "kept" && !isSuspect(token)) : null;
+    if (!first) return null;
+    const rule = ruleFor(
+      textOf(
+        trace,
+        stretchesWhere(decisions.length, isSuspect).find(({ end }) => end > first.start)!,
+      ),
+    );
+    const found = caseOf(trace, group, first, (token) => decisions[token] === "kept" && !isSuspect(token));
+    return { ...found, ...(rule && { rule }) };
   };
 }
 
@@ -87,11 +101,14 @@ const DETECTORS: Detector[] = [
   inEachTrace(
     "unfenced-code",
     "What looks like unfenced code or tool output is kept",
-    "The code rule sees only fences, and these kept tokens look like code or a tool's output. The effect is the change if they were dropped.",
-    keptAlthough(({ measurement, scored }) => {
-      const marks = looksLikeCode(measurement.tokens);
-      return (token) => marks[token]! && !scored.noise.code[token];
-    }),
+    "The code rule sees only fences and tags, and these kept tokens look like code or a tool's output. The effect is the change if they were dropped.",
+    keptAlthough(
+      ({ measurement, scored }) => {
+        const marks = looksLikeCode(measurement.tokens);
+        return (token) => marks[token]! && !scored.noise.code[token] && !scored.noise.tool[token];
+      },
+      () => UNFENCED_RULE,
+    ),
   ),
   inEachTrace(
     "slipped-loop",
@@ -100,7 +117,7 @@ const DETECTORS: Detector[] = [
     keptAlthough(({ measurement }) => {
       const marks = looksLikeLoop(measurement.tokens);
       return (token) => marks[token]!;
-    }),
+    }, ruleForLoop),
   ),
   inEachTrace(
     "wrong-favoured",
@@ -147,8 +164,12 @@ export function findingsInTraces(run: Run, settings: Settings, basis: Basis): Fi
         ...(luck && { luck }),
       }));
     const effect = sum(cases.map((one) => one.effect));
+    const rule = greatest(
+      all.filter((one) => one.kind === kind && one.rule),
+      ({ effects }) => effects[basis],
+    )?.rule;
     return cases.length > 0
-      ? [{ kind, title: `${title} in ${counted(cases.length, "trace")}`, detail, effect, cases }]
+      ? [{ kind, title: `${title} in ${counted(cases.length, "trace")}`, detail, effect, cases, ...(rule && { rule }) }]
       : [];
   });
 }

@@ -1,6 +1,7 @@
 import { stretchesWhere } from "../../merci/filters";
 import { markOverlaps } from "../../merci/noise/marks";
 import { markRepetition } from "../../merci/noise/repetition";
+import type { UserRule } from "../../merci/noise/user-rules";
 import { rememberLast } from "../../merci/remember";
 
 // Looser cousins of the noise rules. They decide nothing: they only point at what those rules may have missed.
@@ -18,18 +19,13 @@ const CODE_LINES = [
   /Traceback \(most recent call last\):/,
   /[A-Z]\w*Error: .+/,
 ];
-const TOOL_OUTPUT = [
-  /<(?<tag>tool_response|tool_call|output|result|observation|interpreter|python)>[^]{0,4000}?<\/\k<tag>>/,
-  // GSM8K's calculator.
-  /<<[^<>\n=]{1,80}=[^<>\n]{1,40}>>/,
-];
-const UNFENCED = new RegExp(
-  [
-    `^[ \\t]{0,40}(?:${CODE_LINES.map(({ source }) => source).join("|")})[ \\t]*$`,
-    ...TOOL_OUTPUT.map(({ source }) => source),
-  ].join("|"),
-  "gm",
-);
+/** GSM8K's calculator. */
+const CALCULATOR = /<<[^<>\n=]{1,80}=[^<>\n]{1,40}>>/;
+const PATTERN = `^[ \\t]{0,40}(?:${CODE_LINES.map(({ source }) => source).join("|")})[ \\t]*$|${CALCULATOR.source}`;
+const UNFENCED = new RegExp(PATTERN, "gm");
+
+/** It drops what `looksLikeCode` finds. */
+export const UNFENCED_RULE: UserRule = { name: "unfenced code", action: "drop", pattern: `(?m)${PATTERN}` };
 
 /** For each token, whether it lies in what looks like a line of code or a tool's output. */
 export const looksLikeCode = rememberLast((tokens: readonly string[]): boolean[] => {

@@ -1,5 +1,5 @@
 import { earningsOf } from "../../merci/bonus";
-import { filterTokens, type Measurement } from "../../merci/filters";
+import { underRules, filterTokens, type Measurement } from "../../merci/filters";
 import { activeNoiseKinds } from "../../merci/noise/marks";
 import { rememberLast } from "../../merci/remember";
 import type { Settings } from "../../merci/settings";
@@ -55,12 +55,12 @@ export function sigmaOfBonus(
   coins: number,
   settings: Settings,
 ): number {
-  const { sample, flips } = reflip(measurement, coins);
+  const { sample, flips } = reflip(underRules(measurement, settings), coins);
   // Noise is taken from the whole trace: a sample would cut through its fences and loops.
   const kinds = activeNoiseKinds(settings);
   const isNoise = sample.map((token) => kinds.some((kind) => scored.noise[kind][token]));
   const earnings = flips.map((flipped) => {
-    const { decisions, length } = filterTokens(flipped, { ...settings, noiseFilter: false });
+    const { decisions, length } = filterTokens(flipped, { ...settings, noiseFilter: false, rules: [] });
     return earningsOf(flipped, length, (token) => decisions[token] === "kept" && !isNoise[token], settings);
   });
   return (

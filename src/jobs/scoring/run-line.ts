@@ -52,6 +52,7 @@ export function runLine({ trace, encoded, refusal }: Encoding, measured: Measure
     version: RUN_FORMAT_VERSION,
     origin,
     prompt: encoded?.fidelity ?? promptFidelityOf(trace),
+    ...(encoded?.mask && { mask: encoded.mask }),
     model: backbone.identity,
     tokenizer: backbone.tokenizer.fingerprint,
     head: {

@@ -1,18 +1,45 @@
 import { rememberLast } from "../remember";
 import type { Settings } from "../settings";
-import { findCodeBlocks, type CodeBlock } from "./code";
+import { findCodeBlocks } from "./code";
 import { findCandidates, rareAmong, type RareCharacter } from "./rare";
 import { markRepetition, type RepeatedWindow } from "./repetition";
+import type { Block } from "./tags";
+import { findToolOutput } from "./tool-output";
+import { findMatches, type Action, type RuleMatch, type UserRule } from "./user-rules";
 
-/** In the order that names a decision when several apply. */
-export const NOISE_KINDS = ["code", "repetition", "rare"] as const;
-export type NoiseKind = (typeof NOISE_KINDS)[number];
+/** What each kind of noise says of a token that it marks. */
+export interface MarkOf {
+  code: Block;
+  tool: Block;
+  repetition: RepeatedWindow;
+  rare: RareCharacter;
+  rule: RuleMatch;
+}
 
-/** For each kind of noise and each token, what marked it. */
-export interface NoiseMarks {
-  code: (CodeBlock | undefined)[];
-  repetition: (RepeatedWindow | undefined)[];
-  rare: (RareCharacter | undefined)[];
+export type NoiseKind = keyof MarkOf;
+export type NoiseMarks = { [Kind in NoiseKind]: (MarkOf[Kind] | undefined)[] };
+
+const marksOfTools = rememberLast((tokens: readonly string[]) =>
+  shareWithEmptyTokens(tokens, markOverlaps(tokens, findToolOutput(tokens.join("")))),
+);
+
+/** Keyed by their JSON, since equal rules reach a worker as new objects with every message. */
+const marksOfRules = rememberLast((tokens: readonly string[], json: string) => {
+  const marks: Partial<Record<Action, NoiseMarks["rule"]>> = {};
+  for (const rule of JSON.parse(json) as UserRule[]) {
+    if (rule.off) continue;
+    const own = shareWithEmptyTokens(tokens, markOverlaps(tokens, findMatches(tokens.join(""), rule)));
+    marks[rule.action] = marks[rule.action]?.map((mark, token) => mark ?? own[token]) ?? own;
+  }
+  return marks;
+});
+
+/** For each action that a rule has, the first such rule that matches each token. */
+export function markRules(
+  tokens: readonly string[],
+  rules: readonly UserRule[],
+): Partial<Record<Action, NoiseMarks["rule"]>> {
+  return marksOfRules(tokens, JSON.stringify(rules));
 }
 
 const marksOfCode = rememberLast((tokens: readonly string[], answerTags: string) => {
@@ -33,17 +60,41 @@ const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scr
   shareWithEmptyTokens(tokens, markOverlaps(tokens, rareAmong(rareCandidates(tokens, prompt), scriptShare))),
 );
 
-/** Every kind is marked, whether or not its rule is on. */
+interface NoiseRule<Kind extends NoiseKind> {
+  /** The setting that turns it on. The user's rules each have a switch of their own. */
+  setting?: Extract<keyof Settings, `${string}Filter`>;
+  mark(tokens: readonly string[], prompt: string, settings: Settings): NoiseMarks[Kind];
+}
+
+/** In the order that names a decision when several apply. inspect/noise-words.ts says how each is shown. */
+export const NOISE_RULES: { [Kind in NoiseKind]: NoiseRule<Kind> } = {
+  code: { setting: "codeFilter", mark: (tokens, _, { answerTags }) => marksOfCode(tokens, answerTags.join("\n")) },
+  tool: { setting: "toolFilter", mark: (tokens) => marksOfTools(tokens) },
+  repetition: {
+    setting: "repetitionFilter",
+    mark: (tokens, _, { repeatWindow, repeatCount }) => marksOfRepetition(tokens, repeatWindow, repeatCount),
+  },
+  rare: { setting: "rareFilter", mark: (tokens, prompt, { scriptShare }) => marksOfRare(tokens, prompt, scriptShare) },
+  rule: { mark: (tokens, _, { rules }) => markRules(tokens, rules).drop ?? [] },
+};
+
+export const NOISE_KINDS = Object.keys(NOISE_RULES) as NoiseKind[];
+
+export function forEveryKind<Value>(valueOf: (kind: NoiseKind) => Value): Record<NoiseKind, Value> {
+  return Object.fromEntries(NOISE_KINDS.map((kind) => [kind, valueOf(kind)])) as Record<NoiseKind, Value>;
+}
+
+/** Every kind is marked, whether or not its rule is on. What a rule of the user's spares has no mark. */
 export function markNoise(tokens: readonly string[], prompt: string, settings: Settings): NoiseMarks {
-  return {
-    code: marksOfCode(tokens, settings.answerTags.join("\n")),
-    repetition: marksOfRepetition(tokens, settings.repeatWindow, settings.repeatCount),
-    rare: marksOfRare(tokens, prompt, settings.scriptShare),
-  };
+  const { spare } = markRules(tokens, settings.rules);
+  return forEveryKind((kind) => {
+    const marks = NOISE_RULES[kind].mark(tokens, prompt, settings);
+    return spare ? marks.map((mark, token) => (spare[token] ? undefined : mark)) : marks;
+  }) as NoiseMarks;
 }
 
 export function activeNoiseKinds(settings: Settings): NoiseKind[] {
-  return NOISE_KINDS.filter((kind) => settings.noiseFilter && settings[`${kind}Filter`]);
+  return NOISE_KINDS.filter((kind) => settings.noiseFilter && settings[NOISE_RULES[kind].setting ?? "noiseFilter"]);
 }
 
 /** `spans` are sorted and do not overlap each other. */

@@ -40,8 +40,11 @@ function unpromptedScripts(response: string, prompt: string): Map<string, number
   if (counts.size === 0) return counts;
   const inPrompt = lettersByScript(prompt);
   const letters = response.match(LETTERS)?.length ?? 0;
+  const shareOf = (script: string): number => (inPrompt.has(script) ? 1 : (counts.get(script) ?? 0) / letters);
+  // Korean is written with some Han letters, so they are as much at home as Hangul is.
+  const withHangul = (script: string): number => Math.max(shareOf(script), script === "Hani" ? shareOf("Hang") : 0);
   return new Map(
-    [...counts].filter(([script]) => !inPrompt.has(script)).map(([script, count]) => [script, count / letters]),
+    [...counts.keys()].filter((script) => !inPrompt.has(script)).map((script) => [script, withHangul(script)]),
   );
 }
 

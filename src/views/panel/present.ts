@@ -1,11 +1,13 @@
-import { excerpt } from "../../common/text";
+import { counted, excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import { differingSettings } from "../../inspect/what-if";
 import { whySentences } from "../../inspect/why";
+import { findMatches, type UserRule } from "../../merci/noise/user-rules";
+import { rememberLast } from "../../merci/remember";
 import { isScored, type TraceAnalysis } from "../../runs/analysis";
 import { describeSettings, groupTitle, notesOf } from "../../runs/notes";
 import { describeInstruments, describeProvenance, provenanceOf } from "../../runs/provenance";
-import { NEVER_SCORED } from "../../runs/run";
+import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { questionOf } from "../../traces/trace";
 import { colouringOf, colouringsFor, type Display } from "../display";
@@ -67,6 +69,22 @@ function panelTraces(traces: readonly TraceAnalysis[], changes: Subject["changes
   });
 }
 
+const RULE_EXAMPLES = 3;
+
+const ruleMatchesIn = rememberLast(({ traces }: RunGroup, rules: string): PanelModel["ruleMatches"] =>
+  (JSON.parse(rules) as UserRule[]).map((rule) => {
+    if (rule.off) return { summary: "It is off.", examples: [] };
+    const texts = traces.map(({ trace: { response } }) =>
+      findMatches(response, rule).map(({ start, end }) => response.slice(start, Math.min(end, start + 200))),
+    );
+    const [all, matched] = [texts.flat(), texts.filter((found) => found.length > 0).length];
+    return {
+      summary: `It matches ${counted(all.length, "time")}, in ${matched} of this group's ${counted(traces.length, "trace")}.`,
+      examples: [...new Set(all)].slice(0, RULE_EXAMPLES).map((text) => excerpt(text, 60)),
+    };
+  }),
+);
+
 /** Everything that the panel draws, in the editor and in a report alike. */
 export function present(
   subject: Subject,
@@ -92,6 +110,7 @@ export function present(
     edit: edit ? `Your edit of trace ${edit.trace.number}: ${edit.lines[0]}.` : "",
     sentences: view.page === "group" || view.page === "why" ? whySentences(trace, group) : [],
     settings: lens.settings,
+    ruleMatches: ruleMatchesIn(subject.runGroup, JSON.stringify(lens.settings.rules)),
     tried: differingSettings(lens),
     display: { ...display, colourBy: colouringOf(trace, display) },
     colourings: colouringsFor(trace),

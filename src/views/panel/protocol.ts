@@ -103,6 +103,8 @@ export interface PanelModel {
   /** Why the open trace got its bonus. */
   sentences: string[];
   settings: Settings;
+  /** What each of the user's rules matches in this group. */
+  ruleMatches: { summary: string; examples: string[] }[];
   /** The settings that differ from the saved ones. */
   tried: (keyof Settings)[];
   display: Display;
@@ -157,7 +159,8 @@ export function isSameTrace(a: TraceAddress, b: TraceAddress | undefined): boole
 export type ToPanel =
   | { type: "model"; model: PanelModel | null }
   | { type: "live"; change: Partial<Live> }
-  | { type: "showPage"; page: PageName };
+  | { type: "showPage"; page: PageName }
+  | { type: "showWhatIf" };
 
 export interface ExportChart {
   type: "exportChart";

@@ -3,6 +3,7 @@ import { derivationOf } from "../../inspect/derivation";
 import { funnelOf } from "../../inspect/funnel";
 import { consequencesOf, noiseRegions, weighRegion } from "../../inspect/regions";
 import { keptRanges, rankedSpans, weighSpan } from "../../inspect/spans";
+import { NOISE_WORDS } from "../../inspect/noise-words";
 import { NOISE_KINDS } from "../../merci/noise/marks";
 import { meanOfKnown } from "../../merci/statistics";
 import { isScored, type ScoredTrace } from "../../runs/analysis";
@@ -61,7 +62,7 @@ export function describeBudget({ scored: { budget, runLengths, noise } }: Scored
   );
   const places = `the percentile filter's ${counted(budget, "place")}`;
   if (taken.length === 0) return `Noise took none of ${places}.`;
-  const shares = taken.map(([kind, count]) => `${kind === "rare" ? "rare text" : kind} took ${count}`).join(" and ");
+  const shares = taken.map(([kind, count]) => `${NOISE_WORDS[kind].noun} took ${count}`).join(" and ");
   return `Of ${places}, ${shares}. Noise is dropped last, so prose does not get them back.`;
 }
 

@@ -1,0 +1,96 @@
+import { excerpt } from "../common/text";
+import { findCodeBlocks } from "../merci/noise/code";
+import { outsideTurns } from "../runs/episode";
+import type { Trace } from "../traces/trace";
+import type { PageWriter } from "./page-writer";
+import type { Span } from "./token-styles";
+
+/** One turn as it stands on a page. */
+export interface PageTurn {
+  heading: Span;
+  body: Span;
+  /** The policy did not write it. */
+  isOutside: boolean;
+  isFolded: boolean;
+}
+
+interface Turn extends Span {
+  title: string;
+  isOutside: boolean;
+}
+
+const JSON_STRING = /"(?:[^"\\\n]|\\.)*"/g;
+const ESCAPES: Record<string, string> = { n: "\n", t: "\t", '"': '"', "\\": "\\" };
+/** A tool's output of more characters than this starts folded. */
+const FOLDED_FROM = 160;
+
+/** Empty for a response that is all one turn. */
+function turnsOf(trace: Trace): Turn[] {
+  const { response } = trace;
+  const outside = outsideTurns(trace).turns.map(({ start, end, role }) => {
+    return { start, end, isOutside: true, title: role === "tool" ? "Tool output" : "User" };
+  });
+  const calls = findCodeBlocks(response)
+    .filter(
+      ({ tag, start, end }) => tag === "tool_call" && !outside.some((turn) => turn.start < end && start < turn.end),
+    )
+    .map(({ start, end }) => {
+      const name = /"name":\s*"([^"]+)"/.exec(response.slice(start, end))?.[1];
+      return { start, end, isOutside: false, title: `Tool call${name ? `: ${excerpt(name, 40)}` : ""}` };
+    });
+  const special = [...outside, ...calls].sort((a, b) => a.start - b.start);
+  const between = (start: number, end: number): Turn[] =>
+    response.slice(start, end).trim() ? [{ start, end, isOutside: false, title: "Assistant" }] : [];
+  return special.flatMap((turn, at) => [
+    ...(at === 0 ? between(0, turn.start) : []),
+    turn,
+    ...between(turn.end, special[at + 1]?.start ?? response.length),
+  ]);
+}
+
+/** What stands for each UTF-16 unit of the response, so that the code in a call has its own lines and quotes. */
+function unescaped(response: string, turns: readonly Turn[]): string[] {
+  const units = response.split("");
+  for (const { start, end } of turns.filter(({ title }) => title.startsWith("Tool call"))) {
+    for (const { 0: text, index } of response.slice(start, end).matchAll(JSON_STRING)) {
+      for (const { 1: letter, index: at } of text.matchAll(/\\(.)/g)) {
+        if (letter! in ESCAPES) [units[start + index + at], units[start + index + at + 1]] = ["", ESCAPES[letter!]!];
+        if (letter === "n" && !text.startsWith('"\\n')) units[start + index] = '"\n';
+      }
+    }
+  }
+  return units;
+}
+
+/** Writes a response, with a heading for each turn where it has several. Without `tokens` it is plain text. */
+export function writeResponse(
+  page: PageWriter,
+  trace: Trace,
+  tokens: readonly string[] | undefined,
+): { tokens: Span[]; turns: PageTurn[] } {
+  const { response } = trace;
+  const waiting = turnsOf(trace);
+  const units = waiting.length > 0 ? unescaped(response, waiting) : null;
+  const edges = [0, ...waiting.map(({ start }) => start)];
+  const pieces = tokens ?? edges.map((start, at) => response.slice(start, edges[at + 1]));
+  const turns: PageTurn[] = [];
+  let end = 0;
+  const spans = pieces.map((piece) => {
+    const start = end;
+    end += piece.length;
+    // A turn that the roles mark starts with the line break before it, which belongs above its heading.
+    while (waiting[0] && waiting[0].start < end && piece.trim() !== "") {
+      const { title, isOutside, ...turn } = waiting.shift()!;
+      if (!page.text.endsWith("\n")) page.line();
+      const isFolded = title === "Tool output" && turn.end - turn.start > FOLDED_FROM;
+      const preview = excerpt(response.slice(turn.start, turn.start + 400).replace(/^\s*(?:user\n)?<\w+>/, ""), 32);
+      const heading = page.line(isFolded ? `${title}: ${preview}` : title);
+      turns.push({ heading, body: { start: page.text.length, end: page.text.length }, isOutside, isFolded });
+    }
+    const shown = units ? units.slice(start, end).join("") : piece;
+    const span = tokens ? page.token(shown) : page.write(shown);
+    if (turns.length > 0) turns.at(-1)!.body.end = span.end;
+    return span;
+  });
+  return { tokens: tokens ? spans : [], turns };
+}
