@@ -7,7 +7,8 @@ import { openSettings, SECTION } from "./settings";
 const [SHOW_LOG, OPEN_SETTINGS, CHANGE_READING] = ["Show Log", "Open Settings", "Change How It Is Read…"];
 
 /** Imports name the command line's flags as their remedies. */
-const isAboutReading = (message: string): boolean => /--(?:field|format|reward-weights|eval-filter)\b/.test(message);
+const isAboutReading = (message: string): boolean =>
+  /--(?:field|format|reward-weights|eval-filter|whole-episode)\b/.test(message);
 
 /** Notifications, and the log that holds them in full. */
 export class Messages implements vscode.Disposable {

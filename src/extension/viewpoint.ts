@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { unwatchFile, watchFile, type Stats } from "node:fs";
 import * as vscode from "vscode";
 import type { Lens } from "../inspect/changes";
 import { lensOf, overridesIn, tryAlso } from "../inspect/what-if";
@@ -7,6 +7,7 @@ import { DEFAULT_DISPLAY, type Display } from "../views/display";
 import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
 
 const TRIAL_KEY = "whatIf";
+const RULES_POLL_MS = 1000;
 
 /** How runs are being looked at: the saved settings, the what-if on top of them, and how tokens are drawn. */
 export class Viewpoint implements vscode.Disposable {
@@ -23,7 +24,7 @@ export class Viewpoint implements vscode.Disposable {
     this.watchRules();
     this.reread();
   });
-  private rulesWatcher: vscode.FileSystemWatcher | undefined;
+  private rulesWatcher: vscode.Disposable | undefined;
 
   constructor(private readonly state: vscode.Memento) {
     this.trial = state.get(TRIAL_KEY, {});
@@ -40,9 +41,10 @@ export class Viewpoint implements vscode.Disposable {
     this.rulesWatcher?.dispose();
     const path = rulesPath();
     if (!path) return;
-    const pattern = new vscode.RelativePattern(vscode.Uri.file(dirname(path)), basename(path));
-    const watcher = (this.rulesWatcher = vscode.workspace.createFileSystemWatcher(pattern));
-    for (const event of [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete]) event(() => this.reread());
+    // The editor's own watcher misses changes just after a reload, and on network disks.
+    const onChange = (now: Stats, before: Stats): void => void (now.mtimeMs !== before.mtimeMs && this.reread());
+    watchFile(path, { interval: RULES_POLL_MS, persistent: false }, onChange);
+    this.rulesWatcher = new vscode.Disposable(() => unwatchFile(path, onChange));
   }
 
   /** The same object until something changes, which is what analyses are remembered by. */

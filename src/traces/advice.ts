@@ -41,10 +41,17 @@ function areQuestions(traces: readonly Trace[]): boolean {
   return traces.every((trace) => promptTextOf(trace) !== "" && promptTextOf(trace) !== trace.response);
 }
 
+/** Without the later turns of others: prompts with the same worked example differ only in those. */
+function ownText({ response, merci }: Trace): string {
+  let end = 0;
+  const parts = merci?.turns?.map(({ role, length }) => [role, response.slice(end, (end += length))] as const);
+  return parts?.map(([role, text]) => (role === "assistant" ? text : "")).join("") ?? response;
+}
+
 /** A reference or an instruction is the same in every row of a prompt. A model's answers are not. */
 function areRollouts(traces: readonly Trace[]): boolean {
   const repeated = groups(traces, promptTextOf).filter(([, same]) => same.length > 1);
-  return repeated.length === 0 || repeated.some(([, same]) => distinct(same.map(({ response }) => response)) > 1);
+  return repeated.length === 0 || repeated.some(([, same]) => distinct(same.map(ownText)) > 1);
 }
 
 /** What varies between the rows, and then what is longer: a question rather than a fixed instruction, an id or a title. */

@@ -3,12 +3,14 @@
 const READING = "“Change How It Is Read”";
 
 const ADVICE: [flags: RegExp, inEditor: string][] = [
+  [/(?: Use these flags in place of yours\.)?\nTry: /g, " Pass "],
   [/pass --format text/g, `name the format text in ${READING}`],
   [/Pass --format (\S+) for the first, /g, `In ${READING}, name the format $1 for the first, `],
   [/([Pp])ass (?=--field)/g, `$1ick in ${READING} `],
   [/--field '?(\w+)=PATH'?/g, "the field for the $1"],
   [/--field (?:'(\S+?)=([^']*)'|(\S+?)=(\S*[^\s.,]))/g, "$2$4 as the $1$3"],
   [/Mend --(reward-weights|eval-filter)/g, `Mend that in ${READING}`],
+  [/pass --whole-episode/g, `choose that in ${READING}`],
   [/pass --eval-filter/g, `use ${READING} to take the filter`],
   [/pass --reward-weights NAME=1/g, `weigh it in ${READING}, like NAME=1`],
   [/Pass the trainer's weights, like --reward-weights/g, `Give the trainer's weights in ${READING}, like`],

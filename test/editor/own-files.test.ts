@@ -238,8 +238,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);
       await editor.screenshot("audit");
       await editor.reload();
-      await soon(() => editor.text()).toContain("in group g45");
-      await editor.page.getByRole("tab", { name: /^Audit/ }).click();
+      await soon(() => editor.page.locator("iframe.webview.ready").count()).toBe(2);
       const restored = await editor.board();
       await soon(() => restored.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
     });

@@ -19,7 +19,7 @@ it("has the editor's own words for every flag that a job or an import names", ()
     .flatMap((path) => readFileSync(join(ROOT, "src", path), "utf8").split("\n"))
     .filter(
       (line) =>
-        !/^\s*(?:\/\/|\/?\*)|test\(message\)|--depth/.test(line) &&
+        !/^\s*(?:\/\/|\/?\*)|test\(message\)|--depth|return `--field \$/.test(line) &&
         !NEVER_IN_THE_EDITOR.some((exempt) => exempt.test(line)),
     );
   expect(
@@ -29,6 +29,7 @@ it("has the editor's own words for every flag that a job or an import names", ()
 
 it.each([
   ["For that, pass --field response=text", "For that, pick in “Change How It Is Read” text as the response"],
+  ["It fits.\nTry: --field response=a", "It fits. Pick in “Change How It Is Read” a as the response"],
   ["Pass --field step=PATH.", "Pick in “Change How It Is Read” the field for the step."],
   ["x exists already. Choose another name, or pass --force to replace it.", "x exists already. Choose another name."],
 ])("says %s in its own terms", (message, expected) => expect(inEditorTerms(message)).toBe(expected));

@@ -38,7 +38,7 @@ it("keeps the logged reward beside the new one, and traces with no expected answ
     },
     rows[1],
   ]);
-  expect(stderr).toContain("no expected answer for 1 trace");
+  expect(stderr).toContain("no expected answer or no text for 1 trace");
   expect(merciLens("grade", fileOf([rows[1]]))).toMatchObject({
     status: 1,
     stderr: expect.stringContaining("--field answer=PATH"),

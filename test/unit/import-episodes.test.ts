@@ -129,6 +129,7 @@ describe("a layout that we do not know", () => {
     for (const make of [
       (q, a) => ({ query: q, left: `${a} Left.`, right: a }),
       (q) => ({ query: q, notes: `All about ${q}` }),
+      (q) => ({ messages: [turn("user", "Is 1 odd?"), turn("assistant", "It is."), turn("user", q)] }),
     ]) {
       const { message } = await read(jsonLines(rows(make))).catch((error) => error);
       expect(message).toMatch(/We cannot tell which field holds the responses\.[^\n]*$/);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { findingsOf } from "../../src/inspect/findings";
 import { noiseRegions, weighRegion } from "../../src/inspect/regions";
 import { analyseGroup } from "../../src/runs/analysis";
@@ -109,6 +109,12 @@ describe("the user's rules", () => {
 
   it("finish with a pattern that would backtrack for ever", () => {
     expect(findMatches(`${"a".repeat(5000)}!`, { name: "r", action: "drop", pattern: "(a+)+$" })).toEqual([]);
+  });
+
+  it("are stopped, by name, when a search goes on too long", () => {
+    const clock = vi.spyOn(performance, "now").mockReturnValueOnce(0).mockReturnValue(5000);
+    expect(() => findMatches("aa", { name: "r", action: "drop", pattern: "a" })).toThrow(/rule "r" is too slow/);
+    clock.mockRestore();
   });
 
   it("are never deleted by saving others", async () => {

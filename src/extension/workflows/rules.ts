@@ -60,5 +60,7 @@ export async function filterLikeThis(pages: PageSource, viewpoint: Viewpoint): P
     ACTIONS.map((one) => ({ label: ACTION_WORDS[one][0], detail: ACTION_WORDS[one][1], choose: () => one })),
   );
   const rule = { name, action, ...(tags ? { tags } : { pattern: pattern! }) };
+  // One that is too slow fails here, once, and not in every view.
+  for (const text of responses) findMatches(text, rule);
   viewpoint.attempt({ rules: withRule(viewpoint.lens.settings.rules, rule) });
 }
