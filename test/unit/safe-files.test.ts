@@ -63,7 +63,7 @@ describe("no output or side file is ever something that the job reads", () => {
     [".visits", fit],
   ])("as an input named OUT%s", async (ending, job) => {
     const request = named(ending);
-    await expect(job(request, recorder())).rejects.toThrow();
+    await expect(job(request, recorder())).rejects.toThrow(/is also an input/);
     expect(readFileSync(request.inputs[0]).equals(readFileSync(input))).toBe(true);
   });
 
