@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
@@ -30,6 +30,11 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await editor.page.keyboard.press("Control+End");
     await editor.page.keyboard.insertText(text);
   }
+  const profile = freshProfile();
+  function savedDraft() {
+    const name = readdirSync(profile, { recursive: true }).find((one) => one.endsWith("trace 1.merci-draft"));
+    return readFileSync(join(profile, name), "utf8");
+  }
   let editor;
 
   beforeAll(async () => {
@@ -42,7 +47,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
         measured(tokens, { group: `g${at >> 2}`, reward: at % 2, answer: `n${at}x` }),
       ),
     );
-    editor = await launchEditor(freshProfile(), workspace);
+    editor = await launchEditor(profile, workspace);
     await editor.page.setViewportSize({ width: 1280, height: 720 });
   });
   afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
@@ -77,11 +82,10 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
       () => {},
       () => editor.page.keyboard.press("Control+s"),
       // The editor saves by itself, a moment after the typing.
-      () =>
-        editor.page
-          .locator(".tab.dirty")
-          .waitFor({ state: "detached" })
-          .then(() => editor.reload()),
+      async () => {
+        await soon(savedDraft).toContain(gibberish(30, "edit", 1).toUpperCase().trim());
+        await editor.reload();
+      },
     ].entries()) {
       await between();
       await expect.poll(editedBonus, JOB).toBe(last);

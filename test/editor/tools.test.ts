@@ -57,11 +57,9 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
 
   it("gets a rule from a selection, which moves the bonuses and lasts once it is saved", async () => {
     const before = await drawn();
-    const [from, , , , , , , to] = await editor.find("The pens");
-    await editor.page.mouse.click(from.x - 3, from.y);
-    await editor.page.keyboard.down("Shift");
-    await editor.page.mouse.click(to.x + 3, to.y);
-    await editor.page.keyboard.up("Shift");
+    await editor.command("View: Focus First Editor Group");
+    await editor.page.keyboard.press("Control+End");
+    await editor.page.keyboard.press("Shift+Home");
     await editor.command("Merci Lens: Filter Text Like This");
     await editor.pick("A regular expression");
     await editor.page.locator(".quick-input-box input").fill("(a");
