@@ -61,8 +61,13 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
   });
 
   it("scores one step's file with one question, and the folder goes on showing every step", async () => {
-    await editor.showView("Explorer");
-    await editor.page.getByRole("treeitem", { name: "training", exact: true }).click();
+    // The trace that has just opened may bring our side bar back.
+    await soon(async () => {
+      await editor.showView("Explorer");
+      const folder = editor.page.getByRole("treeitem", { name: "training", exact: true });
+      if ((await folder.getAttribute("aria-expanded", { timeout: 2000 })) === "true") return true;
+      await folder.click({ timeout: 2000 });
+    }).toBe(true);
     await editor.rightClick("2.jsonl", "Score Rollouts");
     await editor.pick("qwen2");
     await editor.notification("Scored 4 traces").waitFor(JOB);
