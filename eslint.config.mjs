@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "compare", "views"];
+const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "overview", "compare", "views"];
 const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
@@ -19,8 +19,9 @@ const LAYERS = {
   counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],
   inspect: ["common", "merci", "traces", "graders", "runs"],
-  compare: ["common", "merci", "traces", "graders", "runs"],
-  views: ["common", "merci", "traces", "runs", "inspect", "compare"],
+  overview: ["common", "merci", "traces", "graders", "runs"],
+  compare: ["common", "merci", "traces", "graders", "runs", "overview"],
+  views: ["common", "merci", "traces", "runs", "inspect", "overview", "compare"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
   reader: [...RUN_SIDE, "jobs"],
   cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
@@ -47,7 +48,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "compare", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "overview", "compare", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

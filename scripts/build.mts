@@ -1,8 +1,16 @@
 import { build, type BuildOptions } from "esbuild";
-import { chmodSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { fingerprint } from "../src/common/digest";
 import { NOTICES, noticesOf, packageHolding } from "./notices.mts";
 import { NATIVE_PACKAGES, placeNatives } from "./natives.mts";
+
+function buildId(): string {
+  const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((path) => path.endsWith(".ts"));
+  return fingerprint(
+    ...["package-lock.json", ...sources.sort().map((path) => join("src", path))].map((path) => readFileSync(path)),
+  );
+}
 
 const common: BuildOptions = { bundle: true, outdir: "dist", sourcemap: true, metafile: true, logLevel: "warning" };
 const node: BuildOptions = {
@@ -10,6 +18,8 @@ const node: BuildOptions = {
   platform: "node",
   target: "node20",
   external: ["vscode", ...Object.keys(NATIVE_PACKAGES)],
+  // What is cached of a run is trusted only by the code that made it.
+  define: { "process.env.MERCI_LENS_BUILD": JSON.stringify(buildId()) },
   // The runtime is imported late, and must still be found the way require finds it.
   supported: { "dynamic-import": false },
 };

@@ -71,6 +71,21 @@ export function checkbox(
   return element;
 }
 
+/** A field that speaks only when the user presses Enter or leaves it. */
+export function entryField(id: string, label: string, value: string, onEnter: (value: string) => void): HTMLElement {
+  const element = textField(id, label, value, () => element.toggleAttribute("data-typing", true)) as TextField;
+  element.addEventListener("change", () => {
+    element.toggleAttribute("data-typing", false);
+    onEnter(element.value);
+  });
+  return element;
+}
+
+/** Whether a redraw would throw away what is being typed, or close an open list. */
+export function isInUse(root: HTMLElement): boolean {
+  return root.querySelector("[data-typing]:focus-within, vscode-dropdown[open]") !== null;
+}
+
 export function textField(id: string, label: string, value: string, onInput: (value: string) => void): HTMLElement {
   const element = create<TextField>("vscode-text-field", id, label);
   element.placeholder = label;

@@ -3,7 +3,10 @@ import type { Comparison, ListedPair } from "../compare/comparison";
 import { passKey } from "../compare/figures";
 import { both } from "../compare/pairing";
 import * as wording from "../compare/wording";
-import { aligned } from "./columns";
+import type { PhraseChanges } from "../overview/phrases";
+import { aligned, indented, paragraphs } from "./columns";
+import { answersAsJson, changesAsJson, collapseAsJson } from "./overview-json";
+import { changesAsText } from "./overview-text";
 
 const LISTED = 10;
 
@@ -20,7 +23,7 @@ function pairAsJson({ question, groups, solved, bonus, traces }: ListedPair): ob
 }
 
 /** Every name in this output is part of the public contract. */
-export function comparisonAsJson(comparison: Comparison): object {
+export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges): object {
   const { figures, ks, curves } = comparison;
   const byKey = (value: (figure: (typeof figures)[number]) => unknown): object => ({
     ...Object.fromEntries(figures.filter(({ key }) => !key.startsWith("pass@")).map((one) => [one.key, value(one)])),
@@ -43,15 +46,26 @@ export function comparisonAsJson(comparison: Comparison): object {
     })),
     differences: byKey(({ difference }) => difference),
     novelty_moved: comparison.noveltyMoved.map(pairAsJson),
+    prompts: comparison.byPrompt.map(({ question, answers, distinct, solved, collapses }) => ({
+      question,
+      runs: both((side) => ({
+        right: solved[side][0],
+        labelled: solved[side][1],
+        distinct_answers: distinct[side],
+        answers: answersAsJson(answers[side]),
+        collapsed_at: collapses[side]?.step ?? null,
+        collapse: collapseAsJson(collapses[side]),
+      })),
+    })),
+    changed_phrases: changesAsJson(changes),
     warnings: comparison.cautions.map(({ text }) => text),
   };
 }
 
-export function comparisonAsText(comparison: Comparison): string {
+export function comparisonAsText(comparison: Comparison, changes: PhraseChanges): string {
   const { names, labels: sides, sizes, leftOver } = comparison;
   const more = ({ length }: readonly unknown[]): string[] =>
     length > LISTED ? [`and ${length - LISTED} more, which --json lists`] : [];
-  const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
   const parts = [
     [
       ...both(
@@ -68,13 +82,24 @@ export function comparisonAsText(comparison: Comparison): string {
         title,
         ...indented([...aligned([headings, ...pairs.slice(0, LISTED).map(cells)]), ...more(pairs)]),
       ]),
+    changesAsText(changes, sides),
+    [
+      "Answers to each prompt",
+      ...indented([
+        ...comparison.byPrompt
+          .slice(0, LISTED)
+          .map(wording.promptCells)
+          .flatMap(([prompt, ...answers]) => [
+            prompt!,
+            ...indented(answers.map((text, side) => `${sides[side]}: ${text}`)),
+          ]),
+        ...more(comparison.byPrompt),
+      ]),
+    ],
     ...leftOver.map((groups, side) => {
-      const labels = groups.slice(0, LISTED).map((one) => wording.promptLabel(one, one.question));
+      const labels = groups.slice(0, LISTED).map((one) => wording.promptLabel(one, one.label));
       return groups.length > 0 ? [`Left over in ${sides[side]}`, ...indented([...labels, ...more(groups)])] : [];
     }),
   ];
-  return parts
-    .filter(({ length }) => length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n");
+  return paragraphs(parts);
 }

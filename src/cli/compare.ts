@@ -1,17 +1,20 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { WHOLE_NUMBER } from "../common/limits";
-import { compareRuns } from "../compare/comparison";
-import { digestRun, type RunDigest } from "../compare/digest";
+import { compareRuns, type CompareOptions, type Comparison } from "../compare/comparison";
+import { digestRun, digests } from "../compare/digest";
 import { both, type Both } from "../compare/pairing";
 import { NO_PAIRS } from "../compare/wording";
 import { FIT_ON, type MatchRequest } from "../jobs/protocol";
 import type { SAMPLING_DEFAULTS } from "../jobs/sample-request";
-import type { SettingOverrides } from "../merci/settings";
-import { withRun } from "../runs/stored-run";
+import type { SettingOverrides, Settings } from "../merci/settings";
+import { changesIn } from "../overview/phrase-sample";
+import type { PhraseChanges } from "../overview/phrases";
+import type { StoredRun } from "../runs/stored-run";
 import { layoutOf, numberWhere, withLayout, type LayoutFlags } from "./arguments";
 import { comparisonAsJson, comparisonAsText } from "./compare-output";
 import { onDevice } from "./devices";
+import { showingProgress, withOpenRun } from "./open-run";
 import { finishInTerminal } from "./run-job";
 import { samplingFlags } from "./sample";
 import { settingsOf, withSettings } from "./settings-flags";
@@ -39,6 +42,22 @@ async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): P
   return (await finishInTerminal("match", { ...flags, out, source }, terminal))?.runs ?? null;
 }
 
+export async function compareStored(
+  stored: Both<StoredRun>,
+  settings: Settings,
+  options: CompareOptions,
+  terminal: Terminal,
+): Promise<{ comparison: Comparison; changes: PhraseChanges }> {
+  for (const side of stored) await side.summarise({ summaries: digests, settings }, showingProgress(terminal));
+  terminal.clear();
+  const runs = both((side) => stored[side].run);
+  const comparison = compareRuns(
+    both((side) => digestRun(runs[side], settings)),
+    options,
+  );
+  return { comparison, changes: changesIn(runs, comparison.phraseSample) };
+}
+
 export function addCompareCommand(program: Command, terminal: Terminal): void {
   const compare = withLayout(program.command("compare"))
     .description("compare two runs on the prompts that they share, or two checkpoints on --prompts")
@@ -64,12 +83,13 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
     const settings = settingsOf(flags);
     const runs = await runsFor([a, b], flags, terminal);
     if (!runs) return;
-    const digest = (path: string): Promise<RunDigest> =>
-      withRun([path], flags.out ? {} : layoutOf(flags), terminal.warn, (run) => ({
-        ...digestRun(run, settings),
-        name: path,
-      }));
-    const comparison = compareRuns([await digest(runs[0]), await digest(runs[1])], flags);
+    const opening = { layout: flags.out ? {} : layoutOf(flags), wanted: { summaries: digests, settings } };
+    const compared = await withOpenRun([runs[0]], opening, terminal, (first) =>
+      withOpenRun([runs[1]], opening, terminal, (second) =>
+        compareStored([first.stored, second.stored], settings, flags, terminal),
+      ),
+    );
+    const [comparison, { changes }] = [{ ...compared.comparison, names: runs }, compared];
     if (flags.step !== undefined && !comparison.steps.includes(flags.step)) {
       const { steps } = comparison;
       const shared = steps.length > 0 ? `They share steps from ${steps[0]} to ${steps.at(-1)}` : "They share no step";
@@ -80,6 +100,8 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
       const mends = kind === "heads" || kind === "exposure";
       terminal.warn(text + (mends ? " To score both with one fair head, add --rescore --model M --out FOLDER." : ""));
     }
-    await print(flags.json ? JSON.stringify(comparisonAsJson(comparison)) : comparisonAsText(comparison));
+    await print(
+      flags.json ? JSON.stringify(comparisonAsJson(comparison, changes)) : comparisonAsText(comparison, changes),
+    );
   });
 }

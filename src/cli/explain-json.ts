@@ -4,42 +4,48 @@ import { funnelOf } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
 import { noiseRegions, weighRegion } from "../inspect/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
+import type { TraceRow } from "../inspect/survey";
 import { whySentences } from "../inspect/why";
 import type { Settings } from "../merci/settings";
 import { isScored, tokenAdvantage, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { notesOf } from "../runs/notes";
-import { originOf } from "../runs/provenance";
-import type { Run } from "../runs/run";
-import { promptFidelityOf } from "../traces/trace";
+import type { GroupOutline, Run } from "../runs/run";
 
 // Every name in this file's output is part of the public contract.
 
-export function traceAsJson(analysis: TraceAnalysis, group: GroupAnalysis, run: Run): object {
-  const { trace, scored, shaping } = analysis;
-  const perToken = group.settings.ablation === "token-level" && isScored(analysis);
+/** `decisions` stands for each token's, and `perToken` follows it. */
+export function traceAsJson(
+  row: TraceRow,
+  group: GroupOutline,
+  marks: string[],
+  decisions: unknown,
+  perToken?: object,
+): object {
   return {
-    index: analysis.index + 1,
+    index: group.members[row.number - 1]! + 1,
     group: group.name,
     step: group.step,
-    reward: analysis.reward,
-    correct: analysis.right,
-    length: scored?.length ?? null,
-    kept: scored?.keptCounts.length ?? null,
-    bonus: scored?.bonus ?? null,
-    advantage: analysis.advantage,
-    advantage_source: analysis.advantageSource,
-    exploration: analysis.exploration,
-    shaped: shaping?.shaped ?? null,
-    clipped: shaping?.clipped ?? false,
-    decisions: scored?.decisions ?? null,
-    ...(perToken && {
-      token_shaped: analysis.scored.decisions.map((_, token) => tokenAdvantage(group, analysis, token)),
-    }),
-    unscored: analysis.unscored,
-    group_marks: notesOf(group, run).map(({ mark }) => mark),
-    origin: originOf(trace),
-    prompt_fidelity: promptFidelityOf(trace),
+    reward: row.reward,
+    correct: row.right,
+    length: row.length,
+    kept: row.kept,
+    bonus: row.bonus,
+    advantage: row.advantage,
+    advantage_source: row.advantageSource,
+    exploration: row.exploration,
+    shaped: row.shaped,
+    clipped: row.clipped,
+    decisions,
+    ...perToken,
+    unscored: row.unscored,
+    group_marks: marks,
+    origin: row.origin,
+    prompt_fidelity: row.fidelity,
   };
+}
+
+export function tokensAsJson(trace: TraceAnalysis, group: GroupAnalysis): object | undefined {
+  if (group.settings.ablation !== "token-level" || !isScored(trace)) return undefined;
+  return { token_shaped: trace.scored.decisions.map((_, token) => tokenAdvantage(group, trace, token)) };
 }
 
 export function whyAsJson(trace: TraceAnalysis, group: GroupAnalysis): object {

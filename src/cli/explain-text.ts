@@ -9,6 +9,7 @@ import { surveyOf } from "../inspect/survey";
 import { whySentences } from "../inspect/why";
 import { passAtK } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
+import { describeFiltered, evidenceIn, looksFiltered } from "../overview/filtered-dumps";
 import { isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import { describeSettings, groupTitle, notesOf } from "../runs/notes";
 import { describeInstruments, describeProvenance, mergeProvenance } from "../runs/provenance";
@@ -62,12 +63,16 @@ export function summaryAsText(run: Run, settings: Settings): string[] {
   const groups = run.groups.map((group) => surveyOf(run, group, settings));
   const provenance = mergeProvenance(groups.map((group) => group.provenance));
   const labels = groups.map((group) => group.traces.map(({ right }) => right));
+  const isFiltered = looksFiltered(
+    groups.filter((_, at) => run.groups[at]!.step !== null).map(({ traces }) => evidenceIn(traces)),
+  );
   const passes = [...new Set([1, run.usualGroupSize])].flatMap((k) => {
     const pass = passAtK(labels, k);
-    return pass === null ? [] : [`pass@${k} ${decimal(pass)}`];
+    return pass === null ? [] : [`pass@${k} ${decimal(pass)}${isFiltered ? " (filtered)" : ""}`];
   });
   return [
     [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
+    ...(isFiltered ? [describeFiltered("This run")] : []),
     verdictOf(run, settings).sentences.join(" "),
     ...describeInstruments(provenance).map((line) => excerpt(line, 400)),
     ...describeProvenance(provenance),

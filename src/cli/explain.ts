@@ -1,28 +1,26 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
-import { prepareOutput, type WritesFile } from "../common/files";
-import { counted } from "../common/text";
 import { COUNT } from "../common/limits";
-import { reportedRun, writeReport } from "../jobs/report";
+import { counted } from "../common/text";
+import { casesByGroup, casesIn } from "../inspect/findings/in-traces";
 import { verdictOf } from "../inspect/luck/verdict";
-import { surveyOf } from "../inspect/survey";
-import { tableAsCsv, WHOLE_TABLE } from "../inspect/table";
+import { surveyOf, surveys, type GroupSurvey } from "../inspect/survey";
+import { csvParts, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
-import { known } from "../merci/statistics";
-import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { ADVANTAGE_MISMATCH } from "../runs/notes";
-import { groupHolding, type Run } from "../runs/run";
-import { withRun, type StoredRun } from "../runs/stored-run";
-import { expandInputs } from "../traces/import";
-import type { ReportedRun } from "../views/report-data";
+import { analyseGroup } from "../runs/analysis";
+import { ADVANTAGE_MISMATCH, marksOf } from "../runs/notes";
+import { groupHolding, type GroupOutline, type Run } from "../runs/run";
+import type { Selection } from "../runs/selection";
 import { numberWhere } from "./arguments";
-import { findingsAsJson, traceAsJson, whyAsJson } from "./explain-json";
+import { findingsAsJson, tokensAsJson, traceAsJson, whyAsJson } from "./explain-json";
+import { inRunOrder, JsonLines } from "./explain-lines";
 import { findingsAsText, groupAsText, summaryAsText, whyAsText } from "./explain-text";
-import { writing } from "./run-job";
+import { withOpenRun, type OpenRun } from "./open-run";
+import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
-import { print, type Terminal } from "./terminal";
+import { print, printSafe, type Terminal } from "./terminal";
 
-interface ExplainFlags extends SettingOverrides {
+interface ExplainFlags extends SettingOverrides, Selection {
   json?: boolean;
   csv?: boolean;
   findings?: boolean;
@@ -31,59 +29,98 @@ interface ExplainFlags extends SettingOverrides {
   trace?: number;
 }
 
-function refuseUnscored({ isRun, run }: StoredRun): void {
-  if (isRun) return;
-  throw new UserError(`${run.name} has traces but no inverse counts. Make a run of it with "merci-lens score" first.`);
+export function warnOfAdvantages({ name }: Run, surveyed: readonly GroupSurvey[], terminal: Terminal): void {
+  const mismatched = surveyed.filter(({ advantageMismatch }) => advantageMismatch).length;
+  if (mismatched > 0) terminal.warn(`${name}, ${counted(mismatched, "group")}: ${ADVANTAGE_MISMATCH}`);
 }
 
-function warnOfAdvantages(run: Run, settings: Settings, terminal: Terminal): void {
-  const mismatched = run.groups.filter((group) => surveyOf(run, group, settings).advantageMismatch).length;
-  if (mismatched > 0) terminal.warn(`${run.name}, ${counted(mismatched, "group")}: ${ADVANTAGE_MISMATCH}`);
+/** The text for each of a group's traces, or for only the one at this place in the run. */
+function detailsOf(run: Run, outline: GroupOutline, settings: Settings, flags: ExplainFlags): string[] {
+  const group = analyseGroup(run.load(outline), settings);
+  const { traces: rows, facts } = surveyOf(run, outline, settings);
+  return group.traces
+    .filter(({ index }) => flags.trace === undefined || index === flags.trace - 1)
+    .map((trace) => {
+      if (!flags.json) return whyAsText(trace, group).join("\n");
+      const figures = traceAsJson(
+        rows[trace.number - 1]!,
+        outline,
+        marksOf(facts, run),
+        trace.scored?.decisions ?? null,
+        tokensAsJson(trace, group),
+      );
+      return JSON.stringify({ ...figures, ...((flags.why || flags.trace !== undefined) && whyAsJson(trace, group)) });
+    });
 }
 
-/** In the order of the run; or only the one with this place, from 1. */
-function* tracesOf(run: Run, settings: Settings, only?: number): Generator<[TraceAnalysis, GroupAnalysis]> {
-  for (let index = (only ?? 1) - 1; index < (only ?? run.size); index++) {
-    const group = analyseGroup(run.load(groupHolding(run, index)!), settings);
-    yield [group.traces.find((trace) => trace.index === index)!, group];
-  }
+function groupOfTrace({ run, stored }: OpenRun, trace: number): GroupOutline {
+  const group = groupHolding(run, trace - 1);
+  if (group) return group;
+  const { name, size } = stored.run;
+  throw new UserError(
+    trace > size
+      ? `${name} has ${counted(size, "trace")}, so there is no trace ${trace}.`
+      : `Trace ${trace} is not in the chosen steps and groups.`,
+  );
 }
 
-function* explanation(run: Run, settings: Settings, flags: ExplainFlags): Generator<string, void, void> {
-  if (flags.csv) return yield tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE);
+async function* explanation(
+  open: OpenRun,
+  settings: Settings,
+  flags: ExplainFlags,
+): AsyncGenerator<string, void, void> {
+  const { run, summarise } = open;
+  if (flags.csv) return yield* csvParts(run, { settings, saved: settings }, WHOLE_TABLE);
   if (flags.verdict) {
     const verdict = verdictOf(run, settings);
     return yield flags.json ? JSON.stringify(verdict) : verdict.sentences.join(" ");
   }
+  if (flags.findings) await summarise({ summaries: casesByGroup, settings });
   if (flags.findings && flags.json) return yield* findingsAsJson(run, settings).map((one) => JSON.stringify(one));
-  if ((flags.trace ?? 0) > run.size) {
-    throw new UserError(`${run.name} has ${counted(run.size, "trace")}, so there is no trace ${flags.trace}.`);
+  const only = flags.trace === undefined ? undefined : groupOfTrace(open, flags.trace);
+  if (!flags.json) yield* summaryAsText(run, settings);
+  if (only) return yield* detailsOf(run, only, settings, flags);
+  if (flags.why || flags.json) return yield* inRunOrder(run, (group) => detailsOf(run, group, settings, flags));
+  for (const group of flags.findings ? [] : run.groups) {
+    yield groupAsText(analyseGroup(run.load(group), settings), run).join("\n");
+    // While the group is at hand.
+    casesIn(run, group, settings);
   }
-  const traces = tracesOf(run, settings, flags.trace);
-  const why = flags.why || flags.trace !== undefined;
-  if (flags.json) {
-    for (const [trace, group] of traces)
-      yield JSON.stringify({ ...traceAsJson(trace, group, run), ...(why && whyAsJson(trace, group)) });
-    return;
-  }
-  yield* summaryAsText(run, settings);
-  if (why) for (const [trace, group] of traces) yield* whyAsText(trace, group);
-  else {
-    for (const group of flags.findings ? [] : run.groups)
-      yield* groupAsText(analyseGroup(run.load(group), settings), run);
-    yield* findingsAsText(run, settings);
-  }
+  yield* findingsAsText(run, settings);
 }
 
-export function addExplainCommands(program: Command, terminal: Terminal): void {
-  const index = numberWhere(...COUNT);
-  const explain = program
+function explain(paths: string[], flags: ExplainFlags, terminal: Terminal): Promise<void> {
+  const settings = settingsOf(flags);
+  const isPlainJson =
+    flags.json && !(flags.why ?? flags.trace ?? flags.findings ?? flags.verdict) && settings.ablation !== "token-level";
+  const lines = isPlainJson ? new JsonLines() : undefined;
+  const wanted = { summaries: lines?.summaries ?? surveys, settings };
+  return withOpenRun(paths, { selection: flags, wanted }, terminal, async (open) => {
+    const { run, stored } = open;
+    if (!stored.isRun) {
+      throw new UserError(
+        `${run.name} has traces but no inverse counts. Make a run of it with "merci-lens score" first. "merci-lens overview" needs no scores.`,
+      );
+    }
+    await open.summarise(wanted);
+    warnOfAdvantages(
+      run,
+      run.groups.map((group) => lines?.summaries.of(run, group, settings).survey ?? surveyOf(run, group, settings)),
+      terminal,
+    );
+    if (lines) for (const chunk of lines.chunks(run, settings)) await printSafe(chunk);
+    else for await (const text of explanation(open, settings, flags)) await print(text);
+  });
+}
+
+export function addExplainCommand(program: Command, terminal: Terminal): void {
+  const command = program
     .command("explain")
     .description("print each trace's bonus and advantages, and the run's findings")
     .argument("<RUN...>", "a run file (.merci.jsonl), or its shards, or a folder of them")
     .option("--json", "print a JSON line per trace, in the order of the run")
     .option("--why", "add each trace's derivation, kept spans, funnel and noise regions")
-    .option("--trace <INDEX>", "as --why, for one trace, by its place in the run from 1", index)
+    .option("--trace <INDEX>", "as --why, for one trace, by its place in the run from 1", numberWhere(...COUNT))
     .addOption(new Option("--findings", "print only the findings").conflicts(["why", "trace"]))
     .addOption(
       new Option("--verdict", "print only how repeatable the winners are").conflicts([
@@ -94,34 +131,7 @@ export function addExplainCommands(program: Command, terminal: Terminal): void {
       ]),
     )
     .addOption(new Option("--csv", "print the table of traces as CSV").conflicts(["json", "why", "trace", "findings"]));
-  withSettings(explain).action((paths: string[], flags: ExplainFlags) => {
-    const settings = settingsOf(flags);
-    return withRun(paths, {}, terminal.warn, async (run, stored) => {
-      refuseUnscored(stored);
-      warnOfAdvantages(run, settings, terminal);
-      for (const line of explanation(run, settings, flags)) await print(line);
-    });
-  });
-
-  const report = writing(program.command("report"), "FILE", "where to write the report (.html)")
-    .description("write a run's views, or two runs and their comparison, as one HTML file that needs nothing else")
-    .argument("<RUN>", "a run file (.merci.jsonl), or a folder of them")
-    .argument("[OTHER]", "a run to compare it with; then neither needs to be scored");
-  withSettings(report).action(
-    async (first: string, second: string | undefined, flags: SettingOverrides & WritesFile) => {
-      const settings = settingsOf(flags);
-      const paths = known([first, second]);
-      const runs: ReportedRun[] = [];
-      for (const path of paths) {
-        await withRun([path], {}, terminal.warn, (run, stored) => {
-          if (second === undefined) refuseUnscored(stored);
-          runs.push(reportedRun(stored));
-          warnOfAdvantages(run, settings, terminal);
-        });
-      }
-      prepareOutput(flags.out, expandInputs(paths, "runs"), flags.force ?? false);
-      await writeReport(runs, { settings, saved: settings }, flags.out);
-      await print(flags.out);
-    },
+  withSettings(selectingGroups(command)).action((paths: string[], flags: ExplainFlags) =>
+    explain(paths, flags, terminal),
   );
 }

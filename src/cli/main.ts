@@ -7,9 +7,11 @@ import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { addAuditCommand } from "./audit";
 import { addCompareCommand } from "./compare";
 import { addDeviceCommands } from "./devices";
-import { addExplainCommands } from "./explain";
+import { addExplainCommand } from "./explain";
+import { addExportCommands } from "./exports";
 import { addGradeCommand } from "./grade";
 import { addJobCommands } from "./jobs";
+import { addOverviewCommand } from "./overview";
 import { addSampleCommand } from "./sample";
 import { print, STDOUT, Terminal } from "./terminal";
 
@@ -26,8 +28,10 @@ addSampleCommand(program, terminal);
 addGradeCommand(program, terminal);
 addJobCommands(program, terminal);
 addAuditCommand(program, terminal);
-addExplainCommands(program, terminal);
+addOverviewCommand(program, terminal);
+addExplainCommand(program, terminal);
 addCompareCommand(program, terminal);
+addExportCommands(program, terminal);
 addDeviceCommands(program, terminal);
 
 function fail(error: unknown): void {

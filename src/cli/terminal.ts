@@ -21,6 +21,11 @@ export class Terminal implements Reporter {
     }
   }
 
+  /** Takes the line of progress away, before results are printed. */
+  clear(): void {
+    if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE);
+  }
+
   readonly warn = (message: string): void => this.say(`warning: ${message}`);
 
   say(message: string): void {
@@ -31,8 +36,12 @@ export class Terminal implements Reporter {
 export const STDOUT = "The standard output";
 
 /** Waits for a slow reader, so that a large result does not pile up in memory. */
-export async function print(line: string): Promise<void> {
-  const text = `${asTerminalText(line)}\n`;
+export function print(line: string): Promise<void> {
+  return printSafe(`${asTerminalText(line)}\n`);
+}
+
+/** For whole lines that hold no control characters. */
+export async function printSafe(text: string | Uint8Array): Promise<void> {
   try {
     // Node's own stream says nothing when a full disk takes only a part.
     if (fstatSync(process.stdout.fd).isFile()) writeFileSync(process.stdout.fd, text);

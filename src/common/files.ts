@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { messageOf, UserError } from "./errors";
 
 export interface WritesFile {
@@ -12,6 +13,11 @@ export interface WritesFile {
 
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
+}
+
+/** For what can be made again. */
+export function cacheFolder(name: string): string {
+  return join(process.env["XDG_CACHE_HOME"] || join(homedir(), ".cache"), "merci-lens", name);
 }
 
 export function readJsonFile(path: string): Record<string, unknown> {

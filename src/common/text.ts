@@ -39,3 +39,8 @@ export function percent(share: number): string {
 
 /** Orders "9.jsonl" before "10.jsonl". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+/** A copy to keep. A part that was cut from a long text would otherwise keep all of that in memory. */
+export function detached(text: string): string {
+  return text.length < 13 ? text : structuredClone(text);
+}

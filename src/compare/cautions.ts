@@ -1,5 +1,6 @@
 import { counted, excerpt, percent } from "../common/text";
 import { distinct, sum } from "../merci/statistics";
+import { describeFiltered } from "../overview/filtered-dumps";
 import { both, type Both, type Pair, type Pairing } from "./pairing";
 
 /** These differ between two checkpoints' samples as a matter of course. */
@@ -7,7 +8,7 @@ const MAY_DIFFER = ["policy", "seed", "server", "device", "precision"];
 const EXPOSURE_GAP = 0.1;
 
 export interface Caution {
-  kind: "heads" | "unscored" | "held-out" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
+  kind: "filtered" | "heads" | "unscored" | "held-out" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
   text: string;
 }
 
@@ -101,10 +102,13 @@ function onPairing({ pairs, wrappers, byName }: Pairing, labels: Both<string>): 
 }
 
 /** What a reader must know before believing a difference. */
-export function cautionsOn(pairing: Pairing, labels: Both<string>): Caution[] {
+export function cautionsOn(pairing: Pairing, labels: Both<string>, filtered: readonly string[]): Caution[] {
   const { pairs } = pairing;
   if (pairs.length === 0) return [];
-  return [onHeads, onHeldOut, onExposure, onSampling, onGroupSizes]
-    .flatMap((on) => on(pairs, labels))
-    .concat(onPairing(pairing, labels));
+  const subject = filtered.length > 1 ? "Each run" : filtered[0];
+  return [
+    ...(subject ? [{ kind: "filtered" as const, text: describeFiltered(subject) }] : []),
+    ...[onHeads, onHeldOut, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs, labels)),
+    ...onPairing(pairing, labels),
+  ];
 }

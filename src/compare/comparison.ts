@@ -1,6 +1,9 @@
 import { group, quantileSorted } from "d3-array";
 import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
+import { isBentByFilter, looksFiltered } from "../overview/filtered-dumps";
+import type { PhraseSample } from "../overview/phrase-sample";
 import { meanDifference, standingOut, type Difference } from "./bootstrap";
+import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
 import { cautionsOn, hasOneHead, type Caution } from "./cautions";
 import type { GroupDigest, RunDigest } from "./digest";
 import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
@@ -15,6 +18,8 @@ export interface ComparedFigure extends Omit<Figure, "of" | "span"> {
   difference: Difference | null;
   /** How many pairs have it, where not all do. */
   onlyIn: number | null;
+  /** A run looks filtered, which bends this figure. */
+  isBent: boolean;
 }
 
 export interface BonusSpread {
@@ -25,6 +30,7 @@ export interface BonusSpread {
 
 export interface ListedPair {
   question: string;
+  label: string;
   groups: Both<Pick<GroupDigest, "name" | "step">>;
   /** How many traces are right, of how many. */
   solved: Both<[right: number, of: number]>;
@@ -47,7 +53,7 @@ export interface Comparison {
   steps: number[];
   pairs: number;
   prompts: number;
-  leftOver: Both<Pick<GroupDigest, "name" | "step" | "question">[]>;
+  leftOver: Both<Pick<GroupDigest, "name" | "step" | "question" | "label">[]>;
   oneHead: boolean;
   cautions: Caution[];
   ks: number[];
@@ -56,6 +62,9 @@ export interface Comparison {
   solvedOnlyBy: Both<ListedPair[]>;
   noveltyMoved: ListedPair[];
   curves: Curve[];
+  byPrompt: ComparedPrompt[];
+  /** The groups whose text "What changed" reads. */
+  phraseSample: PhraseSample;
 }
 
 export interface CompareOptions {
@@ -68,7 +77,7 @@ function compareFigures(
   pairs: readonly Pair[],
   oneHead: boolean,
   seed: number,
-): ComparedFigure[] {
+): Omit<ComparedFigure, "isBent">[] {
   const paired = figures.map(({ of, span, ...figure }) => {
     const all = pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, values: [of(a, b), of(b, a)] }));
     const whole = all.filter(({ values }) => !values.includes(null));
@@ -102,10 +111,11 @@ const verdictsOf = ({ traces }: GroupDigest): boolean[] => known(traces.map(({ r
 function listed({ sides }: Pair, traceOf: (group: GroupDigest) => number): ListedPair {
   return {
     question: sides[0].question,
+    label: sides[0].label,
     groups: both((side) => ({ name: sides[side].name, step: sides[side].step })),
     solved: both((side) => [verdictsOf(sides[side]).filter(Boolean).length, verdictsOf(sides[side]).length]),
     bonus: both((side) => meanOfKnown(bonusesOf(sides[side]))),
-    traces: both((side) => traceOf(sides[side])),
+    traces: both((side) => sides[side].members[traceOf(sides[side])]!),
   };
 }
 
@@ -149,6 +159,7 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
   const { pairs, leftOver } = pairing;
   const oneHead = hasOneHead(pairs);
   const labels = labelsOf(both((side) => runs[side].source));
+  const filtered = labels.filter((_, side) => looksFiltered(groups[side]!.filter((one) => one.step !== null)));
   const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => verdictsOf(one).length)));
   const ks = kValues(mostCommon(labelled.filter(Boolean)));
   const pairedOn = (side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
@@ -163,14 +174,21 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     steps: sharedSteps(groups),
     pairs: pairs.length,
     prompts: new Set(pairs.map(({ prompt }) => prompt)).size,
-    leftOver: both((side) => leftOver[side].map(({ name, step, question }) => ({ name, step, question }))),
+    leftOver: both((side) =>
+      leftOver[side].map(({ name, step, question, label }) => ({ name, step, question, label })),
+    ),
     oneHead,
-    cautions: cautionsOn(pairing, labels),
+    cautions: cautionsOn(pairing, labels, filtered),
     ks,
-    figures: compareFigures(figuresFor(ks), pairs, oneHead, seed),
+    figures: compareFigures(figuresFor(ks), pairs, oneHead, seed).map((figure) => ({
+      ...figure,
+      isBent: filtered.length > 0 && isBentByFilter(figure.key),
+    })),
     bonuses: both((side) => ({ right: spreadOf(pairedOn(side), true), wrong: spreadOf(pairedOn(side), false) })),
     solvedOnlyBy: both((side) => solvedOnlyBy(pairs, side)),
     noveltyMoved: oneHead ? noveltyMoved(pairs) : [],
+    byPrompt: comparePrompts(pairs),
+    phraseSample: phraseSampleOf(pairs),
     curves: curvesOf(groups, figuresFor(ks.filter((k) => k === 1 || k === ks.at(-1)))),
   };
 }

@@ -1,8 +1,8 @@
 import { extent } from "d3-array";
 import { passAtK } from "../merci/correctness";
 import { largestOf, meanOfKnown, sum } from "../merci/statistics";
+import { countsOf, distinctAmong } from "../overview/answers";
 import type { GroupDigest } from "./digest";
-import { distinctAmong } from "./diversity";
 
 export interface Figure {
   /** Its name in `compare --json`. */
@@ -68,8 +68,8 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       places: 2,
       span: (groups) => largestOf(groups.map(({ traces }) => traces.length)) - 1,
       of: ({ answers }, other) => {
-        const drawn = Math.min(sum(answers), other.traces.length);
-        return drawn > 1 ? distinctAmong(answers, drawn) : null;
+        const drawn = Math.min(sum(countsOf(answers)), other.traces.length);
+        return drawn > 1 ? distinctAmong(countsOf(answers), drawn) : null;
       },
     },
     { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, span: SHARE, of: ({ overlap }) => overlap },

@@ -1,7 +1,13 @@
+import { min } from "d3-array";
 import { counted, decimal, excerpt, signed } from "../common/text";
 import { known } from "../merci/statistics";
+import { describeAnswers } from "../overview/answers";
+import { describeOutcomes } from "../overview/collapse";
+import { describeCollapse } from "../overview/wording";
 import { groupTitle } from "../runs/notes";
+import type { ComparedPrompt } from "./by-prompt";
 import type { ComparedFigure, Comparison, ListedPair } from "./comparison";
+import type { GroupDigest } from "./digest";
 
 // A comparison in words, for the terminal and the page alike.
 
@@ -42,7 +48,8 @@ function placesFor(end: number, places: number): number {
 }
 
 export function figureCells(figure: ComparedFigure): string[] {
-  const { title, places, values, difference, onlyIn } = figure;
+  const { places, values, difference, onlyIn, isBent } = figure;
+  const title = isBent ? `${figure.title} (filtered)` : figure.title;
   return [
     onlyIn === null ? title : `${title} (${counted(onlyIn, "pair")})`,
     ...values.map((value) => decimal(value, places)),
@@ -52,7 +59,35 @@ export function figureCells(figure: ComparedFigure): string[] {
   ];
 }
 
+function describeCollapses({ byPrompt, labels }: Comparison): string[] {
+  const found = labels.map((_, side) => known(byPrompt.map(({ collapses }) => collapses[side])));
+  return found.flatMap((collapses, side) => {
+    if (collapses.length === 0) return [];
+    const onsets = known(collapses.map(({ step }) => step));
+    const when = onsets.length > 0 ? `, from step ${min(onsets)}` : "";
+    const other = found[1 - side]!.length === 0 ? ` In ${labels[1 - side]}, none did.` : "";
+    return `In ${labels[side]}, ${collapses.length.toLocaleString("en")} of ${counted(byPrompt.length, "prompt")} collapsed${when}: ${describeOutcomes(collapses)}.${other}`;
+  });
+}
+
 export function describeOutcome(comparison: Comparison): string {
+  return [...describeCollapses(comparison), describeFigures(comparison)].join(" ");
+}
+
+export const promptHeadings = ({ labels }: Comparison): string[] => [
+  "Prompt",
+  ...labels.map((label) => `Answers in ${label}`),
+];
+
+export function promptCells({ label, answers, distinct, collapses }: ComparedPrompt): string[] {
+  const sides = collapses.map((collapse, side) => {
+    const when = collapse?.step == null ? "" : ` at step ${collapse.step}`;
+    return `${collapse ? `Collapsed${when}, ${describeCollapse(collapse)}: ` : ""}${describeAnswers(answers[side]!, 3, distinct[side])}`;
+  });
+  return [excerpt(label, 70), ...sides];
+}
+
+function describeFigures(comparison: Comparison): string {
   const compared = comparison.figures.filter(({ difference }) => difference);
   if (compared.every((figure) => verdictOn(figure) === "no difference")) return "The runs show no difference.";
   const list = (sign: number, word: string): string[] => {
@@ -68,7 +103,7 @@ export function describeOutcome(comparison: Comparison): string {
   return [...moved, ...(compared.every(isBeyondNoise) ? [] : ["The other differences are within noise."])].join(" ");
 }
 
-export function promptLabel(group: ListedPair["groups"][0], question: string): string {
+export function promptLabel(group: Pick<GroupDigest, "name" | "step">, question: string): string {
   return question ? `${group.step === null ? "" : `Step ${group.step}: `}${excerpt(question, 70)}` : groupTitle(group);
 }
 
@@ -81,7 +116,7 @@ export interface PairList {
 }
 
 export function pairLists({ solvedOnlyBy, noveltyMoved, labels }: Comparison): PairList[] {
-  const label = ({ groups, question }: ListedPair): string => promptLabel(groups[0], question);
+  const label = ({ groups, label: own }: ListedPair): string => promptLabel(groups[0], own);
   const solved = solvedOnlyBy.map((pairs, side): PairList => ({
     id: `solved-by-${side}`,
     title: `Solved only by ${labels[side]} (${pairs.length})`,

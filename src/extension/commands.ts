@@ -10,6 +10,7 @@ import type { TraceAddress } from "../views/panel/protocol";
 import { stemOfRun, type Exporter } from "./exporter";
 import { pathsOf, runKeyOf } from "./open-runs";
 import type { InspectorPanel, PanelRequest } from "./panels/inspector";
+import type { OverviewBoard } from "./panels/overview";
 import type { SeenBeforeFinder } from "./panels/seen-before";
 import { pick, pickRollouts } from "./pickers";
 import { openSettings } from "./settings";
@@ -31,6 +32,7 @@ export interface Parts extends Tools {
   viewpoint: Viewpoint;
   pages: PageSource;
   panel: InspectorPanel;
+  overviewBoard: OverviewBoard;
   seen: SeenBeforeFinder;
   exporter: Exporter;
   exampleRun: string;
@@ -52,10 +54,10 @@ function selectedText(): string {
   return text;
 }
 
-async function pickOpenRun(runs: string[]): Promise<string> {
+async function pickOpenRun(runs: string[], title: string, hint = ""): Promise<string> {
   if (runs.length === 0) throw new UserError("No run is open.");
   const options = runs.map((run) => ({ label: asLabelText(runName(pathsOf(run))), choose: () => run }));
-  return runs.length === 1 ? runs[0]! : pick("Which run should be closed?", "Its files stay as they are.", options);
+  return runs.length === 1 ? runs[0]! : pick(title, hint, options);
 }
 
 /** The editor learns of extensions' walkthroughs only once it has been asked for one, and shows its own meanwhile. */
@@ -75,7 +77,17 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
   const onFiles = (workflow: (tools: Tools, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
     workflow(parts, filesOf(clicked, selected));
   const openRun = async (): Promise<string> => (await navigator.subject()).address.run;
+  const runOf = async (row?: Partial<Row>): Promise<string> =>
+    row?.run ?? navigator.current?.run ?? parts.overviewBoard.run ?? pickOpenRun(parts.runs.keys, "Which run?");
   return {
+    "merciLens.showOverview": async (row?: Partial<Row>) => parts.overviewBoard.show(await runOf(row)),
+    "merciLens.followPrompt": async (row?: Partial<Row>) => {
+      if (row?.run && "group" in row)
+        return parts.overviewBoard.show(row.run, (await parts.runs.get(row.run)).outline.groups[row.group!]!.prompt);
+      const { address, group } = await navigator.subject();
+      return parts.overviewBoard.show(address.run, group.prompt);
+    },
+    "merciLens.exportParquet": async (row?: Partial<Row>) => exporter.tables(await runOf(row)),
     "merciLens.openExample": () => navigator.openRun(parts.exampleRun),
     "merciLens.openRun": onFiles(async (_, files) => {
       for (const path of await pickRollouts("Open rollouts or a run", files)) await navigator.openRun(path);
@@ -94,7 +106,10 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       await navigator.openRun(runKeyOf(paths));
     }),
     // The side bar passes no row while it is being refreshed.
-    "merciLens.closeRun": async (row?: Row) => navigator.closeRun(row?.run ?? (await pickOpenRun(parts.runs.keys))),
+    "merciLens.closeRun": async (row?: Row) =>
+      navigator.closeRun(
+        row?.run ?? (await pickOpenRun(parts.runs.keys, "Which run should be closed?", "Its files stay as they are.")),
+      ),
     "merciLens.openTrace": (address: TraceAddress) => navigator.openTrace(address),
     "merciLens.scoreFile": onFiles(score),
     "merciLens.grade": onFiles(grade),
@@ -148,7 +163,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       return editTrace(parts, await (address ? parts.runs.locate(address) : navigator.subject()));
     },
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
-    "merciLens.exportReport": async () => exporter.report([await openRun()]),
+    "merciLens.exportReport": async (row?: Partial<Row>) => exporter.report([await runOf(row)]),
     "merciLens.exportTable": async () => exporter.table(await openRun(), panel.query),
   };
 }

@@ -1,9 +1,11 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { isFolder, prepareOutput, writeAtomically } from "../common/files";
-import { writeReport } from "../jobs/report";
+import { tablePaths } from "../jobs/parquet-tables";
+import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
 import { listFolder } from "../traces/folders";
+import type { ComparedRuns } from "../views/report-data";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath, stemOf } from "./pickers";
@@ -22,10 +24,24 @@ export class Exporter {
   ) {}
 
   /** Of one run, or of two and their comparison. */
-  report(runs: readonly string[]): Promise<void> {
+  report(runs: readonly string[], compared?: ComparedRuns): Promise<void> {
     return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, async (out) => {
-      const reported = await Promise.all(runs.map(async (run) => (await this.runs.get(run)).ask("report", null)));
-      await writeReport(reported, this.viewpoint.lens, out);
+      const { lens } = this.viewpoint;
+      const reported = await Promise.all(
+        runs.map(async (run, side) => {
+          const pointedTo = compared && tracesPointedTo(compared, side as 0 | 1);
+          return (await this.runs.get(run)).ask("report", { settings: lens.settings, pointedTo });
+        }),
+      );
+      await writeReport(reported, lens, out, compared);
+    });
+  }
+
+  /** Parquet files of the traces, the groups and the steps, in a folder. */
+  async tables(run: string): Promise<void> {
+    const folder = await pickSavePath(`${stemOfRun(run)}-tables`);
+    await this.write(folder, tablePaths(folder), async () => {
+      await (await this.runs.get(run)).ask("tables", { settings: this.viewpoint.lens.settings, folder });
     });
   }
 
@@ -33,7 +49,7 @@ export class Exporter {
     return this.save(`${stemOfRun(run)}.csv`, async (out) => {
       const csv = await (await this.runs.get(run)).ask("csv", { query, lens: this.viewpoint.lens });
       // Without the byte-order mark, Excel misreads UTF-8.
-      await writeAtomically(out, `\uFEFF${csv}\n`);
+      await writeAtomically(out, ["\uFEFF", ...csv.map((part) => `${part}\n`)]);
     });
   }
 
@@ -43,7 +59,11 @@ export class Exporter {
 
   private async save(name: string, write: (out: string) => Promise<void>): Promise<void> {
     const out = await pickSavePath(name);
-    prepareOutput(out, this.runs.keys.flatMap(pathsOf).flatMap(filesIn), true);
+    await this.write(out, [out], write);
+  }
+
+  private async write(out: string, files: readonly string[], write: (out: string) => Promise<void>): Promise<void> {
+    for (const file of files) prepareOutput(file, this.runs.keys.flatMap(pathsOf).flatMap(filesIn), true);
     await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Saving" }, () => write(out));
     this.messages.inform(`Saved ${basename(out)}.`);
   }

@@ -11,6 +11,7 @@ import { OpenRuns } from "./open-runs";
 import { AuditBoard } from "./panels/audit";
 import { ComparisonBoard } from "./panels/comparison";
 import { InspectorPanel } from "./panels/inspector";
+import { OverviewBoard } from "./panels/overview";
 import { SeenBeforeFinder } from "./panels/seen-before";
 import { startupRun } from "./settings";
 import { Sidebar } from "./sidebar/tree";
@@ -53,11 +54,28 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const seen = own(new SeenBeforeFinder(sheets, messages));
   const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, drafts, messages));
-  const navigator = own(new Navigator(runs, documents, panel, own(new Sidebar(runs, viewpoint, drafts)), messages));
+  const sidebar = own(new Sidebar(runs, viewpoint, drafts));
+  const navigator: Navigator = own(
+    new Navigator(runs, documents, panel, sidebar, messages, (run) => overviewBoard.show(run)),
+  );
+  const overviewBoard = own(new OverviewBoard(assets, state, runs, viewpoint, navigator, exporter, messages));
   own(createStatusBar(choices));
   own(
     registerCommands({
-      ...{ choices, drafts, exporter, layouts, messages, navigator, panel, runs, seen, sheets, viewpoint },
+      ...{
+        choices,
+        drafts,
+        exporter,
+        layouts,
+        messages,
+        navigator,
+        overviewBoard,
+        panel,
+        runs,
+        seen,
+        sheets,
+        viewpoint,
+      },
       pages: traces,
       jobs: own(new JobRunner(messages)),
       equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),

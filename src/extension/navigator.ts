@@ -4,12 +4,14 @@ import { UserError } from "../common/errors";
 import { both, type Both } from "../compare/pairing";
 import { keptRanges } from "../inspect/spans";
 import type { TokenRange } from "../merci/filters";
+import { known } from "../merci/statistics";
 import { isScored } from "../runs/analysis";
-import { firstScoredIn, firstToShow } from "../runs/run";
+import { firstScoredIn, firstToShow, stepsOf } from "../runs/run";
+import type { Place } from "../views/board";
 import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
 import type { Subject } from "../views/subject";
-import { tokensAt } from "../views/token-styles";
-import type { TracePage } from "../views/trace-page";
+import { tokensAt, type Span } from "../views/token-styles";
+import { spanOfPlace, type TracePage } from "../views/trace-page";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
 import type { InspectorPanel } from "./panels/inspector";
@@ -38,6 +40,7 @@ export class Navigator implements vscode.Disposable {
     private readonly panel: InspectorPanel,
     private readonly sidebar: Sidebar,
     private readonly messages: Messages,
+    private readonly showOverview: (run: string) => Promise<void>,
   ) {
     this.owned = vscode.Disposable.from(
       this.followed,
@@ -65,8 +68,14 @@ export class Navigator implements vscode.Disposable {
     // First: a hidden tree puts off its refresh, and the new run's rows could not be revealed.
     await this.sidebar.show();
     const reader = await this.runs.open(run);
-    const showFirst = async (): Promise<void> =>
-      this.openTrace({ run, trace: firstScoredIn(await reader.load(firstToShow(reader.outline))) });
+    const showFirst = async (): Promise<void> => {
+      const { outline } = reader;
+      const steps = known(stepsOf(outline));
+      if (steps.length <= (outline.isBeingRead ? 0 : 1)) {
+        return this.openTrace({ run, trace: firstScoredIn(await reader.load(firstToShow(outline))) });
+      }
+      await Promise.all([this.showOverview(run), this.sidebar.reveal({ kind: "run", run })]);
+    };
     if (reader.outline.size > 0) return showFirst();
     const whenIdle = (): Promise<void> | undefined => (this.current ? undefined : showFirst());
     this.messages.attempt(reader.until(({ size }) => size > 0).then(whenIdle));
@@ -113,11 +122,29 @@ export class Navigator implements vscode.Disposable {
     }
   }
 
+  /** To the right of the page that it was chosen in. */
+  async openBeside(address: TraceAddress, place?: Place): Promise<void> {
+    const uri = uriOf(await this.runs.locate(address));
+    const editor = await vscode.window.showTextDocument(uri, {
+      viewColumn: vscode.ViewColumn.Two,
+      preview: true,
+      preserveFocus: true,
+    });
+    const { page } = await this.documents.shownAt(uri);
+    const span = place === undefined ? null : spanOfPlace(page, place);
+    if (span) selectSpan(editor, span);
+    else showResponse(editor, page);
+    await this.follow(address);
+  }
+
   /** Focus stays where it is, so that the keyboard can go on through the side bar or the panel. */
   async openTrace(address: TraceAddress, selected?: TokenRange): Promise<void> {
     const uri = uriOf(await this.runs.locate(address));
     const wasVisible = vscode.window.visibleTextEditors.find(
-      ({ document }) => document.uri.toString() === uri.toString(),
+      // Where the Inspector is about to be shown, the trace would be covered.
+      ({ document, viewColumn }) =>
+        document.uri.toString() === uri.toString() &&
+        (address.beside || viewColumn !== (this.panel.column ?? vscode.ViewColumn.Two)),
     );
     const viewColumn = this.panel.column === vscode.ViewColumn.One ? vscode.ViewColumn.Two : vscode.ViewColumn.One;
     const editor =
@@ -185,7 +212,7 @@ export class Navigator implements vscode.Disposable {
   }
 }
 
-/** A comparison or an audit is in front, beside the Inspector. */
+/** An overview, a comparison or an audit is in front, beside the Inspector. */
 function isBoardShowing(): boolean {
   return (
     vscode.window.tabGroups.all.filter(({ activeTab }) => activeTab?.input instanceof vscode.TabInputWebview).length > 1
@@ -199,7 +226,11 @@ function showResponse(editor: vscode.TextEditor, { responseStart }: TracePage): 
 }
 
 function select(editor: vscode.TextEditor, { tokens }: TracePage, { start, end }: TokenRange): void {
-  const range = rangeOf(editor.document, { start: tokens[start]!.start, end: tokens[end - 1]!.end });
+  selectSpan(editor, { start: tokens[start]!.start, end: tokens[end - 1]!.end });
+}
+
+function selectSpan(editor: vscode.TextEditor, span: Span): void {
+  const range = rangeOf(editor.document, span);
   editor.selection = new vscode.Selection(range.end, range.start);
   editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }

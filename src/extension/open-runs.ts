@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
+import type { Settings } from "../merci/settings";
 import { RunReader } from "../reader/client";
 import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
@@ -92,7 +93,7 @@ export class OpenRuns implements vscode.Disposable {
       this.messages.inform(`${runName(paths)} is read with ${describeLayout(layout)}.`);
     }
     const reader = new RunReader(
-      { paths, layout },
+      { paths, layout, settings: this.settingsIfUsable() },
       {
         changed: () => this.keys.includes(run) && this.announceGrowth(),
         warn: (warnings) => this.messages.warn(warnings, run),
@@ -113,6 +114,15 @@ export class OpenRuns implements vscode.Disposable {
       },
     );
     this.readers.set(run, { reader, opened });
+  }
+
+  /** A run opens even under settings that are wrong, and its rows then say what is wrong with them. */
+  private settingsIfUsable(): Settings | undefined {
+    try {
+      return this.viewpoint.lens.settings;
+    } catch {
+      return undefined;
+    }
   }
 
   private forget(run: string): void {

@@ -11,7 +11,7 @@ const NUMBER = new RegExp(
   "g",
 );
 /** The 2 of cm^2 or of x_2. */
-const SCRIPT_OF_A_LETTER = /(?<=[a-z]\}?)[\^_](?:\{\d+\}|\d+)/gi;
+const SCRIPT_OF_A_LETTER = /[\^_](?<=[a-z]\}?.)(?:\{\d+\}|\d+)/gi;
 
 /** Only these may stand between the boxes of one answer. */
 const BETWEEN_BOXES = /^(?:[\s$,]|\\[()[\],;]|\\q?quad|\\text\{|\}|\b(?:and|or)\b|\b[a-z] ?=)*$/;
@@ -23,6 +23,8 @@ const TUPLE = /[([](?:[^()[\],a-z]{1,20}, ?){1,5}[^()[\],a-z]{1,20}[)\]](?=\D*$)
 const PROSE = /\b[a-z]{2,} +[a-z]{2,}\b/i;
 /** A model may loop on boxes. */
 const MAX_BOXES = 16;
+/** The last number is looked for first in the paragraphs that hold this many. */
+const LAST_CHARACTERS = 500;
 
 interface Found {
   text: string;
@@ -34,7 +36,13 @@ function boxesIn(text: string): (Found & { start: number })[] {
   const open: { start: number; inside: number; depth: number }[] = [];
   const boxes: (Found & { start: number })[] = [];
   let depth = 0;
-  for (const { 0: token, index } of text.matchAll(BOX_OR_BRACE)) {
+  const pattern = new RegExp(BOX_OR_BRACE);
+  // Only the braces from the first box on matter. Backslashes before it may escape its own.
+  let from = text.search(/\\(?:boxed|fbox)/);
+  if (from < 0) return [];
+  while (text[from - 1] === "\\") from--;
+  pattern.lastIndex = from;
+  for (const { 0: token, index } of text.matchAll(pattern)) {
     if (token === "}") {
       if (open.at(-1)?.depth !== --depth) continue;
       const { start, inside } = open.pop()!;
@@ -64,6 +72,11 @@ function lastMatch(text: string, pattern: RegExp): Found | null {
 }
 
 function lastNumber(text: string): string | null {
+  const end = text.lastIndexOf("\n\n", text.length - LAST_CHARACTERS);
+  return (end > 0 ? lastNumberIn(text.slice(end)) : null) ?? lastNumberIn(text);
+}
+
+function lastNumberIn(text: string): string | null {
   const plain = text.replaceAll("−", "-").replace(SCRIPT_OF_A_LETTER, "");
   const tuple = TUPLE.exec(plain.slice(-400))?.[0];
   return (

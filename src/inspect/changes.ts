@@ -1,7 +1,7 @@
 import { decimal } from "../common/text";
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
-import { advantageGain, analyseGroup, type TraceAnalysis } from "../runs/analysis";
+import { advantageGain, analyseGroup, type TraceFigures } from "../runs/analysis";
 import type { RunGroup } from "../runs/run";
 
 /** The settings in use, and the saved ones. They are the same object unless a what-if is under way. */
@@ -24,7 +24,7 @@ function rankOf({ bonus }: Standing, group: readonly Standing[]): number {
 }
 
 /** Whether the bonus raises the trace's advantage; with no advantage, whether it has any exploration. */
-export function isPaid(trace: TraceAnalysis): boolean {
+export function isPaid(trace: TraceFigures): boolean {
   return (advantageGain(trace) ?? trace.exploration ?? 0) > 0;
 }
 

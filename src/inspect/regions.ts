@@ -1,10 +1,11 @@
 import { counted, decimal } from "../common/text";
-import { traceBonus } from "../merci/bonus";
-import { stretchesWhere, type TokenRange } from "../merci/filters";
-import { activeNoiseKinds, NOISE_KINDS, type NoiseKind } from "../merci/noise/marks";
+import { earningsWith } from "../merci/bonus";
+import { MASKED, packCounts, stretchesWhere, underRules, type TokenRange } from "../merci/filters";
+import { activeNoiseKinds, markedByAny, NOISE_KINDS, type NoiseKind } from "../merci/noise/marks";
+import { rememberLast } from "../merci/remember";
 import type { GroupAnalysis, ScoredTrace } from "../runs/analysis";
 import { NOISE_WORDS, wordsAt } from "./noise-words";
-import { isIn, outcomeKeeping } from "./spans";
+import { bonusKeepingIn, isIn } from "./spans";
 
 /** One stretch of noise, such as a code block or a loop. */
 export interface NoiseRegion extends TokenRange {
@@ -38,10 +39,10 @@ function rangesOf(kind: NoiseKind, marks: readonly unknown[]): TokenRange[] {
 }
 
 /** In the order of the response. What is masked whole is left out, since no filter sees it. */
-export function noiseRegions({ scored: { noise, runLengths, ranks } }: ScoredTrace): NoiseRegion[] {
+export function noiseRegions({ scored: { noise, runLengths, decisions } }: ScoredTrace): NoiseRegion[] {
   return NOISE_KINDS.flatMap((kind) =>
     rangesOf(kind, noise[kind])
-      .filter(({ start, end }) => ranks.subarray(start, end).some((rank) => rank >= 0))
+      .filter(({ start, end }) => decisions.slice(start, end).some((decision) => decision !== "masked"))
       .map((range) => ({
         ...range,
         kind,
@@ -64,6 +65,15 @@ export function keptIfSpared(
     (decisions[token] === region.kind && isIn(region, token) && !others.some((kind) => noise[kind][token]));
 }
 
+const droppedAsNoise = rememberLast(({ scored }: ScoredTrace, { settings }: GroupAnalysis) =>
+  markedByAny(scored.noise, activeNoiseKinds(settings), scored.decisions.length),
+);
+
+function bonusIfAbsent({ start, end }: TokenRange, trace: ScoredTrace, group: GroupAnalysis): number {
+  const counts = packCounts(underRules(trace.measurement, group.settings).inverseCounts);
+  return earningsWith(counts.slice().fill(MASKED, start, end), droppedAsNoise(trace, group), group.settings).bonus;
+}
+
 export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: GroupAnalysis): WeighedRegion {
   const { decisions, noise } = trace.scored;
   const keptElsewhere = (token: number): boolean =>
@@ -74,9 +84,9 @@ export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: Grou
     name,
     description,
     ruleIsOn: activeNoiseKinds(group.settings).includes(region.kind),
-    bonusIfDropped: outcomeKeeping(trace, group, keptElsewhere).bonus,
-    bonusIfKept: outcomeKeeping(trace, group, keptIfSpared(region, trace, group)).bonus,
-    bonusIfAbsent: traceBonus(trace.measurement, group.settings, region).bonus,
+    bonusIfDropped: bonusKeepingIn(region, trace, group.settings, keptElsewhere),
+    bonusIfKept: bonusKeepingIn(region, trace, group.settings, keptIfSpared(region, trace, group)),
+    bonusIfAbsent: bonusIfAbsent(region, trace, group),
   };
 }
 

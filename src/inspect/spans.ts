@@ -1,7 +1,8 @@
 import { excerpt } from "../common/text";
-import { earningsOf } from "../merci/bonus";
+import { bonusOfSum, earningsOf, sumOfCounts } from "../merci/bonus";
 import { stretchesWhere, type TokenRange } from "../merci/filters";
-import { known, sum } from "../merci/statistics";
+import { known } from "../merci/statistics";
+import type { Settings } from "../merci/settings";
 import { outcomeWith, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
 
 export interface KeptSpan extends TokenRange {
@@ -37,7 +38,7 @@ export function rankedSpans(trace: ScoredTrace, { settings }: GroupAnalysis): Ke
   return keptRanges(trace)
     .map((range) => {
       const counts = known(trace.measurement.inverseCounts.slice(range.start, range.end));
-      const part = sum(settings.ablation === "cumulative-std" ? counts.map(Math.sqrt) : counts);
+      const part = sumOfCounts(counts, settings);
       return { ...range, text: textOf(trace, range), share: part / (trace.scored.keptSum || 1) };
     })
     .sort((a, b) => b.share - a.share);
@@ -52,7 +53,25 @@ export function outcomeKeeping(
   return outcomeWith(group, trace, earningsOf(trace.measurement, trace.scored.length, isKept, group.settings));
 }
 
+/** The bonus if, within a range, exactly the tokens that pass the test were kept. It takes no pass over the rest. */
+export function bonusKeepingIn(
+  { start, end }: TokenRange,
+  { scored, measurement }: ScoredTrace,
+  settings: Settings,
+  isKept: (token: number) => boolean,
+): number {
+  const countsWhere = (test: (token: number) => boolean): number[] =>
+    known(measurement.inverseCounts.slice(start, end).filter((_, at) => test(start + at)));
+  const [before, after] = [countsWhere((token) => scored.decisions[token] === "kept"), countsWhere(isKept)];
+  const keptSum = scored.keptSum + (sumOfCounts(after, settings) - sumOfCounts(before, settings));
+  return bonusOfSum(keptSum, scored.keptCounts.length + after.length - before.length, scored.length, settings);
+}
+
 export function weighSpan(span: KeptSpan, trace: ScoredTrace, group: GroupAnalysis): WeighedSpan {
-  const isKept = (token: number): boolean => trace.scored.decisions[token] === "kept" && !isIn(span, token);
-  return { ...span, without: outcomeKeeping(trace, group, isKept) };
+  const { settings } = group;
+  const without =
+    settings.ablation === "token-level"
+      ? outcomeKeeping(trace, group, (token) => trace.scored.decisions[token] === "kept" && !isIn(span, token))
+      : outcomeWith(group, trace, { ...trace.scored, bonus: bonusKeepingIn(span, trace, settings, () => false) });
+  return { ...span, without };
 }

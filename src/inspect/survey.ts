@@ -1,40 +1,81 @@
-import { excerpt } from "../common/text";
-import { NOISE_KINDS } from "../merci/noise/marks";
+import { detached, excerpt } from "../common/text";
+import { answerOf } from "../graders/answer";
+import { markedByAny, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
-import { known, meanOfKnown } from "../merci/statistics";
-import { advantageGain, analyseGroup, type TraceAnalysis } from "../runs/analysis";
-import { notesOf, type GroupNote } from "../runs/notes";
+import { distinct, known, meanOfKnown } from "../merci/statistics";
+import {
+  advantageGain,
+  analyseGroup,
+  briefOf,
+  bytesOfBrief,
+  figuresOfGroup,
+  filtered,
+  type BriefTrace,
+  type TraceAnalysis,
+  type TraceFigures,
+} from "../runs/analysis";
+import { factsOf, notesOf, type GroupFacts, type GroupNote } from "../runs/notes";
 import { perGroup } from "../runs/per-group";
-import { mergeProvenance, provenanceOf, type Provenance } from "../runs/provenance";
-import type { GroupOutline, Run, RunOutline } from "../runs/run";
-import { questionOf, type Trace } from "../traces/trace";
+import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
+import type { GroupOutline, Run, RunOutline, RunTrace } from "../runs/run";
+import { Summaries, type Summariser } from "../runs/summaries";
+import { coreOf } from "../traces/question";
+import { promptFidelityOf, questionOf, type PromptFidelity, type Trace } from "../traces/trace";
 import { changesBetween, isPaid, type Change, type Lens, type Standing } from "./changes";
+import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
+import { bonusesOfHalves } from "./luck/halves";
+
+/** What a row holds that depends on its trace alone. */
+interface OwnFigures {
+  kept: number | null;
+  noiseShare: number | null;
+  /** The expected answer, and the one that the response gives. */
+  answer: string | null;
+  finalAnswer: string | null;
+  components: [name: string, value: number][];
+  origin: ReturnType<typeof originOf>;
+  fidelity: PromptFidelity;
+}
 
 /** A trace's figures, without its text: what the views of a whole run are made from. */
 export interface TraceRow
-  extends Standing, Pick<TraceAnalysis, "index" | "number" | "reward" | "right" | "advantage" | "exploration"> {
+  extends
+    Standing,
+    OwnFigures,
+    Pick<TraceFigures, "number" | "reward" | "right" | "advantage" | "advantageSource" | "exploration" | "unscored"> {
   length: number | null;
   shaped: number | null;
   clipped: boolean;
-  noiseShare: number | null;
-  answer: string | null;
-  components: [name: string, value: number][];
+  /** Which of its group's prompts it answers. */
+  prompt: number;
+  /** Null where it takes the whole group's tokens to tell. */
+  isLucky: boolean | null;
 }
 
 export interface GroupSurvey {
   traces: TraceRow[];
+  /** Nearly always one. */
+  prompts: string[];
   gamma: number;
   advantageMismatch: boolean;
+  provenance: Provenance;
+  facts: GroupFacts;
+}
+
+export interface SurveyBrief extends BriefTrace, LuckBrief {
+  own: OwnFigures;
+  prompt: string;
   provenance: Provenance;
 }
 
 /** The share of tokens that any noise rule marks, whatever their decision. */
-function noiseShare({ scored }: TraceAnalysis): number | null {
+function noiseShare({ scored }: Pick<TraceAnalysis, "scored">): number | null {
   if (!scored) return null;
-  const marked = scored.decisions.filter(
-    (decision, token) => decision !== "masked" && NOISE_KINDS.some((kind) => scored.noise[kind][token]),
-  );
-  return marked.length / (scored.length || 1);
+  const { decisions, noise, length } = scored;
+  const marked = markedByAny(noise, NOISE_KINDS, decisions.length);
+  let count = 0;
+  for (let token = 0; token < marked.length; token++) if (marked[token] && decisions[token] !== "masked") count++;
+  return count / (length || 1);
 }
 
 /** Numbers that ride along under a reward-like name, alone or in an object such as `rewards`. */
@@ -49,31 +90,63 @@ export function rewardComponents(trace: Trace): [string, number][] {
     .filter((entry): entry is [string, number] => typeof entry[1] === "number");
 }
 
-function rowOf(analysis: TraceAnalysis): TraceRow {
-  const { index, number, reward, right, advantage, exploration, scored, shaping, trace } = analysis;
+export function surveyBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SurveyBrief {
+  const { trace, scored, measurement } = analysed;
+  const [finalAnswer, luckSource] = [answerOf(trace.response, settings.preset), luckSourceOf(analysed)];
   return {
-    index,
-    number,
-    reward,
-    right,
-    advantage,
-    exploration,
-    length: scored?.length ?? null,
-    bonus: scored?.bonus ?? null,
-    shaped: shaping?.shaped ?? null,
-    gain: advantageGain(analysis),
-    paid: isPaid(analysis),
-    clipped: shaping?.clipped ?? false,
-    noiseShare: noiseShare(analysis),
-    answer: trace.answer ?? null,
-    components: rewardComponents(trace),
+    ...briefOf(analysed, settings),
+    own: {
+      kept: scored?.keptCounts.length ?? null,
+      noiseShare: noiseShare(analysed),
+      answer: trace.answer ?? null,
+      finalAnswer: finalAnswer && detached(finalAnswer),
+      components: rewardComponents(trace),
+      origin: originOf(trace),
+      fidelity: promptFidelityOf(trace),
+    },
+    prompt: coreOf(trace),
+    provenance: provenanceOf([analysed]),
+    luckSource,
+    halves: luckSource === "halves" ? bonusesOfHalves(measurement!, settings) : null,
   };
 }
 
-export const surveyOf = perGroup((group, settings: Settings): GroupSurvey => {
-  const { traces, gamma, advantageMismatch } = analyseGroup(group, settings);
-  return { traces: traces.map(rowOf), gamma, advantageMismatch, provenance: provenanceOf(traces) };
-});
+export const SURVEY = {
+  name: "survey",
+  ofTrace: (trace, settings) => surveyBrief(filtered(trace, settings), settings),
+  bytesOf: (brief) => bytesOfBrief(brief) + brief.prompt.length,
+  ofGroup(briefs, step, settings) {
+    const group = figuresOfGroup(briefs, step, settings);
+    const [prompts, lucky] = [distinct(briefs.map(({ prompt }) => prompt)), luckyByHalves(group)];
+    const traces = group.traces.map((trace, place): TraceRow => {
+      const { number, reward, right, advantage, advantageSource, exploration, unscored, scored, shaping } = trace;
+      return {
+        number,
+        reward,
+        right,
+        advantage,
+        advantageSource,
+        exploration,
+        unscored,
+        length: scored?.length ?? null,
+        bonus: scored?.bonus ?? null,
+        shaped: shaping?.shaped ?? null,
+        gain: advantageGain(trace),
+        paid: isPaid(trace),
+        clipped: shaping?.clipped ?? false,
+        prompt: prompts.indexOf(trace.prompt),
+        isLucky: lucky[place] ?? null,
+        ...trace.own,
+      };
+    });
+    const provenance = mergeProvenance(briefs.map((brief) => brief.provenance));
+    const { gamma, advantageMismatch } = group;
+    return { traces, prompts: prompts.map(detached), gamma, advantageMismatch, provenance, facts: factsOf(group) };
+  },
+} satisfies Summariser<GroupSurvey, SurveyBrief>;
+
+export const surveys = new Summaries<GroupSurvey>(SURVEY);
+export const surveyOf = surveys.of;
 
 export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: Lens): (Change | null)[] {
   const before = surveyOf(run, group, saved).traces;
@@ -106,9 +179,9 @@ const previewOf = perGroup(
 
 export function summaryOf(run: Run, groups: readonly GroupOutline[], lens: Lens): Summary {
   const changed = known(groups.flatMap((group) => surveyChanges(run, group, lens))).length;
-  const surveys = groups.map((group) => surveyOf(run, group, lens.settings));
+  const surveyed = groups.map((group) => surveyOf(run, group, lens.settings));
   return {
-    bonus: meanOfKnown(surveys.flatMap(({ traces }) => traces.map(({ bonus }) => bonus))),
+    bonus: meanOfKnown(surveyed.flatMap(({ traces }) => traces.map(({ bonus }) => bonus))),
     changed,
     ...(groups.length === 1 && {
       group: previewOf(run, groups[0]!, {
@@ -117,6 +190,6 @@ export function summaryOf(run: Run, groups: readonly GroupOutline[], lens: Lens)
         isBeingRead: run.isBeingRead,
       }),
     }),
-    provenance: mergeProvenance(surveys.map(({ provenance }) => provenance)),
+    provenance: mergeProvenance(surveyed.map(({ provenance }) => provenance)),
   };
 }

@@ -3,9 +3,9 @@ import { naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
+import { groupLabel } from "../runs/notes";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
-import { answerOf } from "../graders/answer";
 import { coreOf } from "../traces/question";
 import { briefly, type Change, type Lens } from "./changes";
 import { findingsOf } from "./findings";
@@ -16,6 +16,8 @@ import { surveyChanges, surveyOf, type TraceRow } from "./survey";
 export type Cell = string | number | null;
 
 export interface TableRow {
+  /** Its place in the run. */
+  index: number;
   trace: TraceRow;
   group: GroupOutline;
   change: Change | null;
@@ -28,6 +30,8 @@ export interface Column {
   /** Decimals to show. */
   places?: number;
   cell: (row: TableRow) => Cell;
+  /** What the panel shows instead. */
+  shown?: (row: TableRow) => string;
 }
 
 export const ROW_FILTERS = {
@@ -67,9 +71,14 @@ const luckyIn = perGroup((runGroup, settings: Settings) => {
 
 const isRowFilter = (filter: string): filter is keyof typeof ROW_FILTERS => Object.hasOwn(ROW_FILTERS, filter);
 
+export const needsFindings = ({ filter }: TableQuery): boolean => !isRowFilter(filter);
+
 /** Does one group's part of the work of a query, so that a caller can pause between groups. */
 export function prepareQuery(run: Run, group: GroupOutline, lens: Lens, { filter, search, sort }: TableQuery): void {
-  if (sort === "may_be_luck") luckyIn(run, group, lens.settings);
+  if (sort === "may_be_luck")
+    surveyOf(run, group, lens.settings).traces.some(
+      ({ isLucky }) => isLucky === null && luckyIn(run, group, lens.settings),
+    );
   surveyChanges(run, group, lens);
   if (!isRowFilter(filter)) casesIn(run, group, lens.settings);
   if (search !== "") matchesIn(run, group, search.toLowerCase());
@@ -87,7 +96,7 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
       run.groups.some(({ step }) => step !== null),
       { key: "step", heading: "Step", cell: ({ group }) => group.step },
     ),
-    { key: "group", heading: "Group", cell: ({ group }) => group.name },
+    { key: "group", heading: "Group", cell: ({ group }) => group.name, shown: ({ group }) => groupLabel(group, 24) },
     { key: "trace", heading: "#", cell: ({ trace }) => trace.number },
     ...when(lens.settings !== lens.saved, {
       key: "what_if",
@@ -114,7 +123,8 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
     {
       key: "may_be_luck",
       heading: "Luck?",
-      cell: ({ trace, group }) => (luckyIn(run, group, lens.settings)[trace.number - 1] ? "yes" : null),
+      cell: ({ trace, group }) =>
+        (trace.isLucky ?? luckyIn(run, group, lens.settings)[trace.number - 1]) ? "yes" : null,
     },
   ];
 }
@@ -123,7 +133,7 @@ function testFor(filter: string, run: Run, lens: Lens): (row: TableRow) => boole
   if (isRowFilter(filter)) return ROW_FILTERS[filter][1];
   const finding = findingsOf(run, lens.settings).findings.find(({ kind }) => kind === filter);
   const traces = new Set(finding?.cases.map(({ trace }) => trace));
-  return ({ trace }) => traces.has(trace.index);
+  return ({ index }) => traces.has(index);
 }
 
 /** Empty cells go last, whichever way the column is sorted. */
@@ -138,29 +148,24 @@ export function queryTable(run: Run, lens: Lens, { filter, search, sort, descend
       const changes = surveyChanges(run, group, lens);
       const matches = search === "" ? null : matchesIn(run, group, search.toLowerCase());
       return surveyOf(run, group, lens.settings)
-        .traces.map((trace, index) => ({ trace, group, change: changes[index] ?? null }))
+        .traces.map((trace, at) => ({ index: group.members[at]!, trace, group, change: changes[at] ?? null }))
         .filter((_, index) => matches?.[index] ?? true);
     })
     .filter(testFor(filter, run, lens))
-    .sort((a, b) => a.trace.index - b.trace.index);
-  const column = columnsOf(run, lens).find(({ key }) => key === sort);
+    .sort((a, b) => a.index - b.index);
+  const column = sort && columnsOf(run, lens).find(({ key }) => key === sort);
   if (!column) return rows;
-  const keyed = rows.map((row) => ({ row, cell: column.cell(row) }));
+  const keyed = rows.map((row) => ({ row, cell: (column.shown ?? column.cell)(row) }));
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
 }
 
 /** Those that the panel has no room for. */
 function csvColumnsOf(run: Run, { settings }: Lens): Pick<Column, "key" | "cell">[] {
-  const textsIn = perGroup(({ traces }, preset: string) =>
-    traces.map(({ trace }) => ({ prompt: coreOf(trace), answer: answerOf(trace.response, preset) })),
-  );
-  const textsOf = ({ trace, group }: TableRow): { prompt: string; answer: string | null } =>
-    textsIn(run, group, settings.preset)[trace.number - 1]!;
   return [
-    { key: "prompt", cell: (row) => textsOf(row).prompt },
+    { key: "prompt", cell: ({ trace, group }) => surveyOf(run, group, settings).prompts[trace.prompt]! },
     { key: "advantage", cell: ({ trace }) => trace.advantage },
     { key: "shaped", cell: ({ trace }) => trace.shaped },
-    { key: "final_answer", cell: (row) => textsOf(row).answer },
+    { key: "final_answer", cell: ({ trace }) => trace.finalAnswer },
   ];
 }
 
@@ -170,8 +175,20 @@ function asSpreadsheetText(cell: Cell): string {
   return /^[\s\p{Cc}]*[=+\-@＝＋－＠]|^[\t\r]/u.test(cell) && !/^-\d+(?:\.\d+)?$/.test(cell) ? `'${cell}` : cell;
 }
 
-export function tableAsCsv(run: Run, lens: Lens, query: TableQuery): string {
+const CSV_ROWS_A_PART = 500;
+
+/** In parts to be joined by line breaks, since a large run's would not fit in one string. */
+export function* csvParts(run: Run, lens: Lens, query: TableQuery): Generator<string> {
   const columns = [...columnsOf(run, lens), ...csvColumnsOf(run, lens)];
-  const rows = queryTable(run, lens, query).map((row) => columns.map(({ cell }) => cell(row)));
-  return csvFormatRows([columns.map(({ key }) => key), ...rows].map((cells) => cells.map(asSpreadsheetText)));
+  const rows = queryTable(run, lens, query);
+  yield csvFormatRows([columns.map(({ key }) => asSpreadsheetText(key))]);
+  for (let from = 0; from < rows.length; from += CSV_ROWS_A_PART) {
+    yield csvFormatRows(
+      rows.slice(from, from + CSV_ROWS_A_PART).map((row) => columns.map(({ cell }) => asSpreadsheetText(cell(row)))),
+    );
+  }
+}
+
+export function tableAsCsv(run: Run, lens: Lens, query: TableQuery): string {
+  return [...csvParts(run, lens, query)].join("\n");
 }

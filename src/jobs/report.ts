@@ -6,9 +6,16 @@ import { writeAtomically } from "../common/files";
 import { labelsOf } from "../compare/labels";
 import { rewardComponents } from "../inspect/survey";
 import type { Lens } from "../inspect/changes";
-import type { StoredRun } from "../runs/stored-run";
+import type { Settings } from "../merci/settings";
+import { distinct, sum } from "../merci/statistics";
+import { groupSummaries } from "../overview/group-summary";
+import { overviewOfRun, usualRanges, type Overview } from "../overview/overview";
+import { changesIn, sampleOfRanges, spreadOver } from "../overview/phrase-sample";
+import type { PhraseChanges } from "../overview/phrases";
+import { groupHolding, type GroupOutline, type Run } from "../runs/run";
+import type { StoredRun, Summarising } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
-import { REPORT_DATA_ID, type ReportData, type ReportedRun } from "../views/report-data";
+import { REPORT_DATA_ID, type ComparedRuns, type ReportData, type ReportedRun } from "../views/report-data";
 
 const SHOWN_FIELDS = [
   ...["group", "step", "prompt", "messages", "response", "reward", "advantage", "answer", "correct"],
@@ -22,16 +29,80 @@ function trimmed(trace: Trace): Trace {
 }
 
 /** A browser holds the whole of a report in memory, several times over. */
-const MAX_MEGABYTES = 150;
+const MEGABYTES = { most: 150, picked: 25 };
+const PROMPT_CHARACTERS = 1000;
+const LISTED_FIRST = 20;
 
-export function reportedRun({ run, bytes }: StoredRun): ReportedRun {
-  if (bytes > MAX_MEGABYTES * 1e6) {
+export interface ReportChoice {
+  settings: Settings;
+  /** Left out, all the groups; or of a large run, those that its pages point to first, and others spread over it. */
+  chosen?: readonly GroupOutline[] | undefined;
+  /** The places of traces that a comparison points to. */
+  pointedTo?: readonly number[] | undefined;
+}
+
+export function tracesPointedTo({ comparison, changes }: ComparedRuns, side: 0 | 1): number[] {
+  const lists = [comparison.byPrompt, ...comparison.solvedOnlyBy, comparison.noveltyMoved];
+  return [
+    ...lists.flatMap((list) => list.slice(0, LISTED_FIRST).map(({ traces }) => traces[side])),
+    ...examplesIn(changes, [side]),
+  ];
+}
+
+function examplesIn(changes: PhraseChanges | null, sides: readonly number[]): number[] {
+  const examples = changes ? [...changes.rising, ...changes.falling].flatMap((phrase) => phrase.examples) : [];
+  return examples.filter(({ side }) => sides.includes(side)).map(({ trace }) => trace);
+}
+
+function pickGroups(stored: StoredRun, { prompts, pay }: Overview, pointedTo: readonly number[]): GroupOutline[] {
+  const { run } = stored;
+  const collapsed = prompts.filter(({ collapse }) => collapse).sort((a, b) => a.collapse!.step - b.collapse!.step);
+  const aroundOnsets = collapsed.slice(0, LISTED_FIRST).flatMap(({ visits, collapse }) => {
+    const at = visits.findIndex(({ group }) => group.step === collapse!.step);
+    return visits.slice(at - 1, at + 1).map(({ group }) => group);
+  });
+  const listed = [...pointedTo, ...(pay?.phrases.map(({ trace }) => trace) ?? [])].map((trace) =>
+    groupHolding(run, trace)!,
+  );
+  let room = MEGABYTES.picked * 1e6;
+  const fitting = (groups: readonly GroupOutline[]): GroupOutline[] =>
+    groups.filter((group, at) => (room -= stored.bytesOf(group)) >= 0 || at === 0);
+  const first = fitting(distinct([...aroundOnsets, ...listed]));
+  return distinct([...first, ...fitting(spreadOver(run.groups, (run.groups.length * room) / stored.bytes))]);
+}
+
+function tracesIn(run: Run, groups: readonly GroupOutline[]): { traces: Trace[]; places: number[] } {
+  const all = groups.flatMap((group) => run.load(group).traces).sort((a, b) => a.index - b.index);
+  return { traces: all.map(({ trace }) => trimmed(trace)), places: all.map(({ index }) => index) };
+}
+
+export async function reportedRun(
+  stored: StoredRun,
+  { settings, chosen, pointedTo = [] }: ReportChoice,
+  summarising?: Summarising,
+): Promise<ReportedRun> {
+  const { run } = stored;
+  const { name, source } = run;
+  const megabytes = (chosen ? sum(chosen.map((group) => stored.bytesOf(group))) : stored.bytes) / 1e6;
+  if (chosen && megabytes > MEGABYTES.most) {
     throw new UserError(
-      `${run.name} holds ${Math.round(bytes / 1e6)} MB, and a report takes at most ${MAX_MEGABYTES}. Report on some of its files.`,
+      `The chosen traces of ${name} take ${Math.round(megabytes)} MB, and a report holds at most ${MEGABYTES.most}. Choose fewer.`,
     );
   }
-  const traces = run.groups.flatMap((group) => run.load(group).traces).sort((a, b) => a.index - b.index);
-  return { name: run.name, source: run.source, traces: traces.map(({ trace }) => trimmed(trace)) };
+  if ((chosen ?? run.groups).length === run.groups.length && megabytes <= MEGABYTES.most)
+    return { name, source, traces: tracesIn(run, run.groups).traces };
+
+  await stored.summarise({ summaries: groupSummaries, settings }, summarising);
+  const overview = overviewOfRun(run, settings);
+  const ranges = usualRanges(overview);
+  const changes = ranges && changesIn([run, run], sampleOfRanges(overview, ranges));
+  const { traces, places } = tracesIn(
+    run,
+    chosen ?? pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])]),
+  );
+  const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
+  const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
+  return { name, source, traces, whole: { places, prompts, groups, changes } };
 }
 
 function allowed(inline: string): string {
@@ -39,7 +110,7 @@ function allowed(inline: string): string {
 }
 
 /** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
-export function writeReport(runs: ReportedRun[], lens: Lens, out: string): Promise<void> {
+export function writeReport(runs: ReportedRun[], lens: Lens, out: string, compared?: ComparedRuns): Promise<void> {
   // The bundles lie side by side.
   const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
     string,
@@ -52,6 +123,10 @@ export function writeReport(runs: ReportedRun[], lens: Lens, out: string): Promi
     runs: runs.map((run, side) => ({ ...run, source: labels[side] })),
     settings: lens.saved,
     trial,
+    compared:
+      compared && runs.some(({ whole }) => whole)
+        ? { ...compared, comparison: { ...compared.comparison, names: compared.comparison.labels } }
+        : undefined,
   };
   // The toolkit tries out an empty style element.
   const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; base-uri 'none'; form-action 'none'`;

@@ -1,4 +1,4 @@
-import { filterTokens, type Filtered, type Measurement, type TokenRange } from "./filters";
+import { filterTokens, packCounts, topRuns, type Filtered, type Measurement, type TokenRange } from "./filters";
 import type { Settings } from "./settings";
 import { sum } from "./statistics";
 
@@ -22,15 +22,40 @@ export function earningsOf(
   isKept: (token: number) => boolean,
   settings: Settings,
 ): Earnings {
-  const keptCounts = inverseCounts.filter((u, token): u is number => u !== null && isKept(token));
-  const cumulative = settings.ablation === "cumulative-std";
-  const keptSum = sum(cumulative ? keptCounts.map(Math.sqrt) : keptCounts);
-  const average = keptCounts.length === 0 ? 0 : keptSum / (settings.length === "kept" ? keptCounts.length : length);
-  return { keptCounts, length, keptSum, bonus: cumulative ? average : Math.sqrt(average) };
+  const counts = packCounts(inverseCounts);
+  const keptCounts: number[] = [];
+  for (let token = 0; token < counts.length; token++) {
+    if (isKept(token) && counts[token]! >= 0) keptCounts.push(counts[token]!);
+  }
+  return earningsFrom(keptCounts, length, settings);
+}
+
+function earningsFrom(keptCounts: number[], length: number, settings: Settings): Earnings {
+  const keptSum = sumOfCounts(keptCounts, settings);
+  return { keptCounts, length, keptSum, bonus: bonusOfSum(keptSum, keptCounts.length, length, settings) };
+}
+
+export function sumOfCounts(counts: readonly number[], { ablation }: Settings): number {
+  return sum(ablation === "cumulative-std" ? counts.map(Math.sqrt) : counts);
+}
+
+export function bonusOfSum(keptSum: number, kept: number, length: number, settings: Settings): number {
+  const average = kept === 0 ? 0 : Math.max(0, keptSum) / (settings.length === "kept" ? kept : length);
+  return settings.ablation === "cumulative-std" ? average : Math.sqrt(average);
 }
 
 export function traceBonus(measurement: Measurement, settings: Settings, absent?: TokenRange): TraceBonus {
   const filtered = filterTokens(measurement, settings, absent);
   const isKept = (token: number): boolean => filtered.decisions[token] === "kept";
   return { ...filtered, ...earningsOf(measurement, filtered.length, isKept, settings) };
+}
+
+/** What tokens with these u would earn, where 1 in `isNoise` marks those that the noise filter drops. */
+export function earningsWith(counts: Float64Array, isNoise: Uint8Array, settings: Settings): Earnings {
+  const { runLengths, length } = topRuns(counts, settings.top);
+  const keptCounts: number[] = [];
+  for (let token = 0; token < counts.length; token++) {
+    if (runLengths[token]! >= settings.minRun && isNoise[token] === 0) keptCounts.push(counts[token]!);
+  }
+  return earningsFrom(keptCounts, length, settings);
 }

@@ -1,6 +1,7 @@
 import { activeNoiseKinds, markNoise, markRules, type NoiseKind, type NoiseMarks } from "./noise/marks";
 import { rememberLast } from "./remember";
 import type { Settings } from "./settings";
+import { valueAtPlace } from "./statistics";
 
 export type Decision = "kept" | "percentile" | "coherence" | NoiseKind | "masked";
 
@@ -25,8 +26,8 @@ export interface Filtered {
   length: number;
   /** How many tokens the percentile filter keeps. */
   budget: number;
-  /** Each token's place by u, from 0 for the highest; -1 where masked. */
-  ranks: Int32Array;
+  /** The lowest u that it keeps; null where it keeps none. */
+  threshold: number | null;
   /** The length of the run of top tokens that each token is in; 0 outside the top. */
   runLengths: Int32Array;
   noise: NoiseMarks;
@@ -37,15 +38,15 @@ export function percentileBudget(top: number, length: number): number {
   return Math.ceil(Number((top * length).toPrecision(14)));
 }
 
-/** The tokens that are not masked, from the highest u down. Ties go to the earlier token. */
-const orderByCount = rememberLast((inverseCounts: readonly (number | null)[]) =>
-  Int32Array.from(
-    inverseCounts
-      .map((_, index) => index)
-      .filter((index) => inverseCounts[index] !== null)
-      .sort((a, b) => inverseCounts[b]! - inverseCounts[a]! || a - b),
-  ),
-);
+/** Below every u. */
+export const MASKED = -1;
+
+/** In the form that is quickest to walk. */
+export const packCounts = rememberLast((inverseCounts: readonly (number | null)[]): Float64Array => {
+  const packed = new Float64Array(inverseCounts.length);
+  for (let token = 0; token < packed.length; token++) packed[token] = inverseCounts[token] ?? MASKED;
+  return packed;
+});
 
 const withMasked = rememberLast((measurement: Measurement, masked: readonly unknown[]): Measurement => ({
   ...measurement,
@@ -58,37 +59,53 @@ export function underRules(measurement: Measurement, { rules }: Settings): Measu
   return mask ? withMasked(measurement, mask) : measurement;
 }
 
-function measureRuns(ranks: Int32Array, budget: number): Int32Array {
-  const lengths = new Int32Array(ranks.length);
-  let start = 0;
-  for (let index = 0; index <= ranks.length; index++) {
-    if (index < ranks.length && ranks[index]! >= 0 && ranks[index]! < budget) continue;
-    for (let member = start; member < index; member++) lengths[member] = index - start;
-    start = index + 1;
+/** The percentile filter, and the runs that it leaves. Ties go to the earlier token. */
+export function topRuns(counts: Float64Array, top: number): Omit<Filtered, "decisions" | "noise"> {
+  let length = 0;
+  for (let token = 0; token < counts.length; token++) if (counts[token]! >= 0) length++;
+  const budget = percentileBudget(top, length);
+  const runLengths = new Int32Array(counts.length);
+  if (budget === 0) return { length, budget, threshold: null, runLengths };
+
+  const threshold = valueAtPlace(counts.slice(), counts.length - budget);
+  let placesForTies = budget;
+  for (let token = 0; token < counts.length; token++) placesForTies -= Number(counts[token]! > threshold);
+  for (let token = 0, start = 0; token <= counts.length; token++) {
+    const u = token < counts.length ? counts[token]! : MASKED;
+    if (u > threshold || (u === threshold && placesForTies-- > 0)) continue;
+    for (let member = start; member < token; member++) runLengths[member] = token - start;
+    start = token + 1;
   }
-  return lengths;
+  return { length, budget, threshold, runLengths };
 }
 
 /** Gives each token the first filter that drops it, or `kept`. Tokens in `absent` are treated as masked. */
 export function filterTokens(measurement: Measurement, settings: Settings, absent?: TokenRange): Filtered {
   const { prompt, tokens, inverseCounts } = underRules(measurement, settings);
-  let order = orderByCount(inverseCounts);
-  if (absent) order = order.filter((token) => token < absent.start || token >= absent.end);
-  const ranks = new Int32Array(tokens.length).fill(-1);
-  for (let rank = 0; rank < order.length; rank++) ranks[order[rank]!] = rank;
-
-  const budget = percentileBudget(settings.top, order.length);
-  const runLengths = measureRuns(ranks, budget);
+  const whole = packCounts(inverseCounts);
+  const counts = absent ? whole.slice().fill(MASKED, absent.start, absent.end) : whole;
+  const top = topRuns(counts, settings.top);
   const noise = markNoise(tokens, prompt, settings);
-  const kinds = activeNoiseKinds(settings);
-  const decisions = tokens.map((_, index): Decision => {
-    if (ranks[index]! < 0) return "masked";
-    if (ranks[index]! >= budget) return "percentile";
-    if (runLengths[index]! < settings.minRun) return "coherence";
-    for (const kind of kinds) if (noise[kind][index]) return kind;
-    return "kept";
-  });
-  return { decisions, length: order.length, budget, ranks, runLengths, noise };
+  const decisions = new Array<Decision>(tokens.length);
+  for (let token = 0; token < tokens.length; token++) {
+    const run = top.runLengths[token]!;
+    if (run === 0) decisions[token] = counts[token]! < 0 ? "masked" : "percentile";
+    else decisions[token] = run < settings.minRun ? "coherence" : "kept";
+  }
+  for (const kind of activeNoiseKinds(settings)) {
+    const marks = noise[kind];
+    for (let token = 0; token < marks.length; token++) {
+      if (marks[token] !== undefined && decisions[token] === "kept") decisions[token] = kind;
+    }
+  }
+  return { ...top, decisions, noise };
+}
+
+/** A token's place by u among those that are not masked, from 0 for the highest. */
+export function rankOfToken({ inverseCounts }: Measurement, { decisions }: Filtered, token: number): number {
+  const own = inverseCounts[token]!;
+  const isAhead = (u: number, other: number): boolean => u > own || (u === own && other < token);
+  return inverseCounts.filter((u, other) => decisions[other] !== "masked" && isAhead(u!, other)).length;
 }
 
 /** The longest stretches of consecutive tokens that pass a test. */

@@ -49,3 +49,23 @@ export function mostCommon(values: readonly number[]): number {
 export function distinct<Value>(values: Iterable<Value | null | undefined>): Value[] {
   return known([...new Set(values)]);
 }
+
+/** The value that a sort would put at `place`. It reorders the values, and is several times quicker than d3's. */
+export function valueAtPlace(values: Float64Array, place: number): number {
+  let [left, right] = [0, values.length - 1];
+  while (left < right) {
+    const pivot = values[place]!;
+    let [low, high] = [left, right];
+    while (low <= high) {
+      while (values[low]! < pivot) low++;
+      while (values[high]! > pivot) high--;
+      if (low > high) break;
+      const swapped = values[low]!;
+      values[low++] = values[high]!;
+      values[high--] = swapped;
+    }
+    if (high < place) left = low;
+    if (place < low) right = high;
+  }
+  return values[place]!;
+}

@@ -1,7 +1,8 @@
-import { setImmediate as breathe, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { toFailure } from "../common/errors";
 import { isFolder } from "../common/files";
 import { listFolder } from "../traces/folders";
+import { groupSummaries } from "../overview/group-summary";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";
 import { InputChanged } from "../traces/import";
@@ -11,8 +12,7 @@ import type { FromReader, RunSource } from "./protocol";
 const FIRST_SHOWING_MS = 500;
 const SHOWING_INTERVAL_MS = 1000;
 const POLL_MS = 1500;
-/** Questions are answered between slices of work. */
-export const SLICE_MS = 15;
+const RETRY_MS = 50;
 
 /** Reads a run, goes on reading what a trainer adds, and tells of every change to its outline. */
 export class Follower {
@@ -30,8 +30,12 @@ export class Follower {
   }
 
   private store(following: boolean): StoredRun {
-    const { paths, layout } = this.source;
-    return new StoredRun(paths, { ...layout, following }, (warning) => this.warnings.push(warning));
+    const { paths, layout, settings } = this.source;
+    const wanted = settings && { summaries: groupSummaries, settings };
+    // The bundles lie side by side.
+    return new StoredRun(paths, { ...layout, following, wanted, bundles: __dirname }, (warning) =>
+      this.warnings.push(warning),
+    );
   }
 
   /** Resolves when there is a group to show, or a folder turns out to have none yet. */
@@ -55,18 +59,17 @@ export class Follower {
   }
 
   private async firstPass(show: () => void): Promise<void> {
-    let [nextShowing, nextPause] = [performance.now() + FIRST_SHOWING_MS, 0];
-    await this.stored.read(async () => {
-      const now = performance.now();
-      if (now < nextPause) return;
-      // Once a second group has begun, the first is most likely whole.
-      if (now >= nextShowing && this.stored.groupCount > 1) {
-        show();
-        nextShowing = now + SHOWING_INTERVAL_MS;
-      }
-      await breathe();
-      nextPause = performance.now() + SLICE_MS;
-    });
+    let timer: NodeJS.Timeout;
+    const showIn = (wait: number): void => {
+      timer = setTimeout(() => {
+        // Once a second group has begun, the first is most likely whole.
+        const hasSome = this.stored.groupCount > 1;
+        if (hasSome) show();
+        showIn(hasSome ? SHOWING_INTERVAL_MS : RETRY_MS);
+      }, wait);
+    };
+    showIn(FIRST_SHOWING_MS);
+    await this.stored.read().finally(() => clearTimeout(timer));
     const isAwaited = this.source.paths.every(
       (path) => isFolder(path) && listFolder(path, "runs", () => {}).length === 0,
     );

@@ -7,17 +7,25 @@ import type { RunVerdict } from "../inspect/luck/verdict";
 import type { Summary } from "../inspect/survey";
 import type { TableQuery } from "../inspect/table";
 import type { Settings } from "../merci/settings";
+import type { StepRange } from "../overview/overview";
+import type { PhraseSample } from "../overview/phrase-sample";
+import type { PhraseChanges, Response } from "../overview/phrases";
+import type { PromptHistory } from "../overview/prompt-history";
 import type { GroupOutline, RunGroup } from "../runs/run";
 import type { Suggestions } from "../traces/import";
 import type { LayoutOptions } from "../traces/layout";
+import type { OverviewPage, OverviewView } from "../views/overview-page";
 import type { RunPage } from "../views/panel/run-pages";
 import type { View } from "../views/panel/protocol";
 import type { ReportedRun } from "../views/report-data";
 import type { ScorePreview } from "../jobs/protocol";
+import type { ReportChoice } from "../jobs/report";
 
 export interface RunSource {
   paths: string[];
   layout: LayoutOptions;
+  /** With these, the first pass also works out what the overview needs. */
+  settings?: Settings | undefined;
 }
 
 /** What a run's reader can be asked. */
@@ -30,8 +38,16 @@ export interface Questions {
   summary: { request: { groups: number[]; lens: Lens }; result: Summary };
   page: { request: { view: View; lens: Lens }; result: RunPage };
   verdict: { request: Settings; result: RunVerdict };
-  csv: { request: { query: TableQuery; lens: Lens }; result: string };
-  report: { request: null; result: ReportedRun };
+  csv: { request: { query: TableQuery; lens: Lens }; result: string[] };
+  report: { request: Omit<ReportChoice, "chosen">; result: ReportedRun };
+  tables: { request: { settings: Settings; folder: string }; result: null };
+  /** Answered soon, with as much of the run as has been summed up. */
+  overview: { request: { settings: Settings; view: OverviewView }; result: OverviewPage };
+  history: { request: { settings: Settings; prompt: number }; result: PromptHistory | null };
+  changes: { request: { settings: Settings; ranges: [StepRange, StepRange] }; result: PhraseChanges };
+  /** Of the second run of a comparison, for the first to find the changed phrases with. */
+  responses: { request: PhraseSample; result: Response[][] };
+  phrases: { request: { sample: PhraseSample; second: Response[][] }; result: PhraseChanges };
   digest: { request: Settings; result: RunDigest };
   /** With this run as the first. */
   compare: { request: CompareOptions & { settings: Settings; second: RunDigest }; result: Comparison };

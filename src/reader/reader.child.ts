@@ -1,44 +1,76 @@
-/** A thread for each open run. It parses the files and works through whole runs, so that the editor never waits. */
-import { setImmediate as breathe } from "node:timers/promises";
+/** A thread for each open run. It works through whole runs, so that the editor never waits. */
 import { parentPort, workerData } from "node:worker_threads";
-import { toFailure } from "../common/errors";
+import { Cancelled, toFailure } from "../common/errors";
+import { pauses } from "../common/pauses";
 import { compareRuns } from "../compare/comparison";
-import { digestOf, digestRun } from "../compare/digest";
+import { digestRun, digests } from "../compare/digest";
+import type { Lens } from "../inspect/changes";
+import { casesByGroup } from "../inspect/findings/in-traces";
 import { evidenceOf, groupsForVerdict, verdictOf } from "../inspect/luck/verdict";
-import { summaryOf, surveyChanges } from "../inspect/survey";
-import { prepareQuery, tableAsCsv } from "../inspect/table";
-import type { GroupOutline, Run } from "../runs/run";
-import { suggestFields } from "../traces/import";
-import { preparePage, runPageOf } from "../views/panel/run-pages";
+import { summaryOf, surveyChanges, surveys } from "../inspect/survey";
+import { csvParts, needsFindings, prepareQuery, type TableQuery } from "../inspect/table";
+import { writeTables } from "../jobs/parquet-tables";
 import { reportedRun } from "../jobs/report";
-import { Follower, SLICE_MS } from "./follower";
+import type { Settings } from "../merci/settings";
+import { distinct } from "../merci/statistics";
+import { groupSummaries } from "../overview/group-summary";
+import { changesBetweenSides, responsesIn, sampleOfRanges, type PhraseSample } from "../overview/phrase-sample";
+import type { PhraseChanges, Response } from "../overview/phrases";
+import { promptHistory } from "../overview/prompt-history";
+import type { GroupOutline, Run } from "../runs/run";
+import type { Summarising } from "../runs/stored-run";
+import type { Wanted } from "../runs/summaries";
+import { InputChanged, suggestFields } from "../traces/import";
+import { overviewPage } from "../views/overview-page";
+import { preparePage, runPageOf } from "../views/panel/run-pages";
+import { Follower } from "./follower";
+import { LiveOverview } from "./live-overview";
 import type { FromReader, Question, Questions, RunSource, ToReader } from "./protocol";
 
 const PROGRESS_INTERVAL_MS = 400;
 
-class Superseded extends Error {}
-
-/** Does some work for each of these groups, or for all once all are read, and pauses for other questions. */
-type Walk = (work: (run: Run, group: GroupOutline) => unknown, groups?: number[]) => Promise<Run>;
+/** How the work on one question pauses for others, tells of its progress, and ends if it is superseded. */
+interface Work extends Summarising {
+  /** Does something for each of these groups, or for all once all are read. */
+  walk: (work: (run: Run, group: GroupOutline) => unknown, groups?: number[]) => Promise<Run>;
+  /** Of all groups, once all are read. */
+  summarise: (summaries: Wanted["summaries"], settings: Settings) => Promise<Run>;
+}
 
 const source = workerData as RunSource;
 const send = (message: FromReader): void => parentPort!.postMessage(message);
 const follower = new Follower(source, send);
-const latest = new Map<string, number>();
+const overviews = new LiveOverview(follower);
+const latest = new Map<string, AbortController>();
 /** Walks take turns, so that a hundred of them cannot keep a quick question waiting. */
 let turn: Promise<unknown> = Promise.resolve();
+let lastChanges: { key: string; changes: PhraseChanges } | undefined;
+
+async function surveyAll({ summarise }: Work, { settings, saved }: Lens, query: TableQuery | null): Promise<void> {
+  for (const one of distinct([saved, settings])) await summarise(surveys, one);
+  if (!query || needsFindings(query)) await summarise(casesByGroup, settings);
+}
+
+async function responsesOn(sample: PhraseSample, side: 0 | 1, { walk }: Work): Promise<Response[][]> {
+  const read = new Map<number, Response[]>();
+  await walk(
+    (run, group) => read.set(group.index, responsesIn(run, group)),
+    sample.flatMap((sides) => sides[side]),
+  );
+  return sample.map((sides) => sides[side].flatMap((index) => read.get(index)!));
+}
 
 const ANSWERS: {
   [Name in Question]: (
     request: Questions[Name]["request"],
-    walk: Walk,
+    work: Work,
   ) => Questions[Name]["result"] | Promise<Questions[Name]["result"]>;
 } = {
   open: () => follower.open().then(() => null),
   suggest: () => suggestFields(source.paths[0]!),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),
-  async summary({ groups, lens }, walk) {
+  async summary({ groups, lens }, { walk }) {
     const run = await walk((...group) => surveyChanges(...group, lens), groups);
     return summaryOf(
       run,
@@ -46,58 +78,109 @@ const ANSWERS: {
       lens,
     );
   },
-  page: async ({ view, lens }, walk) =>
-    runPageOf(await walk((...group) => preparePage(...group, lens, view)), lens, view),
-  async verdict(settings, walk) {
+  async page({ view, lens }, work) {
+    await surveyAll(work, lens, view.page === "table" ? view.query : null);
+    return runPageOf(await work.walk((...group) => preparePage(...group, lens, view)), lens, view);
+  },
+  async verdict(settings, { walk }) {
     await follower.whole;
     const groups = groupsForVerdict(follower.stored.run).map(({ index }) => index);
     return verdictOf(await walk((...group) => evidenceOf(...group, settings), groups), settings);
   },
-  csv: async ({ query, lens }, walk) =>
-    tableAsCsv(await walk((...group) => prepareQuery(...group, lens, query)), lens, query),
-  report: () => follower.whole.then(() => reportedRun(follower.stored)),
-  digest: async (settings, walk) => digestRun(await walk((...group) => digestOf(...group, settings)), settings),
-  compare: async ({ settings, second, ...options }, walk) =>
-    compareRuns([await ANSWERS.digest(settings, walk), second], options),
+  async csv({ query, lens }, work) {
+    await surveyAll(work, lens, query);
+    return [...csvParts(await work.walk((...group) => prepareQuery(...group, lens, query)), lens, query)];
+  },
+  report: (choice, work) => follower.whole.then(() => reportedRun(follower.stored, choice, work)),
+  async tables({ settings, folder }, { summarise }) {
+    await summarise(surveys, settings);
+    await writeTables(await summarise(groupSummaries, settings), settings, folder);
+    return null;
+  },
+  digest: async (settings, { summarise }) => digestRun(await summarise(digests, settings), settings),
+  compare: async ({ settings, second, ...options }, work) =>
+    compareRuns([await ANSWERS.digest(settings, work), second], options),
+  async overview({ settings, view }) {
+    const { overview, progress } = await overviews.soFar(settings);
+    return overviewPage(overview, view, progress);
+  },
+  async history({ settings, prompt }) {
+    const course = (await overviews.whole(settings)).prompts.find((one) => one.prompt === prompt);
+    return course
+      ? promptHistory(course, (group) => follower.stored.run.load(group, { inPassing: true }).traces, settings)
+      : null;
+  },
+  async changes({ settings, ranges }, work) {
+    const sample = sampleOfRanges(await overviews.whole(settings), ranges);
+    const key = JSON.stringify([
+      sample,
+      sample.flat(2).map((index) => follower.stored.run.groups[index]!.members.length),
+    ]);
+    if (lastChanges?.key !== key)
+      lastChanges = {
+        key,
+        changes: changesBetweenSides(await responsesOn(sample, 0, work), await responsesOn(sample, 1, work)),
+      };
+    return lastChanges.changes;
+  },
+  responses: (sample, work) => responsesOn(sample, 1, work),
+  phrases: async ({ sample, second }, work) => changesBetweenSides(await responsesOn(sample, 0, work), second),
 };
 
-function walkFor({ id, topic }: ToReader): Walk {
-  return async (work, groups) => {
-    if (!groups) await follower.whole;
-    const walking = turn.then(async () => {
-      const { run } = follower.stored;
-      const indices = groups ?? [...run.groups.keys()];
-      let [nextPause, nextProgress] = [0, performance.now() + PROGRESS_INTERVAL_MS];
-      for (const [done, index] of indices.entries()) {
-        if (performance.now() >= nextPause) {
-          await breathe();
-          if (topic !== undefined && latest.get(topic) !== id) throw new Superseded();
-          nextPause = performance.now() + SLICE_MS;
+function workFor({ id, topic }: ToReader): Work {
+  const cancel = new AbortController();
+  if (topic !== undefined) {
+    latest.get(topic)?.abort();
+    latest.set(topic, cancel);
+  }
+  const { signal } = cancel;
+  let nextProgress = performance.now() + PROGRESS_INTERVAL_MS;
+  const progress: NonNullable<Summarising["progress"]> = (count) => {
+    if (performance.now() < nextProgress) return;
+    send({ type: "progress", id, progress: { stage: "Working", ...count(), unit: "groups" } });
+    nextProgress = performance.now() + PROGRESS_INTERVAL_MS;
+  };
+  return {
+    signal,
+    progress,
+    async summarise(summaries, settings) {
+      await follower.whole;
+      await follower.stored.summarise({ summaries, settings }, { signal, progress });
+      return follower.stored.run;
+    },
+    async walk(work, groups) {
+      if (!groups) await follower.whole;
+      const walking = turn.then(async () => {
+        const [{ run }, pause] = [follower.stored, pauses()];
+        const indices = groups ?? [...run.groups.keys()];
+        for (const [done, index] of indices.entries()) {
+          await pause();
+          if (signal.aborted) throw new Cancelled();
+          progress(() => ({ done, total: indices.length }));
+          work(run, run.groups[index]!);
         }
-        if (performance.now() >= nextProgress) {
-          send({ type: "progress", id, progress: { stage: "Working", done, total: indices.length, unit: "groups" } });
-          nextProgress = performance.now() + PROGRESS_INTERVAL_MS;
-        }
-        work(run, run.groups[index]!);
-      }
-      return run;
-    });
-    turn = walking.catch(() => {});
-    return walking;
+        return run;
+      });
+      turn = walking.catch(() => {});
+      return walking;
+    },
   };
 }
 
 async function answer<Name extends Question>(message: ToReader<Name>): Promise<void> {
-  const { id, question, request, topic } = message;
-  if (topic !== undefined) latest.set(topic, id);
+  const { id, question, request } = message;
   try {
-    const pending = ANSWERS[question](request, walkFor(message));
+    const pending = ANSWERS[question](request, workFor(message));
     // A group must not be awaited: the run could grow between its loading and the telling of the outline.
     const result: unknown = pending instanceof Promise ? await pending : pending;
     if (question === "group" || question === "amend") follower.tell();
     send({ type: "answer", id, result });
   } catch (error) {
-    send(error instanceof Superseded ? { type: "superseded", id } : { type: "failed", id, failure: toFailure(error) });
+    // The follower is about to notice a file that was replaced, and the run is then opened again.
+    const isMoot =
+      error instanceof Cancelled ||
+      (error instanceof InputChanged && !["open", "report", "tables", "csv"].includes(question));
+    send(isMoot ? { type: "superseded", id } : { type: "failed", id, failure: toFailure(error) });
   }
 }
 

@@ -1,4 +1,4 @@
-import { traceBonus, type Earnings, type TraceBonus } from "../merci/bonus";
+import { traceBonus, type TraceBonus } from "../merci/bonus";
 import { isRight } from "../merci/correctness";
 import type { Measurement } from "../merci/filters";
 import {
@@ -10,39 +10,55 @@ import {
 } from "../merci/group";
 import type { Settings } from "../merci/settings";
 import { shapeAdvantage } from "../merci/shaping";
-import type { RunGroup, RunTrace } from "./run";
+import type { Trace } from "../traces/trace";
+import type { GroupHeading, RunGroup, RunTrace } from "./run";
 
-export interface TraceAnalysis extends RunTrace, MemberAdvantages {
+/** As much of a trace as its group's advantages depend on. */
+export interface BriefTrace {
+  trace: Pick<Trace, "reward" | "correct" | "advantage" | "merci">;
+  unscored: string | null;
+  scored: GroupMember["earnings"];
+}
+
+interface Standing extends MemberAdvantages {
   /** Its place in its group, from 1, as the views number it. */
   number: number;
   reward: number | null;
   right: boolean | null;
+}
+
+export type TraceFigures<Brief extends BriefTrace = BriefTrace> = Brief & Standing;
+
+export interface GroupFigures<Brief extends BriefTrace = BriefTrace> extends Omit<GroupAdvantages, "members"> {
+  traces: TraceFigures<Brief>[];
+  settings: Settings;
+}
+
+interface FilteredTrace extends RunTrace {
   scored: TraceBonus | null;
 }
 
+export type TraceAnalysis = TraceFigures<FilteredTrace>;
 export type ScoredTrace = TraceAnalysis & { scored: TraceBonus; measurement: Measurement };
 
-export interface GroupAnalysis extends Omit<RunGroup, "traces">, Omit<GroupAdvantages, "members"> {
-  traces: TraceAnalysis[];
-  settings: Settings;
-}
+export interface GroupAnalysis extends GroupHeading, GroupFigures<FilteredTrace> {}
 
 export function isScored(trace: TraceAnalysis): trace is ScoredTrace {
   return trace.scored !== null;
 }
 
 /** What shaping added to the advantage; null where nothing could be shaped. */
-export function advantageGain({ shaping, advantage }: TraceAnalysis): number | null {
+export function advantageGain({ shaping, advantage }: TraceFigures): number | null {
   return shaping && advantage !== null ? shaping.shaped - advantage : null;
 }
 
-function memberOf({ scored, reward, trace }: Pick<TraceAnalysis, "scored" | "reward" | "trace">): GroupMember {
-  return { earnings: scored, reward, loggedAdvantage: trace.advantage ?? null };
+function memberOf({ scored, trace }: BriefTrace): GroupMember {
+  return { earnings: scored, reward: trace.reward ?? null, loggedAdvantage: trace.advantage ?? null };
 }
 
 const analyses = new WeakMap<Settings, WeakMap<RunGroup, GroupAnalysis>>();
 
-/** Everything that the method derives for one group. Every view and `explain` take their numbers from here. */
+/** Everything that the method derives for one group. */
 export function analyseGroup(group: RunGroup, settings: Settings): GroupAnalysis {
   if (!analyses.has(settings)) analyses.set(settings, new WeakMap());
   const byGroup = analyses.get(settings)!;
@@ -51,25 +67,58 @@ export function analyseGroup(group: RunGroup, settings: Settings): GroupAnalysis
 }
 
 function analyseAfresh(group: RunGroup, settings: Settings): GroupAnalysis {
-  const traces = group.traces.map((runTrace, index) => {
-    const { reward = null, correct = null } = runTrace.trace;
-    const scored = runTrace.measurement && traceBonus(runTrace.measurement, settings);
-    return { ...runTrace, number: index + 1, reward, right: isRight(correct, reward, settings.correctAt), scored };
-  });
-  const { members, ...advantages } = groupAdvantages(traces.map(memberOf), group.step, settings);
   return {
     ...group,
-    ...advantages,
-    settings,
-    traces: traces.map((trace, index) => ({ ...trace, ...members[index]! })),
+    ...figuresOfGroup(
+      group.traces.map((trace) => filtered(trace, settings)),
+      group.step,
+      settings,
+    ),
   };
+}
+
+export function filtered(trace: RunTrace, settings: Settings): FilteredTrace {
+  return { ...trace, scored: trace.measurement && traceBonus(trace.measurement, settings) };
+}
+
+/** With nothing that grows with its length, unless the token-level ablation needs that. */
+export function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): BriefTrace {
+  const { reward, correct, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
+  const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
+  return {
+    trace: { reward, correct, advantage, merci: { head, fitted_on, trainer } },
+    unscored,
+    scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
+  };
+}
+
+export const bytesOfBrief = ({ scored }: BriefTrace): number => 1500 + 8 * (scored?.keptCounts.length ?? 0);
+
+/** The advantages of whole traces and of briefs alike. */
+export function figuresOfGroup<Brief extends BriefTrace>(
+  traces: readonly Brief[],
+  step: number | null,
+  settings: Settings,
+): GroupFigures<Brief> {
+  const { members, ...advantages } = groupAdvantages(traces.map(memberOf), step, settings);
+  const standing = traces.map((brief, index) => {
+    const { reward = null, correct = null } = brief.trace;
+    return {
+      ...brief,
+      ...members[index]!,
+      number: index + 1,
+      reward,
+      right: isRight(correct, reward, settings.correctAt),
+    };
+  });
+  return { ...advantages, settings, traces: standing };
 }
 
 /** What one trace would come to with other earnings. The group's μ and σ move with it. */
 export function outcomeWith(
   group: GroupAnalysis,
   trace: TraceAnalysis,
-  earnings: Earnings,
+  earnings: NonNullable<GroupMember["earnings"]>,
 ): { bonus: number; shaped: number | null } {
   const members = group.traces.map((other) => (other === trace ? { ...memberOf(other), earnings } : memberOf(other)));
   const { shaping } = groupAdvantages(members, group.step, group.settings).members[trace.number - 1]!;

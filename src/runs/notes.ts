@@ -1,10 +1,10 @@
-import { compact, counted, excerpt, shortName } from "../common/text";
+import { compact, excerpt, shortName } from "../common/text";
 import { activeNoiseKinds, NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
 import { resolveSettings, type Settings } from "../merci/settings";
-import { distinct } from "../merci/statistics";
-import type { GroupAnalysis } from "./analysis";
-import { NEVER_SCORED, type RunOutline } from "./run";
-import { trainerDisagreement } from "./trainer-record";
+import { distinct, known } from "../merci/statistics";
+import type { GroupAnalysis, GroupFigures, TraceFigures } from "./analysis";
+import { NEVER_SCORED, type GroupHeading, type RunOutline } from "./run";
+import { gapToTrainer, trainerDisagreement } from "./trainer-record";
 
 export const ADVANTAGE_MISMATCH =
   "The logged advantages match no estimator. Likely causes: reward weights, batch scaling, or advantages that " +
@@ -49,12 +49,17 @@ export function describeSettings(settings: Settings): string {
 }
 
 /** Every advantage is 0, and the clip allows 0 no rise. A logged advantage can be non-zero despite equal rewards. */
-export function isInert({ equalRewards, traces }: GroupAnalysis): boolean {
+export function isInert({ equalRewards, traces }: GroupFigures): boolean {
   return equalRewards && traces.every(({ advantage }) => !advantage);
 }
 
-export function groupTitle({ name, step }: Pick<GroupAnalysis, "name" | "step">): string {
-  return `group ${shortName(name, 40)}${step === null ? "" : `, step ${step}`}`;
+export function groupTitle({ name, step, label }: Pick<GroupHeading, "name" | "step"> & Partial<GroupHeading>): string {
+  return `${label ? `“${excerpt(label, 48)}”` : `group ${shortName(name, 40)}`}${step === null ? "" : `, step ${step}`}`;
+}
+
+/** For a tab or a row. */
+export function groupLabel({ name, label }: Pick<GroupHeading, "name" | "label">, limit: number): string {
+  return label ? excerpt(label, limit) : shortName(name, limit);
 }
 
 export interface GroupNote {
@@ -63,19 +68,56 @@ export interface GroupNote {
   text: string;
 }
 
-/** What a reader must know before believing this group's numbers. */
-export function notesOf(
-  group: GroupAnalysis,
-  { usualGroupSize: usualSize, isBeingRead }: Pick<RunOutline, "usualGroupSize" | "isBeingRead">,
-): GroupNote[] {
+/** What a group's notes are made from. */
+export interface GroupFacts {
+  size: number;
+  isUnscored: boolean;
+  isInert: boolean;
+  hasOddAdvantages: boolean;
+  hasMixedHeads: boolean;
+  trainerDiffers: boolean;
+  /** Numbers of traces. */
+  unscored: number;
+  unrewarded: number;
+  fitted: number;
+  visitWeight: number;
+}
+
+export function factsOf(group: GroupFigures): GroupFacts {
   const { traces } = group;
-  const isUnscored = traces.every(({ unscored }) => unscored === NEVER_SCORED);
-  const disagreement = trainerDisagreement(group);
-  const count = (test: (trace: (typeof traces)[number]) => unknown): number => traces.filter(test).length;
-  const share = (part: number): string => `${part} of ${counted(traces.length, "trace")}`;
-  const fitted = count(({ trace }) => trace.merci?.fitted_on);
-  const unrewarded = count(({ advantage }) => advantage === null);
-  const visitWeight = traces.map(({ trace }) => trace.merci?.head?.visit_weight).find((weight) => weight !== undefined);
+  const count = (test: (trace: TraceFigures) => unknown): number => traces.filter(test).length;
+  return {
+    size: traces.length,
+    isUnscored: traces.every(({ unscored }) => unscored === NEVER_SCORED),
+    isInert: isInert(group),
+    hasOddAdvantages: group.advantageMismatch && traces.some(({ advantageSource }) => advantageSource === "logged"),
+    hasMixedHeads: distinct(traces.map(({ trace }) => trace.merci?.head?.fingerprint)).length > 1,
+    trainerDiffers: traces.some((trace) => gapToTrainer(trace) !== null),
+    unscored: count(({ scored }) => !scored),
+    unrewarded: count(({ advantage }) => advantage === null),
+    fitted: count(({ trace }) => trace.merci?.fitted_on),
+    visitWeight: known(traces.map(({ trace }) => trace.merci?.head?.visit_weight))[0] ?? 1,
+  };
+}
+
+type RunFacts = Pick<RunOutline, "usualGroupSize" | "isBeingRead">;
+
+/** What a reader must know before believing this group's numbers. */
+export function notesOf(group: GroupAnalysis, run: RunFacts): GroupNote[] {
+  return notesFrom(factsOf(group), run, trainerDisagreement(group) ?? "");
+}
+
+export function marksOf(facts: GroupFacts, run: RunFacts): string[] {
+  return notesFrom(facts, run, "").map(({ mark }) => mark);
+}
+
+function notesFrom(
+  facts: GroupFacts,
+  { usualGroupSize: usualSize, isBeingRead }: RunFacts,
+  disagreement: string,
+): GroupNote[] {
+  const { size, isUnscored, unscored, unrewarded, fitted, visitWeight } = facts;
+  const share = (part: number): string => `${part} of ${size} trace${size === 1 ? "" : "s"}`;
   const notes: [applies: boolean, mark: string, text: string][] = [
     [
       isBeingRead,
@@ -84,35 +126,35 @@ export function notesOf(
     ],
     [isUnscored, "not scored", "This group is not scored yet, so it has rewards and advantages but no bonuses."],
     [
-      isInert(group),
+      facts.isInert,
       "equal rewards",
       "All rewards are equal, so every advantage is 0 and the clip keeps it there: the bonus has no effect.",
     ],
     [
-      group.partial && !isUnscored,
+      unscored > 0 && !isUnscored,
       "partial",
-      `No score for ${share(count(({ scored }) => !scored))}. Those count in the reward statistics, but not in μ or σ.`,
+      `No score for ${share(unscored)}. Those count in the reward statistics, but not in μ or σ.`,
     ],
-    [traces.length === 1, "group of one", "A group of one has nothing to be compared with, so its exploration is 0."],
+    [size === 1, "group of one", "A group of one has nothing to be compared with, so its exploration is 0."],
     [
-      traces.length > 1 && traces.length !== usualSize,
+      size > 1 && size !== usualSize,
       "unusual size",
-      `This group has ${traces.length} traces, and most in the run have ${usualSize}.`,
+      `This group has ${size} traces, and most in the run have ${usualSize}.`,
     ],
     [unrewarded > 0, "no reward", `No reward for ${share(unrewarded)}, so no advantage to shape there.`],
-    [group.advantageMismatch && count((t) => t.advantageSource === "logged") > 0, "odd advantages", ADVANTAGE_MISMATCH],
+    [facts.hasOddAdvantages, "odd advantages", ADVANTAGE_MISMATCH],
     [
       fitted > 0,
       "fitted on",
       `The head was fitted on ${share(fitted)} here. It has counted their states already, which lowers their u.`,
     ],
-    [isSaturated(visitWeight), "full head", saturationWarning(visitWeight ?? 1)],
+    [isSaturated(visitWeight), "full head", saturationWarning(visitWeight)],
     [
-      distinct(traces.map(({ trace }) => trace.merci?.head?.fingerprint)).length > 1,
+      facts.hasMixedHeads,
       "mixed heads",
       "These traces were scored by different heads, so their bonuses are not comparable.",
     ],
-    [disagreement !== null, "trainer differs", disagreement ?? ""],
+    [facts.trainerDiffers, "trainer differs", disagreement],
   ];
   return notes.filter(([applies]) => applies).map(([, mark, text]) => ({ mark, text }));
 }

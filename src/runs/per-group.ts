@@ -11,14 +11,14 @@ export function perGroup<Key extends object | string, Result>(
   compute: (group: RunGroup, key: Key) => Result,
   keysKept = 2,
 ): (run: Run, group: GroupOutline, key: Key) => Result {
-  const results = new Map<string, WeakMap<GroupOutline, Result>>();
+  const results = new Map<string, WeakMap<object, Result>>();
   return (run, group, key) => {
     const text = typeof key === "string" ? key : textOfObject(key);
-    const byGroup = results.get(text) ?? new WeakMap<GroupOutline, Result>();
+    const byGroup = results.get(text) ?? new WeakMap<object, Result>();
     results.delete(text);
     results.set(text, byGroup);
     if (results.size > keysKept) results.delete(results.keys().next().value!);
-    if (!byGroup.has(group)) byGroup.set(group, compute(run.load(group, { inPassing: true }), key));
-    return byGroup.get(group)!;
+    if (!byGroup.has(group.members)) byGroup.set(group.members, compute(run.load(group, { inPassing: true }), key));
+    return byGroup.get(group.members)!;
   };
 }

@@ -1,7 +1,10 @@
+import { group } from "d3-array";
 import type { Measurement } from "../merci/filters";
+import { textOfTokens } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
-import { known, mostCommon, sum } from "../merci/statistics";
+import { known, largestOf, mostCommon, sum } from "../merci/statistics";
 import { groupKeyOf, promptTextOf, type Trace } from "../traces/trace";
+import { promptKeyOf, PromptList } from "./prompt-list";
 
 /** Why a trace is unscored, when no job has tried it. */
 export const NEVER_SCORED = "it has no inverse counts";
@@ -21,14 +24,20 @@ export interface GroupOutline {
   index: number;
   name: string;
   step: number | null;
-  /** Its traces' places in the run. */
+  /** The number of its prompt, which it shares with that prompt's groups at other steps. */
+  prompt: number;
+  /** The start of its prompt, where its name is a mere id. */
+  label: string | null;
+  /** Its traces' places in the run. The same list for as long as its traces stay the same. */
   members: readonly number[];
   /** How many of them have inverse counts. */
   scored: number;
   rewards: { total: number; count: number };
 }
 
-export interface RunGroup extends Pick<GroupOutline, "index" | "name" | "step"> {
+export type GroupHeading = Pick<GroupOutline, "index" | "name" | "step" | "prompt" | "label">;
+
+export interface RunGroup extends GroupHeading {
   traces: RunTrace[];
 }
 
@@ -47,6 +56,7 @@ export interface RunOutline {
 }
 
 export interface Run extends RunOutline {
+  prompts: Pick<PromptList, "keys" | "labels">;
   /** `inPassing` is for a walk over the whole run, which will not come back for it. */
   load(group: GroupOutline, options?: { inPassing?: boolean }): RunGroup;
 }
@@ -56,7 +66,7 @@ function measurementFault(tokens: string[], counts: unknown, response: string): 
   if (!Array.isArray(counts) || counts.length !== tokens.length) {
     return `it has ${tokens.length} tokens but not as many inverse counts`;
   }
-  if (tokens.join("") !== response) return "its tokens do not join to its response";
+  if (textOfTokens(tokens) !== response) return "its tokens do not join to its response";
   const bad = counts.findIndex((u) => u !== null && !(Number.isFinite(u) && u >= 0));
   return bad < 0 ? null : `inverse count ${bad + 1} is not a finite number, 0 or more`;
 }
@@ -76,7 +86,7 @@ export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: st
 }
 
 export function outlineWith(
-  { index, name, step, members = [], scored = 0, rewards }: Omit<RunGroup, "traces"> & Partial<GroupOutline>,
+  { index, name, step, prompt, label, members = [], scored = 0, rewards }: GroupHeading & Partial<GroupOutline>,
   traces: readonly RunTrace[],
 ): GroupOutline {
   const added = known(traces.map(({ trace }) => trace.reward));
@@ -84,6 +94,8 @@ export function outlineWith(
     index,
     name,
     step,
+    prompt,
+    label,
     members: members.concat(traces.map((trace) => trace.index)),
     scored: scored + traces.filter(({ measurement }) => measurement).length,
     rewards: { total: (rewards?.total ?? 0) + sum(added), count: (rewards?.count ?? 0) + added.length },
@@ -102,22 +114,40 @@ export function outlineOf(name: string, groups: readonly GroupOutline[], isBeing
 
 /** A run that is small enough to be held whole. */
 export function buildRun(name: string, lines: readonly Trace[]): Run {
-  const byKey = new Map<string, RunGroup>();
-  lines.forEach((trace, index) => {
-    const key = groupKeyOf(trace);
-    if (!byKey.has(key)) byKey.set(key, { index: byKey.size, name: trace.group, step: trace.step ?? null, traces: [] });
-    byKey.get(key)!.traces.push(toRunTrace(trace, index));
+  const prompts = new PromptList();
+  const byKey = group(
+    lines.map((trace, index) => toRunTrace(trace, index)),
+    ({ trace }) => groupKeyOf(trace),
+  );
+  const numbered = [...byKey.values()].map((traces) => ({
+    traces,
+    prompt: prompts.numberOf(promptKeyOf(traces[0]!.trace)),
+  }));
+  const groups = numbered.map(({ traces, prompt }, index): RunGroup => {
+    const { group: name, step = null } = traces[0]!.trace;
+    return { index, name, step, prompt, label: prompts.labelOfGroup(name, prompt), traces };
   });
-  const groups = [...byKey.values()];
-  const outlines = groups.map((group) => outlineWith(group, group.traces));
-  return { ...outlineOf(name, outlines), load: ({ index }) => groups[index]! };
+  const outlines = groups.map((one) => outlineWith(one, one.traces));
+  return { ...outlineOf(name, outlines), prompts, load: ({ index }) => groups[index]! };
+}
+
+/** Some of a run's groups, numbered anew. Their traces keep their places in the whole run. */
+export function partOf(run: Run, chosen: readonly GroupOutline[]): Run {
+  const groups = chosen.map((one, index) => ({ ...one, index }));
+  const load: Run["load"] = ({ index }, options) => ({ ...run.load(chosen[index]!, options), index });
+  return { ...run, groups, size: sum(groups.map(({ members }) => members.length)), load };
 }
 
 const groupsByTrace = rememberLast((groups: readonly GroupOutline[]) => {
-  const places = new Uint32Array(sum(groups.map(({ members }) => members.length)));
+  const places = new Int32Array(Math.max(0, largestOf(groups.map(({ members }) => members.at(-1)! + 1)))).fill(-1);
   for (const { index, members } of groups) for (const trace of members) places[trace] = index;
   return places;
 });
+
+/** The place of each trace with its group, in the order of the run. */
+export function* tracesInOrder({ groups }: RunOutline): Generator<[trace: number, group: GroupOutline]> {
+  for (const [trace, index] of groupsByTrace(groups).entries()) if (index >= 0) yield [trace, groups[index]!];
+}
 
 export function groupHolding({ groups }: RunOutline, trace: number): GroupOutline | undefined {
   return groups[groupsByTrace(groups)[trace] ?? -1];

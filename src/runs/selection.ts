@@ -1,6 +1,5 @@
 import { UserError } from "../common/errors";
 import { counted, excerpt } from "../common/text";
-import type { IndexedGroup } from "./trace-index";
 
 export interface Shard {
   /** From 1. */
@@ -16,16 +15,26 @@ export interface Selection {
   shard?: Shard | undefined;
 }
 
-function describeSteps(groups: readonly IndexedGroup[]): string {
+interface Named {
+  name: string;
+  step: number | null;
+}
+
+export function isInSteps(step: number | null, ranges: NonNullable<Selection["steps"]>): boolean {
+  return ranges.some(([from, to]) => step !== null && step >= (from ?? step) && step <= (to ?? step));
+}
+
+function describeSteps(groups: readonly Named[]): string {
   const steps = [...new Set(groups.flatMap(({ step }) => step ?? []))].sort((a, b) => a - b);
   return steps.length > 0 ? `The input has steps from ${steps[0]} to ${steps.at(-1)}.` : "The input has no steps.";
 }
 
 /** Shards take turns over what the other two leave, so every machine must be given the same input. */
-export function selectGroups(all: readonly IndexedGroup[], { steps, groups: names, shard }: Selection): IndexedGroup[] {
-  const inSteps = all.filter(
-    ({ step }) => !steps || steps.some(([from, to]) => step !== null && step >= (from ?? step) && step <= (to ?? step)),
-  );
+export function selectGroups<Group extends Named>(
+  all: readonly Group[],
+  { steps, groups: names, shard }: Selection,
+): Group[] {
+  const inSteps = all.filter(({ step }) => !steps || isInSteps(step, steps));
   if (inSteps.length === 0) throw new UserError(`--steps picks no traces. ${describeSteps(all)}`);
   const missing = names?.find((name) => !inSteps.some((group) => group.name === name));
   if (missing !== undefined) {

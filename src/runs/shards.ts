@@ -1,14 +1,12 @@
 import { excerpt } from "../common/text";
-import type { ImportedTrace } from "../traces/import";
+import type { Shard } from "./selection";
 
 /** Notices shards that do not add up to one run. */
 export class ShardWatch {
   /** For each number of shards, the files of each shard. */
   private readonly seen = new Map<number, Map<number, Set<string>>>();
 
-  see({ trace, file }: ImportedTrace): void {
-    const shard = trace.merci?.shard;
-    if (!shard) return;
+  see(shard: Shard, file: string): void {
     const files = this.seen.get(shard.of) ?? new Map<number, Set<string>>();
     this.seen.set(shard.of, files.set(shard.index, (files.get(shard.index) ?? new Set<string>()).add(file)));
   }

@@ -1,6 +1,6 @@
 import { ScratchFile, type Extent } from "../common/scratch";
 import type { ImportedTrace } from "../traces/import";
-import { groupKeyOf, type Trace } from "../traces/trace";
+import { groupKeyOf } from "../traces/trace";
 
 export interface IndexedGroup {
   /** Its place among the run's groups, from 0. */
@@ -35,10 +35,6 @@ export class TraceIndex {
     return group;
   }
 
-  groupWith(key: string): IndexedGroup | undefined {
-    return this.byKey.get(key);
-  }
-
   at(index: number): ImportedTrace {
     return JSON.parse(this.file.read(this.entries[index]!).toString()) as ImportedTrace;
   }
@@ -50,10 +46,6 @@ export class TraceIndex {
   /** The length of a response, without reading it. */
   charactersAt(index: number): number {
     return this.entries[index]!.characters;
-  }
-
-  replace(index: number, trace: Trace): void {
-    this.store(index, { ...this.at(index), trace });
   }
 
   private store(index: number, imported: ImportedTrace): void {

@@ -1,13 +1,13 @@
 import { counted, decimal } from "../common/text";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides } from "../merci/settings";
 import { known, largestOf } from "../merci/statistics";
-import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "./analysis";
+import { analyseGroup, type GroupAnalysis, type TraceFigures } from "./analysis";
 
 /** Well above what a run file's seven digits of u can cause. */
 const TOLERANCE = 1e-3;
 
 /** How far the shaped advantage that a trainer logged is from ours; null where they agree, or it logged none. */
-export function gapToTrainer({ trace, shaping }: TraceAnalysis): number | null {
+export function gapToTrainer({ trace, shaping }: TraceFigures): number | null {
   const logged = trace.merci?.trainer?.shaped;
   const gap = logged == null || !shaping ? 0 : Math.abs(logged - shaping.shaped);
   return gap > TOLERANCE ? gap : null;

@@ -1,4 +1,5 @@
 import { UserError } from "../common/errors";
+import type { Extent } from "../common/scratch";
 import { counted, excerpt } from "../common/text";
 import { assembleTrace, NewerFormatError } from "./assemble";
 import { WrongWeights } from "./components";
@@ -6,9 +7,9 @@ import type { ReadRecord } from "./containers/record";
 import type { FieldName } from "./fields";
 import { isNamedByStep, stepInName } from "./folders";
 import { GroupNamer, type GroupNames } from "./group-names";
-import type { JsonObject } from "./json";
+import { parseJson, type JsonObject } from "./json";
 import type { Extract, Layout, LayoutOptions } from "./layout";
-import { entry, spellingOf } from "./paths";
+import { entry, spellingOf, type Choice } from "./paths";
 import type { Note } from "./quirks";
 import { withRewardColumns } from "./reward-columns";
 import type { RewardRule } from "./reward-rule";
@@ -24,13 +25,31 @@ export interface ImportedTrace {
   place: string;
 }
 
+export interface LocatedTrace extends ImportedTrace {
+  /** The bytes of its line, where they alone give this trace again. */
+  extent?: Extent | undefined;
+}
+
+function extractFrom(record: JsonObject, choices: Choice[], layout: Layout, path: string, note: Note): Extract {
+  const extract = layout.extract(record, choices, note);
+  if (layout.format.hasStepInName && isNamedByStep(path)) extract.fields.step ??= stepInName(path);
+  return extract;
+}
+
+/** The trace of a line that had an `extent`. */
+export function traceOfLine(line: string, layout: Layout, path: string, group: string): Trace {
+  const silent = (): void => {};
+  const record = layout.shape(parseJson(line.trim()) as JsonObject, silent);
+  return assembleTrace(extractFrom(record, [], layout, path, silent), group);
+}
+
 /** Turns one file's rows into traces. Each `read` goes on where the last one stopped. */
 export class FileImport {
   readonly rows: Rows;
   readonly tally: Tally;
-  private readonly namer: GroupNamer;
+  readonly namer: GroupNamer;
   private readonly unfilled: Set<string>;
-  private readonly ready: ImportedTrace[] = [];
+  private readonly ready: LocatedTrace[] = [];
   private ungrouped = 0;
   private emptyAdvantages = 0;
   private hasNotedGroups = false;
@@ -40,7 +59,7 @@ export class FileImport {
     readonly path: string,
     private readonly options: LayoutOptions & { following?: boolean | undefined },
     groupNames: GroupNames,
-    rewardRule: RewardRule,
+    private readonly rewardRule: RewardRule,
     private readonly note: Note,
   ) {
     this.rows = new Rows(path, options, rewardRule, note);
@@ -50,7 +69,7 @@ export class FileImport {
     this.filter = options.filter;
   }
 
-  async *read(): AsyncGenerator<ImportedTrace> {
+  async *read(): AsyncGenerator<LocatedTrace> {
     try {
       while (this.ready.length > 0) yield this.ready.pop()!;
       for await (const row of this.rows.read()) {
@@ -108,9 +127,8 @@ export class FileImport {
     for (const [index, choices] of everyChoice.entries()) {
       const place = choices.length > 0 ? `${row.place}, response ${index + 1}` : row.place;
       this.skippingFaults(place, () => {
-        const extract = layout.extract(record, choices, this.note);
-        const { idsSpanRows, hasStepInName } = layout.format;
-        if (hasStepInName && isNamedByStep(this.path)) extract.fields.step ??= stepInName(this.path);
+        const extract = extractFrom(record, choices, layout, this.path, this.note);
+        const { idsSpanRows, hasRewardColumns } = layout.format;
         const trace = assembleTrace(
           extract,
           this.namer.nameOf(extract, row.position, idsSpanRows, this.rows.groupSize),
@@ -118,7 +136,9 @@ export class FileImport {
         if (!("inverse_counts" in record)) this.watchRewards(extract, record);
         this.watch(extract, (first ??= extract));
         this.tally.imported++;
-        this.ready.push({ trace, file: this.path, place: `${this.path}, ${place}` });
+        const standsAlone = choices.length === 0 && !hasRewardColumns && !this.rewardRule.isUsed;
+        const extent = standsAlone ? row.extent : undefined;
+        this.ready.push({ trace, file: this.path, place: `${this.path}, ${place}`, ...(extent && { extent }) });
       });
     }
   }

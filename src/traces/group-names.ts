@@ -18,6 +18,8 @@ export class GroupNamer {
   private readonly attempts = new Map<string, number>();
   private readonly sizes = new Map<string, number>();
   private readonly seedless: string | null;
+  /** For each group's key, the name that it had before any clash. */
+  readonly claimed = new Map<string, string>();
 
   constructor(
     private readonly path: string,
@@ -67,16 +69,27 @@ export class GroupNamer {
     return known.name;
   }
 
-  private claim(wanted: string, step: number | undefined): string {
+  /** Gives up its names, so that reading the file again arrives at the same ones. */
+  release(): void {
+    for (const key of this.claimed.keys()) this.shared.taken.delete(key);
+    this.claimed.clear();
+    this.attempts.clear();
+  }
+
+  /** The wanted name, or if that is taken, one with the file's name added. */
+  claim(wanted: string, step: number | undefined): string {
     const { taken } = this.shared;
     let group = wanted;
     const key = groupKeyOf({ step, group });
+    let free = key;
     // Going on from the last attempt keeps a file quick whose rows all have one id.
-    for (let attempt = this.attempts.get(key) ?? 1; taken.has(groupKeyOf({ step, group })); attempt++) {
+    for (let attempt = this.attempts.get(key) ?? 1; taken.has(free); attempt++) {
       group = `${wanted} (${basename(this.path)}${attempt > 1 ? `, ${attempt}` : ""})`;
+      free = groupKeyOf({ step, group });
       this.attempts.set(key, attempt);
     }
-    taken.add(groupKeyOf({ step, group }));
+    taken.add(free);
+    this.claimed.set(free, wanted);
     return group;
   }
 }

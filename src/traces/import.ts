@@ -12,19 +12,19 @@ import {
   stepInName,
   type Preference,
 } from "./folders";
-import { GroupNames } from "./group-names";
+import { GroupNames, type GroupNamer } from "./group-names";
 import { isObject, type JsonObject } from "./json";
 import { Layout, type LayoutOptions } from "./layout";
 import { MAX_OPENING_PROBLEMS } from "./limits";
 import { NEEDS_FIELDS } from "./recognise";
 import { readRecords } from "./records";
 import { RewardRule } from "./reward-rule";
-import { Snapshot } from "./snapshot";
+import { InputChanged, Snapshot } from "./snapshot";
 import type { Suggestions } from "./suggest";
 import { RECORDS_TO_SUGGEST_FROM } from "./tally";
 import { rowsInside } from "./wrappers";
 
-export { expandInputs, NEEDS_FIELDS, type ImportedTrace };
+export { expandInputs, InputChanged, NEEDS_FIELDS, type ImportedTrace };
 export { ROLLOUT_EXTENSIONS } from "./folders";
 export type { Suggestion, Suggestions } from "./suggest";
 
@@ -35,9 +35,6 @@ export interface ImportOptions extends LayoutOptions {
   following?: boolean | undefined;
 }
 
-/** Traces that were already given are no longer what the files hold. Start again with a new Importer. */
-export class InputChanged extends UserError {}
-
 type Warn = (message: string) => void;
 
 interface Followed {
@@ -45,7 +42,27 @@ interface Followed {
   snapshot: Snapshot;
   /** Read up to where the snapshot saw it end. */
   isRead: boolean;
+  /** How many of its first traces the shortcut took. */
+  taken: number;
 }
+
+const countOf = ({ file, taken }: Followed): number => Math.max(file.tally.imported, taken);
+
+/** What an import has to say of a file. A note holds for other files too, and is said once. */
+export interface Remarks {
+  notes: string[];
+  warnings: string[];
+}
+
+/**
+ * Takes a file's first traces by some quicker way, and names their groups with the namer. With remarks, it has taken
+ * them all. `upcoming` are the files that it will be offered next.
+ */
+export type Shortcut = (
+  path: string,
+  upcoming: readonly string[],
+  namer: GroupNamer,
+) => Promise<{ traces: number; steps: (number | null)[]; remarks: Remarks | null }>;
 
 /** The traces of users' files, in order. A bad record is a warning; a file with no usable one is an error. */
 export class Importer {
@@ -61,6 +78,7 @@ export class Importer {
     private readonly paths: readonly string[],
     private readonly options: ImportOptions,
     private readonly warn: Warn,
+    private readonly shortcut?: Shortcut,
   ) {
     this.followed = paths.map(() => new Map<string, Followed>());
   }
@@ -75,12 +93,16 @@ export class Importer {
       for (const file of files) {
         if (hasRuns && !isRunFile(file) && isNamedByStep(file) && this.isScored(file, files)) continue;
         try {
-          for await (const imported of this.readFile(file, known)) {
-            if (hasRuns && isRunFile(file)) this.noteScored(file, imported, known);
+          const noteStep = (step: number | null | undefined): void => {
+            if (hasRuns && isRunFile(file)) this.noteScored(file, step ?? undefined, known);
+          };
+          if (!known.has(file)) (await this.begin(file, files, known)).forEach(noteStep);
+          for await (const imported of this.readFile(known.get(file)!)) {
+            noteStep(imported.trace.step);
             yield imported;
           }
         } catch (error) {
-          if (!(error instanceof UserError) || known.get(file)?.file.tally.imported !== 0) throw error;
+          if (!(error instanceof UserError) || !known.has(file) || countOf(known.get(file)!) > 0) throw error;
           if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(file, error.message);
           // A run's folder holds other things too, such as its metrics.
           else if (file !== path && !isNamedByStep(file)) refusals.push(error);
@@ -88,7 +110,7 @@ export class Importer {
           known.get(file)!.isRead = true;
         }
       }
-      if (refusals[0] && ![...known.values()].some(({ file }) => file.tally.imported > 0)) {
+      if (refusals[0] && ![...known.values()].some(countOf)) {
         if (!this.options.following || refusals.length === files.length) throw refusals[0];
       }
       for (const { message } of refusals) this.once(`Left out: ${message}`, `left out ${message.split(" holds ")[0]}`);
@@ -100,8 +122,8 @@ export class Importer {
   }
 
   /** A run stands for the steps that it holds, and for the one that it is named after. */
-  private noteScored(run: string, { trace }: ImportedTrace, known: Map<string, Followed>): void {
-    for (const step of [trace.step, isNamedByStep(run) ? stepInName(run) : undefined]) {
+  private noteScored(run: string, held: number | undefined, known: Map<string, Followed>): void {
+    for (const step of [held, isNamedByStep(run) ? stepInName(run) : undefined]) {
       if (step === undefined || this.scoredSteps.has(`${dirname(run)} ${step}`)) continue;
       this.scoredSteps.add(`${dirname(run)} ${step}`);
       const shown = [...known.keys()].find(
@@ -127,25 +149,45 @@ export class Importer {
     for (const [path, followed] of known) {
       const change = listed.has(path) ? followed.snapshot.change() : "gone";
       if (change === "none") continue;
-      if (followed.file.tally.imported === 0) known.delete(path);
+      if (countOf(followed) === 0) known.delete(path);
       else if (change !== "grown" || followed.file.rows.isOneRecord) {
         throw new InputChanged(`${path} has ${change} since it was read. Open it again.`);
       } else Object.assign(followed, { snapshot: new Snapshot(path), isRead: false });
     }
   }
 
-  private async *readFile(path: string, known: Map<string, Followed>): AsyncGenerator<ImportedTrace> {
+  /** Gives the steps of the traces that the shortcut took. */
+  private async begin(
+    path: string,
+    files: readonly string[],
+    known: Map<string, Followed>,
+  ): Promise<(number | null)[]> {
     // A note on one step's file holds for the others, and is not repeated for them.
     const note = (message: string): void => this.once(`${path}: ${message}.`, message);
-    const followed = known.get(path) ?? {
-      file: new FileImport(path, this.options, this.groupNames, this.rewardRuleFor(path), note),
-      snapshot: new Snapshot(path),
-      isRead: false,
-    };
+    const file = new FileImport(path, this.options, this.groupNames, this.rewardRuleFor(path), note);
+    const followed = { file, snapshot: new Snapshot(path), isRead: false, taken: 0 };
     known.set(path, followed);
-    if (followed.isRead) return;
-    const { file } = followed;
-    yield* file.read();
+    if (!this.shortcut) return [];
+    // Rollouts may yet turn out to have been scored, and then they are not read.
+    const upcoming = files.slice(files.indexOf(path) + 1).filter((other) => isRunFile(other) === isRunFile(path));
+    const { traces, steps, remarks } = await this.shortcut(
+      path,
+      upcoming.filter((other) => !known.has(other)),
+      file.namer,
+    );
+    Object.assign(followed, { taken: traces, isRead: remarks !== null });
+    remarks?.notes.forEach(note);
+    remarks?.warnings.forEach((warning) => this.warn(warning));
+    return steps;
+  }
+
+  private async *readFile(followed: Followed): AsyncGenerator<ImportedTrace> {
+    const { file, taken, isRead } = followed;
+    const { path } = file;
+    if (isRead) return;
+    if (file.tally.imported === 0) file.namer.release();
+    let toPass = Math.max(0, taken - file.tally.imported);
+    for await (const { trace, place } of file.read()) if (toPass-- <= 0) yield { trace, file: path, place };
     if (file.rows.unfinished) this.waitFor(path, `${path}, ${file.rows.unfinished}.`);
     if (file.tally.imported === 0) throw file.tally.refusal();
     followed.isRead = true;

@@ -161,7 +161,7 @@ export class Layout {
         const isByChance = this.format === NATIVE_FORMAT && this.overrides["response"] && !this.overrides[name];
         if (!isByChance) throw new UserError(`"${text}": ${error.message}`);
         note(
-          `"${text}" is only carried along where it is not ${traitsOf(name).expected}. If the ${name} is elsewhere, pass --field ${name}=PATH`,
+          `some values of "${text}" are not ${traitsOf(name).expected}, so those are not read as the ${name}. If the ${name} is elsewhere, pass --field ${name}=PATH`,
         );
       }
     }

@@ -4,7 +4,11 @@ import { z } from "zod";
 export const RUN_FORMAT_VERSION = 1;
 
 const identity = z.looseObject({ name: z.string(), fingerprint: z.string().optional() });
-const perToken = z.array(z.number().nullable());
+/** A schema for each of thousands of items would take most of an import's time. */
+const perToken = z.custom<(number | null)[]>(
+  (value) => Array.isArray(value) && value.every((item) => item === null || typeof item === "number"),
+  "it should be a list of numbers and nulls",
+);
 
 /** The visit that counts most towards some tokens, or else the nearest. `count` is the tokens' mean count. */
 const nearest = z.looseObject({

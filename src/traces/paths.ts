@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { UserError } from "../common/errors";
 import { isObject, type JsonObject } from "./json";
 
@@ -25,9 +26,13 @@ export function parsePath(text: string): Path {
   });
 }
 
+const forms = new LRUCache<string, string>({ max: 2000 });
+
 /** What is left of a key without its letter case, and with "Finish reason" read as finish_reason. */
 export function keyForm(key: string): string {
-  return key.trim().toLowerCase().replace(/\s+/g, "_");
+  let form = forms.peek(key);
+  if (form === undefined) forms.set(key, (form = key.trim().toLowerCase().replace(/\s+/g, "_")));
+  return form;
 }
 
 /** The record's own spelling of a key, which may differ in letter case. */

@@ -24,6 +24,9 @@ export class RewardRule {
   private fullest: string[] = [];
   private settled: Weights | undefined;
 
+  /** Whether a reward has depended on it, and so on other records. */
+  isUsed = false;
+
   constructor(private readonly weights?: RewardWeights) {}
 
   /** Whether it should `meet` a sample of records before it is applied to the first. */
@@ -36,6 +39,7 @@ export class RewardRule {
     const given =
       typeof reward === "object" || !this.weights || !isObject(rewards) ? reward : readField("reward", rewards);
     if (typeof given !== "object") return undefined;
+    this.isUsed = true;
     const names = namesOf(given);
     for (const name of names) this.names.add(name);
     if (names.length > this.fullest.length) this.fullest = names;

@@ -1,6 +1,10 @@
 import { createHash } from "node:crypto";
 import { statSync, type Stats } from "node:fs";
+import { UserError } from "../common/errors";
 import { readBytes } from "../torch/bytes";
+
+/** Traces that were already given are no longer what the files hold. Start again with a new Importer. */
+export class InputChanged extends UserError {}
 
 const SAMPLES = 16;
 const SAMPLE_BYTES = 4096;

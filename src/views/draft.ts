@@ -74,7 +74,7 @@ export function analyseDraft(line: Trace, original: Subject | undefined, setting
         ...original.runGroup,
         traces: original.runGroup.traces.map((other) => (other.index === draft.index ? draft : other)),
       }
-    : { index: 0, name: line.group, step: null, traces: [draft] };
+    : { index: 0, name: line.group, step: null, prompt: 0, label: null, traces: [draft] };
   const group = analyseGroup(runGroup, settings);
   const trace = group.traces.find(({ index }) => index === draft.index)!;
   const analysed = { trace, group, scaleGroup: original?.runGroup ?? runGroup };

@@ -1,4 +1,8 @@
+import type { Comparison } from "../compare/comparison";
 import type { SettingOverrides } from "../merci/settings";
+import type { SummarisedGroup } from "../overview/group-summary";
+import type { PhraseChanges } from "../overview/phrases";
+import type { Run } from "../runs/run";
 import type { Trace } from "../traces/trace";
 
 export const REPORT_DATA_ID = "report-data";
@@ -8,6 +12,22 @@ export interface ReportedRun {
   /** Only as much of its path as tells it from the other run. */
   source?: string | undefined;
   traces: Trace[];
+  /** Where those are only some of its traces. */
+  whole?: WholeRun | undefined;
+}
+
+/** What the overview of a run needs, when its traces are not all at hand. */
+export interface WholeRun {
+  /** The place in the run of each trace that the report has. */
+  places: number[];
+  prompts: Run["prompts"];
+  groups: readonly SummarisedGroup[];
+  changes: PhraseChanges | null;
+}
+
+export interface ComparedRuns {
+  comparison: Comparison;
+  changes: PhraseChanges | null;
 }
 
 /** What a report carries. It works the rest out in the browser, so its what-if controls are live. */
@@ -17,4 +37,6 @@ export interface ReportData {
   settings: SettingOverrides;
   /** The what-if that was on in the editor. */
   trial?: SettingOverrides;
+  /** Where the report lacks the traces to compare the runs itself. */
+  compared?: ComparedRuns | undefined;
 }

@@ -1,6 +1,6 @@
 import { compact, excerpt } from "../common/text";
 import { NOISE_WORDS, wordsAt } from "../inspect/noise-words";
-import type { Decision } from "../merci/filters";
+import { rankOfToken, type Decision } from "../merci/filters";
 import { pseudoCount } from "../merci/inverse-count";
 import { forEveryKind, markRules, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
@@ -37,7 +37,7 @@ function reasonFor(trace: ScoredTrace, token: number, settings: Settings): strin
       if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
       return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
     case "percentile":
-      return `it ranks ${scored.ranks[token]! + 1}, and ${top} ends at rank ${scored.budget}`;
+      return `it ranks ${rankOfToken(measurement, scored, token) + 1}, and ${top} ends at rank ${scored.budget}`;
     case "coherence":
       return `it is in ${top}, but in a run of only ${run}, and runs need ${settings.minRun}`;
     case "kept":
@@ -53,7 +53,7 @@ function figuresFor(trace: ScoredTrace, group: GroupAnalysis, token: number): To
   const u = measurement.inverseCounts[token];
   if (u == null || scored.decisions[token] === "masked") return [];
   const visits = pseudoCount(u, merci?.head?.offset ?? 0);
-  const rank = scored.ranks[token]!;
+  const rank = rankOfToken(measurement, scored, token);
   // Rounded down, so that only the highest token is at 100.
   const percentile = Math.floor((100 * (scored.length - rank)) / scored.length);
   const whereKnown = Object.entries({

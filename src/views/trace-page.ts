@@ -9,6 +9,7 @@ import { groupTitle, notesOf } from "../runs/notes";
 import { describeProvenance, provenanceOf } from "../runs/provenance";
 import { NEVER_SCORED } from "../runs/run";
 import { hasOnlyIds, promptTextOf } from "../traces/trace";
+import type { Place } from "./board";
 import { writeResponse, type PageTurn } from "./conversation";
 import { colouringOf, COLOURINGS, type Display } from "./display";
 import { PageWriter } from "./page-writer";
@@ -171,4 +172,16 @@ export function layOutDraft(trace: ScoredTrace, styles: readonly Pick<StyledSpan
     ...styles[index]!,
   }));
   return { text: trace.trace.response, headings: [], asides: [], prompt: null, responseStart: 0, legend: [], tokens };
+}
+
+/** Null for text that the response does not have as whole words. */
+export function spanOfPlace({ text, tokens, responseStart, legend }: TracePage, place: Place): Span | null {
+  if (typeof place !== "string")
+    return tokens[place.end - 1] ? { start: tokens[place.start]!.start, end: tokens[place.end - 1]!.end } : null;
+  const from = legend.at(-1)?.end ?? text.indexOf("\n", responseStart);
+  const isLetter = (at: number): boolean => /[a-z]/i.test(text[at] ?? "");
+  for (let start = text.indexOf(place, from); start >= 0; start = text.indexOf(place, start + 1)) {
+    if (!isLetter(start - 1) && !isLetter(start + place.length)) return { start, end: start + place.length };
+  }
+  return null;
 }

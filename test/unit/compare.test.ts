@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { meanDifference } from "../../src/compare/bootstrap";
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
-import { distinctAmong } from "../../src/compare/diversity";
+import { distinctAmong } from "../../src/overview/answers";
 import { labelsOf } from "../../src/compare/labels";
 import { describeOutcome, figureCells } from "../../src/compare/wording";
 import { resolveSettings } from "../../src/merci/settings";

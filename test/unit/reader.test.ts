@@ -43,7 +43,7 @@ describe("a run's reader", () => {
       { members: [4, 5] },
     ]);
     expect((await reader.load(reader.outline.groups[1])).traces.map(({ trace }) => trace)).toMatchObject(LAB.slice(4));
-    expect(`${await reader.ask("csv", { lens, query: WHOLE_TABLE })}\n`).toBe(
+    expect(`${(await reader.ask("csv", { lens, query: WHOLE_TABLE })).join("\n")}\n`).toBe(
       merciLens("explain", path, "--csv", "--top", "0.5").stdout,
     );
   });

@@ -1,26 +1,21 @@
 import { counted } from "../../src/common/text";
+import type { ComparedPrompt } from "../../src/compare/by-prompt";
 import type { Comparison, ListedPair } from "../../src/compare/comparison";
 import * as wording from "../../src/compare/wording";
+import type { BoardModel } from "../../src/views/board";
 import { button, dropdown } from "../controls";
 import { actOn, place, section, table } from "../page";
 import type { BoardCanvas } from "./board";
+import { drawChanges } from "./changes";
+import { gridIn } from "./grid";
 import { curvesCaption, drawBonusBoxes, drawCurve, drawPassCurve, SIGNS } from "./comparison-charts";
 
 const LISTED = 12;
 const LEFT_OVER_LISTED = 200;
-const [NARROWEST_CHART, GAP] = [270, 16];
+const PROMPTS_A_PAGE = 20;
 const MENDED_BY_RESCORING = ["heads", "unscored", "exposure"];
 
-/** Room for charts that stand side by side where they can. */
-function gridIn(canvas: BoardCanvas, mostColumns: number): BoardCanvas {
-  const columns = Math.max(1, Math.min(mostColumns, Math.floor((canvas.width + GAP) / (NARROWEST_CHART + GAP))));
-  const parent = canvas.parent.append<HTMLElement>("div").attr("class", "grid");
-  const width = Math.floor((canvas.width - 1 - GAP * (columns - 1)) / columns);
-  parent.style("--column", `${width}px`);
-  return { ...canvas, parent, width };
-}
-
-function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison): void {
+function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison, isFixed = false): void {
   const { names, labels, sizes, step, steps, cautions } = comparison;
   names.forEach((name, side) => {
     const line = parent.append("p").attr("class", `side-name side-${side}`);
@@ -37,8 +32,10 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
   const narrow = (value: string): void => send({ type: "openStep", step: value ? Number(value) : null, narrows: true });
   place(
     parent.append<HTMLElement>("div").attr("class", "controls"),
-    ...(steps.length > 1 ? [dropdown("step", "Which steps are compared", choices, String(step ?? ""), narrow)] : []),
-    button("swap", "Swap", "Exchange the two runs", () => send({ type: "swap" })),
+    ...(steps.length > 1 && !isFixed
+      ? [dropdown("step", "Which steps are compared", choices, String(step ?? ""), narrow)]
+      : []),
+    ...(isFixed ? [] : [button("swap", "Swap", "Exchange the two runs", () => send({ type: "swap" }))]),
     ...(inEditor
       ? [
           button("export-comparison", "Export", "Save both runs and this page as one HTML file", () =>
@@ -69,6 +66,34 @@ function drawLists(canvas: BoardCanvas, comparison: Comparison): void {
   }
 }
 
+/** It lasts from one redraw to the next. */
+let promptsShown = PROMPTS_A_PAGE;
+
+function drawPrompts(canvas: BoardCanvas, comparison: Comparison): void {
+  const { byPrompt } = comparison;
+  const caption =
+    "Each side's commonest answers, with a tick on the right ones. Prompts that collapsed come first. Choose one to see both runs' traces side by side.";
+  const box = section(canvas, "by-prompt", `Answers to each prompt (${byPrompt.length.toLocaleString("en")})`, caption);
+  const drawRows = (): void => {
+    box.selectAll(".scrolls, .link").remove();
+    table(box, wording.promptHeadings(comparison), byPrompt.slice(0, promptsShown), wording.promptCells)
+      .attr("title", ({ question }) => question)
+      .classed("collapsed", ({ collapses }) => collapses.some(Boolean))
+      .call(actOn, ({ traces }: ComparedPrompt) => canvas.send({ type: "openPair", traces }));
+    if (promptsShown >= byPrompt.length) return;
+    box
+      .append("button")
+      .attr("id", "more-prompts")
+      .attr("class", "link")
+      .text("Show more")
+      .on("click", () => {
+        promptsShown *= 5;
+        drawRows();
+      });
+  };
+  drawRows();
+}
+
 function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs, labels }: Comparison): void {
   leftOver.forEach((groups, side) => {
     if (groups.length === 0) return;
@@ -78,13 +103,16 @@ function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs, labels }: Comp
       .property("open", pairs === 0);
     const some = groups.length > LEFT_OVER_LISTED ? `; the first ${LEFT_OVER_LISTED}` : "";
     box.append("summary").text(`Left over in ${labels[side]} (${groups.length}${some})`);
-    table(box, [], groups.slice(0, LEFT_OVER_LISTED), (group) => [wording.promptLabel(group, group.question)]);
+    table(box, [], groups.slice(0, LEFT_OVER_LISTED), (group) => [wording.promptLabel(group, group.label)]);
   });
 }
 
-export function drawComparison(canvas: BoardCanvas, comparison: Comparison, settings: string): void {
+export function drawComparison(
+  canvas: BoardCanvas,
+  { comparison, changes, settings, isFixed }: BoardModel & { kind: "comparison" },
+): void {
   const { parent } = canvas;
-  drawOpening(canvas, comparison);
+  drawOpening(canvas, comparison, isFixed);
   if (comparison.pairs === 0) parent.append("p").attr("class", "note").text(wording.NO_PAIRS);
   else {
     parent.append("p").attr("id", "outcome").text(wording.describeOutcome(comparison));
@@ -101,6 +129,8 @@ export function drawComparison(canvas: BoardCanvas, comparison: Comparison, sett
     const grid = gridIn(canvas, 2);
     drawPassCurve(grid, comparison);
     drawBonusBoxes(grid, comparison);
+    drawChanges(canvas, section(canvas, "changes", "What changed", ""), changes, comparison.labels);
+    drawPrompts(canvas, comparison);
     drawLists(canvas, comparison);
   }
   if (comparison.curves.length > 0) {

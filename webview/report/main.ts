@@ -4,33 +4,38 @@ import { sourceOf } from "../../src/compare/digest";
 import { labelsOf } from "../../src/compare/labels";
 import { lensOf } from "../../src/inspect/what-if";
 import { resolveSettings } from "../../src/merci/settings";
-import { buildRun } from "../../src/runs/run";
+import { buildRun, stepsOf } from "../../src/runs/run";
 import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
 import type { Box } from "../page";
+import type { HeldRun } from "./beside";
 import { showComparison } from "./comparison-view";
+import { showOverview } from "./overview-view";
 import { showRun } from "./run-view";
 import "./report.css";
 
 type Tab = [title: string, show: (root: Box) => void];
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
-const runs = data.runs.map(({ name, source, traces }) => ({ ...buildRun(name, traces), source }));
+const lens = lensOf(data.settings, resolveSettings(data.settings), data.trial ?? {});
+const runs = data.runs.map(({ name, source, traces, whole }): HeldRun => ({
+  ...buildRun(name, traces),
+  source,
+  whole,
+}));
 const [first, second] = runs;
-const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [first!.name];
-const tabs = runs.map((run, side): Tab => [labels[side]!, (root) => showRun(root, run, data)]);
-if (second)
-  tabs.unshift([
-    "Comparison",
-    (root) =>
-      showComparison(root, [first!, second], lensOf(data.settings, resolveSettings(data.settings), data.trial ?? {})),
-  ]);
+const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];
+const tabs = runs.flatMap((run, side): Tab[] => {
+  const overview: Tab = [second ? `Overview of ${labels[side]}` : "Overview", (root) => showOverview(root, run, lens)];
+  const traces: Tab = [labels[side] ?? "Traces", (root) => showRun(root, run, data)];
+  return run.whole || stepsOf(run).length > 1 ? [overview, traces] : [traces, overview];
+});
+if (second) tabs.unshift(["Comparison", (root) => showComparison(root, [first!, second], lens, data.compared)]);
 
 const body = select(document.body);
 const buttons = body
   .append("nav")
   .attr("id", "views")
   .attr("role", "tablist")
-  .attr("hidden", second ? null : true)
   .selectAll("button")
   .data(tabs)
   .join("button")

@@ -1,14 +1,14 @@
 import { select } from "d3-selection";
 import { isIn } from "../../src/inspect/spans";
-import type { TokenRange } from "../../src/merci/filters";
 import { isScored } from "../../src/runs/analysis";
+import type { Place } from "../../src/views/board";
 import type { PageTurn } from "../../src/views/conversation";
 import type { Display } from "../../src/views/display";
 import { FILLS } from "../../src/views/palette";
 import type { Subject } from "../../src/views/subject";
 import { tokenFacts } from "../../src/views/token-facts";
 import type { Span, StyledSpan } from "../../src/views/token-styles";
-import { layOutTrace } from "../../src/views/trace-page";
+import { layOutTrace, spanOfPlace } from "../../src/views/trace-page";
 
 function describeToken({ trace, group }: Subject, token: number): string {
   if (!isScored(trace)) return "";
@@ -21,13 +21,27 @@ function describeToken({ trace, group }: Subject, token: number): string {
   ].join("\n");
 }
 
-/** What the editor shows, as HTML. Returns what selects a range of tokens. */
+/** An unscored response is plain text. What follows the text tells it from the same words elsewhere. */
+function selectText(root: HTMLElement, text: string, following: string): void {
+  const nodes = [root, ...root.querySelectorAll("details")].flatMap((parent) => [...parent.childNodes]);
+  const node = nodes.find((one): one is Text => one instanceof Text && one.data.includes(text + following));
+  if (!node) return;
+  const own = node.splitText(node.data.indexOf(text + following));
+  own.splitText(text.length);
+  const mark = document.createElement("mark");
+  own.replaceWith(mark);
+  mark.append(own);
+  mark.closest("details")?.toggleAttribute("open", true);
+  mark.scrollIntoView({ block: "center" });
+}
+
+/** What the editor shows, as HTML. Returns what selects a place in it. */
 export function drawTraceText(
   root: HTMLElement,
   subject: Subject,
   display: Display,
   onToken: (token: number) => void,
-): (range: TokenRange) => void {
+): (place: Place) => void {
   const page = layOutTrace(subject, display);
   const elements: HTMLElement[] = [];
   const pieces: (Span & Partial<StyledSpan> & { className?: string; token?: number; turn?: PageTurn })[] = [
@@ -62,7 +76,18 @@ export function drawTraceText(
   }
   parent.append(page.text.slice(written));
 
-  return (range) => {
+  return (place) => {
+    const span = spanOfPlace(page, place);
+    if (!span) return;
+    if (elements.length === 0)
+      return selectText(root, page.text.slice(span.start, span.end), page.text.slice(span.end, span.end + 20));
+    const range =
+      typeof place === "string"
+        ? {
+            start: page.tokens.findIndex(({ end }) => end > span.start),
+            end: page.tokens.findLastIndex(({ start }) => start < span.end) + 1,
+          }
+        : place;
     elements.forEach((element, token) => element.classList.toggle("chosen", isIn(range, token)));
     elements[range.start]?.closest("details")?.toggleAttribute("open", true);
     elements[range.start]?.scrollIntoView({ block: "nearest" });

@@ -34,7 +34,12 @@ export class Board implements vscode.Disposable {
 
   show(model: BoardModel): void {
     if (this.panel) this.panel.reveal();
-    else this.adopt(vscode.window.createWebviewPanel(this.viewType, this.title, vscode.ViewColumn.One));
+    else
+      this.adopt(
+        vscode.window.createWebviewPanel(this.viewType, this.title, vscode.ViewColumn.One, {
+          retainContextWhenHidden: true,
+        }),
+      );
     this.update(model);
   }
 

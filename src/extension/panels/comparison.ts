@@ -4,6 +4,9 @@ import { describeFailure } from "../failures";
 import { describeProgress, type Progress } from "../../common/reporter";
 import { both, type Both } from "../../compare/pairing";
 import { describeLens } from "../../inspect/what-if";
+import type { PhraseChanges } from "../../overview/phrases";
+import type { RunOutline } from "../../runs/run";
+import type { ComparedRuns } from "../../views/report-data";
 import type { Exporter } from "../exporter";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
@@ -27,6 +30,8 @@ export class ComparisonBoard implements vscode.Disposable {
   private readonly board: Board;
   private readonly owned: vscode.Disposable;
   private shown: Shown | undefined;
+  private compared: ComparedRuns | undefined;
+  private phrases: { key: string; outlines: RunOutline[]; changes: PhraseChanges } | undefined;
 
   constructor(
     assets: vscode.Uri,
@@ -77,7 +82,28 @@ export class ComparisonBoard implements vscode.Disposable {
       const asking = { topic: TOPIC, progress: (step: Progress) => say(describeProgress(step)) };
       const second = await other.ask("digest", settings, asking);
       const comparison = await first.ask("compare", { settings, second, step: shown.step }, asking);
-      if (shown === this.shown) this.board.update({ kind: "comparison", comparison, settings: describeLens(lens) });
+      const draw = (changes: PhraseChanges | null): void => {
+        if (shown !== this.shown) throw new Cancelled();
+        this.compared = { comparison, changes };
+        this.board.update({ kind: "comparison", ...this.compared, settings: describeLens(lens) });
+      };
+      // The phrases do not depend on the settings, and take longer than all the rest.
+      const { phraseSample: sample } = comparison;
+      const key = JSON.stringify([shown, sample]);
+      if (
+        this.phrases?.key !== key ||
+        this.phrases.outlines.some((one, side) => one !== [first, other][side]!.outline)
+      ) {
+        draw(null);
+        const outlines = [first.outline, other.outline];
+        const responses = await other.ask("responses", sample, { topic: TOPIC });
+        this.phrases = {
+          key,
+          outlines,
+          changes: await first.ask("phrases", { sample, second: responses }, { topic: TOPIC }),
+        };
+      }
+      draw(this.phrases.changes);
     } catch (error) {
       if (error instanceof Cancelled) return;
       const text = describeFailure(error);
@@ -92,6 +118,8 @@ export class ComparisonBoard implements vscode.Disposable {
     switch (message.type) {
       case "openPair":
         return this.navigator.openPair(both((side) => ({ run: sides[side], trace: message.traces[side] })));
+      case "openTrace":
+        return this.navigator.openBeside({ run: sides[message.side ?? 0], trace: message.trace }, message.place);
       case "openStep":
         if (message.side !== undefined) await this.navigator.revealStep(sides[message.side], message.step);
         return message.narrows ? this.turnTo({ sides, step: message.step }) : this.update();
@@ -100,7 +128,7 @@ export class ComparisonBoard implements vscode.Disposable {
       case "rescore":
         return this.rescoreWanted.fire(sides);
       case "export":
-        return this.exporter.report(sides);
+        return this.exporter.report(sides, this.compared);
       case "exportChart":
         return this.exporter.text(`comparison-${message.name}.svg`, message.svg);
     }

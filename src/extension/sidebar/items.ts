@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
-import { compact, counted, decimal, excerpt, shortName } from "../../common/text";
+import { compact, counted, decimal, excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { known, sum } from "../../merci/statistics";
 import type { TraceAnalysis } from "../../runs/analysis";
+import { groupLabel } from "../../runs/notes";
 import { describeInstruments, describeProvenance } from "../../runs/provenance";
 import type { GroupOutline, RunOutline } from "../../runs/run";
 import type { Subject } from "../../views/subject";
@@ -78,8 +79,10 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
     default: {
       const { notes = [], question = "" } = summary?.group ?? {};
       return {
-        label: shortName(groups[0]?.name ?? "", 24),
-        description: [description, ...notes.map(({ mark }) => mark), excerpt(question, 80)].filter(Boolean).join(" · "),
+        label: groups[0] ? groupLabel(groups[0], 24) : "",
+        description: [description, ...notes.map(({ mark }) => mark), groups[0]?.label ? "" : excerpt(question, 80)]
+          .filter(Boolean)
+          .join(" · "),
         tooltip: [excerpt(groups[0]?.name ?? "", 400), question, means, ...notes.map(({ text }) => text)].join("\n\n"),
       };
     }

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../common/errors";
 import { describeFailure } from "../failures";
-import { shortName } from "../../common/text";
+import { groupLabel } from "../../runs/notes";
 import type { TraceAddress } from "../../views/panel/protocol";
 import type { Subject } from "../../views/subject";
 import { layOutTrace } from "../../views/trace-page";
@@ -13,7 +13,7 @@ export const TRACE_SCHEME = "merci-trace";
 
 /** The manifest knows the language by " · trace " in the name. */
 export function uriOf({ address, run, group, trace, beside }: Subject): vscode.Uri {
-  const name = shortName(group.name, 24).replace(/[/\\]/g, " ");
+  const name = groupLabel(group, 24).replace(/[/\\]/g, " ");
   const step = group.step === null ? "" : `step ${group.step} · `;
   const path = `/${beside ? `${run.name.replace(/\.merci\.jsonl$/, "")} · ` : ""}${step}${name} · trace ${trace.number}`;
   return vscode.Uri.from({ scheme: TRACE_SCHEME, path, query: JSON.stringify(address) });

@@ -4,7 +4,7 @@ import { traceBonus } from "../../merci/bonus";
 import type { Settings } from "../../merci/settings";
 import { known, mean, meanOfKnown, standardDeviation } from "../../merci/statistics";
 import { sigmaOfBonus } from "../luck/coins";
-import { sigmaFromHalves, varianceFromHalves } from "../luck/halves";
+import { bonusesOfHalves, sigmaFromHalves, varianceFromHalves } from "../luck/halves";
 import type { ChangeAudit, CoinAudit, Probe, ProbeName } from "./report";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */
@@ -43,7 +43,7 @@ function luckInHalves(
   const bonus = mean(unseen.map((one) => traceBonus(one, settings).bonus));
   return {
     u_spread: median(unseen, (one) => Math.sqrt(varianceFromHalves(one)) / mean(known(one.inverseCounts))) ?? 0,
-    bonus_spread: bonus > 0 ? sigmaFromHalves(unseen, settings) / bonus : null,
+    bonus_spread: bonus > 0 ? sigmaFromHalves(unseen.map((one) => bonusesOfHalves(one, settings))) / bonus : null,
   };
 }
 

@@ -1,10 +1,11 @@
 import { counted, decimal, percent } from "../../common/text";
 import { correlationOfCentred, mean, sum } from "../../merci/statistics";
+import type { GroupOutline } from "../../runs/run";
 import type { GroupSurvey, TraceRow } from "../survey";
 import type { Basis, Finding } from "./finding";
 
 /** Null where there is nothing to report. */
-type Detector = (groups: readonly GroupSurvey[], basis: Basis) => Finding | null;
+type Detector = (groups: readonly (GroupSurvey & Pick<GroupOutline, "members">)[], basis: Basis) => Finding | null;
 
 const isScored = ({ bonus }: TraceRow): boolean => bonus !== null;
 
@@ -18,9 +19,9 @@ function cannotAct({ traces }: GroupSurvey): boolean {
 const inertGroups: Detector = (groups, basis) => {
   const inert = groups.filter(cannotAct);
   if (inert.length === 0) return null;
-  const cases = inert.flatMap(({ traces, gamma }) =>
-    traces.map(({ index, exploration }) => ({
-      trace: index,
+  const cases = inert.flatMap(({ traces, gamma, members }) =>
+    traces.map(({ exploration }, at) => ({
+      trace: members[at]!,
       effect: basis === "bonus" ? 0 : gamma * (exploration ?? 0),
     })),
   );

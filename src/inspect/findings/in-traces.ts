@@ -5,8 +5,8 @@ import type { UserRule } from "../../merci/noise/user-rules";
 import type { Settings } from "../../merci/settings";
 import { sum } from "../../merci/statistics";
 import { advantageGain, analyseGroup, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
-import { perGroup } from "../../runs/per-group";
-import type { Run } from "../../runs/run";
+import type { GroupOutline, Run, RunTrace } from "../../runs/run";
+import { Summaries, type Summariser } from "../../runs/summaries";
 import { gapToTrainer } from "../../runs/trainer-record";
 import { isPaid } from "../changes";
 import { isLuckyWinner } from "../luck";
@@ -15,6 +15,7 @@ import { ruleForLoop } from "../rules-like";
 import { outcomeKeeping, textOf } from "../spans";
 import type { Basis, Case, Finding } from "./finding";
 import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER, UNFENCED_RULE } from "./suspects";
+import { looksLikeSalad } from "./word-salad";
 
 /** The basis is the whole run's, which one group cannot know, so a case has an effect for each. */
 type Found = Pick<Case, "range"> & Pick<Finding, "rule"> & { effects: Record<Basis, number> };
@@ -56,12 +57,12 @@ function lastBlockWhere(test: (region: NoiseRegion, trace: ScoredTrace) => boole
 
 /** Kept tokens that a looser test suspects. */
 function keptAlthough(
-  suspects: (trace: ScoredTrace) => (token: number) => boolean,
+  suspects: (trace: ScoredTrace, group: GroupAnalysis) => (token: number) => boolean,
   ruleFor: (text: string) => UserRule | undefined,
 ): Probe {
   return (trace, group) => {
     const { decisions } = trace.scored;
-    const isSuspect = suspects(trace);
+    const isSuspect = suspects(trace, group);
     const [first] = stretchesWhere(decisions.length, (token) => decisions[token] === "kept" && isSuspect(token));
     if (!first) return null;
     const rule = ruleFor(
@@ -120,6 +121,18 @@ const DETECTORS: Detector[] = [
     }, ruleForLoop),
   ),
   inEachTrace(
+    "word-salad",
+    "What may be word salad is kept",
+    "These kept tokens lie in a long row of words that does not read as a sentence, and that the prompt and the other answers do not share. Such text is always novel, so a right answer that is padded with it can earn the group's highest advantage. The effect is the change if they were dropped.",
+    keptAlthough(
+      (trace, group) => {
+        const marks = looksLikeSalad(trace, group);
+        return (token) => marks[token] !== undefined;
+      },
+      () => undefined,
+    ),
+  ),
+  inEachTrace(
     "wrong-favoured",
     "The bonus favours a wrong answer",
     "The method allows this: the clip only keeps a negative advantage negative. The effect is what these answers gain.",
@@ -142,15 +155,29 @@ const DETECTORS: Detector[] = [
   ),
 ];
 
-export const casesIn = perGroup((runGroup, settings: Settings) => {
-  const group = analyseGroup(runGroup, settings);
-  return group.traces.filter(isScored).flatMap((trace) =>
-    DETECTORS.flatMap(({ kind, probe }) => {
-      const found = probe(trace, group);
-      return found ? [{ kind, trace: trace.index, luck: isLuckyWinner(trace, group), ...found }] : [];
-    }),
-  );
-});
+type FoundInGroup = Found & { kind: string; member: number; luck: boolean };
+
+export const CASES: Summariser<FoundInGroup[], RunTrace> = {
+  name: "cases",
+  ofTrace: (trace) => trace,
+  ofGroup(traces, step, settings) {
+    const group = analyseGroup({ index: 0, name: "", step, prompt: 0, label: null, traces }, settings);
+    return group.traces.filter(isScored).flatMap((trace) =>
+      DETECTORS.flatMap(({ kind, probe }) => {
+        const found = probe(trace, group);
+        return found ? [{ kind, member: trace.number - 1, luck: isLuckyWinner(trace, group), ...found }] : [];
+      }),
+    );
+  },
+  unscoredSettings: [],
+};
+
+export const casesByGroup = new Summaries(CASES);
+
+export function casesIn(run: Run, group: GroupOutline, settings: Settings): (FoundInGroup & { trace: number })[] {
+  const found = group.scored > 0 ? casesByGroup.of(run, group, settings) : [];
+  return found.map((one) => ({ ...one, trace: group.members[one.member]! }));
+}
 
 export function findingsInTraces(run: Run, settings: Settings, basis: Basis): Finding[] {
   const all = run.groups.flatMap((group) => casesIn(run, group, settings));

@@ -10,7 +10,7 @@ export const BASIS_NAMES: Record<Basis, string> = { advantage: "the shaped advan
 
 /** What deserves a look in a whole run, the largest effect first. */
 export function findingsOf(run: Run, settings: Settings): { basis: Basis; findings: Finding[] } {
-  const groups = run.groups.map((group) => surveyOf(run, group, settings));
+  const groups = run.groups.map((group) => ({ ...surveyOf(run, group, settings), members: group.members }));
   const shapes = groups.some(({ traces }) => traces.length > 1 && traces.some(({ gain }) => gain !== null));
   const basis = shapes ? "advantage" : "bonus";
   const largestFirst = (a: { effect: number }, b: { effect: number }): number => b.effect - a.effect;

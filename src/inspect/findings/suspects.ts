@@ -1,5 +1,5 @@
 import { stretchesWhere } from "../../merci/filters";
-import { markOverlaps } from "../../merci/noise/marks";
+import { markOverlaps, textOfTokens } from "../../merci/noise/marks";
 import { markRepetition } from "../../merci/noise/repetition";
 import type { UserRule } from "../../merci/noise/user-rules";
 import { rememberLast } from "../../merci/remember";
@@ -29,7 +29,7 @@ export const UNFENCED_RULE: UserRule = { name: "unfenced code", action: "drop", 
 
 /** For each token, whether it lies in what looks like a line of code or a tool's output. */
 export const looksLikeCode = rememberLast((tokens: readonly string[]): boolean[] => {
-  const spans = [...tokens.join("").matchAll(UNFENCED)].map(({ index, 0: text }) => ({
+  const spans = [...textOfTokens(tokens).matchAll(UNFENCED)].map(({ index, 0: text }) => ({
     start: index,
     end: index + text.length,
   }));

@@ -1,6 +1,6 @@
-import { earningsOf } from "../../merci/bonus";
-import { underRules, filterTokens, type Measurement } from "../../merci/filters";
-import { activeNoiseKinds } from "../../merci/noise/marks";
+import { earningsWith } from "../../merci/bonus";
+import { packCounts, underRules, type Measurement } from "../../merci/filters";
+import { activeNoiseKinds, markedByAny } from "../../merci/noise/marks";
 import { rememberLast } from "../../merci/remember";
 import type { Settings } from "../../merci/settings";
 import { known, mean, meanOfKnown, standardDeviation, sum } from "../../merci/statistics";
@@ -10,6 +10,15 @@ import { coinLuck, flatBonus } from "./flat-trace";
 const REFLIPS = 32;
 const SAMPLE = { stretches: 32, tokens: 64 };
 const FALSE_ALARMS = 0.05;
+
+const drawsByCoins = new Map<number, Float64Array>();
+
+/** Every trace gets the same draws, so they are made once. */
+function luckOfCoins(coins: number): Float64Array {
+  const length = REFLIPS * SAMPLE.stretches * SAMPLE.tokens;
+  if (!drawsByCoins.has(coins)) drawsByCoins.set(coins, Float64Array.from({ length }, coinLuck(coins)));
+  return drawsByCoins.get(coins)!;
+}
 
 /** All of a short trace's tokens; of a long one's, stretches spread evenly over it. */
 function sampleTokens(count: number): number[] {
@@ -36,16 +45,18 @@ const reflip = rememberLast((measurement: Measurement, coins: number) => {
   const variance = standardDeviation(counts, "population") ** 2;
   const fromCoins = varianceFromCoins(counts, coins);
   const signal = Math.sqrt(Math.max(0, 1 - fromCoins / variance)) || 0;
-  const luck = coinLuck(coins);
-  const sample = sampleTokens(measurement.tokens.length);
-  const tokens = sample.map((token) => measurement.tokens[token]!);
-  const flip = (u: number | null | undefined): number | null =>
-    u == null ? null : (centre + signal * (u - centre)) * luck();
-  const flips = Array.from({ length: REFLIPS }, (): Measurement => ({
-    prompt: "",
-    tokens,
-    inverseCounts: sample.map((token) => flip(measurement.inverseCounts[token])),
-  }));
+  const packed = packCounts(measurement.inverseCounts);
+  const sample = sampleTokens(packed.length);
+  const luck = luckOfCoins(coins);
+  let drawn = 0;
+  const flips = Array.from({ length: REFLIPS }, () => {
+    const flipped = new Float64Array(sample.length);
+    for (let at = 0; at < sample.length; at++) {
+      const u = packed[sample[at]!]!;
+      flipped[at] = u < 0 ? u : (centre + signal * (u - centre)) * luck[drawn++]!;
+    }
+    return flipped;
+  });
   return { sample, flips };
 });
 
@@ -57,12 +68,9 @@ export function sigmaOfBonus(
 ): number {
   const { sample, flips } = reflip(underRules(measurement, settings), coins);
   // Noise is taken from the whole trace: a sample would cut through its fences and loops.
-  const kinds = activeNoiseKinds(settings);
-  const isNoise = sample.map((token) => kinds.some((kind) => scored.noise[kind][token]));
-  const earnings = flips.map((flipped) => {
-    const { decisions, length } = filterTokens(flipped, { ...settings, noiseFilter: false, rules: [] });
-    return earningsOf(flipped, length, (token) => decisions[token] === "kept" && !isNoise[token], settings);
-  });
+  const marked = markedByAny(scored.noise, activeNoiseKinds(settings), measurement.tokens.length);
+  const isNoise = Uint8Array.from(sample, (token) => marked[token]!);
+  const earnings = flips.map((flipped) => earningsWith(flipped, isNoise, settings));
   return (
     standardDeviation(
       earnings.map(({ bonus }) => bonus),

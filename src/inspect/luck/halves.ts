@@ -1,35 +1,47 @@
 /** For a head with no coins, luck is in which visits it happened to get. Two halves of them show how much that is. */
-import { traceBonus } from "../../merci/bonus";
-import type { Measurement } from "../../merci/filters";
+import { earningsWith } from "../../merci/bonus";
+import { packCounts, underRules, type Measurement } from "../../merci/filters";
+import { activeNoiseKinds, markedByAny, markNoise } from "../../merci/noise/marks";
 import { rememberLast } from "../../merci/remember";
 import type { Settings } from "../../merci/settings";
-import { known, mean, standardDeviation } from "../../merci/statistics";
+import { mean, standardDeviation } from "../../merci/statistics";
+
+/** A normal draw stays below this 19 times in 20. */
+const ONE_SIDED = 1.645;
 
 /** Each token's u from one half of the visits, counted twice. */
-function fromHalf({ inverseCounts, firstHalf }: Measurement, half: 0 | 1): (number | null)[] {
-  return inverseCounts.map((u, token) => {
+function fromHalf({ inverseCounts, firstHalf }: Measurement, half: 0 | 1): Float64Array {
+  const counts = packCounts(inverseCounts).slice();
+  for (let token = 0; token < counts.length; token++) {
     const share = Math.abs(half - (firstHalf![token] ?? 0.5));
-    return u && 1 / (1 + 2 * share * (1 / u - 1));
-  });
+    if (counts[token]! > 0) counts[token] = 1 / (1 + 2 * share * (1 / counts[token]! - 1));
+  }
+  return counts;
 }
 
-export const bonusesOfHalves = rememberLast((measurement: Measurement, settings: Settings) =>
-  ([0, 1] as const).map(
-    (half) => traceBonus({ ...measurement, inverseCounts: fromHalf(measurement, half) }, settings).bonus,
-  ),
-);
+export const bonusesOfHalves = rememberLast((measurement: Measurement, settings: Settings) => {
+  const { tokens, prompt } = measurement;
+  const isNoise = markedByAny(markNoise(tokens, prompt, settings), activeNoiseKinds(settings), tokens.length);
+  const counted = underRules(measurement, settings);
+  return ([0, 1] as const).map((half) => earningsWith(fromHalf(counted, half), isNoise, settings).bonus);
+});
 
 /**
  * The standard deviation of a B against its group's, over other samples of as many visits. One trace gives only one
  * difference, so the group's are pooled. What moves them all alike changes no order, and is left out.
  */
-export function sigmaFromHalves(group: readonly Measurement[], settings: Settings): number {
-  const gaps = group.map((one) => bonusesOfHalves(one, settings)).map(([first, second]) => (first! - second!) / 2);
+export function sigmaFromHalves(bonuses: readonly (readonly number[])[]): number {
+  const gaps = bonuses.map(([first, second]) => (first! - second!) / 2);
   return gaps.length > 1 ? standardDeviation(gaps, "sample") : Math.abs(gaps[0]!);
+}
+
+/** How far from the mean of `size` bonuses luck alone can put one. */
+export function marginFromHalves(sigma: number, size: number): number {
+  return ONE_SIDED * sigma * Math.sqrt(1 - 1 / size);
 }
 
 /** The mean variance of a token's u, over other samples of as many visits. */
 export function varianceFromHalves(measurement: Measurement): number {
-  const [first, second] = [known(fromHalf(measurement, 0)), known(fromHalf(measurement, 1))];
-  return mean(first.map((u, token) => ((u - second[token]!) / 2) ** 2));
+  const [first, second] = [fromHalf(measurement, 0), fromHalf(measurement, 1)];
+  return mean([...first].flatMap((u, token) => (u < 0 ? [] : ((u - second[token]!) / 2) ** 2)));
 }

@@ -1,11 +1,16 @@
 /** How far a bonus would move if the head were made again. Nothing is assumed of a head that the run does not describe. */
 import { rememberLast } from "../../merci/remember";
-import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../../runs/analysis";
+import { known } from "../../merci/statistics";
+import {
+  isScored,
+  type BriefTrace,
+  type GroupAnalysis,
+  type GroupFigures,
+  type ScoredTrace,
+  type TraceAnalysis,
+} from "../../runs/analysis";
 import { marginFromCoins, sigmaOfBonus } from "./coins";
-import { sigmaFromHalves } from "./halves";
-
-/** A normal draw stays below this 19 times in 20. */
-const ONE_SIDED = 1.645;
+import { bonusesOfHalves, marginFromHalves, sigmaFromHalves } from "./halves";
 
 export type LuckSource = "coins" | "halves";
 
@@ -19,11 +24,11 @@ export interface Luck {
   withinNoise: boolean;
 }
 
-const coinsOf = ({ trace }: ScoredTrace): number => trace.merci?.head?.coins ?? 0;
+const coinsOf = ({ trace }: Pick<TraceAnalysis, "trace">): number => trace.merci?.head?.coins ?? 0;
 
-export function luckSourceOf(trace: TraceAnalysis): LuckSource | null {
-  if (!isScored(trace) || trace.scored.length === 0) return null;
-  return trace.measurement.firstHalf ? "halves" : coinsOf(trace) > 0 ? "coins" : null;
+export function luckSourceOf(trace: Pick<TraceAnalysis, "trace" | "scored" | "measurement">): LuckSource | null {
+  if (!trace.scored?.length) return null;
+  return trace.measurement!.firstHalf ? "halves" : coinsOf(trace) > 0 ? "coins" : null;
 }
 
 export function tracesWithLuckFrom({ traces }: GroupAnalysis, source: LuckSource): ScoredTrace[] {
@@ -32,8 +37,7 @@ export function tracesWithLuckFrom({ traces }: GroupAnalysis, source: LuckSource
 
 const pooledSigma = rememberLast((group: GroupAnalysis) =>
   sigmaFromHalves(
-    tracesWithLuckFrom(group, "halves").map(({ measurement }) => measurement),
-    group.settings,
+    tracesWithLuckFrom(group, "halves").map(({ measurement }) => bonusesOfHalves(measurement, group.settings)),
   ),
 );
 
@@ -57,7 +61,7 @@ export function luckOf(trace: ScoredTrace, group: GroupAnalysis): Luck | null {
   const sigma = size > 1 && group.settings.ablation !== "token-level" ? sigmaOf(trace, group) : null;
   if (sigma === null) return null;
   const coins = luckSourceOf(trace) === "coins" ? coinsOf(trace) : 0;
-  const margin = coins > 0 ? marginFromCoins(trace, group, coins, sigma) : ONE_SIDED * sigma * Math.sqrt(1 - 1 / size);
+  const margin = coins > 0 ? marginFromCoins(trace, group, coins, sigma) : marginFromHalves(sigma, size);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(lead) <= margin };
 }
@@ -65,4 +69,25 @@ export function luckOf(trace: ScoredTrace, group: GroupAnalysis): Luck | null {
 /** It is ahead of its group, by no more than luck can give. */
 export function isLuckyWinner(trace: TraceAnalysis, group: GroupAnalysis): boolean {
   return isScored(trace) && Boolean(trace.exploration) && (luckOf(trace, group)?.withinNoise ?? false);
+}
+
+export interface LuckBrief {
+  luckSource: LuckSource | null;
+  halves: number[] | null;
+}
+
+/** The same for each of a group's briefs; null for a trace whose luck is in coins, which takes its tokens to tell. */
+export function luckyByHalves({
+  traces,
+  bonusSpread,
+  settings,
+}: GroupFigures<BriefTrace & LuckBrief>): (boolean | null)[] {
+  const halves = known(traces.map((trace) => trace.halves));
+  const size = traces.filter(({ scored }) => scored).length;
+  const margin =
+    halves.length > 0 && settings.ablation !== "token-level" ? marginFromHalves(sigmaFromHalves(halves), size) : 0;
+  return traces.map(({ luckSource, exploration, scored }) => {
+    if (!luckSource || !exploration) return false;
+    return luckSource === "coins" ? null : margin > 0 && Math.abs(scored!.bonus - bonusSpread!.mean) <= margin;
+  });
 }

@@ -40,6 +40,7 @@ function oneLineBlock(line: string, [first, second]: readonly RegExpExecArray[])
 }
 
 function openingFence(line: string): Fence | null {
+  if (!line.includes("```") && !line.includes("~~~")) return null;
   const tildes = TILDE_OPENING.exec(line);
   if (tildes && TAG.test(tildes[3]!.trim())) {
     return { column: tildes[1]!.length, mark: tildes[2]!, tag: tildes[3]!.trim() };
@@ -63,6 +64,7 @@ function closingIn(line: string, mark: string): number | null {
 }
 
 function nextFenced(text: string, from: number): Block | null {
+  if (!text.includes("```", from) && !text.includes("~~~", from)) return null;
   let open: (Fence & { start: number }) | null = null;
   for (const line of linesFrom(text, from)) {
     const end = open ? closingIn(line.text, open.mark) : null;
@@ -83,8 +85,8 @@ function blocksInTurn(turn: string): Block[] {
 }
 
 /** Fenced blocks, and those in tags. A tool's output ends any that is open, and the fences inside it open nothing. */
-export function findCodeBlocks(text: string): Block[] {
-  const edges = [{ start: 0, end: 0 }, ...findToolOutput(text)];
+export function findCodeBlocks(text: string, toolOutput = findToolOutput(text)): Block[] {
+  const edges = [{ start: 0, end: 0 }, ...toolOutput];
   return edges.flatMap(({ end: from }, at) =>
     blocksInTurn(text.slice(from, edges[at + 1]?.start)).map((block) => ({
       ...block,

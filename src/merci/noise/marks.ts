@@ -3,7 +3,7 @@ import type { Settings } from "../settings";
 import { findCodeBlocks } from "./code";
 import { findCandidates, rareAmong, type RareCharacter } from "./rare";
 import { markRepetition, type RepeatedWindow } from "./repetition";
-import type { Block } from "./tags";
+import type { Block, TextSpan } from "./tags";
 import { findToolOutput } from "./tool-output";
 import { findMatches, type Action, type RuleMatch, type UserRule } from "./user-rules";
 
@@ -17,18 +17,26 @@ export interface MarkOf {
 }
 
 export type NoiseKind = keyof MarkOf;
+/** By token. Where a kind marks nothing, its list may be empty. */
 export type NoiseMarks = { [Kind in NoiseKind]: (MarkOf[Kind] | undefined)[] };
 
-const marksOfTools = rememberLast((tokens: readonly string[]) =>
-  shareWithEmptyTokens(tokens, markOverlaps(tokens, findToolOutput(tokens.join("")))),
+export const textOfTokens = rememberLast((tokens: readonly string[]) => tokens.join(""));
+
+const toolOutputIn = rememberLast((tokens: readonly string[]) => findToolOutput(textOfTokens(tokens)));
+
+/** All of them, also those that are the answer. */
+export const codeBlocksIn = rememberLast((tokens: readonly string[]) =>
+  findCodeBlocks(textOfTokens(tokens), toolOutputIn(tokens)),
 );
+
+const marksOfTools = rememberLast((tokens: readonly string[]) => markSpans(tokens, toolOutputIn(tokens)));
 
 /** Keyed by their JSON, since equal rules reach a worker as new objects with every message. */
 const marksOfRules = rememberLast((tokens: readonly string[], json: string) => {
   const marks: Partial<Record<Action, NoiseMarks["rule"]>> = {};
   for (const rule of JSON.parse(json) as UserRule[]) {
     if (rule.off) continue;
-    const own = shareWithEmptyTokens(tokens, markOverlaps(tokens, findMatches(tokens.join(""), rule)));
+    const own = shareWithEmptyTokens(tokens, markOverlaps(tokens, findMatches(textOfTokens(tokens), rule)));
     marks[rule.action] = marks[rule.action]?.map((mark, token) => mark ?? own[token]) ?? own;
   }
   return marks;
@@ -39,13 +47,13 @@ export function markRules(
   tokens: readonly string[],
   rules: readonly UserRule[],
 ): Partial<Record<Action, NoiseMarks["rule"]>> {
-  return marksOfRules(tokens, JSON.stringify(rules));
+  return rules.length === 0 ? {} : marksOfRules(tokens, JSON.stringify(rules));
 }
 
 const marksOfCode = rememberLast((tokens: readonly string[], answerTags: string) => {
   const spared = answerTags.toLowerCase().split("\n");
-  const blocks = findCodeBlocks(tokens.join("")).filter(({ tag }) => tag === "" || !spared.includes(tag.toLowerCase()));
-  return shareWithEmptyTokens(tokens, markOverlaps(tokens, blocks));
+  const blocks = codeBlocksIn(tokens).filter(({ tag }) => tag === "" || !spared.includes(tag.toLowerCase()));
+  return markSpans(tokens, blocks);
 });
 
 const marksOfRepetition = rememberLast((tokens: readonly string[], size: number, times: number) =>
@@ -53,11 +61,11 @@ const marksOfRepetition = rememberLast((tokens: readonly string[], size: number,
 );
 
 const rareCandidates = rememberLast((tokens: readonly string[], prompt: string) =>
-  findCandidates(tokens.join(""), prompt),
+  findCandidates(textOfTokens(tokens), prompt),
 );
 
 const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scriptShare: number) =>
-  shareWithEmptyTokens(tokens, markOverlaps(tokens, rareAmong(rareCandidates(tokens, prompt), scriptShare))),
+  markSpans(tokens, rareAmong(rareCandidates(tokens, prompt), scriptShare)),
 );
 
 interface NoiseRule<Kind extends NoiseKind> {
@@ -97,8 +105,22 @@ export function activeNoiseKinds(settings: Settings): NoiseKind[] {
   return NOISE_KINDS.filter((kind) => settings.noiseFilter && settings[NOISE_RULES[kind].setting ?? "noiseFilter"]);
 }
 
+/** For each token, 1 if any of these kinds marks it. */
+export function markedByAny(noise: NoiseMarks, kinds: readonly NoiseKind[], length: number): Uint8Array {
+  const marked = new Uint8Array(length);
+  for (const kind of kinds) {
+    const marks = noise[kind];
+    for (let token = 0; token < marks.length; token++) if (marks[token] !== undefined) marked[token] = 1;
+  }
+  return marked;
+}
+
+function markSpans<Span extends TextSpan>(tokens: readonly string[], spans: readonly Span[]): (Span | undefined)[] {
+  return spans.length === 0 ? [] : shareWithEmptyTokens(tokens, markOverlaps(tokens, spans));
+}
+
 /** `spans` are sorted and do not overlap each other. */
-export function markOverlaps<Span extends { start: number; end: number }>(
+export function markOverlaps<Span extends TextSpan>(
   tokens: readonly string[],
   spans: readonly Span[],
 ): (Span | undefined)[] {
@@ -115,8 +137,8 @@ export function markOverlaps<Span extends { start: number; end: number }>(
 
 /** An empty token holds the first bytes of the next token's character. */
 function shareWithEmptyTokens<Mark>(tokens: readonly string[], marks: (Mark | undefined)[]): (Mark | undefined)[] {
-  for (let index = tokens.length - 2; index >= 0; index--) {
-    if (tokens[index] === "") marks[index] ??= marks[index + 1];
+  for (let index = marks.length - 2; index >= 0; index--) {
+    if (marks[index + 1] !== undefined && tokens[index] === "") marks[index] ??= marks[index + 1];
   }
   return marks;
 }

@@ -14,7 +14,7 @@ export interface RareCharacter {
 
 const LETTER = /\p{L}/u;
 const LETTERS = /\p{L}/gu;
-const NOT_PLAIN_ASCII = /[^ -~]/gu;
+const NOT_PLAIN_ASCII = /[^\t\n -~]/gu;
 
 const RARITIES: [Rarity, RegExp][] = [
   // Half of a surrogate pair reaches a tokenizer as U+FFFD.
@@ -50,6 +50,7 @@ function unpromptedScripts(response: string, prompt: string): Map<string, number
 
 /** Every character that is rare at some threshold for scripts. */
 export function findCandidates(response: string, prompt: string): RareCharacter[] {
+  if (!/[^\t\n -~]/.test(response)) return [];
   const shares = unpromptedScripts(response, prompt);
   const found: RareCharacter[] = [];
   for (const { 0: character, index: start } of response.matchAll(NOT_PLAIN_ASCII)) {

@@ -8,22 +8,30 @@ export interface RepeatedWindow {
   timesBefore: number;
 }
 
-const HASH_BASE = 0x9e3779b1;
+const HASH_BASE = 0x9e3779b1 | 0;
+const FNV_PRIME = 0x01000193;
 
-/** Equal texts get equal numbers. */
-const numberTokens = rememberLast((tokens: readonly string[]) => {
-  const numbers = new Map<string, number>();
-  return Int32Array.from(tokens, (token) => numbers.get(token) ?? numbers.set(token, numbers.size).size - 1);
+const hashTokens = rememberLast((tokens: readonly string[]) => {
+  const hashes = new Int32Array(tokens.length);
+  for (let index = 0; index < tokens.length; index++) {
+    const token = tokens[index]!;
+    let hash = 1;
+    for (let at = 0; at < token.length; at++) hash = Math.imul(hash ^ token.charCodeAt(at), FNV_PRIME);
+    hashes[index] = hash;
+  }
+  return hashes;
 });
 
 /** For each window, where it first stood. A rolling hash finds candidates, and the tokens themselves decide. */
-function firstStarts(ids: Int32Array, size: number): Int32Array {
+function firstStarts(tokens: readonly string[], size: number): Int32Array {
+  const ids = hashTokens(tokens);
   const firsts = new Int32Array(Math.max(0, ids.length - size + 1));
   if (firsts.length === 0) return firsts;
   const bits = 33 - Math.clz32(firsts.length);
   const table = new Int32Array(2 ** bits).fill(-1);
   const same = (a: number, b: number): boolean => {
     for (let offset = 0; offset < size; offset++) if (ids[a + offset] !== ids[b + offset]) return false;
+    for (let offset = 0; offset < size; offset++) if (tokens[a + offset] !== tokens[b + offset]) return false;
     return true;
   };
   let hash = 0;
@@ -34,27 +42,28 @@ function firstStarts(ids: Int32Array, size: number): Int32Array {
     const start = end - size + 1;
     if (start < 0) continue;
     let slot = Math.imul(hash, HASH_BASE) >>> (32 - bits);
-    while (table[slot]! >= 0 && !same(table[slot]!, start)) slot = (slot + 1) % table.length;
+    while (table[slot]! >= 0 && !same(table[slot]!, start)) slot = (slot + 1) & (table.length - 1);
     if (table[slot]! < 0) table[slot] = start;
     firsts[start] = table[slot]!;
   }
   return firsts;
 }
 
-/** For each token, the earliest window around it that had started at least `minTimesBefore` times before. */
+/** For each token, the earliest window around it that had started at least `minTimesBefore` times before. Empty where there is none. */
 export function markRepetition(
   tokens: readonly string[],
   size: number,
   minTimesBefore: number,
 ): (RepeatedWindow | undefined)[] {
-  const marks = new Array<RepeatedWindow | undefined>(tokens.length).fill(undefined);
-  const firsts = firstStarts(numberTokens(tokens), size);
+  let marks: (RepeatedWindow | undefined)[] = [];
+  const firsts = firstStarts(tokens, size);
   const times = new Int32Array(firsts.length);
   let markedUpTo = 0;
   for (let start = 0; start < firsts.length; start++) {
     const firstStart = firsts[start]!;
     const timesBefore = times[firstStart]!++;
     if (timesBefore < minTimesBefore) continue;
+    if (marks.length === 0) marks = new Array<RepeatedWindow | undefined>(tokens.length).fill(undefined);
     const window = { start, firstStart, timesBefore };
     for (markedUpTo = Math.max(start, markedUpTo); markedUpTo < start + size; markedUpTo++) marks[markedUpTo] = window;
   }

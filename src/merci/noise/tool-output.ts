@@ -2,9 +2,10 @@ import { blocksOf, nextTagged, type Block } from "./tags";
 
 const OUTPUT_TAG = /<(tool_response|tool_result|tool_output|function_results|information|interpreter|observation)>/g;
 /** Models also put their own answers in these, so they count only straight after a call. */
-const RESULT_TAG = /(?<=<\/(?:code|python|sql|search|query|tool_call|tool|execute)>[ \t\r\n]{0,4})<(result|output)>/g;
+const RESULT_TAG =
+  /<(result|output)>(?<=<\/(?:code|python|sql|search|query|tool_call|tool|execute)>[ \t\r\n]{0,4}<\w+>)/g;
 /** How an import sets off a later turn of the user's. */
-const USER_TAG = /(?<![^\n])<(user)>/g;
+const USER_TAG = /<(user)>(?<![^\n]<user>)/g;
 
 /** How another speaker's turn starts and ends: in ChatML, and in what verl leaves of ChatML. */
 const TURNS = [

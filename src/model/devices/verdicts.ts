@@ -1,13 +1,13 @@
 /** Asks for a device's check, and remembers what it found. This file loads no runtime. */
 import { fork } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
-import { homedir, hostname } from "node:os";
+import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import { version } from "../../../package.json";
 import { fingerprint } from "../../common/digest";
 import { messageOf } from "../../common/errors";
-import { writeAtomically } from "../../common/files";
+import { cacheFolder, writeAtomically } from "../../common/files";
 import type { Progress, Reporter } from "../../common/reporter";
 import { excerpt } from "../../common/text";
 import { runtimeVersion } from "./availability";
@@ -65,7 +65,7 @@ export function runCheck(request: CheckRequest, reporter: Reporter): Promise<Ver
 }
 
 export function verdictFolder(): string {
-  return join(process.env["XDG_CACHE_HOME"] || join(homedir(), ".cache"), "merci-lens", "devices");
+  return cacheFolder("devices");
 }
 
 /** What is remembered of one model on one device of this machine. */

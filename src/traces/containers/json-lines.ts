@@ -9,10 +9,11 @@ export async function* readJsonLines(source: Source, from?: Bookmark): AsyncGene
   let position = from?.position ?? 0;
   let { offset, line } = from?.end ?? { offset: 0, line: 1 };
   let lastReturn = -Infinity;
-  const placed = (content: Content, end: number): ReadRecord => ({
+  const placed = (content: Content, end: number, length: number): ReadRecord => ({
     place: `line ${line}`,
     position: ++position,
     end: source.isPlain ? { offset: end, line } : undefined,
+    extent: source.isPlain ? { offset: end - length, length } : undefined,
     ...content,
   });
 
@@ -31,13 +32,15 @@ export async function* readJsonLines(source: Source, from?: Bookmark): AsyncGene
         pending.add(chunk.subarray(start, end));
         if (end === chunk.length) break;
       }
-      const content = pending.size > 0 && pending.take();
-      if (content) yield placed(content, offset + end);
+      const { size } = pending;
+      const content = size > 0 && pending.take();
+      if (content) yield placed(content, offset + end, size);
       if (chunk[end] === CR) lastReturn = offset + end;
       if (chunk[end] === CR || lastReturn !== offset + end - 1) line++;
     }
     offset += chunk.length;
   }
+  const { size } = pending;
   const last = pending.take();
-  if (last) yield placed("problem" in last ? { ...last, unfinished: true } : last, offset);
+  if (last) yield placed("problem" in last ? { ...last, unfinished: true } : last, offset, size);
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { messageOf, UserError } from "../../common/errors";
+import type { Extent } from "../../common/scratch";
 import { excerpt } from "../../common/text";
 import { isObject, parseJson, type JsonObject } from "../json";
 import { MAX_RECORD_BYTES, TOO_LARGE } from "../limits";
@@ -25,7 +26,7 @@ export type Content =
     };
 
 /** A record, or why it could not be read. `place` is like "line 3" or "row 3"; `position` skips blank lines. */
-export type ReadRecord = Bookmark & { place: string } & Content;
+export type ReadRecord = Bookmark & { place: string; extent?: Extent | undefined } & Content;
 
 export interface ReadOptions {
   after?: Bookmark | undefined;

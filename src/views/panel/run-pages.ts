@@ -52,15 +52,15 @@ function tablePage(run: Run, lens: Lens, { query, offset: wanted }: View): Pages
     columns: columns.map(({ key, heading }) => ({ key, heading })),
     filters,
     rows: rows.slice(offset, offset + TABLE_PAGE_ROWS).map((row) => ({
-      trace: row.trace.index,
-      cells: columns.map(({ cell, places }) => shown(cell(row), places)),
+      trace: row.index,
+      cells: columns.map((column) => column.shown?.(row) ?? shown(column.cell(row), column.places)),
     })),
     offset,
     total: rows.length,
     points: rows
       // One from each stretch, at a place that moves on: a fixed one could be the same trace of every group.
       .filter((_, index) => index % pointStride === Math.floor(index / pointStride) % pointStride)
-      .flatMap(({ trace: { index, number, length, bonus, reward, right }, group }) =>
+      .flatMap(({ index, trace: { number, length, bonus, reward, right }, group }) =>
         bonus === null
           ? []
           : [{ trace: index, length: length!, bonus, reward, right, label: `${groupTitle(group)}, trace ${number}` }],

@@ -46,9 +46,8 @@ function stripsOf({ group, runGroup }: Subject): Pick<Pages["tokens"], "strips" 
 export function tokensPage(subject: Subject): Pages["tokens"] {
   const { trace } = subject;
   if (!isScored(trace)) return { counts: [], threshold: null, kept: [], noise: [], ...stripsOf(subject) };
-  const { ranks, budget } = trace.scored;
+  const { threshold } = trace.scored;
   const counts = trace.measurement.inverseCounts;
-  const threshold = budget > 0 ? counts[ranks.indexOf(budget - 1)]! : null;
   return { counts, threshold, kept: keptRanges(trace), noise: noiseRegions(trace), ...stripsOf(subject) };
 }
 

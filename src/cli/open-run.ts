@@ -1,0 +1,69 @@
+import { partOf, type GroupOutline, type Run } from "../runs/run";
+import { selectGroups, type Selection } from "../runs/selection";
+import { StoredRun, type Summarising } from "../runs/stored-run";
+import type { Wanted } from "../runs/summaries";
+import type { LayoutOptions } from "../traces/layout";
+import type { Terminal } from "./terminal";
+
+/** Quicker work shows no progress. */
+const PROGRESS_INTERVAL_MS = 2000;
+
+export interface Opening {
+  layout?: LayoutOptions;
+  selection?: Selection;
+  /** What will be asked for first. */
+  wanted?: Wanted | undefined;
+}
+
+export interface OpenRun {
+  stored: StoredRun;
+  /** The selected groups. */
+  run: Run;
+  /** The same, as the whole run has them; undefined where there is no selection. */
+  chosen: GroupOutline[] | undefined;
+  /** Of the selected groups. */
+  summarise: (wanted: Wanted) => Promise<void>;
+}
+
+/** Shows how far summaries have come, where they take long. */
+export function showingProgress(terminal: Terminal): Summarising {
+  let next = performance.now() + PROGRESS_INTERVAL_MS;
+  return {
+    progress(count) {
+      if (performance.now() < next) return;
+      terminal.progress({ stage: "Working", ...count(), unit: "groups" });
+      next = performance.now() + PROGRESS_INTERVAL_MS;
+    },
+  };
+}
+
+/** Reads a run to its end, through threads and the cache where it is large, and lends it out. */
+export async function withOpenRun<Result>(
+  paths: readonly string[],
+  { layout, selection: { steps, groups } = {}, wanted }: Opening,
+  terminal: Terminal,
+  use: (open: OpenRun) => Promise<Result>,
+): Promise<Result> {
+  const isPart = Boolean(steps ?? groups);
+  // The bundles lie side by side.
+  const stored = new StoredRun(
+    paths,
+    { ...layout, bundles: __dirname, wanted: isPart ? undefined : wanted },
+    terminal.warn,
+  );
+  const ticker = setInterval(
+    () => terminal.progress({ stage: "Reading", done: stored.run.size, unit: "traces" }),
+    PROGRESS_INTERVAL_MS,
+  );
+  try {
+    await stored.read().finally(() => clearInterval(ticker));
+    terminal.clear();
+    const chosen = isPart ? selectGroups(stored.run.groups, { steps, groups }) : undefined;
+    const run = chosen ? partOf(stored.run, chosen) : stored.run;
+    const summarise = (more: Wanted): Promise<void> =>
+      stored.summarise(more, { ...showingProgress(terminal), groups: chosen }).finally(() => terminal.clear());
+    return await use({ stored, run, chosen, summarise });
+  } finally {
+    stored.close();
+  }
+}

@@ -1,0 +1,109 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { UserError } from "../common/errors";
+import { counted, excerpt } from "../common/text";
+import type { SettingOverrides } from "../merci/settings";
+import { groupSummaries } from "../overview/group-summary";
+import {
+  numberedSteps,
+  overviewOfRun,
+  rangeIn,
+  rangesProblem,
+  usualRanges,
+  type Overview,
+  type PromptCourse,
+  type StepRange,
+} from "../overview/overview";
+import { changesIn, sampleOfRanges } from "../overview/phrase-sample";
+import { promptHistory } from "../overview/prompt-history";
+import { describeRange, warningsOf } from "../overview/wording";
+import type { Selection } from "../runs/selection";
+import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
+import { withOpenRun } from "./open-run";
+import { changesAsJson, historyAsJson, overviewAsJson } from "./overview-json";
+import { changesAsText, historyAsText, overviewAsText } from "./overview-text";
+import { selectingGroups } from "./selection-flags";
+import { settingsOf, withSettings } from "./settings-flags";
+import { print, type Terminal } from "./terminal";
+
+interface Flags extends SettingOverrides, LayoutFlags, Selection {
+  json?: boolean;
+  prompt?: string;
+  changes?: boolean;
+  before?: StepRange;
+  after?: StepRange;
+}
+
+function parseRange(text: string): StepRange {
+  const range = rangeIn(text);
+  if (!range) throw new InvalidArgumentError("Write a step or a range of steps, like 5 or 10-20.");
+  return range;
+}
+
+function promptWith({ prompts }: Overview, wanted: string): PromptCourse {
+  const sought = excerpt(wanted, Infinity).replace(/…$/, "").toLowerCase();
+  const whole = prompts.filter(({ text }) => text.toLowerCase() === sought);
+  const [found, ...others] =
+    whole.length > 0 ? whole : prompts.filter(({ text }) => text.toLowerCase().includes(sought));
+  if (!found) throw new UserError(`No prompt holds “${excerpt(wanted, 80)}”.`);
+  if (others.length === 0) return found;
+  const some = [found, others[0]!].map(({ label }) => `“${excerpt(label, 60)}”`).join(" and ");
+  throw new UserError(
+    `${counted(others.length + 1, "prompt")} hold “${excerpt(wanted, 80)}”, such as ${some}. Give more of the text.`,
+  );
+}
+
+function rangesFor(overview: Overview, { before, after }: Flags): [StepRange, StepRange] {
+  const usual = usualRanges(overview);
+  if (!usual)
+    throw new UserError(`${overview.name} has no two steps to compare. For two files, use "merci-lens compare".`);
+  const ranges: [StepRange, StepRange] = [before ?? usual[0], after ?? usual[1]];
+  const problem = rangesProblem(numberedSteps(overview), ranges);
+  if (problem) throw new UserError(problem);
+  return ranges;
+}
+
+function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<void> {
+  const settings = settingsOf(flags);
+  const wanted = { summaries: groupSummaries, settings };
+  return withOpenRun(
+    paths,
+    { layout: layoutOf(flags), selection: flags, wanted },
+    terminal,
+    async ({ run, summarise }) => {
+      await summarise(wanted);
+      const whole = overviewOfRun(run, settings);
+      const ranges = (flags.changes ?? flags.before ?? flags.after) ? rangesFor(whole, flags) : null;
+      warningsOf(whole).forEach(terminal.warn);
+      if (flags.prompt !== undefined) {
+        const history = promptHistory(promptWith(whole, flags.prompt), (group) => run.load(group).traces, settings);
+        return print(flags.json ? JSON.stringify(historyAsJson(history)) : historyAsText(history));
+      }
+      const changes = ranges && changesIn([run, run], sampleOfRanges(whole, ranges));
+      if (flags.json) {
+        const changed = changes && {
+          changed_phrases: { before: ranges[0], after: ranges[1], ...changesAsJson(changes) },
+        };
+        return print(JSON.stringify({ ...overviewAsJson(whole), ...changed }));
+      }
+      await print(overviewAsText(whole));
+      if (changes) await print(["", ...changesAsText(changes, ranges.map(describeRange))].join("\n"));
+    },
+  );
+}
+
+export function addOverviewCommand(program: Command, terminal: Terminal): void {
+  const command = readingTraces(program.command("overview"))
+    .description("say what happened over a run's steps, and which prompts collapsed; it needs no scores")
+    .option("--json", "print one JSON object")
+    .option("--changes", "add the phrases that became more or less common")
+    .option("--before <STEPS>", "the earlier steps for --changes, like 1-20", parseRange)
+    .option("--after <STEPS>", "the later steps for --changes", parseRange)
+    .addOption(
+      new Option("--prompt <TEXT>", "follow the one prompt that holds this text").conflicts([
+        "changes",
+        "before",
+        "after",
+      ]),
+    );
+  withSettings(selectingGroups(command)).action((paths: string[], flags: Flags) => overview(paths, flags, terminal));
+}

@@ -1,0 +1,81 @@
+import { group } from "d3-array";
+import { known, sum } from "../merci/statistics";
+import { poolAnswers, type Answer } from "../overview/answers";
+import { canBeFollowed, collapseBetween, findCollapses, type Collapse, type Visit } from "../overview/collapse";
+import { sampleOf, type PhraseSample } from "../overview/phrase-sample";
+import { discoveries } from "../overview/significance";
+import type { GroupDigest } from "./digest";
+import { both, type Both, type Pair } from "./pairing";
+
+const ANSWERS_KEPT = 10;
+
+export interface ComparedPrompt {
+  question: string;
+  label: string;
+  /** The commonest answers of each side, over all the prompt's pairs. */
+  answers: Both<Answer[]>;
+  distinct: Both<number>;
+  solved: Both<[right: number, of: number]>;
+  /** `step` is null where the side is narrower than the other, and not than its own earlier steps. */
+  collapses: Both<(Collapse & { step: number | null }) | null>;
+  /** In the last pair, each side's first trace with that group's commonest answer. */
+  traces: Both<number>;
+}
+
+const pairsByPrompt = (pairs: readonly Pair[]): Pair[][] =>
+  [...group(pairs, ({ prompt }) => prompt).values()].map((own) =>
+    own.sort((a, b) => (a.sides[0].step ?? 0) - (b.sides[0].step ?? 0)),
+  );
+
+const sideOf = (pairs: readonly Pair[], side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
+
+/** A side has collapsed on a prompt if it has narrowed over its own steps, or else is far narrower than the other side. */
+function collapsesOn(prompts: readonly Pair[][], side: 0 | 1): ComparedPrompt["collapses"][0][] {
+  const visits = prompts.map((pairs) =>
+    sideOf(pairs, side)
+      .map((summary): Visit => ({ group: summary, summary }))
+      .sort((a, b) => (a.group.step ?? 0) - (b.group.step ?? 0)),
+  );
+  const found: ComparedPrompt["collapses"][0][] = findCollapses(visits);
+  const candidates = prompts.map((pairs, at) => {
+    const collapse = found[at] ? null : collapseBetween(sideOf(pairs, side ? 0 : 1), sideOf(pairs, side));
+    return collapse && { ...collapse, at };
+  });
+  // Both sides are tested, and where steps allow it, in two ways.
+  const tests = 2 * (prompts.length + visits.filter(canBeFollowed).length);
+  for (const { at, ...collapse } of discoveries(known(candidates), tests)) found[at] = { ...collapse, step: null };
+  return found;
+}
+
+/** Every paired prompt, with those that collapsed first. */
+export function comparePrompts(pairs: readonly Pair[]): ComparedPrompt[] {
+  const prompts = pairsByPrompt(pairs);
+  const collapses = both((side) => collapsesOn(prompts, side));
+  const compared = prompts.map((own, at): ComparedPrompt => {
+    const { sides: last } = own.at(-1)!;
+    const answers = both((side) => poolAnswers(sideOf(own, side)));
+    return {
+      question: last[0].question,
+      label: last[0].label || `group ${last[0].name}`,
+      answers: both((side) => answers[side].slice(0, ANSWERS_KEPT)),
+      distinct: both((side) => answers[side].length),
+      solved: both((side) => [
+        sum(sideOf(own, side).map(({ right }) => right)),
+        sum(sideOf(own, side).map(({ labelled }) => labelled)),
+      ]),
+      collapses: both((side) => collapses[side][at]!),
+      traces: both((side) => last[side].members[last[side].answers[0]?.[3] ?? 0]!),
+    };
+  });
+  return compared.sort((a, b) => known(b.collapses).length - known(a.collapses).length);
+}
+
+export function phraseSampleOf(pairs: readonly Pair[]): PhraseSample {
+  return sampleOf(
+    pairsByPrompt(pairs).map((own) =>
+      both((side) =>
+        sideOf(own, side).map(({ index, size, characters }) => ({ index, characters: size * characters })),
+      ),
+    ),
+  );
+}

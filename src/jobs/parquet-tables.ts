@@ -1,0 +1,106 @@
+/** A run's traces, groups and steps as Parquet files. The names of their columns are part of the public contract. */
+import { ByteWriter, ParquetWriter, schemaFromColumnData, type BasicType } from "hyparquet-writer";
+import { join } from "node:path";
+import { writeTogether } from "../common/files";
+import { surveyOf, type TraceRow } from "../inspect/survey";
+import type { Settings } from "../merci/settings";
+import { distinct } from "../merci/statistics";
+import type { SummarisedGroup } from "../overview/group-summary";
+import { overviewOfRun, type StepFigures } from "../overview/overview";
+import type { GroupOutline, Run } from "../runs/run";
+
+const ROWS_AT_ONCE = { plain: 50_000, withText: 2000 };
+
+type Column<Row> = [name: string, type: BasicType, cell: (row: Row) => unknown];
+
+export const tablePaths = (folder: string): string[] =>
+  ["traces", "groups", "steps"].map((name) => join(folder, `${name}.parquet`));
+
+/** A row group at a time, so that no table is held whole. */
+function* parquetOf<Row>(
+  rows: readonly Row[],
+  columns: readonly Column<Row>[],
+  atOnce = ROWS_AT_ONCE.plain,
+): Generator<Uint8Array> {
+  const dataOf = (some: readonly Row[]): { name: string; type: BasicType; nullable: true; data: unknown[] }[] =>
+    columns.map(([name, type, cell]) => ({ name, type, nullable: true, data: some.map((row) => cell(row) ?? null) }));
+  const writer = new ByteWriter();
+  const written = (): Uint8Array => {
+    const bytes = writer.getBytes().slice();
+    writer.index = 0;
+    return bytes;
+  };
+  const file = new ParquetWriter({ writer, schema: schemaFromColumnData({ columnData: dataOf([]) }) });
+  for (let from = 0; from < rows.length; from += atOnce) {
+    void file.write({ columnData: dataOf(rows.slice(from, from + atOnce)), rowGroupSize: atOnce });
+    yield written();
+  }
+  void file.finish();
+  yield written();
+}
+
+export function writeTables(run: Run, settings: Settings, folder: string, withText = false): Promise<void> {
+  const overview = overviewOfRun(run, settings);
+  const courses = new Map(overview.prompts.map((course) => [course.prompt, course]));
+  const stepType = overview.steps.every(({ step }) => step === null || (step | 0) === step) ? "INT32" : "DOUBLE";
+  const nameOf = (key: string): string => key.replace("@", "_at_");
+  const ofGroup: Column<{ group: GroupOutline }>[] = [
+    ["step", stepType, ({ group }) => group.step],
+    ["group", "STRING", ({ group }) => group.name],
+    ["prompt_id", "INT32", ({ group }) => group.prompt + 1],
+  ];
+
+  const traces = run.groups.flatMap((group) => surveyOf(run, group, settings).traces.map((row) => ({ group, row })));
+  type Traced = (typeof traces)[number];
+  const own = (name: string, type: BasicType, key: keyof TraceRow): Column<Traced> => [
+    name,
+    type,
+    ({ row }) => row[key],
+  ];
+  const components = distinct(traces.flatMap(({ row }) => row.components.map(([name]) => name)));
+  const traceColumns: Column<Traced>[] = [
+    ["index", "INT32", ({ group, row }) => group.members[row.number - 1]! + 1],
+    ...ofGroup,
+    own("trace", "INT32", "number"),
+    own("correct", "BOOLEAN", "right"),
+    own("answer", "STRING", "answer"),
+    own("final_answer", "STRING", "finalAnswer"),
+    ...(["reward", "advantage", "bonus", "exploration", "shaped"] as const).map((key) => own(key, "DOUBLE", key)),
+    own("clipped", "BOOLEAN", "clipped"),
+    own("length", "INT32", "length"),
+    own("kept", "INT32", "kept"),
+    own("noise_share", "DOUBLE", "noiseShare"),
+    ...components.map((name): Column<Traced> => [
+      name,
+      "DOUBLE",
+      ({ row }) => row.components.find(([other]) => other === name)?.[1],
+    ]),
+  ];
+  if (withText)
+    traceColumns.push([
+      "response",
+      "STRING",
+      ({ group, row }) => run.load(group, { inPassing: true }).traces[row.number - 1]!.trace.response,
+    ]);
+
+  const groupColumns: Column<SummarisedGroup>[] = [
+    ...ofGroup,
+    ["prompt", "STRING", ({ group }) => courses.get(group.prompt)!.text],
+    ["traces", "INT32", ({ summary }) => summary.size],
+    ["commonest_answer", "STRING", ({ summary }) => summary.answers[0]?.[0]],
+    ["collapsed_at", stepType, ({ group }) => courses.get(group.prompt)!.collapse?.step],
+    ...overview.curves.map(({ key, of }): Column<SummarisedGroup> => [nameOf(key), "DOUBLE", of]),
+  ];
+  const stepColumns: Column<StepFigures>[] = [
+    ["step", stepType, ({ step }) => step],
+    ["groups", "INT32", ({ groups }) => groups.length],
+    ["traces", "INT32", (step) => step.traces],
+    ...overview.curves.map(({ key }): Column<StepFigures> => [nameOf(key), "DOUBLE", ({ values }) => values[key]]),
+  ];
+  const tables = [
+    parquetOf(traces, traceColumns, withText ? ROWS_AT_ONCE.withText : ROWS_AT_ONCE.plain),
+    parquetOf(overview.groups, groupColumns),
+    parquetOf(overview.steps, stepColumns),
+  ];
+  return writeTogether(tablePaths(folder).map((path, at) => [path, tables[at]!]));
+}

@@ -1,0 +1,87 @@
+import { detached, excerpt } from "../common/text";
+import { answerOf } from "../graders/answer";
+import { normalise, withoutName } from "../graders/notation";
+import { sum } from "../merci/statistics";
+
+/** No answer is this long, and tidying one takes time that grows with the square of its length. */
+const LONGEST_TIDIED = 300;
+const LONGEST_KEPT = 100;
+
+/** One of a group's final answers; null is giving none. `member` is the first trace with it, by its place in the group. */
+export type Answer = [text: string | null, count: number, right: number, member: number];
+
+/** Long answers are told apart by a hash of the whole. */
+function shortened(text: string): string {
+  if (text.length <= LONGEST_KEPT) return detached(text);
+  let hash = 0;
+  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+  return `${excerpt(text.slice(0, 2 * LONGEST_KEPT), LONGEST_KEPT - 10)} #${(hash >>> 0).toString(36)}`;
+}
+
+/** 31.0 and 30+1=31 are both 31. */
+function asOneNumber(answer: string): string {
+  return answer.replace(/^[-+*/()\d.]+=(?=-?[\d.]+$)/, "").replace(/^(-?\d+)(?:\.0*|(\.\d*[1-9])0+)$/, "$1$2");
+}
+
+/** The final answer, written in one way. */
+export function plainAnswerOf(response: string, preset: string): string | null {
+  const answer = answerOf(response, preset);
+  if (!answer || /^\d{1,12}$/.test(answer)) return answer;
+  if (preset === "sql") return shortened(answer.replace(/\s+/g, " ").toLowerCase());
+  return shortened(answer.length > LONGEST_TIDIED ? answer : asOneNumber(withoutName(normalise(answer))));
+}
+
+function merged(answers: Iterable<Answer>): Answer[] {
+  const byText = new Map<string | null, Answer>();
+  for (const [text, count, right, member] of answers) {
+    const known = byText.get(text) ?? [text, 0, 0, member];
+    known[1] += count;
+    known[2] += right;
+    byText.set(text, known);
+  }
+  return [...byText.values()].sort((a, b) => b[1] - a[1]);
+}
+
+/** The commonest first. Empty where no response has any. */
+export function countAnswers(traces: readonly { answer: string | null; right: boolean | null }[]): Answer[] {
+  if (traces.every(({ answer }) => answer === null)) return [];
+  return merged(traces.map(({ answer, right }, member) => [answer, 1, Number(right), member]));
+}
+
+export const poolAnswers = (groups: readonly { answers: readonly Answer[] }[]): Answer[] =>
+  merged(groups.flatMap(({ answers }) => answers));
+
+export const countsOf = (answers: readonly Answer[]): number[] => answers.map((answer) => answer[1]);
+
+export const describeAnswer = (text: string | null, limit = 24): string =>
+  text === null ? "no answer" : excerpt(text, limit) || "empty";
+
+/** "27 ×5 ✓, 18 ×2, and 1 more". */
+export function describeAnswers(answers: readonly Answer[], most = 3, distinct = answers.length): string {
+  const listed = answers
+    .slice(0, most)
+    .map(([text, count, right]) => `${describeAnswer(text, 16)} ×${count}${2 * right > count ? " ✓" : ""}`);
+  return [...listed, ...(distinct > most ? [`and ${distinct - most} more`] : [])].join(", ") || "none";
+}
+
+/** The chance that two of a group's traces give different answers. */
+export function disagreementOf(answers: readonly Answer[]): number | null {
+  let [size, agreeing] = [0, 0];
+  for (const answer of answers) {
+    size += answer[1];
+    agreeing += answer[1] * (answer[1] - 1);
+  }
+  return size > 1 ? 1 - agreeing / (size * (size - 1)) : null;
+}
+
+/** The expected number of different answers among some drawn from a group, so that groups of two sizes compare. */
+export function distinctAmong(counts: readonly number[], drawn: number): number {
+  const size = sum(counts);
+  return sum(
+    counts.map((count) => {
+      let missed = 1;
+      for (let draw = 0; draw < drawn; draw++) missed *= Math.max(0, size - count - draw) / (size - draw);
+      return 1 - missed;
+    }),
+  );
+}

@@ -1,0 +1,183 @@
+/** Whether one prompt's answers lost their variety for good. docs/overview.md gives the rule in words. */
+import { known, mean, meanOfKnown, sum } from "../merci/statistics";
+import { countsOf, disagreementOf, poolAnswers } from "./answers";
+import type { GroupSummary } from "./group-summary";
+import { chanceOfHits, discoveries, normalTail } from "./significance";
+
+/** The share of the traces from which one answer, or one verdict, is said to hold them. */
+export const DOMINANT = 0.75;
+const LASTING_STEPS = 2;
+const LAST_VISITS = 3;
+/** The overlap is measured among at most this many traces. */
+const COMPARED = 16;
+
+export type Signal = "answers" | "wording";
+export type Outcome = "right" | "wrong" | "mixed" | "unknown";
+
+/** One group of a prompt. */
+export interface Visit {
+  group: { step: number | null };
+  summary: GroupSummary;
+}
+
+interface Measure {
+  /** From 0 for traces that are all alike, to 1. */
+  of: (summary: GroupSummary) => number | null;
+  /** The share of it that must be lost. */
+  loss: number;
+  /** How often sampling alone would make the later groups look so much narrower. */
+  chance: (before: readonly GroupSummary[], after: readonly GroupSummary[]) => number;
+}
+
+const varietyOfWording = ({ overlap }: GroupSummary): number | null => (overlap === null ? null : 1 - overlap);
+
+function chanceOfOneAnswer(before: readonly GroupSummary[], after: readonly GroupSummary[]): number {
+  const [later, all] = [poolAnswers(after), poolAnswers([...before, ...after])];
+  const [[answer, hits], drawn] = [later[0]!, sum(countsOf(later))];
+  if (hits < DOMINANT * drawn) return 1;
+  // Any answer that is common enough could have been the one.
+  const candidates = all.filter(([, count]) => count >= DOMINANT * drawn).length;
+  return candidates * chanceOfHits(hits, drawn, all.find(([text]) => text === answer)![1], sum(countsOf(all)));
+}
+
+function chanceOfOneWording(before: readonly GroupSummary[], after: readonly GroupSummary[]): number {
+  const sides = [before, after].map((side) => side.map((summary) => varietyOfWording(summary)!));
+  const [centre, means] = [mean(sides.flat()), sides.map(mean)];
+  const scatter =
+    sum(sides.flatMap((side, at) => side.map((value) => (value - means[at]!) ** 2))) /
+    Math.max(1, before.length + after.length - 2);
+  // A few visits say little of their own noise, so it is taken to be at least that of a share of so many traces.
+  const noise = Math.max(
+    scatter,
+    (centre * (1 - centre)) / mean([...before, ...after].map(({ size }) => Math.min(COMPARED, size))),
+  );
+  return normalTail((means[0]! - means[1]!) / Math.sqrt(noise * (1 / before.length + 1 / after.length)));
+}
+
+export const VARIETY: Record<Signal, Measure> = {
+  answers: { of: ({ answers }) => disagreementOf(answers), loss: 0.5, chance: chanceOfOneAnswer },
+  wording: { of: varietyOfWording, loss: 0.25, chance: chanceOfOneWording },
+};
+export const SIGNALS = Object.keys(VARIETY) as Signal[];
+
+const isLoss = (signal: Signal, before: number, after: number): boolean =>
+  before > 0 && after <= (1 - VARIETY[signal].loss) * before;
+
+export interface Collapse {
+  signal: Signal;
+  outcome: Outcome;
+  /** The answer that most of the later traces give, if there is one; null is giving none. */
+  answer?: string | null;
+  chance: number;
+}
+
+function describe(signal: Signal, chance: number, after: readonly GroupSummary[]): Collapse {
+  const right = sum(after.map((one) => one.right)) / sum(after.map((one) => one.labelled));
+  const outcome =
+    right >= DOMINANT ? "right" : right <= 1 - DOMINANT ? "wrong" : Number.isNaN(right) ? "unknown" : "mixed";
+  const answers = poolAnswers(after);
+  const holds = answers[0] && answers[0][1] >= DOMINANT * sum(countsOf(answers));
+  return { signal, outcome, chance, ...(holds && { answer: answers[0]![0] }) };
+}
+
+/** Between two sets of one prompt's groups, such as two checkpoints'. */
+export function collapseBetween(before: readonly GroupSummary[], after: readonly GroupSummary[]): Collapse | null {
+  const [best] = SIGNALS.flatMap((signal) => {
+    const { of, chance } = VARIETY[signal];
+    const sides = [before, after].map((side) => side.filter((summary) => of(summary) !== null));
+    const [first, second] = sides.map((side) => meanOfKnown(side.map(of)));
+    return first != null && second != null && isLoss(signal, first, second)
+      ? { signal, chance: SIGNALS.length * chance(sides[0]!, sides[1]!) }
+      : [];
+  }).sort((a, b) => a.chance - b.chance);
+  return best ? describe(best.signal, best.chance, after) : null;
+}
+
+interface Onset {
+  step: number;
+  signal: Signal;
+  chance: number;
+  /** The share of the variety's scatter that the fall explains. */
+  fit: number;
+}
+
+/** The split that fits best, among those with a large enough loss that still holds at the end. */
+function onsetBy(signal: Signal, all: readonly Visit[]): Onset | null {
+  const { of, chance } = VARIETY[signal];
+  const visits = all.filter(({ summary }) => of(summary) !== null);
+  const values = visits.map(({ summary }) => of(summary)!);
+  const [count, total] = [values.length, sum(values)];
+  let best: { at: number; explained: number } | undefined;
+  for (let at = count - 1, later = 0, steps = 0; at > 0; at--) {
+    later += values[at]!;
+    if (visits[at]!.group.step === visits[at - 1]!.group.step || ++steps < LASTING_STEPS) continue;
+    const [before, after] = [(total - later) / at, later / (count - at)];
+    if (!isLoss(signal, before, after) || mean(values.slice(Math.max(at, count - LAST_VISITS))) > (before + after) / 2)
+      continue;
+    const explained = ((before - after) ** 2 * at * (count - at)) / count;
+    if (explained > (best?.explained ?? 0)) best = { at, explained };
+  }
+  if (!best) return null;
+  const summaries = visits.map(({ summary }) => summary);
+  const tries = SIGNALS.length * (count - LASTING_STEPS);
+  return {
+    signal,
+    step: visits[best.at]!.group.step!,
+    chance: tries * chance(summaries.slice(0, best.at), summaries.slice(best.at)),
+    fit: best.explained / sum(values.map((value) => (value - total / count) ** 2)),
+  };
+}
+
+/** An onset is moved by a second signal only where that is clear by itself. */
+const CLEAR = 0.001;
+
+function onsetIn(visits: readonly Visit[]): Onset | null {
+  const found = known(SIGNALS.map((signal) => onsetBy(signal, visits))).sort((a, b) => a.chance - b.chance);
+  const [best] = found.filter(({ chance }, at) => at === 0 || chance < CLEAR).sort((a, b) => b.fit - a.fit);
+  if (!best) return null;
+  const earlier = best.chance < CLEAR ? onsetIn(visits.filter(({ group }) => group.step! < best.step)) : null;
+  return { ...(earlier && earlier.chance < CLEAR ? earlier : best), chance: found[0]!.chance };
+}
+
+export interface LastingCollapse extends Collapse {
+  step: number;
+}
+
+export function canBeFollowed(visits: readonly Visit[]): boolean {
+  return new Set(known(visits.map(({ group }) => group.step))).size > LASTING_STEPS;
+}
+
+/** For each prompt's groups, in the order of their steps. False discoveries are controlled over all the prompts. */
+export function findCollapses(prompts: readonly (readonly Visit[])[]): (LastingCollapse | null)[] {
+  const followed = prompts.flatMap((all, prompt) =>
+    canBeFollowed(all) ? { prompt, visits: all.filter(({ group }) => group.step !== null) } : [],
+  );
+  const candidates = followed.flatMap((one) => {
+    const onset = onsetIn(one.visits);
+    return onset ? { ...one, ...onset } : [];
+  });
+  const collapses = prompts.map((): LastingCollapse | null => null);
+  for (const { prompt, visits, step, signal, chance } of discoveries(candidates, followed.length)) {
+    const after = visits.filter(({ group }) => group.step! >= step).map(({ summary }) => summary);
+    collapses[prompt] = { ...describe(signal, chance, after), step };
+  }
+  return collapses;
+}
+
+export const OUTCOME_WORDS: Record<Outcome, string> = {
+  right: "converged on the right answer",
+  wrong: "got stuck on a wrong answer",
+  mixed: "repeat themselves with mixed rewards",
+  unknown: "narrowed to answers that have no reward",
+};
+
+/** "1 converged on the right answer, and 3 got stuck on a wrong answer". */
+export function describeOutcomes(collapses: readonly Collapse[]): string {
+  const parts = Object.entries(OUTCOME_WORDS).flatMap(([outcome, words]) => {
+    const count = collapses.filter((one) => one.outcome === outcome).length;
+    return count > 0
+      ? `${count.toLocaleString("en")} ${count === 1 ? words.replace("repeat themselves", "repeats itself") : words}`
+      : [];
+  });
+  return new Intl.ListFormat("en").format(parts);
+}

@@ -1,0 +1,131 @@
+import { passOfGroup } from "../merci/correctness";
+import { distinct } from "../merci/statistics";
+import { countsOf, distinctAmong } from "./answers";
+import { DOMINANT } from "./collapse";
+import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "./group-summary";
+
+export interface Curve {
+  /** Its name in `overview --json`. */
+  key: string;
+  title: string;
+  meaning: string;
+  places: number;
+  of: (one: SummarisedGroup) => number | null;
+  /** By default every group weighs the same. */
+  weight?: (one: SummarisedGroup) => number;
+}
+
+function heldBy({ answers, size, labelled }: GroupSummary, isRight: boolean): number | null {
+  const [top] = answers;
+  if (!top || size < 2 || labelled === 0) return null;
+  return Number(top[1] >= DOMINANT * size && 2 * top[2] > top[1] === isRight);
+}
+
+const BY_TRACE = { weight: ({ summary }: SummarisedGroup): number => summary.size };
+
+/** `k` is the usual size of a group. */
+export function curvesFor(k: number): Curve[] {
+  const curve = (
+    key: string,
+    title: string,
+    places: number,
+    meaning: string,
+    of: (summary: GroupSummary) => number | null,
+  ): Curve => ({
+    ...{ key, title, places, meaning },
+    of: ({ summary }) => of(summary),
+  });
+  return [
+    {
+      ...{ key: "mean_reward", title: "Reward", places: 3, meaning: "The mean reward of the traces." },
+      of: ({ group: { rewards } }) => (rewards.count > 0 ? rewards.total / rewards.count : null),
+      weight: ({ group }) => group.rewards.count,
+    },
+    ...distinct([k, 1]).map((draws) =>
+      curve(
+        `pass@${draws}`,
+        `pass@${draws}`,
+        3,
+        `The chance that ${draws > 1 ? `at least one of ${draws} answers` : "an answer"} is right.`,
+        ({ right, labelled }) => passOfGroup(right, labelled, draws),
+      ),
+    ),
+    curve(
+      "distinct_answers",
+      "Distinct answers",
+      2,
+      "The number of different final answers in a group.",
+      ({ answers, size }) =>
+        answers.length === 0 || size < 2 ? null : size > k ? distinctAmong(countsOf(answers), k) : answers.length,
+    ),
+    curve(
+      "ngram_overlap",
+      "Overlap",
+      3,
+      "The share of four-word sequences that two responses of a group have in common.",
+      ({ overlap }) => overlap,
+    ),
+    curve(
+      "no_variance_share",
+      "Equal rewards",
+      3,
+      "The share of groups whose rewards are all equal, which teach GRPO nothing.",
+      ({ equalRewards }) => (equalRewards === null ? null : Number(equalRewards)),
+    ),
+    curve(
+      "converged_share",
+      "Agree, right",
+      3,
+      "The share of groups in which at least three quarters give one right answer.",
+      (summary) => heldBy(summary, true),
+    ),
+    curve(
+      "stuck_share",
+      "Agree, wrong",
+      3,
+      "The share of groups in which at least three quarters give one wrong answer.",
+      (summary) => heldBy(summary, false),
+    ),
+    {
+      ...curve(
+        "characters",
+        "Characters",
+        0,
+        "The mean length of a response, in characters.",
+        ({ characters }) => characters,
+      ),
+      ...BY_TRACE,
+    },
+    {
+      ...curve("tokens", "Tokens", 0, "The mean length of a response, in tokens.", ({ tokens }) => tokens),
+      ...BY_TRACE,
+    },
+    {
+      ...curve(
+        "truncated_share",
+        "Cut off",
+        3,
+        "The share of responses that were cut off at the token limit.",
+        ({ cutOff }) => cutOff,
+      ),
+      ...BY_TRACE,
+    },
+    curve("entropy", "Entropy", 3, "The policy's mean entropy for a token.", ({ entropy }) => entropy),
+    {
+      ...curve("mean_bonus", "Bonus", 3, "The mean exploration bonus of the scored traces.", meanBonusOf),
+      weight: ({ summary }) => summary.pay!.scored,
+    },
+  ];
+}
+
+export function valueOver(groups: readonly SummarisedGroup[], { of, weight }: Curve): number | null {
+  let [total, weights] = [0, 0];
+  for (const group of groups) {
+    const value = of(group);
+    if (value === null) continue;
+    const own = weight ? weight(group) : 1;
+    total += own * value;
+    weights += own;
+  }
+  return weights > 0 ? total / weights : null;
+}

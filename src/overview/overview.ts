@@ -1,0 +1,133 @@
+import { group } from "d3-array";
+import type { Settings } from "../merci/settings";
+import { known, mostCommon, sum } from "../merci/statistics";
+import { describePrompt } from "../runs/prompt-list";
+import type { Run } from "../runs/run";
+import { canBeFollowed, findCollapses, type LastingCollapse } from "./collapse";
+import { curvesFor, valueOver, type Curve } from "./curves";
+import { looksFiltered } from "./filtered-dumps";
+import { groupSummaries, type SummarisedGroup } from "./group-summary";
+import { payOfRun, sharesByKind, type RunPay } from "./pay";
+import { findRunCollapse, type RunCollapse } from "./run-collapse";
+
+export interface StepFigures {
+  step: number | null;
+  groups: SummarisedGroup[];
+  traces: number;
+  /** By the curves' keys. */
+  values: Record<string, number | null>;
+  bonusByKind: number[] | null;
+}
+
+export interface PromptCourse {
+  /** Its number in the run. */
+  prompt: number;
+  text: string;
+  label: string;
+  /** In the order of their steps. */
+  visits: SummarisedGroup[];
+  collapse: LastingCollapse | null;
+}
+
+/** A whole run at a glance. `overview`, its page and the report all show this. */
+export interface Overview {
+  name: string;
+  groups: readonly SummarisedGroup[];
+  /** The usual size of a group. */
+  k: number;
+  curves: Curve[];
+  steps: StepFigures[];
+  prompts: PromptCourse[];
+  /** How many prompts come up at enough steps for a collapse to show. */
+  followed: number;
+  collapse: RunCollapse | null;
+  isFiltered: boolean;
+  pay: RunPay | null;
+}
+
+const byStep = (a: number | null, b: number | null): number => (a ?? -1) - (b ?? -1);
+
+export function overviewOf(
+  { name, prompts }: Pick<Run, "name" | "prompts">,
+  groups: readonly SummarisedGroup[],
+): Overview {
+  const k =
+    mostCommon(groups.map(({ summary }) => summary.labelled).filter(Boolean)) ||
+    mostCommon(groups.map(({ summary }) => summary.size));
+  const curves = curvesFor(Math.max(1, k));
+  const steps = [...group(groups, (one) => one.group.step)]
+    .sort(([a], [b]) => byStep(a, b))
+    .map(([step, own]): StepFigures => ({
+      step,
+      groups: own,
+      traces: sum(own.map(({ summary }) => summary.size)),
+      values: Object.fromEntries(curves.map((curve) => [curve.key, valueOver(own, curve)])),
+      bonusByKind: sharesByKind(known(own.map(({ summary }) => summary.pay))).bonus,
+    }));
+  const visits = [
+    ...group(
+      steps.flatMap((step) => step.groups),
+      (one) => one.group.prompt,
+    ),
+  ].sort(([a], [b]) => a - b);
+  const collapses = findCollapses(visits.map(([, own]) => own));
+  const inTraining = steps.filter(({ step }) => step !== null);
+  return {
+    ...{ name, groups, k, curves, steps },
+    prompts: visits.map(([prompt, own], at) => ({
+      prompt,
+      text: describePrompt(prompts.keys[prompt]!),
+      label: prompts.labels[prompt]!,
+      visits: own,
+      collapse: collapses[at]!,
+    })),
+    followed: visits.filter(([, own]) => canBeFollowed(own)).length,
+    collapse: findRunCollapse(inTraining.map((step) => [step.step!, step.groups])),
+    isFiltered: looksFiltered(inTraining.flatMap((step) => step.groups.map(({ summary }) => summary))),
+    pay: payOfRun(groups.flatMap((one) => (one.summary.pay ? { ...one.summary.pay, group: one.group } : []))),
+  };
+}
+
+/** It loads the groups that have no summary yet. */
+export function overviewOfRun(run: Run, settings: Settings): Overview {
+  return overviewOf(
+    run,
+    run.groups.map((one) => ({ group: one, summary: groupSummaries.of(run, one, settings) })),
+  );
+}
+
+export const numberedSteps = ({ steps }: Overview): number[] => known(steps.map(({ step }) => step));
+
+export type StepRange = [from: number, to: number];
+
+/** What "What changed" compares unless told otherwise: either side of a collapse, or else the first third and the last. */
+export function usualRanges(overview: Overview): [StepRange, StepRange] | null {
+  const steps = numberedSteps(overview);
+  if (steps.length < 2) return null;
+  const third = Math.max(1, Math.floor(steps.length / 3));
+  const { collapse } = overview;
+  const isSudden = collapse !== null && collapse.step === collapse.until;
+  const [before, after] = isSudden
+    ? [steps.findLast((step) => step < collapse.step)!, collapse.step]
+    : [steps[third - 1]!, steps.at(-third)!];
+  return [
+    [steps[0]!, before],
+    [after, steps.at(-1)!],
+  ];
+}
+
+/** "5" or "10-20"; null for anything else. */
+export function rangeIn(text: string): StepRange | null {
+  const [, from, to = from] = /^\s*(\d+)\s*(?:(?:-|–|to)\s*(\d+))?\s*$/.exec(text) ?? [];
+  return from !== undefined && Number(from) <= Number(to) ? [Number(from), Number(to)] : null;
+}
+
+export function rangesProblem(steps: readonly number[], ranges: readonly [StepRange, StepRange]): string | null {
+  const [[a, b], [c, d]] = ranges;
+  const empty = ranges.find(([from, to]) => !steps.some((step) => from <= step && step <= to));
+  if (empty)
+    return `There is no step from ${empty[0]} to ${empty[1]}. The run has steps from ${steps[0]} to ${steps.at(-1)}.`;
+  return a <= d && c <= b
+    ? `The steps ${a} to ${b} and ${c} to ${d} overlap. Choose two ranges that share no step.`
+    : null;
+}

@@ -1,0 +1,163 @@
+// An overview in words, for the terminal and the page alike.
+import { counted, decimal, percent } from "../common/text";
+import { known, sum } from "../merci/statistics";
+import { describeAnswer } from "./answers";
+import { describeOutcomes, type Collapse } from "./collapse";
+import { valueOver } from "./curves";
+import { describeFiltered } from "./filtered-dumps";
+import type { SummarisedGroup } from "./group-summary";
+import { numberedSteps, type Overview, type StepRange } from "./overview";
+import { FEWEST_STEPS } from "./run-collapse";
+
+const FEW_SHARED_PROMPTS = 0.2;
+
+export const describeRange = ([from, to]: StepRange): string =>
+  from === to ? `step ${from}` : `steps ${from} to ${to}`;
+
+function groupsWhere({ steps }: Overview, test: (step: number) => boolean): SummarisedGroup[] {
+  return steps.filter(({ step }) => step !== null && test(step)).flatMap(({ groups }) => groups);
+}
+
+/** "from 0.31 to 0.45"; null where either end lacks the figure. */
+function move(
+  { curves }: Overview,
+  key: string,
+  ends: readonly (readonly SummarisedGroup[])[],
+  places = 2,
+): string | null {
+  const values = known(
+    ends.map((groups) =>
+      valueOver(
+        groups,
+        curves.find((curve) => curve.key === key)!,
+      ),
+    ),
+  );
+  return values.length < ends.length ? null : values.map((value) => decimal(value, places)).join(" to ");
+}
+
+function onRewards(overview: Overview): string {
+  const { k, groups, isFiltered } = overview;
+  const steps = numberedSteps(overview);
+  const span = Math.max(1, Math.floor(steps.length / 5));
+  const ranges: StepRange[] =
+    steps.length > 1
+      ? [
+          [steps[0]!, steps[span - 1]!],
+          [steps.at(-span)!, steps.at(-1)!],
+        ]
+      : [];
+  const ends =
+    ranges.length > 0
+      ? ranges.map(([from, to]) => groupsWhere(overview, (step) => from <= step && step <= to))
+      : [groups];
+  const [reward, pass] = [
+    move(overview, "mean_reward", ends),
+    k > 1 && !isFiltered ? move(overview, `pass@${k}`, ends) : null,
+  ];
+  if (reward === null)
+    return groups.some(({ group }) => group.rewards.count > 0)
+      ? "Only some steps have rewards."
+      : "The traces have no rewards.";
+  const subject = `the mean reward${isFiltered ? " of the groups that passed the filter" : ""}`;
+  if (ranges.length === 0)
+    return `Over ${counted(groups.length, "group")}, ${subject} is ${reward}${pass ? `, and pass@${k} is ${pass}` : ""}.`;
+  const when =
+    span > 1 ? `From the first ${span} steps to the last ${span}` : `From step ${steps[0]} to step ${steps.at(-1)}`;
+  return `${when}, ${subject} went from ${reward}${pass ? `, and pass@${k} from ${pass}` : ""}.`;
+}
+
+function onDiversity(overview: Overview): string {
+  const { collapse, groups, isFiltered } = overview;
+  const steps = numberedSteps(overview);
+  const changes = (ends: SummarisedGroup[][]): string | null => {
+    const [answers, overlap] = [move(overview, "distinct_answers", ends, 1), move(overview, "ngram_overlap", ends)];
+    const verb = ends.length > 1 ? "went from" : "is";
+    const parts = known([
+      answers && `the number of distinct answers ${verb} ${answers}`,
+      overlap && `the overlap in wording ${verb} ${overlap}`,
+    ]);
+    return parts.join(", and ") || null;
+  };
+  if (collapse) {
+    const { step, until } = collapse;
+    const when = step === until ? `at step ${step}` : `gradually from step ${step} to step ${until}`;
+    const figures = changes([groupsWhere(overview, (one) => one < step), groupsWhere(overview, (one) => one >= until)]);
+    return `Diversity within groups fell ${when}${until === steps.at(-1) ? ", the last" : " and stayed low"}${figures ? `: ${figures}` : ""}.`;
+  }
+  if (groups.every(({ summary }) => summary.size < 2))
+    return "Each group has one trace, so diversity cannot be measured.";
+  if (steps.length >= FEWEST_STEPS)
+    return `The ${isFiltered ? "groups that passed the filter show" : "run as a whole shows"} no lasting loss of diversity.`;
+  const figures = changes(
+    steps.length > 1 ? steps.map((step) => groupsWhere(overview, (one) => one === step)) : [[...groups]],
+  );
+  return `${figures ? `Within a group, ${figures}. ` : ""}It takes ${FEWEST_STEPS} steps or more to look for a lasting collapse.`;
+}
+
+function onPrompts(overview: Overview): string[] {
+  const { prompts, followed, isFiltered } = overview;
+  if (numberedSteps(overview).length < FEWEST_STEPS) return [];
+  if (followed === 0) return [`No prompt comes up at ${FEWEST_STEPS} steps, so none can be followed by itself.`];
+  const collapses = known(prompts.map(({ collapse }) => collapse));
+  const among = `the ${counted(followed, "prompt")}${followed < prompts.length ? ` that come up at ${FEWEST_STEPS} steps or more` : ""}`;
+  if (collapses.length === 0) {
+    return [
+      isFiltered
+        ? "A prompt that collapsed would be missing from these dumps, so they cannot show one."
+        : `Among ${among}, none collapsed.`,
+    ];
+  }
+  const first = collapses.reduce((earliest, { step }) => Math.min(earliest, step), Infinity);
+  const when = collapses.every(({ step }) => step === first) ? " at" : ", the first at";
+  return [
+    `Of ${among}, ${collapses.length.toLocaleString("en")} collapsed${when} step ${first}: ${describeOutcomes(collapses)}.`,
+  ];
+}
+
+export function sentencesOf(overview: Overview): string[] {
+  return overview.groups.length === 0 ? [] : [onRewards(overview), onDiversity(overview), ...onPrompts(overview)];
+}
+
+function onOtherPrompts(overview: Overview): string[] {
+  if (!overview.collapse) return [];
+  const { step } = overview.collapse;
+  const earlier = new Set(groupsWhere(overview, (one) => one < step).map(({ group }) => group.prompt));
+  const later = groupsWhere(overview, (one) => one >= step);
+  // A large shuffled data set also brings new prompts, but there the fall is as likely to be the policy's.
+  const isNew = later.filter(({ group }) => earlier.has(group.prompt)).length < FEW_SHARED_PROMPTS * later.length;
+  return isNew
+    ? [
+        `Most prompts from step ${step} on are not those before it. If your data is not shuffled, the fall may come from the prompts and not from the policy.`,
+      ]
+    : [];
+}
+
+function onUnscored({ groups, pay }: Overview): string[] {
+  const [scored, all] = [sum(groups.map(({ group }) => group.scored)), sum(groups.map(({ summary }) => summary.size))];
+  return pay && scored < all
+    ? [
+        `The figures on the bonus leave out the ${counted(all - scored, "trace")} (${percent(1 - scored / all)}) with no score.`,
+      ]
+    : [];
+}
+
+export function warningsOf(overview: Overview): string[] {
+  return [
+    ...(overview.isFiltered ? [describeFiltered("This run")] : []),
+    ...onOtherPrompts(overview),
+    ...onUnscored(overview),
+  ];
+}
+
+/** "stuck on 18". */
+export function describeCollapse({ outcome, answer }: Collapse): string {
+  if (answer === undefined)
+    return { right: "one right wording", wrong: "one wrong wording", mixed: "one wording", unknown: "one wording" }[
+      outcome
+    ];
+  return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
+}
+
+export const isCutOffJudged = ({ groups }: Overview): boolean =>
+  groups.some(({ summary }) => summary.cutOff !== null && !summary.isCutOffLogged);

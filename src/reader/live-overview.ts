@@ -1,0 +1,70 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { Cancelled } from "../common/errors";
+import { counted } from "../common/text";
+import type { Settings } from "../merci/settings";
+import { groupSummaries } from "../overview/group-summary";
+import { overviewOf, type Overview } from "../overview/overview";
+import type { Run } from "../runs/run";
+import type { Follower } from "./follower";
+
+const WAIT_MS = 300;
+
+/** The overview of as much of a run as has been summed up. The rest is worked out in the background. */
+export class LiveOverview {
+  private work: { key: string; done: Promise<void>; cancel: AbortController } | undefined;
+  private last: { key: string; run: Run; overview: Overview } | undefined;
+
+  constructor(private readonly follower: Follower) {}
+
+  /** `progress` is "" once it is of the whole run. */
+  async soFar(settings: Settings): Promise<{ overview: Overview; progress: string }> {
+    await Promise.race([this.workOn(settings), delay(WAIT_MS)]);
+    const { run } = this.follower.stored;
+    const overview = this.overviewOf(run, settings);
+    const { length } = overview.groups;
+    if (run.isBeingRead) return { overview, progress: `Reading the run: ${counted(run.size, "trace")} so far` };
+    return {
+      overview,
+      progress:
+        length < run.groups.length
+          ? `Working through the run: ${length.toLocaleString("en")} of ${counted(run.groups.length, "group")}`
+          : "",
+    };
+  }
+
+  async whole(settings: Settings): Promise<Overview> {
+    await this.follower.whole;
+    for (;;) {
+      await this.workOn(settings);
+      const { run } = this.follower.stored;
+      const overview = this.overviewOf(run, settings);
+      if (overview.groups.length === run.groups.length) return overview;
+    }
+  }
+
+  private overviewOf(run: Run, settings: Settings): Overview {
+    const key = JSON.stringify(settings);
+    const { last } = this;
+    if (last?.run === run && last.key === key && last.overview.groups.length === run.groups.length)
+      return last.overview;
+    const groups = run.groups.flatMap((group) => {
+      const summary = groupSummaries.peek(group, settings);
+      return summary ? { group, summary } : [];
+    });
+    return (this.last = { key, run, overview: overviewOf(run, groups) }).overview;
+  }
+
+  /** Work for other settings is given up. */
+  private workOn(settings: Settings): Promise<void> {
+    const key = JSON.stringify(settings);
+    if (this.work?.key === key) return this.work.done;
+    this.work?.cancel.abort();
+    const cancel = new AbortController();
+    const done = this.follower.stored.summarise({ summaries: groupSummaries, settings }, { signal: cancel.signal });
+    const work = (this.work = { key, done, cancel });
+    const forget = (): void => void (this.work === work && (this.work = undefined));
+    // A failure is kept, so that whoever asks next hears of it.
+    done.then(forget, (error) => error instanceof Cancelled && forget());
+    return done;
+  }
+}

@@ -1,0 +1,96 @@
+/** What scans found, kept on disk. It only saves time, so whatever goes wrong with it counts as a miss. */
+import { createHash, randomUUID } from "node:crypto";
+import {
+  appendFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+} from "node:fs";
+import { basename, join } from "node:path";
+import { fingerprint } from "../../common/digest";
+import { cacheFolder } from "../../common/files";
+import type { LayoutOptions } from "../../traces/layout";
+import type { ScanMessage } from "./protocol";
+
+const MAX_BYTES = 2e9;
+const SUM_LENGTH = 40;
+
+const folder = (): string => cacheFolder("runs");
+const checksum = (content: string | Buffer): string => createHash("sha1").update(content).digest("hex");
+
+function quietly<Result>(work: () => Result): Result | null {
+  try {
+    return work();
+  } catch {
+    return null;
+  }
+}
+
+/** It changes with the file, with how the file is read, and with every change to our code. */
+export function fileKeyOf(path: string, { format, fields, filter, wholeEpisode }: LayoutOptions): string {
+  const { size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
+  const reading = JSON.stringify([format, fields, filter, wholeEpisode]);
+  const build = process.env.MERCI_LENS_BUILD ?? "";
+  return fingerprint(build, realpathSync(path), basename(path), [size, mtimeNs, ctimeNs].join(), reading);
+}
+
+export const indexEntry = (fileKey: string): string => `${fileKey}.index`;
+
+export const summariesEntry = (fileKey: string, name: string, settings: string): string =>
+  `${fileKey}.${name}.${fingerprint(settings)}`;
+
+export function readEntry(name: string): ScanMessage[] | null {
+  return quietly(() => {
+    const path = join(folder(), name);
+    const bytes = readFileSync(path);
+    const messages: ScanMessage[] = [];
+    for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
+      const json = bytes.subarray(start + SUM_LENGTH, end);
+      if (checksum(json) !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
+      messages.push(JSON.parse(json.toString()) as ScanMessage);
+    }
+    quietly(() => utimesSync(path, new Date(), new Date()));
+    return messages.at(-1)?.type === "end" ? messages : null;
+  });
+}
+
+/** An entry appears whole or not at all. */
+export class EntryWriter {
+  private readonly draft = join(folder(), `${randomUUID()}.tmp`);
+  private isSound = true;
+
+  add(message: ScanMessage): void {
+    this.isSound &&=
+      quietly(() => {
+        const json = JSON.stringify(message);
+        // It holds prompts and answers, which are for their owner alone.
+        mkdirSync(folder(), { recursive: true, mode: 0o700 });
+        appendFileSync(this.draft, `${checksum(json)}${json}\n`, { mode: 0o600 });
+      }) !== null;
+  }
+
+  /** Null throws it away. */
+  finish(name: string | null): void {
+    if (name !== null && this.isSound) quietly(() => renameSync(this.draft, join(folder(), name)));
+    quietly(() => rmSync(this.draft, { force: true }));
+  }
+}
+
+/** Removes the entries that were used longest ago, until the rest fit. */
+export function sweepCache(maxBytes = MAX_BYTES): void {
+  quietly(() => {
+    const entries = readdirSync(folder()).map((name) => ({
+      path: join(folder(), name),
+      ...statSync(join(folder(), name)),
+    }));
+    let bytes = 0;
+    for (const { path, size } of entries.sort((a, b) => b.mtimeMs - a.mtimeMs)) {
+      if ((bytes += size) > maxBytes) rmSync(path, { force: true });
+    }
+  });
+}

@@ -1,0 +1,49 @@
+import { closeSync, openSync } from "node:fs";
+import { readExtent, type Extent } from "../../common/scratch";
+import { traceOfLine } from "../../traces/file-import";
+import { Layout, type LayoutOptions } from "../../traces/layout";
+import { InputChanged, Snapshot } from "../../traces/snapshot";
+import type { Trace } from "../../traces/trace";
+
+/** Reads traces from where they lie in the user's file, for as long as that is the file that was scanned. */
+export class LinesInPlace {
+  /** The name of the format that the scan found. */
+  format = "";
+  private snapshot: Snapshot;
+  private layout: Layout | undefined;
+
+  constructor(
+    readonly path: string,
+    private readonly options: LayoutOptions,
+  ) {
+    this.snapshot = new Snapshot(path);
+  }
+
+  get isAsFirstSeen(): boolean {
+    return !this.hasGrown && this.snapshot.change() === "none";
+  }
+
+  private hasGrown = false;
+
+  refuseIfChanged(): void {
+    const change = this.snapshot.change();
+    if (change === "grown") [this.snapshot, this.hasGrown] = [new Snapshot(this.path), true];
+    else if (change !== "none") throw new InputChanged(`${this.path} has ${change} since it was read. Open it again.`);
+  }
+
+  read(extent: Extent, group: string): Trace {
+    this.layout ??= Layout.candidates(this.options).find(({ format }) => format.name === this.format)!;
+    return traceOfLine(this.lineAt(extent), this.layout, this.path, group);
+  }
+
+  private lineAt(extent: Extent): string {
+    let descriptor: number | undefined;
+    try {
+      return readExtent((descriptor = openSync(this.path, "r")), extent).toString();
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+      // Afterwards, so that it vouches for what was read.
+      this.refuseIfChanged();
+    }
+  }
+}

@@ -1,0 +1,175 @@
+import { expectedFailure } from "../../common/errors";
+import { FileImport, type LocatedTrace } from "../../traces/file-import";
+import { GroupNames } from "../../traces/group-names";
+import type { Remarks } from "../../traces/import";
+import { RewardRule } from "../../traces/reward-rule";
+import { groupKeyOf } from "../../traces/trace";
+import { promptKeyOf } from "../prompt-list";
+import { toRunTrace, type RunTrace } from "../run";
+import { settingsKey, type Summariser } from "../summaries";
+import { EntryWriter, fileKeyOf, indexEntry, summariesEntry } from "./cache";
+import { LinesInPlace } from "./lines-in-place";
+import type { IndexPart, ScanMessage, ScannedGroup, ScannedSummary, ScanRequest } from "./protocol";
+
+/** Beyond this, traces are read a second time when their group is whole. A step of 6 million tokens needs about 40 MB. */
+const BRIEF_BYTES = 200e6;
+const SENDING_INTERVAL_MS = 400;
+const SUMMARIES_A_MESSAGE = 500;
+
+/** One pass over one file, which gives its index and its groups' summaries, and caches both. */
+export class FileScan {
+  private readonly remarks: Remarks = { notes: [], warnings: [] };
+  private readonly file: FileImport;
+  private readonly lines: LinesInPlace;
+  private readonly whole: IndexPart = {
+    format: "",
+    offsets: [],
+    lengths: [],
+    groups: [],
+    isRun: false,
+    shards: [],
+    faults: [],
+  };
+  private readonly byKey = new Map<string, ScannedGroup>();
+  private readonly unsent = new Set<ScannedGroup>();
+  private sent = { traces: 0, faults: 0, time: 0 };
+  private readonly unsummarised = new Set<ScannedGroup>();
+  private readonly briefs = new Map<number, unknown>();
+  private briefBytes = 0;
+  /** While steps only rise, a new step shows that the groups before it are whole. */
+  private lastStep: number | "unordered" = -Infinity;
+  private readonly cachedSummaries = new EntryWriter();
+
+  constructor(
+    private readonly request: ScanRequest,
+    private readonly summariser: Summariser<unknown> | undefined,
+    private readonly send: (message: ScanMessage) => void,
+  ) {
+    const { path, layout } = request;
+    const note = (message: string): unknown => this.remarks.notes.includes(message) || this.remarks.notes.push(message);
+    this.file = new FileImport(path, { ...layout, following: true }, new GroupNames(), new RewardRule(), note);
+    this.lines = new LinesInPlace(path, layout);
+  }
+
+  async run(): Promise<void> {
+    const fileKey = fileKeyOf(this.request.path, this.request.layout);
+    const isWhole = await this.readAll().catch((error: unknown) => {
+      if (expectedFailure(error) === null) throw error;
+      return false;
+    });
+    if (isWhole) this.file.report((warning) => this.remarks.warnings.push(warning));
+    const end: ScanMessage = { type: "end", remarks: isWhole ? this.remarks : null };
+    if (isWhole && this.lines.isAsFirstSeen) this.cache(fileKey, end);
+    this.cachedSummaries.finish(null);
+    this.send(end);
+  }
+
+  private async readAll(): Promise<boolean> {
+    let isInPlace = true;
+    for await (const imported of this.file.read()) {
+      if (!(isInPlace = imported.extent !== undefined)) break;
+      const step = imported.trace.step ?? -Infinity;
+      if (this.lastStep !== "unordered" && step !== this.lastStep) {
+        if (step > this.lastStep) this.summarise();
+        this.lastStep = step > this.lastStep ? step : "unordered";
+      }
+      this.add(imported);
+      if (performance.now() - this.sent.time > SENDING_INTERVAL_MS) this.sendIndex();
+    }
+    this.summarise();
+    return isInPlace && !this.file.rows.unfinished && this.byKey.size > 0;
+  }
+
+  private add({ trace, extent, place }: LocatedTrace): void {
+    const { whole } = this;
+    const runTrace = toRunTrace(trace, whole.offsets.length, (fault) => whole.faults.push(`${place}: ${fault}`));
+    const key = groupKeyOf(trace);
+    let group = this.byKey.get(key);
+    if (!group) {
+      const name = this.file.namer.claimed.get(key)!;
+      group = {
+        index: whole.groups.length,
+        name,
+        step: trace.step ?? null,
+        promptKey: promptKeyOf(trace),
+        members: [],
+        scored: 0,
+        rewards: { total: 0, count: 0 },
+      };
+      this.byKey.set(key, group);
+      whole.groups.push(group);
+    }
+    group.members.push(runTrace.index);
+    group.scored += Number(runTrace.measurement !== null);
+    group.rewards.total += trace.reward ?? 0;
+    group.rewards.count += Number(trace.reward !== undefined);
+    this.unsent.add(group);
+    this.unsummarised.add(group);
+
+    whole.format = this.lines.format = this.file.rows.layout!.format.name;
+    whole.offsets.push(extent!.offset);
+    whole.lengths.push(extent!.length);
+    whole.isRun ||= trace.inverse_counts !== undefined;
+    const shard = trace.merci?.shard;
+    if (shard && !whole.shards.some(({ index, of }) => index === shard.index && of === shard.of))
+      whole.shards.push(shard);
+    this.holdBrief(runTrace);
+  }
+
+  private holdBrief(trace: RunTrace): void {
+    if (!this.summariser?.bytesOf || this.briefBytes > BRIEF_BYTES) return;
+    const brief = this.summariser.ofTrace(trace, this.request.wanted!.settings);
+    this.briefs.set(trace.index, brief);
+    this.briefBytes += this.summariser.bytesOf(brief);
+  }
+
+  private sendIndex(): void {
+    const { whole, sent } = this;
+    if (this.unsent.size === 0) return;
+    const [offsets, lengths] = [whole.offsets.slice(sent.traces), whole.lengths.slice(sent.traces)];
+    const part = { ...whole, offsets, lengths, groups: [...this.unsent], faults: whole.faults.slice(sent.faults) };
+    this.send({ type: "index", part });
+    this.unsent.clear();
+    this.sent = { traces: whole.offsets.length, faults: whole.faults.length, time: performance.now() };
+  }
+
+  /** A group that grows afterwards is summed up again. */
+  private summarise(): void {
+    const { summariser, whole } = this;
+    this.sendIndex();
+    if (!summariser) return;
+    const { settings } = this.request.wanted!;
+    const groups = [...this.unsummarised];
+    for (let from = 0; from < groups.length; from += SUMMARIES_A_MESSAGE) {
+      const summaries = groups
+        .slice(from, from + SUMMARIES_A_MESSAGE)
+        .map(({ index, name, step, members }): ScannedSummary => {
+          const reread = (at: number): RunTrace =>
+            toRunTrace(this.lines.read({ offset: whole.offsets[at]!, length: whole.lengths[at]! }, name), at);
+          const briefs = members.map((at) => this.briefs.get(at) ?? summariser.ofTrace(reread(at), settings));
+          return [index, members.length, summariser.ofGroup(briefs, step, settings)];
+        });
+      this.send({ type: "summaries", summaries });
+      if (!summariser.isTransient) this.cachedSummaries.add({ type: "summaries", summaries });
+    }
+    this.unsummarised.clear();
+    this.briefs.clear();
+    this.briefBytes = 0;
+  }
+
+  private cache(fileKey: string, end: ScanMessage): void {
+    const { summariser, whole } = this;
+    const index = new EntryWriter();
+    index.add({ type: "index", part: whole });
+    index.add(end);
+    index.finish(indexEntry(fileKey));
+    if (!summariser || summariser.isTransient) return;
+    const settings = settingsKey(
+      summariser,
+      this.request.wanted!.settings,
+      whole.groups.some(({ scored }) => scored > 0),
+    );
+    this.cachedSummaries.add(end);
+    this.cachedSummaries.finish(summariesEntry(fileKey, summariser.name, settings));
+  }
+}

@@ -1,0 +1,81 @@
+import { LRUCache } from "lru-cache";
+import { rememberLast } from "../merci/remember";
+import type { Settings } from "../merci/settings";
+import type { GroupOutline, Run, RunTrace } from "./run";
+
+/**
+ * Makes a small summary of a group in two stages, so that a file can be read once though its groups are interleaved:
+ * each trace is cut down to a brief as it is met, and a group's briefs are summed up when it is whole. A summary is
+ * plain JSON, and names traces only by their place in the group, since it is cached with a file and not with a run.
+ */
+export interface Summariser<Summary, Brief = unknown> {
+  /** The scanner threads know it by this. */
+  name: string;
+  ofTrace(trace: RunTrace, settings: Settings): Brief;
+  /** Left out, briefs are too large to hold, and a group is read again when it is whole. */
+  bytesOf?(brief: Brief): number;
+  ofGroup(briefs: Brief[], step: number | null, settings: Settings): Summary;
+  /** Where only some settings matter to a group with no scores. */
+  unscoredSettings?: readonly (keyof Settings)[];
+  /** Too large to cache. */
+  isTransient?: true;
+}
+
+const textOfAll = rememberLast((settings: Settings) => JSON.stringify(settings));
+const textOfSome = rememberLast((settings: Settings, names: readonly (keyof Settings)[]) =>
+  JSON.stringify(names.map((name) => settings[name])),
+);
+
+/** Two summaries with one key are the same. */
+export function settingsKey(
+  { unscoredSettings: names }: Summariser<unknown>,
+  settings: Settings,
+  isScored: boolean,
+): string {
+  return isScored || !names ? textOfAll(settings) : textOfSome(settings, names);
+}
+
+/** The saved settings and a what-if. */
+const KEYS_KEPT = 2;
+
+/** Holds each group's summary until the group changes. `keep` may put a part of it elsewhere. */
+export class Summaries<Summary, Kept = Summary> {
+  /** Apart for unscored and scored groups, whose keys differ. */
+  private readonly held = [false, true].map(() => new LRUCache<string, WeakMap<object, Kept>>({ max: KEYS_KEPT }));
+
+  constructor(
+    readonly summariser: Summariser<Summary>,
+    private readonly keep = (summary: Summary) => summary as unknown as Kept,
+  ) {}
+
+  /** Without working it out. */
+  peek(group: GroupOutline, settings: Settings): Kept | undefined {
+    return this.tableFor(group, settings).get(group.members);
+  }
+
+  put(group: GroupOutline, settings: Settings, summary: Summary): Kept {
+    const kept = this.keep(summary);
+    this.tableFor(group, settings).set(group.members, kept);
+    return kept;
+  }
+
+  readonly of = (run: Run, group: GroupOutline, settings: Settings): Kept => {
+    const known = this.peek(group, settings);
+    if (known) return known;
+    const briefs = run.load(group, { inPassing: true }).traces.map((trace) => this.summariser.ofTrace(trace, settings));
+    return this.put(group, settings, this.summariser.ofGroup(briefs, group.step, settings));
+  };
+
+  private tableFor({ scored }: GroupOutline, settings: Settings): WeakMap<object, Kept> {
+    const [tables, key] = [this.held[Number(scored > 0)]!, settingsKey(this.summariser, settings, scored > 0)];
+    return tables.get(key) ?? tables.set(key, new WeakMap()).get(key)!;
+  }
+}
+
+/** Summaries that are asked for, with the settings to make them under. */
+export interface Wanted {
+  summaries: Pick<Summaries<unknown, unknown>, "summariser" | "peek" | "of"> & {
+    put(group: GroupOutline, settings: Settings, summary: unknown): unknown;
+  };
+  settings: Settings;
+}

@@ -1,0 +1,101 @@
+import { counted } from "../common/text";
+import { rememberLast } from "../merci/remember";
+import { sum } from "../merci/statistics";
+import type { Curve } from "../overview/curves";
+import { isBentByFilter } from "../overview/filtered-dumps";
+import { numberedSteps, usualRanges, type Overview, type StepRange } from "../overview/overview";
+import type { RunPay } from "../overview/pay";
+import type { RunCollapse } from "../overview/run-collapse";
+import { isCutOffJudged, sentencesOf, warningsOf } from "../overview/wording";
+import { heatMapOf, type HeatMap, type HeatQuery } from "./heat-map";
+
+/** What the user has chosen in an overview. */
+export interface OverviewView extends HeatQuery {
+  /** The prompt whose own page is open. */
+  prompt: number | null;
+  /** The steps that "What changed" compares; null for the usual ones. */
+  ranges: [StepRange, StepRange] | null;
+}
+
+export const FIRST_VIEW: OverviewView = {
+  prompt: null,
+  ranges: null,
+  measure: "agreement",
+  order: "collapse",
+  search: "",
+  offset: 0,
+};
+
+export interface DrawnCurve extends Pick<Curve, "key" | "title" | "meaning" | "places"> {
+  /** What to know before believing it, in a word or two. */
+  caution: string;
+  values: (number | null)[];
+}
+
+export interface OverviewPage {
+  name: string;
+  size: string;
+  /** What is said instead of the sentences while the run is being read. */
+  progress: string;
+  sentences: string[];
+  warnings: string[];
+  collapse: RunCollapse | null;
+  /** Each with a trace to open. */
+  steps: { step: number; trace: number; bonusByKind: number[] | null }[];
+  curves: DrawnCurve[];
+  pay: RunPay | null;
+  heat: HeatMap;
+  ranges: [StepRange, StepRange] | null;
+}
+
+export function describeSize(overview: Overview): string {
+  const { groups, prompts } = overview;
+  const steps = numberedSteps(overview);
+  const traces = sum(overview.steps.map((step) => step.traces));
+  return `${counted(traces, "trace")} in ${counted(groups.length, "group")}, on ${counted(prompts.length, "prompt")}${steps.length > 0 ? `, over ${counted(steps.length, "step")}` : ""}`;
+}
+
+/** Those that have values. One length and one pass@k are enough. */
+export function drawnCurves(overview: Overview): DrawnCurve[] {
+  const { curves, steps, k, isFiltered } = overview;
+  const hasTokens = steps.every(({ values }) => values["tokens"] !== null);
+  const spare = [hasTokens ? "characters" : "tokens", ...(k > 1 ? ["pass@1"] : [])];
+  const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
+  return curves
+    .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))
+    .map(({ key, title, meaning, places }) => {
+      const isJudged = key === "truncated_share" && isCutOffJudged(overview);
+      return {
+        ...{ key, title, places },
+        meaning: isJudged
+          ? `${meaning} The file does not say, so a response counts if it stops in mid-sentence with no answer.`
+          : meaning,
+        caution: isFiltered && isBentByFilter(key) ? "filtered" : isJudged ? "estimated" : "",
+        values: shown.map(({ values }) => values[key]!),
+      };
+    });
+}
+
+const fixedParts = rememberLast((overview: Overview): Omit<OverviewPage, "heat" | "ranges" | "progress"> => ({
+  name: overview.name,
+  size: describeSize(overview),
+  sentences: sentencesOf(overview),
+  warnings: warningsOf(overview),
+  collapse: overview.collapse,
+  steps: overview.steps.flatMap(({ step, groups, bonusByKind }) =>
+    step === null ? [] : { step, trace: groups[0]!.group.members[0]!, bonusByKind },
+  ),
+  curves: drawnCurves(overview),
+  pay: overview.pay,
+}));
+
+/** With `progress`, the overview is of a part of the run, and no verdict is given yet. */
+export function overviewPage(overview: Overview, view: OverviewView, progress = ""): OverviewPage {
+  const page = {
+    ...fixedParts(overview),
+    progress,
+    heat: heatMapOf(overview, view),
+    ranges: view.ranges ?? usualRanges(overview),
+  };
+  return progress ? { ...page, sentences: [], warnings: [], collapse: null, ranges: null } : page;
+}

@@ -1,0 +1,210 @@
+import { extent } from "d3-array";
+import { scaleLinear } from "d3-scale";
+import { line } from "d3-shape";
+import { decimal, excerpt, percent } from "../../src/common/text";
+import { rangeIn, rangesProblem, type StepRange } from "../../src/overview/overview";
+import type { PaidPhrase, RunPay } from "../../src/overview/pay";
+import { TEXT_KINDS } from "../../src/overview/text-kinds";
+import { describeRange } from "../../src/overview/wording";
+import type { OverviewModel } from "../../src/views/board";
+import type { DrawnCurve, OverviewPage } from "../../src/views/overview-page";
+import { button, entryField } from "../controls";
+import { actOn, place, section, table } from "../page";
+import { xyChart } from "../xy-chart";
+import type { BoardCanvas } from "./board";
+import { drawChanges } from "./changes";
+import { gridIn } from "./grid";
+import { drawHeatMap } from "./heat-map";
+import { drawKey, drawShares } from "./share-chart";
+
+type Model = OverviewModel & { kind: "overview" };
+
+const MOST_MARKS = 200;
+const NARROWEST_CURVE = 160;
+/** A smaller range would make noise look like a trend. */
+const LEAST_TOP = 0.1;
+
+const titleOf = ({ title, caution }: DrawnCurve): string => (caution ? `${title} (${caution})` : title);
+
+function drawOpening(
+  { parent, send, inEditor }: BoardCanvas,
+  { name, size, progress, sentences, warnings }: OverviewPage,
+): void {
+  const header = parent.append<HTMLElement>("div").attr("class", "controls");
+  header.append("h1").text(name).append("small").attr("id", "size").text(size);
+  if (inEditor) {
+    place(
+      header,
+      button("export-overview", "Report", "Save this page and the run's traces as one HTML file", () =>
+        send({ type: "export" }),
+      ),
+      button("export-tables", "Parquet", "Save the tables of traces, groups and steps for a notebook", () =>
+        send({ type: "exportTables" }),
+      ),
+    );
+  }
+  parent
+    .append("p")
+    .attr("id", progress ? "progress" : "summary")
+    .attr("class", "lead")
+    .text(progress ? `${progress}…` : sentences.join(" "));
+  for (const warning of warnings) parent.append("p").attr("class", "note").text(warning);
+}
+
+function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: OverviewPage): void {
+  const id = `curve-${curve.key.replace(/\W/g, "-")}`;
+  const box = section(canvas, id, titleOf(curve), "")
+    .attr("class", "small-chart")
+    .classed("bent", curve.caution === "filtered");
+  box.select("h2").attr("title", curve.meaning);
+  const points = steps.flatMap((step, at) => (curve.values[at] == null ? [] : { ...step, value: curve.values[at] }));
+  const x = scaleLinear([steps[0]!.step, steps.at(-1)!.step], [0, 1]);
+  const y = scaleLinear(extent([0, LEAST_TOP, ...points.map(({ value }) => value)]) as [number, number], [0, 1]).nice(
+    2,
+  );
+  const plot = xyChart(
+    canvas,
+    box,
+    92,
+    { scale: x, label: "", ticks: x.ticks(3).filter(Number.isInteger) },
+    { scale: y, label: "", ticks: y.ticks(2) },
+  );
+  if (collapse)
+    plot
+      .append("path")
+      .attr("class", "threshold")
+      .attr("d", `M${x(collapse.step)},${y.range().join("V")}`);
+  const path = line<(typeof points)[number]>(
+    ({ step }) => x(step),
+    ({ value }) => y(value),
+  );
+  plot.append("path").attr("class", "curve").attr("d", path(points));
+  const stride = Math.ceil(points.length / MOST_MARKS);
+  plot
+    .selectAll(".mark")
+    .data(points.filter((_, at) => at % stride === 0))
+    .join("circle")
+    .attr("class", "mark")
+    .attr("id", ({ step }) => `${id}-${step}`)
+    .attr("cx", ({ step }) => x(step))
+    .attr("cy", ({ value }) => y(value))
+    .attr("r", points.length > 40 ? 0.6 : 1.8)
+    .call(actOn, ({ trace }: (typeof points)[number]) => canvas.send({ type: "openTrace", trace }))
+    // The side bar does the same from the keyboard, without a stop at every point.
+    .attr("tabindex", null)
+    .append("title")
+    .text(({ step, value }) => `Step ${step}: ${decimal(value, curve.places)}`);
+}
+
+function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
+  const { steps, curves, collapse } = page;
+  if (curves.length === 0) return;
+  if (steps.length < 2) {
+    table(section(canvas, "means", "Means over the groups", ""), [], curves, (curve) => [
+      titleOf(curve),
+      decimal(curve.values[0], curve.places),
+      curve.meaning,
+    ]);
+    return;
+  }
+  const grid = gridIn(canvas, 5, NARROWEST_CURVE);
+  for (const curve of curves) drawCurve(grid, curve, page);
+  canvas.parent
+    .append("p")
+    .attr("class", "caption")
+    .text(
+      `Each curve runs over the steps${collapse ? ", and the dashed line is where diversity fell" : ""}. Hover over a title for its meaning, or choose a point to open that step.`,
+    );
+}
+
+function drawWhatChanged(canvas: BoardCanvas, { page, view, changes, isFixed }: Model): void {
+  const { ranges, steps } = page;
+  if (!ranges) return;
+  const box = section(canvas, "changes", "What changed", "");
+  if (!isFixed) {
+    const controls = box.append<HTMLElement>("div").attr("class", "controls");
+    const problem = box.append("p").attr("id", "ranges-problem").attr("class", "note").attr("hidden", true);
+    const texts = ranges.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
+    const fieldFor = (side: 0 | 1, label: string): HTMLElement =>
+      entryField(`range-${side}`, label, texts[side]!, (text) => {
+        texts[side] = text;
+        const [first, second] = texts.map(rangeIn);
+        const chosen: [StepRange, StepRange] | null = first && second ? [first, second] : null;
+        const cause = chosen
+          ? rangesProblem(
+              steps.map(({ step }) => step),
+              chosen,
+            )
+          : "Write a step or a range of steps, like 5 or 10-20.";
+        problem.attr("hidden", cause ? null : true).text(cause);
+        if (!cause) canvas.send({ type: "view", change: { ranges: chosen } });
+      });
+    controls.append("span").text("Compare steps");
+    place(controls, fieldFor(0, "Earlier steps"));
+    controls.append("span").text("with steps");
+    place(controls, fieldFor(1, "Later steps"));
+    if (view.ranges)
+      place(
+        controls,
+        button("usual-ranges", "Reset", "Compare the usual steps again", () =>
+          canvas.send({ type: "view", change: { ranges: null } }),
+        ),
+      );
+  }
+  drawChanges(canvas, box, changes, ranges.map(describeRange));
+}
+
+function drawPay(canvas: BoardCanvas, { bonus, tokens, phrases, sentences }: RunPay, { steps }: OverviewPage): void {
+  const box = section(canvas, "pay", "What the bonus pays for", "");
+  box.append("p").attr("id", "pay-summary").attr("class", "lead").text(sentences.join(" "));
+  const grid = gridIn({ ...canvas, parent: box }, 2, 320);
+  if (bonus && tokens) {
+    const kinds = section(grid, "kinds", "Share of the bonus by kind of text", "");
+    const series = TEXT_KINDS.map((name, kind) => ({
+      name,
+      colour: `series-${kind}`,
+      shares: steps.map(({ trace, bonusByKind }) => (bonusByKind?.[kind] ? { trace, share: bonusByKind[kind] } : null)),
+    }));
+    if (steps.length > 1) {
+      drawShares(
+        grid,
+        kinds,
+        steps.map(({ step }) => step),
+        series,
+      );
+      drawKey(kinds, series);
+    }
+    table(
+      kinds,
+      ["Whole run", ...TEXT_KINDS],
+      [
+        ["Bonus", ...bonus.map(percent)],
+        ["Tokens", ...tokens.map(percent)],
+      ],
+      (row) => row,
+    );
+  }
+  if (phrases.length === 0) return;
+  const caption = "Each group's best-paid span counts, with its part of what the bonus added to its trace's advantage.";
+  table(
+    section(grid, "best-paid", "The best-paid phrases", caption),
+    ["Phrase", "Groups", "Added"],
+    phrases,
+    ({ text, groups, gain }) => [excerpt(text, 70), String(groups), decimal(gain)],
+  ).call(actOn, ({ trace, start, end }: PaidPhrase) =>
+    canvas.send({ type: "openTrace", trace, place: { start, end } }),
+  );
+}
+
+export function drawOverview(canvas: BoardCanvas, model: Model): void {
+  const { page, view, settings } = model;
+  drawOpening(canvas, page);
+  if (page.curves.length === 0) return;
+  drawCurves(canvas, page);
+  drawHeatMap(canvas, page.heat, view);
+  drawWhatChanged(canvas, model);
+  if (page.pay && !page.progress) {
+    drawPay(canvas, page.pay, page);
+    canvas.parent.append("footer").text(settings);
+  }
+}

@@ -1,0 +1,41 @@
+import type { Lens } from "../../src/inspect/changes";
+import type { Run } from "../../src/runs/run";
+import type { Place } from "../../src/views/board";
+import { DEFAULT_DISPLAY } from "../../src/views/display";
+import type { WholeRun } from "../../src/views/report-data";
+import { subjectIn } from "../../src/views/subject";
+import type { Box } from "../page";
+import { drawTraceText } from "./trace-text";
+
+/** The traces that a report has of a run. */
+export interface HeldRun extends Run {
+  whole?: WholeRun | undefined;
+}
+
+const LEFT_OUT =
+  "This trace is not in the report, which has only some of the run's traces. Make a report with other --steps or --groups, or open the run in the editor.";
+
+/** Shows one trace, or two on one colour scale, to the right of a page. Each is named by its place in its whole run. */
+export function showBeside(
+  root: Box,
+  chosen: readonly [run: HeldRun, trace: number][],
+  lens: Lens,
+  place?: Place,
+): void {
+  const subjects = chosen.map(([run, trace]) => {
+    const held = run.whole ? run.whole.places.indexOf(trace) : trace;
+    return held < 0 ? undefined : subjectIn(run, held, lens);
+  });
+  root.selectAll("article").remove();
+  subjects.forEach((subject, side) => {
+    const article = root.append("article").attr("tabindex", 0);
+    if (!subject) return void article.text(LEFT_OUT);
+    const choose = drawTraceText(
+      article.node()!,
+      { ...subject, beside: subjects[1 - side] },
+      DEFAULT_DISPLAY,
+      () => {},
+    );
+    if (place !== undefined) choose(place);
+  });
+}

@@ -1,0 +1,61 @@
+import { counted } from "../../src/common/text";
+import type { Lens } from "../../src/inspect/changes";
+import { describeLens } from "../../src/inspect/what-if";
+import { overviewOf, overviewOfRun } from "../../src/overview/overview";
+import { changesIn, sampleOfRanges } from "../../src/overview/phrase-sample";
+import type { PhraseChanges } from "../../src/overview/phrases";
+import { promptHistory } from "../../src/overview/prompt-history";
+import { groupHolding, type GroupOutline, type RunTrace } from "../../src/runs/run";
+import type { FromBoard } from "../../src/views/board";
+import { FIRST_VIEW, overviewPage } from "../../src/views/overview-page";
+import { Board } from "../boards/board";
+import type { Box } from "../page";
+import { showBeside, type HeldRun } from "./beside";
+import { download } from "./download";
+
+/** The overview or a prompt's page, and to its right the trace that was chosen in it. */
+export function showOverview(root: Box, run: HeldRun, lens: Lens): void {
+  const { whole, name } = run;
+  const overview = whole
+    ? overviewOf({ name, prompts: whole.prompts }, whole.groups)
+    : overviewOfRun(run, lens.settings);
+  const held = whole && new Map(whole.places.map((place, at) => [place, at]));
+  const changesByRanges = new Map<string, PhraseChanges>();
+  let view = FIRST_VIEW;
+
+  /** Numbered as in the whole run. */
+  function tracesOf(group: GroupOutline): RunTrace[] | null {
+    const own = held ? groupHolding(run, held.get(group.members[0]!) ?? -1) : group;
+    return own ? run.load(own).traces.map((trace, at) => ({ ...trace, index: group.members[at]! })) : null;
+  }
+
+  function draw(): void {
+    const course = overview.prompts.find(({ prompt }) => prompt === view.prompt);
+    if (course) return board.show({ kind: "prompt", history: promptHistory(course, tracesOf, lens.settings) });
+    const page = overviewPage(overview, view);
+    const key = JSON.stringify(page.ranges);
+    if (page.ranges && !whole && !changesByRanges.has(key))
+      changesByRanges.set(key, changesIn([run, run], sampleOfRanges(overview, page.ranges)));
+    const partly = whole
+      ? [`This page covers the whole run, but the report has the text of only ${counted(run.size, "trace")}.`]
+      : [];
+    board.show({
+      kind: "overview",
+      page: { ...page, warnings: [...page.warnings, ...partly] },
+      view,
+      changes: whole ? whole.changes : (changesByRanges.get(key) ?? null),
+      settings: describeLens(lens),
+      isFixed: whole !== undefined,
+    });
+  }
+
+  function receive(message: FromBoard): void {
+    if (message.type === "openTrace") return showBeside(root, [[run, message.trace]], lens, message.place);
+    if (message.type === "exportChart") return download(`${message.name}.svg`, "image/svg+xml", message.svg);
+    if (message.type === "view") view = { ...view, ...message.change };
+    queueMicrotask(draw);
+  }
+
+  const board = new Board(root.append("aside").node()!, { inEditor: false, send: receive });
+  draw();
+}
