@@ -5,7 +5,10 @@ export function counted(count: number, noun: string): string {
 
 /** One line of at most `limit` characters, with no control characters to upset a terminal. */
 export function excerpt(text: string, limit: number): string {
-  const characters = [...text.replace(/[\s\p{Cc}]+/gu, " ").trim()];
+  const line = text.replace(/[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}/gu, " ").trim();
+  if (line.length <= limit) return line;
+  if (!/[\ud800-\udfff]/.test(line)) return `${line.slice(0, limit - 1)}…`;
+  const characters = [...line];
   return characters.length > limit ? `${characters.slice(0, limit - 1).join("")}…` : characters.join("");
 }
 
@@ -39,6 +42,14 @@ export function percent(share: number): string {
 
 /** Orders "9.jsonl" before "10.jsonl". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+/** JSON that can be read as single bytes. */
+export function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
 
 /** A copy to keep. A part that was cut from a long text would otherwise keep all of that in memory. */
 export function detached(text: string): string {

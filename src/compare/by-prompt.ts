@@ -1,6 +1,6 @@
 import { group } from "d3-array";
 import { known, sum } from "../merci/statistics";
-import { poolAnswers, type Answer } from "../overview/answers";
+import { poolAnswers, typicalTrace, type Answer } from "../overview/answers";
 import { canBeFollowed, collapseBetween, findCollapses, type Collapse, type Visit } from "../overview/collapse";
 import { sampleOf, type PhraseSample } from "../overview/phrase-sample";
 import { discoveries } from "../overview/significance";
@@ -64,7 +64,7 @@ export function comparePrompts(pairs: readonly Pair[]): ComparedPrompt[] {
         sum(sideOf(own, side).map(({ labelled }) => labelled)),
       ]),
       collapses: both((side) => collapses[side][at]!),
-      traces: both((side) => last[side].members[last[side].answers[0]?.[3] ?? 0]!),
+      traces: both((side) => typicalTrace(last[side], last[side])),
     };
   });
   return compared.sort((a, b) => known(b.collapses).length - known(a.collapses).length);

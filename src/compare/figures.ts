@@ -1,7 +1,7 @@
 import { extent } from "d3-array";
 import { passAtK } from "../merci/correctness";
 import { largestOf, meanOfKnown, sum } from "../merci/statistics";
-import { countsOf, distinctAmong } from "../overview/answers";
+import { answersOf, countsOf, distinctAmong } from "../overview/answers";
 import type { GroupDigest } from "./digest";
 
 export interface Figure {
@@ -67,7 +67,8 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       title: "Distinct answers in a group",
       places: 2,
       span: (groups) => largestOf(groups.map(({ traces }) => traces.length)) - 1,
-      of: ({ answers }, other) => {
+      of: (group, other) => {
+        const answers = answersOf(group);
         const drawn = Math.min(sum(countsOf(answers)), other.traces.length);
         return drawn > 1 ? distinctAmong(countsOf(answers), drawn) : null;
       },

@@ -87,7 +87,7 @@ export function writeTables(run: Run, settings: Settings, folder: string, withTe
     ...ofGroup,
     ["prompt", "STRING", ({ group }) => courses.get(group.prompt)!.text],
     ["traces", "INT32", ({ summary }) => summary.size],
-    ["commonest_answer", "STRING", ({ summary }) => summary.answers[0]?.[0]],
+    ["commonest_answer", "STRING", ({ summary }) => summary.commonest?.[0]],
     ["collapsed_at", stepType, ({ group }) => courses.get(group.prompt)!.collapse?.step],
     ...overview.curves.map(({ key, of }): Column<SummarisedGroup> => [nameOf(key), "DOUBLE", of]),
   ];

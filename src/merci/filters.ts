@@ -1,3 +1,4 @@
+import { workSpace } from "../common/work-space";
 import { activeNoiseKinds, markNoise, markRules, type NoiseKind, type NoiseMarks } from "./noise/marks";
 import { rememberLast } from "./remember";
 import type { Settings } from "./settings";
@@ -59,6 +60,8 @@ export function underRules(measurement: Measurement, { rules }: Settings): Measu
   return mask ? withMasked(measurement, mask) : measurement;
 }
 
+const countsToReorder = workSpace(Float64Array);
+
 /** The percentile filter, and the runs that it leaves. Ties go to the earlier token. */
 export function topRuns(counts: Float64Array, top: number): Omit<Filtered, "decisions" | "noise"> {
   let length = 0;
@@ -67,7 +70,9 @@ export function topRuns(counts: Float64Array, top: number): Omit<Filtered, "deci
   const runLengths = new Int32Array(counts.length);
   if (budget === 0) return { length, budget, threshold: null, runLengths };
 
-  const threshold = valueAtPlace(counts.slice(), counts.length - budget);
+  const unordered = countsToReorder(counts.length);
+  unordered.set(counts);
+  const threshold = valueAtPlace(unordered, counts.length - budget);
   let placesForTies = budget;
   for (let token = 0; token < counts.length; token++) placesForTies -= Number(counts[token]! > threshold);
   for (let token = 0, start = 0; token <= counts.length; token++) {

@@ -42,14 +42,35 @@ function merged(answers: Iterable<Answer>): Answer[] {
   return [...byText.values()].sort((a, b) => b[1] - a[1]);
 }
 
-/** The commonest first. Empty where no response has any. */
-export function countAnswers(traces: readonly { answer: string | null; right: boolean | null }[]): Answer[] {
-  if (traces.every(({ answer }) => answer === null)) return [];
-  return merged(traces.map(({ answer, right }, member) => [answer, 1, Number(right), member]));
+export interface GroupAnswers {
+  /** The whole list as JSON. It is seldom needed, and a run has a million entries of it. */
+  answers: string;
+  commonest: Answer | null;
+  /** 0 where no response has any. */
+  distinct: number;
+  disagreement: number | null;
 }
 
-export const poolAnswers = (groups: readonly { answers: readonly Answer[] }[]): Answer[] =>
-  merged(groups.flatMap(({ answers }) => answers));
+export function countAnswers(traces: readonly { answer: string | null; right: boolean | null }[]): GroupAnswers {
+  const hasAny = traces.some(({ answer }) => answer !== null);
+  const answers = hasAny ? merged(traces.map(({ answer, right }, member) => [answer, 1, Number(right), member])) : [];
+  return {
+    answers: JSON.stringify(answers),
+    commonest: answers[0] ?? null,
+    distinct: answers.length,
+    disagreement: disagreementOf(answers),
+  };
+}
+
+/** The commonest first. */
+export const answersOf = ({ answers }: GroupAnswers): Answer[] => JSON.parse(answers) as Answer[];
+
+export const poolAnswers = (groups: readonly GroupAnswers[]): Answer[] => merged(groups.flatMap(answersOf));
+
+/** The place in the run of the group's first trace with its commonest answer. */
+export function typicalTrace({ members }: { members: readonly number[] }, { commonest }: GroupAnswers): number {
+  return members[commonest?.[3] ?? 0]!;
+}
 
 export const countsOf = (answers: readonly Answer[]): number[] => answers.map((answer) => answer[1]);
 
@@ -65,7 +86,7 @@ export function describeAnswers(answers: readonly Answer[], most = 3, distinct =
 }
 
 /** The chance that two of a group's traces give different answers. */
-export function disagreementOf(answers: readonly Answer[]): number | null {
+function disagreementOf(answers: readonly Answer[]): number | null {
   let [size, agreeing] = [0, 0];
   for (const answer of answers) {
     size += answer[1];

@@ -1,6 +1,6 @@
 /** Whether one prompt's answers lost their variety for good. docs/overview.md gives the rule in words. */
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { countsOf, disagreementOf, poolAnswers } from "./answers";
+import { countsOf, poolAnswers } from "./answers";
 import type { GroupSummary } from "./group-summary";
 import { chanceOfHits, discoveries, normalTail } from "./significance";
 
@@ -55,7 +55,7 @@ function chanceOfOneWording(before: readonly GroupSummary[], after: readonly Gro
 }
 
 export const VARIETY: Record<Signal, Measure> = {
-  answers: { of: ({ answers }) => disagreementOf(answers), loss: 0.5, chance: chanceOfOneAnswer },
+  answers: { of: ({ disagreement }) => disagreement, loss: 0.5, chance: chanceOfOneAnswer },
   wording: { of: varietyOfWording, loss: 0.25, chance: chanceOfOneWording },
 };
 export const SIGNALS = Object.keys(VARIETY) as Signal[];
@@ -143,8 +143,14 @@ export interface LastingCollapse extends Collapse {
   step: number;
 }
 
+/** For groups in the order of their steps. */
 export function canBeFollowed(visits: readonly Visit[]): boolean {
-  return new Set(known(visits.map(({ group }) => group.step))).size > LASTING_STEPS;
+  let steps = 0;
+  for (let at = 0; at < visits.length && steps <= LASTING_STEPS; at++) {
+    const { step } = visits[at]!.group;
+    if (step !== null && step !== visits[at - 1]?.group.step) steps++;
+  }
+  return steps > LASTING_STEPS;
 }
 
 /** For each prompt's groups, in the order of their steps. False discoveries are controlled over all the prompts. */

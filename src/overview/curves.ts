@@ -1,6 +1,6 @@
 import { passOfGroup } from "../merci/correctness";
 import { distinct } from "../merci/statistics";
-import { countsOf, distinctAmong } from "./answers";
+import { answersOf, countsOf, distinctAmong } from "./answers";
 import { DOMINANT } from "./collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "./group-summary";
 
@@ -15,8 +15,7 @@ export interface Curve {
   weight?: (one: SummarisedGroup) => number;
 }
 
-function heldBy({ answers, size, labelled }: GroupSummary, isRight: boolean): number | null {
-  const [top] = answers;
+function heldBy({ commonest: top, size, labelled }: GroupSummary, isRight: boolean): number | null {
   if (!top || size < 2 || labelled === 0) return null;
   return Number(top[1] >= DOMINANT * size && 2 * top[2] > top[1] === isRight);
 }
@@ -50,13 +49,12 @@ export function curvesFor(k: number): Curve[] {
         ({ right, labelled }) => passOfGroup(right, labelled, draws),
       ),
     ),
-    curve(
-      "distinct_answers",
-      "Distinct answers",
-      2,
-      "The number of different final answers in a group.",
-      ({ answers, size }) =>
-        answers.length === 0 || size < 2 ? null : size > k ? distinctAmong(countsOf(answers), k) : answers.length,
+    curve("distinct_answers", "Distinct answers", 2, "The number of different final answers in a group.", (summary) =>
+      summary.disagreement === null
+        ? null
+        : summary.size > k
+          ? distinctAmong(countsOf(answersOf(summary)), k)
+          : summary.distinct,
     ),
     curve(
       "ngram_overlap",

@@ -4,15 +4,14 @@ import { briefOf, bytesOfBrief, figuresOfGroup, filtered, type BriefTrace, type 
 import type { GroupOutline, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { hasOnlyIds, type Trace } from "../traces/trace";
-import { countAnswers, plainAnswerOf, type Answer } from "./answers";
+import { countAnswers, plainAnswerOf, type GroupAnswers } from "./answers";
 import { evidenceIn, type FilterEvidence } from "./filtered-dumps";
 import { gramsOf, overlapOf } from "./overlap";
 import { payOfGroup, payOfTrace, type GroupPay, type TracePay } from "./pay";
 
 /** What the overview needs of a group. It holds no response, so that a run of any size can be summed up. */
-export interface GroupSummary extends FilterEvidence {
+export interface GroupSummary extends FilterEvidence, GroupAnswers {
   size: number;
-  answers: Answer[];
   overlap: number | null;
   characters: number;
   tokens: number | null;
@@ -83,7 +82,7 @@ export const GROUP_SUMMARY = {
     return {
       size: traces.length,
       ...evidenceIn(traces),
-      answers: countAnswers(traces),
+      ...countAnswers(traces),
       overlap: overlapOf(known(traces.map(({ grams }) => grams))),
       characters: mean(traces.map(({ characters }) => characters)),
       // The longest traces are the likeliest to be unscored, so a mean of the rest would be too low.

@@ -1,64 +1,64 @@
 /** How much wording a group's responses share. This runs on every character of a run, so it works on hashes. */
+import { workSpace } from "../common/work-space";
 
 const GRAM = 4;
 /** The number of pairs grows with the square of this. */
 const COMPARED = 16;
 const [FNV_PRIME, MIXER] = [0x01000193, 0x9e3779b1 | 0];
-const [SPACE, LETTER, HAN, SIGN] = [1, 2, 3, 4];
+/** The bits of a character's class. */
+const [LETTER, OPENS_WORD, PIECE, KNOWN] = [1, 2, 4, 8];
 
 const classes = new Uint8Array(0x110000);
 
 function classOf(point: number): number {
   const character = String.fromCodePoint(point);
-  if (/\s/.test(character)) return SPACE;
-  return /\p{Script=Han}/u.test(character) ? HAN : /\p{L}/u.test(character) ? LETTER : SIGN;
+  if (/\s/.test(character)) return KNOWN;
+  if (!/\p{L}/u.test(character)) return PIECE;
+  return PIECE | LETTER | (/\p{Script=Han}/u.test(character) ? 0 : OPENS_WORD);
 }
 
-const isLetter = (point: number): boolean => /\p{L}/u.test(String.fromCodePoint(point));
+const gramSpace = workSpace(Int32Array);
 
-let pieces = new Int32Array(0);
-
-/** A piece is a word, a Han character, a digit or a sign. Gives how many it put into `pieces`. */
-function hashPieces(text: string): number {
-  if (pieces.length < text.length) pieces = new Int32Array(2 * text.length);
-  const hashes = pieces;
-  let [count, hash, isInWord] = [0, 0, false];
+/**
+ * A hash of each four pieces in a row; of a shorter text, one hash of them all. A piece is a word, a Han character, a
+ * digit or a sign.
+ */
+export function gramsOf(text: string): Int32Array {
+  const hashes = gramSpace(text.length + 1);
+  let count = 0;
+  let hash = 0;
+  let wasInWord = 0;
+  // No branch depends on where words end, since a processor cannot foresee that. Piece n is at n + 1.
   for (let at = 0; at < text.length; at++) {
     let point = text.charCodeAt(at);
     if (point >= 0xd800 && (point = text.codePointAt(at)!) > 0xffff) at++;
     const kind = classes[point] || (classes[point] = classOf(point));
-    if (isInWord && (kind === LETTER || (kind === HAN && isLetter(point)))) {
-      hashes[count - 1] = hash = Math.imul(hash ^ point, FNV_PRIME);
-    } else {
-      isInWord = kind === LETTER;
-      if (kind !== SPACE) hashes[count++] = hash = Math.imul(point + 1, MIXER);
-    }
+    const goesOn = wasInWord & kind;
+    const starts = ((kind & PIECE) >> 2) & (goesOn ^ 1);
+    const next = Math.imul((hash & -goesOn) ^ (point + 1), FNV_PRIME);
+    const isPiece = -(goesOn | starts);
+    hash = (next & isPiece) | (hash & ~isPiece);
+    hashes[(count += starts)] = hash;
+    wasInWord = goesOn | ((kind & OPENS_WORD) >> 1);
   }
-  return count;
-}
-
-/** A hash of each four pieces in a row; of a shorter text, one hash of them all. */
-export function gramsOf(text: string): Int32Array {
-  const count = hashPieces(text);
-  const [size, hashes] = [Math.min(GRAM, count), pieces];
-  const grams = new Int32Array(count && count - size + 1);
+  const grams = new Int32Array(count && Math.max(1, count - GRAM + 1));
+  const size = Math.min(GRAM, count);
   for (let start = 0; start < grams.length; start++) {
-    let hash = 0;
-    for (let at = start; at < start + size; at++) hash = Math.imul(hash ^ (hash >>> 15) ^ hashes[at]!, MIXER);
-    grams[start] = hash;
+    let gram = 0;
+    for (let at = 1; at <= size; at++) gram = Math.imul(gram ^ (gram >>> 15) ^ hashes[start + at]!, MIXER);
+    grams[start] = gram;
   }
   return grams;
 }
 
-let table = new Int32Array(0);
+const tableSpace = workSpace(Int32Array);
 const gramsByHolders = new Int32Array(2 ** COMPARED);
 
 /** Counts the distinct grams by the set of responses that hold them, a bit for each, and gives the sets that occur. */
 function countByHolders(responses: readonly Int32Array[]): number[] {
   const bits = 33 - Math.clz32(responses.reduce((total, grams) => total + grams.length, 1));
   const size = 2 << bits;
-  if (table.length < size) table = new Int32Array(size);
-  const slots = table.fill(0, 0, size);
+  const slots = tableSpace(size).fill(0);
   responses.forEach((grams, response) => {
     for (let at = 0; at < grams.length; at++) {
       const gram = grams[at]!;

@@ -64,12 +64,9 @@ export function overviewOf(
       values: Object.fromEntries(curves.map((curve) => [curve.key, valueOver(own, curve)])),
       bonusByKind: sharesByKind(known(own.map(({ summary }) => summary.pay))).bonus,
     }));
-  const visits = [
-    ...group(
-      steps.flatMap((step) => step.groups),
-      (one) => one.group.prompt,
-    ),
-  ].sort(([a], [b]) => a - b);
+  const byPrompt = prompts.keys.map((): SummarisedGroup[] => []);
+  for (const step of steps) for (const one of step.groups) byPrompt[one.group.prompt]!.push(one);
+  const visits = [...byPrompt.entries()].filter(([, own]) => own.length > 0);
   const collapses = findCollapses(visits.map(([, own]) => own));
   const inTraining = steps.filter(({ step }) => step !== null);
   return {
@@ -83,8 +80,10 @@ export function overviewOf(
     })),
     followed: visits.filter(([, own]) => canBeFollowed(own)).length,
     collapse: findRunCollapse(inTraining.map((step) => [step.step!, step.groups])),
-    isFiltered: looksFiltered(inTraining.flatMap((step) => step.groups.map(({ summary }) => summary))),
-    pay: payOfRun(groups.flatMap((one) => (one.summary.pay ? { ...one.summary.pay, group: one.group } : []))),
+    isFiltered: looksFiltered(groups.filter((one) => one.group.step !== null).map(({ summary }) => summary)),
+    pay: payOfRun(
+      groups.filter(({ summary }) => summary.pay).map((one) => ({ ...one.summary.pay!, group: one.group })),
+    ),
   };
 }
 

@@ -6,7 +6,7 @@ import type { Settings } from "../merci/settings";
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
 import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, RunTrace } from "../runs/run";
-import { countsOf, describeAnswer, describeAnswers, poolAnswers, type Answer } from "./answers";
+import { answersOf, typicalTrace, describeAnswer, describeAnswers, poolAnswers, type Answer } from "./answers";
 import { approachesOf } from "./approaches";
 import { canBeFollowed } from "./collapse";
 import { meanBonusOf, type SummarisedGroup } from "./group-summary";
@@ -67,7 +67,9 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
   const sharesOf = (isOwn: (answer: Answer) => boolean): Shares =>
     steps.map((groups) => {
       const own = groups.flatMap(({ group: { members }, summary }) =>
-        summary.answers.filter(isOwn).map(([, count, , member]) => ({ count, trace: members[member]! })),
+        answersOf(summary)
+          .filter(isOwn)
+          .map(([, count, , member]) => ({ count, trace: members[member]! })),
       );
       return own[0]
         ? {
@@ -145,7 +147,7 @@ function approachCourses(
 function sentencesOn({ visits, collapse }: PromptCourse): string[] {
   const answers = poolAnswers(visits.map(({ summary }) => summary));
   const steps = byStep(visits).size;
-  const opening = `This prompt has ${counted(sum(visits.map(({ summary }) => summary.size)), "trace")}${steps > 1 ? ` over ${steps} steps` : ""}, with ${counted(countsOf(answers).length, "different answer")}.`;
+  const opening = `This prompt has ${counted(sum(visits.map(({ summary }) => summary.size)), "trace")}${steps > 1 ? ` over ${steps} steps` : ""}, with ${counted(answers.length, "different answer")}.`;
   if (collapse) return [opening, `It collapsed at step ${collapse.step}: ${describeCollapse(collapse)}.`];
   return [opening, ...(canBeFollowed(visits) ? ["It shows no lasting collapse."] : [])];
 }
@@ -167,12 +169,12 @@ export function promptHistory(
       ...{
         name,
         step,
-        trace: members[summary.answers[0]?.[3] ?? 0]!,
+        trace: typicalTrace({ members }, summary),
         size: summary.size,
         right: summary.right,
         labelled: summary.labelled,
       },
-      ...{ answers: describeAnswers(summary.answers), overlap: summary.overlap, bonus: meanBonusOf(summary) },
+      ...{ answers: describeAnswers(answersOf(summary)), overlap: summary.overlap, bonus: meanBonusOf(summary) },
     })),
     steps: [...byStep(visits).keys()],
     answers: answerShares(visits),

@@ -1,3 +1,4 @@
+import { workSpace } from "../common/work-space";
 import { codeBlocksIn, textOfTokens } from "../merci/noise/marks";
 
 export const TEXT_KINDS = ["prose", "maths", "numbers", "tags", "code"] as const;
@@ -11,10 +12,12 @@ const TAG = /<\/?[a-z_]{3,30}>|<\|[^<>|\n]{1,40}\|>/gi;
 const BY_CHARACTER = new Uint8Array(0x10000).fill(NUMBERS, 0x30, 0x3a);
 for (const sign of "=+^\\{}/<>×÷≤≥≠√π−") BY_CHARACTER[sign.charCodeAt(0)] = MATHS;
 
+const regionSpace = workSpace(Uint8Array);
+
 /** For each token, its place in TEXT_KINDS. Digits are numbers inside a formula too, but not inside code. */
 export function kindsOfTokens(tokens: readonly string[]): Uint8Array {
   const text = textOfTokens(tokens);
-  const regions = new Uint8Array(text.length + 1);
+  const regions = regionSpace(text.length + 1).fill(PROSE);
   for (const { 0: formula, index } of text.matchAll(FORMULA)) regions.fill(MATHS, index, index + formula.length);
   for (const { 0: tag, index } of text.matchAll(TAG)) regions.fill(TAGS, index, index + tag.length);
   for (const { start, end } of codeBlocksIn(tokens)) regions.fill(CODE, start, end);

@@ -5,6 +5,7 @@ import { Cancelled, fromFailure, messageOf, UserError } from "../common/errors";
 import type { Progress } from "../common/reporter";
 import { outlineOf, runName, type GroupOutline, type RunGroup, type RunOutline } from "../runs/run";
 import type { Suggestions } from "../traces/import";
+import { unpackGroups } from "./packed-groups";
 import type { FromReader, Question, Questions, RunSource, ToReader } from "./protocol";
 
 /** As JSON. At least a few groups are held, whatever their size. */
@@ -102,7 +103,7 @@ export class RunReader {
     }
     if (message.type === "outline") {
       const groups = [...this.outline.groups];
-      for (const group of message.changed) groups[group.index] = group;
+      for (const group of unpackGroups(message.changed)) groups[group.index] = group;
       this.outline = outlineOf(this.outline.name, groups, message.isBeingRead);
       this.bytes = message.bytes;
       this.wakeWatchers();

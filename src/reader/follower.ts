@@ -6,6 +6,7 @@ import { groupSummaries } from "../overview/group-summary";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";
 import { InputChanged } from "../traces/import";
+import { packGroups } from "./packed-groups";
 import type { FromReader, RunSource } from "./protocol";
 
 /** A run that takes longer than this to read is shown before its end. */
@@ -97,6 +98,6 @@ export class Follower {
     if (run === this.told) return;
     const changed = run.groups.filter((group) => group !== this.told.groups[group.index]);
     this.told = run;
-    this.send({ type: "outline", changed, isBeingRead: run.isBeingRead, bytes });
+    this.send({ type: "outline", changed: packGroups(changed), isBeingRead: run.isBeingRead, bytes });
   }
 }

@@ -2,12 +2,13 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Cancelled } from "../common/errors";
 import { counted } from "../common/text";
 import type { Settings } from "../merci/settings";
-import { groupSummaries } from "../overview/group-summary";
+import { groupSummaries, type SummarisedGroup } from "../overview/group-summary";
 import { overviewOf, type Overview } from "../overview/overview";
-import type { Run } from "../runs/run";
+import { stepsOf, type Run } from "../runs/run";
 import type { Follower } from "./follower";
 
-const WAIT_MS = 300;
+/** Once the run is read, the rest may be in the cache, and is worth a longer wait. */
+const WAIT_MS = { reading: 300, read: 1500 };
 
 /** The overview of as much of a run as has been summed up. The rest is worked out in the background. */
 export class LiveOverview {
@@ -16,9 +17,17 @@ export class LiveOverview {
 
   constructor(private readonly follower: Follower) {}
 
+  /** A run with steps opens on its overview, so the work on that need not wait to be asked for. */
+  prepare(settings: Settings): void {
+    if (stepsOf(this.follower.stored.run).length > 1) void this.workOn(settings);
+  }
+
   /** `progress` is "" once it is of the whole run. */
   async soFar(settings: Settings): Promise<{ overview: Overview; progress: string }> {
-    await Promise.race([this.workOn(settings), delay(WAIT_MS)]);
+    await Promise.race([
+      this.workOn(settings),
+      delay(this.follower.stored.run.isBeingRead ? WAIT_MS.reading : WAIT_MS.read),
+    ]);
     const { run } = this.follower.stored;
     const overview = this.overviewOf(run, settings);
     const { length } = overview.groups;
@@ -47,10 +56,9 @@ export class LiveOverview {
     const { last } = this;
     if (last?.run === run && last.key === key && last.overview.groups.length === run.groups.length)
       return last.overview;
-    const groups = run.groups.flatMap((group) => {
-      const summary = groupSummaries.peek(group, settings);
-      return summary ? { group, summary } : [];
-    });
+    const groups = run.groups
+      .map((group) => ({ group, summary: groupSummaries.peek(group, settings) }))
+      .filter((one): one is SummarisedGroup => one.summary !== undefined);
     return (this.last = { key, run, overview: overviewOf(run, groups) }).overview;
   }
 

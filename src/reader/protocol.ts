@@ -11,7 +11,7 @@ import type { StepRange } from "../overview/overview";
 import type { PhraseSample } from "../overview/phrase-sample";
 import type { PhraseChanges, Response } from "../overview/phrases";
 import type { PromptHistory } from "../overview/prompt-history";
-import type { GroupOutline, RunGroup } from "../runs/run";
+import type { RunGroup } from "../runs/run";
 import type { Suggestions } from "../traces/import";
 import type { LayoutOptions } from "../traces/layout";
 import type { OverviewPage, OverviewView } from "../views/overview-page";
@@ -20,6 +20,7 @@ import type { View } from "../views/panel/protocol";
 import type { ReportedRun } from "../views/report-data";
 import type { ScorePreview } from "../jobs/protocol";
 import type { ReportChoice } from "../jobs/report";
+import type { PackedGroups } from "./packed-groups";
 
 export interface RunSource {
   paths: string[];
@@ -64,7 +65,7 @@ export interface ToReader<Name extends Question = Question> {
 }
 
 export type FromReader =
-  | { type: "outline"; changed: GroupOutline[]; isBeingRead: boolean; bytes: number }
+  | { type: "outline"; changed: PackedGroups; isBeingRead: boolean; bytes: number }
   | { type: "warnings"; messages: string[] }
   /** The files are no longer those that were read, or more of them cannot be read. */
   | { type: "stopped"; failure: Failure; isStale: boolean }

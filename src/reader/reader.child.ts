@@ -66,7 +66,11 @@ const ANSWERS: {
     work: Work,
   ) => Questions[Name]["result"] | Promise<Questions[Name]["result"]>;
 } = {
-  open: () => follower.open().then(() => null),
+  async open() {
+    await follower.open();
+    if (source.settings) overviews.prepare(source.settings);
+    return null;
+  },
   suggest: () => suggestFields(source.paths[0]!),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),

@@ -4,6 +4,7 @@ import { fingerprint } from "../common/digest";
 import { naming, writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import { readExtent, type Extent } from "../common/scratch";
+import { asciiJson } from "../common/text";
 import { jsonLines } from "../traces/trace";
 
 /** The start of a line, and the rest that it vouches for. */
@@ -84,9 +85,7 @@ export class Journal {
 
   add(key: string, value: unknown): void {
     // ASCII, with the break first: wherever a write is cut, the entries after it stay readable.
-    const rest = JSON.stringify({ key, value })
-      .slice(1)
-      .replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const rest = asciiJson({ key, value }).slice(1);
     const line = `{"sum":"${fingerprint(rest)}",${rest}`;
     const offset = fstatSync(this.file).size + 1;
     try {

@@ -156,7 +156,7 @@ export class StoredRun {
         for (const shard of shards) this.shards.see(shard, lines.path);
         return this.places.size - offsets.length;
       },
-      putGroup: (name, { step, promptKey, members, scored, rewards }, first, known) => {
+      putGroup: (name, promptKey, { step, members, scored, rewards }, first, known) => {
         const { index, prompt, label } =
           known === undefined ? this.headingFor(name, step, promptKey) : this.outlines[known]!;
         this.put({ index, name, step, prompt, label, members: members.map((at) => first + at), scored, rewards });

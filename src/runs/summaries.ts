@@ -42,6 +42,7 @@ const KEYS_KEPT = 2;
 export class Summaries<Summary, Kept = Summary> {
   /** Apart for unscored and scored groups, whose keys differ. */
   private readonly held = [false, true].map(() => new LRUCache<string, WeakMap<object, Kept>>({ max: KEYS_KEPT }));
+  private last: { settings: Settings; isScored: boolean; table: WeakMap<object, Kept> } | undefined;
 
   constructor(
     readonly summariser: Summariser<Summary>,
@@ -67,8 +68,11 @@ export class Summaries<Summary, Kept = Summary> {
   };
 
   private tableFor({ scored }: GroupOutline, settings: Settings): WeakMap<object, Kept> {
-    const [tables, key] = [this.held[Number(scored > 0)]!, settingsKey(this.summariser, settings, scored > 0)];
-    return tables.get(key) ?? tables.set(key, new WeakMap()).get(key)!;
+    const isScored = scored > 0;
+    if (this.last?.settings === settings && this.last.isScored === isScored) return this.last.table;
+    const [tables, key] = [this.held[Number(isScored)]!, settingsKey(this.summariser, settings, isScored)];
+    const table = tables.get(key) ?? tables.set(key, new WeakMap()).get(key)!;
+    return (this.last = { settings, isScored, table }).table;
   }
 }
 

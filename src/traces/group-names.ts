@@ -7,7 +7,8 @@ import { groupKeyOf } from "./trace";
 
 /** What the files of one import share. */
 export class GroupNames {
-  readonly taken = new Set<string>();
+  /** By step. */
+  readonly taken = new Map<number | undefined, Set<string>>();
   /** The groups that the files of several seeds have in common, and the file that each was first met in. */
   readonly acrossSeeds = new Map<string, { name: string; path: string }>();
 }
@@ -18,8 +19,8 @@ export class GroupNamer {
   private readonly attempts = new Map<string, number>();
   private readonly sizes = new Map<string, number>();
   private readonly seedless: string | null;
-  /** For each group's key, the name that it had before any clash. */
-  readonly claimed = new Map<string, string>();
+  /** Its groups in the order in which they were met, each with the name that it had before any clash. */
+  readonly claimed: { wanted: string; name: string; step: number | undefined }[] = [];
 
   constructor(
     private readonly path: string,
@@ -71,25 +72,23 @@ export class GroupNamer {
 
   /** Gives up its names, so that reading the file again arrives at the same ones. */
   release(): void {
-    for (const key of this.claimed.keys()) this.shared.taken.delete(key);
-    this.claimed.clear();
+    for (const { name, step } of this.claimed.splice(0)) this.shared.taken.get(step)!.delete(name);
     this.attempts.clear();
   }
 
   /** The wanted name, or if that is taken, one with the file's name added. */
   claim(wanted: string, step: number | undefined): string {
-    const { taken } = this.shared;
-    let group = wanted;
-    const key = groupKeyOf({ step, group });
-    let free = key;
-    // Going on from the last attempt keeps a file quick whose rows all have one id.
-    for (let attempt = this.attempts.get(key) ?? 1; taken.has(free); attempt++) {
-      group = `${wanted} (${basename(this.path)}${attempt > 1 ? `, ${attempt}` : ""})`;
-      free = groupKeyOf({ step, group });
+    const taken = this.shared.taken.get(step) ?? new Set<string>();
+    let name = wanted;
+    while (taken.has(name)) {
+      // Going on from the last attempt keeps a file quick whose rows all have one id.
+      const key = groupKeyOf({ step, group: wanted });
+      const attempt = (this.attempts.get(key) ?? 0) + 1;
+      name = `${wanted} (${basename(this.path)}${attempt > 1 ? `, ${attempt}` : ""})`;
       this.attempts.set(key, attempt);
     }
-    taken.add(free);
-    this.claimed.set(free, wanted);
-    return group;
+    this.shared.taken.set(step, taken.add(name));
+    this.claimed.push({ wanted, name, step });
+    return name;
   }
 }

@@ -80,6 +80,8 @@ export class Importer {
     private readonly warn: Warn,
     private readonly shortcut?: Shortcut,
   ) {
+    // Wrong options are refused before any file is blamed for them.
+    Layout.candidates(options);
     this.followed = paths.map(() => new Map<string, Followed>());
   }
 

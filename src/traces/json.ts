@@ -23,11 +23,24 @@ function withOddNumbersQuoted(text: string): string {
   );
 }
 
+function isAllSafeNumbers(list: readonly unknown[]): boolean {
+  return (
+    typeof list[0] === "number" &&
+    list.every((item) => typeof item === "number" && Math.abs(item) <= Number.MAX_SAFE_INTEGER)
+  );
+}
+
+function isAllText(list: readonly unknown[]): boolean {
+  return typeof list[0] === "string" && list.every((item) => typeof item === "string");
+}
+
 /** Also refuses deep nesting. Walking the value is several times quicker than searching its text. */
 function hasRoundedInteger(value: unknown, depth: number): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
   if (typeof value !== "object" || value === null) return false;
   if (depth >= MAX_DEPTH) throw new UserError(TOO_DEEP);
+  // Long lists are of numbers or of tokens, and each kind is walked quickest by a loop of its own.
+  if (isList(value) && (isAllSafeNumbers(value) || isAllText(value))) return false;
   let found = false;
   const parts = isList(value) ? value : Object.values(value);
   for (let index = 0; index < parts.length; index++) {

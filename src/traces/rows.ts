@@ -22,7 +22,7 @@ export class Rows {
   unfinished: string | undefined;
   /** Whether more bytes would change what was read, instead of adding to it. */
   isOneRecord = false;
-  private readonly candidates: Layout[];
+  private allLayouts: Layout[] | undefined;
   private readonly queue: ReadRecord[] = [];
   private bookmark: Bookmark | undefined;
   private isWrapped = false;
@@ -34,8 +34,10 @@ export class Rows {
     private readonly options: LayoutOptions & { following?: boolean | undefined },
     private readonly rewardRule: RewardRule,
     private readonly note: Note,
-  ) {
-    this.candidates = Layout.candidates(options, rewardRule);
+  ) {}
+
+  private get candidates(): Layout[] {
+    return (this.allLayouts ??= Layout.candidates(this.options, this.rewardRule));
   }
 
   async *read(): AsyncGenerator<ReadRecord> {

@@ -1,16 +1,20 @@
 /** Prompts by steps. Only one page of rows is worked out, with a strip that stands for all the others. */
 import { median, range } from "d3-array";
 import { counted, decimal, percent } from "../common/text";
+import { rememberLast } from "../merci/remember";
 import { known, largestOf, mean, meanOfKnown, sum } from "../merci/statistics";
-import { describeAnswers, poolAnswers } from "../overview/answers";
+import { describeAnswers, poolAnswers, typicalTrace } from "../overview/answers";
 import { SIGNALS, VARIETY } from "../overview/collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "../overview/group-summary";
 import type { Overview, PromptCourse } from "../overview/overview";
+import { spreadOver } from "../overview/phrase-sample";
 import { describeCollapse, describeRange } from "../overview/wording";
 
 export const HEAT_ROWS = 20;
 const COLUMNS = { fewest: 8, most: 50 };
 const BANDS = 40;
+/** Enough to show a band's colour. */
+const PROMPTS_A_BAND = 100;
 
 export type Hue = "right" | "wrong" | "plain";
 
@@ -27,8 +31,8 @@ export const HEAT_MEASURES = {
     name: "Agreement on one answer",
     meaning:
       "The stronger a cell, the more of a group's traces give the same answer. It is blue if that answer is right, and orange if it is wrong.",
-    of: ({ answers, size }) => (answers[0] && size > 1 ? answers[0][1] / size : null),
-    hueOf: ({ answers: [top], labelled }) =>
+    of: ({ commonest, size }) => (commonest && size > 1 ? commonest[1] / size : null),
+    hueOf: ({ commonest: top, labelled }) =>
       !top || labelled === 0 ? "plain" : 2 * top[2] > top[1] ? "right" : "wrong",
   },
   right: {
@@ -45,10 +49,17 @@ export const HEAT_MEASURES = {
   bonus: { name: "Bonus", meaning: "The stronger a cell, the higher the group's mean bonus.", of: meanBonusOf },
 } satisfies Record<string, Measure>;
 
+/** The mean over both signals and these visits. */
 function varietyIn(visits: readonly SummarisedGroup[]): number {
-  return (
-    meanOfKnown(SIGNALS.map((signal) => meanOfKnown(visits.map(({ summary }) => VARIETY[signal].of(summary))))) ?? 1
-  );
+  let [total, count] = [0, 0];
+  for (const { summary } of visits) {
+    for (const signal of SIGNALS) {
+      const variety = VARIETY[signal].of(summary);
+      total += variety ?? 0;
+      count += Number(variety !== null);
+    }
+  }
+  return count > 0 ? total / count : 1;
 }
 
 const laterHalf = ({ visits }: PromptCourse): SummarisedGroup[] => visits.slice(Math.floor(visits.length / 2));
@@ -122,14 +133,16 @@ function titleOf(groups: readonly SummarisedGroup[]): string {
   ]).join("\n");
 }
 
-function sorted(prompts: readonly PromptCourse[], { order, search }: HeatQuery): PromptCourse[] {
-  const sought = search.trim().toLowerCase();
-  return prompts
-    .filter(({ text }) => sought === "" || text.toLowerCase().includes(sought))
-    .map((course) => ({ course, keys: HEAT_ORDERS[order][1](course) }))
-    .sort((a, b) => a.keys[0]! - b.keys[0]! || (a.keys[1] ?? 0) - (b.keys[1] ?? 0))
-    .map(({ course }) => course);
-}
+const sorted = rememberLast(
+  (prompts: readonly PromptCourse[], order: HeatQuery["order"], search: string): PromptCourse[] => {
+    const sought = search.trim().toLowerCase();
+    return prompts
+      .filter(({ text }) => sought === "" || text.toLowerCase().includes(sought))
+      .map((course) => ({ course, keys: HEAT_ORDERS[order][1](course) }))
+      .sort((a, b) => a.keys[0]! - b.keys[0]! || (a.keys[1] ?? 0) - (b.keys[1] ?? 0))
+      .map(({ course }) => course);
+  },
+);
 
 export function heatMapOf(overview: Overview, query: HeatQuery): HeatMap {
   const { steps, groups } = overview;
@@ -158,7 +171,7 @@ export function heatMapOf(overview: Overview, query: HeatQuery): HeatMap {
     });
   };
 
-  const courses = sorted(overview.prompts, query);
+  const courses = sorted(overview.prompts, query.order, query.search);
   const offset = query.offset < courses.length ? Math.max(0, query.offset) : 0;
   const band = HEAT_ROWS * Math.ceil(courses.length / BANDS / HEAT_ROWS);
   return {
@@ -171,7 +184,7 @@ export function heatMapOf(overview: Overview, query: HeatQuery): HeatMap {
       onset: course.collapse && columnOf.get(course.collapse.step)!,
       cells: shadesOf([course]).map(({ groups: own, ...shade }) => {
         const { group, summary } = own.at(-1)!;
-        return { ...shade, trace: group.members[summary.answers[0]?.[3] ?? 0]!, title: titleOf(own) };
+        return { ...shade, trace: typicalTrace(group, summary), title: titleOf(own) };
       }),
     })),
     bands:
@@ -179,7 +192,9 @@ export function heatMapOf(overview: Overview, query: HeatQuery): HeatMap {
         ? []
         : range(0, courses.length, band).map((from) => ({
             offset: from,
-            cells: shadesOf(courses.slice(from, from + band)).map(({ column, level, hue }) => ({ column, level, hue })),
+            cells: shadesOf(spreadOver(courses.slice(from, from + band), PROMPTS_A_BAND)).map(
+              ({ column, level, hue }) => ({ column, level, hue }),
+            ),
           })),
   };
 }

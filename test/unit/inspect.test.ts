@@ -281,7 +281,8 @@ describe("settings", () => {
           const expected = tokens.map((_, token) =>
             repeated.slice(Math.max(0, token - size + 1), token + 1).includes(true),
           );
-          expect(markRepetition(tokens, size, 3).map(Boolean)).toEqual(expected);
+          const marks = markRepetition(tokens, size, 3);
+          expect(tokens.map((_, at) => Boolean(marks[at]))).toEqual(expected);
         },
       ),
     );
@@ -351,7 +352,7 @@ describe("findings", () => {
 describe("the table", () => {
   const settings = settingsOf();
   const lens = { settings, saved: settings };
-  const indices = (query) => queryTable(runOf(LAB), lens, { ...WHOLE_TABLE, ...query }).map(({ trace }) => trace.index);
+  const indices = (query) => queryTable(runOf(LAB), lens, { ...WHOLE_TABLE, ...query }).map(({ index }) => index);
 
   it("sorts, filters and searches", () => {
     expect(indices({ sort: "bonus", descending: true })).toEqual([5, 4, 0, 3, 2, 1]);

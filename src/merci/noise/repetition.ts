@@ -1,4 +1,4 @@
-import { rememberLast } from "../remember";
+import { workSpace } from "../../common/work-space";
 
 /** A window of tokens that had already started often enough to count as a loop. */
 export interface RepeatedWindow {
@@ -11,24 +11,32 @@ export interface RepeatedWindow {
 const HASH_BASE = 0x9e3779b1 | 0;
 const FNV_PRIME = 0x01000193;
 
-const hashTokens = rememberLast((tokens: readonly string[]) => {
-  const hashes = new Int32Array(tokens.length);
+const [hashSpace, firstSpace, tableSpace, timesSpace] = [
+  workSpace(Int32Array),
+  workSpace(Int32Array),
+  workSpace(Int32Array),
+  workSpace(Int32Array),
+];
+
+function hashTokens(tokens: readonly string[]): Int32Array {
+  const hashes = hashSpace(tokens.length);
   for (let index = 0; index < tokens.length; index++) {
     const token = tokens[index]!;
-    let hash = 1;
-    for (let at = 0; at < token.length; at++) hash = Math.imul(hash ^ token.charCodeAt(at), FNV_PRIME);
+    const { length } = token;
+    let hash = length;
+    for (let at = 0; at < length; at++) hash = Math.imul(hash ^ token.charCodeAt(at), FNV_PRIME);
     hashes[index] = hash;
   }
   return hashes;
-});
+}
 
 /** For each window, where it first stood. A rolling hash finds candidates, and the tokens themselves decide. */
 function firstStarts(tokens: readonly string[], size: number): Int32Array {
   const ids = hashTokens(tokens);
-  const firsts = new Int32Array(Math.max(0, ids.length - size + 1));
+  const firsts = firstSpace(Math.max(0, ids.length - size + 1));
   if (firsts.length === 0) return firsts;
-  const bits = 33 - Math.clz32(firsts.length);
-  const table = new Int32Array(2 ** bits).fill(-1);
+  const bits = 34 - Math.clz32(firsts.length);
+  const table = tableSpace(2 ** bits).fill(-1);
   const same = (a: number, b: number): boolean => {
     for (let offset = 0; offset < size; offset++) if (ids[a + offset] !== ids[b + offset]) return false;
     for (let offset = 0; offset < size; offset++) if (tokens[a + offset] !== tokens[b + offset]) return false;
@@ -57,7 +65,7 @@ export function markRepetition(
 ): (RepeatedWindow | undefined)[] {
   let marks: (RepeatedWindow | undefined)[] = [];
   const firsts = firstStarts(tokens, size);
-  const times = new Int32Array(firsts.length);
+  const times = timesSpace(firsts.length).fill(0);
   let markedUpTo = 0;
   for (let start = 0; start < firsts.length; start++) {
     const firstStart = firsts[start]!;

@@ -14,6 +14,7 @@ import {
 import { basename, join } from "node:path";
 import { fingerprint } from "../../common/digest";
 import { cacheFolder } from "../../common/files";
+import { asciiJson } from "../../common/text";
 import type { LayoutOptions } from "../../traces/layout";
 import type { ScanMessage } from "./protocol";
 
@@ -41,6 +42,8 @@ export function fileKeyOf(path: string, { format, fields, filter, wholeEpisode }
 
 export const indexEntry = (fileKey: string): string => `${fileKey}.index`;
 
+export const promptsEntry = (fileKey: string): string => `${fileKey}.prompts`;
+
 export const summariesEntry = (fileKey: string, name: string, settings: string): string =>
   `${fileKey}.${name}.${fingerprint(settings)}`;
 
@@ -52,7 +55,7 @@ export function readEntry(name: string): ScanMessage[] | null {
     for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
       const json = bytes.subarray(start + SUM_LENGTH, end);
       if (checksum(json) !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
-      messages.push(JSON.parse(json.toString()) as ScanMessage);
+      messages.push(JSON.parse(json.toString("latin1")) as ScanMessage);
     }
     quietly(() => utimesSync(path, new Date(), new Date()));
     return messages.at(-1)?.type === "end" ? messages : null;
@@ -67,7 +70,7 @@ export class EntryWriter {
   add(message: ScanMessage): void {
     this.isSound &&=
       quietly(() => {
-        const json = JSON.stringify(message);
+        const json = asciiJson(message);
         // It holds prompts and answers, which are for their owner alone.
         mkdirSync(folder(), { recursive: true, mode: 0o700 });
         appendFileSync(this.draft, `${checksum(json)}${json}\n`, { mode: 0o600 });
@@ -79,6 +82,12 @@ export class EntryWriter {
     if (name !== null && this.isSound) quietly(() => renameSync(this.draft, join(folder(), name)));
     quietly(() => rmSync(this.draft, { force: true }));
   }
+}
+
+export function writeEntry(name: string, messages: readonly ScanMessage[]): void {
+  const writer = new EntryWriter();
+  for (const message of messages) writer.add(message);
+  writer.finish(name);
 }
 
 /** Removes the entries that were used longest ago, until the rest fit. */

@@ -16,7 +16,8 @@ export interface ScanRequest {
 export interface ScannedGroup extends Pick<GroupOutline, "index" | "step" | "scored" | "rewards"> {
   /** Before any clash with another group's. */
   name: string;
-  promptKey: string;
+  /** A fingerprint. Most prompts come up in many files, and their text is then read only once. */
+  prompt: string;
   members: number[];
 }
 
@@ -35,6 +36,8 @@ export interface IndexPart {
 export type ScannedSummary = [group: number, size: number, summary: unknown];
 
 export type ScanMessage =
+  /** Before the groups that have them. */
+  | { type: "prompts"; keys: [fingerprint: string, key: string][] }
   | { type: "index"; part: IndexPart }
   | { type: "summaries"; summaries: ScannedSummary[] }
   /** With no remarks, the rest of the file cannot be read in place, or has something wrong that an import will name. */

@@ -1,3 +1,4 @@
+import { fingerprint } from "../../common/digest";
 import { expectedFailure } from "../../common/errors";
 import { FileImport, type LocatedTrace } from "../../traces/file-import";
 import { GroupNames } from "../../traces/group-names";
@@ -7,7 +8,7 @@ import { groupKeyOf } from "../../traces/trace";
 import { promptKeyOf } from "../prompt-list";
 import { toRunTrace, type RunTrace } from "../run";
 import { settingsKey, type Summariser } from "../summaries";
-import { EntryWriter, fileKeyOf, indexEntry, summariesEntry } from "./cache";
+import { EntryWriter, fileKeyOf, indexEntry, promptsEntry, summariesEntry, writeEntry } from "./cache";
 import { LinesInPlace } from "./lines-in-place";
 import type { IndexPart, ScanMessage, ScannedGroup, ScannedSummary, ScanRequest } from "./protocol";
 
@@ -31,6 +32,8 @@ export class FileScan {
     faults: [],
   };
   private readonly byKey = new Map<string, ScannedGroup>();
+  private readonly prompts = new Map<string, string>();
+  private readonly unsentPrompts: [string, string][] = [];
   private readonly unsent = new Set<ScannedGroup>();
   private sent = { traces: 0, faults: 0, time: 0 };
   private readonly unsummarised = new Set<ScannedGroup>();
@@ -86,12 +89,14 @@ export class FileScan {
     const key = groupKeyOf(trace);
     let group = this.byKey.get(key);
     if (!group) {
-      const name = this.file.namer.claimed.get(key)!;
+      const name = this.file.namer.claimed.findLast(
+        (one) => one.name === trace.group && one.step === trace.step,
+      )!.wanted;
       group = {
         index: whole.groups.length,
         name,
         step: trace.step ?? null,
-        promptKey: promptKeyOf(trace),
+        prompt: this.notePrompt(promptKeyOf(trace)),
         members: [],
         scored: 0,
         rewards: { total: 0, count: 0 },
@@ -116,6 +121,13 @@ export class FileScan {
     this.holdBrief(runTrace);
   }
 
+  private notePrompt(key: string): string {
+    const id = fingerprint(key);
+    if (!this.prompts.has(id)) this.unsentPrompts.push([id, key]);
+    this.prompts.set(id, key);
+    return id;
+  }
+
   private holdBrief(trace: RunTrace): void {
     if (!this.summariser?.bytesOf || this.briefBytes > BRIEF_BYTES) return;
     const brief = this.summariser.ofTrace(trace, this.request.wanted!.settings);
@@ -128,6 +140,7 @@ export class FileScan {
     if (this.unsent.size === 0) return;
     const [offsets, lengths] = [whole.offsets.slice(sent.traces), whole.lengths.slice(sent.traces)];
     const part = { ...whole, offsets, lengths, groups: [...this.unsent], faults: whole.faults.slice(sent.faults) };
+    this.send({ type: "prompts", keys: this.unsentPrompts.splice(0) });
     this.send({ type: "index", part });
     this.unsent.clear();
     this.sent = { traces: whole.offsets.length, faults: whole.faults.length, time: performance.now() };
@@ -159,10 +172,8 @@ export class FileScan {
 
   private cache(fileKey: string, end: ScanMessage): void {
     const { summariser, whole } = this;
-    const index = new EntryWriter();
-    index.add({ type: "index", part: whole });
-    index.add(end);
-    index.finish(indexEntry(fileKey));
+    writeEntry(promptsEntry(fileKey), [{ type: "prompts", keys: [...this.prompts] }, end]);
+    writeEntry(indexEntry(fileKey), [{ type: "index", part: whole }, end]);
     if (!summariser || summariser.isTransient) return;
     const settings = settingsKey(
       summariser,

@@ -6,7 +6,7 @@ import type { Remarks, Shortcut } from "../../traces/import";
 import type { LayoutOptions } from "../../traces/layout";
 import type { GroupOutline } from "../run";
 import { settingsKey, type Wanted } from "../summaries";
-import { fileKeyOf, indexEntry, readEntry, summariesEntry, sweepCache } from "./cache";
+import { fileKeyOf, indexEntry, promptsEntry, readEntry, summariesEntry, sweepCache } from "./cache";
 import { LinesInPlace } from "./lines-in-place";
 import { ScanPool, THREADS, type Scan } from "./pool";
 import type { IndexPart, ScanMessage, ScannedGroup, ScannedSummary } from "./protocol";
@@ -20,7 +20,7 @@ export interface ScanTarget {
   /** Gives the place in the run of the first of them. */
   addLines(lines: LinesInPlace, part: IndexPart): number;
   /** `first` is the place of the file's first trace. Gives the group's place in the run. */
-  putGroup(name: string, scanned: ScannedGroup, first: number, index: number | undefined): number;
+  putGroup(name: string, promptKey: string, scanned: ScannedGroup, first: number, index: number | undefined): number;
   groupAt(index: number): GroupOutline;
 }
 
@@ -53,6 +53,7 @@ export class Scanner {
   private readonly pool: ScanPool;
   private readonly ahead = new Map<string, Source>();
   private readonly files: ScannedFile[] = [];
+  private readonly promptKeys = new Map<string, string>();
   private bytesOffered = 0;
   private hasSwept = false;
   /** The first group of the file that is being scanned. */
@@ -68,7 +69,9 @@ export class Scanner {
   }
 
   readonly take: Shortcut = async (path, upcoming, namer) => {
-    const next = [path, ...upcoming].filter((one) => this.mayScan(one));
+    const next = [path, ...(this.bytesOffered < FEWEST_BYTES ? upcoming : upcoming.slice(0, FILES_AHEAD))].filter(
+      (one) => this.mayScan(one),
+    );
     const sizeOf = (one: string): number => statSync(one).size;
     const isLarge = this.bytesOffered >= FEWEST_BYTES || this.bytesOffered + sum(next.map(sizeOf)) >= FEWEST_BYTES;
     if (next[0] === path) this.bytesOffered += sizeOf(path);
@@ -101,8 +104,17 @@ export class Scanner {
 
   private indexOf(path: string): Source {
     const file = { lines: new LinesInPlace(path, this.layout), key: fileKeyOf(path, this.layout), groups: [] };
-    const cached = readEntry(indexEntry(file.key));
-    return { file, messages: cached && isFor(path, cached) ? cached : this.scan(path, this.wanted) };
+    return { file, messages: this.cachedIndex(file.key, path) ?? this.scan(path, this.wanted) };
+  }
+
+  private cachedIndex(fileKey: string, path: string): ScanMessage[] | null {
+    const index = readEntry(indexEntry(fileKey));
+    if (!index || !isFor(path, index)) return null;
+    const hasNew = index.some(
+      (one) => one.type === "index" && one.part.groups.some(({ prompt }) => !this.promptKeys.has(prompt)),
+    );
+    const prompts = hasNew ? readEntry(promptsEntry(fileKey)) : [];
+    return prompts && [...prompts.slice(0, -1), ...index];
   }
 
   private scan(path: string, wanted: Wanted | undefined): Scan {
@@ -117,6 +129,8 @@ export class Scanner {
     let [traces, remarks]: [number, Remarks | null] = [0, null];
     for await (const message of messages) {
       if (message.type === "end") remarks = message.remarks;
+      else if (message.type === "prompts")
+        for (const [id, key] of message.keys) this.promptKeys.set(id, this.promptKeys.get(id) ?? key);
       else if (message.type === "summaries") this.putSummaries(file, message.summaries, this.wanted!);
       else {
         file.lines.format = message.part.format;
@@ -125,7 +139,9 @@ export class Scanner {
         for (const scanned of message.part.groups) {
           const known = file.groups[scanned.index];
           const name = known?.name ?? namer.claim(scanned.name, scanned.step ?? undefined);
-          file.groups[scanned.index] = this.target.groupAt(this.target.putGroup(name, scanned, first, known?.index));
+          file.groups[scanned.index] = this.target.groupAt(
+            this.target.putGroup(name, this.promptKeys.get(scanned.prompt)!, scanned, first, known?.index),
+          );
           steps.add(scanned.step);
         }
         this.pendingFrom = file.groups[0]!.index;
