@@ -43,10 +43,13 @@ async function open(path: string): Promise<Record<string, number>> {
     const { steps, progress } = await reader.ask("overview", { settings, view: FIRST_VIEW });
     if (steps.length > 1) first = Math.min(first, seconds());
     if (progress === "") {
+      const whole = seconds();
+      await reader.ask("overview", { settings, view: { ...FIRST_VIEW, order: "hard" } });
       const result = {
         traces: reader.outline.size,
         "first curves, s": first,
-        "whole, s": seconds(),
+        "whole, s": whole,
+        "then sorted anew, s": seconds() - whole,
         "peak MB": process.resourceUsage().maxRSS / 1000,
       };
       await reader.close();

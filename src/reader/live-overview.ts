@@ -1,10 +1,15 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { fingerprint } from "../common/digest";
 import { Cancelled } from "../common/errors";
 import { counted } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { groupSummaries, type SummarisedGroup } from "../overview/group-summary";
 import { overviewOf, type Overview } from "../overview/overview";
-import { stepsOf, type Run } from "../runs/run";
+import type { Run } from "../runs/run";
+import { readEntry, writeEntry } from "../runs/scan/cache";
+import type { StoredRun } from "../runs/stored-run";
+import { FIRST_VIEW, overviewPage, type OverviewPage, type OverviewView } from "../views/overview-page";
 import type { Follower } from "./follower";
 
 /** Once the run is read, the rest may be in the cache, and is worth a longer wait. */
@@ -17,13 +22,23 @@ export class LiveOverview {
 
   constructor(private readonly follower: Follower) {}
 
-  /** A run with steps opens on its overview, so the work on that need not wait to be asked for. */
-  prepare(settings: Settings): void {
-    if (stepsOf(this.follower.stored.run).length > 1) void this.workOn(settings);
+  /** The page that a run opens on is cached too, so it shows while the groups' summaries are still being loaded. */
+  async page(settings: Settings, view: OverviewView): Promise<OverviewPage> {
+    const entryFor = ({ cacheKey, run }: StoredRun): string | null =>
+      cacheKey && isDeepStrictEqual(view, FIRST_VIEW)
+        ? `${cacheKey}.page.${fingerprint(JSON.stringify([run.name, run.size, settings]))}`
+        : null;
+    const known = entryFor(this.follower.stored);
+    const cached = known && readEntry<{ type: "end"; page: OverviewPage }>(known);
+    if (cached) return cached[0]!.page;
+    const { overview, progress } = await this.soFar(settings);
+    const [page, entry] = [overviewPage(overview, view, progress), entryFor(this.follower.stored)];
+    if (entry && progress === "") writeEntry(entry, [{ type: "end", page }]);
+    return page;
   }
 
   /** `progress` is "" once it is of the whole run. */
-  async soFar(settings: Settings): Promise<{ overview: Overview; progress: string }> {
+  private async soFar(settings: Settings): Promise<{ overview: Overview; progress: string }> {
     await Promise.race([
       this.workOn(settings),
       delay(this.follower.stored.run.isBeingRead ? WAIT_MS.reading : WAIT_MS.read),

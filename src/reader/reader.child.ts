@@ -21,7 +21,6 @@ import type { GroupOutline, Run } from "../runs/run";
 import type { Summarising } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
 import { InputChanged, suggestFields } from "../traces/import";
-import { overviewPage } from "../views/overview-page";
 import { preparePage, runPageOf } from "../views/panel/run-pages";
 import { Follower } from "./follower";
 import { LiveOverview } from "./live-overview";
@@ -66,11 +65,7 @@ const ANSWERS: {
     work: Work,
   ) => Questions[Name]["result"] | Promise<Questions[Name]["result"]>;
 } = {
-  async open() {
-    await follower.open();
-    if (source.settings) overviews.prepare(source.settings);
-    return null;
-  },
+  open: () => follower.open().then(() => null),
   suggest: () => suggestFields(source.paths[0]!),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),
@@ -104,10 +99,7 @@ const ANSWERS: {
   digest: async (settings, { summarise }) => digestRun(await summarise(digests, settings), settings),
   compare: async ({ settings, second, ...options }, work) =>
     compareRuns([await ANSWERS.digest(settings, work), second], options),
-  async overview({ settings, view }) {
-    const { overview, progress } = await overviews.soFar(settings);
-    return overviewPage(overview, view, progress);
-  },
+  overview: ({ settings, view }) => overviews.page(settings, view),
   async history({ settings, prompt }) {
     const course = (await overviews.whole(settings)).prompts.find((one) => one.prompt === prompt);
     return course

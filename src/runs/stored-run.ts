@@ -76,6 +76,11 @@ export class StoredRun {
     return this.places.bytes;
   }
 
+  /** What a result for the whole run may be cached under; null unless all of it has come through scans. */
+  get cacheKey(): string | null {
+    return this.isBeingRead || this.places.hasCopies || this.places.size === 0 ? null : (this.scanner?.key ?? null);
+  }
+
   bytesOf({ members }: GroupOutline): number {
     return sum(members.map((at) => this.places.bytesAt(at)));
   }

@@ -9,6 +9,7 @@ export class TracePlaces {
   private readonly offsets: number[] = [];
   private readonly lengths: number[] = [];
   bytes = 0;
+  hasCopies = false;
 
   get size(): number {
     return this.files.length;
@@ -20,6 +21,7 @@ export class TracePlaces {
 
   putCopy(index: number, trace: Trace): void {
     const { offset, length } = this.copies.add(JSON.stringify(trace));
+    this.hasCopies = true;
     this.set(index, null, offset, length);
   }
 

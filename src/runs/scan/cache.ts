@@ -47,15 +47,16 @@ export const promptsEntry = (fileKey: string): string => `${fileKey}.prompts`;
 export const summariesEntry = (fileKey: string, name: string, settings: string): string =>
   `${fileKey}.${name}.${fingerprint(settings)}`;
 
-export function readEntry(name: string): ScanMessage[] | null {
+/** An entry's last message is of the type "end". */
+export function readEntry<Message extends { type: string } = ScanMessage>(name: string): Message[] | null {
   return quietly(() => {
     const path = join(folder(), name);
     const bytes = readFileSync(path);
-    const messages: ScanMessage[] = [];
+    const messages: Message[] = [];
     for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
       const json = bytes.subarray(start + SUM_LENGTH, end);
       if (checksum(json) !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
-      messages.push(JSON.parse(json.toString("latin1")) as ScanMessage);
+      messages.push(JSON.parse(json.toString("latin1")) as Message);
     }
     quietly(() => utimesSync(path, new Date(), new Date()));
     return messages.at(-1)?.type === "end" ? messages : null;
@@ -67,7 +68,7 @@ export class EntryWriter {
   private readonly draft = join(folder(), `${randomUUID()}.tmp`);
   private isSound = true;
 
-  add(message: ScanMessage): void {
+  add<Message extends { type: string } = ScanMessage>(message: Message): void {
     this.isSound &&=
       quietly(() => {
         const json = asciiJson(message);
@@ -84,7 +85,10 @@ export class EntryWriter {
   }
 }
 
-export function writeEntry(name: string, messages: readonly ScanMessage[]): void {
+export function writeEntry<Message extends { type: string } = ScanMessage>(
+  name: string,
+  messages: readonly Message[],
+): void {
   const writer = new EntryWriter();
   for (const message of messages) writer.add(message);
   writer.finish(name);

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { fingerprint } from "../../common/digest";
 import { sum } from "../../merci/statistics";
 import { seedlessName } from "../../traces/folders";
 import type { GroupNamer } from "../../traces/group-names";
@@ -202,6 +203,11 @@ export class Scanner {
       stopAll();
       this.pool.rest();
     }
+  }
+
+  /** It stands for the files that were taken, as they were then. */
+  get key(): string {
+    return fingerprint(...this.files.map((file) => file.key));
   }
 
   /** After a pass over the files. */
