@@ -4,7 +4,8 @@ import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { Cancelled } from "../common/errors";
 import { naturalOrder } from "../common/text";
-import { mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/folders";
+import { distinct } from "../merci/statistics";
+import { isNamedByStep, mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/folders";
 import { asLabelText } from "../views/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.
@@ -13,7 +14,7 @@ export interface Option<Value> extends vscode.QuickPickItem {
   choose: () => Value | PromiseLike<Value>;
 }
 
-const [MAX_SEARCHED, MAX_FOUND] = [500, 30];
+const [MAX_SEARCHED, MAX_FOUND] = [5000, 30];
 
 async function answerTo<Value>(question: PromiseLike<Value | undefined>): Promise<Value> {
   const answer = await question;
@@ -59,11 +60,13 @@ export function askForChecked(
   return answerTo(vscode.window.showInputBox({ title, value, ignoreFocusOut: true, validateInput: problemOf }));
 }
 
-export async function findInWorkspace(pattern: string, wanted?: (path: string) => boolean): Promise<string[]> {
+/** `offered` gives what to offer for each file that is found, if anything. */
+export async function findInWorkspace(
+  pattern: string,
+  offered = (path: string): string | null => path,
+): Promise<string[]> {
   const found = await vscode.workspace.findFiles(pattern, "**/{node_modules,.*}/**", MAX_SEARCHED);
-  return found
-    .map((uri) => uri.fsPath)
-    .filter(wanted ?? Boolean)
+  return distinct(found.map((uri) => offered(uri.fsPath)))
     .sort(naturalOrder)
     .slice(0, MAX_FOUND);
 }
@@ -84,10 +87,11 @@ const ROLLOUT_FILTERS = { Rollouts: [...ROLLOUT_EXTENSIONS], "All files": ["*"] 
 
 /** No dialog on Linux or Windows takes both files and folders. */
 export async function rolloutOptions(title: string, except: readonly string[] = []): Promise<Option<string[]>[]> {
-  const found = await findInWorkspace(
-    "**/*.{jsonl,json,parquet,eval}",
-    (path) => mayHoldRollouts(basename(path)) && !except.includes(path),
-  );
+  const found = await findInWorkspace("**/*.{jsonl,json,parquet,eval}", (path) => {
+    // A training's hundreds of steps are offered as their folder.
+    const offered = isNamedByStep(path) ? dirname(path) : path;
+    return mayHoldRollouts(basename(path)) && !except.includes(offered) ? offered : null;
+  });
   return [
     { label: "$(files) Files…", choose: () => browse({ title, canSelectMany: true, filters: ROLLOUT_FILTERS }) },
     {

@@ -10,6 +10,13 @@ const NUMBER = /(?<![\w.^_])\d+(?:,\d{3}(?!\d))*(?:\.\d+)?/g;
 const LIST_MARK = /^\W{0,6}(?:step|case)? ?\d+[.):](?!\d)/gim;
 const WORD = /\\?\p{L}{4,}/gu;
 
+/** They tell two responses apart no better than chance, and would make poor names. */
+const FILLERS = new Set(
+  "about after also another because becomes been before being both cannot could does each from given gives have here however into just less like means more must need only other same should since some such take taken than that their them then there therefore these they this those through thus using very want were what when where which while will with would".split(
+    " ",
+  ),
+);
+
 interface Features {
   numbers: Set<string>;
   words: Set<string>;
@@ -17,7 +24,7 @@ interface Features {
 
 const numbersIn = (text: string): string[] =>
   (text.replace(LIST_MARK, "").match(NUMBER) ?? []).map((number) => String(Number(number.replaceAll(",", ""))));
-const wordsIn = (text: string): string[] => text.toLowerCase().match(WORD) ?? [];
+const wordsIn = (text: string): string[] => (text.toLowerCase().match(WORD) ?? []).filter((word) => !FILLERS.has(word));
 
 function featuresOf(response: string, given: ReadonlySet<string>): Features {
   const counts = new Map<string, number>();

@@ -179,6 +179,9 @@ export const OUTCOME_WORDS: Record<Outcome, string> = {
 
 /** "1 converged on the right answer, and 3 got stuck on a wrong answer". */
 export function describeOutcomes(collapses: readonly Collapse[]): string {
+  const [only, ...others] = new Set(collapses.map(({ outcome }) => outcome));
+  if (only && others.length === 0 && collapses.length > 1)
+    return `${collapses.length > 2 ? "all" : "both"} ${OUTCOME_WORDS[only]}`;
   const parts = Object.entries(OUTCOME_WORDS).flatMap(([outcome, words]) => {
     const count = collapses.filter((one) => one.outcome === outcome).length;
     return count > 0

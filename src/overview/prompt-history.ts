@@ -20,6 +20,7 @@ const TRACES_GROUPED = 400;
 const [ANSWERS_SHOWN, APPROACHES_SHOWN] = [5, 8];
 /** An approach has come or gone only if its traces would seldom lie so far to one side by chance. */
 const BY_CHANCE = 0.005;
+const LEAD_IN = 50;
 
 /** The share of something among the traces of each step, and a trace there that has it. */
 export type Shares = ({ share: number; trace: number } | null)[];
@@ -103,6 +104,14 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
   ];
 }
 
+/** Most responses open alike, so an example starts near the first of the terms that set it apart. */
+function passageWith(response: string, terms: readonly string[]): string {
+  const lower = response.toLowerCase();
+  const at = terms.map((term) => lower.indexOf(term)).find((place) => place >= 0) ?? 0;
+  const start = at > LEAD_IN ? response.indexOf(" ", at - LEAD_IN) + 1 : 0;
+  return `${start > 0 ? "…" : ""}${excerpt(response.slice(start, start + 1000), 240)}`;
+}
+
 function approachCourses(
   question: string,
   traces: readonly (RunTrace & { step: number | null })[],
@@ -136,7 +145,10 @@ function approachCourses(
           ]).join("; ") || "no numbers or words of its own",
         traces: own.size,
         right: meanOfKnown(verdicts.map(Number)),
-        example: { trace: traces[example]!.index, text: excerpt(traces[example]!.trace.response.slice(0, 1000), 240) },
+        example: {
+          trace: traces[example]!.index,
+          text: passageWith(traces[example]!.trace.response, [...words, ...numbers]),
+        },
         appearedAt: isConfined(steps.slice(first)) ? steps[first]![0] : null,
         vanishedAt: isConfined(steps.slice(0, last + 1)) ? steps[last + 1]![0] : null,
         shares,

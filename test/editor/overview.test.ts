@@ -87,6 +87,8 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await board.locator("#heat-map .row").first().locator(".cell").nth(8).click();
     await soon(() => editor.text()).toMatch(/^Trace 1 of 8 in “Puzzle B1: what is left\?”, step 9/);
     await editor.row("Puzzle B1: what is left?").waitFor();
+    const top = () => board.locator("#heat-map").evaluate((section) => section.getBoundingClientRect().top);
+    await soon(top).toBeLessThan(500);
     await editor.screenshot("overview-and-trace");
     await closeTrace();
   });

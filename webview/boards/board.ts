@@ -11,6 +11,7 @@ import "./overview.css";
 import { drawPrompt } from "./prompt";
 
 const RETRY_MS = 100;
+const ANCHOR_MS = 5000;
 
 export interface BoardCanvas extends Canvas {
   /** False in a report, which has no model to run. */
@@ -23,6 +24,8 @@ export class Board {
   private model: BoardModel | undefined;
   private drawnKind: BoardModel["kind"] | undefined;
   private readonly scrolls = new Map<string | undefined, number>();
+  /** The section that was last clicked in, and where it stood on the screen. */
+  private anchor: { id: string; top: number; time: number } | undefined;
   private retry: number | undefined;
   private readonly content: Box;
 
@@ -31,12 +34,30 @@ export class Board {
     private readonly host: Pick<BoardCanvas, "inEditor" | "send">,
   ) {
     this.content = select(root).append<HTMLElement>("main").attr("class", "board");
+    this.content.on("pointerdown", ({ target }: PointerEvent) => {
+      const element = (target as Element).closest("section");
+      this.anchor = element
+        ? { id: element.id, top: element.getBoundingClientRect().top, time: Date.now() }
+        : undefined;
+    });
     let drawnWidth = 0;
     new ResizeObserver(([entry]) => {
       const { width } = entry!.contentRect;
-      if (width !== drawnWidth) requestAnimationFrame(() => this.show(this.model));
+      if (width !== drawnWidth) requestAnimationFrame(() => this.reflow());
       drawnWidth = width;
     }).observe(this.content.node()!);
+  }
+
+  private get scroller(): HTMLElement {
+    return this.content.node()!.closest("aside") ?? document.documentElement;
+  }
+
+  /** A trace that opens beside the page halves its width, and what was clicked should stay in sight. */
+  private reflow(): void {
+    this.show(this.model);
+    const { anchor } = this;
+    const element = anchor && Date.now() - anchor.time < ANCHOR_MS && document.getElementById(anchor.id);
+    if (element) this.scroller.scrollTop += element.getBoundingClientRect().top - anchor.top;
   }
 
   show(model: BoardModel | undefined): void {
@@ -44,7 +65,7 @@ export class Board {
     this.model = model;
     clearTimeout(this.retry);
     if (isInUse(parent.node()!)) return void (this.retry = setTimeout(() => this.show(this.model), RETRY_MS));
-    const scroller = parent.node()!.closest("aside") ?? document.documentElement;
+    const { scroller } = this;
     this.scrolls.set(this.drawnKind, scroller.scrollTop);
     keepingFocus(parent, (width) => draw({ parent, width, ...this.host }, model));
     // A prompt's page starts at its top, and the overview is found as it was left.

@@ -13,7 +13,7 @@ import { button, dropdown, entryField } from "../controls";
 import { actOn, chart, place, section, type Box, type Layer } from "../page";
 import type { BoardCanvas } from "./board";
 
-const [ROW, AXIS, STRIP, CHARACTER] = [19, 16, 70, 6.1];
+const [ROW, AXIS, STRIP, CHARACTER] = [19, 16, 70, 6.7];
 const WIDEST_CELL = 60;
 /** Narrower than this, a row's status goes into its tooltip, and the strip is left out. */
 const ROOMY = 640;
@@ -39,7 +39,7 @@ function drawControls(
     dropdown("heat-order", "The order of the prompts", orders, order, (value) =>
       ask({ order: value as HeatQuery["order"] }),
     ),
-    entryField("heat-search", "Search prompts, then Enter", search, (text) => ask({ search: text })),
+    entryField("heat-search", "Search prompts", search, (text) => ask({ search: text })),
   );
   const last = Math.min(total, offset + HEAT_ROWS);
   if (total > HEAT_ROWS) {
