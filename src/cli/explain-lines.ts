@@ -14,7 +14,7 @@ const QUOTED = DECISIONS.map((decision) => Buffer.from(`"${decision}",`));
 const LONGEST_QUOTED = Math.max(...QUOTED.map(({ length }) => length));
 
 /** Gives `linesOf` each group once. A trace's text waits on disk while its turn has not come. */
-export function* inRunOrder(run: Run, linesOf: (group: GroupOutline) => string[]): Generator<string> {
+export function* inRunOrder(run: Run, linesOf: (group: GroupOutline) => string[]): Generator<string, void, void> {
   const [file, waiting] = [new ScratchFile(), new Map<number, Extent>()];
   try {
     for (const [index, group] of tracesInOrder(run)) {

@@ -178,7 +178,7 @@ function asSpreadsheetText(cell: Cell): string {
 const CSV_ROWS_A_PART = 500;
 
 /** In parts to be joined by line breaks, since a large run's would not fit in one string. */
-export function* csvParts(run: Run, lens: Lens, query: TableQuery): Generator<string> {
+export function* csvParts(run: Run, lens: Lens, query: TableQuery): Generator<string, void, void> {
   const columns = [...columnsOf(run, lens), ...csvColumnsOf(run, lens)];
   const rows = queryTable(run, lens, query);
   yield csvFormatRows([columns.map(({ key }) => asSpreadsheetText(key))]);
