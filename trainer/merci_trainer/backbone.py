@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from transformers.utils import cached_file
 from .fingerprints import checkpoint_fingerprint, fingerprint
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+# Short rollouts go through the model together, up to this many tokens with their padding.
+BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,31 @@ class Rollout:
     stopped: bool
 
 
+@dataclass(frozen=True)
+class States:
+    """A rollout's hidden states at its counted tokens, in fp32: after the final norm, and after half of the layers."""
+
+    final: Tensor
+    middle: Tensor
+
+
 class Unscorable(Exception):
     """Why the backbone gives no states for a rollout."""
+
+
+def rollout_of(
+    prompt_ids: Sequence[int], completion_ids: Sequence[int], mask: Sequence[int], stop_ids: Container[int]
+) -> Rollout:
+    length = len(completion_ids)
+    while length > 0 and completion_ids[length - 1] in stop_ids:
+        length -= 1
+    counted = [bool(flag) for flag in mask[:length]]
+    # The last turn's stop token may stand before masked tool output.
+    for index in reversed(range(length)):
+        if counted[index] and completion_ids[index] not in stop_ids:
+            break
+        counted[index] = False
+    return Rollout(list(prompt_ids), list(completion_ids[:length]), counted, length < len(completion_ids))
 
 
 def _configured_stop_ids(folder: Path) -> set[int]:
@@ -49,6 +74,13 @@ def _context_of(config: Any) -> int:
     return max(context, int((rope.get("factor") or 1) * rope.get("original_max_position_embeddings", context)))
 
 
+def _middle_layer(model: torch.nn.Module, layers: int | None) -> torch.nn.Module | None:
+    """Architectures name their stack of layers differently, and it is always the largest list of that length."""
+    stacks = [one for one in model.modules() if isinstance(one, torch.nn.ModuleList) and len(one) == layers]
+    stack = max(stacks, key=lambda one: sum(weight.numel() for weight in one.parameters()), default=None)
+    return stack[max(1, len(stack) // 2) - 1] if stack else None
+
+
 class Backbone:
     def __init__(
         self, source: str, precision: str, device: torch.device, stop_ids: Iterable[int], hub: Mapping[str, Any]
@@ -59,8 +91,14 @@ class Backbone:
         model = AutoModelForCausalLM.from_pretrained(source, dtype=DTYPES[precision], use_safetensors=True, **hub)
         self.model = model.base_model.requires_grad_(False).eval().to(device)
         self.device, self.precision = device, precision
-        self.width: int = model.config.get_text_config().hidden_size
-        self.context = _context_of(model.config.get_text_config())
+        config = model.config.get_text_config()
+        self.width: int = config.hidden_size
+        self.context = _context_of(config)
+        self._middle = _middle_layer(self.model, getattr(config, "num_hidden_layers", None))
+        # These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
+        alone = (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope")
+        self.batch_tokens = 0 if alone else BATCH_TOKENS.get(device.type, BATCH_TOKENS["cuda"])
+        self.folder = folder
         self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self.tokenizer_fingerprint = fingerprint(tokenizer_file.read_bytes())
         self.stop_ids = {*stop_ids, *_configured_stop_ids(folder)}
@@ -71,29 +109,65 @@ class Backbone:
         return str(self.tokenizer.decode(ids, skip_special_tokens=False))
 
     def rollout(self, prompt_ids: Sequence[int], completion_ids: Sequence[int], mask: Sequence[int]) -> Rollout:
-        length = len(completion_ids)
-        while length > 0 and completion_ids[length - 1] in self.stop_ids:
-            length -= 1
-        counted = [bool(flag) for flag in mask[:length]]
-        # The last turn's stop token may stand before masked tool output.
-        for index in reversed(range(length)):
-            if counted[index] and completion_ids[index] not in self.stop_ids:
-                break
-            counted[index] = False
-        return Rollout(list(prompt_ids), list(completion_ids[:length]), counted, length < len(completion_ids))
+        return rollout_of(prompt_ids, completion_ids, mask, self.stop_ids)
+
+    def states(self, rollout: Rollout) -> Tensor:
+        """The final hidden state at each counted token."""
+        [(_, states)] = self.read([rollout])
+        if isinstance(states, Unscorable):
+            raise states
+        return states.final
 
     @torch.no_grad()
-    def states(self, rollout: Rollout) -> Tensor:
-        """The final hidden state at each counted token. One rollout at a time, so that nothing is padded."""
-        if not any(rollout.counted):
-            return torch.empty(0, self.width, device=self.device)
+    def read(self, rollouts: Sequence[Rollout]) -> Iterator[tuple[int, States | Unscorable]]:
+        """Each rollout's index with its states. They come longest first, so that a batch has little padding."""
+        readable = []
+        for index, rollout in enumerate(rollouts):
+            if not any(rollout.counted):
+                yield index, States(*torch.empty(2, 0, self.width, device=self.device))
+            elif reason := self._refusal(rollout):
+                yield index, Unscorable(reason)
+            else:
+                readable.append(index)
+        for batch in self.batches(rollouts, readable):
+            for index, states in zip(batch, self.forward([rollouts[index] for index in batch]), strict=True):
+                finite = states.final.isfinite().all()
+                yield index, states if finite else Unscorable("the backbone gives values that are not finite")
+
+    def batches(self, rollouts: Sequence[Rollout], indices: Iterable[int]) -> Iterator[list[int]]:
+        lengths = {index: len(rollouts[index].prompt_ids) + len(rollouts[index].response_ids) for index in indices}
+        order, start = sorted(lengths, key=lambda index: -lengths[index]), 0
+        while start < len(order):
+            size = max(1, self.batch_tokens // lengths[order[start]])
+            yield order[start : start + size]
+            start += size
+
+    def forward(self, rollouts: Sequence[Rollout]) -> list[States]:
+        """One batch. It is padded on the right, where a causal model cannot see it, so it needs no attention mask."""
+        rows = [rollout.prompt_ids + rollout.response_ids for rollout in rollouts]
+        longest = max(map(len, rows))
+        ids = torch.tensor([row + row[-1:] * (longest - len(row)) for row in rows], device=self.device)
+        final, middle = self._hidden(ids)
+        found = []
+        for row, rollout in enumerate(rollouts):
+            at = len(rollout.prompt_ids) + torch.tensor(rollout.counted, device=self.device).nonzero()[:, 0]
+            found.append(States(final[row, at].float(), middle[row, at].float()))
+        return found
+
+    def _hidden(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        if self._middle is None:
+            output = self.model(ids, use_cache=False, output_hidden_states=True)
+            return output.last_hidden_state, output.hidden_states[max(1, (len(output.hidden_states) - 1) // 2)]
+        # A hook, because output_hidden_states would keep every layer's states in memory.
+        seen: list[Any] = []
+        with self._middle.register_forward_hook(lambda _module, _inputs, output: seen.append(output)):
+            final = self.model(ids, use_cache=False).last_hidden_state
+        return final, seen[0] if isinstance(seen[0], Tensor) else seen[0][0]
+
+    def _refusal(self, rollout: Rollout) -> str | None:
         ids = rollout.prompt_ids + rollout.response_ids
         if len(ids) > self.context:
-            raise Unscorable(f"it has {len(ids):,} tokens with its prompt, and the backbone takes {self.context:,}")
+            return f"it has {len(ids):,} tokens with its prompt, and the backbone takes {self.context:,}"
         if max(ids) >= self.model.get_input_embeddings().num_embeddings:
-            raise Unscorable("it has a token that the backbone does not know")
-        hidden: Tensor = self.model(torch.tensor([ids], device=self.device), use_cache=False).last_hidden_state
-        states = hidden[0, len(rollout.prompt_ids) :][torch.tensor(rollout.counted, device=self.device)].float()
-        if not states.isfinite().all():
-            raise Unscorable("the backbone gives values that are not finite")
-        return states
+            return "it has a token that the backbone does not know"
+        return None

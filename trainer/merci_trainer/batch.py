@@ -7,12 +7,15 @@ from typing import Any
 
 from torch import Tensor
 
-from .backbone import Backbone, Rollout, Unscorable
-from .bonus import trace_bonus
+from .backbone import Backbone, Rollout
 from .config import MerciConfig
-from .counters.interface import Counter
-from .pieces import token_texts
-from .runs import RUN_FORMAT_VERSION, Trace
+from .counter import Counter
+from .counters.interface import Entry
+from .runs import RUN_FORMAT_VERSION, Trace, place_in_run
+from .scoring.crew import facts_of
+from .scoring.traces import message_fields, question_in, response_fields, trace_of
+
+BASE_ROLLOUTS = "base/rollouts.jsonl"
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,30 @@ class Recorder:
         prompts = [ids[mask.bool()].tolist() for ids, mask in padded]
         return list(map(self.backbone.rollout, prompts, sampled.completion_ids, masks.tolist()))
 
-    def base_line(self, rollout: Rollout, place: int) -> dict[str, Any]:
+    def entries(self, batch: Mapping[str, Tensor], sampled: Sampled, step: int, first: int) -> list[Entry]:
+        """Step 0 holds the base model's rollouts."""
+        return [
+            Entry(
+                rollout,
+                f"{step or 'base'}-{at // self.group_size + 1}",
+                question_in(prompt),
+                place_in_run(step, at) if step else f"{BASE_ROLLOUTS}, line {at + 1}",
+            )
+            for at, (rollout, prompt) in enumerate(
+                zip(self.rollouts(batch, sampled), sampled.prompts, strict=True), first
+            )
+        ]
+
+    def base_line(self, entry: Entry) -> dict[str, Any]:
         """One of the base model's rollouts, as a trace that `merci-lens fit` reads."""
+        rollout = entry.rollout
         return {
-            "group": f"base-{place // self.group_size + 1}",
+            "group": entry.group,
             "prompt": self.backbone.decode(rollout.prompt_ids),
             "response": self.backbone.decode(rollout.response_ids),
             "prompt_ids": rollout.prompt_ids,
             "response_ids": rollout.response_ids,
-            **_response_fields(rollout),
+            **response_fields(rollout),
             "merci": {"version": RUN_FORMAT_VERSION, "prompt": "exact", "sampling": self.sampling},
         }
 
@@ -61,38 +79,20 @@ class Recorder:
         self, batch: Mapping[str, Tensor], sampled: Sampled, counter: Counter, step: int, first: int
     ) -> list[Trace]:
         """This process's traces with their bonuses. `first` is the first one's place among the traces of its step."""
-        rollouts, advantages = self.rollouts(batch, sampled), batch["advantages"].tolist()
-        instruments = self._instruments(counter, step)
+        entries = self.entries(batch, sampled, step, first)
+        head = {"name": "the trainer's head", "after_step": step - 1, **counter.record}
+        record = {**facts_of(self.backbone).record, "head": head, "sampling": self.sampling}
         traces = []
-        for index, (rollout, counts) in enumerate(zip(rollouts, counter.score(rollouts), strict=True)):
-            trace = Trace(
-                group=f"{step}-{(first + index) // self.group_size + 1}",
-                prompt=self.backbone.decode(rollout.prompt_ids),
-                tokens=token_texts(rollout.response_ids, self.backbone.decode),
-                inverse_counts=None if isinstance(counts, Unscorable) else counts,
-                reward=self._total(sampled.rewards[index]),
-                advantage=advantages[index],
-                prompt_ids=rollout.prompt_ids,
-                response_ids=rollout.response_ids,
-                extra=self._reward_fields(sampled.rewards[index])
-                | _question_fields(sampled.examples[index], sampled.prompts[index])
-                | _response_fields(rollout),
-                merci=instruments | ({"unscored": str(counts)} if isinstance(counts, Unscorable) else {}),
+        for index, (entry, score) in enumerate(zip(entries, counter.measure(entries, step), strict=True)):
+            rewards, question = (
+                sampled.rewards[index],
+                _question_fields(sampled.examples[index], sampled.prompts[index]),
             )
-            if trace.inverse_counts is not None:
-                trace.bonus = trace_bonus(trace.tokens, trace.inverse_counts, trace.prompt, self.config.settings).value
-            traces.append(trace)
+            extra = self._reward_fields(rewards) | question
+            traces.append(
+                trace_of(entry, score, record, self._total(rewards), batch["advantages"][index].item(), extra)
+            )
         return traces
-
-    def _instruments(self, counter: Counter, step: int) -> dict[str, Any]:
-        return {
-            "model": self.backbone.identity,
-            "tokenizer": self.backbone.tokenizer_fingerprint,
-            "head": {"name": "the trainer's head", "after_step": step - 1, **counter.record},
-            "device": self.backbone.device.type,
-            "precision": self.backbone.precision,
-            "sampling": self.sampling,
-        }
 
     def _total(self, rewards: Sequence[float]) -> float | None:
         weighted = zip(rewards, self.reward_weights, strict=True)
@@ -109,14 +109,7 @@ class Recorder:
 
 
 def _question_fields(example: Mapping[str, Any], prompt: Any) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    if isinstance(prompt, list) and all(isinstance(message.get("content"), str) for message in prompt):
-        fields["messages"] = [{"role": message["role"], "content": message["content"]} for message in prompt]
+    fields = message_fields(prompt)
     if isinstance(example.get("answer"), str | int | float):
         fields["answer"] = str(example["answer"])
     return fields
-
-
-def _response_fields(rollout: Rollout) -> dict[str, Any]:
-    mask = {} if all(rollout.counted) else {"response_mask": list(map(int, rollout.counted))}
-    return {"finish_reason": "stop" if rollout.stopped else "length", **mask}

@@ -3,6 +3,10 @@ from typing import Literal
 
 from .settings import Settings, is_number, require, require_count
 
+# What each recipe can be told. The first recipe is the default.
+RECIPE_OPTIONS = {"kernel": ("capacity", "half_life"), "fourier": ("features", "half_life"), "mlp": ("train_backbone",)}
+CAPACITIES = range(16, 2**20 + 1)
+
 
 @dataclass(frozen=True, kw_only=True)
 class MerciConfig:
@@ -12,15 +16,38 @@ class MerciConfig:
     backbone: str | None = None
     precision: Literal["fp32", "bf16"] = "fp32"
     prefit_batches: int = 4
-    features: int = 8192
+    recipe: Literal["kernel", "fourier", "mlp"] | None = None
+    capacity: int | None = None
+    features: int | None = None
     half_life: float | None = None
+    train_backbone: bool = False
     correct_by: str | None = None
 
     def __post_init__(self) -> None:
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
         require("precision", self.precision, self.precision in ("fp32", "bf16"), "fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
-        require_count("features", self.features)
-        require("features", self.features, self.features % 16 == 0, "a multiple of 16")
+        require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier or mlp")
+        if self.features is not None:
+            require_count("features", self.features)
+            require("features", self.features, self.features % 16 == 0, "a multiple of 16")
+        if self.capacity is not None:
+            require_count("capacity", self.capacity)
+            require("capacity", self.capacity, self.capacity in CAPACITIES, f"from 16 to {CAPACITIES[-1]:,}")
         is_life = self.half_life is None or (is_number(self.half_life, 0) and self.half_life > 0)
         require("half_life", self.half_life, is_life, "a number of steps above 0, or None")
+        require("train_backbone", self.train_backbone, isinstance(self.train_backbone, bool), "True or False")
+        if self.train_backbone:
+            require("precision", self.precision, self.precision == "fp32", "fp32 where the backbone is trained")
+        self.check_options_of(self.chosen_recipe or "kernel")
+
+    @property
+    def chosen_recipe(self) -> str | None:
+        """The recipe that is named, or the one that an option belongs to. Without either, a saved head decides."""
+        implied = {"fourier": self.features, "kernel": self.capacity, "mlp": self.train_backbone}
+        return self.recipe or next((recipe for recipe, option in implied.items() if option), None)
+
+    def check_options_of(self, recipe: str) -> None:
+        for option in ("capacity", "features", "half_life", "train_backbone"):
+            if getattr(self, option) and option not in RECIPE_OPTIONS[recipe]:
+                raise ValueError(f"The {recipe} recipe has no {option}. Leave that option out.")

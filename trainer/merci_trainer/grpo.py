@@ -14,19 +14,20 @@ from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_enable
 from transformers.trainer_utils import get_last_checkpoint
 from trl import GRPOTrainer
 
-from .backbone import Backbone, Rollout
-from .batch import Recorder, Sampled
+from .backbone import Backbone
+from .batch import BASE_ROLLOUTS, Recorder, Sampled
 from .config import MerciConfig
-from .counters.registry import prefit_counter, resume_counter
+from .counter import Counter
+from .counters.interface import Entry
 from .fingerprints import fingerprint
 from .metrics import batch_means
 from .runs import RunWriter, Trace, write_lines
-from .shaping import Shaped, gamma_at, shape_group
+from .scoring.traces import shape_traces
+from .shaping import Shaped, gamma_at
 
 __all__ = ["MerciConfig", "MerciTrainer"]
 
 START_HEAD = "start.head.safetensors"
-BASE_ROLLOUTS = "base/rollouts.jsonl"
 HUB_OPTIONS = ("revision", "subfolder", "cache_dir", "token")
 # Below this visit weight, pseudo-counts are off by more than a factor of 2.
 SATURATED = 0.5
@@ -119,20 +120,19 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
     def _begin(self) -> None:
         self._step_traces = []
         if self._resumed_from:
-            self.counter = resume_counter(self.backbone, self._resumed_from, self.merci)
+            self.counter = Counter.resume(self.backbone, self._resumed_from, self.merci)
             self.accelerator.wait_for_everyone()
             if self.accelerator.is_main_process:
                 self._writer.rewind_to(self.state.global_step)
             return
         batches = self._sample_base_model()
-        self.counter = prefit_counter(self.backbone, batches, self.merci, self.args.seed)
-        rollouts = [rollout for batch in batches for rollout in gather_object(batch)]
+        self.counter = Counter.prefit(self.backbone, batches, self.merci, self.args.seed)
+        entries = [entry for batch in batches for entry in gather_object(batch)]
         if self.accelerator.is_main_process:
             self.counter.save_head(self._writer.folder / START_HEAD)
-            lines = (self._recorder.base_line(rollout, place) for place, rollout in enumerate(rollouts))
-            write_lines(self._writer.folder / BASE_ROLLOUTS, lines)
+            write_lines(self._writer.folder / BASE_ROLLOUTS, map(self._recorder.base_line, entries))
 
-    def _sample_base_model(self) -> list[list[Rollout]]:
+    def _sample_base_model(self) -> list[list[Entry]]:
         """Answers to the first batches of prompts, sampled as training will, but neither rewarded nor logged."""
         repeats = self.args.steps_per_generation * self.num_iterations
         tokens_seen = self.state.num_input_tokens_seen
@@ -142,8 +142,11 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             # With training's own seed, step 1 would draw these very answers again.
             torch.manual_seed(int(fingerprint(f"prefit {self.args.seed} {self.accelerator.process_index}"), 16))
             prompts = islice(self.get_train_dataloader(), 0, self.merci.prefit_batches * repeats, repeats)
-            generate = super()._generate_and_score_completions
-            batches = [self._recorder.rollouts(generate(examples), self._sampled) for examples in prompts]
+            batches: list[list[Entry]] = []
+            for examples in prompts:
+                batch = super()._generate_and_score_completions(examples)
+                first = (len(batches) * self.accelerator.num_processes + self.accelerator.process_index) * len(examples)
+                batches.append(self._recorder.entries(batch, self._sampled, 0, first))
         self._prefitting = False
         self._metrics["train"].clear()
         self.state.num_input_tokens_seen = tokens_seen
@@ -168,12 +171,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         traces = gather_object(
             self._recorder.measure(batch, self._sampled, self.counter, step, len(self._step_traces) + first)
         )
-        results: list[Shaped] = []
-        for start in range(0, len(traces), self.num_generations):
-            group = traces[start : start + self.num_generations]
-            results += shape_group([t.bonus for t in group], [t.advantage for t in group], step, self.merci.settings)
-        for trace, result in zip(traces, results, strict=True):
-            trace.shaped = result.shaped
+        results = shape_traces(traces, step, self.merci.settings)
         advantages = [trace.advantage if trace.shaped is None else trace.shaped for trace in traces]
         batch["advantages"] = batch["advantages"].new_tensor(advantages[first : first + len(inputs)])
         self._log_measurements(traces, results, step)

@@ -52,6 +52,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: plain for key, item in value.items() if (plain := _plain(item)) is not None}
     if isinstance(value, list | tuple):
+        # A step has millions of ids and texts, and they need no look each.
+        if set(map(type, value)) <= {int, str}:
+            return list(value)
         return [_plain(item) for item in value]
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
@@ -63,6 +66,15 @@ def write_lines(path: Path, lines: Iterable[Mapping[str, Any]]) -> None:
         file.writelines(json.dumps(line, ensure_ascii=False, separators=(",", ":")) + "\n" for line in lines)
 
 
+def step_file_name(step: int) -> str:
+    return f"step-{step:06d}.merci.jsonl"
+
+
+def place_in_run(step: int, index: int) -> str:
+    """How the extension names the line of a step's trace."""
+    return f"{step_file_name(step)}, line {index + 1}"
+
+
 class RunWriter:
     """Writes `rollouts/step-000001.merci.jsonl` and so on under a folder. Use it from one process."""
 
@@ -71,7 +83,7 @@ class RunWriter:
         self.settings = settings
 
     def write_step(self, step: int, traces: Iterable[Trace]) -> Path:
-        path = self.folder / "rollouts" / f"step-{step:06d}.merci.jsonl"
+        path = self.folder / "rollouts" / step_file_name(step)
         if path.exists():
             raise FileExistsError(f"{path} exists. Choose another folder, or call rewind_to with the step you resume.")
         write_lines(path, (self._line(step, trace) for trace in traces))

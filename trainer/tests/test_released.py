@@ -7,8 +7,8 @@ import torch
 
 from merci_trainer.backbone import Backbone, Rollout
 from merci_trainer.config import MerciConfig
+from merci_trainer.counter import Counter
 from merci_trainer.counters.own_file import decode_own_file, encode_own_file
-from merci_trainer.counters.registry import resume_counter
 from support import CHECKPOINTS, ROOT, lines_of, step_file
 
 FOLDER = ROOT / "test" / "fixtures" / "version-1" / "training"
@@ -16,7 +16,7 @@ FOLDER = ROOT / "test" / "fixtures" / "version-1" / "training"
 
 def resumed(checkpoint):
     backbone = Backbone(str(CHECKPOINTS / "llama"), "fp32", torch.device("cpu"), [], {})
-    return resume_counter(backbone, checkpoint, MerciConfig(features=64))
+    return Counter.resume(backbone, checkpoint, MerciConfig(features=64))
 
 
 def test_a_version_1_checkpoint_resumes_to_the_scores_that_its_own_run_logged():

@@ -2,13 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
+
+from ..files import written_whole
 
 METADATA_KEY = "merci"
 # Files of the first release have none.
@@ -52,3 +56,25 @@ def decode_own_file(file: bytes) -> tuple[dict[str, Tensor], dict[str, Any]]:
     if CHECKSUM_KEY in stored and stored[CHECKSUM_KEY] != _checksum(text, tensors):
         raise Damaged("the content does not match its checksum")
     return tensors, json.loads(text)
+
+
+def metadata_of(file: bytes) -> dict[str, Any]:
+    """Without the check of the tensors, which `decode_own_file` makes."""
+    try:
+        metadata: dict[str, Any] = json.loads(_header_of(file)[0]["__metadata__"][METADATA_KEY])
+    except (ValueError, KeyError, TypeError) as error:
+        raise Damaged("it is not a head that Merci Lens or merci_trainer wrote") from error
+    return metadata
+
+
+def bytes_tensor(data: bytes) -> Tensor:
+    return torch.from_numpy(np.frombuffer(data, dtype=np.uint8).copy())
+
+
+def fingerprints_tensor(fingerprints: Iterable[str]) -> Tensor:
+    return bytes_tensor(bytes.fromhex("".join(fingerprints))).view(-1, 8)
+
+
+def write_file(path: Path, file: bytes) -> None:
+    with written_whole(path) as draft:
+        draft.write_bytes(file)

@@ -1,31 +1,62 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..backbone import Backbone, Rollout
+import torch
+
+from ..backbone import Backbone
 from ..config import MerciConfig
-from .fourier.counter import FourierCounter
-from .interface import HEAD_FILE, Counter
-from .own_file import Damaged, decode_own_file
+from .fourier.tally import FOURIER
+from .interface import Recipe, StoredHead, Tally
+from .kernel.tally import KERNEL
+from .mlp.tally import MLP
+from .own_file import Damaged, metadata_of
 
-# By the name that their heads store. The first is the default.
-RECIPES: dict[str, type[Counter]] = {"fourier-ridge": FourierCounter}
-
-
-def prefit_counter(backbone: Backbone, batches: Sequence[Sequence[Rollout]], config: MerciConfig, seed: int) -> Counter:
-    return next(iter(RECIPES.values())).prefit(backbone, batches, config, seed)
+RECIPES = {recipe.name: recipe for recipe in (KERNEL, FOURIER, MLP)}
 
 
-def resume_counter(backbone: Backbone, checkpoint: Path, config: MerciConfig) -> Counter:
+def recipe_for(config: MerciConfig) -> Recipe:
+    return RECIPES[config.chosen_recipe or KERNEL.name]
+
+
+def recipe_of(file: bytes) -> Recipe:
+    stored = metadata_of(file).get("recipe")
+    for recipe in RECIPES.values():
+        if recipe.stored_as == stored:
+            return recipe
+    raise ValueError(
+        f"The head was made by the recipe {stored!r}, and this release of merci_trainer knows only "
+        f"{', '.join(RECIPES)}. Update it, or use another head."
+    )
+
+
+def read_head(file: bytes, device: torch.device) -> StoredHead:
+    head: StoredHead = recipe_of(file).read(file, device)
+    return head
+
+
+def new_tally(file: bytes, config: MerciConfig, device: torch.device, backbone: Callable[[], Backbone]) -> Tally:
+    """From the file of a head that has just been set up."""
+    return recipe_of(file).tally(read_head(file, device), None, config, backbone)
+
+
+def saved_tally(
+    path: Path, identity: Mapping[str, str], config: MerciConfig, device: torch.device, backbone: Callable[[], Backbone]
+) -> Tally:
+    """Goes on from a head that either this package or the extension saved. `identity` is the backbone's."""
     try:
-        recipe = decode_own_file((checkpoint / HEAD_FILE).read_bytes())[1].get("recipe")
-        if recipe not in RECIPES:
+        file = path.read_bytes()
+        recipe, head = recipe_of(file), read_head(file, device)
+        if config.chosen_recipe not in (None, recipe.name):
+            raise ValueError(f"{path} is a {recipe.name} head, so it cannot go on as {config.chosen_recipe}.")
+        config.check_options_of(recipe.name)
+        if head.backbone["fingerprint"] != identity["fingerprint"]:
             raise ValueError(
-                f"The head in {checkpoint} was made by the recipe {recipe!r}, and this release of merci_trainer trains "
-                f"only with {', '.join(RECIPES)}. Update it, or resume from another checkpoint."
+                f"The head in {path.parent} counts the states of {head.backbone['name']}, and {identity['name']} has "
+                "other weights. Set the backbone to the starting checkpoint."
             )
-        return RECIPES[recipe].resume(backbone, checkpoint, config)
+        return recipe.tally(head, path, config, backbone)
     except (FileNotFoundError, Damaged) as error:
         raise ValueError(
-            f"{checkpoint} has no whole {HEAD_FILE} with its counts ({error}), so the counts cannot go on. "
+            f"{path.parent} has no whole {path.name} with its counts ({error}), so the counts cannot go on. "
             "Resume from another checkpoint, or start a new run with this one as the model."
         ) from error

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...files import written_whole
-from ...fingerprints import fingerprint
-from ..own_file import decode_own_file, encode_own_file
+from ...backbone import States
+from ..coins import COINS
+from ..interface import NO_TOKENS, Measured, StoredHead
+from ..own_file import encode_own_file, fingerprints_tensor
 
 HEAD_FORMAT_VERSION = 1
-COINS = 20
 SHARPNESS = 8
 # The prior counts as this many visits.
 OFFSET = 1
@@ -38,7 +37,7 @@ class FeatureMap:
         """`moments` is XᵀX in fp64, where each row of X is a 1 followed by a state."""
         rows, width = moments[0, 0], len(moments) - 1
         if rows == 0:
-            raise ValueError("The base model's rollouts have no tokens to count. Check that it answers the prompts.")
+            raise ValueError(NO_TOKENS)
         mean = moments[0, 1:] / rows
         scatter = moments[1:, 1:] - rows * torch.outer(mean, mean)
         if scatter.trace() <= 1e-12 * moments.trace():
@@ -63,36 +62,24 @@ def encode_head(
         "whitening": features.whitening,
         "signs": features.signs,
         "readout": readout,
-        "visited": torch.frombuffer(bytearray.fromhex("".join(visited)), dtype=torch.uint8).view(-1, 8),
+        "visited": fingerprints_tensor(visited),
     }
     recipe = {"version": HEAD_FORMAT_VERSION, "recipe": "fourier-ridge", "offset": OFFSET, "sharpness": SHARPNESS}
     return encode_own_file(tensors, {**recipe, "backbone": backbone, "fit": fit})
 
 
-class Head:
-    """Made from a head file's bytes alone, so what scores a step is exactly what is saved."""
+class Head(StoredHead):
+    version, coins, offset = HEAD_FORMAT_VERSION, COINS, OFFSET
 
     def __init__(self, file: bytes, device: torch.device) -> None:
-        tensors, metadata = decode_own_file(file)
-        if metadata["version"] > HEAD_FORMAT_VERSION:
-            raise ValueError(f"This head has format {metadata['version']}. Update merci_trainer.")
-        self.file = file
-        self.fingerprint = fingerprint(file, "")
-        self.backbone: dict[str, str] = metadata["backbone"]
-        self.fit: dict[str, Any] = metadata["fit"]
-        self.features = FeatureMap(tensors["mean"], tensors["whitening"], tensors["signs"], device)
-        self.readout = tensors["readout"].to(device)
-        self._visited = tensors["visited"]
-
-    @property
-    def visited(self) -> list[str]:
-        return self._visited.numpy().tobytes().hex(" ", 8).split()
-
-    def save(self, path: Path) -> None:
-        with written_whole(path) as draft:
-            draft.write_bytes(self.file)
+        super().__init__(file, device)
+        self.features = FeatureMap(self.tensors["mean"], self.tensors["whitening"], self.tensors["signs"], device)
+        self.readout = self.tensors["readout"].to(device)
 
     def inverse_counts(self, states: Tensor) -> Tensor:
         return torch.cat(
             [(self.features(part) @ self.readout).square().mean(dim=1) for part in torch.split(states, BATCH_ROWS)]
         )
+
+    def measure(self, states: States, leave_out: str | None = None) -> Measured:
+        return Measured(self.inverse_counts(states.final))

@@ -7,18 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .head import BATCH_ROWS, COINS, FeatureMap
+from ..coins import COINS, coins_of
+from .head import BATCH_ROWS, FeatureMap
 
 MIN_PRIOR_PRECISION = 0.05
 CALIBRATED = 0.9
-
-
-def coins_of(seed: int, first_visit: int, visits: int) -> Tensor:
-    """A visit's coins follow from the seed and its number, however the visits are split over calls and processes."""
-    # Philox gives four words for each value of its counter.
-    words = np.random.Philox(key=seed, counter=first_visit).random_raw(4 * visits)[::4]
-    bits = words[:, None] >> np.arange(COINS, dtype=np.uint64) & np.uint64(1)
-    return torch.from_numpy(2 * bits.astype(np.float32) - 1)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,117 @@
+"""A kernel head in the format of docs/heads.md."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...backbone import States
+from ...fingerprints import fingerprint
+from ..interface import Measured, StoredHead
+from ..own_file import encode_own_file, fingerprints_tensor
+from .nearness import BYTE_SCALE, counts_of
+from .stored import Stored
+from .views import LinearMap, View
+
+MAPS = ("first", "second")
+
+
+def widths_of(views: Sequence[View]) -> list[int]:
+    return [view.second.axes.shape[1] for view in views]
+
+
+def leave_out_fingerprint(metadata: Mapping[str, Any]) -> str:
+    """Names the count in which each trace's own visits are ignored."""
+    return fingerprint("leaves out", metadata["batches"][-1]["id"], metadata["backbone"]["fingerprint"])
+
+
+def encode_head(views: Sequence[View], stored: Stored, visited: Iterable[str], metadata: Mapping[str, Any]) -> bytes:
+    maps = {
+        f"views.{at}.{name}.{part}": getattr(getattr(view, name), part)
+        for at, view in enumerate(views)
+        for name in MAPS
+        for part in ("mean", "axes")
+    }
+    designs = [{"layer": view.layer, "smoothing": view.smoothing, "radius": view.radius} for view in views]
+    return encode_own_file(
+        maps | stored.tensors() | {"visited": fingerprints_tensor(visited)},
+        {**metadata, "version": KernelHead.version, "recipe": "kernel", "offset": KernelHead.offset, "views": designs},
+    )
+
+
+class KernelHead(StoredHead):
+    version, coins, offset, can_leave_out = 2, 0, 1, True
+
+    def __init__(self, file: bytes, device: torch.device) -> None:
+        super().__init__(file, device)
+        self.views = [
+            View(design["layer"], design["smoothing"], design["radius"], *(self._map(at, name) for name in MAPS))
+            for at, design in enumerate(self.metadata["views"])
+        ]
+        self.radii: list[float] = [view.radius / self.metadata["resolution"] for view in self.views]
+        self.stored = Stored.of_file(self.tensors, widths_of(self.views))
+
+    def record(self, leaves_out: bool = False) -> dict[str, Any]:
+        details = {
+            "recipe": "kernel",
+            "resolution": self.metadata["resolution"],
+            "half_life": self.metadata["half_life"],
+            "thinned": self.metadata["thinnings"] > 0 or None,
+        }
+        stage = {"fingerprint": leave_out_fingerprint(self.metadata), "leaves_out": True} if leaves_out else {}
+        return super().record() | {name: value for name, value in details.items() if value is not None} | stage
+
+    def measure(self, states: States, leave_out: str | None = None) -> Measured:
+        masses = self._masses if leave_out is None else self._masses_without(leave_out)
+        counts = [
+            counts_of(view.points(states), points, masses / overlaps, radius)
+            for view, radius, (points, overlaps) in zip(self.views, self.radii, self._rows, strict=True)
+        ]
+        count, difference = torch.stack(counts).mean(dim=0).T
+        return Measured(1 / (1 + count), (1 + (difference / count).nan_to_num(0).clamp(-1, 1)) / 2)
+
+    def _map(self, view: int, name: str) -> LinearMap:
+        return LinearMap(*(self.tensors[f"views.{view}.{name}.{part}"].to(self.device) for part in ("mean", "axes")))
+
+    @cached_property
+    def _rows(self) -> list[tuple[Tensor, Tensor]]:
+        return [
+            (
+                self.tensors[f"views.{at}.points"].to(self.device) / BYTE_SCALE,
+                self.tensors[f"views.{at}.overlaps"].to(self.device)[:, None],
+            )
+            for at in range(len(self.views))
+        ]
+
+    @cached_property
+    def _masses(self) -> Tensor:
+        """Each row's mass, and the same with its half's sign, so that one product gives a count and its split."""
+        masses = self.tensors["masses"]
+        return torch.stack([masses, masses.where(self.tensors["halves"] == 0, -masses)], dim=1).to(self.device)
+
+    @cached_property
+    def _owners_by(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict(list)
+        for owner, trace in enumerate(self.stored.traces):
+            for key in ("fingerprint", "group"):
+                found[key, trace[key]].append(owner)
+        return found
+
+    def _masses_without(self, trace: str) -> Tensor:
+        """Its exact copies are other traces, so they stay."""
+        own = self._owners_by.get(("fingerprint", trace))
+        if not own:
+            return self._masses
+        owners, halves, traces = self.tensors["owners"], self.tensors["halves"], self.stored.traces
+        scales = torch.ones(len(owners), 2)
+        scales[torch.isin(owners, torch.tensor(own))] = 1 - 1 / sum(traces[owner]["times"] for owner in own)
+        # Most of a count comes from the trace's own group, and its own half now has one trace fewer of those.
+        group = [owner for owner in self._owners_by["group", traces[own[0]]["group"]] if owner not in own]
+        siblings = torch.isin(owners, torch.tensor(group, dtype=torch.int32))
+        sizes = torch.tensor([len(owners[siblings & (halves == half)].unique()) for half in (0, 1)])
+        if sizes.all():
+            scales[siblings, 1] = (sizes.sum() / (2 * sizes))[halves[siblings].long()]
+        return self._masses * scales.to(self.device)

@@ -1,0 +1,41 @@
+"""How much one point counts for another: 1 if they are the same, falling to 0 at the cosine 1 − radius."""
+
+import torch
+from torch import Tensor
+
+# A stored point is a byte for each dimension, and this is what 1 becomes.
+BYTE_SCALE = 127
+# A smoothed state still resembles those this many tokens away.
+NEIGHBOURS = 16
+# Queries and stored points at a time: a processor's cache, or 256 MB of a GPU.
+CPU_TILE, GPU_TILE = (256, 4096), (2048, 32_768)
+
+
+def to_bytes(points: Tensor) -> Tensor:
+    return (BYTE_SCALE * points).round().to(torch.int8)
+
+
+def _kernel_in_place(cosines: Tensor, radius: float) -> Tensor:
+    return cosines.sub_(1 - radius).div_(radius).relu_().pow_(3)
+
+
+def overlaps_of(points: Tensor, radius: float) -> Tensor:
+    """For each point of a trace, how much the points around it count for it. One visit is divided by this."""
+    overlaps = points.new_ones(len(points))
+    for gap in range(1, min(NEIGHBOURS + 1, len(points))):
+        near = _kernel_in_place((points[gap:] * points[:-gap]).sum(dim=1), radius)
+        overlaps[gap:] += near
+        overlaps[:-gap] += near
+    return overlaps
+
+
+def counts_of(queries: Tensor, stored: Tensor, weights: Tensor, radius: float) -> Tensor:
+    """Kernel × weights, as [queries, columns]. `stored` has been scaled back from bytes."""
+    query_rows, stored_rows = CPU_TILE if queries.device.type == "cpu" else GPU_TILE
+    totals = queries.new_zeros(len(queries), weights.shape[1])
+    for first in range(0, len(queries), query_rows):
+        some = slice(first, first + query_rows)
+        for start in range(0, len(stored), stored_rows):
+            tile = slice(start, start + stored_rows)
+            totals[some] += _kernel_in_place(queries[some] @ stored[tile].T, radius) @ weights[tile]
+    return totals

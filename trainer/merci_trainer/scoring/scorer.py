@@ -1,0 +1,111 @@
+"""One worker's part of a step. It keeps nothing between jobs, so a job whose worker was lost can just run again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from ..backbone import Backbone, Rollout, States, Unscorable
+from ..bonus import trace_bonus
+from ..config import MerciConfig
+from ..counters.interface import NO_TOKENS, Entry, Measured, Share, Start, StoredHead, Visited
+from ..counters.registry import read_head, recipe_for, recipe_of
+from ..pieces import token_texts
+
+# A new head is set up on about this many tokens, from the starts of traces spread over the batch.
+SAMPLE_TOKENS, SAMPLE_TRACE_TOKENS = 64_000, 4096
+
+
+@dataclass(frozen=True)
+class Job:
+    entries: Sequence[Entry]
+    share: Share
+    measures: bool = True
+    counts: bool = True
+    # For a head that has counted these very traces.
+    leaves_out: bool = False
+
+
+@dataclass(frozen=True)
+class Score:
+    prompt: str
+    tokens: Sequence[str]
+    # None for a masked token, and None as a whole where the trace was not scored.
+    inverse_counts: list[float | None] | None = None
+    first_half: list[float | None] | None = None
+    bonus: float | None = None
+    unscored: str | None = None
+
+
+def _at_their_tokens(values: torch.Tensor, counted: Sequence[bool], digits: str) -> list[float | None]:
+    """Rounded as they will be written, so that a reader of the run decides just as training did."""
+    each = iter(values.tolist())
+    return [float(format(next(each), digits)) if flag else None for flag in counted]
+
+
+def _start_of(rollout: Rollout) -> Rollout:
+    cut = slice(SAMPLE_TRACE_TOKENS)
+    return replace(rollout, response_ids=rollout.response_ids[cut], counted=rollout.counted[cut])
+
+
+def sample_of(rollouts: Sequence[Rollout]) -> list[Rollout]:
+    starts = [start for start in map(_start_of, rollouts) if any(start.counted)]
+    return starts[:: max(1, sum(sum(start.counted) for start in starts) // SAMPLE_TOKENS)]
+
+
+class Scorer:
+    def __init__(self, backbone: Backbone, config: MerciConfig) -> None:
+        self.backbone, self.config = backbone, config
+        self._head: StoredHead | None = None
+
+    def head_of(self, file: bytes) -> StoredHead:
+        if self._head is None or self._head.file != file:
+            self._head = read_head(file, self.backbone.device)
+            self._head.prepare(self.backbone)
+        return self._head
+
+    def set_up(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
+        """The file of a head that has counted nothing yet, and is about to count `visits`."""
+        read = sorted(self.backbone.read(sample), key=lambda found: found[0])
+        states = [one for _, one in read if isinstance(one, States)]
+        if not states:
+            raise ValueError(f"None of the first rollouts can be scored: {read[0][1]}." if read else NO_TOKENS)
+        return recipe_for(self.config).set_up(Start(states, self.backbone.identity, self.config, seed, visits))
+
+    @torch.no_grad()
+    def run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
+        """Each entry's score from the head in `file`, and the parcel of their visits."""
+        head, scores = self.head_of(file), dict[int, Score]()
+
+        def visits() -> Iterator[Visited]:
+            for index, states in self.backbone.read([entry.rollout for entry in job.entries]):
+                entry, decode = job.entries[index], self.backbone.decode
+                score = Score(decode(entry.rollout.prompt_ids), token_texts(entry.rollout.response_ids, decode))
+                if isinstance(states, Unscorable):
+                    scores[index] = replace(score, unscored=str(states))
+                    continue
+                if job.measures:
+                    measured = head.measure(states, entry.fingerprint if job.leaves_out else None)
+                    score = self._with_counts(score, measured, entry.rollout.counted)
+                scores[index] = score
+                yield Visited(entry, states, score.tokens)
+
+        parcel = recipe_of(file).pack(head, visits(), job.share) if job.counts else sum(1 for _ in visits())
+        return [scores[index] for index in range(len(job.entries))], parcel if job.counts else None
+
+    def rest(self) -> None:
+        """Frees the GPU for the policy until `wake`."""
+        self._head = None
+        if self.backbone.device.type == "cuda":
+            self.backbone.model.cpu()
+            torch.cuda.empty_cache()
+
+    def wake(self) -> None:
+        self.backbone.model.to(self.backbone.device)
+
+    def _with_counts(self, score: Score, measured: Measured, counted: Sequence[bool]) -> Score:
+        counts = _at_their_tokens(measured.u, counted, ".7g")
+        halves = None if measured.first_half is None else _at_their_tokens(measured.first_half, counted, ".3f")
+        bonus = trace_bonus(score.tokens, counts, score.prompt, self.config.settings).value
+        return replace(score, inverse_counts=counts, first_half=halves, bonus=bonus)
