@@ -1,34 +1,37 @@
-"""Remakes media/comparison, and prints the result. Run `npm run build` first.
+"""Runs the experiment of docs/experiment.md, prints its result, and remakes media/comparison.
 
 python trainer/example/remake.py WORK_FOLDER
 
-Sides that are finished in WORK_FOLDER are not trained again.
+Run `npm run build` first. Arms that are finished in WORK_FOLDER are not trained again.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
-from base_model import make_base_model
-from bundle import bundle
-from result import print_result
-from train import GAMMAS, STEPS, answer_held_out, train
+import torch
 
-SEEDS = (1, 2, 3)
+from base_model import make_base_model
+from policy import Policy
+from result import SEEDS, print_result
+from train import ARMS, RESULT, measure, train
 
 
 def main(work: Path) -> None:
+    # The sums of several threads round differently, and training magnifies that.
+    torch.set_num_threads(1)
     base = work / "base"
     if not (base / "tokenizer.json").exists():
         make_base_model(base)
     for seed in SEEDS:
-        for side, gamma in GAMMAS.items():
-            folder, answers = work / f"{side}-{seed}", work / f"{side}-{seed}.jsonl"
-            if not answers.exists():
-                train(base, folder, gamma, seed)
-                answer_held_out(folder / f"checkpoint-{STEPS}", answers, seed)
-        answer_held_out(base, work / f"base-{seed}.jsonl", seed)
-    print_result({side: [work / f"{side}-{seed}.jsonl" for seed in SEEDS] for side in ("base", *GAMMAS)})
-    bundle(base, {side: work / f"{side}-{SEEDS[0]}" for side in GAMMAS})
+        if not (work / f"start-{seed}" / RESULT).exists():
+            measure(Policy(base), work / f"start-{seed}", seed)
+        for name, arm in ARMS.items():
+            folder = work / f"{name}-{seed}"
+            if not (folder / RESULT).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                train(base, folder, arm, seed)
+    print_result({name: [work / f"{name}-{seed}" / RESULT for seed in SEEDS] for name in ("start", *ARMS)})
 
 
 if __name__ == "__main__":

@@ -1,45 +1,28 @@
-"""The pair's figures on the held-out problems. The seed is the unit: it is training that varies."""
+"""The experiment's tables. The seed is the unit, since it is training that varies."""
 
 import json
 import math
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
 
-Group = list[dict[str, Any]]
-
-# The 97.5th percentile of Student's t, by the number of seeds.
-STUDENT_T = {3: 4.303}
-
-
-def _distinct_wordings(group: Group) -> float:
-    return len({"".join(c for c in trace["response"] if not c.isdigit()) for trace in group})
-
-
-FIGURES: dict[str, Callable[[Group], float]] = {
-    "pass@1": lambda group: fmean(trace["reward"] for trace in group),
-    "pass@8": lambda group: max(trace["reward"] for trace in group),
-    "Distinct wordings in 8": _distinct_wordings,
-}
-
-
-def _mean_over_problems(figure: Callable[[Group], float], path: Path) -> float:
-    groups: dict[str, Group] = defaultdict(list)
-    for trace in map(json.loads, path.read_bytes().splitlines()):
-        groups[trace["prompt"]].append(trace)
-    return fmean(map(figure, groups.values()))
+SEEDS = (1, 2, 3, 4, 5)
+# The 97.5th percentile of Student's t with four degrees of freedom.
+STUDENT_T = 2.776
+DIFFERENCES = (("kernel", "grpo"), ("kernel", "shuffled"), ("mlp", "grpo"), ("shuffled", "grpo"))
 
 
 def _with_interval(values: Sequence[float]) -> str:
-    margin = STUDENT_T[len(values)] * stdev(values) / math.sqrt(len(values))
-    return f"{fmean(values):.3f} ± {margin:.3f} (seeds: {', '.join(f'{value:.3f}' for value in values)})"
+    return f"{fmean(values):.3f} ± {STUDENT_T * stdev(values) / math.sqrt(len(values)):.3f}"
 
 
-def print_result(answers: Mapping[str, Sequence[Path]]) -> None:
-    for name, figure in FIGURES.items():
-        sides = {side: [_mean_over_problems(figure, path) for path in paths] for side, paths in answers.items()}
-        sides["merci − grpo"] = [merci - grpo for merci, grpo in zip(sides["merci"], sides["grpo"], strict=True)]
-        for side, values in sides.items():
-            print(f"{name}, {side}: {_with_interval(values)}")
+def print_result(files: Mapping[str, Sequence[Path]]) -> None:
+    """`files` holds each arm's measures, in the order of the seeds."""
+    rows = {arm: [json.loads(path.read_bytes()) for path in paths] for arm, paths in files.items()}
+    names = list(rows["grpo"][0])
+    for one, other in DIFFERENCES:
+        pairs = zip(rows[one], rows[other], strict=True)
+        rows[f"{one} − {other}"] = [{name: a[name] - b[name] for name in names} for a, b in pairs]
+    print(f"| | {' | '.join(names)} |\n|{' --- |' * (len(names) + 1)}")
+    for label, seeds in rows.items():
+        print(f"| {label} | {' | '.join(_with_interval([seed[name] for seed in seeds]) for name in names)} |")

@@ -1,50 +1,74 @@
-"""Adding four numbers aloud: a task with a checkable answer and several ways to reach it."""
+"""Working out a − b + c − d aloud: four valid strategies, of which the habitual one fails on the hard problems."""
 
 import itertools
 import random
 import re
-from typing import Any
+from dataclasses import dataclass
 
 Numbers = tuple[int, ...]
 
-PROBLEMS: list[Numbers] = list(itertools.product(range(2, 10), repeat=4))
-random.Random(0).shuffle(PROBLEMS)
-TRAINING, HELD_OUT, PRETRAINING = PROBLEMS[:64], PROBLEMS[64:192], PROBLEMS[192:]
 
-# Each sum names two earlier values: 0 to 3 are the problem's numbers, and 4 and 5 the sums so far.
-PLANS = {
-    "Go from the left.": [(0, 1), (4, 2), (5, 3)],
-    "Go from the right.": [(3, 2), (4, 1), (5, 0)],
-    "Split them into halves.": [(0, 1), (2, 3), (4, 5)],
-    "Pair the outer and the inner numbers.": [(0, 3), (1, 2), (4, 5)],
-}
+@dataclass(frozen=True)
+class Strategy:
+    opening: str
+    # Each step names two earlier values: 0 to 3 are the problem's numbers, and 4 and 5 the results so far.
+    steps: tuple[tuple[int, str, int], ...]
+    # Of the worked answers that the starting model imitates.
+    share: float
+    # How often one of its steps is off by one there.
+    slip_rate: float
+
+
+STRATEGIES = [
+    Strategy("Go from the left.", ((0, "-", 1), (4, "+", 2), (5, "-", 3)), 0.55, 0.03),
+    Strategy("Add before taking away.", ((0, "+", 2), (4, "-", 1), (5, "-", 3)), 0.15, 0.15),
+    Strategy("Make two piles.", ((0, "+", 2), (1, "+", 3), (4, "-", 5)), 0.15, 0.15),
+    Strategy("Leave the second number for last.", ((0, "+", 2), (4, "-", 3), (5, "-", 1)), 0.15, 0.15),
+]
+WORDINGS = {"+": ["{} + {} = {}.", "{} plus {} is {}."], "-": ["{} - {} = {}.", "{} minus {} is {}."]}
 OPENERS = [["First,", "To start,"], ["Next,", "Then"], ["Last,", "Finally,"]]
-# How often a sum is off by one in each wording. The base model learns that too, so RL has habits to narrow onto.
-SLIP_RATES = {
-    "{} + {} = {}.": 0.05,
-    "we take {} and add {} to get {}.": 0.1,
-    "{} plus {} is {}.": 0.3,
-    "{} and {} make {}.": 0.5,
-}
-ENDINGS = ["The answer is {}.", "So the total is {}.", "Together they come to {}."]
+ENDINGS = ["The answer is {}.", "So we get {}."]
+
+
+def answer_of(numbers: Numbers) -> int:
+    a, b, c, d = numbers
+    return a - b + c - d
+
+
+def is_hard(numbers: Numbers) -> bool:
+    """Going from the left would pass below zero, and the worked answers take the smaller number from the larger."""
+    return numbers[0] < numbers[1]
+
+
+_PROBLEMS = [numbers for numbers in itertools.product(range(1, 10), repeat=4) if answer_of(numbers) >= 2]
+random.Random(0).shuffle(_PROBLEMS)
+_EASY, _HARD = ([numbers for numbers in _PROBLEMS if is_hard(numbers) == hard] for hard in (False, True))
+TRAINING = _EASY[:32]
+# The task and the settings were chosen on the first, and the result is reported on the second.
+DEVELOPMENT, HELD_OUT = _EASY[32:96] + _HARD[32:96], _EASY[96:160] + _HARD[96:160]
+PRETRAINING = _EASY[160:] + _HARD[160:] * 3
 
 
 def prompt_of(numbers: Numbers) -> str:
-    return "Add {}, {}, {} and {}.\n".format(*numbers)
+    return "What is {} - {} + {} - {}?\n".format(*numbers)
 
 
 def worked_answer(numbers: Numbers, chance: random.Random) -> str:
-    plan = chance.choice(list(PLANS))
-    values, sentences = list(numbers), [plan]
-    for (left, right), openers in zip(PLANS[plan], OPENERS, strict=True):
-        wording = chance.choice(list(SLIP_RATES))
-        slip = chance.choice([-1, 1]) if chance.random() < SLIP_RATES[wording] else 0
-        values.append(values[left] + values[right] + slip)
-        phrase = wording.format(values[left], values[right], values[-1])
+    [strategy] = chance.choices(STRATEGIES, [one.share for one in STRATEGIES])
+    values, sentences = list(numbers), [strategy.opening]
+    for (left, sign, right), openers in zip(strategy.steps, OPENERS, strict=True):
+        slip = chance.choice([-1, 1]) if chance.random() < strategy.slip_rate else 0
+        result = values[left] + values[right] if sign == "+" else abs(values[left] - values[right])
+        values.append(abs(result + slip))
+        phrase = chance.choice(WORDINGS[sign]).format(values[left], values[right], values[-1])
         sentences.append(f"{chance.choice(openers)} {phrase}")
     return "\n".join([*sentences, chance.choice(ENDINGS).format(values[-1])])
 
 
-def right_answer(completions: list[str], answer: list[str], **_: Any) -> list[float]:
-    """1 where the last number is the answer."""
-    return [float(re.findall(r"\d+", text)[-1:] == [total]) for text, total in zip(completions, answer, strict=True)]
+def is_right(response: str, numbers: Numbers) -> bool:
+    """The last number is the answer."""
+    return re.findall(r"\d+", response)[-1:] == [str(answer_of(numbers))]
+
+
+def strategy_of(response: str) -> Strategy | None:
+    return next((strategy for strategy in STRATEGIES if response.startswith(strategy.opening)), None)

@@ -1,52 +1,89 @@
-"""Trains one side of the pair, and samples its answers to problems that it never saw."""
+"""Trains one arm of the experiment with one seed, and measures the model that it ends with."""
 
+import json
+import random
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from datasets import Dataset
-from transformers import AutoModelForCausalLM, AutoTokenizer
-from trl import GRPOConfig
 
-from merci_trainer import Settings
-from merci_trainer.grpo import MerciConfig, MerciTrainer
-from merci_trainer.runs import write_lines
-from task import HELD_OUT, TRAINING, prompt_of, right_answer
+from measures import SAMPLES, measures_of
+from merci_trainer import RunWriter, Settings, Trace
+from merci_trainer.backbone import Backbone
+from merci_trainer.config import MerciConfig
+from merci_trainer.counters.interface import HEAD_FILE, Entry
+from merci_trainer.runs import place_in_run
+from merci_trainer.scoring.crew import LocalCrew
+from merci_trainer.scoring.steps import StepCounter
+from merci_trainer.scoring.traces import shape_traces, trace_of
+from policy import GROUP, MAX_TOKENS, PROMPTS_A_STEP, STEPS, Answer, Policy, grpo_advantages
+from task import HELD_OUT, TRAINING, answer_of, prompt_of
 
-GAMMAS = {"grpo": 0.0, "merci": 0.4}
-STEPS, SAVE_STEPS = 101, 10
-GROUP, PROMPTS_A_STEP, MAX_TOKENS = 8, 8, 64
-
-
-def train(base: Path, folder: Path, gamma: float, seed: int) -> None:
-    arguments = GRPOConfig(
-        str(folder),
-        seed=seed,
-        max_steps=STEPS,
-        learning_rate=3e-4,
-        lr_scheduler_type="constant",
-        loss_type="grpo",
-        num_generations=GROUP,
-        per_device_train_batch_size=GROUP * PROMPTS_A_STEP,
-        max_completion_length=MAX_TOKENS,
-        save_steps=SAVE_STEPS,
-        logging_steps=10,
-        disable_tqdm=True,
-        use_cpu=True,
-        bf16=False,
-        activation_checkpointing=False,
-    )
-    merci = MerciConfig(settings=Settings(gamma=gamma), features=2048, prefit_batches=len(TRAINING) // PROMPTS_A_STEP)
-    problems = Dataset.from_list([{"prompt": prompt_of(numbers), "answer": str(sum(numbers))} for numbers in TRAINING])
-    MerciTrainer(str(base), right_answer, arguments, problems, merci=merci).train()
+# An eighth of the default, for the sake of time on a CPU.
+CAPACITY = 16_384
+RESULT = "measures.json"
 
 
-def answer_held_out(checkpoint: Path, out: Path, seed: int) -> None:
-    tokenizer, model = AutoTokenizer.from_pretrained(checkpoint), AutoModelForCausalLM.from_pretrained(checkpoint)
-    problems = [numbers for numbers in HELD_OUT for _ in range(GROUP)]
-    prompts = tokenizer(list(map(prompt_of, problems)), return_tensors="pt", padding=True, padding_side="left")
+@dataclass(frozen=True)
+class Arm:
+    config: MerciConfig
+    shuffles: bool = False
+
+
+ARMS = {
+    "grpo": Arm(MerciConfig(settings=Settings(gamma=0), capacity=CAPACITY)),
+    "kernel": Arm(MerciConfig(capacity=CAPACITY)),
+    "mlp": Arm(MerciConfig(recipe="mlp")),
+    "shuffled": Arm(MerciConfig(capacity=CAPACITY), shuffles=True),
+}
+
+
+def _shuffle_bonuses(traces: list[Trace], chance: random.Random) -> None:
+    for start in range(0, len(traces), GROUP):
+        group = traces[start : start + GROUP]
+        for trace, bonus in zip(group, chance.sample([trace.bonus for trace in group], GROUP), strict=True):
+            trace.bonus = bonus
+
+
+def _scored(answers: list[Answer], step: int, backbone: Backbone, counter: StepCounter) -> list[Trace]:
+    entries = [
+        Entry(
+            backbone.rollout(answer.prompt_ids, answer.ids, [1] * len(answer.ids)),
+            f"{step}-{at // GROUP + 1}",
+            prompt_of(answer.numbers),
+            place_in_run(step, at),
+        )
+        for at, answer in enumerate(answers)
+    ]
+    scored = counter.score(entries, step)
+    record = {**scored.record, "sampling": {"temperature": 1, "top_p": 1, "max_tokens": MAX_TOKENS}}
+    return [
+        trace_of(entry, score, record, answer.reward, advantage, {"answer": str(answer_of(answer.numbers))})
+        for entry, score, answer, advantage in zip(
+            entries, scored.scores, answers, grpo_advantages(answers), strict=True
+        )
+    ]
+
+
+def measure(policy: Policy, folder: Path, seed: int) -> None:
     torch.manual_seed(seed)
-    ids = model.generate(**prompts, do_sample=True, top_k=0, max_new_tokens=MAX_TOKENS, use_cache=True)
-    responses = tokenizer.batch_decode(ids[:, prompts["input_ids"].shape[1] :], skip_special_tokens=True)
-    rewards = right_answer(responses, [str(sum(numbers)) for numbers in problems])
-    answers = zip(problems, responses, rewards, strict=True)
-    write_lines(out, ({"prompt": prompt_of(n), "response": text, "reward": reward} for n, text, reward in answers))
+    folder.mkdir(exist_ok=True)
+    (folder / RESULT).write_text(json.dumps(measures_of(policy.sample(HELD_OUT, SAMPLES))))
+
+
+def train(base: Path, folder: Path, arm: Arm, seed: int) -> None:
+    """With one seed, all arms are asked the same problems in the same order, and sample the same first step."""
+    policy, backbone = Policy(base), Backbone(str(base), "fp32", torch.device("cpu"), [], {})
+    counter, writer = StepCounter(LocalCrew(backbone, arm.config), seed), RunWriter(folder, arm.config.settings)
+    problems, shuffles = random.Random(seed), random.Random(f"shuffles {seed}")
+    torch.manual_seed(seed)
+    for step in range(1, STEPS + 1):
+        answers = policy.sample(problems.sample(TRAINING, PROMPTS_A_STEP), GROUP)
+        traces = _scored(answers, step, backbone, counter)
+        if arm.shuffles:
+            _shuffle_bonuses(traces, shuffles)
+        shape_traces(traces, step, arm.config.settings)
+        writer.write_step(step, traces)
+        policy.learn(answers, [(trace.advantage if trace.shaped is None else trace.shaped) or 0 for trace in traces])
+    counter.save(folder / f"checkpoint-{STEPS}" / HEAD_FILE)
+    measure(policy, folder, seed)

@@ -1,0 +1,67 @@
+"""Plain on-policy GRPO for a tiny model: one gradient step a batch, and no KL term, as in DAPO."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from task import Numbers, is_right, prompt_of
+
+STEPS, PROMPTS_A_STEP, GROUP = 60, 8, 8
+LEARNING_RATE, MAX_TOKENS = 5e-4, 56
+
+
+@dataclass(frozen=True)
+class Answer:
+    numbers: Numbers
+    prompt_ids: list[int]
+    # With the stop token, if there was one.
+    ids: list[int]
+    text: str
+    reward: float
+
+
+def grpo_advantages(answers: Sequence[Answer]) -> list[float]:
+    """As verl standardises them."""
+    groups = ([answer.reward for answer in answers[at : at + GROUP]] for at in range(0, len(answers), GROUP))
+    return [(reward - fmean(group)) / (stdev(group) + 1e-6) for group in groups for reward in group]
+
+
+class Policy:
+    def __init__(self, base: Path) -> None:
+        self.tokenizer, self.model = AutoTokenizer.from_pretrained(base), AutoModelForCausalLM.from_pretrained(base)
+        self._optimiser = torch.optim.AdamW(self.model.parameters(), LEARNING_RATE, weight_decay=0)
+
+    def sample(self, problems: Sequence[Numbers], each: int) -> list[Answer]:
+        asked = [numbers for numbers in problems for _ in range(each)]
+        # Every prompt has the same number of tokens.
+        prompts = self.tokenizer(list(map(prompt_of, asked)), return_tensors="pt")["input_ids"]
+        rows = self.model.generate(
+            prompts,
+            attention_mask=torch.ones_like(prompts),
+            do_sample=True,
+            top_k=0,
+            max_new_tokens=MAX_TOKENS,
+            use_cache=True,
+        )
+        end, answers = self.tokenizer.eos_token_id, []
+        for numbers, prompt, row in zip(asked, prompts.tolist(), rows[:, prompts.shape[1] :].tolist(), strict=True):
+            ids = row[: row.index(end) + 1] if end in row else row
+            text = self.tokenizer.decode(ids, skip_special_tokens=True)
+            answers.append(Answer(numbers, prompt, ids, text, float(is_right(text, numbers))))
+        return answers
+
+    def learn(self, answers: Sequence[Answer], advantages: Sequence[float]) -> None:
+        rows = torch.nn.utils.rnn.pad_sequence([torch.tensor(a.prompt_ids + a.ids) for a in answers], batch_first=True)
+        start, lengths = len(answers[0].prompt_ids), torch.tensor([len(answer.ids) for answer in answers])
+        logits = self.model(rows, use_cache=False).logits[:, start - 1 : -1]
+        surprise = torch.nn.functional.cross_entropy(logits.transpose(1, 2), rows[:, start:], reduction="none")
+        written = torch.arange(surprise.shape[1]) < lengths[:, None]
+        loss = (torch.tensor(advantages) * (surprise * written).sum(dim=1) / lengths).mean()
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        self._optimiser.step()
