@@ -12,7 +12,7 @@ from .config import MerciConfig
 from .counter import Counter
 from .counters.interface import Entry
 from .runs import RUN_FORMAT_VERSION, Trace, place_in_run
-from .scoring.crew import facts_of
+from .scoring.crew import record_of
 from .scoring.traces import message_fields, question_in, response_fields, trace_of
 
 BASE_ROLLOUTS = "base/rollouts.jsonl"
@@ -81,7 +81,7 @@ class Recorder:
         """This process's traces with their bonuses. `first` is the first one's place among the traces of its step."""
         entries = self.entries(batch, sampled, step, first)
         head = {"name": "the trainer's head", "after_step": step - 1, **counter.record}
-        record = {**facts_of(self.backbone).record, "head": head, "sampling": self.sampling}
+        record = {**record_of(self.backbone), "head": head, "sampling": self.sampling}
         traces = []
         for index, (entry, score) in enumerate(zip(entries, counter.measure(entries, step), strict=True)):
             rewards, question = (

@@ -1,6 +1,5 @@
 """TRL's GRPOTrainer, with MERCI's bonus added to its advantages."""
 
-import warnings
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -20,17 +19,16 @@ from .config import MerciConfig
 from .counter import Counter
 from .counters.interface import Entry
 from .fingerprints import fingerprint
-from .metrics import batch_means
+from .metrics import step_metrics, warn_if_full
 from .runs import RunWriter, Trace, write_lines
+from .scoring.crew import facts_of
 from .scoring.traces import shape_traces
-from .shaping import Shaped, gamma_at
+from .shaping import Shaped
 
 __all__ = ["MerciConfig", "MerciTrainer"]
 
 START_HEAD = "start.head.safetensors"
 HUB_OPTIONS = ("revision", "subfolder", "cache_dir", "token")
-# Below this visit weight, pseudo-counts are off by more than a factor of 2.
-SATURATED = 0.5
 
 
 class _Hooks(TrainerCallback):  # type: ignore[misc]
@@ -113,8 +111,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         hub = {name: options[name] for name in HUB_OPTIONS if name in options}
         with self._forked_rng():
             backbone = Backbone(str(source), self.merci.precision, self.accelerator.device, self.eos_token_ids, hub)
-        if not backbone.tokenizer.get_vocab().items() <= self._tokenizer.get_vocab().items():
-            raise ValueError(f"{source} has another vocabulary than the policy. Choose a backbone of the same family.")
+        facts_of(backbone).check_vocabulary(self._tokenizer.get_vocab())
         return backbone
 
     def _begin(self) -> None:
@@ -179,20 +176,10 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         return batch
 
     def _log_measurements(self, traces: list[Trace], results: list[Shaped], step: int) -> None:
-        visit_weight = self.counter.record["visit_weight"]
-        metrics = batch_means(traces, results) | {
-            "gamma": gamma_at(step, self.merci.settings),
-            "visit_weight": visit_weight,
-        }
-        for name, value in metrics.items():
-            self._metrics["train"][f"merci/{name}"].append(value)
-        if visit_weight < SATURATED and not self._warned_of_saturation and self.accelerator.is_main_process:
-            self._warned_of_saturation = True
-            warnings.warn(
-                f"At step {step} the head has seen more states than it can tell apart: one visit counts as "
-                f"{visit_weight}, and more of u is coin noise. Raise MerciConfig.features, or set its half_life.",
-                stacklevel=1,
-            )
+        for name, value in step_metrics(traces, results, step, self.merci.settings, self.counter.record).items():
+            self._metrics["train"][name].append(value)
+        if self.accelerator.is_main_process:
+            self._warned_of_saturation = self._warned_of_saturation or warn_if_full(self.counter.record, step)
 
     def _end_step(self) -> None:
         if not self._step_traces:

@@ -1,11 +1,17 @@
 """What a batch adds to the trainer's logs."""
 
 import math
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 from .runs import Trace
-from .shaping import Shaped
+from .settings import Settings
+from .shaping import Shaped, gamma_at
+
+# Below this visit weight, pseudo-counts are off by more than a factor of 2.
+SATURATED = 0.5
 
 
 def batch_means(traces: Sequence[Trace], results: Sequence[Shaped]) -> dict[str, float]:
@@ -18,3 +24,22 @@ def batch_means(traces: Sequence[Trace], results: Sequence[Shaped]) -> dict[str,
         "unscored": [float(trace.bonus is None) for trace in traces],
     }
     return {name: fmean(series) if series else math.nan for name, series in values.items()}
+
+
+def step_metrics(
+    traces: Sequence[Trace], results: Sequence[Shaped], step: int, settings: Settings, head: Mapping[str, Any]
+) -> dict[str, float]:
+    found = batch_means(traces, results) | {"gamma": gamma_at(step, settings), "visit_weight": head["visit_weight"]}
+    return {f"merci/{name}": value for name, value in found.items()}
+
+
+def warn_if_full(head: Mapping[str, Any], step: int) -> bool:
+    if head["visit_weight"] < SATURATED:
+        warnings.warn(
+            f"At step {step} the head has seen more states than it can tell apart: one visit counts as "
+            f"{head['visit_weight']}, and more of u is coin noise. Raise features, set a half_life, or use the kernel "
+            "recipe.",
+            stacklevel=1,
+        )
+        return True
+    return False

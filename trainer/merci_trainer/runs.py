@@ -15,6 +15,8 @@ from .files import written_whole
 from .settings import Settings
 
 RUN_FORMAT_VERSION = 1
+# Of a checkpoint of verl's, only the head and its files are ours.
+WRITTEN_AT = re.compile(r"rollouts/step-(\d+)\.merci\.jsonl|checkpoint-(\d+)|global_step_(\d+)/.*")
 
 
 @dataclass(kw_only=True)
@@ -47,17 +49,17 @@ class Trace:
             raise ValueError(f"extra may not hold {', '.join(sorted(taken))}, which the writer fills in.")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Arrays and tensors become lists, and a mapping loses what is missing: JSON has no NaN."""
     if isinstance(value, Mapping):
-        return {key: plain for key, item in value.items() if (plain := _plain(item)) is not None}
+        return {key: kept for key, item in value.items() if (kept := plain(item)) is not None}
     if isinstance(value, list | tuple):
         # A step has millions of ids and texts, and they need no look each.
         if set(map(type, value)) <= {int, str}:
             return list(value)
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return plain(value.tolist())
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -91,9 +93,13 @@ class RunWriter:
 
     def written_after(self, step: int) -> list[Path]:
         """The run files and checkpoints of later steps."""
-        paths = [*self.folder.glob("rollouts/*"), *self.folder.glob("checkpoint-*")]
-        found = ((path, re.fullmatch(r"step-(\d+)\.merci\.jsonl|checkpoint-(\d+)", path.name)) for path in paths)
-        return sorted(path for path, number in found if number and int(number[1] or number[2]) > step)
+        paths = [
+            path
+            for pattern in ("rollouts/*", "checkpoint-*", "global_step_*/merci.*")
+            for path in self.folder.glob(pattern)
+        ]
+        found = ((path, WRITTEN_AT.fullmatch(path.relative_to(self.folder).as_posix())) for path in paths)
+        return sorted(path for path, number in found if number and int(number[1] or number[2] or number[3]) > step)
 
     def rewind_to(self, step: int) -> None:
         """For resuming: moves what later steps wrote to `superseded/N`, so that two histories are never mixed."""
@@ -116,7 +122,7 @@ class RunWriter:
             **trace.merci,
             "trainer": trainer,
         }
-        line: dict[str, Any] = _plain(
+        line: dict[str, Any] = plain(
             {
                 "group": trace.group,
                 "step": step,

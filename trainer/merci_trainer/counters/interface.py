@@ -32,6 +32,8 @@ class Entry:
     # What the extension shows of an earlier visit: the question that it answered, and where its line is.
     question: str = ""
     place: str = ""
+    # The text of each token, where that is known already.
+    tokens: Sequence[str] | None = None
     # Its place in its group, and the number of its first visit in the whole run. `numbered` fills them in.
     turn: int = 0
     first_visit: int = 0

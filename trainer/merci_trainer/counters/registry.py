@@ -34,6 +34,21 @@ def read_head(file: bytes, device: torch.device) -> StoredHead:
     return head
 
 
+def open_head(path: Path, device: torch.device) -> StoredHead:
+    try:
+        return read_head(path.read_bytes(), device)
+    except Damaged as error:
+        raise ValueError(f"{path} cannot be used: {error}.") from error
+
+
+def check_backbone(path: Path, head: StoredHead, identity: Mapping[str, str]) -> None:
+    if head.backbone["fingerprint"] != identity["fingerprint"]:
+        raise ValueError(
+            f"{path} counts the states of {head.backbone['name']}, and {identity['name']} has other weights. "
+            "Set the backbone to the checkpoint that the head was made with."
+        )
+
+
 def new_tally(file: bytes, config: MerciConfig, device: torch.device, backbone: Callable[[], Backbone]) -> Tally:
     """From the file of a head that has just been set up."""
     return recipe_of(file).tally(read_head(file, device), None, config, backbone)
@@ -49,11 +64,7 @@ def saved_tally(
         if config.chosen_recipe not in (None, recipe.name):
             raise ValueError(f"{path} is a {recipe.name} head, so it cannot go on as {config.chosen_recipe}.")
         config.check_options_of(recipe.name)
-        if head.backbone["fingerprint"] != identity["fingerprint"]:
-            raise ValueError(
-                f"The head in {path.parent} counts the states of {head.backbone['name']}, and {identity['name']} has "
-                "other weights. Set the backbone to the starting checkpoint."
-            )
+        check_backbone(path, head, identity)
         return recipe.tally(head, path, config, backbone)
     except (FileNotFoundError, Damaged) as error:
         raise ValueError(

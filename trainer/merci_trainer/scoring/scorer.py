@@ -23,6 +23,7 @@ class Job:
     share: Share
     measures: bool = True
     counts: bool = True
+    bonuses: bool = True
     # For a head that has counted these very traces.
     leaves_out: bool = False
 
@@ -81,13 +82,14 @@ class Scorer:
         def visits() -> Iterator[Visited]:
             for index, states in self.backbone.read([entry.rollout for entry in job.entries]):
                 entry, decode = job.entries[index], self.backbone.decode
-                score = Score(decode(entry.rollout.prompt_ids), token_texts(entry.rollout.response_ids, decode))
+                tokens = token_texts(entry.rollout.response_ids, decode) if entry.tokens is None else entry.tokens
+                score = Score(decode(entry.rollout.prompt_ids), tokens)
                 if isinstance(states, Unscorable):
                     scores[index] = replace(score, unscored=str(states))
                     continue
                 if job.measures:
                     measured = head.measure(states, entry.fingerprint if job.leaves_out else None)
-                    score = self._with_counts(score, measured, entry.rollout.counted)
+                    score = self._with_counts(score, measured, entry.rollout.counted, job.bonuses)
                 scores[index] = score
                 yield Visited(entry, states, score.tokens)
 
@@ -104,8 +106,8 @@ class Scorer:
     def wake(self) -> None:
         self.backbone.model.to(self.backbone.device)
 
-    def _with_counts(self, score: Score, measured: Measured, counted: Sequence[bool]) -> Score:
+    def _with_counts(self, score: Score, measured: Measured, counted: Sequence[bool], with_bonus: bool) -> Score:
         counts = _at_their_tokens(measured.u, counted, ".7g")
         halves = None if measured.first_half is None else _at_their_tokens(measured.first_half, counted, ".3f")
-        bonus = trace_bonus(score.tokens, counts, score.prompt, self.config.settings).value
+        bonus = trace_bonus(score.tokens, counts, score.prompt, self.config.settings).value if with_bonus else None
         return replace(score, inverse_counts=counts, first_half=halves, bonus=bonus)

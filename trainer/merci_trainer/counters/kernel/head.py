@@ -111,7 +111,7 @@ class KernelHead(StoredHead):
         # Most of a count comes from the trace's own group, and its own half now has one trace fewer of those.
         group = [owner for owner in self._owners_by["group", traces[own[0]]["group"]] if owner not in own]
         siblings = torch.isin(owners, torch.tensor(group, dtype=torch.int32))
-        sizes = torch.tensor([len(owners[siblings & (halves == half)].unique()) for half in (0, 1)])
+        sizes = torch.tensor([len(torch.unique(owners[siblings & (halves == half)])) for half in (0, 1)])
         if sizes.all():
             scales[siblings, 1] = (sizes.sum() / (2 * sizes))[halves[siblings].long()]
         return self._masses * scales.to(self.device)

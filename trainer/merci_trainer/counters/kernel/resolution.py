@@ -31,7 +31,7 @@ def choose_resolution(sample: Sequence[States], views: Sequence[View], visits: i
         if tokens >= MAX_TOKENS and len(used) > 1:
             break
     points = [[view.points(states) for states in used] for view in views]
-    chosen = RESOLUTIONS[0]
+    chosen: float = RESOLUTIONS[0]
     for resolution in RESOLUTIONS[1:] if len(used) > 1 else ():
         counts = [_counts_per_visit(own, view.radius / resolution) for view, own in zip(views, points, strict=True)]
         typical = torch.stack(counts).mean(dim=0).quantile(0.5).item()

@@ -60,7 +60,7 @@ class Stored:
 
     def followed_by(self, others: Sequence["Stored"]) -> "Stored":
         """It keeps its own columns, so a head without text stays without."""
-        parts, traces, owners = [self, *others], [], []
+        parts, traces, owners = [self, *others], list[Mapping[str, Any]](), []
         for part in parts:
             owners.append(part.columns["owners"] + len(traces))
             traces += part.traces
@@ -71,5 +71,5 @@ class Stored:
         """Without the rows that have no mass left, and the traces that have no row left."""
         kept = masses > 0
         columns = {name: column[kept] for name, column in {**self.columns, "masses": masses}.items()}
-        left, owners = columns["owners"].unique(return_inverse=True)
+        left, owners = torch.unique(columns["owners"], return_inverse=True)
         return Stored(columns | {"owners": owners.int()}, [self.traces[owner] for owner in left.tolist()])

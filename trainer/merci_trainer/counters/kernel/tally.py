@@ -69,7 +69,7 @@ def _stored_copies(rows: Mapping[str, torch.Tensor], copies: list[Entry], step: 
     first, tokens = copies[0], len(rows["excerpts"])
     # A group's traces take turns, so that each half has as many of each prompt.
     coin = int(fingerprint("half", str(seed), first.group, str(step)), 16)
-    halves, masses = torch.tensor([(copy.turn + coin) % 2 for copy in copies]).unique(return_counts=True)
+    halves, masses = torch.unique(torch.tensor([(copy.turn + coin) % 2 for copy in copies]), return_counts=True)
     columns = {name: torch.cat([column] * len(halves)) for name, column in rows.items()} | {
         "masses": masses.float().repeat_interleave(tokens),
         "halves": halves.to(torch.uint8).repeat_interleave(tokens),
@@ -113,7 +113,7 @@ class KernelTally:
     def __init__(self, head: KernelHead, _path: Path | None, config: MerciConfig, _backbone: object) -> None:
         self.head, self.next_visit = head, head.fit["visits"]
         given = {"capacity": config.capacity, "half_life": config.half_life}
-        self._options = {name: value for name, value in given.items() if value is not None}
+        self._options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
 
     def add(self, parcels: Iterable[Parcel], step: int, next_visit: int) -> None:
         parcels, before = list(parcels), self.head.metadata | self._options

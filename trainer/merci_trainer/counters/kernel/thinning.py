@@ -24,7 +24,8 @@ def _leaves(points: Tensor, random: Generator) -> Tensor:
     depth = max(0, math.ceil(math.log2(count / LEAF)))
 
     def bounds(level: int) -> Tensor:
-        return (torch.arange(2**level + 1) * count + 2**level - 1) // 2**level
+        nodes = 1 << level
+        return (torch.arange(nodes + 1) * count + nodes - 1) // nodes
 
     for level in range(depth):
         offset = int(torch.randint(width - used + 1, (), generator=random))

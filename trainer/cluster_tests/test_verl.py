@@ -1,0 +1,197 @@
+"""verl's own command line, trainer loop, agent loop, tool calls, reward loop and queue, with our plug-in installed."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from merci_trainer.counters.own_file import decode_own_file
+from stand_ins import TOOL_OUTPUT
+from support import CHECKPOINTS, explained, lines_of, merci_lens, step_file
+
+HERE, MODEL = Path(__file__).parent, CHECKPOINTS / "qwen2"
+STEPS, PROMPTS, GROUP = 4, 3, 5
+RULE = {"name": "checks", "action": "drop", "pattern": "Let me check"}
+
+
+def verl(cluster, folder, *overrides):
+    problems = folder.parent / "problems.parquet"
+    asked = [[{"role": "user", "content": f"Crate {n} has how many jars?"}] for n in range(24)]
+    rows = [{"prompt": one, "data_source": "jars", "reward_model": {"ground_truth": "36"}} for one in asked]
+    pd.DataFrame(rows).to_parquet(problems)
+    rollout = {
+        "name": "vllm",
+        "n": GROUP,
+        "tensor_model_parallel_size": 1,
+        "log_prob_micro_batch_size_per_gpu": 1,
+        "calculate_log_probs": False,
+        "agent.num_workers": 1,
+        "agent.default_agent_loop": "tool_agent",
+        "multi_turn.enable": True,
+        "multi_turn.function_tool_path": HERE / "user_code.py",
+    }
+    recipe = {
+        "algorithm.adv_estimator": "grpo",
+        "data.train_files": problems,
+        "data.val_files": problems,
+        "data.train_batch_size": PROMPTS,
+        "data.shuffle": False,
+        "data.dataloader_num_workers": 0,
+        "actor_rollout_ref.model.path": MODEL,
+        "actor_rollout_ref.actor.ppo_mini_batch_size": 2,
+        "actor_rollout_ref.actor.use_dynamic_bsz": True,
+        **{f"actor_rollout_ref.rollout.{name}": value for name, value in rollout.items()},
+        "reward.num_workers": 1,
+        "reward.custom_reward_function.path": HERE / "user_code.py",
+        "transfer_queue.backend.SimpleStorage.num_data_storage_units": 1,
+        "trainer.n_gpus_per_node": 2,
+        "trainer.default_local_dir": folder,
+        "trainer.total_training_steps": STEPS,
+        "trainer.save_freq": 2,
+        "trainer.val_before_train": False,
+        "trainer.logger": "[file]",
+        "+ray_kwargs.ray_init.address": cluster,
+        "+ray_kwargs.ray_init.runtime_env.env_vars.VERL_FILE_LOGGER_PATH": folder.with_suffix(".log.jsonl"),
+    }
+    command = [sys.executable, "-m", "verl.trainer.main_ppo", *(f"{k}={v}" for k, v in recipe.items()), *overrides]
+    done = subprocess.run(command, cwd=folder.parent, capture_output=True, text=True, env=os.environ, timeout=600)
+    assert done.returncode == 0, done.stderr[-6000:]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def whole(cluster, tmp_path_factory):
+    work = tmp_path_factory.mktemp("verl")
+    (work / "rules.json").write_text(json.dumps({"version": 1, "rules": [RULE]}))
+    merci = ["+merci=math", "merci.precision=fp32", "merci.capacity=1024", f"merci.rules={work / 'rules.json'}"]
+    return verl(cluster, work / "whole", *merci, f"trainer.rollout_data_dir={work / 'dumps'}")
+
+
+@pytest.fixture(scope="module")
+def resumed(cluster, whole):
+    """From step 2 of the other, with γ = 0, with one scorer in the place of two, and with DAPO's filter."""
+    folder = shutil.copytree(whole, whole.with_name("resumed"))
+    (folder / "latest_checkpointed_iteration.txt").write_text("2")
+    dapo = ["algorithm.filter_groups.enable=True", "algorithm.filter_groups.metric=acc"]
+    return verl(cluster, folder, "+merci=math", "merci.precision=fp32", "merci.gamma=0", "merci.workers=1", *dapo)
+
+
+def traces_of(folder, steps):
+    return [line for step in steps for line in lines_of(step_file(folder, step))]
+
+
+def trained_on(folder):
+    return [row for row in lines_of(folder.with_suffix(".queue.jsonl")) if not row.get("is_padding")]
+
+
+def test_the_policy_trains_on_the_shaped_advantages(whole):
+    traces = traces_of(whole, range(1, STEPS + 1))
+    by_ids = {(*trace["prompt_ids"], *trace["response_ids"]): trace for trace in traces}
+    rows = trained_on(whole)
+    assert len(rows) == len(traces) == STEPS * PROMPTS * GROUP < len(lines_of(whole.with_suffix(".queue.jsonl")))
+    for row in rows:
+        trace = by_ids[*row["prompts"], *row["responses"][:-1]]
+        shaped = trace["merci"]["trainer"]["shaped"]
+        assert row["advantages"] == pytest.approx([shaped * flag for flag in row["response_mask"]], abs=1e-6)
+        # We leave `returns` as verl made it, equal to its own advantages.
+        assert row["returns"][0] == trace["advantage"]
+    assert sum(row["advantages"][0] > row["returns"][0] + 0.01 for row in rows) >= len(rows) / 5
+
+
+def test_gamma_0_measures_and_leaves_the_advantages_untouched(resumed):
+    rows = trained_on(resumed)
+    assert len(rows) == 2 * PROMPTS * GROUP
+    assert all(row["advantages"] == row["returns"] and row["advantages"][0] != 0 for row in rows)
+    assert all(trace["merci"]["trainer"]["bonus"] > 0 for trace in traces_of(resumed, [3, 4]))
+
+
+def test_tool_output_is_neither_scored_nor_counted(whole):
+    traces = traces_of(whole, range(1, STEPS + 1))
+    with_tool = [trace for trace in traces if TOOL_OUTPUT in trace["response"]]
+    assert len(with_tool) == STEPS * PROMPTS
+    for trace in with_tool:
+        unscored = "".join(
+            token for token, u in zip(trace["tokens"], trace["inverse_counts"], strict=True) if u is None
+        )
+        assert TOOL_OUTPUT in unscored
+        assert "tool_call" not in unscored
+    tensors, head = decode_own_file((whole / "global_step_4" / "merci.head.safetensors").read_bytes())
+    # Each row's last token is its stop token.
+    written = sum(sum(row["response_mask"]) - 1 for row in trained_on(whole))
+    assert head["fit"]["visits"] == tensors["masses"].sum() == written
+
+
+def test_a_resumed_count_equals_an_uninterrupted_one(whole, resumed):
+    def counts(folder):
+        return [
+            (trace["response"], trace["inverse_counts"], trace["merci"]["head"]) for trace in traces_of(folder, [3, 4])
+        ]
+
+    assert counts(resumed) == counts(whole)
+    head = Path("global_step_4", "merci.head.safetensors")
+    assert (
+        (resumed / head).read_bytes() == (whole / head).read_bytes() == (resumed / "superseded/1" / head).read_bytes()
+    )
+
+
+def test_the_extension_finds_the_bonuses_that_training_paid(whole):
+    traces = traces_of(whole, range(1, STEPS + 1))
+    found = explained(whole, "--gamma-schedule", "--rules", whole.with_name("rules.json"))
+    for name in ("bonus", "shaped"):
+        assert [one[name] for one in found] == pytest.approx([t["merci"]["trainer"][name] for t in traces], abs=1e-6)
+    assert [one["bonus"] for one in explained(whole)] != [one["bonus"] for one in found]
+    assert [traces[0][name] for name in ("answer", "correct", "data_source")] == ["36", traces[0]["reward"] > 0, "jars"]
+
+    out = whole.with_name("again.merci.jsonl")
+    merci_lens("score", step_file(whole, 3), "--head", whole, "--out", out)
+    for again, trace in zip(lines_of(out), traces_of(whole, [3]), strict=True):
+        assert again["inverse_counts"] == pytest.approx(trace["inverse_counts"], abs=1e-4)
+
+
+def test_metrics_reach_verls_logger(whole):
+    logged = {line["step"]: line["data"] for line in lines_of(whole.with_suffix(".log.jsonl"))}
+    bonuses = [trace["merci"]["trainer"]["bonus"] for trace in traces_of(whole, [2])]
+    assert logged[2]["merci/bonus"] == pytest.approx(sum(bonuses) / len(bonuses))
+    assert logged[2]["merci/gamma"] == pytest.approx(0.4, abs=1e-3)
+    assert logged[2]["timing_s/merci"] > 0
+
+
+@pytest.mark.parametrize(
+    "overrides, message",
+    [
+        (["+merci=math", "trainer.use_v1=False"], "does not support trainer.use_v1=False"),
+        (["+merci=math", "trainer.v1.trainer_mode=colocate_async"], "trainer_mode=colocate_async"),
+        (["+merci=sql", "algorithm.adv_estimator=gae"], "algorithm.adv_estimator=gae"),
+        (["+merci=sql", "+trainer.v1.sync.parameter_sync_step=2"], "parameter_sync_step=2"),
+        (["+merci=sql", "merci.gama=1"], "merci.gama"),
+        (["+merci=sql", "merci.recipe=mlp", "merci.capacity=99"], "mlp recipe has no capacity"),
+        (["trainer.v1.trainer_mode=merci"], r"\+merci=math"),
+    ],
+)
+def test_what_is_not_supported_is_refused_by_name(overrides, message):
+    with pytest.raises(Exception, match=message):
+        start(*overrides)
+
+
+def test_another_version_of_verl_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr("merci_trainer.verl.plugin.version", lambda _: "0.10.0")
+    with pytest.raises(Exception, match=r"this is verl 0\.10\.0"):
+        start("+merci=math")
+
+
+def start(*overrides):
+    """The first lines of verl's task runner."""
+    from hydra import compose, initialize_config_module
+    from omegaconf import OmegaConf
+    from verl.trainer.ppo.v1 import get_trainer_cls
+
+    with initialize_config_module("verl.trainer.config", version_base=None):
+        config = compose("ppo_trainer", ["algorithm.adv_estimator=grpo", *overrides])
+    trainer = get_trainer_cls(config.trainer.v1.trainer_mode)
+    OmegaConf.resolve(config)
+    trainer(config=config)

@@ -1,0 +1,133 @@
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import torch
+
+from ..backbone import Backbone
+from ..config import RECIPE_OPTIONS, MerciConfig
+from ..counters.registry import open_head
+from ..options import COUNTER_OPTIONS
+from ..scoring.crew import Crew, LocalCrew
+from ..scoring.steps import StepCounter
+from ..settings import require_count
+from .dumps import imported_steps
+from .folder import ReplayFolder, sizes_of
+from .walk import FixedHead, walk
+
+# These go to `merci-lens import` as they are.
+READING_FLAGS = ("format", "reward-weights", "eval-filter", "steps")
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        "python -m merci_trainer.replay",
+        description="Scores each step of a run against the steps before it. Run it again to go on after a stop.",
+    )
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="FILE", help="rollout files, or folders of them")
+    add("--model", required=True, dest="backbone", metavar="MODEL", help="the checkpoint that training started from")
+    add("--out", required=True, type=Path, metavar="FOLDER", help="the folder to write")
+    add("--head", type=Path, help="score with this head alone, and count nothing")
+    add("--online", action="store_true", help="with --head: go on counting from that head")
+    add("--recipe", choices=list(RECIPE_OPTIONS), help="how to count (default: kernel)")
+    add("--capacity", type=int, metavar="N", help="the most visits that a kernel head stores")
+    add("--features", type=int, metavar="N", help="the size of a fourier head")
+    add("--half-life", type=float, metavar="STEPS", help="after this many steps, a visit counts as half")
+    add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
+    add("--seed", type=int, default=0, help="of a new count")
+    add("--precision", choices=["fp32", "bf16"], help="the backbone's (default: bf16 on a GPU, otherwise fp32)")
+    add("--device", help="where one process scores, such as cpu or cuda:1 (default: the first GPU, if there is one)")
+    add("--ray", metavar="ADDRESS", help="score on this running Ray cluster; 'auto' finds the one on this machine")
+    add("--workers", type=int, metavar="N", help="how many scorers to start on Ray (default: one for each GPU)")
+    add("--merci-lens", default="merci-lens", metavar="COMMAND", help="how to start our command line")
+    reading = parser.add_argument_group("how the rollouts are read, as in merci-lens import")
+    for name in READING_FLAGS:
+        reading.add_argument(f"--{name}")
+    reading.add_argument("--field", action="append", default=[], metavar="KEY=PATH")
+    reading.add_argument("--whole-episode", action="store_true")
+    return parser
+
+
+def _reading_flags(flags: Namespace) -> list[str]:
+    given = [(name, getattr(flags, name.replace("-", "_"))) for name in READING_FLAGS]
+    words = [f"--{name}={value}" for name, value in [*given, *(("field", one) for one in flags.field)] if value]
+    return words + ["--whole-episode"] * flags.whole_episode
+
+
+def _count_gpus(flags: Namespace) -> int:
+    if not flags.ray:
+        return torch.cuda.device_count() if torch.device(flags.device or "cuda").type == "cuda" else 0
+    import ray
+
+    ray.init(address=flags.ray, logging_level="warning")
+    return int(ray.cluster_resources().get("GPU", 0))
+
+
+def _crew(flags: Namespace, config: MerciConfig, gpus: int) -> Crew:
+    source = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
+    if not flags.ray:
+        device = torch.device(flags.device or ("cuda" if gpus else "cpu"))
+        return LocalCrew(Backbone(source, config.precision, device, [], {}), config)
+    from ..scoring.ray_crew import KEEPER_GPU_SHARE, Loading, RayCrew
+
+    place = {"num_cpus": 1, "num_gpus": 1 - KEEPER_GPU_SHARE if gpus else 0}
+    return RayCrew(Loading(source, config), [place] * (flags.workers or gpus or 1))
+
+
+def _check(flags: Namespace, gpus: int) -> None:
+    if flags.device and flags.ray:
+        raise ValueError("Ray chooses each worker's device. Leave out --device.")
+    if flags.device and not gpus and torch.device(flags.device).type == "cuda":
+        raise ValueError("PyTorch finds no GPU on this machine. Leave out --device to use the CPU.")
+    if flags.workers is not None:
+        require_count("--workers", flags.workers)
+        if not flags.ray:
+            raise ValueError("--workers needs --ray.")
+        if 0 < gpus < flags.workers:
+            raise ValueError(f"Each worker takes a GPU, and the cluster has {gpus}. Lower --workers.")
+    if flags.head and not flags.online and any((flags.recipe, flags.capacity, flags.features, flags.half_life)):
+        raise ValueError("Options of a count that grows need --online together with --head.")
+    if any(flags.out.resolve().is_relative_to(given.resolve()) for given in flags.inputs):
+        raise ValueError(
+            f"{flags.out} lies among the rollouts, and would be read as some of them. Choose another --out."
+        )
+
+
+def replay(flags: Namespace) -> None:
+    gpus = _count_gpus(flags)
+    _check(flags, gpus)
+    flags.precision = flags.precision or ("bf16" if gpus and not flags.train_backbone else "fp32")
+    options = {name: getattr(flags, name) for name in COUNTER_OPTIONS}
+    config, reading = MerciConfig(**options), _reading_flags(flags)
+    start = open_head(flags.head, torch.device("cpu")) if flags.head else None
+    job = options | {"seed": flags.seed, "head": start and [start.fingerprint, flags.online]}
+    folder = ReplayFolder(flags.out, job | {"rollouts": sizes_of(flags.inputs), "reading flags": reading})
+    last = folder.last_step
+    arguments = [f"--tokenize={flags.backbone}", *reading, *([] if last is None else [f"--after-step={last}"])]
+    with imported_steps(flags.merci_lens, [*arguments, "--", *map(str, flags.inputs)]) as steps:
+        crew = _crew(flags, config, gpus)
+        going_on = "" if last is None else f", going on after step {last}"
+        print(f"Scoring on {crew.facts.record['device']} in {config.precision}{going_on}.", file=sys.stderr)
+        counter: StepCounter | FixedHead
+        if flags.head and not flags.online:
+            counter = FixedHead(crew, flags.head)
+        else:
+            counter = StepCounter(crew, flags.seed, bonuses=False, name="the replay's head")
+            if head := flags.head if last is None else folder.head_after(last):
+                counter.load(head, last)
+        walk(steps, counter, folder, set(start.visited if start else ()))
+    print(f"Done. Open {flags.out} in the editor, or pass it to merci-lens.", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        replay(_parser().parse_args(arguments))
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped. Run the same command again to go on from the last finished step.")
+
+
+if __name__ == "__main__":
+    main()

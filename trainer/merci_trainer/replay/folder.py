@@ -1,0 +1,59 @@
+"""The folder that a replay writes, and goes on in after it was stopped."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..counters.interface import HEAD_FILE
+from ..files import written_whole
+from ..runs import step_file_name, write_lines
+
+PROGRESS = "replay.json"
+
+
+def sizes_of(inputs: Sequence[Path]) -> dict[str, int]:
+    """By paths that stay the same when the rollouts move to another machine."""
+    sizes = {}
+    for number, given in enumerate(inputs, start=1):
+        for path in sorted(given.rglob("*")) if given.is_dir() else [given]:
+            if not path.is_dir():
+                sizes[f"{number}/{path.relative_to(given).as_posix()}"] = path.stat().st_size
+    return sizes
+
+
+class ReplayFolder:
+    def __init__(self, path: Path, job: Mapping[str, Any]) -> None:
+        """`job` is all that decides the result. A folder that was begun for another is refused."""
+        self.path, self._job = path, job
+        self.last_step: int | None = None
+        if (path / PROGRESS).exists():
+            saved = json.loads((path / PROGRESS).read_bytes())
+            if changed := [name for name, value in job.items() if saved["job"].get(name) != value]:
+                raise ValueError(f"{path} was begun with other {' and '.join(changed)}. Choose another --out.")
+            self.last_step = saved["last_step"]
+        elif path.exists() and any(path.iterdir()):
+            raise ValueError(f"{path} is not empty, and no replay wrote it. Choose another --out.")
+
+    def head_after(self, step: int) -> Path:
+        return self.path / f"checkpoint-{step}" / HEAD_FILE
+
+    def write_step(self, step: int, lines: Iterable[Mapping[str, Any]]) -> None:
+        # First, so that the folder is known as a replay's however early this is stopped.
+        self._note_progress()
+        write_lines(self.path / "rollouts" / step_file_name(step), lines)
+
+    def finish_step(self, step: int) -> None:
+        """After its lines and its head are written. Until then, a second start does the step again."""
+        self.last_step = step
+        self._note_progress()
+        for folder in self.path.glob("checkpoint-*"):
+            if folder != self.head_after(step).parent:
+                shutil.rmtree(folder)
+        for draft in self.path.rglob(".*.tmp"):
+            draft.unlink()
+
+    def _note_progress(self) -> None:
+        with written_whole(self.path / PROGRESS) as draft:
+            draft.write_text(json.dumps({"version": 1, "job": self._job, "last_step": self.last_step}))

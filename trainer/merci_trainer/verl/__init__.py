@@ -1,0 +1,1 @@
+"""MERCI in verl. docs/verl.md says how to use it."""

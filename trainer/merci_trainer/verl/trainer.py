@@ -1,0 +1,128 @@
+"""verl's synchronous trainer, with MERCI's bonus added to its advantages."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+from verl.trainer.ppo.v1.trainer_sync import PPOTrainerSync
+from verl.utils.debug import marked_timer
+
+from ..counters.interface import HEAD_FILE
+from ..metrics import step_metrics
+from ..options import config_of
+from ..runs import RunWriter
+from ..scoring.ray_crew import Loading, RayCrew
+from ..scoring.steps import StepCounter
+from ..scoring.traces import shape_traces, trace_of
+from ..settings import require_count
+from .rows import read_rows, write_advantages
+
+# These give all of a trace's tokens one advantage, which is what the bonus is added to.
+ESTIMATORS = ("grpo", "grpo_vectorized")
+# Enough for Ray to show a scorer one of the policy's GPUs.
+GPU_SHARE = 0.01
+NEW_HEAD = "new"
+
+
+def _refuse_unsupported(config: Any) -> None:
+    allowed = {
+        "algorithm.adv_estimator": ESTIMATORS,
+        "trainer.v1.sync.parameter_sync_step": (1,),
+        "trainer.device": ("cuda", "cpu"),
+    }
+    for name, values in allowed.items():
+        value = OmegaConf.select(config, name, default=values[0])
+        if value not in values:
+            raise ValueError(f"MERCI does not support {name}={value}. Set it to {' or '.join(map(str, values))}.")
+    if "merci" not in config:
+        raise ValueError("Choose MERCI with the override +merci=math or +merci=sql, not with trainer_mode.")
+
+
+class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
+    def __init__(self, config: Any) -> None:
+        _refuse_unsupported(config)
+        options: Any = OmegaConf.to_container(config.merci, resolve=True)
+        self._head, self._workers, self._seed, _ = (
+            options.pop(name) for name in ("head", "workers", "seed", "checked")
+        )
+        if self._workers is not None:
+            require_count("merci.workers", self._workers)
+        self._merci = config_of(options)
+        self._writer = RunWriter(Path(config.trainer.default_local_dir).absolute(), self._merci.settings)
+        # Under any other name, verl would give it the asynchronous replay buffer.
+        config.trainer.v1.trainer_mode = "sync"
+        super().__init__(config)
+
+    def _places(self) -> list[dict[str, Any]]:
+        """verl has reserved every GPU, so the scorers move in with the policy's workers."""
+        pool = self.resource_pool_manager.resource_pool_dict["global_pool"]
+        groups = pool.get_placement_groups(device_name=self.config.trainer.device)
+        bundles = [PlacementGroupSchedulingStrategy(one, at) for one in groups for at in range(one.bundle_count)]
+        return [{"num_cpus": 0, "num_gpus": GPU_SHARE, "scheduling_strategy": one} for one in bundles[: self._workers]]
+
+    def _starting_head(self) -> Path | None:
+        given = None if self._head in (None, NEW_HEAD) else Path(self._head)
+        if self.global_steps == 0:
+            return given
+        by_path = self.config.trainer.resume_mode == "resume_path"
+        saved = (Path(self.config.trainer.resume_from_path) if by_path else self._checkpoint()) / HEAD_FILE
+        if saved.exists():
+            return saved
+        if self._head is None:
+            raise ValueError(
+                f"{saved.parent} has no {HEAD_FILE}, so the counts cannot go on. If it was trained without MERCI, set "
+                f"merci.head to a head that has counted its rollouts, or to {NEW_HEAD} to count from this step on."
+            )
+        return given
+
+    def _checkpoint(self) -> Path:
+        return self._writer.folder / f"global_step_{self.global_steps}"
+
+    def _load_checkpoint(self) -> None:
+        """The rollout engines are asleep here, so the GPUs have room for the backbone to load."""
+        super()._load_checkpoint()
+        if self.config.trainer.get("val_only"):
+            return
+        head, model = self._starting_head(), self.config.actor_rollout_ref.model
+        hub = {"trust_remote_code": True} if model.get("trust_remote_code") else {}
+        loading = Loading(self._merci.backbone or model.path, self._merci, [self.tokenizer.eos_token_id], hub)
+        places = self._places()
+        crew = RayCrew(loading, places, rests=True)
+        crew.facts.check_vocabulary(self.tokenizer.get_vocab())
+        self._counter = StepCounter(crew, self._seed)
+        if head:
+            self._counter.load(head, self.global_steps)
+        print(f"MERCI scores on {len(places)} × {crew.facts.record['device']}, and writes to {self._writer.folder}.")
+
+    def on_train_begin(self) -> None:
+        super().on_train_begin()
+        self._writer.rewind_to(self.global_steps - 1)
+
+    def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
+        batch = super()._compute_advantage(batch, metrics)
+        with marked_timer("merci", self.timing_raw):
+            metrics.update(self._add_bonus(batch))
+        return batch
+
+    def _add_bonus(self, batch: Any) -> dict[str, float]:
+        step, settings, rollout = self.global_steps, self._merci.settings, self.config.actor_rollout_ref.rollout
+        rows = read_rows(batch, step, self._counter.crew.facts.stop_ids)
+        scored = self._counter.score([row.entry for row in rows], step)
+        sampling = {"temperature": rollout.temperature, "top_p": rollout.top_p, "max_tokens": rollout.response_length}
+        traces = [
+            trace_of(row.entry, score, {**scored.record, "sampling": sampling}, row.reward, row.advantage, row.extra)
+            for row, score in zip(rows, scored.scores, strict=True)
+        ]
+        results = shape_traces(traces, step, settings)
+        shaped = [(row, trace.shaped) for row, trace in zip(rows, traces, strict=True) if trace.shaped is not None]
+        write_advantages(batch, [(row, value) for row, value in shaped if value != row.advantage])
+        self._writer.write_step(step, traces)
+        found = step_metrics(traces, results, step, settings, scored.record["head"])
+        return {name: value for name, value in found.items() if not math.isnan(value)}
+
+    def _save_checkpoint(self) -> None:
+        # First, so that a checkpoint which verl has marked as its latest has its head.
+        self._counter.save(self._checkpoint() / HEAD_FILE)
+        super()._save_checkpoint()

@@ -1,0 +1,170 @@
+import pytest
+
+from dumps import MODEL, files_of, replay, write_dumps
+from merci_trainer.replay.folder import ReplayFolder
+from support import explained, lines_of, merci_lens, step_file
+
+RECIPES = {
+    "kernel": ["--capacity", 600, "--half-life", 2],
+    "fourier": ["--features", 128, "--half-life", 2],
+    "mlp": ["--recipe", "mlp"],
+    "mlp and backbone": ["--train-backbone"],
+}
+
+
+@pytest.fixture(scope="module")
+def dumps(tmp_path_factory):
+    return write_dumps(tmp_path_factory.mktemp("dumps"))
+
+
+def key_of(line):
+    return line["group"], line["response"], line["reward"]
+
+
+def counts_of(lines):
+    return {key_of(line): line["inverse_counts"] for line in lines}
+
+
+def assert_same_counts(lines, others, **tolerance):
+    ours, theirs = counts_of(lines), counts_of(others)
+    assert ours.keys() == theirs.keys()
+    assert sum(counts is not None for counts in ours.values()) >= len(ours) * 0.9
+    for key, counts in ours.items():
+        assert counts == (theirs[key] and pytest.approx(theirs[key], **tolerance or {"abs": 1e-4}))
+
+
+def scored_by_extension(path, out, *flags):
+    merci_lens("score", path, "--out", out, "--force", *flags)
+    return lines_of(out)
+
+
+@pytest.mark.parametrize("flags", RECIPES.values(), ids=RECIPES)
+def test_the_extension_scores_as_we_do_with_our_head(dumps, tmp_path, flags):
+    head = replay(dumps, tmp_path / "two", "--steps", "1-2", *flags) / "checkpoint-2" / "merci.head.safetensors"
+    ours = lines_of(step_file(replay(dumps, tmp_path / "all", *flags), 3))
+    for_extension = f"{head}.cfn" if "--train-backbone" in flags else head
+    theirs = scored_by_extension(dumps / "3.jsonl", tmp_path / "run.merci.jsonl", "--head", for_extension)
+    assert_same_counts(ours, theirs)
+    assert len({u for line in ours for u in line["inverse_counts"] or []}) > 100
+    if for_extension == head:
+        by_text = {key_of(line): line for line in theirs}
+        for line in ours:
+            other = by_text[key_of(line)]
+            assert line.keys() == other.keys()
+            assert [line[key] for key in ("prompt", "tokens", "reward")] == [
+                other[k] for k in ("prompt", "tokens", "reward")
+            ]
+            for key in ("model", "tokenizer", "prompt", "mask", "unscored"):
+                assert line["merci"].get(key) == other["merci"].get(key)
+            assert line["merci"]["head"]["fingerprint"] == other["merci"]["head"]["fingerprint"]
+            assert line["merci"].get("first_half", []) == pytest.approx(other["merci"].get("first_half", []), abs=2e-3)
+    else:
+        with pytest.raises(AssertionError, match=r"Name the folder .*\.cfn"):
+            scored_by_extension(dumps / "3.jsonl", tmp_path / "run.merci.jsonl", "--head", head)
+
+
+@pytest.mark.parametrize("flags", [[], ["--features", "128"]], ids=["kernel", "fourier"])
+def test_we_score_as_the_extension_does_with_its_head(dumps, tmp_path, flags):
+    head = tmp_path / "head.safetensors"
+    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", head, *flags)
+    theirs = scored_by_extension(dumps, tmp_path / "run.merci.jsonl", "--head", head)
+    out = replay(dumps, tmp_path / "out", "--head", head)
+    ours = [line for step in (1, 2, 3) for line in lines_of(step_file(out, step))]
+    assert_same_counts(ours, theirs)
+    assert (
+        sum("fitted_on" in line["merci"] for line in ours) == sum("fitted_on" in line["merci"] for line in theirs) > 0
+    )
+
+
+def test_each_side_continues_the_others_kernel_head_to_the_same_count(dumps, tmp_path):
+    theirs = tmp_path / "head.safetensors"
+    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", theirs, "--half-life", "2")
+    ours = (
+        replay(dumps, tmp_path / "one", "--steps", "1", "--half-life", "2") / "checkpoint-1" / "merci.head.safetensors"
+    )
+    for name, head in {"ours": ours, "theirs": theirs}.items():
+        later = ["--head", head, "--online", "--steps", "2-3"]
+        by_us = lines_of(step_file(replay(dumps, tmp_path / name, *later), 3))
+        by_them = scored_by_extension(dumps, tmp_path / "run.merci.jsonl", *later)
+        assert_same_counts(by_us, [line for line in by_them if line["step"] == 3], abs=1e-3)
+
+
+def test_each_side_continues_the_others_fourier_head(dumps, tmp_path):
+    """Each draws its own coins, so what can agree is the sums of the features."""
+    from merci_trainer.counters.own_file import decode_own_file
+
+    theirs, size = tmp_path / "head.safetensors", ["--features", "128"]
+    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", theirs, *size)
+    ours = replay(dumps, tmp_path / "one", "--steps", "1", *size) / "checkpoint-1" / "merci.head.safetensors"
+    for name, head in {"ours": ours, "theirs": theirs}.items():
+        by_us = replay(dumps, tmp_path / name, "--head", head, "--online", "--steps", "2") / "checkpoint-2"
+        by_them = tmp_path / f"{name}.head.safetensors"
+        merci_lens("fit", dumps / "2.jsonl", "--from", head, "--out", by_them)
+        gram = decode_own_file((by_us / "merci.sums.safetensors").read_bytes())[0]["gram"]
+        lower = gram[gram.new_ones(gram.shape).tril().bool()]
+        sums, metadata = decode_own_file(by_them.with_name(f"{by_them.name}.sums").read_bytes())
+        assert sums["gram"].tolist() == pytest.approx(lower.tolist(), abs=1e-3)
+        assert metadata["visits"] == pytest.approx(gram.trace().item(), abs=0.1)
+
+
+def test_the_first_step_is_counted_without_the_trace_itself(dumps, tmp_path):
+    out = replay(dumps, tmp_path / "out", "--steps", "1")
+    first = lines_of(step_file(out, 1))
+    with_itself = scored_by_extension(
+        dumps / "1.jsonl", tmp_path / "run.merci.jsonl", "--head", out / "checkpoint-1" / "merci.head.safetensors"
+    )
+    own = counts_of(with_itself)
+    # A trace's own tokens make one visit, more or less, to each of its states.
+    gaps = [
+        1 / other - 1 / u
+        for key, counts in counts_of(first).items()
+        for u, other in zip(counts or [], own[key] or [], strict=True)
+        if u
+    ]
+    assert sum(gaps) / len(gaps) == pytest.approx(1, abs=0.25)
+    assert {line["merci"]["head"]["leaves_out"] for line in first} == {True}
+    assert sum(one["bonus"] is not None for one in explained(out)) == len(first) - 1
+
+
+def test_a_recipe_that_cannot_leave_a_trace_out_does_not_score_the_first_step(dumps, tmp_path):
+    first = lines_of(step_file(replay(dumps, tmp_path, "--steps", "1", "--recipe", "mlp"), 1))
+    assert {line["inverse_counts"] for line in first} == {None}
+    assert sum("first fitted on this step" in line["merci"]["unscored"] for line in first) == len(first) - 1
+
+
+@pytest.mark.parametrize("flags", RECIPES.values(), ids=RECIPES)
+def test_a_replay_that_was_stopped_goes_on_to_the_same_files(dumps, tmp_path, monkeypatch, flags):
+    finish = ReplayFolder.finish_step
+
+    def stop_at_2(folder, step):
+        if step == 2:
+            raise KeyboardInterrupt
+        finish(folder, step)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="Stopped"):
+        patch.setattr(ReplayFolder, "finish_step", stop_at_2)
+        replay(dumps, tmp_path / "stopped", *flags)
+    whole = files_of(replay(dumps, tmp_path / "whole", *flags))
+    assert files_of(replay(dumps, tmp_path / "stopped", *flags)) == whole
+
+
+def test_what_would_spoil_a_result_is_refused(dumps, tmp_path):
+    out = replay(dumps, tmp_path / "out", "--steps", "1")
+    before, head = files_of(out), out / "checkpoint-1" / "merci.head.safetensors"
+    (tmp_path / "notes.txt").write_text("[{")
+    for arguments, message in [
+        ((dumps, out, "--steps", "1", "--capacity", "99"), "begun with other capacity"),
+        ((dumps / "1.jsonl", out, "--steps", "1"), "begun with other rollouts"),
+        ((dumps, tmp_path), "is not empty"),
+        ((dumps, dumps / "scored"), "lies among the rollouts"),
+        ((tmp_path / "missing", tmp_path / "new"), "missing"),
+        ((dumps, tmp_path / "new", "--steps", "9"), "could not read the rollouts"),
+        ((dumps, tmp_path / "new", "--merci-lens", "no-such-command"), "no-such-command was not found"),
+        ((dumps, tmp_path / "new", "--head", tmp_path / "notes.txt"), "notes.txt .*not a head"),
+        ((dumps, tmp_path / "new", "--head", head, "--model", MODEL.with_name("llama")), "other weights"),
+        ((dumps, tmp_path / "new", "--head", head, "--online", "--recipe", "mlp"), "cannot go on as mlp"),
+    ]:
+        with pytest.raises(SystemExit, match=message):
+            replay(*arguments)
+    assert files_of(replay(dumps, out, "--steps", "1")) == before
+    assert not (tmp_path / "new").exists()
