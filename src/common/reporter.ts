@@ -3,6 +3,8 @@ export interface Progress {
   done?: number;
   total?: number;
   unit?: string;
+  /** At the stage's rate so far. */
+  secondsLeft?: number;
 }
 
 /** How long work talks to whoever started it. */

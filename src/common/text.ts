@@ -55,3 +55,8 @@ export function asciiJson(value: unknown): string {
 export function detached(text: string): string {
   return text.length < 13 ? text : structuredClone(text);
 }
+
+/** Quoted for a POSIX shell, where it needs that. */
+export function shellWord(text: string): string {
+  return /^[\w./=,:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

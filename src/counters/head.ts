@@ -24,7 +24,7 @@ export interface Head {
   /** What a run records of it, besides the above. */
   details?: {
     recipe: string;
-    resolution: number;
+    resolution?: number;
     half_life?: number | undefined;
     thinned?: true | undefined;
     leaves_out?: true | undefined;

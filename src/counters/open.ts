@@ -6,6 +6,7 @@ import { ACTIVATIONS, type Head, type HeadChoice, type Wiring } from "./head";
 import { headFiles, headFingerprint } from "./identity";
 import { readOnnxHead } from "./imported/onnx-head";
 import { isOnnx } from "./imported/onnx-model";
+import { isMlp, readMlpHead } from "./imported/mlp-head";
 import { METADATA_KEY, OwnFile } from "./own-file";
 import { recipeOf } from "./registry";
 import { locateHead, type HeadSource } from "./source";
@@ -39,7 +40,7 @@ async function read(
   const stored = openSafetensors(file);
   if (METADATA_KEY in stored.metadata) {
     const own = new OwnFile(file, "head");
-    return [recipeOf(own).read(own), {}, own];
+    return [isMlp(own) ? readMlpHead(own) : recipeOf(own).read(own), {}, own];
   }
   const noted = ACTIVATIONS.find((name) => name === stored.metadata["activation"]?.toLowerCase());
   return [readStateDict(parametersOf(stored.tensors), file, { activation: activation ?? noted, layers }), given];

@@ -66,6 +66,15 @@ export class OwnFile {
     throw new UserError(`The metadata of ${this.path} is damaged. Fit the head again.`);
   }
 
+  /** One text of the metadata, for a file that may have no version. */
+  noted(key: string): string | undefined {
+    try {
+      return z.string().parse((JSON.parse(this.file.metadata[METADATA_KEY]!) as Record<string, unknown>)[key]);
+    } catch {
+      return undefined;
+    }
+  }
+
   tensor(name: string, ...shape: (number | "any")[]): StoredTensor {
     const tensor = this.file.tensors.get(name);
     if (tensor?.shape.length === shape.length && shape.every((size, i) => size === "any" || size === tensor.shape[i])) {

@@ -2,18 +2,20 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isFolder } from "../common/files";
 
+export const CHECKPOINT_HEAD = "merci.head.safetensors";
+
 export interface SavedHead {
   path: string;
   /** The last step that it has counted; 0 for the head that training started with. */
   step: number;
 }
 
-/** The heads that our trainer left in its output folder, in order; none for any other path. */
+/** The heads that training or a replay left in its output folder, in order; none for any other path. */
 export function savedHeadsIn(folder: string): SavedHead[] {
   if (!isFolder(folder)) return [];
   const checkpoints = readdirSync(folder).flatMap((name) => {
-    const step = /^checkpoint-(\d+)$/.exec(name)?.[1];
-    return step ? [{ path: join(folder, name, "merci.head.safetensors"), step: Number(step) }] : [];
+    const step = /^(?:checkpoint-|global_step_)(\d+)$/.exec(name)?.[1];
+    return step ? [{ path: join(folder, name, CHECKPOINT_HEAD), step: Number(step) }] : [];
   });
   return [{ path: join(folder, "start.head.safetensors"), step: 0 }, ...checkpoints]
     .filter(({ path }) => existsSync(path))

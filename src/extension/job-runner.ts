@@ -20,6 +20,8 @@ function drive(bar: vscode.Progress<{ message: string; increment: number }>): (p
 export interface Watching {
   /** Is given what the job previews. */
   preview?: Reporter["preview"];
+  /** Is given the job's progress, as the bar is. */
+  progress?: Reporter["progress"];
   /** Is given the job's process as it starts, to steer it. */
   started?: (engine: Engine) => void;
 }
@@ -38,13 +40,14 @@ export class JobRunner implements vscode.Disposable {
   async run<Name extends BatchJobName>(
     job: Name,
     request: Jobs[Name]["request"],
-    { preview, started }: Watching = {},
+    { preview, progress, started }: Watching = {},
   ): Promise<Jobs[Name]["result"]> {
     try {
       return await this.withProgress((reporter, cancel) => {
         const engine = new Engine();
         started?.(engine);
-        return runJob(job, request, { ...reporter, preview }, cancel, engine);
+        const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
+        return runJob(job, request, { ...reporter, progress: toBoth, preview }, cancel, engine);
       });
     } catch (error) {
       if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);

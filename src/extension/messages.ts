@@ -19,6 +19,12 @@ export class Messages implements vscode.Disposable {
     void vscode.window.showInformationMessage(asNotificationText(message));
   }
 
+  /** A message with one button. True once that is pressed. */
+  async offer(message: string, button: string): Promise<boolean> {
+    this.log.appendLine(message);
+    return (await vscode.window.showInformationMessage(asNotificationText(message), button)) === button;
+  }
+
   /** One notification, however many warnings there are. `run` is the one that they are about. */
   warn(warnings: readonly string[], run?: string): void {
     if (warnings.length === 0) return;

@@ -1,7 +1,10 @@
+import { group } from "d3-array";
+import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { counted } from "../common/text";
 import { sum } from "../merci/statistics";
-import { TraceIndex } from "../runs/trace-index";
+import { groupTitle } from "../runs/notes";
+import { TraceIndex, type IndexedGroup } from "../runs/trace-index";
 import { streamTraces } from "../traces/import";
 import type { ReadsTraces } from "./protocol";
 
@@ -9,6 +12,8 @@ import type { ReadsTraces } from "./protocol";
 export const CHARACTERS_PER_TOKEN = 3;
 /** What a trace counts as besides its response, so that a batch of very short ones has an end. */
 const OVERHEAD_TOKENS = 32;
+/** Before this, the rate says little. */
+const SETTLING_SECONDS = 5;
 
 export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter: Reporter): Promise<TraceIndex> {
   const index = new TraceIndex();
@@ -26,6 +31,16 @@ export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter
 
 export function countTraces(groups: readonly { members: readonly number[] }[]): number {
   return sum(groups.map(({ members }) => members.length));
+}
+
+/** The groups of each step, in order. Where none has a step they are all one step, unless `online` asks for steps. */
+export function byStep(groups: readonly IndexedGroup[], online = false): IndexedGroup[][] {
+  const stepless = groups.find(({ step }) => step === null);
+  if (stepless && (online || groups.some(({ step }) => step !== null))) {
+    const who = online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
+    throw new UserError(`${who}, and ${groupTitle(stepless)} has none. Pass --field step=PATH.`);
+  }
+  return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }
 
 /** Takes whole groups off the front of `waiting`, for as long as they fit into one batch. */
@@ -47,6 +62,7 @@ export function takeBatch<Group extends { members: readonly number[] }>(
 export class Meter {
   private done = 0;
   private tokens = 0;
+  private readonly began = performance.now();
 
   constructor(
     private readonly stage: string,
@@ -61,9 +77,11 @@ export class Meter {
 
   addTraces(count: number): void {
     const { stage, total, tokens } = this;
+    const [done, seconds] = [(this.done += count), (performance.now() - this.began) / 1000];
     this.reporter.progress({
       stage,
-      done: (this.done += count),
+      done,
+      ...(done > 0 && seconds >= SETTLING_SECONDS && { secondsLeft: (seconds * (total - done)) / done }),
       total,
       unit: `traces (${counted(tokens, "token")} read)`,
     });

@@ -1,4 +1,4 @@
-import { excerpt } from "../common/text";
+import { excerpt, shellWord } from "../common/text";
 import type { FieldName } from "./fields";
 import { isList, type JsonObject } from "./json";
 import { scalar } from "./numbers";
@@ -152,6 +152,5 @@ export function suggestionsFor(records: readonly JsonObject[]): Suggestions {
 
 /** Quoted for a shell. */
 export function fieldFlag(field: string, path: string): string {
-  const pair = `${field}=${path}`;
-  return `--field ${/^[\w.]+$/.test(path) ? pair : `'${pair.replaceAll("'", "'\\''")}'`}`;
+  return `--field ${shellWord(`${field}=${path}`)}`;
 }

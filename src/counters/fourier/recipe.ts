@@ -57,7 +57,7 @@ export const FOURIER: Recipe = {
 
   continue(file, { alone }) {
     const owner = ownerOf(file);
-    const [sums, visits] = [sumsOf(file.path, owner), alone ? null : Visits.beside(file.path, owner)];
+    const [sums, visits] = [sumsOf(file, owner), alone ? null : Visits.beside(file.path, owner)];
     return () => FourierTally.open(sums, visits, alone);
   },
 

@@ -1,15 +1,18 @@
 import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import { readTensor } from "../../tensor/safetensors";
 import type { Tensor } from "../../tensor/tensor";
 import { featureCount, featureTensors, readFeatures } from "./features";
 import { encodeOwnFile, OwnFile } from "../own-file";
+import { CHECKPOINT_HEAD } from "../training-folder";
 import { STORED_AS } from "./head-file";
 import { COINS, type Sums } from "./sums";
 
 const SUMS_FORMAT_VERSION = 1;
 export const SUMS = ".sums";
+const CHECKPOINT_SUMS = "merci.sums.safetensors";
 const TILE = 64;
 
 const schema = z.object({
@@ -18,6 +21,11 @@ const schema = z.object({
   visits: z.number(),
   sharpness: z.number().positive(),
   prior_precision: z.number().positive(),
+});
+
+const checkpointHeadSchema = z.object({
+  sharpness: z.number().positive(),
+  fit: schema.pick({ seed: true, visits: true, prior_precision: true }),
 });
 
 /** The Gram matrix is symmetric, so each row is kept up to the diagonal. */
@@ -74,12 +82,35 @@ export function readSums(file: OwnFile): { sums: Sums; owner: string } {
   return { sums: { features, seed, visits, gram, coinSums: coinSums!, weights: weights!, priorPrecision }, owner };
 }
 
+/** A checkpoint's sums are whole and in fp64, and their features and their seed are in its head. */
+function readCheckpointSums(file: OwnFile, head: OwnFile, fingerprint: string): { sums: Sums; owner: string } {
+  const { sharpness, fit } = head.metadata(checkpointHeadSchema, Infinity);
+  const features = readFeatures(head, sharpness);
+  const size = featureCount(features);
+  const coinSums = readTensor(file.tensor("coin_sums", size, COINS)).data;
+  const byCoin = coinSums.map((_, at) => coinSums[(at % size) * COINS + Math.floor(at / size)]!);
+  const sums = {
+    features,
+    seed: fit.seed,
+    visits: fit.visits,
+    gram: readTensor(file.tensor("gram", size, size)),
+    coinSums: { data: byCoin, dims: [COINS, size] },
+    weights: { data: new Float32Array(COINS * size), dims: [COINS, size] },
+    priorPrecision: fit.prior_precision,
+  };
+  // The first release did not note whose they are.
+  return { sums, owner: file.noted("of") ?? fingerprint };
+}
+
 /** The sums beside one of our heads. */
-export function sumsOf(head: string, fingerprint: string): Sums {
-  const path = head + SUMS;
+export function sumsOf(file: OwnFile, fingerprint: string): Sums {
+  const head = file.path;
+  const inCheckpoint = basename(head) === CHECKPOINT_HEAD && !existsSync(head + SUMS);
+  const path = inCheckpoint ? join(dirname(head), CHECKPOINT_SUMS) : head + SUMS;
   const remedy = "so visits cannot be added to it. Restore that file, or fit a head on all the rollouts at once.";
   if (!existsSync(path)) throw new UserError(`${head} has no ${path} beside it, ${remedy}`);
-  const { sums, owner } = readSums(new OwnFile(path, "sums"));
+  const beside = new OwnFile(path, "sums");
+  const { sums, owner } = inCheckpoint ? readCheckpointSums(beside, file, fingerprint) : readSums(beside);
   if (owner !== fingerprint) throw new UserError(`${path} belongs to another head than ${head}, ${remedy}`);
   return sums;
 }

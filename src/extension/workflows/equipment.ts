@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type Wiring } from "../../counters/head";
 import { findHead } from "../../counters/identity";
 import { headLeftBy } from "../../counters/source";
+import { savedHeadsIn } from "../../counters/training-folder";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
 import type { RunningOptions } from "../../jobs/backbone";
@@ -47,10 +48,12 @@ export class Equipment {
     const { model, head } = trace.trace.merci ?? {};
     const folders = pathsOf(address.run).flatMap((path) => [path, dirname(path)]);
     const nearby = head ? folders.map((folder) => join(folder, basename(head.name))) : [];
+    const saved = [...new Set([...folders, ...folders.map(dirname)])].flatMap(savedHeadsIn);
     const backbone = model?.name ?? (await this.chooseCheckpoint());
     const likely = known([
       ...pathsOf(address.run).map(headLeftBy),
       ...nearby,
+      ...saved.filter(({ step }) => step >= (head?.after_step ?? 0)).map(({ path }) => path),
       this.choices.get("head"),
       this.exampleHead,
     ]);

@@ -11,6 +11,7 @@ import { pickCheckpoint } from "../model-pickers";
 import { runKeyOf, type OpenRuns } from "../open-runs";
 import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
 import { countSettings, deviceSettings, samplingSettings } from "../settings";
+import { offerOfCluster } from "./cluster";
 import { chooseHead } from "./heads";
 import type { Tools } from "./tools";
 
@@ -39,7 +40,7 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
   const preview = (data: unknown): void => messages.attempt(show(data as ScorePreview));
   const result = await equipment
     .asking({ ...request, ...(await equipment.running("states")) }, (answered) =>
-      jobs.run("score", answered, { preview, started }),
+      jobs.run("score", answered, { preview, started, progress: offerOfCluster(answered, messages) }),
     )
     .finally(() => void steering?.dispose());
   messages.inform(`${SUMMARIES.score.done(result)} into ${basename(request.out)}.`);

@@ -1,5 +1,4 @@
 /** As MERCI does in training: a step is scored by the count as it stood, and only then are its visits counted. */
-import { group } from "d3-array";
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import { fingerprint } from "../../common/digest";
@@ -10,13 +9,13 @@ import type { HeadFiles, Tally } from "../../counters/counter";
 import type { Head } from "../../counters/head";
 import { OwnFile, stagesIn } from "../../counters/own-file";
 import { headLeftBy } from "../../counters/source";
-import { groupTitle, isSaturated, saturationWarning } from "../../runs/notes";
+import { isSaturated, saturationWarning } from "../../runs/notes";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { prepareCounting, type Counting } from "../counting";
 import type { Outputs } from "../outputs";
 import type { ScoreRequest } from "../protocol";
 import type { Reading } from "../visiting";
-import { countTraces } from "../workload";
+import { byStep, countTraces } from "../workload";
 import { FirstStep } from "./first-step";
 import { keysOf, type Plan, type Round, type Scoring } from "./rounds";
 
@@ -43,12 +42,7 @@ function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporte
   }
   if (request.groups)
     reporter.warn("Only the groups that you named are counted, so they look newer than in the whole run.");
-  const stepless = groups.find(({ step }) => step === null);
-  if (stepless && (request.online || groups.some(({ step }) => step !== null))) {
-    const who = request.online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
-    throw new UserError(`${who}, and ${groupTitle(stepless)} has none. Pass --field step=PATH.`);
-  }
-  return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
+  return byStep(groups, request.online);
 }
 
 /** For each step, the fingerprint of the head that scores it: of the start, and of all that was counted since. */

@@ -43,16 +43,26 @@ export interface Setup {
   origin: "rescored" | "replayed";
 }
 
-/** A trace with its measurement and with what made it. Without finite counts it is kept as unscored. */
-export function runLine({ trace, encoded, refusal }: Encoding, measured: Measured | null, setup: Setup): Trace {
-  const { backbone, head, device, precision, origin, afterStep } = setup;
-  const { merci: earlier = {}, ...rest } = trace;
+/** The trace with its prompt as the model reads it, and without what an earlier scoring left. */
+export function unmeasured({ trace, encoded }: Encoding): Trace & { merci: MerciInfo } {
   const merci: MerciInfo = {
-    ...Object.fromEntries(Object.entries(earlier).filter(([key]) => !STALE_INFO.includes(key))),
+    ...Object.fromEntries(Object.entries(trace.merci ?? {}).filter(([key]) => !STALE_INFO.includes(key))),
     version: RUN_FORMAT_VERSION,
-    origin,
     prompt: encoded?.fidelity ?? promptFidelityOf(trace),
     ...(encoded?.mask && { mask: encoded.mask }),
+  };
+  const prompt = trace.prompt_ids ? (trace.prompt ?? encoded?.prompt) : (encoded?.prompt ?? trace.prompt);
+  return { ...trace, prompt, tokens: null, inverse_counts: null, merci };
+}
+
+/** A trace with its measurement and with what made it. Without finite counts it is kept as unscored. */
+export function runLine(encoding: Encoding, measured: Measured | null, setup: Setup): Trace {
+  const { backbone, head, device, precision, origin, afterStep } = setup;
+  const { encoded, refusal } = encoding;
+  const { merci: earlier, ...rest } = unmeasured(encoding);
+  const merci: MerciInfo = {
+    ...earlier,
+    origin,
     model: backbone.identity,
     tokenizer: backbone.tokenizer.fingerprint,
     head: {
@@ -66,15 +76,14 @@ export function runLine({ trace, encoded, refusal }: Encoding, measured: Measure
     device,
     precision,
   };
-  const prompt = trace.prompt_ids ? (trace.prompt ?? encoded?.prompt) : (encoded?.prompt ?? trace.prompt);
   const [counts, firstHalf, nearest] = measured ?? [];
   if (!encoded || !counts || counts.some((u, token) => u === null && encoded.counted[token])) {
     const unscored = refusal ?? "the model or the head gives values that are not finite";
-    return { ...rest, prompt, tokens: null, inverse_counts: null, merci: { ...merci, unscored } };
+    return { ...rest, merci: { ...merci, unscored } };
   }
   if (head.fit?.visited.has(encoded.fingerprint)) merci.fitted_on = true;
   if (firstHalf) merci.first_half = firstHalf;
   if (nearest?.length) merci.nearest = nearest;
   const inverseCounts = counts.map((u, index) => (encoded.counted[index] ? u : null));
-  return { ...rest, prompt, tokens: encoded.pieces, inverse_counts: inverseCounts, merci };
+  return { ...rest, tokens: encoded.pieces, inverse_counts: inverseCounts, merci };
 }

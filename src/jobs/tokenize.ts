@@ -1,0 +1,41 @@
+/** Rollouts as a model reads them, step by step, for a scorer in another program. */
+import type { Reporter } from "../common/reporter";
+import { describeModel } from "../model/checkpoint";
+import { selectGroups, type Selection } from "../runs/selection";
+import { coreOf } from "../traces/question";
+import { Encoder, type Encoding } from "./encode";
+import type { ReadsTraces } from "./protocol";
+import { unmeasured } from "./scoring/run-line";
+import { byStep, indexInputs } from "./workload";
+
+export interface TokenizeRequest extends ReadsTraces, Selection {
+  model: string;
+  /** Leaves out this step and those before it. */
+  afterStep?: number | undefined;
+}
+
+function recordOf(encoding: Encoding): object {
+  const { trace, place, encoded, refusal } = encoding;
+  return {
+    trace: unmeasured(encoding),
+    place,
+    question: coreOf(trace),
+    ...(encoded
+      ? { prompt_ids: encoded.promptIds, response_ids: encoded.ids, tokens: encoded.pieces, counted: encoded.counted }
+      : { unscored: refusal }),
+  };
+}
+
+export async function* tokenize(request: TokenizeRequest, reporter: Reporter): AsyncGenerator<object> {
+  const encoder = new Encoder(await describeModel(request.model, reporter), "is not scored", reporter);
+  const index = await indexInputs(request, reporter);
+  try {
+    for (const group of byStep(selectGroups(index.groups, request)).flat()) {
+      if ((group.step ?? 0) <= (request.afterStep ?? -Infinity)) continue;
+      for (const at of group.members) yield recordOf(await encoder.encode(index.at(at)));
+    }
+    encoder.sumUp();
+  } finally {
+    index.close();
+  }
+}
