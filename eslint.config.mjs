@@ -14,7 +14,7 @@ const LAYERS = {
   traces: ["common", "torch"],
   graders: ["common", "traces"],
   tensor: ["common"],
-  model: ["common", "tensor"],
+  model: ["common", "tensor", "torch"],
   servers: ["common", "tensor", "model"],
   counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],

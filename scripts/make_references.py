@@ -101,6 +101,7 @@ ADAPTERS: list[tuple[str, str, dict[str, Any]]] = [
             "alpha_pattern": {"v_proj": 1},
         },
     ),
+    ("qwen2-plain-lora", "qwen2", {"target_modules": "all-linear"}),
     ("gpt2-lora", "gpt2", {"target_modules": ["c_attn", "c_proj"], "fan_in_fan_out": True}),
 ]
 

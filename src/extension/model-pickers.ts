@@ -14,7 +14,9 @@ export async function pickCheckpoint(
   others: Option<string>[] = [],
 ): Promise<string> {
   const folders = (
-    await findInWorkspace("**/{model.safetensors,model.safetensors.index.json,adapter_config.json}")
+    await findInWorkspace(
+      "**/{model.safetensors,model.safetensors.index.json,adapter_config.json,model_world_size_*_rank_0.pt}",
+    )
   ).map(dirname);
   return pick(title, hint, [
     ...known([

@@ -13,6 +13,7 @@ import { findLayout, type Layout } from "./layouts";
 import { readAdapter } from "./lora";
 import { exportFiles, exportFingerprint } from "./onnx-export";
 import { readSpecialTokens, Tokenizer } from "./tokenizer";
+import { openActor } from "./verl-actor";
 import { Weights } from "./weights";
 
 const SETTINGS_FILE = /^(?:(?:\w+_)?config|tokenizer|special_tokens_map|chat_template|.+\.index)\.(?:json|jinja)$/;
@@ -94,18 +95,22 @@ export async function describeModel(source: string, reporter: Reporter): Promise
 /** `source` is a folder, an ONNX file or a hub name. */
 export async function openCheckpoint(source: string, reporter: Reporter): Promise<Checkpoint> {
   const layout = await findLayout(source, "weights", reporter);
-  const { folder, onnxFile } = layout;
+  const { folder, shardFolder, onnxFile } = layout;
   const config = readJsonFile(join(folder, "config.json"));
   if (onnxFile) {
     const files = exportFiles(onnxFile);
     const description = describe(source, layout, outlineOf(config, source), exportFingerprint(files), files);
     return { ...description, folder, weights: new Weights(null, source), onnxFile };
   }
-  const adapter = layout.adapter && readAdapter(layout.adapter.folder, layout.adapter.config);
+  const actor = shardFolder ? await openActor(shardFolder, architectureOf(config, source).tiedEmbeddings) : undefined;
+  if (actor?.adapter && layout.adapter) {
+    throw new UserError(`${shardFolder}, the base of ${source}, has an adapter of its own. Name a base that has none.`);
+  }
+  const adapter = layout.adapter ? readAdapter(layout.adapter.folder, layout.adapter.config) : actor?.adapter;
   // An adapter that was trained with added tokens brings larger embeddings.
   const embedding = [...(adapter?.replacements ?? [])].find(([name]) => /\b(?:embed_tokens|wte)\.weight$/.test(name));
   const architecture = architectureOf({ ...config, ...(embedding && { vocab_size: embedding[1].shape[0] }) }, source);
-  const weights = new Weights(folder, source);
+  const weights = new Weights(actor?.tensors ?? folder, source);
   if (adapter) weights.adapt(adapter, architecture.tiedEmbeddings ? architecture.tokenEmbedding : null);
   const description = describe(source, layout, architecture, weights.fingerprint(), weights.files());
   return { ...description, folder: layout.adapter?.folder ?? folder, weights };

@@ -5,8 +5,10 @@ import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { naturalOrder } from "../common/text";
+import { hasShards } from "./fsdp-shards";
 import { fetchSnapshot, type Wanted } from "./hub/snapshot";
 import { ADAPTER_CONFIG, readAdapterConfig, type AdapterConfig } from "./lora";
+import { mergeCommand } from "./merge-commands";
 import { hasWeights, WEIGHTS_FILE } from "./weights";
 
 const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
@@ -20,27 +22,23 @@ export interface Layout {
   folder: string;
   tokenizerFolder: string;
   adapter?: { folder: string; config: AdapterConfig };
+  /** Has the weights in place of `folder`, as FSDP shards. */
+  shardFolder?: string;
   onnxFile?: string;
 }
 
 const has = (folder: string, ...names: string[]): boolean => existsSync(join(folder, ...names));
-const quoted = (path: string): string => (/^[\w./:\\-]+$/.test(path) ? path : JSON.stringify(path));
 
-/** For shards that only their trainer can put together. */
-function mergeCommand(folder: string): string | null {
-  const files = readdirSync(folder);
-  const verl = (backend: string): string =>
-    `python -m verl.model_merger merge --backend ${backend} --local_dir ${quoted(folder)} ` +
-    `--target_dir ${quoted(join(folder, "huggingface"))}`;
-  if (files.some((name) => /^model_world_size_\d+_rank_\d+\.pt$/.test(name))) return verl("fsdp");
-  if (files.includes("dist_ckpt")) return verl("megatron");
-  if (!files.includes("pytorch_model_fsdp_0")) return null;
-  return `accelerate merge-weights ${quoted(join(folder, "pytorch_model_fsdp_0"))} ${quoted(folder)}`;
-}
+/** verl keeps the config in a folder of its own, beside the shards. */
+const shardPlace = (folder: string): string => (basename(folder) === "huggingface" ? dirname(folder) : folder);
 
 function whyUnusable(folder: string): string {
-  const command = mergeCommand(basename(folder) === "huggingface" ? dirname(folder) : folder);
+  const command = mergeCommand(shardPlace(folder));
   if (command) return `holds shards that are not merged. Merge them, and then try again: ${command}`;
+  if (hasShards(shardPlace(folder))) {
+    const wanted = join(shardPlace(folder), "huggingface");
+    return `holds FSDP shards, and no config.json. Copy the base model's config.json and tokenizer files to ${wanted}`;
+  }
   const files = readdirSync(folder);
   const latest = files
     .filter((name) => STEP_FOLDER.test(name))
@@ -89,6 +87,7 @@ function plainLayout(source: string, name: string, folder: string, wanted: Wante
   const layout = { name, folder, tokenizerFolder: folder };
   if (has(folder, "config.json")) {
     if (wanted === "description" || hasWeights(folder)) return layout;
+    if (hasShards(shardPlace(folder))) return { ...layout, shardFolder: shardPlace(folder) };
     const onnxFile = [join(folder, "model.onnx"), join(folder, "onnx", "model.onnx")].find(existsSync);
     if (onnxFile) return { ...layout, onnxFile };
   }
@@ -109,8 +108,13 @@ export async function findLayout(source: string, wanted: Wanted, reporter: Repor
   const config = readAdapterConfig(folder);
   const baseSource = baseOf(folder, config);
   const { folder: baseFolder } = await locate(baseSource, wanted, reporter);
-  const base = plainLayout(`${baseSource}, the base of ${source},`, name, baseFolder, wanted);
-  if (base.onnxFile || (baseFolder !== folder && has(baseFolder, ADAPTER_CONFIG))) {
+  const base = plainLayout(
+    `${baseSource}, the base of ${source},`,
+    name,
+    baseFolder === folder ? folder : innermost(baseFolder),
+    wanted,
+  );
+  if (base.onnxFile || (base.folder !== folder && has(base.folder, ADAPTER_CONFIG))) {
     throw new UserError(
       `${baseSource}, the base of ${source}, is not a plain safetensors checkpoint. Name one that is.`,
     );

@@ -5,7 +5,8 @@ import { z } from "zod";
 import { messageOf, UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import { parseConfig } from "./architectures/architecture";
-import { openSafetensors, type StoredTensor } from "../tensor/safetensors";
+import { openSafetensors } from "../tensor/safetensors";
+import type { Weight } from "../tensor/weight";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";
@@ -16,9 +17,9 @@ const FACTOR = /^(.+)\.lora_([AB])(?:\.default)?\.weight$/;
 /** A module's weight gains scale × up × down. */
 export interface Update {
   /** [outputs, rank] */
-  up: StoredTensor;
+  up: Weight;
   /** [rank, inputs] */
-  down: StoredTensor;
+  down: Weight;
   scale: number;
 }
 
@@ -26,7 +27,7 @@ export interface Adapter {
   /** By module. */
   updates: Map<string, Update>;
   /** Whole tensors that were trained beside the adapter. */
-  replacements: Map<string, StoredTensor>;
+  replacements: Map<string, Weight>;
 }
 
 const schema = z.object({
@@ -91,9 +92,19 @@ function valueFor(module: string, patterns: Record<string, number> | null | unde
 export function readAdapter(folder: string, config: AdapterConfig): Adapter {
   const path = join(folder, ADAPTER_WEIGHTS);
   if (!existsSync(path)) throw new UserError(`${folder} has no ${ADAPTER_WEIGHTS}. Load it in PEFT and save it again.`);
-  const factors = new Map<string, Partial<Record<string, StoredTensor>>>();
-  const replacements = new Map<string, StoredTensor>();
-  for (const [stored, tensor] of openSafetensors(path).tensors) {
+  return adapterOf(openSafetensors(path).tensors, config, path, ADAPTER_CONFIG);
+}
+
+/** `path` and `configName` say where the tensors and the config came from. */
+export function adapterOf(
+  tensors: Map<string, Weight>,
+  config: AdapterConfig,
+  path: string,
+  configName: string,
+): Adapter {
+  const factors = new Map<string, Partial<Record<string, Weight>>>();
+  const replacements = new Map<string, Weight>();
+  for (const [stored, tensor] of tensors) {
     const name = stored.replace(/^base_model\.model\./, "");
     const [, module, factor] = FACTOR.exec(name) ?? [];
     if (module) factors.set(module, { ...factors.get(module), [factor!]: tensor });
@@ -106,9 +117,7 @@ export function readAdapter(folder: string, config: AdapterConfig): Adapter {
   const updates = [...factors].map(([module, { A: down, B: up }]): [string, Update] => {
     const rank = valueFor(module, config.rank_pattern) ?? config.r;
     if (down?.shape[0] !== rank || up?.shape[1] !== rank) {
-      throw new UserError(
-        `${path} has no lora_A and lora_B of rank ${rank} for ${module}. Check r in ${ADAPTER_CONFIG}.`,
-      );
+      throw new UserError(`${path} has no lora_A and lora_B of rank ${rank} for ${module}. Check r in ${configName}.`);
     }
     const alpha = valueFor(module, config.alpha_pattern) ?? config.lora_alpha;
     return [module, { up, down, scale: alpha / (config.use_rslora ? Math.sqrt(rank) : rank) }];

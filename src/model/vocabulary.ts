@@ -4,7 +4,7 @@ import { refuseExport, type Model } from "./forward/stage";
 import { MAX_BATCH } from "./forward/step";
 import { Graph } from "../tensor/graph";
 import { createSession, type Session } from "../tensor/runtime";
-import { sliceRows } from "../tensor/safetensors";
+import { sliceRows } from "../tensor/weight";
 import type { ResponseStates, Sequence } from "./state-reader";
 import { allRows, rowOf, takeRows, withRowCount, type Tensor } from "../tensor/tensor";
 import { OUTPUT_MATRIX } from "./weights";

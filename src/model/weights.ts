@@ -5,8 +5,9 @@ import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import type { OpenedFile } from "../common/opened-file";
 import type { Adapter, Update } from "./lora";
-import { filesOf, openSafetensors, readBytes, type StoredTensor } from "../tensor/safetensors";
+import { filesOf, openSafetensors, type StoredTensor } from "../tensor/safetensors";
 import { sizeOf } from "../tensor/tensor";
+import { partsOf, readStart, type Weight } from "../tensor/weight";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
@@ -14,16 +15,16 @@ export const OUTPUT_MATRIX = "lm_head.weight";
 
 const USUAL_PREFIXES = ["", "model.", "transformer."];
 const OUTER_MODULE = /^(?:model|transformer)\./;
-const TOKEN_EMBEDDING = /^((?:.+\.)?)(?:embed_tokens|wte)\.weight$/;
+export const TOKEN_EMBEDDING = /^((?:.+\.)?)(?:embed_tokens|wte)\.weight$/;
 const BACKBONE_TENSOR = /^(?:embed_tokens|layers|norm|rotary_emb|wte|wpe|h|ln_f)\./;
 const LAYER_TENSOR = /^(?:layers|h)\./;
 /** Buffers that older releases of transformers saved, and that follow from the config. */
 const DERIVED_BUFFER = /\.(?:rotary_emb\.inv_freq|attn\.bias|attn\.masked_bias)$/;
-const FINGERPRINT_BYTES = 16_384;
+export const FINGERPRINT_BYTES = 16_384;
 
 /** A linear layer's weight. It is [outputs, inputs], unless it is stored `transposed`. */
 export interface Matrix {
-  stored: StoredTensor;
+  stored: Weight;
   transposed: boolean;
   update: Update | undefined;
 }
@@ -57,18 +58,18 @@ function backbonePrefix(names: readonly string[], checkpointName: string): strin
 
 /** A checkpoint's tensors, by their names within the backbone. */
 export class Weights {
-  private readonly tensors = new Map<string, StoredTensor>();
-  private readonly others = new Map<string, StoredTensor>();
+  private readonly tensors = new Map<string, Weight>();
+  private readonly others = new Map<string, Weight>();
   private readonly updates = new Map<string, Update>();
   private readonly taken = new Set<string>();
   private readonly wrapped: boolean;
 
-  /** `folder` is null for a model that keeps its weights to itself, as an ONNX export does. */
+  /** `source` is a folder, or the tensors. It is null for a model that keeps them to itself, as an ONNX export does. */
   constructor(
-    folder: string | null,
+    source: string | Map<string, Weight> | null,
     private readonly checkpointName: string,
   ) {
-    const stored = folder === null ? new Map<string, StoredTensor>() : tensorsIn(folder);
+    const stored = typeof source === "string" ? tensorsIn(source) : (source ?? new Map<string, Weight>());
     const prefix = backbonePrefix([...stored.keys()], checkpointName);
     const outputNames = [OUTPUT_MATRIX, prefix + OUTPUT_MATRIX, prefix.replace(/[^.]+\.$/, "") + OUTPUT_MATRIX];
     this.wrapped = !USUAL_PREFIXES.includes(prefix);
@@ -101,20 +102,20 @@ export class Weights {
 
   /** The tensors of neither the backbone nor lm_head, such as a CFN head's, under their stored names. */
   extras(): Map<string, StoredTensor> {
-    return new Map(this.others);
+    return new Map([...this.others].filter((entry): entry is [string, StoredTensor] => !("parts" in entry[1])));
   }
 
   /** Every file that a tensor lies in, an adapter's included. */
   files(): OpenedFile[] {
     const updates = [...this.updates.values()].flatMap(({ up, down }) => [up, down]);
-    return filesOf([...this.tensors.values(), ...this.others.values(), ...updates]);
+    return filesOf([...this.tensors.values(), ...this.others.values(), ...updates].flatMap(partsOf));
   }
 
   has(name: string): boolean {
     return this.tensors.has(name);
   }
 
-  take(name: string, shape: readonly number[]): StoredTensor {
+  take(name: string, shape: readonly number[]): Weight {
     const tensor = this.tensors.get(name);
     if (!tensor) throw new UserError(`${this.checkpointName} has no tensor ${name}. Check that it was saved whole.`);
     if (tensor.shape.join() !== shape.join()) {
@@ -165,7 +166,7 @@ export class Weights {
       ...extras.map(([name, tensor]) => [name.replace(OUTER_MODULE, ""), tensor] as const),
       ...this.tensors,
     ]);
-    const start = (tensor: StoredTensor): Buffer => readBytes(tensor, FINGERPRINT_BYTES);
+    const start = (tensor: Weight): Buffer => readStart(tensor, FINGERPRINT_BYTES);
     return fingerprint(
       ...[...all.keys()].sort().flatMap((name) => [name, start(all.get(name)!)]),
       ...[...this.updates.keys()].sort().flatMap((name) => {

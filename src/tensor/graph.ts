@@ -14,6 +14,7 @@ import { UserError } from "../common/errors";
 import type { OpenedFile } from "../common/opened-file";
 import { filesOf, type StoredTensor } from "./safetensors";
 import { bytesOf, type Tensor } from "./tensor";
+import type { Weight } from "./weight";
 
 /** The name of a value in the graph. "" is an optional input left out. */
 export type Value = string;
@@ -88,7 +89,11 @@ export class Graph {
   }
 
   /** A checkpoint's tensor, as fp32. */
-  weight(tensor: StoredTensor): Value {
+  weight(tensor: Weight): Value {
+    if ("parts" in tensor) {
+      const parts = tensor.parts.map((part) => this.weight(part));
+      return this.op("Concat", parts, { axis: tensor.axis });
+    }
     if (!(tensor.dtype in WEIGHT_TYPES)) {
       throw new UserError(`${tensor.name} is stored as ${tensor.dtype}. Use an fp32, bf16 or fp16 checkpoint.`);
     }

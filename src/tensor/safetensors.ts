@@ -99,6 +99,19 @@ export function readBytes(tensor: StoredTensor, limit = tensor.length): Buffer {
   return withOpenedFile(tensor, (descriptor) => readAt(descriptor, tensor.offset, Math.min(limit, tensor.length)));
 }
 
+/** The bytes of many small tensors, one after another. Each file is opened once. */
+export function readAll(tensors: readonly StoredTensor[]): Buffer {
+  const chunks = new Array<Buffer>(tensors.length);
+  for (const opened of filesOf(tensors)) {
+    withOpenedFile(opened, (descriptor) =>
+      tensors.forEach(({ file, offset, length }, index) => {
+        if (file === opened.file) chunks[index] = readAt(descriptor, offset, length);
+      }),
+    );
+  }
+  return Buffer.concat(chunks);
+}
+
 function halfToNumber(bits: number): number {
   const [exponent, fraction] = [(bits >> 10) & 0x1f, bits & 0x3ff];
   let magnitude = exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25);
@@ -106,7 +119,7 @@ function halfToNumber(bits: number): number {
   return bits & 0x8000 ? -magnitude : magnitude;
 }
 
-function toFloats({ name, dtype }: StoredTensor, bytes: Buffer): Float32Array {
+export function toFloats({ name, dtype }: Pick<StoredTensor, "name" | "dtype">, bytes: Buffer): Float32Array {
   const { buffer } = new Uint8Array(bytes);
   if (dtype === "F32") return new Float32Array(buffer);
   if (dtype === "F64") return new Float32Array(new Float64Array(buffer));
@@ -117,22 +130,6 @@ function toFloats({ name, dtype }: StoredTensor, bytes: Buffer): Float32Array {
 
 export function readTensor(tensor: StoredTensor): Tensor {
   return { data: toFloats(tensor, readBytes(tensor)), dims: tensor.shape };
-}
-
-/** Rows of a matrix, straight from the file: an embedding table need never be in memory. */
-export function readRows(matrix: StoredTensor, rows: readonly number[]): Tensor {
-  const rowBytes = matrix.length / matrix.shape[0]!;
-  const bytes = withOpenedFile(matrix, (descriptor) =>
-    Buffer.concat(rows.map((row) => readAt(descriptor, matrix.offset + row * rowBytes, rowBytes))),
-  );
-  return { data: toFloats(matrix, bytes), dims: [rows.length, matrix.shape[1]!] };
-}
-
-/** Consecutive rows of a matrix, as a stored tensor of their own. */
-export function sliceRows(matrix: StoredTensor, start: number, end: number): StoredTensor {
-  const rowBytes = matrix.length / matrix.shape[0]!;
-  const shape = [end - start, ...matrix.shape.slice(1)];
-  return { ...matrix, shape, offset: matrix.offset + start * rowBytes, length: (end - start) * rowBytes };
 }
 
 const DTYPES = { Float32Array: "F32", Int32Array: "I32", Uint8Array: "U8", Int8Array: "I8" };

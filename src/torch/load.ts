@@ -94,6 +94,7 @@ async function loadZip(path: string): Promise<unknown> {
     const entry = entries.get(`${folder}data/${key}`);
     if (!entry) throw new UserError("a tensor's data is missing");
     storage.read = () => (checkSize(entry.size, MAX_STORAGE_BYTES, "a tensor"), entry.read());
+    if (entry.start !== null) storage.extent = { offset: entry.start, length: entry.size };
   }
   return bounded(root, pickle.size);
 }
@@ -114,6 +115,7 @@ function loadLegacy(path: string): unknown {
     // Each has its length before it.
     const [at, bytes] = [end + 8, storage.length * element[0]];
     storage.read = () => (checkSize(bytes, MAX_STORAGE_BYTES, "a tensor"), readBytes(path, at, bytes));
+    storage.extent = { offset: at, length: bytes };
     end = at + bytes;
   }
   if (end > fileSize) throw new UserError("it is cut short");

@@ -48,7 +48,7 @@ export const dictOf = (pairs: unknown[] = []): unknown => setItems(Object.create
 
 export const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
 const MAX_DIMENSIONS = 64;
-const areCounts = (value: unknown): value is number[] =>
+export const areCounts = (value: unknown): value is number[] =>
   Array.isArray(value) && value.length <= MAX_DIMENSIONS && value.every(isCount);
 
 function tensorOf([storage, offset, shape, strides]: unknown[], dtype?: unknown): TorchTensor {
@@ -69,6 +69,14 @@ function numpyScalar([dtype, data]: unknown[]): unknown {
   return element?.[1](data, 0);
 }
 
+/** A tensor that has attributes of its own. One that only wraps others, as a DTensor does, is its class and state. */
+function subclassTensor([rebuild, type, args, state]: unknown[]): unknown {
+  if (!(rebuild instanceof PickledObject) || !rebuild.name.startsWith("torch._utils.")) return undefined;
+  const built = called(rebuild, args);
+  if (!(built instanceof PickledObject) || !(type instanceof PickledObject)) return built;
+  return Object.assign(new PickledObject(type.name, built.args), { state });
+}
+
 const listed = ([items]: unknown[]): unknown => (Array.isArray(items) ? items : []);
 
 /** Our own stand-ins for the few calls that only put data together. Undefined leaves the call inert. */
@@ -85,12 +93,7 @@ const BUILDERS = new Map<string, (args: unknown[]) => unknown>([
   ["torch._utils._rebuild_tensor_v3", (args) => tensorOf(args, args[6])],
   ["torch._utils._rebuild_parameter", ([tensor]) => tensor],
   ["torch._utils._rebuild_parameter_with_state", ([tensor]) => tensor],
-  // A tensor that has attributes of its own.
-  [
-    "torch._tensor._rebuild_from_type_v2",
-    ([rebuild, , args]) =>
-      rebuild instanceof PickledObject && rebuild.name.startsWith("torch._utils.") ? called(rebuild, args) : undefined,
-  ],
+  ["torch._tensor._rebuild_from_type_v2", subclassTensor],
 ]);
 
 export function named(module: unknown, name: unknown): PickledObject {

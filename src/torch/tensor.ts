@@ -1,4 +1,5 @@
 import { UserError } from "../common/errors";
+import type { Extent } from "../common/scratch";
 
 /** Far more than a head or a trace needs. A stride of 0 lets a small file claim any number. */
 const MAX_VALUES = 2 ** 29;
@@ -37,6 +38,8 @@ export class Storage {
   read: () => Buffer = () => {
     throw new UserError("a tensor's data is missing");
   };
+  /** Where they lie in the file, unless they are compressed. */
+  extent: Extent | null = null;
 
   constructor(
     readonly path: string,
@@ -44,6 +47,8 @@ export class Storage {
     readonly length: number,
   ) {}
 }
+
+const productOf = (sizes: number[]): number => sizes.reduce((product, size) => product * size, 1);
 
 export class TorchTensor {
   constructor(
@@ -56,7 +61,19 @@ export class TorchTensor {
   ) {}
 
   get size(): number {
-    return this.shape.reduce((size, length) => size * length, 1);
+    return productOf(this.shape);
+  }
+
+  /** Where its values lie in the file, for reading them in place. Faults are clauses, with the tensor as subject. */
+  extent(): Extent {
+    const { shape, strides, storage } = this;
+    const bytes = ELEMENTS.get(this.dtype)?.[0];
+    if (!bytes) throw new UserError(`is stored as ${this.dtype}`);
+    if (!storage.extent) throw new UserError("is compressed");
+    const isRowMajor = shape.every((size, axis) => size === 1 || strides[axis] === productOf(shape.slice(axis + 1)));
+    if (!isRowMajor) throw new UserError("is not stored row by row");
+    if ((this.offset + this.size) * bytes > storage.extent.length) throw new UserError("reaches beyond its data");
+    return { offset: storage.extent.offset + this.offset * bytes, length: this.size * bytes };
   }
 
   /** In row-major order. */

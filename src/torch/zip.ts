@@ -8,6 +8,8 @@ import { readBytes } from "./bytes";
 export interface ZipEntry {
   /** Once unpacked. The caller checks it against its own limit before reading. */
   size: number;
+  /** Where its bytes start in the file, unless they are compressed. */
+  start: number | null;
   read(): Buffer;
 }
 
@@ -74,7 +76,8 @@ export async function listZip(path: string): Promise<Map<string, ZipEntry>> {
           throw new UserError(`${fileName} in it cannot be unpacked (${messageOf(error)})`);
         }
       };
-      entries.set(fileName, { size, read });
+      const isPlain = compressionMethod === STORED && compressedSize === size;
+      entries.set(fileName, { size, start: isPlain ? fileDataStart : null, read });
     }
     return entries;
   } catch (error) {

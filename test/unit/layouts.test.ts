@@ -45,14 +45,6 @@ describe("verl's global_step_N", () => {
     adapterWith({}, join(step, "actor", "lora_adapter"));
     expect(await fingerprintOf(step)).toBe(await fingerprintOf(tiny("qwen2-lora")));
   });
-
-  it("gets the merge command while it is in shards", async () => {
-    const step = verlStep({ merged: false });
-    const [actor, target] = [join(step, "actor"), join(step, "actor", "huggingface")];
-    await expect(open(step)).rejects.toThrow(
-      `python -m verl.model_merger merge --backend fsdp --local_dir "${actor}" --target_dir "${target}"`,
-    );
-  });
 });
 
 it.each([
