@@ -29,13 +29,23 @@ async function inTurn(steps: Step[], { inBackground = false } = {}): Promise<voi
   }
 }
 
+function skip(checks: string, cause: string): Step[] {
+  if (process.env["CI"] === "true") throw new Error(`CI must run ${checks}, but ${cause}.`);
+  appendFileSync(skipLog, `Skipped ${checks}: ${cause}.\n`);
+  return [];
+}
+
+function clusterSteps(): Step[] {
+  const python = process.env["MERCI_VERL_PYTHON"];
+  if (!python) return skip("the tests on Ray and verl", "MERCI_VERL_PYTHON names no Python that has ./trainer[verl]");
+  return [["Tests on Ray and verl", join(ROOT, "trainer", "cluster_tests", "run.sh"), [python]]];
+}
+
 function pythonSteps(): Step[] {
   const python = pythonForChecks();
   if (!python) {
     const cause = "Python 3.11 or later is missing, or could not install ./trainer[test]";
-    if (process.env["CI"] === "true") throw new Error(`CI must run the Python checks, but ${cause}.`);
-    appendFileSync(skipLog, `Skipped the trainer's tests, ruff and mypy: ${cause}.\n`);
-    return [];
+    return skip("the trainer's tests, ruff and mypy", cause);
   }
   const trainer = join(ROOT, "trainer");
   return [
@@ -55,6 +65,7 @@ await makeVsix();
 
 await Promise.all([
   inTurn(pythonSteps(), { inBackground: true }),
+  inTurn(clusterSteps(), { inBackground: true }),
   inTurn(
     [
       ["Format", "prettier", ["--check", "--log-level", "warn", "."]],

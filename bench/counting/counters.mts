@@ -1,13 +1,20 @@
 /** The counters that the benchmark compares, each fitted as `fit` would, on states from the cache. */
 import { shuffler } from "d3-array";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { pythonForChecks } from "../../scripts/python.mts";
+import { ROOT } from "../../scripts/support.mts";
 import { seededRandom } from "../../src/common/random";
 import { SILENT } from "../../src/common/reporter";
+import type { Counter } from "../../src/counters/counter";
+import { openHead } from "../../src/counters/open";
 import type { TallyOptions } from "../../src/counters/recipe";
 import { recipeFor, type RecipeChoice } from "../../src/counters/registry";
 import { SAMPLE_TOKENS } from "../../src/jobs/counting";
 import { visitOf } from "../../src/jobs/visiting";
 import type { Measurement } from "../../src/merci/filters";
 import { sum } from "../../src/merci/statistics";
+import type { States } from "../../src/model/state-reader";
 import type { Trace } from "../../src/traces/trace";
 import type { StateCache } from "./state-cache.mts";
 
@@ -22,9 +29,20 @@ export type Fit = (shown: readonly Trace[], cache: StateCache) => Promise<Fitted
 export const tokensOf = (traces: readonly Trace[], cache: StateCache): number =>
   sum(traces.map((trace) => cache.encoded(trace).ids.length));
 
+function measuring(counter: Counter, cache: StateCache, statesOf: (trace: Trace) => States): Fitted {
+  return {
+    async measure(trace) {
+      const { prompt, pieces: tokens } = cache.encoded(trace);
+      const { u, firstHalf } = await counter.measure(statesOf(trace), { fingerprint: "" });
+      return { prompt, tokens, inverseCounts: u, firstHalf };
+    },
+    release: () => counter.release(),
+  };
+}
+
 export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = false } = {}): Fit {
   return async (shown, cache) => {
-    const statesOf = (trace: Trace): ReturnType<StateCache["states"]> =>
+    const statesOf = (trace: Trace): States =>
       finalOnly ? { chunks: cache.states(trace).chunks } : cache.states(trace);
     const distinct = [...new Set(shown)];
     let tokens = 0;
@@ -44,14 +62,22 @@ export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = f
     }
     const counter = await (await tally.head({ backbone: identity, visited: new Set(), traces: shown.length })).load();
     await tally.release();
-    return {
-      async measure(trace) {
-        const { prompt, pieces: tokens } = cache.encoded(trace);
-        const { u, firstHalf } = await counter.measure(statesOf(trace), { fingerprint: "" });
-        return { prompt, tokens, inverseCounts: u, firstHalf };
-      },
-      release: () => counter.release(),
-    };
+    return measuring(counter, cache, statesOf);
+  };
+}
+
+/** The Python package trains it. Each pass is one training step that visits all the traces again, with fresh coins. */
+export function withMlp(passes: number): Fit {
+  return async (shown, cache) => {
+    const python = pythonForChecks();
+    if (!python) throw new Error("The mlp recipe needs a Python with ./trainer[test]. Name it in MERCI_PYTHON.");
+    const { architecture, identity: backbone } = cache.backbone;
+    const out = join(ROOT, "out", "counting-mlp.head.safetensors");
+    const states = shown.map((trace) => cache.pathOf(cache.encoded(trace)));
+    execFileSync(python, [join(ROOT, "bench", "counting", "fit_mlp.py")], {
+      input: JSON.stringify({ states, width: architecture.shape.hidden, backbone, passes, out }),
+    });
+    return measuring(await (await openHead({ head: out })).load(), cache, (trace) => cache.states(trace));
   };
 }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ROOT } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { amcCase, type Split } from "./cases.mts";
-import { tokensOf, withRecipe, withTrigrams, type Fit } from "./counters.mts";
+import { tokensOf, withMlp, withRecipe, withTrigrams, type Fit } from "./counters.mts";
 import { prepareMeaning } from "./meaning.mts";
 import { agreementOf, runFrom } from "./repeatability.mts";
 import { cost, scale } from "./scale.mts";
@@ -48,6 +48,8 @@ async function meaning(): Promise<void> {
     "kernel, a tenth of the visits": withRecipe({ capacity: Math.round(tests.visits / 10) }),
     "kernel, the last layer alone": withRecipe({}, { finalOnly: true }),
     fourier: withRecipe({ recipe: "fourier" }),
+    "mlp, one pass": withMlp(1),
+    "mlp, 30 passes": withMlp(30),
     "token trigrams": withTrigrams,
   };
   await printRows(counters, async (fit) => ({

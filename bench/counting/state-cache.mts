@@ -56,7 +56,7 @@ export class StateCache {
     return { chunks: layer(values.subarray(0, values.length / 2)), middle: layer(values.subarray(values.length / 2)) };
   }
 
-  private pathOf({ fingerprint }: EncodedTrace): string {
+  pathOf({ fingerprint }: EncodedTrace): string {
     return join(this.folder, fingerprint);
   }
 }

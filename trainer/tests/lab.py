@@ -19,6 +19,8 @@ END = 1
 STEPS = 4
 # A random model writes noise, so the filters are loosened until most traces earn something.
 FILTERS = {"top": 0.6, "min_run": 2, "rare_filter": False}
+# The default recipe, with less room than a run has visits. The other runs use fourier.
+KERNEL = {"features": None, "capacity": 300}
 PROBLEMS = Dataset.from_list(
     [{"prompt": [{"role": "user", "content": f"Count {'jars ' * n}to {n}."}], "answer": n} for n in range(12)]
 )
@@ -81,10 +83,10 @@ def run_all(root):
     """What the tests look at, in one process or in two."""
     warnings.simplefilter("ignore")
     run(root / "grpo", loss_type="grpo")
-    run(root / "dapo", loss_type="dapo")
+    run(root / "dapo", loss_type="dapo", merci=KERNEL)
     run(root / "zero", gamma=0)
     run(root / "stock", gamma=None)
-    run(root / "resumed", resume=str(root / "dapo" / "checkpoint-2"), loss_type="dapo")
+    run(root / "resumed", resume=str(root / "dapo" / "checkpoint-2"), loss_type="dapo", merci=KERNEL)
 
 
 if __name__ == "__main__":

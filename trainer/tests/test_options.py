@@ -133,8 +133,27 @@ def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name, value", [("features", 100), ("half_life", 0), ("prefit_batches", 0), ("precision", "int8")]
+    "name, value",
+    [
+        ("features", 100),
+        ("half_life", 0),
+        ("prefit_batches", 0),
+        ("precision", "int8"),
+        ("recipe", "rnd"),
+        ("capacity", 3),
+    ],
 )
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         MerciConfig(**{name: value})
+
+
+def test_an_option_chooses_its_recipe_and_is_refused_with_another():
+    chosen = [
+        MerciConfig(**one).chosen_recipe for one in ({"features": 64}, {"capacity": 64}, {"train_backbone": True})
+    ]
+    assert chosen == ["fourier", "kernel", "mlp"]
+    with pytest.raises(ValueError, match="kernel recipe has no features"):
+        MerciConfig(recipe="kernel", features=64)
+    with pytest.raises(ValueError, match="mlp recipe has no half_life"):
+        MerciConfig(recipe="mlp", half_life=3)

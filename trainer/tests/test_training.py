@@ -113,6 +113,19 @@ def test_the_saved_head_gives_the_logged_values(root, tmp_path, step, head):
         assert rescored["merci"]["model"] == logged["merci"]["model"]
 
 
+def test_the_default_recipe_counts_every_process_and_the_extension_agrees(root, tmp_path):
+    folder, out = root / "dapo", tmp_path / "rescored.merci.jsonl"
+    head = folder / "checkpoint-2" / "merci.head.safetensors"
+    merci_lens("score", step_file(folder, 3), "--head", head, "--out", out)
+    for logged, rescored in zip(lines_of(step_file(folder, 3)), lines_of(out), strict=True):
+        assert logged["merci"]["head"]["recipe"] == "kernel"
+        assert rescored["inverse_counts"] == pytest.approx(logged["inverse_counts"], abs=1e-4)
+    counted = [folder / "base" / "rollouts.jsonl", step_file(folder, 1), step_file(folder, 2)]
+    visits = sum(len(trace["response_ids"]) for path in counted for trace in lines_of(path))
+    masses = load_file(head)["masses"]
+    assert len(masses) <= 300 < visits == pytest.approx(masses.sum().item())
+
+
 def test_the_folder_is_rescored_with_the_last_head_saved_before_each_step(root, tmp_path):
     folder, out = root / "grpo", tmp_path / "rescored.merci.jsonl"
     merci_lens("score", folder, "--head", folder, "--out", out)

@@ -17,7 +17,7 @@ export function offerOfCluster(request: ScoreRequest, messages: Messages): Repor
     if (!(await messages.offer(message, "Copy Its Command"))) return;
     await vscode.env.clipboard.writeText(command);
     messages.inform(
-      "The command is copied. It needs the package merci-trainer and the merci-lens command: see docs/replay.md.",
+      "The command is copied. It needs our Python package and our command line. docs/replay.md says how to install them.",
     );
   }
   return ({ secondsLeft = 0 }) => {

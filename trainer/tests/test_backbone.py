@@ -1,0 +1,38 @@
+"""The backbone against transformers, on architectures that the extension does not run as well."""
+
+import shutil
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from merci_trainer.backbone import Backbone, Rollout
+from support import CHECKPOINTS
+
+SIZES = {"vocab_size": 128, "hidden_size": 32, "num_hidden_layers": 4, "pad_token_id": 0}
+ARCHITECTURES = {
+    "gpt_neox": {"num_attention_heads": 4, "intermediate_size": 48},
+    "mixtral": {"num_attention_heads": 4, "num_key_value_heads": 2, "intermediate_size": 48, "num_local_experts": 4},
+    "mamba": {"state_size": 4},
+}
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_batch_gives_each_rollout_the_states_that_it_has_alone(kind, tmp_path):
+    torch.manual_seed(0)
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **SIZES, **ARCHITECTURES[kind])).eval()
+    model.save_pretrained(tmp_path)
+    shutil.copy(CHECKPOINTS / "llama" / "tokenizer.json", tmp_path)
+    rollouts = [
+        Rollout([5, 6, 7][:start], torch.randint(8, 128, (length,)).tolist(), [at != 1 for at in range(length)], True)
+        for start, length in [(1, 4), (3, 19), (2, 9)]
+    ]
+    found = dict(Backbone(str(tmp_path), "fp32", torch.device("cpu"), [], {}).read(rollouts))
+    for index, rollout in enumerate(rollouts):
+        alone = model.base_model(torch.tensor([rollout.prompt_ids + rollout.response_ids]), output_hidden_states=True)
+        # Mamba's list, unlike the others, leaves out the embeddings.
+        middle = alone.hidden_states[1 if kind == "mamba" else 2]
+        for ours, theirs in [(found[index].final, alone.last_hidden_state), (found[index].middle, middle)]:
+            torch.testing.assert_close(
+                ours, theirs[0, len(rollout.prompt_ids) :][rollout.counted], atol=1e-5, rtol=1e-4
+            )
