@@ -66,8 +66,8 @@ export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = f
   };
 }
 
-/** The Python package trains it. Each pass is one training step that visits all the traces again, with fresh coins. */
-export function withMlp(passes: number): Fit {
+/** The Python package trains it. Each pass is one training step that visits all the traces again. */
+export function withMlp(passes: number, coins: "fresh" | "same" = "fresh"): Fit {
   return async (shown, cache) => {
     const python = pythonForChecks();
     if (!python) throw new Error("The mlp recipe needs a Python with ./trainer[test]. Name it in MERCI_PYTHON.");
@@ -75,7 +75,7 @@ export function withMlp(passes: number): Fit {
     const out = join(ROOT, "out", "counting-mlp.head.safetensors");
     const states = shown.map((trace) => cache.pathOf(cache.encoded(trace)));
     execFileSync(python, [join(ROOT, "bench", "counting", "fit_mlp.py")], {
-      input: JSON.stringify({ states, width: architecture.shape.hidden, backbone, passes, out }),
+      input: JSON.stringify({ states, width: architecture.shape.hidden, backbone, passes, coins, out }),
     });
     return measuring(await (await openHead({ head: out })).load(), cache, (trace) => cache.states(trace));
   };

@@ -26,7 +26,9 @@ def main() -> None:
     file = recipe.set_up(Start(states, job["backbone"], config, 0, visits))
     tally = new_tally(file, config, torch.device("cpu"), no_backbone)
     for step in range(job["passes"]):
-        visited = [Visited(entry, one, []) for entry, one in zip(numbered(entries, step * visits), states, strict=True)]
+        # A visit's coins follow from its number.
+        own = numbered(entries, step * visits if job["coins"] == "fresh" else 0)
+        visited = [Visited(entry, one, []) for entry, one in zip(own, states, strict=True)]
         tally.add([recipe.pack(tally.head, visited, Share(step, visits, visits))], step, (step + 1) * visits)
     tally.head.save(Path(job["out"]))
 

@@ -50,6 +50,7 @@ async function meaning(): Promise<void> {
     fourier: withRecipe({ recipe: "fourier" }),
     "mlp, one pass": withMlp(1),
     "mlp, 30 passes": withMlp(30),
+    "mlp, the same coins 30 times": withMlp(30, "same"),
     "token trigrams": withTrigrams,
   };
   await printRows(counters, async (fit) => ({

@@ -1,4 +1,5 @@
-import { InvalidArgumentError, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { CONTEXT } from "../model/context";
 import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/components";
 import { FORMATS } from "../traces/formats";
 import type { LayoutOptions } from "../traces/layout";
@@ -59,4 +60,9 @@ export function withLayout(command: Command): Command {
 
 export function layoutOf({ format, field, rewardWeights, evalFilter, wholeEpisode }: LayoutFlags): LayoutOptions {
   return { format, fields: field, rewardWeights, filter: evalFilter, wholeEpisode };
+}
+
+export function contextOption(): Option {
+  const help = "the most tokens in a prompt and its response (default: the config's figure, or the server's)";
+  return new Option("--context <N>", help).argParser(numberWhere(...CONTEXT));
 }

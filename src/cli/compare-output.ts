@@ -39,6 +39,7 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
       name: comparison.names[side],
       ...comparison.sizes[side],
       ...byKey(({ values }) => values[side]),
+      unscored_share: comparison.unscored[side],
       bonus_quantiles: comparison.bonuses[side],
       unpaired: comparison.leftOver[side].map(({ name, step, question }) => ({ group: name, step, question })),
       solved_alone: comparison.solvedOnlyBy[side].map(pairAsJson),

@@ -2,7 +2,7 @@ import { Option, type Command } from "commander";
 import { installCuda } from "../model/devices/cuda";
 import { describeDiagnosis, diagnose } from "../model/devices/doctor";
 import { DEVICE_CHOICES, PRECISION_CHOICES } from "../model/devices/options";
-import { numberWhere } from "./arguments";
+import { contextOption, numberWhere } from "./arguments";
 import { print, type Terminal } from "./terminal";
 
 /** The flags of `DeviceOptions`. */
@@ -18,7 +18,8 @@ export function onDevice(command: Command): Command {
       "--memory <GB>",
       "run a model whose weights take more than this layer by layer (default: most of what is free)",
       numberWhere((value) => value > 0, "a number above 0"),
-    );
+    )
+    .addOption(contextOption());
 }
 
 export function addDeviceCommands(program: Command, terminal: Terminal): void {

@@ -1,13 +1,14 @@
 import type { Command } from "commander";
 import { UserError } from "../common/errors";
 import { SILENT } from "../common/reporter";
+import type { ContextOptions } from "../model/context";
 import type { Selection } from "../runs/selection";
 import { streamTraces } from "../traces/import";
-import { anyNumber, layoutOf, readingTraces, type LayoutFlags } from "./arguments";
+import { anyNumber, contextOption, layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { selectingGroups } from "./selection-flags";
 import { print, type Terminal } from "./terminal";
 
-interface Flags extends LayoutFlags, Selection {
+interface Flags extends LayoutFlags, Selection, ContextOptions {
   tokenize?: string;
   afterStep?: number;
 }
@@ -17,19 +18,23 @@ export function addImportCommand(program: Command, { warn }: Terminal): void {
     readingTraces(program.command("import"))
       .description("print a rollout file's traces as JSON Lines")
       .option("--tokenize <MODEL>", "print them step by step, each with this model's token ids and its mask")
-      .option("--after-step <N>", "only the steps after this one", anyNumber),
+      .option("--after-step <N>", "only the steps after this one", anyNumber)
+      .addOption(contextOption()),
   ).action(async (inputs: string[], flags: Flags) => {
-    const { tokenize: model, steps, groups, afterStep } = flags;
+    const { tokenize: model, steps, groups, afterStep, context } = flags;
     const layout = layoutOf(flags);
     if (model !== undefined) {
       // Loaded only here, since it brings the tokenizers with it.
       const { tokenize } = await import("../jobs/tokenize");
-      for await (const record of tokenize({ inputs, layout, model, steps, groups, afterStep }, { ...SILENT, warn }))
+      for await (const record of tokenize(
+        { inputs, layout, model, steps, groups, afterStep, context },
+        { ...SILENT, warn },
+      ))
         await print(JSON.stringify(record));
       return;
     }
-    if ((steps ?? groups ?? afterStep) !== undefined) {
-      throw new UserError("import takes --steps, --groups and --after-step only together with --tokenize.");
+    if ((steps ?? groups ?? afterStep ?? context) !== undefined) {
+      throw new UserError("import takes --steps, --groups, --after-step and --context only together with --tokenize.");
     }
     for await (const { trace } of streamTraces(inputs, layout, warn)) await print(JSON.stringify(trace));
   });

@@ -40,6 +40,9 @@ export function percent(share: number): string {
   return `${Math.round(100 * share)}%`;
 }
 
+/** As `percent`, but a small share never reads as none. */
+export const percentOrUnder = (share: number): string => (share > 0 && share < 0.005 ? "under 1%" : percent(share));
+
 /** Orders "9.jsonl" before "10.jsonl". */
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 

@@ -1,4 +1,4 @@
-import { counted, excerpt, percent } from "../common/text";
+import { counted, excerpt, percent, percentOrUnder } from "../common/text";
 import { distinct, sum } from "../merci/statistics";
 import { describeFiltered } from "../overview/filtered-dumps";
 import { both, type Both, type Pair, type Pairing } from "./pairing";
@@ -8,7 +8,17 @@ const MAY_DIFFER = ["policy", "seed", "server", "device", "precision"];
 const EXPOSURE_GAP = 0.1;
 
 export interface Caution {
-  kind: "filtered" | "heads" | "unscored" | "held-out" | "exposure" | "sampling" | "group-size" | "pairing" | "steps";
+  kind:
+    | "filtered"
+    | "heads"
+    | "unscored"
+    | "partly-scored"
+    | "held-out"
+    | "exposure"
+    | "sampling"
+    | "group-size"
+    | "pairing"
+    | "steps";
   text: string;
 }
 
@@ -57,6 +67,24 @@ function onHeldOut(pairs: readonly Pair[]): Caution[] {
     `Bonuses and lengths in tokens are of ${(all - heldOut).toLocaleString("en")} of the ${counted(all, "trace")}, because the head was ` +
     "fitted on the others. Rewards and the other figures are of all of them.";
   return heldOut > 0 ? [{ kind: "held-out", text }] : [];
+}
+
+/** Of the traces that should have a score. Null for a side with none at all, which has no bonuses to mislead. */
+export function unscoredShares(pairs: readonly Pair[]): Both<number | null> {
+  return both((side) => {
+    const groups = pairs.map(({ sides }) => sides[side]);
+    const scored = sum(groups.map(({ traces }) => traces.filter(({ bonus }) => bonus !== null).length));
+    return scored > 0 ? 1 - scored / sum(groups.map(({ traces, heldOut }) => traces.length - heldOut)) : null;
+  });
+}
+
+function onPartlyScored(pairs: readonly Pair[], labels: Both<string>): Caution[] {
+  const [a, b] = unscoredShares(pairs);
+  if (a === null || b === null || a + b === 0) return [];
+  const text =
+    `The figures on the bonus and on entropy leave out traces that have no score: ${percentOrUnder(a)} of those of ${labels[0]}, and ` +
+    `${percentOrUnder(b)} of those of ${labels[1]}. Those are usually the longest, so the rest are not a fair sample.`;
+  return [{ kind: "partly-scored", text }];
 }
 
 function onSampling(pairs: readonly Pair[]): Caution[] {
@@ -108,7 +136,7 @@ export function cautionsOn(pairing: Pairing, labels: Both<string>, filtered: rea
   const subject = filtered.length > 1 ? "Each run" : filtered[0];
   return [
     ...(subject ? [{ kind: "filtered" as const, text: describeFiltered(subject) }] : []),
-    ...[onHeads, onHeldOut, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs, labels)),
+    ...[onHeads, onPartlyScored, onHeldOut, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs, labels)),
     ...onPairing(pairing, labels),
   ];
 }

@@ -4,7 +4,7 @@ import { isBentByFilter, looksFiltered } from "../overview/filtered-dumps";
 import type { PhraseSample } from "../overview/phrase-sample";
 import { meanDifference, standingOut, type Difference } from "./bootstrap";
 import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
-import { cautionsOn, hasOneHead, type Caution } from "./cautions";
+import { cautionsOn, hasOneHead, unscoredShares, type Caution } from "./cautions";
 import type { GroupDigest, RunDigest } from "./digest";
 import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
 import { labelsOf } from "./labels";
@@ -20,6 +20,8 @@ export interface ComparedFigure extends Omit<Figure, "of" | "span"> {
   onlyIn: number | null;
   /** A run looks filtered, which bends this figure. */
   isBent: boolean;
+  /** The share of each side's traces that it leaves out, for want of a score. */
+  unscored: Both<number | null>;
 }
 
 export interface BonusSpread {
@@ -55,6 +57,7 @@ export interface Comparison {
   prompts: number;
   leftOver: Both<Pick<GroupDigest, "name" | "step" | "question" | "label">[]>;
   oneHead: boolean;
+  unscored: Both<number | null>;
   cautions: Caution[];
   ks: number[];
   figures: ComparedFigure[];
@@ -77,7 +80,7 @@ function compareFigures(
   pairs: readonly Pair[],
   oneHead: boolean,
   seed: number,
-): Omit<ComparedFigure, "isBent">[] {
+): Omit<ComparedFigure, "isBent" | "unscored">[] {
   const paired = figures.map(({ of, span, ...figure }) => {
     const all = pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, values: [of(a, b), of(b, a)] }));
     const whole = all.filter(({ values }) => !values.includes(null));
@@ -158,6 +161,7 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
   const pairing = pairGroups(groups, step);
   const { pairs, leftOver } = pairing;
   const oneHead = hasOneHead(pairs);
+  const unscored = unscoredShares(pairs);
   const labels = labelsOf(both((side) => runs[side].source));
   const filtered = labels.filter((_, side) => looksFiltered(groups[side]!.filter((one) => one.step !== null)));
   const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => verdictsOf(one).length)));
@@ -178,11 +182,13 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
       leftOver[side].map(({ name, step, question, label }) => ({ name, step, question, label })),
     ),
     oneHead,
+    unscored,
     cautions: cautionsOn(pairing, labels, filtered),
     ks,
     figures: compareFigures(figuresFor(ks), pairs, oneHead, seed).map((figure) => ({
       ...figure,
       isBent: filtered.length > 0 && isBentByFilter(figure.key),
+      unscored: figure.needsScore ? unscored : [null, null],
     })),
     bonuses: both((side) => ({ right: spreadOf(pairedOn(side), true), wrong: spreadOf(pairedOn(side), false) })),
     solvedOnlyBy: both((side) => solvedOnlyBy(pairs, side)),

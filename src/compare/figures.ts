@@ -13,6 +13,8 @@ export interface Figure {
   span?: (groups: readonly GroupDigest[]) => number;
   /** Its differences mean something only under one backbone and head. */
   needsOneHead?: true;
+  /** Only scored traces have it. */
+  needsScore?: true;
   /** `other` is the group that it is compared with. */
   of: (group: GroupDigest, other: GroupDigest) => number | null;
 }
@@ -22,7 +24,14 @@ export function bonusesOf({ traces }: GroupDigest, right?: boolean): (number | n
 }
 
 function bonus(key: string, title: string, right?: boolean): Figure {
-  return { key, title, places: 3, needsOneHead: true, of: (group) => meanOfKnown(bonusesOf(group, right)) };
+  return {
+    key,
+    title,
+    places: 3,
+    needsOneHead: true,
+    needsScore: true,
+    of: (group) => meanOfKnown(bonusesOf(group, right)),
+  };
 }
 
 /** 1, 2, 4, 8 and so on, and the group size itself. */
@@ -74,7 +83,7 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       },
     },
     { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, span: SHARE, of: ({ overlap }) => overlap },
-    { key: "entropy", title: "Entropy per token", places: 3, of: ({ entropy }) => entropy },
+    { key: "entropy", title: "Entropy per token", places: 3, needsScore: true, of: ({ entropy }) => entropy },
     {
       key: "no_variance_share",
       title: "Groups with equal rewards",

@@ -1,5 +1,5 @@
 import { min } from "d3-array";
-import { counted, decimal, excerpt, signed } from "../common/text";
+import { counted, decimal, excerpt, percentOrUnder, signed } from "../common/text";
 import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
 import { describeOutcomes } from "../overview/collapse";
@@ -48,11 +48,15 @@ function placesFor(end: number, places: number): number {
 }
 
 export function figureCells(figure: ComparedFigure): string[] {
-  const { places, values, difference, onlyIn, isBent } = figure;
+  const { places, values, difference, onlyIn, isBent, unscored } = figure;
   const title = isBent ? `${figure.title} (filtered)` : figure.title;
   return [
     onlyIn === null ? title : `${title} (${counted(onlyIn, "pair")})`,
-    ...values.map((value) => decimal(value, places)),
+    ...values.map(
+      (value, side) =>
+        decimal(value, places) +
+        (value !== null && unscored[side] ? ` (${percentOrUnder(unscored[side])} unscored)` : ""),
+    ),
     signed(difference?.value, places),
     difference?.interval?.map((end) => signed(end, placesFor(end, places))).join(" to ") ?? "–",
     verdictOn(figure),

@@ -7,6 +7,7 @@ import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
 import type { UserRule } from "../merci/noise/user-rules";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
+import { CONTEXT } from "../model/context";
 import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
 import { readRules, writeRules } from "../runs/rules-file";
 import type { ServerOptions } from "../servers/options";
@@ -70,8 +71,17 @@ function textOf(name: string): string | undefined {
   return String(vscode.workspace.getConfiguration(SECTION).get<string>(name) ?? "").trim() || undefined;
 }
 
+function contextSetting(): number | undefined {
+  const [accepts, expected] = CONTEXT;
+  return numberOf("context", [(value) => value === 0 || accepts(value), `0, or ${expected}`]) || undefined;
+}
+
 export function deviceSettings(): DeviceOptions {
-  return { device: oneOf("device", DEVICE_CHOICES), precision: oneOf("precision", PRECISION_CHOICES) };
+  return {
+    context: contextSetting(),
+    device: oneOf("device", DEVICE_CHOICES),
+    precision: oneOf("precision", PRECISION_CHOICES),
+  };
 }
 
 /** For a new head. */

@@ -1,5 +1,6 @@
 import type { Reporter } from "../common/reporter";
 import { describeModel, openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { withContext } from "../model/context";
 import { Decoder } from "../model/decoder";
 import type { DeviceOptions } from "../model/devices/options";
 import { readingChanges, readingWholeTexts, type EditReader } from "../model/edit-reader";
@@ -25,19 +26,21 @@ export interface Backbone extends ModelDescription {
 
 async function openServedBackbone(
   source: string,
-  options: ServerOptions & { server: string },
+  options: RunningOptions & { server: string },
   reporter: Reporter,
 ): Promise<Backbone> {
   const client = new Client(options, reporter);
   const served = await findServedModel(client, options.servedModel ?? source);
   const model = await describeModel(source, reporter);
-  const { shape } = model.architecture;
+  // The server knows best what it runs. A trace that it would refuse is kept as unscored, like any that is too long.
+  const limit = Number.isFinite(served.context) && {
+    context: served.context,
+    contextIsFixed: "the server takes no more",
+  };
   const load = (): Promise<StateReader> => openServerReader(client, served, model);
   return {
-    ...model,
+    ...withContext({ ...model, ...limit }, options),
     identity: { name: model.identity.name, fingerprint: served.fingerprint },
-    // A trace that the server would refuse is then kept as unscored, like any that is too long.
-    architecture: { ...model.architecture, shape: { ...shape, context: Math.min(shape.context, served.context) } },
     unverified: true,
     givesMiddle: false,
     load,
@@ -47,7 +50,7 @@ async function openServedBackbone(
 
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
   if (usesServer(options)) return openServedBackbone(source, options, reporter);
-  const checkpoint = await openCheckpoint(source, reporter);
+  const checkpoint = withContext(await openCheckpoint(source, reporter), options);
   const load = (): Promise<StateReader> => openLocalReader(checkpoint, options, reporter);
   const loadForEdits = async (): Promise<EditReader> =>
     checkpoint.onnxFile

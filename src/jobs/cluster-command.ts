@@ -3,7 +3,7 @@ import type { ScoreRequest } from "./protocol";
 
 /** The Python package's command for the same scoring. It writes a folder where `score` writes one file. */
 export function clusterCommand(request: ScoreRequest & { model: string }): string {
-  const { inputs, model, out, head, online, recipe, capacity, halfLife, layout = {} } = request;
+  const { inputs, model, out, head, online, recipe, capacity, halfLife, context, layout = {} } = request;
   const { rewardWeights: weights } = layout;
   const listed = Array.isArray(weights) ? weights : weights && Object.entries(weights).map((pair) => pair.join("="));
   const flags: [name: string, value: string | number | boolean | undefined][] = [
@@ -14,6 +14,7 @@ export function clusterCommand(request: ScoreRequest & { model: string }): strin
     ["recipe", recipe],
     ["capacity", capacity],
     ["half-life", halfLife],
+    ["context", context],
     ["format", layout.format],
     ...Object.entries(layout.fields ?? {}).map((pair): [string, string] => ["field", pair.join("=")]),
     ["reward-weights", listed?.join()],

@@ -3,6 +3,7 @@ import { openHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { withContext } from "../model/context";
 import { openLocalReader } from "../model/local-reader";
 import type { ResponseStates, StateReader } from "../model/state-reader";
 import { VocabularyProjection } from "../model/vocabulary";
@@ -47,7 +48,7 @@ function readingOf(name: string, { pieces, counted }: EncodedTrace, values: read
 }
 
 async function logProbs(name: string, request: DifferenceRequest, reporter: Reporter): Promise<Reading> {
-  const policy = await openCheckpoint(name, reporter);
+  const policy = withContext(await openCheckpoint(name, reporter), request);
   const states = await statesOf(request.trace, policy, () => openLocalReader(policy, request, reporter), reporter);
   const projection = await VocabularyProjection.load(policy);
   const likelihoods = await projection.along(states);

@@ -2,7 +2,9 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
+import { largestOf } from "../merci/statistics";
 import type { ModelDescription } from "../model/checkpoint";
+import { adviceOnContext, TooLong } from "../model/context";
 import type { Tokenized } from "../model/tokenizer";
 import type { ImportedTrace } from "../traces/import";
 import type { MerciInfo } from "../traces/merci-info";
@@ -125,13 +127,9 @@ async function encodePrompt(
 }
 
 /** Throws if the model cannot take these tokens whole. Nothing is ever cut to fit. */
-export function checkFits(ids: readonly number[], { architecture, identity }: ModelDescription): void {
-  const { context, vocabulary } = architecture.shape;
-  if (ids.length > context) {
-    throw new UserError(
-      `it has ${counted(ids.length, "token")} with its prompt, and the context of ${identity.name} is ${context.toLocaleString("en")}`,
-    );
-  }
+export function checkFits(ids: readonly number[], model: ModelDescription): void {
+  const [{ vocabulary }, { identity }] = [model.architecture.shape, model];
+  if (ids.length > model.context) throw new TooLong(ids.length, model);
   if (ids.some((id) => id >= vocabulary)) throw new UserError(`it has a token that ${identity.name} does not know`);
 }
 
@@ -165,6 +163,8 @@ export class Encoder {
     Object.keys(CAVEATS).map((caveat) => [caveat as keyof typeof CAVEATS, new Set<string>()]),
   );
   private readonly leftOut = new Set<string>();
+  /** Their lengths, by their places. */
+  private readonly tooLong = new Map<string, number>();
 
   /** `fate` is what becomes of a refused trace: "is not scored". */
   constructor(
@@ -180,7 +180,10 @@ export class Encoder {
       return { ...imported, trace, encoded: await encodeTrace(trace, this.model, note) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      this.leaveOut(imported, error.message);
+      // The first one says what to do, so that a long job can be stopped and started again early.
+      const isFirst = error instanceof TooLong && this.tooLong.size === 0;
+      if (error instanceof TooLong) this.tooLong.set(imported.place, error.tokens);
+      this.leaveOut(imported, error.message, isFirst ? ` ${adviceOnContext(error.tokens, this.model)}` : "");
       return { ...imported, encoded: null, refusal: error.message };
     }
   }
@@ -191,16 +194,23 @@ export class Encoder {
     return encodings;
   }
 
-  leaveOut(imported: Placed, reason: string): void {
+  leaveOut(imported: Placed, reason: string, advice = ""): void {
     if (this.leftOut.has(imported.place)) return;
     this.leftOut.add(imported.place);
-    if (this.leftOut.size <= MAX_NAMED) this.reporter.warn(`${nameOf(imported)} ${this.fate}: ${reason}.`);
+    if (this.leftOut.size <= MAX_NAMED) this.reporter.warn(`${nameOf(imported)} ${this.fate}: ${reason}.${advice}`);
   }
 
   /** The warnings that stand once for the whole input. */
   sumUp(): void {
     const unnamed = this.leftOut.size - MAX_NAMED;
     if (unnamed > 0) this.reporter.warn(`The same goes for ${counted(unnamed, "more trace")}.`);
+    if (this.tooLong.size > 1) {
+      const longest = largestOf([...this.tooLong.values()]);
+      this.reporter.warn(
+        `${counted(this.tooLong.size, "trace")} were too long, at up to ${counted(longest, "token")}. Leaving out the ` +
+          `longest traces biases every figure on the bonus. ${adviceOnContext(longest, this.model)}`,
+      );
+    }
     for (const [caveat, { size }] of this.affected) {
       if (size > 0) this.reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);
     }

@@ -27,7 +27,7 @@ const OWN_FILE = /^(?:(?:a|b|base)\.(?:samples|fit|unscored|scored|merci)\.jsonl
 
 /** What the outputs depend on. A folder with the same plan is gone on with. */
 async function planOf(request: MatchRequest, reporter: Reporter): Promise<string> {
-  const { source, model, head, fitOn, device, precision } = request;
+  const { source, model, head, fitOn, device, precision, context } = request;
   const weightsOf = async (name: string): Promise<string> =>
     (await openCheckpoint(name, reporter)).identity.fingerprint;
   const inputs =
@@ -42,7 +42,7 @@ async function planOf(request: MatchRequest, reporter: Reporter): Promise<string
         ];
   const backbone = model && (await weightsOf(model));
   const scorer = head && headFingerprint(locateHead(head), request);
-  return JSON.stringify({ inputs, backbone, head: scorer, fitOn, device, precision });
+  return JSON.stringify({ inputs, backbone, head: scorer, fitOn, device, precision, context });
 }
 
 async function claimFolder({ out, force }: MatchRequest, plan: string): Promise<void> {
@@ -101,8 +101,8 @@ async function* linesOfSide(files: readonly string[], side: string): AsyncGenera
 
 /** Makes two runs whose bonuses can be compared: one backbone, and one head that favours neither. */
 export async function match(request: MatchRequest, reporter: Reporter): Promise<Jobs["match"]["result"]> {
-  const { source, out: folder, device, precision, memory, activation, layers } = request;
-  const running = { device, precision, memory };
+  const { source, out: folder, device, precision, memory, context, activation, layers } = request;
+  const running = { device, precision, memory, context };
   const model = request.model ?? (request.head === undefined && "policies" in source ? source.policies[0] : undefined);
   if (request.head === undefined && model === undefined) {
     throw new UserError("A new head needs a backbone. Pass --model, the checkpoint that both runs were trained from.");

@@ -6,6 +6,7 @@ import { ScratchFile, type Extent } from "../common/scratch";
 import { counted } from "../common/text";
 import { known } from "../merci/statistics";
 import { openCheckpoint } from "../model/checkpoint";
+import { withContext } from "../model/context";
 import { openLocalReader } from "../model/local-reader";
 import { Journal, journalOf } from "../runs/journal";
 import { selectGroups } from "../runs/selection";
@@ -96,7 +97,7 @@ async function scoreIndexed(
   const policy =
     request.policy === undefined
       ? null
-      : new PolicyMeasure(await openCheckpoint(request.policy, reporter), backbone, journal);
+      : new PolicyMeasure(withContext(await openCheckpoint(request.policy, reporter), request), backbone, journal);
   for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter);

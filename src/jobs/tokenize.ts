@@ -1,6 +1,7 @@
 /** Rollouts as a model reads them, step by step, for a scorer in another program. */
 import type { Reporter } from "../common/reporter";
 import { describeModel } from "../model/checkpoint";
+import { withContext, type ContextOptions } from "../model/context";
 import { selectGroups, type Selection } from "../runs/selection";
 import { coreOf } from "../traces/question";
 import { Encoder, type Encoding } from "./encode";
@@ -8,7 +9,7 @@ import type { ReadsTraces } from "./protocol";
 import { unmeasured } from "./scoring/run-line";
 import { byStep, indexInputs } from "./workload";
 
-export interface TokenizeRequest extends ReadsTraces, Selection {
+export interface TokenizeRequest extends ReadsTraces, Selection, ContextOptions {
   model: string;
   /** Leaves out this step and those before it. */
   afterStep?: number | undefined;
@@ -27,7 +28,11 @@ function recordOf(encoding: Encoding): object {
 }
 
 export async function* tokenize(request: TokenizeRequest, reporter: Reporter): AsyncGenerator<object> {
-  const encoder = new Encoder(await describeModel(request.model, reporter), "is not scored", reporter);
+  const encoder = new Encoder(
+    withContext(await describeModel(request.model, reporter), request),
+    "is not scored",
+    reporter,
+  );
   const index = await indexInputs(request, reporter);
   try {
     for (const group of byStep(selectGroups(index.groups, request)).flat()) {

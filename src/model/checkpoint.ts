@@ -23,6 +23,10 @@ export interface ModelDescription {
   /** `name` is a hub name or an absolute path: either opens it again from anywhere. */
   identity: { name: string; fingerprint: string };
   architecture: Architecture;
+  /** The most tokens that it is given at once: the config's figure, unless the user or a server names another. */
+  context: number;
+  /** Why that cannot be raised. */
+  contextIsFixed?: string | undefined;
   tokenizer: Tokenizer;
   chatTemplate: ChatTemplate | null;
   stopIds: Set<number>;
@@ -73,6 +77,8 @@ function describe(
   return {
     identity: { name: layout.name, fingerprint: fingerprint(contents, behaviourOf(architecture)) },
     architecture,
+    context: architecture.shape.context,
+    contextIsFixed: architecture.positionEmbedding && "it has learned no positions beyond those",
     tokenizer,
     chatTemplate: readChatTemplate(layout.tokenizerFolder),
     stopIds: stopIdsOf(layout, tokenizer),
@@ -100,7 +106,8 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   if (onnxFile) {
     const files = exportFiles(onnxFile);
     const description = describe(source, layout, outlineOf(config, source), exportFingerprint(files), files);
-    return { ...description, folder, weights: new Weights(null, source), onnxFile };
+    const contextIsFixed = "an ONNX export has its positions built in";
+    return { ...description, contextIsFixed, folder, weights: new Weights(null, source), onnxFile };
   }
   const actor = shardFolder ? await openActor(shardFolder, architectureOf(config, source).tiedEmbeddings) : undefined;
   if (actor?.adapter && layout.adapter) {

@@ -32,13 +32,13 @@ export async function openSampler(
   options: DeviceOptions,
   reporter: Reporter,
 ): Promise<Sampler> {
-  const { context, kvHeads, headSize } = checkpoint.architecture.shape;
+  const { kvHeads, headSize } = checkpoint.architecture.shape;
   const decoder = new Decoder(await openRunner(checkpoint, options, reporter, "whole"));
   const projection = await VocabularyProjection.load(checkpoint, decoder.placement);
   return {
     ...decoder.placement,
     async sample(promptIds, streams, sampling, onStep = () => {}) {
-      const maxTokens = Math.min(sampling.maxTokens, context - promptIds.length);
+      const maxTokens = Math.min(sampling.maxTokens, checkpoint.context - promptIds.length);
       const keyBytes = 4 * kvHeads * headSize * (promptIds.length + maxTokens);
       const batchSize = Math.max(1, Math.min(MAX_BATCH, Math.floor(MAX_KEY_BYTES / keyBytes)));
       const samples: Sample[] = [];

@@ -130,3 +130,9 @@ export function rangesProblem(steps: readonly number[], ranges: readonly [StepRa
     ? `The steps ${a} to ${b} and ${c} to ${d} overlap. Choose two ranges that share no step.`
     : null;
 }
+
+/** The share of the traces that the figures on the bonus leave out; 0 for a run that has no such figures. */
+export function unscoredShare({ groups, pay }: Overview): number {
+  const [scored, all] = [sum(groups.map((one) => one.group.scored)), sum(groups.map(({ summary }) => summary.size))];
+  return pay ? 1 - scored / all : 0;
+}

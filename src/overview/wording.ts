@@ -1,12 +1,12 @@
 // An overview in words, for the terminal and the page alike.
-import { counted, decimal, percent } from "../common/text";
+import { counted, decimal, percent, percentOrUnder } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { describeAnswer } from "./answers";
 import { describeOutcomes, type Collapse } from "./collapse";
 import { valueOver } from "./curves";
 import { describeFiltered } from "./filtered-dumps";
 import type { SummarisedGroup } from "./group-summary";
-import { numberedSteps, type Overview, type StepRange } from "./overview";
+import { numberedSteps, unscoredShare, type Overview, type StepRange } from "./overview";
 import { FEWEST_STEPS } from "./run-collapse";
 
 const FEW_SHARED_PROMPTS = 0.2;
@@ -133,12 +133,10 @@ function onOtherPrompts(overview: Overview): string[] {
     : [];
 }
 
-function onUnscored({ groups, pay }: Overview): string[] {
-  const [scored, all] = [sum(groups.map(({ group }) => group.scored)), sum(groups.map(({ summary }) => summary.size))];
-  return pay && scored < all
-    ? [
-        `The figures on the bonus leave out the ${counted(all - scored, "trace")} (${percent(1 - scored / all)}) with no score.`,
-      ]
+function onUnscored(overview: Overview): string[] {
+  const share = unscoredShare(overview);
+  return share > 0
+    ? [`The figures on the bonus leave out ${percentOrUnder(share)} of the traces, which have no score.`]
     : [];
 }
 

@@ -18,6 +18,8 @@ const ADVICE: [flags: RegExp, inEditor: string][] = [
   [/Run merci-lens install-cuda/g, "Run “Merci Lens: Install CUDA Support”"],
   [/see merci-lens doctor/g, "see “Merci Lens: Check Devices”"],
   [/Name yours with --model/g, "Yours is checked when a job first loads it"],
+  [/pass --context (\S+)/g, "set merciLens.context to $1"],
+  [/Lower --context/g, "Lower merciLens.context, or set it to 0"],
   [/use --device auto/g, "set merciLens.device to auto"],
   [/give its file to install-cuda --from/g, "give its file to the command line's install-cuda, as the manual says"],
   [/Leave out --policy, or use/g, "Use"],

@@ -1,9 +1,9 @@
-import { counted } from "../common/text";
+import { counted, percentOrUnder } from "../common/text";
 import { rememberLast } from "../merci/remember";
 import { sum } from "../merci/statistics";
 import type { Curve } from "../overview/curves";
 import { isBentByFilter } from "../overview/filtered-dumps";
-import { numberedSteps, usualRanges, type Overview, type StepRange } from "../overview/overview";
+import { numberedSteps, unscoredShare, usualRanges, type Overview, type StepRange } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
 import type { RunCollapse } from "../overview/run-collapse";
 import { isCutOffJudged, sentencesOf, warningsOf } from "../overview/wording";
@@ -60,17 +60,20 @@ export function drawnCurves(overview: Overview): DrawnCurve[] {
   const { curves, steps, k, isFiltered } = overview;
   const hasTokens = steps.every(({ values }) => values["tokens"] !== null);
   const spare = [hasTokens ? "characters" : "tokens", ...(k > 1 ? ["pass@1"] : [])];
+  const unscored = unscoredShare(overview);
   const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
   return curves
     .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))
     .map(({ key, title, meaning, places }) => {
       const isJudged = key === "truncated_share" && isCutOffJudged(overview);
+      const leavesOut =
+        unscored > 0 && ["mean_bonus", "entropy"].includes(key) ? `${percentOrUnder(unscored)} unscored` : "";
       return {
         ...{ key, title, places },
         meaning: isJudged
           ? `${meaning} The file does not say, so a response counts if it stops in mid-sentence with no answer.`
           : meaning,
-        caution: isFiltered && isBentByFilter(key) ? "filtered" : isJudged ? "estimated" : "",
+        caution: isFiltered && isBentByFilter(key) ? "filtered" : isJudged ? "estimated" : leavesOut,
         values: shown.map(({ values }) => values[key]!),
       };
     });

@@ -63,6 +63,13 @@ describe("states from vLLM", () => {
     expect(server.bodiesAt("/pooling")[0]).toMatchObject({ model: "tiny", task: "token_embed", use_activation: false });
   });
 
+  it("follow the server's own limit, even above the config's, and cannot be taken past it", async () => {
+    const [model, { url }] = [variantOf("qwen2", { max_position_embeddings: 100 }), await vllm()];
+    const open = (context?) => openBackbone(model, { server: url, servedModel: "tiny", context }, recorder());
+    expect([(await open()).context, (await open(300)).context]).toEqual([700, 300]);
+    await expect(open(701)).rejects.toThrow("because the server takes no more");
+  });
+
   it("fit a head from the command line, which holds no key", async () => {
     const [server, out] = [await vllm(), fresh("head.safetensors")];
     const flags = ["--model", MODEL, "--server", server.url, "--concurrency", "1", "--features", "64", "--out", out];

@@ -3,9 +3,9 @@
 verl loads this file through VERL_USE_EXTERNAL_MODULES.
 """
 
+import asyncio
 import json
 import random
-from collections import Counter
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -56,17 +56,25 @@ class Workers:
 class Sampler:
     """A prompt's answers follow from the prompt, so two runs get the same ones. The first of each calls the tool."""
 
-    def __init__(self, model):
+    def __init__(self, model, group_size):
         from tokenizers import Tokenizer
 
-        self._tokenizer, self._asked = Tokenizer.from_file(f"{model}/tokenizer.json"), Counter()
+        self._tokenizer, self._size, self._askers = Tokenizer.from_file(f"{model}/tokenizer.json"), group_size, {}
+
+    async def _turn_of(self, prompt):
+        """A group's requests arrive in any order, but their tasks were made, and so numbered, in the group's."""
+        task, askers = int(asyncio.current_task().get_name().split("-")[1]), self._askers.setdefault(prompt, [])
+        askers.append(task)
+        while len(askers) < self._size:
+            await asyncio.sleep(0.01)
+        return sorted(askers).index(task) + 1
 
     async def generate(self, *, prompt_ids, **_):
         from verl.workers.rollout.replica import TokenOutput
 
         prompt = self._tokenizer.decode(prompt_ids, skip_special_tokens=False)
-        self._asked[prompt] += 1
-        chance, turn = random.Random(f"{prompt} {self._asked[prompt]}"), self._asked[prompt]
+        turn = 1 if TOOL_OUTPUT in prompt else await self._turn_of(prompt)
+        chance = random.Random(f"{prompt} {turn}")
         text = " ".join(chance.choices(SENTENCES, k=chance.randint(2, 5)))
         if turn == 1 and TOOL_OUTPUT not in prompt:
             text += '<tool_call>{"name": "look_up", "arguments": {"what": "jars"}}</tool_call>'
@@ -79,7 +87,8 @@ class Sampler:
 
 class Servers:
     def __init__(self, config):
-        self.get_client, self.get_replicas = lambda: Sampler(config.actor_rollout_ref.model.path), list
+        own = config.actor_rollout_ref
+        self.get_client, self.get_replicas = lambda: Sampler(own.model.path, own.rollout.n), list
 
     @classmethod
     def create(cls, config, **_):

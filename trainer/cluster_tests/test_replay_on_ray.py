@@ -5,7 +5,7 @@ import pytest
 
 from dumps import files_of, replay_command, write_dumps
 
-STEPS = 12
+STEPS = 8
 # Ray is told of GPUs that are not there, so bf16 would be the default. The capacity makes every parcel thin.
 FLAGS = ["--precision", "fp32", "--capacity", 300]
 

@@ -83,9 +83,18 @@ def _middle_layer(model: torch.nn.Module, layers: int | None) -> torch.nn.Module
 
 class Backbone:
     def __init__(
-        self, source: str, precision: str, device: torch.device, stop_ids: Iterable[int], hub: Mapping[str, Any]
+        self,
+        source: str,
+        precision: str,
+        device: torch.device,
+        stop_ids: Iterable[int],
+        hub: Mapping[str, Any],
+        context: int | None = None,
     ) -> None:
-        """`source` is a folder or a hub name, and `hub` holds options of from_pretrained such as `revision`."""
+        """`source` is a folder or a hub name, and `hub` holds options of from_pretrained such as `revision`.
+
+        `context` is the most tokens in a prompt and its response, in place of the config's figure.
+        """
         tokenizer_file = Path(cached_file(source, "tokenizer.json", **hub))
         folder = tokenizer_file.parent
         model = AutoModelForCausalLM.from_pretrained(source, dtype=DTYPES[precision], use_safetensors=True, **hub)
@@ -93,7 +102,12 @@ class Backbone:
         self.device, self.precision = device, precision
         config = model.config.get_text_config()
         self.width: int = config.hidden_size
-        self.context = _context_of(config)
+        self.context = context or _context_of(config)
+        if self.context > _context_of(config) and not getattr(config, "rope_parameters", None):
+            raise ValueError(
+                f"{source} has no rotary positions, so it cannot take more than {_context_of(config):,} tokens. "
+                "Lower the option context."
+            )
         self._middle = _middle_layer(self.model, getattr(config, "num_hidden_layers", None))
         # These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
         alone = (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope")
@@ -167,7 +181,7 @@ class Backbone:
     def _refusal(self, rollout: Rollout) -> str | None:
         ids = rollout.prompt_ids + rollout.response_ids
         if len(ids) > self.context:
-            return f"it has {len(ids):,} tokens with its prompt, and the backbone takes {self.context:,}"
+            return f"it has {len(ids):,} tokens with its prompt, and the option context is {self.context:,}"
         if max(ids) >= self.model.get_input_embeddings().num_embeddings:
             return "it has a token that the backbone does not know"
         return None

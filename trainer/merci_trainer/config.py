@@ -15,6 +15,7 @@ class MerciConfig:
     settings: Settings = field(default_factory=Settings)
     backbone: str | None = None
     precision: Literal["fp32", "bf16"] = "fp32"
+    context: int | None = None
     prefit_batches: int = 4
     recipe: Literal["kernel", "fourier", "mlp"] | None = None
     capacity: int | None = None
@@ -27,6 +28,8 @@ class MerciConfig:
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
         require("precision", self.precision, self.precision in ("fp32", "bf16"), "fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
+        if self.context is not None:
+            require_count("context", self.context)
         require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier or mlp")
         if self.features is not None:
             require_count("features", self.features)

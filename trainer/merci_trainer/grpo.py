@@ -109,8 +109,9 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             )
         options = {} if self.merci.backbone else self.args.model_init_kwargs or {}
         hub = {name: options[name] for name in HUB_OPTIONS if name in options}
+        merci, device = self.merci, self.accelerator.device
         with self._forked_rng():
-            backbone = Backbone(str(source), self.merci.precision, self.accelerator.device, self.eos_token_ids, hub)
+            backbone = Backbone(str(source), merci.precision, device, self.eos_token_ids, hub, merci.context)
         facts_of(backbone).check_vocabulary(self._tokenizer.get_vocab())
         return backbone
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from merci_trainer.backbone import Backbone, Rollout
+from merci_trainer.backbone import Backbone, Rollout, Unscorable
 from support import CHECKPOINTS
 
 SIZES = {"vocab_size": 128, "hidden_size": 32, "num_hidden_layers": 4, "pad_token_id": 0}
@@ -36,3 +36,16 @@ def test_a_batch_gives_each_rollout_the_states_that_it_has_alone(kind, tmp_path)
             torch.testing.assert_close(
                 ours, theirs[0, len(rollout.prompt_ids) :][rollout.counted], atol=1e-5, rtol=1e-4
             )
+
+
+def test_only_rotary_positions_reach_past_the_config():
+    def backbone(name, context=None):
+        return Backbone(str(CHECKPOINTS / name), "fp32", torch.device("cpu"), [], {}, context)
+
+    usual = backbone("qwen2")
+    long = Rollout([5], [9] * usual.context, [True] * usual.context, True)
+    with pytest.raises(Unscorable, match="the option context is"):
+        usual.states(long)
+    assert len(backbone("qwen2", usual.context + 1).states(long)) == usual.context
+    with pytest.raises(ValueError, match="no rotary positions"):
+        backbone("gpt2", 100_000)

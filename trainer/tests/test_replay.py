@@ -168,3 +168,13 @@ def test_what_would_spoil_a_result_is_refused(dumps, tmp_path):
             replay(*arguments)
     assert files_of(replay(dumps, out, "--steps", "1")) == before
     assert not (tmp_path / "new").exists()
+
+
+def test_a_longer_context_scores_the_long_trace_as_the_extension_does(dumps, tmp_path):
+    head, longer = tmp_path / "head.safetensors", ["--context", "8192"]
+    merci_lens("fit", dumps / "2.jsonl", "--model", MODEL, "--out", head)
+    ours = lines_of(step_file(replay(dumps / "1.jsonl", tmp_path / "out", "--head", head, *longer), 1))
+    assert all(line["inverse_counts"] for line in ours)
+    assert_same_counts(
+        ours, scored_by_extension(dumps / "1.jsonl", tmp_path / "run.merci.jsonl", "--head", head, *longer)
+    )

@@ -1,6 +1,7 @@
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { openCheckpoint } from "../../model/checkpoint";
+import { withContext } from "../../model/context";
 import { openLocalReader } from "../../model/local-reader";
 import type { ResponseStates } from "../../model/state-reader";
 import { VocabularyProjection } from "../../model/vocabulary";
@@ -25,7 +26,7 @@ export async function surprisalsOf(
   const of: Surprisals["of"] = new Map();
   // A server gives states, and no weights to make logits from.
   if (request.policy === undefined && "unverified" in backbone) return { model: null, of };
-  const policy = await openCheckpoint(request.policy ?? backbone.identity.name, reporter);
+  const policy = withContext(await openCheckpoint(request.policy ?? backbone.identity.name, reporter), request);
   const meter = new Meter("Reading the surprisal", traces.length, reporter);
   const specimens = traces.map(({ sequence }) => sequence);
   const isBackbone = policy.identity.fingerprint === backbone.identity.fingerprint;

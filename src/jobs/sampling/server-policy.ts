@@ -53,7 +53,8 @@ export async function openServerPolicy(
   reporter: Reporter,
 ): Promise<Policy> {
   const client = new Client(request, reporter);
-  const served = await findServedModel(client, request.servedModel ?? request.policy);
+  const found = await findServedModel(client, request.servedModel ?? request.policy);
+  const served = { ...found, context: Math.min(found.context, request.context ?? Infinity) };
   const known = DIALECTS.has(served.software);
   if (!known) {
     reporter.warn(

@@ -1,4 +1,5 @@
 import type { Device } from "../../tensor/runtime";
+import type { ContextOptions } from "../context";
 
 export type { Device };
 
@@ -9,7 +10,7 @@ export const PRECISION_CHOICES = ["auto", "fp32", "fp16"] as const;
 export type Precision = Exclude<(typeof PRECISION_CHOICES)[number], "auto">;
 
 /** Where and how a model is asked to run on this machine. */
-export interface DeviceOptions {
+export interface DeviceOptions extends ContextOptions {
   /** The CPU, if left out. */
   device?: Device | "auto" | undefined;
   precision?: Precision | "auto" | undefined;

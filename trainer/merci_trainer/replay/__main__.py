@@ -37,6 +37,7 @@ def _parser() -> ArgumentParser:
     add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
     add("--seed", type=int, default=0, help="of a new count")
     add("--precision", choices=["fp32", "bf16"], help="the backbone's (default: bf16 on a GPU, otherwise fp32)")
+    add("--context", type=int, metavar="N", help="the most tokens in a prompt and its response (default: the config's)")
     add("--device", help="where one process scores, such as cpu or cuda:1 (default: the first GPU, if there is one)")
     add("--ray", metavar="ADDRESS", help="score on this running Ray cluster; 'auto' finds the one on this machine")
     add("--workers", type=int, metavar="N", help="how many scorers to start on Ray (default: one for each GPU)")
@@ -68,7 +69,7 @@ def _crew(flags: Namespace, config: MerciConfig, gpus: int) -> Crew:
     source = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
     if not flags.ray:
         device = torch.device(flags.device or ("cuda" if gpus else "cpu"))
-        return LocalCrew(Backbone(source, config.precision, device, [], {}), config)
+        return LocalCrew(Backbone(source, config.precision, device, [], {}, config.context), config)
     from ..scoring.ray_crew import KEEPER_GPU_SHARE, Loading, RayCrew
 
     place = {"num_cpus": 1, "num_gpus": 1 - KEEPER_GPU_SHARE if gpus else 0}
@@ -105,6 +106,7 @@ def replay(flags: Namespace) -> None:
     folder = ReplayFolder(flags.out, job | {"rollouts": sizes_of(flags.inputs), "reading flags": reading})
     last = folder.last_step
     arguments = [f"--tokenize={flags.backbone}", *reading, *([] if last is None else [f"--after-step={last}"])]
+    arguments += [f"--context={flags.context}"] if flags.context else []
     with imported_steps(flags.merci_lens, [*arguments, "--", *map(str, flags.inputs)]) as steps:
         crew = _crew(flags, config, gpus)
         going_on = "" if last is None else f", going on after step {last}"

@@ -33,9 +33,13 @@ class Loading:
     config: MerciConfig
     stop_ids: Sequence[int] = ()
     hub: Mapping[str, Any] | None = None
+    least_context: int = 0
 
     def backbone(self) -> Backbone:
-        return Backbone(self.source, self.config.precision, _own_device(), self.stop_ids, self.hub or {})
+        config = self.config
+        backbone = Backbone(self.source, config.precision, _own_device(), self.stop_ids, self.hub or {}, config.context)
+        backbone.context = max(backbone.context, self.least_context)
+        return backbone
 
 
 def _own_device() -> torch.device:

@@ -87,7 +87,10 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
             return
         head, model = self._starting_head(), self.config.actor_rollout_ref.model
         hub = {"trust_remote_code": True} if model.get("trust_remote_code") else {}
-        loading = Loading(self._merci.backbone or model.path, self._merci, [self.tokenizer.eos_token_id], hub)
+        rollout, merci = self.config.actor_rollout_ref.rollout, self._merci
+        # The policy is run on texts this long, whatever its config says, so its copy can take them too.
+        trained = 0 if merci.backbone or merci.context else rollout.prompt_length + rollout.response_length
+        loading = Loading(merci.backbone or model.path, merci, [self.tokenizer.eos_token_id], hub, trained)
         places = self._places()
         crew = RayCrew(loading, places, rests=True)
         crew.facts.check_vocabulary(self.tokenizer.get_vocab())

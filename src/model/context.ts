@@ -1,0 +1,39 @@
+/** How many tokens a model is given at once. Trainers often run a model past what its config says. */
+import { UserError } from "../common/errors";
+import type { Limit } from "../common/limits";
+import type { ModelDescription } from "./checkpoint";
+
+export const CONTEXT: Limit = [(value) => Number.isInteger(value) && value >= 2, "a whole number, 2 or more"];
+
+export interface ContextOptions {
+  /** The most tokens in a prompt and its response together, in place of the config's figure. */
+  context?: number | undefined;
+}
+
+export class TooLong extends UserError {
+  constructor(
+    readonly tokens: number,
+    { identity, context }: ModelDescription,
+  ) {
+    const [has, takes] = [tokens, context].map((count) => count.toLocaleString("en"));
+    super(`it has ${has} tokens with its prompt, and the context of ${identity.name} is ${takes}`);
+  }
+}
+
+/** No state changes with it, so neither does the model's fingerprint. */
+export function withContext<Model extends ModelDescription>(model: Model, { context }: ContextOptions): Model {
+  if (context === undefined) return model;
+  if (context > model.context && model.contextIsFixed) {
+    throw new UserError(
+      `${model.identity.name} cannot take more than ${model.context.toLocaleString("en")} tokens, because ` +
+        `${model.contextIsFixed}. Lower --context.`,
+    );
+  }
+  return { ...model, context };
+}
+
+/** What to do about traces of up to `tokens`. */
+export function adviceOnContext(tokens: number, { contextIsFixed }: ModelDescription): string {
+  if (contextIsFixed) return `The context cannot be raised, because ${contextIsFixed}.`;
+  return `If training ran the model on texts this long, pass --context ${2 ** Math.ceil(Math.log2(tokens))}.`;
+}
