@@ -18,7 +18,7 @@ export interface Cost {
   peakBytes: number;
 }
 
-function timed(command: string, args: string[], env = {}): { seconds: number; stdout: string } {
+export function timed(command: string, args: string[], env = {}): { seconds: number; stdout: string } {
   const started = performance.now();
   const { status, stdout, stderr } = spawnSync(command, args, { encoding: "utf8", env: { ...process.env, ...env } });
   if (status !== 0) throw new Error(`${[command, ...args].join(" ")} failed:\n${stderr}`);

@@ -120,6 +120,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.sample": onFiles(sample),
     "merciLens.compare": (clicked: Partial<Row> | undefined, selected: unknown) =>
       compare(parts, clicked?.run ? [clicked.run] : filesOf(clicked, selected), parts.examplePair),
+    "merciLens.openExampleTraining": () => navigator.openRun(parts.examplePair[0]),
     "merciLens.compareExample": () => parts.comparisonBoard.show(parts.examplePair),
     "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),
     "merciLens.chooseCheckpoint": () => equipment.chooseCheckpoint(),

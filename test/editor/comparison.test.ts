@@ -100,6 +100,19 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.command("View: Close Editors in Other Groups");
   });
 
+  it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
+    await editor.command("Merci Lens: Edit and Rescore");
+    await soon(async () => (await editor.lenses()).join(" ")).toMatch(/onus 0\.\d+/);
+    await editor.screenshot("example-edit");
+    await editor.command("View: Revert and Close Editor");
+    await editor.command("Merci Lens: Open the Example Training Run");
+    await (await editor.board()).getByText("Diversity within groups fell").waitFor();
+    await editor.screenshot("example-training");
+    await editor.command("View: Close Editor");
+    await editor.command("Merci Lens: Compare the Example Runs");
+    board = await editor.board();
+  });
+
   it("saves a report that holds the comparison and both runs", async () => {
     await board.locator("#export-comparison").click();
     await editor.save();

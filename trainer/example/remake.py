@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from base_model import make_base_model
+from bundle import bundle
 from policy import Policy
 from result import SEEDS, print_result
 from train import ARMS, RESULT, measure, train
@@ -32,6 +33,7 @@ def main(work: Path) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
                 train(base, folder, arm, seed)
     print_result({name: [work / f"{name}-{seed}" / RESULT for seed in SEEDS] for name in ("start", *ARMS)})
+    bundle(base, {"grpo": work / f"grpo-{SEEDS[0]}", "merci": work / f"kernel-{SEEDS[0]}"})
 
 
 if __name__ == "__main__":

@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-import re2
-
 VERSION = 1
 ACTIONS = ("drop", "mask", "spare")
 MAX_SECONDS_A_TRACE = 2
@@ -18,9 +16,15 @@ MAX_SECONDS_A_TRACE = 2
 
 @cache
 def _compiled(pattern: str) -> Any:
+    # Late, so that scoring runs from a bare copy of this package, as in the self-test.
+    import re2
+
     options = re2.Options()
     options.log_errors = False
-    return re2.compile(pattern, options)
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        raise ValueError(error) from error
 
 
 def _is_text(value: object) -> bool:
@@ -55,7 +59,7 @@ class Rule:
             return None if is_pair else "needs an opening and a closing tag"
         try:
             return "has a pattern that matches empty text" if _compiled(self.pattern).search("") else None
-        except re2.error as error:
+        except ValueError as error:
             return f"has a pattern that RE2 does not accept ({error})"
 
     def spans_in(self, text: str) -> Iterator[tuple[int, int]]:

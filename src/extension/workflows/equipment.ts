@@ -6,6 +6,7 @@ import { headLeftBy } from "../../counters/source";
 import { savedHeadsIn } from "../../counters/training-folder";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
+import { isFolder } from "../../common/files";
 import type { RunningOptions } from "../../jobs/backbone";
 import type { Instruments } from "../../jobs/protocol";
 import { known } from "../../merci/statistics";
@@ -49,7 +50,9 @@ export class Equipment {
     const folders = pathsOf(address.run).flatMap((path) => [path, dirname(path)]);
     const nearby = head ? folders.map((folder) => join(folder, basename(head.name))) : [];
     const saved = [...new Set([...folders, ...folders.map(dirname)])].flatMap(savedHeadsIn);
-    const backbone = model?.name ?? (await this.chooseCheckpoint());
+    // A run that is handed on with its model names that by its folder.
+    const beside = model && folders.map((folder) => join(folder, model.name)).find(isFolder);
+    const backbone = beside ?? model?.name ?? (await this.chooseCheckpoint());
     const likely = known([
       ...pathsOf(address.run).map(headLeftBy),
       ...nearby,
