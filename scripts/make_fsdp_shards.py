@@ -47,6 +47,7 @@ CASES = {
     "fsdp2-columns": Case("qwen2", 2, by_columns=True),
     # Three divides few of the sizes, and leaves the last process nothing of an adapter of rank 2.
     "fsdp2-lora": Case("qwen2", 2, mesh=(3,), adapter="qwen2-plain-lora"),
+    "fsdp2-experts": Case("qwen3-moe", 2),
 }
 
 

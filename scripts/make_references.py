@@ -4,6 +4,7 @@ pip install torch transformers peft trl onnxscript
 python scripts/make_references.py
 """
 
+import copy
 import json
 import shutil
 import tempfile
@@ -56,6 +57,24 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 256,
 }
 LINEAR_ROPE = {"rope_type": "linear", "rope_theta": 10000.0, "factor": 2.0}
+YARN = {"factor": 4.0, "original_max_position_embeddings": 512}
+NARROW = {**SMALL, "intermediate_size": 16, "pad_token_id": 1, "tie_word_embeddings": True}
+EXPERTS = {"num_experts": 6, "num_experts_per_tok": 2, "moe_intermediate_size": 8, "norm_topk_prob": True}
+OLMO3_ROPE = {"full_attention": {"rope_type": "yarn", "rope_theta": 9000.0, **YARN}, "sliding_attention": None}
+GEMMA = {
+    **NARROW,
+    "head_dim": 16,
+    "query_pre_attn_scalar": 24,
+    "sliding_window": 24,
+    "layer_types": ["sliding_attention", "full_attention"],
+}
+EYES = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1, "patch_size": 2}
+LONG_ROPE = {"short_factor": [1.0, 1.1, 1.3], "long_factor": [1.5, 4.0, 9.0]}
+PHI = {
+    **NARROW,
+    "original_max_position_embeddings": 512,
+    "rope_parameters": {"rope_type": "longrope", "partial_rotary_factor": 0.75, **LONG_ROPE},
+}
 
 # Name, model type, stored precision, config. Between them they cover every way that weights are stored.
 TINY: list[tuple[str, str, torch.dtype, dict[str, Any]]] = [
@@ -70,9 +89,21 @@ TINY: list[tuple[str, str, torch.dtype, dict[str, Any]]] = [
     ("gpt2", "gpt2", torch.float32, {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 256}),
     ("qwen3", "qwen3", torch.bfloat16, {**SMALL, "head_dim": 16, "attention_bias": True}),
     ("mistral", "mistral", torch.bfloat16, {**SMALL, "num_key_value_heads": 4, "sliding_window": 24}),
+    ("qwen3-moe", "qwen3_moe", torch.bfloat16, {**NARROW, **EXPERTS, "num_hidden_layers": 3, "mlp_only_layers": [1]}),
+    ("olmo2", "olmo2", torch.bfloat16, {**NARROW, "tie_word_embeddings": False}),
+    (
+        "olmo3",
+        "olmo3",
+        torch.bfloat16,
+        {**NARROW, "num_hidden_layers": 4, "sliding_window": 24, "rope_parameters": OLMO3_ROPE},
+    ),
+    ("gemma3", "gemma3_text", torch.bfloat16, GEMMA),
+    ("gemma3-images", "gemma3", torch.bfloat16, {"text_config": GEMMA, "vision_config": {**EYES, "image_size": 32}}),
+    ("phi3", "phi3", torch.bfloat16, PHI),
+    ("smollm3", "smollm3", torch.bfloat16, {**NARROW, "num_hidden_layers": 4}),
 ]
 
-YARN = {"factor": 4.0, "original_max_position_embeddings": 512}
+OLDER = {"rope_parameters": None, "layer_types": None}
 TUNED_YARN = {"rope_type": "yarn", "rope_theta": 5000.0, "beta_fast": 16, "beta_slow": 2, "truncate": False}
 
 # Name, checkpoint, changes to its config. These need no weights of their own.
@@ -85,6 +116,33 @@ VARIANTS: list[tuple[str, str, dict[str, Any]]] = [
         "qwen2",
         {"use_sliding_window": True, "sliding_window": 300, "max_window_layers": 1, "layer_types": None},
     ),
+    ("qwen3-attn-factor", "qwen3", {**OLDER, "rope_scaling": {"rope_type": "yarn", **YARN, "attn_factor": 0.878}}),
+    ("qwen3-moe-window", "qwen3-moe", {"norm_topk_prob": False, "use_sliding_window": True, "sliding_window": 24}),
+    ("olmo3-older", "olmo3", {**OLDER, "rope_theta": 500000, "rope_scaling": {"rope_type": "yarn", **YARN}}),
+    (
+        "gemma3-older",
+        "gemma3",
+        {
+            **OLDER,
+            "sliding_window_pattern": 2,
+            "rope_theta": 50000.0,
+            "rope_local_base_freq": 700.0,
+            "rope_scaling": {"rope_type": "linear", "factor": 8.0},
+        },
+    ),
+    # The greedy tokens go past this length.
+    (
+        "phi3-older",
+        "phi3",
+        {
+            **OLDER,
+            "original_max_position_embeddings": 78,
+            "partial_rotary_factor": 0.75,
+            "sliding_window": 300,
+            "rope_scaling": {"type": "longrope", **LONG_ROPE},
+        },
+    ),
+    ("smollm3-window", "smollm3", {**OLDER, "no_rope_layers": None, "use_sliding_window": True, "sliding_window": 24}),
 ]
 
 # Name, base, LoraConfig.
@@ -102,6 +160,7 @@ ADAPTERS: list[tuple[str, str, dict[str, Any]]] = [
         },
     ),
     ("qwen2-plain-lora", "qwen2", {"target_modules": "all-linear"}),
+    ("gemma3-images-lora", "gemma3-images", {"target_modules": ["q_proj", "down_proj"]}),
     ("gpt2-lora", "gpt2", {"target_modules": ["c_attn", "c_proj"], "fan_in_fan_out": True}),
 ]
 
@@ -138,7 +197,8 @@ def save_tiny_checkpoint(folder: Path, model_type: str, dtype: torch.dtype, sett
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, bos_token="<|begin|>", eos_token="<|end|>")
     if model_type != "gpt2":
         tokenizer.chat_template = CHAT_TEMPLATE
-    config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=1, **settings)
+    config = AutoConfig.for_model(model_type, **copy.deepcopy(settings))
+    config.get_text_config().update({"vocab_size": len(tokenizer), "bos_token_id": 0, "eos_token_id": 1})
     model: Any = AutoModelForCausalLM.from_config(config)
     # transformers starts biases at 0 and norms at 1, which would hide a graph that left them out.
     for name, parameter in model.named_parameters():
@@ -164,7 +224,7 @@ def write_reference(model: Any, tokenizer: Any, out: Path, **more_facts: Any) ->
         prompt = MESSAGES[-1]["content"]
     prompt_ids = tokenizer(prompt, add_special_tokens=not tokenizer.chat_template).input_ids
     response_ids = tokenizer(RESPONSE, add_special_tokens=False).input_ids
-    long_ids = tokenizer(LONG_TEXT).input_ids[: min(1200, model.config.max_position_embeddings)]
+    long_ids = tokenizer(LONG_TEXT).input_ids[: min(1200, model.config.get_text_config().max_position_embeddings)]
     long_rows = list(range(len(long_ids) - 1, 0, -100))
 
     ids = torch.tensor([prompt_ids + response_ids])
@@ -172,7 +232,9 @@ def write_reference(model: Any, tokenizer: Any, out: Path, **more_facts: Any) ->
     greedy = list(prompt_ids)
     for _ in range(16):
         greedy.append(int(model(torch.tensor([greedy])).logits[0, -1].argmax()))
+    by_layer = model.base_model(ids, output_hidden_states=True).hidden_states
     tensors = {
+        "middle": by_layer[(len(by_layer) - 1) // 2][0, -8:],
         "hidden": model.base_model(ids).last_hidden_state[0, len(prompt_ids) :],
         "long_hidden": model.base_model(torch.tensor([long_ids])).last_hidden_state[0, long_rows],
         "log_probs": log_probs[range(len(response_ids)), response_ids],

@@ -52,7 +52,9 @@ function stopIdsOf({ folder, tokenizerFolder }: Layout, tokenizer: Tokenizer): S
 }
 
 /** What the weights do not show, yet changes a state. Heads keep the fingerprint, so its recipe must not change. */
-function behaviourOf({ shape, normEpsilon, rotaryFrequencies = [], rotaryScale, window }: Architecture): string {
+function behaviourOf(architecture: Architecture): string {
+  if (architecture.knownByTensors) return "";
+  const { shape, normEpsilon, rotaryFrequencies = [], rotaryScale, window } = architecture;
   return [
     shape.heads,
     normEpsilon,
@@ -119,6 +121,12 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   const architecture = architectureOf({ ...config, ...(embedding && { vocab_size: embedding[1].shape[0] }) }, source);
   const weights = new Weights(actor?.tensors ?? folder, source);
   if (adapter) weights.adapt(adapter, architecture.tiedEmbeddings ? architecture.tokenEmbedding : null);
-  const description = describe(source, layout, architecture, weights.fingerprint(), weights.files());
+  const description = describe(
+    source,
+    layout,
+    architecture,
+    weights.fingerprint(architecture.knownByTensors),
+    weights.files(),
+  );
   return { ...description, folder: layout.adapter?.folder ?? folder, weights };
 }

@@ -1,4 +1,5 @@
 import { SILENT } from "../common/reporter";
+import { isLongText } from "./architectures/architecture";
 import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
 import type { DeviceOptions, Placement } from "./devices/options";
@@ -11,6 +12,8 @@ import { takeRows, type Tensor } from "../tensor/tensor";
 export interface Cache {
   length: number;
   parts: CacheParts;
+  /** It was made for a text for which `isLongText` holds. */
+  isLong: boolean;
 }
 
 export interface Extended extends StepStates {
@@ -19,6 +22,7 @@ export interface Extended extends StepStates {
 
 /** A prompt that has been run. */
 export interface Prefix {
+  ids: readonly number[];
   cache: Cache;
   /** [1, hidden]: the state that predicts the next token. Null for an empty prompt. */
   lastHidden: Tensor | null;
@@ -45,6 +49,16 @@ export class Decoder {
     return this.runner.placement;
   }
 
+  /** A cache with nothing in it, for a text that will have this many tokens. */
+  emptyCache(tokens: number): Cache {
+    return { length: 0, parts: [], isLong: isLongText(this.runner.model.architecture, tokens) };
+  }
+
+  /** Whether a cache can be part of a text of this many tokens. Only LongRoPE makes that depend on the number. */
+  suits(cache: Cache, tokens: number): boolean {
+    return cache.isLong === isLongText(this.runner.model.architecture, tokens);
+  }
+
   /** Gives one more token to each of the cache's `sequences`, which may repeat. The others end. */
   async extend(cache: Cache, sequences: readonly number[], ids: readonly number[]): Promise<Extended> {
     let last: Extended | undefined;
@@ -62,10 +76,11 @@ export class Decoder {
     return this.run(cache, steps);
   }
 
-  async runPrompt(ids: readonly number[]): Promise<Prefix> {
-    let prefix: Prefix = { cache: { length: 0, parts: [] }, lastHidden: null };
+  /** `tokens` is the length of the text that the prompt is the start of. */
+  async runPrompt(ids: readonly number[], tokens = ids.length): Promise<Prefix> {
+    let prefix: Prefix = { ids, cache: this.emptyCache(tokens), lastHidden: null };
     for await (const { hidden, cache } of this.prefill(prefix.cache, ids)) {
-      prefix = { cache, lastHidden: takeRows(hidden, [hidden.dims[0]! - 1]) };
+      prefix = { ids, cache, lastHidden: takeRows(hidden, [hidden.dims[0]! - 1]) };
     }
     return prefix;
   }
@@ -76,8 +91,10 @@ export class Decoder {
 
   private async *run(cache: Cache, steps: readonly Step[]): AsyncGenerator<Extended> {
     const parts = [...cache.parts];
-    for await (const { step, ...states } of this.runner.run(steps, { cache: parts })) {
-      yield { ...states, cache: { length: step.kept + step.parents.length, parts: [...parts] } };
+    const { isLong } = cache;
+    const marked = steps.map((step) => ({ ...step, isLong }));
+    for await (const { step, ...states } of this.runner.run(marked, { cache: parts })) {
+      yield { ...states, cache: { length: step.kept + step.parents.length, parts: [...parts], isLong } };
     }
   }
 }

@@ -9,7 +9,7 @@ export interface EditReader extends Pick<StateReader, "device" | "precision" | "
 }
 
 export function readingChanges(decoder: Decoder): EditReader {
-  let last: { ids: readonly number[]; cache: Cache } = { ids: [], cache: { length: 0, parts: [] } };
+  let last: { ids: readonly number[]; cache: Cache } = { ids: [], cache: decoder.emptyCache(0) };
   async function* statesFrom(ids: readonly number[], kept: number): AsyncGenerator<States> {
     last = { ids: ids.slice(0, kept), cache: firstTokensOf(last.cache, kept) };
     for await (const { hidden, middle, cache } of decoder.prefill(last.cache, ids.slice(kept))) {
@@ -20,6 +20,10 @@ export function readingChanges(decoder: Decoder): EditReader {
   return {
     ...decoder.placement,
     read(ids) {
+      if (!decoder.suits(last.cache, ids.length)) {
+        releaseCache(last.cache);
+        last = { ids: [], cache: decoder.emptyCache(ids.length) };
+      }
       const kept = sharedLength(ids, last.ids);
       return { kept, states: statesFrom(ids, kept) };
     },

@@ -1,4 +1,6 @@
+import { group } from "d3-array";
 import type { Reporter } from "../common/reporter";
+import { isLongText } from "./architectures/architecture";
 import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
 import type { DeviceOptions } from "./devices/options";
@@ -14,6 +16,15 @@ import {
   type StateReader,
 } from "./state-reader";
 import { allRows, rowOf } from "../tensor/tensor";
+
+function isLong({ model }: Runner, { promptIds, ids }: Sequence): boolean {
+  return isLongText(model.architecture, promptIds.length + ids.length);
+}
+
+/** Where a text's length changes the states of its first tokens, long and short texts can share none. */
+function* forestOf<Item extends Sequence>(runner: Runner, sequences: readonly Item[]): Generator<Tree<Item>> {
+  for (const alike of group(sequences, (sequence) => isLong(runner, sequence)).values()) yield* treesOf(alike);
+}
 
 async function* readTree<Item extends Sequence>(
   runner: Runner,
@@ -43,7 +54,8 @@ async function* readTree<Item extends Sequence>(
   }
 
   yield* endingAt(-1);
-  const steps = stepsOf(tree, runner.model.architecture.shape, (sequence) => wanted.has(sequence));
+  const planned = stepsOf(tree, runner.model.architecture.shape, (sequence) => wanted.has(sequence));
+  const steps = planned.map((step) => ({ ...step, isLong: isLong(runner, tree.ends[0]!.sequence) }));
   for await (const { step, hidden, middle } of runner.run(steps, { onProgress })) {
     for (const [index, row] of allRows(hidden).entries()) {
       const position = tree.positions[step.start + index]!;
@@ -69,7 +81,7 @@ export async function openLocalReader(
     async *read(sequences, onTokens, isDone = () => false) {
       const wanted = new Set(sequences.filter((sequence) => !isDone(sequence)));
       const suspects = [];
-      for (const tree of treesOf(sequences)) {
+      for (const tree of forestOf(runner, sequences)) {
         for await (const states of readTree(runner, tree, wanted, onTokens)) {
           if (sequences.length > 1 && !areFinite(states)) suspects.push(states.sequence);
           else yield states;

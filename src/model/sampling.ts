@@ -1,7 +1,7 @@
 import { range } from "d3-array";
 import { UserError } from "../common/errors";
 import type { Random } from "../common/random";
-import { releaseCache, type Decoder, type Prefix } from "./decoder";
+import { releaseCache, type Decoder, type Extended, type Prefix } from "./decoder";
 import { largest, type VocabularyProjection } from "./vocabulary";
 
 export interface SamplingOptions {
@@ -49,6 +49,25 @@ export function drawToken(logits: Float32Array, temperature: number, topP: numbe
   return words.find((word) => (remaining -= weights[word]!) < 0) ?? best;
 }
 
+/** Runs a batch again from its prompt, once it has grown so long that the states of its earlier tokens change. */
+async function runAgain(
+  decoder: Decoder,
+  promptIds: readonly number[],
+  answers: readonly number[][],
+): Promise<Extended> {
+  const { length } = answers[0]!;
+  const idsAt = (token: number): number[] => answers.map((ids) => ids[token]!);
+  const { cache } = await decoder.runPrompt(promptIds, promptIds.length + length);
+  let last = await decoder.extend(
+    cache,
+    answers.map(() => 0),
+    idsAt(0),
+  );
+  for (let token = 1; token < length; token++)
+    last = await decoder.extend(last.cache, range(answers.length), idsAt(token));
+  return last;
+}
+
 /** Continues one prompt once for each stream of random numbers, as one batch that finished answers leave. */
 export async function sampleBatch(
   { decoder, projection }: { decoder: Decoder; projection: VocabularyProjection },
@@ -75,12 +94,14 @@ export async function sampleBatch(
     onStep(samples);
     active = active.filter((_, index) => goesOn[index]);
     if (active.length === 0 || length >= maxTokens) break;
-    const ids = active.map((answer) => samples[answer]!.ids.at(-1)!);
-    ({ hidden, cache } = await decoder.extend(
-      cache,
-      rows.filter((_, index) => goesOn[index]),
-      ids,
-    ));
+    const answers = active.map((answer) => samples[answer]!.ids);
+    if (decoder.suits(cache, cache.length + 1)) {
+      const [sequences, ids] = [rows.filter((_, index) => goesOn[index]), answers.map((ids) => ids.at(-1)!)];
+      ({ hidden, cache } = await decoder.extend(cache, sequences, ids));
+    } else {
+      releaseCache(cache);
+      ({ hidden, cache } = await runAgain(decoder, prefix.ids, answers));
+    }
     rows = range(active.length);
   }
   releaseCache(cache);

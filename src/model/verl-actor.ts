@@ -6,6 +6,7 @@ import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import { readStart, type Weight } from "../tensor/weight";
 import { readShards } from "./fsdp-shards";
+import { unfused } from "./fused-experts";
 import { adapterOf, type Adapter } from "./lora";
 import { FINGERPRINT_BYTES, OUTPUT_MATRIX, TOKEN_EMBEDDING } from "./weights";
 
@@ -15,6 +16,14 @@ const loraSchema = z.object({ r: z.int().positive(), lora_alpha: z.number().posi
 export interface Actor {
   tensors: Map<string, Weight>;
   adapter: Adapter | undefined;
+}
+
+/** Without what PEFT adds, and with Gemma 3's language model where transformers saves it. */
+function mergedName(name: string): string {
+  return name
+    .replace(/^base_model\.model\./, "")
+    .replace(".base_layer.", ".")
+    .replace(/^model\.language_model\./, "language_model.model.");
 }
 
 function adapterIn(folder: string, factors: Map<string, Weight>): Adapter {
@@ -32,7 +41,7 @@ export async function openActor(folder: string, isTied: boolean): Promise<Actor>
   const [tensors, factors] = [new Map<string, Weight>(), new Map<string, Weight>()];
   for (const [name, weight] of await readShards(folder)) {
     if (/\.(?:lora_|modules_to_save|original_module)/.test(name)) factors.set(name, weight);
-    else tensors.set(name.replace(/^base_model\.model\./, "").replace(".base_layer.", "."), weight);
+    else unfused(mergedName(name), weight).forEach((entry) => tensors.set(...entry));
   }
   if (tensors.size === 0) {
     throw new UserError(

@@ -4,6 +4,7 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import type { OpenedFile } from "../common/opened-file";
+import { unfused } from "./fused-experts";
 import type { Adapter, Update } from "./lora";
 import { filesOf, openSafetensors, type StoredTensor } from "../tensor/safetensors";
 import { sizeOf } from "../tensor/tensor";
@@ -15,6 +16,9 @@ export const OUTPUT_MATRIX = "lm_head.weight";
 
 const USUAL_PREFIXES = ["", "model.", "transformer."];
 const OUTER_MODULE = /^(?:model|transformer)\./;
+/** In an adapter's names. A model that also reads images has its language model one or two levels down. */
+const BEFORE_BACKBONE = /^(?:(?:model|transformer|language_model)\.)+/;
+const IMAGE_MODULE = /^(?:vision_tower|multi_modal_projector)\./;
 export const TOKEN_EMBEDDING = /^((?:.+\.)?)(?:embed_tokens|wte)\.weight$/;
 const BACKBONE_TENSOR = /^(?:embed_tokens|layers|norm|rotary_emb|wte|wpe|h|ln_f)\./;
 const LAYER_TENSOR = /^(?:layers|h)\./;
@@ -62,6 +66,8 @@ export class Weights {
   private readonly others = new Map<string, Weight>();
   private readonly updates = new Map<string, Update>();
   private readonly taken = new Set<string>();
+  /** Under their own names, with what an adapter replaces. */
+  private readonly stored: Map<string, Weight>;
   private readonly wrapped: boolean;
 
   /** `source` is a folder, or the tensors. It is null for a model that keeps them to itself, as an ONNX export does. */
@@ -72,10 +78,11 @@ export class Weights {
     const stored = typeof source === "string" ? tensorsIn(source) : (source ?? new Map<string, Weight>());
     const prefix = backbonePrefix([...stored.keys()], checkpointName);
     const outputNames = [OUTPUT_MATRIX, prefix + OUTPUT_MATRIX, prefix.replace(/[^.]+\.$/, "") + OUTPUT_MATRIX];
+    this.stored = new Map(stored);
     this.wrapped = !USUAL_PREFIXES.includes(prefix);
     for (const [name, tensor] of stored) {
       const inner = name.startsWith(prefix) ? name.slice(prefix.length) : "";
-      if (BACKBONE_TENSOR.test(inner)) this.tensors.set(inner, tensor);
+      if (BACKBONE_TENSOR.test(inner)) unfused(inner, tensor).forEach((entry) => this.tensors.set(...entry));
       else if (outputNames.includes(name)) this.tensors.set(OUTPUT_MATRIX, tensor);
       else this.others.set(name, tensor);
     }
@@ -87,12 +94,14 @@ export class Weights {
     // PEFT trains a copy of a tied module, and leaves its twin as it was.
     if (embedding && !this.has(OUTPUT_MATRIX)) this.tensors.set(OUTPUT_MATRIX, embedding);
     for (const [name, tensor] of replacements) {
-      const inner = name.replace(OUTER_MODULE, "");
+      const inner = name.replace(BEFORE_BACKBONE, "");
+      this.stored.set(name, tensor);
       if (BACKBONE_TENSOR.test(inner) || inner === OUTPUT_MATRIX) this.tensors.set(inner, tensor);
       else this.others.set(name, tensor);
     }
     for (const [name, update] of updates) {
-      const inner = name.replace(OUTER_MODULE, "");
+      const inner = name.replace(BEFORE_BACKBONE, "");
+      if (IMAGE_MODULE.test(inner)) continue;
       if (!this.has(`${inner}.weight`)) {
         throw new UserError(`${this.checkpointName} adapts ${name}, which its base model lacks. Check the base model.`);
       }
@@ -158,14 +167,16 @@ export class Weights {
     }
   }
 
-  /** The start of every tensor: quick at any size, and enough to tell one fine-tune from another. */
-  fingerprint(): string {
+  /**
+   * The start of every tensor: quick at any size, and enough to tell one fine-tune from another. `asStored` takes the
+   * tensors as the trainer's fingerprints.py does, whatever part of the model they belong to.
+   */
+  fingerprint(asStored = false): string {
+    const shortened = (tensors: Map<string, Weight>): [string, Weight][] =>
+      [...tensors].map(([name, tensor]) => [name.replace(OUTER_MODULE, ""), tensor]);
     // Heads hold fingerprints that cover the extras of a model that is not wrapped.
-    const extras = this.wrapped ? [] : [...this.others];
-    const all = new Map([
-      ...extras.map(([name, tensor]) => [name.replace(OUTER_MODULE, ""), tensor] as const),
-      ...this.tensors,
-    ]);
+    const extras = this.wrapped ? [] : shortened(this.others);
+    const all = new Map(asStored ? shortened(this.stored) : [...extras, ...this.tensors]);
     const start = (tensor: Weight): Buffer => readStart(tensor, FINGERPRINT_BYTES);
     return fingerprint(
       ...[...all.keys()].sort().flatMap((name) => [name, start(all.get(name)!)]),

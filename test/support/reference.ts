@@ -33,7 +33,7 @@ export function worstError(actual, expected) {
 
 export async function statesOf(decoder, promptIds, ids, chunkTokens = undefined) {
   const rows = [];
-  const { cache } = await decoder.runPrompt(promptIds);
+  const { cache } = await decoder.runPrompt(promptIds, promptIds.length + ids.length);
   for await (const { hidden } of decoder.prefill(cache, ids, chunkTokens)) rows.push(...allRows(hidden));
   return rows;
 }
@@ -87,6 +87,18 @@ export function itMatchesTransformers(source, referenceName) {
     const sampled = reference.long_rows.map((row) => states[row]);
     expect(worstError(sampled, allRows(reference.long_hidden))).toBeLessThan(1e-4);
   });
+
+  if (reference.middle) {
+    it("gives its states after half of the layers, also when they are run one by one", async () => {
+      const reader = await openLocalReader(checkpoint, { memory: 1e-9 }, recorder());
+      const found = [];
+      const sequence = { promptIds: reference.prompt_ids, ids: reference.response_ids };
+      for await (const states of reader.read([sequence], () => {})) found.push(states);
+      await reader.release();
+      expect(worstError(found[0].middle.flatMap(allRows).slice(-8), allRows(reference.middle))).toBeLessThan(1e-4);
+      expect(worstError(found[0].chunks.flatMap(allRows), allRows(reference.hidden))).toBeLessThan(1e-4);
+    });
+  }
 
   it("samples its greedy tokens, in a batch", async () => {
     const projection = await VocabularyProjection.load(checkpoint);

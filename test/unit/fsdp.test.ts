@@ -35,6 +35,7 @@ describe.each([
   ["fsdp2", "qwen2", "qwen2", "qwen2"],
   ["fsdp2-columns", "qwen2", "qwen2", "qwen2"],
   ["fsdp2-lora", "qwen2", "qwen2-plain-lora", "qwen2-plain-lora"],
+  ["fsdp2-experts", "qwen3-moe", "qwen3-moe", "qwen3-moe"],
 ])("the shards of %s", (shards, base, merged, reference) => {
   const step = join(actorOf(shards, base), "..");
   itMatchesTransformers(step, reference);

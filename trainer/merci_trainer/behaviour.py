@@ -85,7 +85,7 @@ def _window(config: Config) -> list[str]:
 
 
 def behaviour_of(config: Config) -> str:
-    """Empty for a family that the extension cannot run, which is then known by its weights alone."""
+    """Empty for any other family, even one that the extension runs: heads hold fingerprints that were made so."""
     if config["model_type"] == "gpt2":
         heads, epsilon, rest = config["n_head"], config.get("layer_norm_epsilon", 1e-5), []
     elif config["model_type"] in ("llama", "mistral", "qwen2", "qwen3"):

@@ -4,10 +4,15 @@ import type { Graph, Value } from "../../tensor/graph";
 import type { Architecture } from "./architecture";
 
 /** The tables hold this step's positions only, so a long context costs nothing until it is used. */
-function rotate(graph: Graph, x: Value, heads: number, headSize: number): Value {
-  const tables = ["cos", "sin"].map((name) => graph.input(name, ["rows", headSize / 2]));
-  const inputs = [graph.reshape(x, 1, -1, heads * headSize), graph.integers(0), ...tables];
-  return graph.op("com.microsoft.RotaryEmbedding", inputs, { num_heads: heads });
+function rotate(graph: Graph, architecture: Architecture, layer: number, x: Value, heads: number): Value {
+  const { shape, rotaryFrequencies, otherRotary } = architecture;
+  const isOther = otherRotary?.layers.includes(layer);
+  const pairs = (isOther ? otherRotary?.frequencies : rotaryFrequencies)?.length;
+  if (!pairs) return x;
+  const tables = ["cos", "sin"].map((name) => graph.input(isOther ? `other_${name}` : name, ["rows", pairs]));
+  const inputs = [graph.reshape(x, 1, -1, heads * shape.headSize), graph.integers(0), ...tables];
+  const part = 2 * pairs < shape.headSize && { rotary_embedding_dim: 2 * pairs };
+  return graph.op("com.microsoft.RotaryEmbedding", inputs, { num_heads: heads, ...part });
 }
 
 /** The cached keys or values with the fresh ones after them: [tokens, sequences, heads, head size]. */
@@ -36,10 +41,9 @@ export function attention(
   const { heads, kvHeads, headSize } = architecture.shape;
   const reshape = (x: Value, input: string): Value => graph.op("Reshape", [x, graph.input(input, [4], "int64")]);
   const transpose = (x: Value, ...perm: number[]): Value => graph.op("Transpose", [x], { perm });
-  const [query, ...fresh] = projections.map((x, index) => {
-    const turns = architecture.rotaryFrequencies && index < 2;
-    return reshape(turns ? rotate(graph, x, index === 0 ? heads : kvHeads, headSize) : x, "step_shape");
-  });
+  const [query, ...fresh] = projections.map((x, index) =>
+    reshape(index < 2 ? rotate(graph, architecture, layer, x, index === 0 ? heads : kvHeads) : x, "step_shape"),
+  );
   const [keys, values] = fresh.map((x, index) => withPast(graph, architecture, device, 2 * layer + index, x));
   // The CPU multiplies by the cache where it lies.
   const timesCache = (x: Value, cache: Value, transB: 0 | 1): Value =>
@@ -47,7 +51,7 @@ export function attention(
       ? graph.op("com.microsoft.FusedMatMul", [x, cache], { transBatchB: 1, transB })
       : graph.op("MatMul", [x, transpose(cache, 1, 2, ...(transB ? [3, 0] : [0, 3]))]);
 
-  const scaled = graph.op("Mul", [query!, graph.scalar(headSize ** -0.5)]);
+  const scaled = graph.op("Mul", [query!, graph.scalar(architecture.attentionScale ?? headSize ** -0.5)]);
   // The heads that share a key head are multiplied as one taller matrix.
   const grouped = graph.reshape(transpose(scaled, 1, 2, 0, 3), 0, kvHeads, -1, headSize);
   const mask = graph.input(architecture.window?.layers.includes(layer) ? "window_mask" : "mask", ["tokens", "keys"]);

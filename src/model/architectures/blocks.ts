@@ -1,3 +1,4 @@
+import { sum } from "d3-array";
 import type { Placement } from "../devices/options";
 import type { Graph, Value } from "../../tensor/graph";
 import type { Weights } from "../weights";
@@ -5,13 +6,20 @@ import type { Architecture } from "./architecture";
 import { attention } from "./attention";
 import { product } from "./product";
 
+interface Gating {
+  hasBias?: boolean | undefined;
+  /** Gate and up are one matrix. */
+  fused?: boolean | undefined;
+  activation?: "silu" | "gelu";
+}
+
 /** The parts that architectures are described with. Between blocks, values are [tokens × sequences, width]. */
 export class Blocks {
   constructor(
     readonly graph: Graph,
     private readonly weights: Weights,
     private readonly architecture: Architecture,
-    private readonly placement: Placement,
+    readonly placement: Placement,
   ) {}
 
   private vector(name: string, size: number): Value {
@@ -32,6 +40,31 @@ export class Blocks {
     return product(this.graph, this.placement.precision, x, this.weights.matrix(name, inputs, outputs), bias);
   }
 
+  /** Several linear layers that are stored as one. */
+  fusedLinear(x: Value, name: string, inputs: number, outputs: number[]): Value[] {
+    const together = this.linear(x, name, inputs, sum(outputs));
+    return this.graph.opWithOutputs(outputs.length, "Split", [together, this.graph.integers(...outputs)], { axis: 1 });
+  }
+
+  /** Scores each expert. It is fp32 on every device, since a small error here would choose another expert. */
+  router(x: Value, name: string, experts: number): Value {
+    return product(this.graph, "fp32", x, this.weights.matrix(name, this.architecture.shape.hidden, experts));
+  }
+
+  /** down(activation(gate(x)) × up(x)) */
+  gatedFeedForward(x: Value, name: string, width: number, { hasBias, fused, activation }: Gating = {}): Value {
+    const { graph } = this;
+    const { hidden } = this.architecture.shape;
+    const [gate, up] = fused
+      ? this.fusedLinear(x, `${name}.gate_up_proj`, hidden, [width, width])
+      : ["gate", "up"].map((part) => this.linear(x, `${name}.${part}_proj`, hidden, width, hasBias));
+    const opened =
+      activation === "gelu"
+        ? graph.op("com.microsoft.FastGelu", [gate!])
+        : graph.op("Mul", [gate!, graph.op("Sigmoid", [gate!])]);
+    return this.linear(graph.op("Mul", [opened, up!]), `${name}.down_proj`, width, hidden, hasBias);
+  }
+
   /** GPT-2's linear layer, which stores its matrix the other way round. */
   conv1d(x: Value, name: string, inputs: number, outputs: number): Value {
     const matrix = this.weights.matrix(name, inputs, outputs, "transposed");
@@ -39,11 +72,10 @@ export class Blocks {
   }
 
   rmsNorm(x: Value, name: string, width = this.architecture.shape.hidden): Value {
-    return this.graph.op(
-      "SimplifiedLayerNormalization",
-      [x, this.vector(`${name}.weight`, width)],
-      this.normAttributes,
-    );
+    const { normOffset } = this.architecture;
+    const stored = this.vector(`${name}.weight`, width);
+    const weight = normOffset ? this.add(stored, this.graph.scalar(normOffset)) : stored;
+    return this.graph.op("SimplifiedLayerNormalization", [x, weight], this.normAttributes);
   }
 
   /** An RMS norm on each head by itself. */

@@ -1,10 +1,17 @@
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import { gemma3 } from "./gemma";
 import { gpt2 } from "./gpt2";
-import { llama, mistral, qwen2, qwen3 } from "./llama";
+import { llama, mistral, smollm3 } from "./llama";
+import { olmo2, olmo3 } from "./olmo";
+import { phi3 } from "./phi";
+import { qwen2, qwen3, qwen3Moe } from "./qwen";
+import { ropeParameters } from "./rope";
 
-const FAMILIES = { qwen2, qwen3, llama, mistral, gpt2 };
+/** The families whose fingerprints cover their configs. The list is closed: behaviour.py has the same one. */
+const KNOWN_BY_CONFIG = { qwen2, qwen3, llama, mistral, gpt2 };
+const FAMILIES = { ...KNOWN_BY_CONFIG, qwen3_moe: qwen3Moe, olmo2, olmo3, gemma3_text: gemma3, phi3, smollm3 };
 
 const commonSchema = z.object({
   model_type: z.enum(Object.keys(FAMILIES) as (keyof typeof FAMILIES)[]),
@@ -20,9 +27,18 @@ const commonSchema = z.object({
   use_mrope: z.literal(false).nullish(),
 });
 
-export function architectureOf(config: RawConfig, checkpointName: string): Architecture {
+/** The larger Gemma 3 models also read images, and keep their language model's config inside their own. */
+function languageConfig(config: RawConfig): RawConfig {
+  if (config["model_type"] !== "gemma3") return config;
+  const { quantization_config, tie_word_embeddings, text_config } = config;
+  return { quantization_config, ...(text_config as RawConfig), tie_word_embeddings, model_type: "gemma3_text" };
+}
+
+export function architectureOf(whole: RawConfig, checkpointName: string): Architecture {
   try {
-    const architecture = FAMILIES[parseConfig(commonSchema, config).model_type](config);
+    const config = languageConfig(whole);
+    const { model_type: family } = parseConfig(commonSchema, config);
+    const architecture = { ...FAMILIES[family](config), knownByTensors: !(family in KNOWN_BY_CONFIG) };
     const { headSize } = architecture.shape;
     if (headSize % 2 !== 0) throw new UserError(`its attention heads are ${headSize} wide, not an even number`);
     return architecture;
@@ -30,7 +46,9 @@ export function architectureOf(config: RawConfig, checkpointName: string): Archi
     if (!(error instanceof UserError)) throw error;
     throw new UserError(
       `The config.json of ${checkpointName} cannot be run: ${error.message}. ` +
-        "Choose an unquantised Qwen2, Qwen3, Llama, Mistral or GPT-2 checkpoint.",
+        "Choose an unquantised Qwen2, Qwen3, Llama, Mistral, OLMo, Gemma 3, Phi-3, Phi-4, SmolLM3 or GPT-2 checkpoint. " +
+        "For any other model that transformers runs, such as Qwen3.5, use the Python scorer: " +
+        "python -m merci_trainer.replay (see docs/replay.md).",
     );
   }
 }
@@ -38,24 +56,30 @@ export function architectureOf(config: RawConfig, checkpointName: string): Archi
 const size = z.int().positive();
 const outlineSchema = z.object({ hidden_size: size, vocab_size: size, max_position_embeddings: size });
 
-/** For a model that something else runs, of any family: one that we cannot build has only its outer sizes. */
+/** What could not always be built keeps its outline, since heads hold fingerprints that were made from that. */
+function wasAlwaysBuilt(config: RawConfig): boolean {
+  return Object.hasOwn(KNOWN_BY_CONFIG, String(config["model_type"])) && !("attn_factor" in ropeParameters(config, 0));
+}
+
+/** For a model that something else runs, of any family. Of most, it has only the outer sizes. */
 export function outlineOf(config: RawConfig, checkpointName: string): Architecture {
+  const sizes = outlineSchema.safeParse(config["text_config"] ?? config).data;
+  if (!sizes) return architectureOf(config, checkpointName);
   try {
-    return architectureOf(config, checkpointName);
+    if (wasAlwaysBuilt(config)) return architectureOf(config, checkpointName);
   } catch (refusal) {
-    const sizes = outlineSchema.safeParse(config["text_config"] ?? config).data;
-    if (!sizes) throw refusal;
-    const refuse = (): never => {
-      throw refusal;
-    };
-    const { hidden_size: hidden, vocab_size: vocabulary, max_position_embeddings: context } = sizes;
-    return {
-      shape: { hidden, vocabulary, context, layers: 0, heads: 0, kvHeads: 0, headSize: 0 },
-      tokenEmbedding: "",
-      normEpsilon: 0,
-      tiedEmbeddings: false,
-      layer: refuse,
-      finalNorm: refuse,
-    };
+    if (!(refusal instanceof UserError)) throw refusal;
   }
+  const refuse = (): never => {
+    throw new Error(`Only the outline of ${checkpointName} is known, and it has no layers to run.`);
+  };
+  const { hidden_size: hidden, vocab_size: vocabulary, max_position_embeddings: context } = sizes;
+  return {
+    shape: { hidden, vocabulary, context, layers: 0, heads: 0, kvHeads: 0, headSize: 0 },
+    tokenEmbedding: "",
+    normEpsilon: 0,
+    tiedEmbeddings: false,
+    layer: refuse,
+    finalNorm: refuse,
+  };
 }

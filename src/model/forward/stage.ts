@@ -35,8 +35,9 @@ export function refuseExport({ onnxFile }: Model): void {
 
 /** The residual stream before the first layer. The tables' rows are read from the file, as they are needed. */
 export function embed({ architecture, weights }: Model, step: Step): Tensor {
-  const { shape, tokenEmbedding, positionEmbedding } = architecture;
+  const { shape, tokenEmbedding, positionEmbedding, embeddingScale: scale } = architecture;
   const embeddings = readRows(weights.take(tokenEmbedding, [shape.vocabulary, shape.hidden]), step.ids);
+  if (scale) embeddings.data = embeddings.data.map((value) => value * scale);
   if (!positionEmbedding) return embeddings;
   const { data: offsets } = readRows(weights.take(positionEmbedding, [shape.context, shape.hidden]), positionsOf(step));
   return { ...embeddings, data: embeddings.data.map((value, index) => value + offsets[index]!) };

@@ -22,6 +22,8 @@ export interface Step {
   ids: readonly number[];
   /** For each new token, where the token before it stands among the past and the new ones; -1 if there is none. */
   parents: readonly number[];
+  /** Its tokens are of texts for which `isLongText` holds, and so were those of its past. */
+  isLong?: boolean | undefined;
 }
 
 export function pastLength({ kept, alsoKept }: Step): number {
@@ -71,19 +73,19 @@ function maskOf(step: Step, window = Infinity): Tensor {
   return { data, dims: [positions.length, width] };
 }
 
-function rotaryTables(step: Step, { rotaryFrequencies: frequencies, rotaryScale = 1 }: Architecture): Feeds {
+function rotaryTables(step: Step, prefix: string, frequencies: number[] | undefined, scale = 1): Feeds {
   if (!frequencies) return {};
   const angles = Float32Array.from(positionsOf(step).flatMap((position) => frequencies.map((turn) => position * turn)));
   const table = (wave: (angle: number) => number): Tensor => ({
-    data: angles.map((angle) => rotaryScale * wave(angle)),
+    data: angles.map((angle) => scale * wave(angle)),
     dims: [angles.length / frequencies.length, frequencies.length],
   });
-  return { cos: table(Math.cos), sin: table(Math.sin) };
+  return { [`${prefix}cos`]: table(Math.cos), [`${prefix}sin`]: table(Math.sin) };
 }
 
 /** What attention needs to know of a step. */
 export function feedsOf(step: Step, architecture: Architecture): Feeds {
-  const { shape, window } = architecture;
+  const { shape, window, rotaryFrequencies, rotaryScale, otherRotary, longRotary } = architecture;
   const [tokens, batch] = [step.parents.length, step.sequences.length];
   const keys = pastLength(step) + tokens;
   const dims = (...sizes: number[]): Feeds[string] => ({ data: BigInt64Array.from(sizes, BigInt), dims: [4] });
@@ -93,6 +95,7 @@ export function feedsOf(step: Step, architecture: Architecture): Feeds {
     grouped_shape: dims(batch, shape.kvHeads, -1, keys),
     mask: maskOf(step),
     ...(window && { window_mask: maskOf(step, window.size) }),
-    ...rotaryTables(step, architecture),
+    ...rotaryTables(step, "", step.isLong ? longRotary?.frequencies : rotaryFrequencies, rotaryScale),
+    ...rotaryTables(step, "other_", otherRotary?.frequencies, otherRotary?.scale),
   };
 }
