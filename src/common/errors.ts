@@ -26,9 +26,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** fetch says only "fetch failed", and keeps the reason in `cause`. */
+/** fetch says only "fetch failed", and keeps the reason in `cause`. Behind a proxy, that has a cause of its own. */
 export function causeOf(error: unknown): string {
-  return messageOf((error as { cause?: unknown }).cause ?? error);
+  const { cause } = error as { cause?: unknown };
+  return cause ? causeOf(cause) : messageOf(error);
 }
 
 /** The sentence for a failure that the user can mend, or null for a fault of ours. */

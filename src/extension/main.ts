@@ -14,6 +14,7 @@ import { InspectorPanel } from "./panels/inspector";
 import { OverviewBoard } from "./panels/overview";
 import { SeenBeforeFinder } from "./panels/seen-before";
 import { startupRun } from "./settings";
+import { shareProxySettings } from "./proxy-settings";
 import { Sidebar } from "./sidebar/tree";
 import { createStatusBar } from "./status-bar";
 import { TraceDocuments } from "./trace/documents";
@@ -35,6 +36,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const assets = vscode.Uri.joinPath(context.extensionUri, "dist");
   const state = context.workspaceState;
 
+  own(shareProxySettings());
   const messages = own(new Messages());
   const choices = own(new Choices(state));
   const layouts = new Layouts(state);

@@ -32,7 +32,7 @@ export async function pickCheckpoint(
     {
       label: "$(cloud-download) A hub name…",
       description: "Qwen, Llama, Mistral, OLMo, Gemma 3, Phi, SmolLM or GPT-2",
-      choose: () => askForText(title, "owner/name"),
+      choose: () => askForText(title, "owner/name, or owner/name@revision"),
     },
     ...others,
   ]);

@@ -6,12 +6,12 @@ import { isFolder } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { naturalOrder } from "../common/text";
 import { hasShards } from "./fsdp-shards";
+import { nameOf, parseHubName } from "./hub/name";
 import { fetchSnapshot, type Wanted } from "./hub/snapshot";
 import { ADAPTER_CONFIG, readAdapterConfig, type AdapterConfig } from "./lora";
 import { mergeCommand } from "./merge-commands";
 import { hasWeights, WEIGHTS_FILE } from "./weights";
 
-const HUB_NAME = /^\w[\w.-]*(?:\/\w[\w.-]*)?$/;
 const VERL_ADAPTER = "lora_adapter";
 const STEP_FOLDER = /^(?:checkpoint-|global_step_)\d+$/;
 
@@ -58,11 +58,13 @@ function innermost(folder: string): string {
   return has(folder, "huggingface", "config.json") ? join(folder, "huggingface") : folder;
 }
 
-function baseOf(folder: string, { base_model_name_or_path: named }: AdapterConfig): string {
+function baseOf(folder: string, { base_model_name_or_path: named, revision }: AdapterConfig): string {
   if (has(folder, "config.json") && hasWeights(folder)) return folder;
   // verl's merger names no base, and writes it around the adapter.
   if (!named && hasWeights(dirname(folder))) return dirname(folder);
-  const base = named && ([resolve(folder, named), named].find(isFolder) ?? (HUB_NAME.test(named) && named));
+  const onHub = named && parseHubName(named);
+  const hubName = onHub && nameOf({ ...onHub, revision: onHub.revision ?? revision ?? undefined });
+  const base = named && ([resolve(folder, named), named].find(isFolder) ?? hubName);
   if (base) return base;
   throw new UserError(
     `${folder} is a LoRA adapter whose base model ${named ? `${named} is not on this machine` : "is not named"}. ` +
@@ -73,8 +75,11 @@ function baseOf(folder: string, { base_model_name_or_path: named }: AdapterConfi
 async function locate(source: string, wanted: Wanted, reporter: Reporter): Promise<{ name: string; folder: string }> {
   if (isFolder(source)) return { name: resolve(source), folder: resolve(source) };
   if (existsSync(source)) throw new UserError(`${source} is a file. Name the checkpoint's folder: ${dirname(source)}`);
-  if (!HUB_NAME.test(source)) throw new UserError(`${source} is neither a folder nor a hub name. Check the path.`);
-  return { name: source, folder: await fetchSnapshot(source, reporter, wanted) };
+  const onHub = parseHubName(source);
+  if (!onHub) throw new UserError(`${source} is neither a folder nor a hub name. Check the path.`);
+  const folder = await fetchSnapshot(onHub, reporter, wanted);
+  // A branch or a tag may move, so what is recorded is its commit.
+  return { name: nameOf({ ...onHub, revision: onHub.revision && basename(folder) }), folder };
 }
 
 function exportLayout(file: string): Layout {

@@ -33,7 +33,8 @@ export interface Adapter {
 const schema = z.object({
   peft_type: z.literal("LORA"),
   base_model_name_or_path: z.string().nullish(),
-  revision: z.literal("main").nullish(),
+  /** Of the base. */
+  revision: z.string().nullish(),
   r: z.int().positive(),
   lora_alpha: z.number(),
   use_rslora: z.boolean().nullish(),

@@ -2,6 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { causeOf, UserError } from "../../common/errors";
+import { fetchThroughProxy, proxyNote } from "../../common/proxy";
+import { isCommit } from "./name";
+import { RateLimited } from "./rate-limit";
 
 // @huggingface/hub's downloader is not used: it needs an API that mirrors do not serve, reports no progress, and
 // names snapshots in a way that Python's client does not find. This is the protocol that Python's client speaks.
@@ -42,14 +45,16 @@ function token(): string | undefined {
 /** fetch drops the token by itself when a redirect leads to another origin. */
 export async function request(url: string, init: RequestInit, headers: Record<string, string> = {}): Promise<Response> {
   const secret = token();
-  try {
-    return await fetch(url, {
-      ...init,
-      headers: { "accept-encoding": "identity", ...(secret && { authorization: `Bearer ${secret}` }), ...headers },
-    });
-  } catch (error) {
-    throw new HubUnreachable(`${endpoint()} could not be reached (${causeOf(error)})`);
-  }
+  const response = await fetchThroughProxy(url, {
+    ...init,
+    headers: { "accept-encoding": "identity", ...(secret && { authorization: `Bearer ${secret}` }), ...headers },
+  }).catch((error: unknown) => {
+    if (error instanceof UserError) throw error;
+    throw new HubUnreachable(`${endpoint()} could not be reached (${causeOf(error)}${proxyNote(url)})`);
+  });
+  if (response.status !== 429) return response;
+  await response.body?.cancel();
+  throw new RateLimited(response);
 }
 
 /** Follows the hub's own redirects, for renamed models, but not one to storage, whose reply lacks the metadata. */
@@ -67,7 +72,7 @@ async function head(url: string, redirectsLeft = MAX_REDIRECTS): Promise<Respons
 
 /** Null when the model has no such file. */
 export async function describeFile(model: string, revision: string, name: string): Promise<RemoteFile | null> {
-  const url = `${endpoint()}/${model}/resolve/${revision}/${name}`;
+  const url = `${endpoint()}/${model}/resolve/${encodeURIComponent(revision)}/${name}`;
   const { status, headers } = await head(url);
   if (status === 404) return null;
   if (status === 401 || status === 403) {
@@ -80,7 +85,7 @@ export async function describeFile(model: string, revision: string, name: string
   const commit = headers.get("x-repo-commit") ?? "";
   const etag = (headers.get("x-linked-etag") ?? headers.get("etag") ?? "").replace(/^W\/|"/g, "");
   // Both become file names.
-  if (!/^[0-9a-f]{40}$/.test(commit) || !/^[\w-]+$/.test(etag)) {
+  if (!isCommit(commit) || !/^[\w-]+$/.test(etag)) {
     throw new HubUnreachable(`${endpoint()} does not answer like a model hub`);
   }
   const size = headers.get("x-linked-size") ?? (status === 200 ? headers.get("content-length") : null);

@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
 import { request, timeoutMs, type RemoteFile } from "./client";
+import { RateLimited } from "./rate-limit";
 
 function isRunning(pid: number): boolean {
   try {
@@ -70,6 +71,7 @@ export async function downloadBlob(file: RemoteFile, blob: string, onBytes: (rec
   try {
     await receive(file, part, heard, stall.signal);
   } catch (error) {
+    if (error instanceof RateLimited) throw error;
     const cause = stall.signal.aborted
       ? `nothing came for ${patience / 1000} s`
       : (expectedFailure(error) ?? causeOf(error));

@@ -3,13 +3,15 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } 
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { UserError } from "../../common/errors";
-import { readJsonFile, writeAtomically } from "../../common/files";
+import { isFolder, readJsonFile, writeAtomically } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
 import { architectureOf } from "../architectures";
 import { ADAPTER_CONFIG, ADAPTER_WEIGHTS } from "../lora";
 import { shardsOf, WEIGHTS_FILE, WEIGHTS_INDEX } from "../weights";
 import { describeFile, HubUnreachable, isOffline, type RemoteFile } from "./client";
 import { downloadBlob } from "./download";
+import { isCommit, nameOf, type HubName } from "./name";
+import { RateLimited, withinRateLimit } from "./rate-limit";
 
 const SMALL_FILES = [
   "tokenizer.json",
@@ -26,22 +28,28 @@ export type Wanted = "weights" | "description";
 /** One model's folder in the cache that Python's huggingface_hub uses too. */
 class CachedModel {
   readonly root: string;
+  private readonly model: string;
+  private readonly revision: string;
 
   constructor(
-    private readonly model: string,
+    private readonly name: HubName,
     private readonly wanted: Wanted,
     private readonly reporter: Reporter,
   ) {
+    [this.model, this.revision] = [name.model, name.revision ?? "main"];
     // Python expands a tilde that the shell did not.
     const cache = getHFHubCachePath().replace(/^~(?=[/\\])/, homedir());
-    this.root = join(cache, getRepoFolderName({ name: model, type: "model" }));
+    this.root = join(cache, getRepoFolderName({ name: this.model, type: "model" }));
   }
 
-  /** The snapshot that `main` last pointed to, if all that is wanted is there. */
+  /** The snapshot that the revision last pointed to, if all that is wanted is there. */
   wholeSnapshot(): string | null {
-    const ref = join(this.root, "refs", "main");
-    if (!existsSync(ref)) return null;
-    const folder = join(this.root, "snapshots", readFileSync(ref, "utf8").trim());
+    const ref = join(this.root, "refs", this.revision);
+    const commit = isCommit(this.revision)
+      ? this.revision
+      : existsSync(ref) && !isFolder(ref) && readFileSync(ref, "utf8").trim();
+    if (!commit) return null;
+    const folder = join(this.root, "snapshots", commit);
     const index = join(folder, WEIGHTS_INDEX);
     const weights = existsSync(index) ? shardsOf(index) : [WEIGHTS_FILE];
     const needed = existsSync(join(folder, ADAPTER_CONFIG))
@@ -52,13 +60,19 @@ class CachedModel {
 
   async update(): Promise<string> {
     const config =
-      (await describeFile(this.model, "main", "config.json")) ??
-      (await describeFile(this.model, "main", ADAPTER_CONFIG));
-    if (!config) throw new UserError(`${this.model} is not a folder, and the hub has no such model. Check the name.`);
+      (await this.describe(this.revision, "config.json")) ?? (await this.describe(this.revision, ADAPTER_CONFIG));
+    if (!config) {
+      const what = this.name.revision === undefined ? "model" : "model or revision";
+      throw new UserError(`${nameOf(this.name)} is not a folder, and the hub has no such ${what}. Check the name.`);
+    }
+    // A mirror that has only one revision may answer with that.
+    if (isCommit(this.revision) && config.commit !== this.revision) {
+      throw new HubUnreachable(`the hub answers with another commit, ${config.commit}`);
+    }
     const folder = join(this.root, "snapshots", config.commit);
     const fetchFile = async (name: string): Promise<boolean> => {
       if (existsSync(join(folder, name))) return true;
-      const file = await describeFile(this.model, config.commit, name);
+      const file = await this.describe(config.commit, name);
       if (file) await this.store(file, name, join(folder, name));
       return file !== null;
     };
@@ -73,11 +87,25 @@ class CachedModel {
       for (const shard of shardsOf(join(folder, WEIGHTS_INDEX))) await fetchFile(shard);
     }
     // Last, so that an unfinished update leaves the older snapshot in use; and only if needed: a cache may be read-only.
-    if (this.wholeSnapshot() !== folder) {
-      mkdirSync(join(this.root, "refs"), { recursive: true });
-      await writeAtomically(join(this.root, "refs", "main"), config.commit);
+    if (!isCommit(this.revision) && this.wholeSnapshot() !== folder) {
+      const ref = join(this.root, "refs", this.revision);
+      mkdirSync(dirname(ref), { recursive: true });
+      await writeAtomically(ref, config.commit);
     }
     return folder;
+  }
+
+  private describe(revision: string, name: string): Promise<RemoteFile | null> {
+    return this.patiently(() => describeFile(this.model, revision, name));
+  }
+
+  /** A 429 is waited out, unless there is a cached copy to use instead. */
+  private async patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    try {
+      return await (this.wholeSnapshot() ? attempt() : withinRateLimit(attempt, this.reporter));
+    } catch (error) {
+      throw error instanceof RateLimited ? new HubUnreachable(`the hub answers ${error.message}`) : error;
+    }
   }
 
   private async store(file: RemoteFile, name: string, pointer: string): Promise<void> {
@@ -86,9 +114,9 @@ class CachedModel {
     if (!existsSync(blob)) {
       const stage = `Downloading ${name} of ${this.model}`;
       const total = Math.ceil((file.size ?? 0) / MEGABYTE);
-      await downloadBlob(file, blob, (bytes) =>
-        this.reporter.progress(total > 1 ? { stage, done: Math.ceil(bytes / MEGABYTE), total, unit: "MB" } : { stage }),
-      );
+      const onBytes = (bytes: number): void =>
+        this.reporter.progress(total > 1 ? { stage, done: Math.ceil(bytes / MEGABYTE), total, unit: "MB" } : { stage });
+      await this.patiently(() => downloadBlob(file, blob, onBytes));
     }
     rmSync(pointer, { force: true });
     try {
@@ -100,9 +128,10 @@ class CachedModel {
   }
 }
 
-/** The folder of a hub model's newest snapshot, downloaded as far as needed. */
-export async function fetchSnapshot(model: string, reporter: Reporter, wanted: Wanted = "weights"): Promise<string> {
-  const cached = new CachedModel(model, wanted, reporter);
+/** The folder of a hub model's snapshot, downloaded as far as needed. It is named after its commit. */
+export async function fetchSnapshot(name: HubName, reporter: Reporter, wanted: Wanted = "weights"): Promise<string> {
+  const model = nameOf(name);
+  const cached = new CachedModel(name, wanted, reporter);
   let obstacle = "HF_HUB_OFFLINE is set";
   if (!isOffline()) {
     try {
