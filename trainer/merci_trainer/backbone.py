@@ -91,10 +91,13 @@ class Backbone:
         hub: Mapping[str, Any],
         context: int | None = None,
     ) -> None:
-        """`source` is a folder or a hub name, and `hub` holds options of from_pretrained such as `revision`.
+        """`source` is a folder, a hub name or `name@revision`, and `hub` holds options of from_pretrained.
 
         `context` is the most tokens in a prompt and its response, in place of the config's figure.
         """
+        if "@" in source and not Path(source).is_dir():
+            source, revision = source.split("@", 1)
+            hub = {**hub, "revision": revision}
         tokenizer_file = Path(cached_file(source, "tokenizer.json", **hub))
         folder = tokenizer_file.parent
         model = AutoModelForCausalLM.from_pretrained(source, dtype=DTYPES[precision], use_safetensors=True, **hub)
@@ -117,6 +120,9 @@ class Backbone:
         self.tokenizer_fingerprint = fingerprint(tokenizer_file.read_bytes())
         self.stop_ids = {*stop_ids, *_configured_stop_ids(folder)}
         name = str(folder.absolute()) if Path(source).is_dir() else source
+        if hub.get("revision") and folder.parent.name == "snapshots" and not Path(source).is_dir():
+            # A branch or a tag may move, so what is recorded is its commit.
+            name = f"{source}@{folder.name}"
         self.identity = {"name": name, "fingerprint": checkpoint_fingerprint(folder)}
 
     def decode(self, ids: list[int]) -> str:

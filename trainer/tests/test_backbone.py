@@ -49,3 +49,15 @@ def test_only_rotary_positions_reach_past_the_config():
     assert len(backbone("qwen2", usual.context + 1).states(long)) == usual.context
     with pytest.raises(ValueError, match="no rotary positions"):
         backbone("gpt2", 100_000)
+
+
+@pytest.mark.parametrize("source, options", [("org/tiny@step-7", {}), ("org/tiny", {"revision": "step-7"})])
+def test_a_revision_is_recorded_as_its_commit(tmp_path, source, options):
+    cached, commit = tmp_path / "models--org--tiny", "d" * 40
+    shutil.copytree(CHECKPOINTS / "qwen2", cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "step-7").write_text(commit)
+    hub = {"cache_dir": tmp_path, "local_files_only": True}
+    identity = Backbone(source, "fp32", torch.device("cpu"), [], hub | options).identity
+    assert identity["name"] == f"org/tiny@{commit}"
+    assert Backbone(identity["name"], "fp32", torch.device("cpu"), [], hub).identity == identity
