@@ -9,12 +9,13 @@ import {
   type TensorProtoSchema,
   type ValueInfoProtoSchema,
 } from "onnx-buf";
-import { dirname, relative } from "node:path";
+import { relative } from "node:path";
 import { UserError } from "../common/errors";
 import type { OpenedFile } from "../common/opened-file";
-import { filesOf, type StoredTensor } from "./safetensors";
+import { filesOf, readBytes, type StoredTensor } from "./safetensors";
 import { bytesOf, type Tensor } from "./tensor";
 import type { Weight } from "./weight";
+import { weightFolderOf } from "./weight-folder";
 
 /** The name of a value in the graph. "" is an optional input left out. */
 export type Value = string;
@@ -31,12 +32,6 @@ function toAttribute([name, value]: [string, Attributes[string]]): MessageInitSh
   if (Array.isArray(value)) return { name, type: AttributeType.INTS, ints: value.map(BigInt) };
   if (typeof value === "string") return { name, type: AttributeType.STRING, s: Buffer.from(value) };
   return { name, type: AttributeType.FLOAT, f: value.float };
-}
-
-function commonFolder(files: readonly string[]): string {
-  let folder = dirname(files[0]!);
-  while (files.some((file) => relative(folder, file).startsWith(".."))) folder = dirname(folder);
-  return folder;
 }
 
 /** Builds an ONNX model. Checkpoint weights stay in their files, as external data. */
@@ -131,17 +126,15 @@ export class Graph {
 
   /** `weightFolder` is what the external data's locations are relative to. */
   encode(): { bytes: Uint8Array; weightFolder: string | null } {
-    const weightFolder = this.weights.size > 0 ? commonFolder(this.weightFiles.map(({ file }) => file)) : null;
-    const external = [...this.weights].map(([name, { file, dtype, shape, offset, length }]) => ({
-      name,
-      dataType: WEIGHT_TYPES[dtype]!,
-      dims: shape.map(BigInt),
-      dataLocation: DataLocation.EXTERNAL,
-      externalData: Object.entries({ location: relative(weightFolder!, file), offset, length }).map(([key, value]) => ({
-        key,
-        value: String(value),
-      })),
-    }));
+    const { folder: weightFolder, copied } = weightFolderOf([...this.weights.values()]);
+    const external = [...this.weights].map(([name, tensor]) => {
+      const { file, dtype, shape, offset, length } = tensor;
+      const described = { name, dataType: WEIGHT_TYPES[dtype]!, dims: shape.map(BigInt) };
+      if (copied.has(tensor)) return { ...described, rawData: bytesOf(readBytes(tensor)) };
+      const place = Object.entries({ location: relative(weightFolder!, file), offset, length });
+      const externalData = place.map(([key, value]) => ({ key, value: String(value) }));
+      return { ...described, dataLocation: DataLocation.EXTERNAL, externalData };
+    });
     const model = create(ModelProtoSchema, {
       irVersion: 10n,
       opsetImport: [
