@@ -65,7 +65,6 @@ await makeVsix();
 
 await Promise.all([
   inTurn(pythonSteps(), { inBackground: true }),
-  inTurn(clusterSteps(), { inBackground: true }),
   inTurn(
     [
       ["Format", "prettier", ["--check", "--log-level", "warn", "."]],
@@ -76,7 +75,8 @@ await Promise.all([
     ],
     { inBackground: true },
   ),
-  inTurn([["Tests", "vitest", ["run", "--project", "!packages"]]]),
+  // Not in the background, because Ray gives up on a process that is slow to start.
+  inTurn([["Tests", "vitest", ["run", "--project", "!packages"]], ...clusterSteps()]),
 ]);
 
 console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");

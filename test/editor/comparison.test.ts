@@ -102,7 +102,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
 
   it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
     await editor.command("Merci Lens: Edit and Rescore");
-    await soon(async () => (await editor.lenses()).join(" ")).toMatch(/onus 0\.\d+/);
+    await expect.poll(() => editor.lenses(), { timeout: 60_000 }).toMatch(/bonus (0\.\d\d)\d \(was \1\d\)/);
     await editor.screenshot("example-edit");
     await editor.command("View: Revert and Close Editor");
     await editor.command("Merci Lens: Open the Example Training Run");
