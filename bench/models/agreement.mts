@@ -16,19 +16,21 @@ interface Explained {
 
 const share = (marks: readonly boolean[]): string => `${(100 * mean(marks.map(Number))).toFixed(2)}%`;
 
-export function agreement(bench: Bench): void {
-  const scoreWith = (...flags: string[]): { placement: string; traces: Explained[] } => {
-    const out = bench.freshPath(".merci.jsonl");
-    runProduct("score", EXAMPLE.run, "--head", EXAMPLE.head, "--out", out, ...flags);
-    const { device, precision } = linesOf(out)[0]!.merci!;
-    const lines = execFileSync(process.execPath, [CLI, "explain", out, "--json"], { encoding: "utf8" }).trimEnd();
-    return {
-      placement: `${device} ${precision}`,
-      traces: lines.split("\n").map((line) => JSON.parse(line) as Explained),
-    };
-  };
-  const [tried, exact] = [scoreWith(...bench.deviceFlags), scoreWith("--device", "cpu", "--precision", "fp32")];
-  const pairs = exact.traces.map((right, index) => ({ right, found: tried.traces[index]! }));
+function explained(run: string): Explained[] {
+  const lines = execFileSync(process.execPath, [CLI, "explain", run, "--json"], {
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
+  return lines
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line) as Explained);
+}
+
+/** Of two runs of the same traces. */
+export function describeAgreement(triedRun: string, exactRun: string): string {
+  const tried = explained(triedRun);
+  const pairs = explained(exactRun).map((right, index) => ({ right, found: tried[index]! }));
   const decisions = pairs.flatMap(({ right, found }) =>
     right.decisions.map((one, token) => one === found.decisions[token]),
   );
@@ -46,10 +48,21 @@ export function agreement(bench: Bench): void {
         .map((b) => Math.sign(a.right.bonus - b.right.bonus) === Math.sign(a.found.bonus - b.found.bonus)),
     ),
   );
-  console.log(`\nThe example on ${tried.placement}, against ${exact.placement}`);
-  console.log(`  ${share(decisions)} of ${counted(decisions.length, "filter decision")} are the same`);
-  console.log(
+  return [
+    `  ${share(decisions)} of ${counted(decisions.length, "filter decision")} are the same`,
     `  ${share(orders)} of ${counted(orders.length, "pair")} within a group have their bonuses in the same order`,
-  );
-  console.log(`  Spearman's correlation within a group is ${decimal(mean(known(correlations)))} on average`);
+    `  Spearman's correlation within a group is ${decimal(mean(known(correlations)))} on average`,
+  ].join("\n");
+}
+
+export function agreement(bench: Bench): void {
+  const scoreWith = (...flags: string[]): { placement: string; run: string } => {
+    const run = bench.freshPath(".merci.jsonl");
+    runProduct("score", EXAMPLE.run, "--head", EXAMPLE.head, "--out", run, ...flags);
+    const { device, precision } = linesOf(run)[0]!.merci!;
+    return { placement: `${device} ${precision}`, run };
+  };
+  const [tried, exact] = [scoreWith(...bench.deviceFlags), scoreWith("--device", "cpu", "--precision", "fp32")];
+  console.log(`\nThe example on ${tried.placement}, against ${exact.placement}`);
+  console.log(describeAgreement(tried.run, exact.run));
 }

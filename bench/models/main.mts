@@ -14,7 +14,7 @@ import { importTraces } from "../../src/traces/import";
 import { agreement } from "./agreement.mts";
 import { Bench } from "./bench.mts";
 import { fitting } from "./fitting.mts";
-import { longTraces, sevenBillion } from "./memory.mts";
+import { halfPrecisionLoad, longTraces, sevenBillion } from "./memory.mts";
 import { longPrompt, pairsOfGroups, sampling, wholeFile } from "./speed.mts";
 import { canRunScript } from "./timing.mts";
 
@@ -27,6 +27,7 @@ const PARTS = {
   fit: fitting,
   length: longTraces,
   "7b": sevenBillion,
+  load: halfPrecisionLoad,
 };
 type Part = keyof typeof PARTS;
 const AGAINST_SCRIPT: Part[] = ["pairs", "prompt", "sample", "file"];
@@ -63,7 +64,7 @@ const options = {
 for (const part of parts) {
   const bench = new Bench(options);
   try {
-    PARTS[part](bench);
+    await PARTS[part](bench);
   } finally {
     bench.discard();
   }

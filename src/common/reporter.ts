@@ -3,6 +3,10 @@ export interface Progress {
   done?: number;
   total?: number;
   unit?: string;
+  /** Where the model runs, such as "cuda in fp16". A job says so once, and it holds until its next model. */
+  place?: string | undefined;
+  /** 0 in a stage that runs a model, until that has read a token. */
+  tokensPerSecond?: number;
   /** At the stage's rate so far. */
   secondsLeft?: number;
 }
@@ -17,8 +21,43 @@ export interface Reporter {
 
 export const SILENT: Reporter = { progress() {}, warn() {} };
 
-export function describeProgress({ stage, done, total, unit }: Progress): string {
+export function runningOn(place: string): Progress {
+  return { stage: `Running on ${place}`, place };
+}
+
+/** Before this, a rate says little. */
+const SETTLING_SECONDS = 5;
+
+/** Times a stage from the moment that it is made. */
+export class Pace {
+  private readonly began = performance.now();
+
+  /** `share` is how much of the work that this stage had to do is done. */
+  at(tokens: number, share: number): Pick<Progress, "tokensPerSecond" | "secondsLeft"> {
+    const seconds = (performance.now() - this.began) / 1000;
+    return {
+      tokensPerSecond: tokens && tokens / seconds,
+      ...(share > 0 && seconds >= SETTLING_SECONDS && { secondsLeft: (seconds * (1 - share)) / share }),
+    };
+  }
+}
+
+function describeTime(seconds: number): string {
+  if (seconds < 90) return `${Math.ceil(seconds / 5) * 5} s`;
+  return seconds < 90 * 60 ? `${Math.round(seconds / 60)} min` : `${roughly(seconds / 3600)} h`;
+}
+
+const roughly = (value: number): string => value.toLocaleString("en", { maximumSignificantDigits: 2 });
+
+export function describeProgress({ stage, done, total, unit, place, tokensPerSecond, secondsLeft }: Progress): string {
   if (done === undefined) return stage;
   const whole = total === undefined ? "" : ` of ${total.toLocaleString("en")}`;
-  return `${stage}: ${done.toLocaleString("en")}${whole} ${unit ?? ""}`.trimEnd();
+  return [
+    `${stage}: ${done.toLocaleString("en")}${whole} ${unit ?? ""}`.trimEnd(),
+    place,
+    tokensPerSecond && `${roughly(tokensPerSecond)} tokens/s`,
+    secondsLeft && `${describeTime(secondsLeft)} left`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

@@ -19,7 +19,7 @@ import { addressOf } from "./trace/documents";
 import type { PageSource } from "./trace/page-source";
 import type { Viewpoint } from "./viewpoint";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
-import { addCuda, checkDevices } from "./workflows/devices";
+import { checkDevices, unloadModel } from "./workflows/devices";
 import { grade } from "./workflows/grading";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
 import { filterLikeThis } from "./workflows/rules";
@@ -126,11 +126,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.chooseCheckpoint": () => equipment.chooseCheckpoint(),
     "merciLens.chooseHead": () => chooseHead(parts),
     "merciLens.checkDevices": () => checkDevices(parts),
-    "merciLens.installCuda": () => addCuda(parts),
+    "merciLens.installCuda": () => parts.jobs.installCuda(),
+    "merciLens.unloadModel": () => unloadModel(parts),
     "merciLens.setServerKey": () => equipment.setServerKey(),
     "merciLens.showSeenBefore": () => panel.show("seen"),
     "merciLens.takeTour": () => openWalkthrough(),
-    "merciLens.openSettings": openSettings,
+    "merciLens.openSettings": () => openSettings(),
     "merciLens.nextSpan": () => navigator.goToSpan("next"),
     "merciLens.previousSpan": () => navigator.goToSpan("previous"),
     "merciLens.showStage": async (given: Stage) => {

@@ -1,11 +1,19 @@
 import * as vscode from "vscode";
 import { Cancelled, UserError } from "../common/errors";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
-import { Engine, runJob } from "../jobs/process/client";
+import { runJobOn, type Engine } from "../jobs/process/client";
+import type { EnginePool } from "../jobs/process/pool";
 import type { BatchJobName, Jobs } from "../jobs/protocol";
 import { SUMMARIES } from "../jobs/summaries";
+import { installCuda } from "../model/devices/cuda";
+import { GPU_UNUSED, type DeviceOptions } from "../model/devices/options";
+import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
-import type { Messages } from "./messages";
+import { JobWarnings } from "./job-warnings";
+import { INSTALL_CUDA, remedyIn, type Messages } from "./messages";
+import { deviceSettings } from "./settings";
+
+const [TRY_AGAIN, USE_CPU] = ["Try Again", "Use the CPU"];
 
 /** The editor's bar takes increments; each stage fills it anew. */
 function drive(bar: vscode.Progress<{ message: string; increment: number }>): (progress: Progress) => void {
@@ -16,6 +24,8 @@ function drive(bar: vscode.Progress<{ message: string; increment: number }>): (p
     shown = percent;
   };
 }
+
+type Work<Result> = (reporter: Reporter, cancel: AbortSignal) => Promise<Result>;
 
 export interface Watching {
   /** Is given what the job previews. */
@@ -30,7 +40,10 @@ export interface Watching {
 export class JobRunner implements vscode.Disposable {
   private running: AbortController | undefined;
 
-  constructor(private readonly messages: Messages) {}
+  constructor(
+    readonly engines: EnginePool,
+    private readonly messages: Messages,
+  ) {}
 
   /** For before the questions that lead up to a job, so that they are not answered in vain. */
   refuseIfBusy(): void {
@@ -40,36 +53,66 @@ export class JobRunner implements vscode.Disposable {
   async run<Name extends BatchJobName>(
     job: Name,
     request: Jobs[Name]["request"],
-    { preview, progress, started }: Watching = {},
+    watching: Watching = {},
   ): Promise<Jobs[Name]["result"]> {
+    const { preview, progress, started } = watching;
     try {
-      return await this.withProgress((reporter, cancel) => {
-        const engine = new Engine();
-        started?.(engine);
-        const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
-        return runJob(job, request, { ...reporter, progress: toBoth, preview }, cancel, engine);
-      });
+      return await this.withProgress((reporter, cancel) =>
+        this.engines.use(request as DeviceOptions, (engine) => {
+          const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
+          const result = runJobOn(engine, job, request, { ...reporter, progress: toBoth, preview }, cancel);
+          started?.(engine);
+          return result;
+        }),
+      );
     } catch (error) {
       if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);
-      throw error;
+      if (!(error instanceof UserError && error.kind === GPU_UNUSED)) throw error;
+      return this.run(job, { ...request, ...(await this.mendGpu(error.message)) }, watching);
     }
   }
 
-  async withProgress<Result>(work: (reporter: Reporter, cancel: AbortSignal) => Promise<Result>): Promise<Result> {
+  /** Offers the fix for a GPU that a long job cannot use, and gives the options to start the job again with. */
+  private async mendGpu(problem: string): Promise<DeviceOptions> {
+    const fix = remedyIn(problem).filter((button) => button === INSTALL_CUDA);
+    const choice = await this.messages.choose(problem, [...fix, TRY_AGAIN, USE_CPU]);
+    if (choice === undefined) throw new Cancelled();
+    if (choice === INSTALL_CUDA) await this.installCuda();
+    return choice === USE_CPU ? { device: "cpu" } : deviceSettings();
+  }
+
+  /** It may go on beside a job, since a job's warning is what offers it. */
+  async installCuda(): Promise<void> {
+    const done = await this.behindBar(new AbortController(), (reporter, cancel) =>
+      installCuda(reporter, { ...deviceSettings(), cancel }),
+    );
+    const note = this.running
+      ? " The job that is running stays where it is. Cancel it and start it again to use CUDA."
+      : "";
+    this.messages.inform(inEditorTerms(done) + note);
+  }
+
+  async withProgress<Result>(work: Work<Result>): Promise<Result> {
     this.refuseIfBusy();
-    const cancel = (this.running = new AbortController());
-    const warnings: string[] = [];
+    try {
+      return await this.behindBar((this.running = new AbortController()), work);
+    } finally {
+      this.running = undefined;
+    }
+  }
+
+  private async behindBar<Result>(cancel: AbortController, work: Work<Result>): Promise<Result> {
+    const warnings = new JobWarnings(this.messages);
     try {
       const options = { location: vscode.ProgressLocation.Notification, cancellable: true };
       return await vscode.window.withProgress(options, (bar, token) => {
         token.onCancellationRequested(() => cancel.abort());
         const progress = drive(bar);
         progress({ stage: "Starting" });
-        return work({ progress, warn: (warning) => warnings.push(warning) }, cancel.signal);
+        return work({ progress, warn: warnings.add }, cancel.signal);
       });
     } finally {
-      this.running = undefined;
-      this.messages.warn(warnings);
+      warnings.show();
     }
   }
 

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { EnginePool } from "../jobs/process/pool";
 import type { Sheet } from "../views/trace-page";
 import { Choices } from "./choices";
 import { registerCommands } from "./commands";
@@ -13,8 +14,8 @@ import { ComparisonBoard } from "./panels/comparison";
 import { InspectorPanel } from "./panels/inspector";
 import { OverviewBoard } from "./panels/overview";
 import { SeenBeforeFinder } from "./panels/seen-before";
-import { startupRun } from "./settings";
 import { shareProxySettings } from "./proxy-settings";
+import { minutesToKeepModel, startupRun } from "./settings";
 import { Sidebar } from "./sidebar/tree";
 import { createStatusBar } from "./status-bar";
 import { TraceDocuments } from "./trace/documents";
@@ -38,6 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   own(shareProxySettings());
   const messages = own(new Messages());
+  const engines = own(new EnginePool(minutesToKeepModel));
   const choices = own(new Choices(state));
   const layouts = new Layouts(state);
   const viewpoint = own(new Viewpoint(state));
@@ -46,7 +48,14 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const documents = own(new TraceDocuments(runs, viewpoint));
   const drafts = own(
-    new Drafts(vscode.Uri.joinPath(context.globalStorageUri, "drafts").fsPath, state, runs, viewpoint, messages),
+    new Drafts(
+      vscode.Uri.joinPath(context.globalStorageUri, "drafts").fsPath,
+      state,
+      runs,
+      viewpoint,
+      engines,
+      messages,
+    ),
   );
   const sheets = own(new Sheets());
   const traces = combine(documents, drafts);
@@ -54,7 +63,7 @@ export function activate(context: vscode.ExtensionContext): void {
   own(registerTokenHover(traces));
   own(registerLenses(traces, viewpoint));
 
-  const seen = own(new SeenBeforeFinder(sheets, messages));
+  const seen = own(new SeenBeforeFinder(sheets, engines, messages));
   const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, drafts, messages));
   const sidebar = own(new Sidebar(runs, viewpoint, drafts));
   const navigator: Navigator = own(
@@ -79,7 +88,7 @@ export function activate(context: vscode.ExtensionContext): void {
         viewpoint,
       },
       pages: traces,
-      jobs: own(new JobRunner(messages)),
+      jobs: own(new JobRunner(engines, messages)),
       equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),
       auditBoard: own(new AuditBoard(assets, state, exporter, messages)),
       comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewpoint, navigator, exporter, messages)),

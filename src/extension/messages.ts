@@ -5,10 +5,18 @@ import { asNotificationText } from "../views/escape";
 import { openSettings, SECTION } from "./settings";
 
 const [SHOW_LOG, OPEN_SETTINGS, CHANGE_READING] = ["Show Log", "Open Settings", "Change How It Is Read…"];
+export const INSTALL_CUDA = "Install CUDA Support";
 
 /** Imports name the command line's flags as their remedies. */
 const isAboutReading = (message: string): boolean =>
   /--(?:field|format|reward-weights|eval-filter|whole-episode)\b/.test(message);
+
+/** The button that leads to the remedy that a message names, if there is one. */
+export function remedyIn(message: string): string[] {
+  const text = inEditorTerms(message);
+  if (text.includes(INSTALL_CUDA)) return [INSTALL_CUDA];
+  return text.includes(`${SECTION}.`) ? [OPEN_SETTINGS] : [];
+}
 
 /** Notifications, and the log that holds them in full. */
 export class Messages implements vscode.Disposable {
@@ -30,11 +38,15 @@ export class Messages implements vscode.Disposable {
     if (warnings.length === 0) return;
     for (const warning of warnings) this.log.appendLine(`warning: ${inEditorTerms(warning)}`);
     const more = warnings.length > 1 ? ` (${warnings.length - 1} more in the log.)` : "";
-    const actions = warnings.some(isAboutReading) ? [CHANGE_READING, SHOW_LOG] : [SHOW_LOG];
-    this.follow(
-      vscode.window.showWarningMessage(asNotificationText(inEditorTerms(warnings[0]!) + more), ...actions),
-      run,
-    );
+    const remedies = warnings.some(isAboutReading) ? [CHANGE_READING] : remedyIn(warnings[0]!);
+    const text = inEditorTerms(warnings[0]!);
+    this.follow(vscode.window.showWarningMessage(asNotificationText(text + more), ...remedies, SHOW_LOG), text, run);
+  }
+
+  /** An error that stays until one of its buttons is pressed, or it is closed. */
+  async choose(message: string, buttons: readonly string[]): Promise<string | undefined> {
+    this.log.appendLine(`error: ${inEditorTerms(message)}`);
+    return vscode.window.showErrorMessage(asNotificationText(inEditorTerms(message)), ...buttons);
   }
 
   /** What the user cancelled is no failure. */
@@ -43,12 +55,9 @@ export class Messages implements vscode.Disposable {
     const expected = expectedFailure(error);
     this.log.appendLine(`error: ${inEditorTerms(expected ?? (error as Error).stack ?? String(error))}`);
     const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
-    const action = inEditorTerms(message).includes(`${SECTION}.`)
-      ? OPEN_SETTINGS
-      : isAboutReading(message)
-        ? CHANGE_READING
-        : SHOW_LOG;
-    this.follow(vscode.window.showErrorMessage(asNotificationText(inEditorTerms(message)), action));
+    const action = remedyIn(message)[0] ?? (isAboutReading(message) ? CHANGE_READING : SHOW_LOG);
+    const text = inEditorTerms(message);
+    this.follow(vscode.window.showErrorMessage(asNotificationText(text), action), text);
   }
 
   /** For work that nobody waits for: its failure is shown, not dropped. */
@@ -56,10 +65,11 @@ export class Messages implements vscode.Disposable {
     work.then(undefined, (error: unknown) => this.fail(error));
   }
 
-  private follow(choice: Thenable<string | undefined>, run?: string): void {
+  private follow(choice: Thenable<string | undefined>, text: string, run?: string): void {
     const actions: Record<string, () => unknown> = {
       [SHOW_LOG]: () => this.log.show(),
-      [OPEN_SETTINGS]: openSettings,
+      [OPEN_SETTINGS]: () => openSettings(text),
+      [INSTALL_CUDA]: () => vscode.commands.executeCommand("merciLens.installCuda"),
       [CHANGE_READING]: () => vscode.commands.executeCommand("merciLens.changeReading", run && { kind: "run", run }),
     };
     void choice.then((chosen) => chosen && actions[chosen]!());

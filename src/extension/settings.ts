@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
@@ -8,7 +9,7 @@ import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions }
 import type { UserRule } from "../merci/noise/user-rules";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
 import { CONTEXT } from "../model/context";
-import { DEVICE_CHOICES, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
+import { DEVICE_CHOICES, GIGABYTES, GPU_NUMBER, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
 import { readRules, writeRules } from "../runs/rules-file";
 import type { ServerOptions } from "../servers/options";
 
@@ -76,12 +77,24 @@ function contextSetting(): number | undefined {
   return numberOf("context", [(value) => value === 0 || accepts(value), `0, or ${expected}`]) || undefined;
 }
 
+function numberIfSet(name: string, limit: Limit): number | undefined {
+  return vscode.workspace.getConfiguration(SECTION).get(name) == null ? undefined : numberOf(name, limit);
+}
+
+/** The manifest gives `cudaLibraries` the machine's scope, so no workspace can name code to load. */
 export function deviceSettings(): DeviceOptions {
   return {
     context: contextSetting(),
     device: oneOf("device", DEVICE_CHOICES),
     precision: oneOf("precision", PRECISION_CHOICES),
+    memory: numberIfSet("memory", GIGABYTES),
+    gpu: numberIfSet("gpu", GPU_NUMBER),
+    cudaLibraries: textOf("cudaLibraries")?.replace(/(?<=^|:)~(?=\/)/g, homedir()),
   };
+}
+
+export function minutesToKeepModel(): number {
+  return numberOf("keepModelMinutes", [(value) => value >= 0, "a number, 0 or more"]);
 }
 
 /** For a new head. */
@@ -116,6 +129,8 @@ export function startupRun(): string | undefined {
   return path && folder ? vscode.Uri.joinPath(folder.uri, path).fsPath : undefined;
 }
 
-export function openSettings(): Thenable<unknown> {
-  return vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.`);
+/** At the setting that a message names, if it names one. */
+export function openSettings(message = ""): Thenable<unknown> {
+  const named = new RegExp(`${SECTION}(?:\\.\\w+)+`).exec(message)?.[0];
+  return vscode.commands.executeCommand("workbench.action.openSettings", named ?? `${SECTION}.`);
 }

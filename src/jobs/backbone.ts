@@ -1,4 +1,4 @@
-import type { Reporter } from "../common/reporter";
+import { runningOn, type Reporter } from "../common/reporter";
 import { describeModel, openCheckpoint, type ModelDescription } from "../model/checkpoint";
 import { withContext } from "../model/context";
 import { Decoder } from "../model/decoder";
@@ -20,7 +20,8 @@ export interface Backbone extends ModelDescription {
   unverified?: boolean;
   /** Its states include those of a middle layer. */
   givesMiddle: boolean;
-  load(): Promise<StateReader>;
+  /** `tokens` is about how many it will read. */
+  load(tokens?: number): Promise<StateReader>;
   loadForEdits(): Promise<EditReader>;
 }
 
@@ -37,7 +38,10 @@ async function openServedBackbone(
     context: served.context,
     contextIsFixed: "the server takes no more",
   };
-  const load = (): Promise<StateReader> => openServerReader(client, served, model);
+  const load = (): Promise<StateReader> => {
+    reporter.progress(runningOn("the server"));
+    return openServerReader(client, served, model);
+  };
   return {
     ...withContext({ ...model, ...limit }, options),
     identity: { name: model.identity.name, fingerprint: served.fingerprint },
@@ -51,7 +55,7 @@ async function openServedBackbone(
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
   if (usesServer(options)) return openServedBackbone(source, options, reporter);
   const checkpoint = withContext(await openCheckpoint(source, reporter), options);
-  const load = (): Promise<StateReader> => openLocalReader(checkpoint, options, reporter);
+  const load = (tokens?: number): Promise<StateReader> => openLocalReader(checkpoint, options, reporter, tokens);
   const loadForEdits = async (): Promise<EditReader> =>
     checkpoint.onnxFile
       ? readingWholeTexts(await load())

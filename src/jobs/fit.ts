@@ -13,7 +13,7 @@ import { Encoder } from "./encode";
 import { headAt, Outputs, sideFilesOf } from "./outputs";
 import type { FitRequest, Jobs } from "./protocol";
 import { readVisits } from "./visiting";
-import { countTraces, indexInputs, Meter } from "./workload";
+import { countTraces, estimateTokens, indexInputs, Meter } from "./workload";
 
 type Result = Jobs["fit"]["result"];
 
@@ -27,8 +27,10 @@ async function fitIndexed(
   const counting = await prepareCounting(request.from, request, outputs, reporter);
   const { recipe, backbone, earlier } = counting;
   const encoder = new Encoder(backbone, "is not counted", reporter);
-  const meter = new Meter("Counting visits", countTraces(groups), reporter);
-  const reading = { index, encoder, meter, reader: await backbone.load() };
+  const tokens = estimateTokens(groups, index);
+  const reader = await backbone.load(tokens);
+  const meter = new Meter("Counting visits", countTraces(groups), reporter, tokens);
+  const reading = { index, encoder, meter, reader };
 
   const visited = new Set(earlier?.head.fit.visited);
   let [traces, repeated] = [0, 0];

@@ -101,8 +101,8 @@ async function* linesOfSide(files: readonly string[], side: string): AsyncGenera
 
 /** Makes two runs whose bonuses can be compared: one backbone, and one head that favours neither. */
 export async function match(request: MatchRequest, reporter: Reporter): Promise<Jobs["match"]["result"]> {
-  const { source, out: folder, device, precision, memory, context, activation, layers } = request;
-  const running = { device, precision, memory, context };
+  const { source, out: folder, device, precision, memory, gpu, context, activation, layers } = request;
+  const running = { device, precision, memory, gpu, context };
   const model = request.model ?? (request.head === undefined && "policies" in source ? source.policies[0] : undefined);
   if (request.head === undefined && model === undefined) {
     throw new UserError("A new head needs a backbone. Pass --model, the checkpoint that both runs were trained from.");

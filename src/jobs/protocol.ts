@@ -121,5 +121,5 @@ export interface Jobs {
 }
 
 export type JobName = keyof Jobs;
-/** The jobs that have a process to themselves. The others keep their model loaded from one request to the next. */
+/** The jobs that run behind a progress bar. The others keep their head and states from one request to the next. */
 export type BatchJobName = Exclude<JobName, "rescore" | "seenBefore">;

@@ -27,7 +27,7 @@ interface Session {
 
 let session: Session | undefined;
 
-async function closeSession(): Promise<void> {
+export async function closeRescoring(): Promise<void> {
   const closing = session;
   session = undefined;
   await Promise.all([closing?.reader.release(), closing?.counter.release()]);
@@ -38,7 +38,7 @@ async function sessionFor(request: RescoreRequest, reporter: Reporter): Promise<
   const changed = statSync(request.head, { throwIfNoEntry: false })?.mtimeMs;
   const key = JSON.stringify([{ ...request, trace: null, editOf: null }, changed]);
   if (session?.key === key) return session;
-  await closeSession();
+  await closeRescoring();
   const head = await openHead(request);
   if (head.inexact) {
     throw new UserError(
@@ -105,7 +105,7 @@ export async function rescore(request: RescoreRequest, reporter: Reporter): Prom
     };
   } catch (error) {
     // The cache and the states may no longer be of the same text.
-    await closeSession();
+    await closeRescoring();
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { fingerprint } from "../common/digest";
-import type { Reporter } from "../common/reporter";
+import { runningOn, type Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { Journal, journalOf } from "../runs/journal";
@@ -78,6 +78,7 @@ export async function sample(request: SampleRequest, reporter: Reporter): Promis
     const policy = await (usesServer(request)
       ? openServerPolicy(request, prompts, reporter)
       : openLocalPolicy(request, prompts, outputs, reporter));
+    if (usesServer(request)) reporter.progress(runningOn("the server"));
     const groups = await sampleGroups(request, prompts, policy, journal, reporter).finally(() => policy.release());
     warnOfOddEndings(groups.flat(), reporter);
 

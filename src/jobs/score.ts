@@ -21,7 +21,7 @@ import { replayStateOf, withReplay } from "./scoring/replay";
 import { withFixedHead, type Plan, type Scoring } from "./scoring/rounds";
 import { scoreRound } from "./scoring/scorer";
 import { withTrainingHeads } from "./scoring/training-heads";
-import { countTraces, indexInputs, Meter, takeBatch } from "./workload";
+import { countTraces, estimateTokens, indexInputs, Meter, takeBatch } from "./workload";
 
 type Result = Jobs["score"]["result"];
 
@@ -66,8 +66,9 @@ async function addPolicy(
   reporter: Reporter,
 ): Promise<void> {
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
-  const meter = new Meter("Reading the policy", countTraces(groups), reporter);
-  const reader = await openLocalReader(measure.policy, request, reporter);
+  const tokens = estimateTokens(groups, index);
+  const reader = await openLocalReader(measure.policy, request, reporter, tokens);
+  const meter = new Meter("Reading the policy", countTraces(groups), reporter, tokens);
   measure.takeStatesFrom(reader);
   for (const waiting = [...groups]; waiting.length > 0;) {
     const members = takeBatch(waiting, index, reader.batchTokens).flatMap((group) => group.members);
@@ -101,8 +102,10 @@ async function scoreIndexed(
   for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter);
-  const meter = new Meter("Scoring", result.traces, reporter);
-  const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader: await backbone.load() };
+  const tokens = estimateTokens(groups, index);
+  const reader = await backbone.load(tokens);
+  const meter = new Meter("Scoring", result.traces, reporter, tokens);
+  const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader };
   if (policy?.isBackbone) policy.takeStatesFrom(scoring.reader);
 
   let fittedOn = 0;

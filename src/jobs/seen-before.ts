@@ -26,6 +26,12 @@ interface Session {
 
 let session: Session | undefined;
 
+export async function closeSeenBefore(): Promise<void> {
+  const closing = session;
+  session = undefined;
+  await Promise.all([closing?.reader.release(), closing?.finder.release()]);
+}
+
 async function finderOf(head: OpenHead): Promise<SourceFinder> {
   const { name } = head.identity;
   if (!head.fit)
@@ -41,8 +47,7 @@ async function sessionFor(request: SeenBeforeRequest, reporter: Reporter): Promi
   // A head may have been fitted again under its old name.
   const key = JSON.stringify([{ ...request, trace: null, tokens: null }, statSync(request.head).mtimeMs]);
   if (session?.key === key) return session;
-  await Promise.all([session?.reader.release(), session?.finder.release()]);
-  session = undefined;
+  await closeSeenBefore();
   const head = await openHead(request);
   const finder = await finderOf(head);
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);

@@ -1,7 +1,6 @@
 import { group } from "d3-array";
 import { UserError } from "../common/errors";
-import type { Reporter } from "../common/reporter";
-import { counted } from "../common/text";
+import { Pace, type Reporter } from "../common/reporter";
 import { sum } from "../merci/statistics";
 import { groupTitle } from "../runs/notes";
 import { TraceIndex, type IndexedGroup } from "../runs/trace-index";
@@ -12,8 +11,6 @@ import type { ReadsTraces } from "./protocol";
 export const CHARACTERS_PER_TOKEN = 3;
 /** What a trace counts as besides its response, so that a batch of very short ones has an end. */
 const OVERHEAD_TOKENS = 32;
-/** Before this, the rate says little. */
-const SETTLING_SECONDS = 5;
 
 export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter: Reporter): Promise<TraceIndex> {
   const index = new TraceIndex();
@@ -31,6 +28,11 @@ export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter
 
 export function countTraces(groups: readonly { members: readonly number[] }[]): number {
   return sum(groups.map(({ members }) => members.length));
+}
+
+/** Of the responses, without tokenizing them. */
+export function estimateTokens(groups: readonly { members: readonly number[] }[], index: TraceIndex): number {
+  return sum(groups.map(({ members }) => sum(members.map((at) => index.charactersAt(at))))) / CHARACTERS_PER_TOKEN;
 }
 
 /** The groups of each step, in order. Where none has a step they are all one step, unless `online` asks for steps. */
@@ -58,16 +60,20 @@ export function takeBatch<Group extends { members: readonly number[] }>(
   return waiting.splice(0, count);
 }
 
-/** Progress in traces, which are known beforehand, with the tokens so far, which move more often. */
+/** Progress in traces, which are known beforehand, with the rate in tokens. Make it once the model is loaded. */
 export class Meter {
   private done = 0;
+  /** Those that were done before any token was read, as when a job is resumed. They took no time. */
+  private resumed = 0;
   private tokens = 0;
-  private readonly began = performance.now();
+  private readonly pace = new Pace();
 
+  /** `expectedTokens` gives a time left until the first trace is done, which can take long for a large model. */
   constructor(
     private readonly stage: string,
     private readonly total: number,
     private readonly reporter: Reporter,
+    private readonly expectedTokens = Infinity,
   ) {}
 
   readonly addTokens = (count: number): void => {
@@ -76,14 +82,11 @@ export class Meter {
   };
 
   addTraces(count: number): void {
-    const { stage, total, tokens } = this;
-    const [done, seconds] = [(this.done += count), (performance.now() - this.began) / 1000];
-    this.reporter.progress({
-      stage,
-      done,
-      ...(done > 0 && seconds >= SETTLING_SECONDS && { secondsLeft: (seconds * (total - done)) / done }),
-      total,
-      unit: `traces (${counted(tokens, "token")} read)`,
-    });
+    const done = (this.done += count);
+    if (this.tokens === 0) this.resumed = done;
+    const { stage, total, tokens, resumed } = this;
+    const shareByTokens = tokens / (this.expectedTokens * (1 - resumed / total));
+    const share = done > resumed ? (done - resumed) / (total - resumed) : shareByTokens < 1 ? shareByTokens : 0;
+    this.reporter.progress({ stage, done, total, unit: "traces", ...this.pace.at(tokens, share) });
   }
 }

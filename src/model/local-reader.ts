@@ -1,5 +1,5 @@
 import { group } from "d3-array";
-import type { Reporter } from "../common/reporter";
+import { runningOn, type Reporter } from "../common/reporter";
 import { isLongText } from "./architectures/architecture";
 import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
@@ -71,9 +71,13 @@ export async function openLocalReader(
   checkpoint: Checkpoint,
   options: DeviceOptions,
   reporter: Reporter,
+  tokens?: number,
 ): Promise<StateReader> {
-  if (checkpoint.onnxFile) return openExportReader(checkpoint, checkpoint.onnxFile, options, reporter);
-  const runner = await openRunner(checkpoint, options, reporter);
+  if (checkpoint.onnxFile) {
+    reporter.progress(runningOn("cpu in fp32"));
+    return openExportReader(checkpoint, checkpoint.onnxFile, options, reporter);
+  }
+  const runner = await openRunner(checkpoint, options, reporter, { tokens });
   return {
     ...runner.placement,
     placement: runner.placement,

@@ -30,7 +30,7 @@ export function hasVocabulary({ architecture, weights }: Model): boolean {
   return architecture.tiedEmbeddings || weights.has(OUTPUT_MATRIX);
 }
 
-function projectionGraph({ architecture, weights }: Model, { precision }: Placement): Graph {
+export function projectionGraph({ architecture, weights }: Model, { precision }: Placement): Graph {
   const { vocabulary, hidden } = architecture.shape;
   const tied = architecture.tiedEmbeddings && !weights.has(OUTPUT_MATRIX);
   const name = tied ? architecture.tokenEmbedding : OUTPUT_MATRIX;

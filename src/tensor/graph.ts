@@ -13,7 +13,7 @@ import { relative } from "node:path";
 import { UserError } from "../common/errors";
 import type { OpenedFile } from "../common/opened-file";
 import { filesOf, readBytes, type StoredTensor } from "./safetensors";
-import { bytesOf, type Tensor } from "./tensor";
+import { bytesOf, sizeOf, type Tensor } from "./tensor";
 import type { Weight } from "./weight";
 import { weightFolderOf } from "./weight-folder";
 
@@ -25,6 +25,7 @@ type Attributes = Record<string, number | number[] | string | { float: number }>
 
 const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
 const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
+const BYTES = { fp32: 4, fp16: 2 };
 const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
 
 function toAttribute([name, value]: [string, Attributes[string]]): MessageInitShape<typeof AttributeProtoSchema> {
@@ -42,6 +43,8 @@ export class Graph {
   private readonly constants: MessageInitShape<typeof TensorProtoSchema>[] = [];
   private readonly weights = new Map<Value, StoredTensor>();
   private named = 0;
+  /** The memory that converting the weights takes while the graph loads. */
+  convertedBytes = 0;
 
   private freshName(): Value {
     return `v${this.named++}`;
@@ -83,10 +86,15 @@ export class Graph {
     return this.constant({ data: BigInt64Array.from(values, BigInt), dims: [values.length] });
   }
 
-  /** A checkpoint's tensor, as fp32. */
-  weight(tensor: Weight): Value {
+  /**
+   * A checkpoint's tensor. The runtime converts it on loading, and holds the result of every step until it has done
+   * them all, so there is no step through fp32 on the way to fp16.
+   */
+  weight(tensor: Weight, type: keyof typeof CAST_TYPES = "fp32"): Value {
+    const bytes = sizeOf(tensor.shape) * BYTES[type];
     if ("parts" in tensor) {
-      const parts = tensor.parts.map((part) => this.weight(part));
+      const parts = tensor.parts.map((part) => this.weight(part, type));
+      this.convertedBytes += bytes;
       return this.op("Concat", parts, { axis: tensor.axis });
     }
     if (!(tensor.dtype in WEIGHT_TYPES)) {
@@ -94,7 +102,9 @@ export class Graph {
     }
     const name = this.freshName();
     this.weights.set(name, tensor);
-    return tensor.dtype === "F32" ? name : this.cast(name, "fp32");
+    if (WEIGHT_TYPES[tensor.dtype] === CAST_TYPES[type]) return name;
+    this.convertedBytes += bytes;
+    return this.cast(name, type);
   }
 
   cast(value: Value, type: keyof typeof CAST_TYPES): Value {
@@ -118,6 +128,18 @@ export class Graph {
     const attribute = Object.entries(attributes).map(toAttribute);
     this.nodes.push({ opType, domain: domain.join("."), input, output, attribute });
     return output;
+  }
+
+  uses(opType: string): boolean {
+    return this.nodes.some((node) => node.opType === opType);
+  }
+
+  /** All of the graph but the values of its weights. */
+  outline(): string {
+    const shapes = [...this.weights.values()].map(({ shape }) => shape);
+    return JSON.stringify([this.nodes, this.inputs, this.constants, shapes], (_, value: unknown) =>
+      typeof value === "bigint" ? Number(value) : value,
+    );
   }
 
   get weightFiles(): OpenedFile[] {

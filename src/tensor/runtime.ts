@@ -48,7 +48,10 @@ async function loadRuntime(): Promise<typeof Ort> {
 
 /** A runtime error's message, without the places in the runtime's source that it starts with. */
 export function causeIn(error: unknown): string {
-  const message = messageOf(error).replace(/^.*\.(?:cc|cpp|h):\d+ (?:.*(?:was false\.|\[ONNXRuntimeError\] :) )?/s, "");
+  const whole = messageOf(error);
+  const message =
+    /\bCU[A-Z]+ failure \d+: .*?(?= ; GPU=)/.exec(whole)?.[0] ??
+    whole.replace(/^.*\.(?:cc|cpp|h):\d+ (?:.*(?:was false\.|\[ONNXRuntimeError\] :) )?/s, "");
   return excerpt(message, 300).replace(/\.$/, "");
 }
 
@@ -56,16 +59,18 @@ function portOf(value: Ort.InferenceSession.ValueMetadata): Port {
   return { name: value.name, type: value.isTensor ? value.type : "other", dims: value.isTensor ? value.shape : [] };
 }
 
-interface SessionOptions {
+export interface SessionOptions {
   device?: Device;
   /** Outputs to leave on the device. Only WebGPU can. */
   held?: readonly string[];
+  /** It will be run on a few tokens only, so preparing its weights would cost more than it saves. */
+  once?: boolean;
 }
 
 async function open<Output extends string, Result>(
   model: Uint8Array | string,
   weightFolder: string | null,
-  { device = "cpu", held = [] }: SessionOptions = {},
+  { device = "cpu", held = [], once = false }: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
   const ort = await loadRuntime();
   const session = await ort.InferenceSession.create(model as Uint8Array, {
@@ -75,11 +80,14 @@ async function open<Output extends string, Result>(
     ...(availableParallelism() < cpus().length && { intraOpNumThreads: availableParallelism() }),
     // Shapes change from run to run, so a remembered memory plan would only pile up.
     enableMemPattern: false,
+    ...(once && { graphOptimizationLevel: "disabled" }),
     ...(held.length > 0 && { preferredOutputLocation: Object.fromEntries(held.map((name) => [name, "gpu-buffer"])) }),
     extra: {
       session: {
         // Several sessions take turns, and the idle one's threads must not spin on the busy one's cores.
         force_spinning_stop: "1",
+        // Or else they would come from an arena that grows by doubling, and take up to twice their size on the GPU.
+        ...(device === "cuda" && { use_device_allocator_for_initializers: "1" }),
         ...(weightFolder && { model_external_initializers_file_folder_path: weightFolder }),
       },
     },

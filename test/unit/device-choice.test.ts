@@ -1,18 +1,22 @@
 /** The CPU stands in for every GPU here: it is given the graphs that they would get, and its results can be spoiled. */
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, describe, expect, it, vi } from "vitest";
+import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { checkDevice } from "../../src/model/devices/check";
 import { openRunner } from "../../src/model/devices/choose";
 import { describeDiagnosis, diagnose } from "../../src/model/devices/doctor";
+import { GPU_UNUSED } from "../../src/model/devices/options";
 import { verdictFolder } from "../../src/model/devices/verdicts";
-import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
+import { openSampler } from "../../src/model/sampler";
+import { openSafetensors } from "../../src/tensor/safetensors";
+import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { branchingSequences, readAll, worstError } from "../support/reference";
+import { emulateRounding, FP16_BITS } from "../support/rounding";
 
-const machine = vi.hoisted(() => ({}));
+const machine = vi.hoisted(() => ({ host: "a" }));
 
 vi.mock("../../src/model/devices/availability", async (original) => ({
   ...(await original()),
@@ -20,18 +24,26 @@ vi.mock("../../src/model/devices/availability", async (original) => ({
   obstacleTo: (device) => (machine.present.includes(device) ? null : "there is none"),
 }));
 
+vi.mock("../../src/model/devices/nvidia", async (original) => ({
+  ...(await original()),
+  knownGpus: () => machine.gpus,
+}));
+
+vi.mock("node:os", async (original) => ({ ...(await original()), hostname: () => machine.host }));
+
 vi.mock("../../src/tensor/runtime", async (original) => {
   const runtime = await original();
-  async function createSession(graph, { device = "cpu" } = {}) {
-    if (device === "cpu") return runtime.createSession(graph);
+  async function createSession(graph, { device = "cpu", once } = {}) {
+    if (device === "cpu") return runtime.createSession(graph, { once });
     const placement = { device, precision: graph.nodes.some(castsToHalf) ? "fp16" : "fp32" };
     machine.onLoad(placement, graph);
     const session = await runtime.createSession(graph);
     const run = async (feeds) => {
       const outputs = await session.run(feeds);
       const result = outputs.hidden ?? outputs.logits;
-      const error = machine.errorOf({ ...placement, feeds, rows: result.dims[0] });
-      if (error !== 0) result.data.set(result.data.map((value) => value + error));
+      const error = machine.errorOf({ ...placement, graph, feeds, rows: result.dims[0] });
+      const spoil = typeof error === "function" ? error : (value) => value + error;
+      if (error !== 0) result.data.set(result.data.map((value, at) => spoil(value, Math.floor(at / result.dims[1]))));
       return outputs;
     };
     return { ...session, run };
@@ -52,10 +64,36 @@ vi.mock("../../src/model/devices/verdicts", async (original) => ({
 
 beforeEach(() => {
   vi.stubEnv("XDG_CACHE_HOME", fresh("cache"));
-  Object.assign(machine, { present: ["cuda"], speedup: 10, checks: [], errorOf: () => 0, onLoad() {} });
+  Object.assign(machine, {
+    present: ["cuda"],
+    gpus: [],
+    host: "a",
+    speedup: 10,
+    checks: [],
+    errorOf: () => 0,
+    onLoad() {},
+  });
 });
 
-const open = (name = "qwen2") => openCheckpoint(tiny(name), recorder());
+const open = (name = "qwen2") => openCheckpoint(name.includes("/") ? name : tiny(name), recorder());
+
+/** Another checkpoint of the same shape: the tiny qwen2, with one of its tensors multiplied. */
+function scaled(tensorName, factor) {
+  const folder = variantOf("qwen2");
+  const path = join(folder, "model.safetensors");
+  const [bytes, { offset, length, dtype }] = [readFileSync(path), openSafetensors(path).tensors.get(tensorName)];
+  expect(dtype).toBe("BF16");
+  for (let at = offset; at < offset + length; at += 2) {
+    const value = Buffer.of(0, 0, bytes[at], bytes[at + 1]);
+    value.writeFloatLE(value.readFloatLE() * factor);
+    value.copy(bytes, at, 2);
+  }
+  writeFileSync(path, bytes);
+  return folder;
+}
+
+const roundHalvesTo = (bits) =>
+  onTestFinished(emulateRounding(({ precision }) => (precision === "fp16" ? bits : null)));
 
 async function chosen(options, name = undefined) {
   const reporter = recorder();
@@ -82,6 +120,7 @@ describe("the check", () => {
   it.each([
     ["a step of 64 tokens differs", ({ feeds, rows }) => Number(feeds.stream && rows === 64) || 0],
     ["a sampling step of 3 differs", ({ feeds, rows }) => Number(feeds.stream && rows === 3) || 0],
+    ["a step of 128 tokens differs", ({ rows }) => (rows === 128 ? (value, row) => value + Number(row === 127) : 0)],
     ["the logits differs", ({ feeds }) => (feeds.states ? 100 : 0)],
     ["is not finite", ({ rows }) => (rows === 128 ? NaN : 0)],
   ])("finds that the result for %s", async (message, errorOf) => {
@@ -90,6 +129,103 @@ describe("the check", () => {
       new RegExp(`cuda in fp16: .*${message}.*; cuda in fp32: `),
     );
   });
+
+  it.each(["qwen2", "gpt2-lora", "qwen3-moe", "gemma3", "olmo3"])("passes the rounding of fp16 in %s", async (name) => {
+    roundHalvesTo(FP16_BITS);
+    expect(await chosen({ device: "cuda" }, name)).toEqual(["cuda fp16"]);
+  });
+
+  it("is not swayed by one token that rounding has moved by some percent", async () => {
+    machine.errorOf = ({ feeds, rows }) =>
+      feeds.stream && rows >= 16 ? (value, row) => value * (row === 3 ? 1.05 : 1) : 0;
+    expect(await chosen({ device: "cuda", precision: "fp16" })).toEqual(["cuda fp16"]);
+  });
+
+  it("allows a few tokens to take other experts, and no more", async () => {
+    const spoiling =
+      (tokens) =>
+      ({ graph, rows }) =>
+        graph.uses("TopK") && rows === 128 ? (value, row) => value + 100 * Number(row < tokens) : 0;
+    machine.errorOf = spoiling(3);
+    expect(await chosen({ device: "cuda", precision: "fp16" }, "qwen3-moe")).toEqual(["cuda fp16"]);
+    machine.errorOf = spoiling(50);
+    await expect(chosen({ device: "cuda", precision: "fp32" }, "qwen3-moe")).rejects.toThrow("128 tokens differs");
+  });
+
+  it("refuses products that are much coarser than fp16's", async () => {
+    roundHalvesTo(4);
+    expect(await chosen({ device: "cuda" })).toEqual(["cuda fp32", expect.stringContaining("from the CPU")]);
+  });
+
+  it("finds an overflow in a later layer of a checkpoint whose shape has passed, and remembers it", async () => {
+    roundHalvesTo(FP16_BITS);
+    const large = scaled("model.layers.1.mlp.up_proj.weight", 2 ** 17);
+    const stepsDown = ["cuda fp32", expect.stringContaining("this model's values overflow in half precision")];
+    expect([await chosen({ device: "cuda" }), await chosen({ device: "cuda" }, large)]).toEqual([
+      ["cuda fp16"],
+      stepsDown,
+    ]);
+    expect([await chosen({ device: "cuda" }, large), machine.checks]).toEqual([stepsDown, ["cuda fp16", "cuda fp32"]]);
+    expect(await chosen({ device: "cuda" })).toEqual(["cuda fp16"]);
+  });
+
+  it.each([
+    ["qwen2", { layer_types: null, use_sliding_window: false }, [0]],
+    [
+      "qwen2",
+      { layer_types: ["full_attention", "sliding_attention"], use_sliding_window: true, sliding_window: 8 },
+      [0, 1],
+    ],
+  ])("runs one layer of each kind of %s with %j", async (name, config, expected) => {
+    const layers = [];
+    machine.onLoad = (_, { inputs }) =>
+      layers.push(
+        ...inputs.flatMap((input) => /^past(\d*[02468])$/.exec(input.name)?.[1] ?? []).map((slot) => slot / 2),
+      );
+    await checkDevice(await open(variantOf(name, config)), { device: "cuda", precision: "fp32" }, false, () => {});
+    expect(layers).toEqual(expected);
+  });
+});
+
+describe("a long job", () => {
+  const start = async (options, tokens) => {
+    const reporter = recorder();
+    await (await openRunner(await open(), options, reporter, { tokens })).release();
+    return reporter.warnings;
+  };
+
+  it("stops where the GPU cannot be used, unless the CPU is asked for", async () => {
+    machine.errorOf = () => 1;
+    await expect(start({ device: "auto" }, 1e12)).rejects.toMatchObject({
+      kind: GPU_UNUSED,
+      message: expect.stringMatching(
+        /^This job would be long on the CPU.* differs from the CPU .*pass --device cpu\.$/,
+      ),
+    });
+    expect(await start({ device: "cpu" }, 1e12)).toEqual([]);
+    expect(await start({ device: "auto" }, 1000)).toEqual([expect.stringMatching(/^Running on cpu/)]);
+  });
+
+  it("goes on where the GPU is only slower, or there is none", async () => {
+    machine.speedup = 0.5;
+    expect(await start({ device: "auto" }, 1e12)).toEqual([expect.stringMatching(/^Running on cpu/)]);
+    machine.present = [];
+    expect(await start({ device: "auto" }, 1e12)).toEqual([]);
+  });
+});
+
+it("says before sampling on CUDA that the cache will be copied, where that is much", async () => {
+  machine.present = ["cuda", "webgpu"];
+  const checkpoint = await open(variantOf("qwen2", { max_position_embeddings: 1e6 }));
+  const warningsOf = async (device, maxTokens) => {
+    const [reporter, demand] = [recorder(), { prompts: 1, groupSize: 16, promptTokens: 0, maxTokens }];
+    await (await openSampler(checkpoint, { device, precision: "fp32" }, reporter, demand)).release();
+    return reporter.warnings;
+  };
+  const { layers, kvHeads, headSize } = checkpoint.architecture.shape;
+  const oneGigabyte = 1e9 / (16 * 2 * 4 * layers * kvHeads * headSize);
+  expect(await warningsOf("cuda", oneGigabyte)).toEqual([expect.stringMatching(/up to 1 GB each time.*--server/)]);
+  expect([await warningsOf("cuda", 100), await warningsOf("webgpu", oneGigabyte)]).toEqual([[], []]);
 });
 
 describe("auto", () => {
@@ -124,20 +260,39 @@ it.each([
 describe("a verdict", () => {
   const cuda = { device: "cuda", precision: "fp32" };
 
-  it("is remembered for one model on one GPU, and a damaged one is made again", async () => {
-    const checksAfter = async (name = undefined) => (await chosen(cuda, name), machine.checks.length);
-    expect([await checksAfter(), await checksAfter()]).toEqual([1, 1]);
-    writeFileSync(join(verdictFolder(), readdirSync(verdictFolder())[0]), "{");
-    expect([await checksAfter(), await checksAfter("qwen2-lora")]).toEqual([2, 3]);
+  const checksAfter = async (name = undefined) => (await chosen(cuda, name), machine.checks.length);
+  const verdicts = () =>
+    readdirSync(verdictFolder())
+      .filter((name) => name.endsWith(".json"))
+      .map((name) => join(verdictFolder(), name));
+
+  it("is remembered for one shape on one GPU, and a damaged one is made again", async () => {
+    const trained = scaled("model.layers.0.mlp.up_proj.weight", 1.5);
+    expect([await checksAfter(), await checksAfter(), await checksAfter(trained)]).toEqual([1, 1, 1]);
+    for (const name of readdirSync(verdictFolder())) writeFileSync(join(verdictFolder(), name), "{");
+    expect([await checksAfter(), await checksAfter("qwen3")]).toEqual([2, 3]);
     vi.stubEnv("CUDA_VISIBLE_DEVICES", "7");
     expect(await checksAfter()).toBe(4);
   });
 
-  it("is dropped when the device has gone wrong since", async () => {
+  it("holds on another host with the same GPU and driver, and not with another of either", async () => {
+    const checksOn = (host, name, driver) => (
+      Object.assign(machine, { host, gpus: [{ name, driver }] }),
+      checksAfter()
+    );
+    expect([await checksOn("a", "H100", "580.1"), await checksOn("b", "H100", "580.1")]).toEqual([1, 1]);
+    expect([await checksOn("b", "A100", "580.1"), await checksOn("b", "H100", "590.1")]).toEqual([2, 3]);
+  });
+
+  it("is dropped when the device has gone wrong since, and that refusal lasts a day", async () => {
     await chosen(cuda);
     machine.errorOf = () => 1;
-    await expect(chosen(cuda)).rejects.toThrow("gives other results now");
-    expect(readdirSync(verdictFolder())).toEqual([]);
+    await expect(chosen(cuda)).rejects.toThrow("this model's states differ from the CPU's");
+    machine.errorOf = () => 0;
+    await expect(chosen(cuda)).rejects.toThrow("this model's states differ from the CPU's");
+    const yesterday = new Date(Date.now() - 25 * 3600_000);
+    for (const path of verdicts()) utimesSync(path, yesterday, yesterday);
+    expect([await chosen(cuda), machine.checks.length]).toEqual([["cuda fp32"], 2]);
   });
 
   it("that cannot be kept is a warning", async () => {

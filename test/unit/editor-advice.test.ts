@@ -6,7 +6,7 @@ import { ROOT } from "../support/files";
 
 /** Other programs' flags, and remedies for requests that only the command line can make. */
 const NEVER_IN_THE_EDITOR = [
-  /verl\.model_merger|--target_dir|optimum's|Start vLLM/,
+  /verl\.model_merger|--target_dir|optimum's|Start vLLM|--query-gpu/,
   /--(?:shard|steps|fit-on|recipe|features|capacity|half-life|from|layers|activation|server too)\b/,
   /Pass --model[:,]|pass it with --head|Pass --head, or|Leave out --policy\./,
 ];

@@ -1,10 +1,23 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it, vi } from "vitest";
 import { ZipFile } from "yazl";
-import { CUDA_PROVIDER, platformHasCuda, runtimeVersion } from "../../src/model/devices/availability";
-import { installCuda } from "../../src/model/devices/cuda";
+import {
+  CUDA_PROVIDER,
+  isCudaInstalled,
+  platformHasCuda,
+  providerFolder,
+  runtimeVersion,
+} from "../../src/model/devices/availability";
+import { installCuda, NVIDIA_WHEELS } from "../../src/model/devices/cuda";
+import {
+  CUDA_LIBRARIES,
+  downloadedLibraries,
+  environmentFor,
+  findLibraries,
+} from "../../src/model/devices/cuda-libraries";
 import { fileOf, fresh, merciLens, recorder } from "../support/files";
 import { folderOf } from "../support/importing";
 import { json, serve } from "../support/server";
@@ -29,16 +42,133 @@ async function feedThat(sendPackage) {
   return `${url}/index.json`;
 }
 
-const contentsOf = (folder) => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]);
+function wheelOf({ name, version, files }) {
+  const zip = new ZipFile();
+  zip.addBuffer(Buffer.from(`Metadata-Version: 2.1\nVersion: ${version}\n`), `${name}-${version}.dist-info/METADATA`);
+  for (const file of [...files, "other.so"]) zip.addBuffer(Buffer.from(`code of ${file}`), `${name}/lib/${file}`);
+  zip.end();
+  return buffer(zip.outputStream);
+}
+
+const PROVIDER_WHEEL = { name: "onnxruntime-gpu", version: runtimeVersion(), files: LIBRARIES };
+
+/** Each page lists wheels for other versions and platforms before the right one. */
+async function pythonIndex({ checksum = undefined } = {}) {
+  const routes = {};
+  for (const wheel of [PROVIDER_WHEEL, ...NVIDIA_WHEELS]) {
+    const bytes = await wheelOf(wheel);
+    const fileFor = (version, platform) =>
+      `/files/${wheel.name.replaceAll("-", "_")}-${version}-py3-none-${platform}.whl`;
+    const right = fileFor(wheel.version, "manylinux_2_28_x86_64");
+    const others = [
+      fileFor(`${wheel.version}0`, "manylinux_2_28_x86_64"),
+      fileFor(wheel.version, "manylinux_2_34_aarch64"),
+      fileFor(wheel.version, "win_amd64"),
+    ];
+    const hash = checksum ?? createHash("sha256").update(bytes).digest("hex");
+    const links = [...others, `../..${right}#sha256=${hash}`].map((link) => `<a href="${link}">wheel</a>`);
+    routes[`/simple/${wheel.name}/`] = (_, reply) => reply.end(links.join("\n"));
+    routes[right] = (_, reply) => reply.end(bytes);
+  }
+  return `${(await serve(routes)).url}/simple`;
+}
+
+const RUNTIME = "libonnxruntime.so.1";
+const contentsOf = (folder) =>
+  readdirSync(folder).map((name) => [name, name === RUNTIME ? "a copy" : readFileSync(join(folder, name), "utf8")]);
+
+function librariesIn(folder, names = CUDA_LIBRARIES) {
+  mkdirSync(folder, { recursive: true });
+  for (const name of names) writeFileSync(join(folder, name), "");
+  return folder;
+}
+
+// A toolkit in /usr/local would be found whatever the environment says.
+vi.mock("node:fs", async (original) => {
+  const fs = await original();
+  return { ...fs, readdirSync: (path, ...rest) => (path === "/usr/local" ? [] : fs.readdirSync(path, ...rest)) };
+});
+
+beforeEach(() => {
+  for (const name of [
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "LD_LIBRARY_PATH",
+    "PATH",
+    "XDG_CACHE_HOME",
+  ])
+    vi.stubEnv(name, "");
+  vi.stubEnv("HOME", folderOf({}));
+});
+
+describe.runIf(platformHasCuda())("CUDA's libraries", () => {
+  const WHEELS = "lib/python3.12/site-packages/nvidia/cu13/lib";
+  const TOOLKIT = "targets/x86_64-linux/lib";
+  function listInConda(root) {
+    mkdirSync(join(process.env.HOME, ".conda"));
+    writeFileSync(join(process.env.HOME, ".conda/environments.txt"), `/gone\n${root}\n`);
+  }
+
+  it.each([
+    ["an active Python environment", WHEELS, (root) => void vi.stubEnv("VIRTUAL_ENV", root)],
+    ["a Python on the PATH", WHEELS, (root) => void vi.stubEnv("PATH", `bin:${root}/bin`)],
+    ["PyTorch's wheels in a conda environment that is not active", WHEELS, listInConda],
+    ["conda's own packages", TOOLKIT, listInConda],
+    ["a toolkit", TOOLKIT, (root) => void vi.stubEnv("CUDA_HOME", root)],
+    ["an environment that is named", WHEELS, (root) => ({ cudaLibraries: root })],
+    ["a folder that is named", "", (root) => ({ cudaLibraries: root })],
+  ])("are found in %s", (_, inside, point) => {
+    const root = fresh("environment");
+    const folder = librariesIn(join(root, inside));
+    expect(Object.values(findLibraries())).toEqual(CUDA_LIBRARIES.map(() => null));
+    expect(Object.values(findLibraries(point(root)))).toEqual(CUDA_LIBRARIES.map((name) => join(folder, name)));
+  });
+
+  it("are put on the loader's path after the provider, for a job that may use CUDA", () => {
+    librariesIn(providerFolder(), [CUDA_PROVIDER]);
+    const cudaLibraries = librariesIn(fresh("cuda"));
+    vi.stubEnv("LD_LIBRARY_PATH", "/mine");
+    expect(environmentFor({ device: "auto", cudaLibraries, gpu: 3 })).toMatchObject({
+      LD_LIBRARY_PATH: `${providerFolder()}:${cudaLibraries}:/mine`,
+      CUDA_VISIBLE_DEVICES: "3",
+    });
+    expect(environmentFor({ device: "cpu", cudaLibraries }).LD_LIBRARY_PATH).toBe("/mine");
+    expect(() => environmentFor({ device: "cuda", cudaLibraries: "/gone" })).toThrow("/gone is not the full path");
+  });
+});
 
 describe.runIf(platformHasCuda())("install-cuda", () => {
   it.each([
     ["a feed", () => feedThat(async (reply) => reply.end(await packageOf()))],
-    ["a file", async () => fileOf(await packageOf(), "cuda.nupkg")],
-  ])("takes the provider, and nothing else, from %s", async (_, source) => {
-    const folder = folderOf({});
-    expect(await installCuda(recorder(), { from: await source(), folder })).toContain(folder);
-    expect(contentsOf(folder)).toEqual(LIBRARIES.map((name) => [name, `code of ${name}`]));
+    ["a package's file", async () => fileOf(await packageOf(), "cuda.nupkg")],
+    ["a wheel's file", async () => fileOf(await wheelOf(PROVIDER_WHEEL), "cuda.whl")],
+  ])("takes the provider from %s, and says which libraries it still needs", async (_, source) => {
+    expect(isCudaInstalled()).toBe(false);
+    const said = await installCuda(recorder(), { from: await source() });
+    expect(said).toContain(join(process.env.HOME, ".cache/merci-lens/cuda", runtimeVersion()));
+    expect(said).toMatch(/libraries of CUDA 13 that were not found.* nvidia-cublas==/);
+    expect(contentsOf(providerFolder())).toEqual([
+      [RUNTIME, "a copy"],
+      ...LIBRARIES.map((name) => [name, `code of ${name}`]),
+    ]);
+    expect(isCudaInstalled()).toBe(true);
+  });
+
+  it("takes the provider and only the missing libraries from a Python index", async () => {
+    const cudaLibraries = librariesIn(fresh("cuda"), ["libcurand.so.10"]);
+    await installCuda(recorder(), { from: await pythonIndex(), cudaLibraries });
+    expect([isCudaInstalled(), readdirSync(downloadedLibraries())]).toEqual([
+      true,
+      ["libcublas.so.13", "libcublasLt.so.13", "libcudart.so.13"],
+    ]);
+    expect(Object.values(findLibraries({ cudaLibraries }))).not.toContain(null);
+  });
+
+  it("refuses a wheel that does not match its checksum", async () => {
+    await expect(installCuda(recorder(), { from: await pythonIndex({ checksum: "0" }) })).rejects.toThrow("checksum");
+    expect(contentsOf(providerFolder())).toEqual([]);
   });
 
   it.each([

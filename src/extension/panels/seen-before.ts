@@ -4,6 +4,7 @@ import { describeFailure } from "../failures";
 import { excerpt } from "../../common/text";
 import { coreOf } from "../../traces/question";
 import type { TokenRange } from "../../merci/filters";
+import type { EnginePool } from "../../jobs/process/pool";
 import type { Instruments } from "../../jobs/protocol";
 import type { SeenState } from "../../views/panel/protocol";
 import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
@@ -26,9 +27,10 @@ export class SeenBeforeFinder implements vscode.Disposable {
 
   constructor(
     private readonly sheets: Sheets,
+    engines: EnginePool,
     messages: Messages,
   ) {
-    this.engine = new ResidentEngine(messages);
+    this.engine = new ResidentEngine(engines, messages);
   }
 
   allow(subject: Subject, instruments: Instruments): void {
@@ -81,7 +83,7 @@ export class SeenBeforeFinder implements vscode.Disposable {
     if (neighbour) await this.sheets.show("Seen before", layOutVisit(neighbour), neighbour.token);
   }
 
-  /** Gives the model's memory back. */
+  /** Gives up the search that is going on. */
   rest(): void {
     this.wanted = undefined;
     this.engine.stop();

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
+import type { EnginePool } from "../../jobs/process/pool";
 import type { Instruments, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
@@ -79,9 +80,10 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
     private readonly viewpoint: Viewpoint,
+    engines: EnginePool,
     private readonly messages: Messages,
   ) {
-    this.engine = new ResidentEngine(messages);
+    this.engine = new ResidentEngine(engines, messages);
     this.owned = vscode.Disposable.from(
       this.changed,
       this.scored,

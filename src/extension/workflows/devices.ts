@@ -1,14 +1,19 @@
-import { installCuda } from "../../model/devices/cuda";
 import { describeDiagnosis, diagnose } from "../../model/devices/doctor";
 import { inEditorTerms } from "../../views/editor-advice";
 import { plainSheet } from "../../views/trace-page";
+import { deviceSettings } from "../settings";
 import type { Tools } from "./tools";
 
 export async function checkDevices({ jobs, sheets }: Tools): Promise<void> {
-  const diagnosis = await jobs.withProgress((reporter) => diagnose(reporter));
+  const diagnosis = await jobs.withProgress((reporter, cancel) =>
+    diagnose(reporter, undefined, deviceSettings(), cancel),
+  );
   await sheets.show("Devices", plainSheet(inEditorTerms(describeDiagnosis(diagnosis))));
 }
 
-export async function addCuda({ jobs, messages }: Tools): Promise<void> {
-  messages.inform(await jobs.withProgress((reporter, cancel) => installCuda(reporter, { cancel })));
+export async function unloadModel({ jobs, messages }: Tools): Promise<void> {
+  jobs.refuseIfBusy();
+  messages.inform(
+    (await jobs.engines.unload()) ? "The model is unloaded, and its memory is free." : "No model is loaded.",
+  );
 }

@@ -1,10 +1,12 @@
-import { fork } from "node:child_process";
+import { fork, type ChildProcess } from "node:child_process";
 import { join } from "node:path";
 import { Cancelled, fromFailure, UserError } from "../../common/errors";
 import { sweepLocks } from "../../common/lock";
 import type { Reporter } from "../../common/reporter";
+import { environmentFor } from "../../model/devices/cuda-libraries";
+import type { DeviceOptions } from "../../model/devices/options";
 import type { JobName, Jobs, Steering } from "../protocol";
-import type { FromWorker } from "./messages";
+import { KEEPS_MODEL, type FromWorker } from "./messages";
 
 const STDERR_TAIL = 600;
 
@@ -18,18 +20,19 @@ function deathOf(code: number | null, signal: string | null, stderr: string): Us
 
 /** Owns one child process, which takes one job at a time. Jobs write so that it can be killed at any moment. */
 export class Engine {
-  // The bundles of the command line, the extension and the worker lie side by side.
-  private readonly child = fork(join(__dirname, "worker.js"), [], {
-    execArgv: [],
-    stdio: ["ignore", "ignore", "pipe", "ipc"],
-    env: { ...process.env, ELECTRON_RUN_AS_NODE: "1", ORT_DISABLE_TELEMETRY: "1" },
-  });
+  private readonly child: ChildProcess;
   /** Resolves to why the process ended. */
   private readonly ended: Promise<Error>;
   private stopped = false;
   alive = true;
 
-  constructor() {
+  constructor(options: DeviceOptions, { keepsModel = false } = {}) {
+    // The bundles of the command line, the extension and the worker lie side by side.
+    this.child = fork(join(__dirname, "worker.js"), keepsModel ? [KEEPS_MODEL] : [], {
+      execArgv: [],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      env: environmentFor(options),
+    });
     let stderr = "";
     this.child.stderr?.on("data", (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-STDERR_TAIL)));
     this.ended = new Promise<Error>((resolve) => {
@@ -62,26 +65,42 @@ export class Engine {
   }
 
   readonly stop = async (): Promise<void> => {
-    this.stopped = true;
+    [this.stopped, this.alive] = [true, false];
     this.child.kill("SIGKILL");
     await this.ended;
   };
 }
 
-/** Runs a job in a process of its own, which gives all its memory back when it ends. */
-export async function runJob<Name extends JobName>(
+/** A job that fails or is cancelled ends the process, which is the one sure way to get back all that it held. */
+export async function runJobOn<Name extends JobName>(
+  engine: Engine,
   job: Name,
   request: Jobs[Name]["request"],
   reporter: Reporter,
   cancel: AbortSignal,
-  engine = new Engine(),
 ): Promise<Jobs[Name]["result"]> {
-  cancel.addEventListener("abort", () => void engine.stop());
+  const stop = (): void => void engine.stop();
+  cancel.addEventListener("abort", stop);
+  if (cancel.aborted) stop();
   try {
     return await engine.ask(job, request, reporter);
-  } finally {
+  } catch (error) {
     await engine.stop();
     // A process that was killed could not let go of its output.
     if ("out" in request) sweepLocks(request.out);
+    throw error;
+  } finally {
+    cancel.removeEventListener("abort", stop);
   }
+}
+
+/** Runs a job in a process of its own, which gives all its memory back when it ends. */
+export function runJob<Name extends JobName>(
+  job: Name,
+  request: Jobs[Name]["request"],
+  reporter: Reporter,
+  cancel: AbortSignal,
+): Promise<Jobs[Name]["result"]> {
+  const engine = new Engine(request as DeviceOptions);
+  return runJobOn(engine, job, request, reporter, cancel).finally(engine.stop);
 }

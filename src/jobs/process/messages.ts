@@ -2,6 +2,9 @@ import type { Failure } from "../../common/errors";
 import type { Progress } from "../../common/reporter";
 import type { JobName, Jobs, Steering } from "../protocol";
 
+/** The argument that starts a worker for one job after another. */
+export const KEEPS_MODEL = "keeps-model";
+
 export type ToWorker =
   | { [Name in JobName]: { job: Name; request: Jobs[Name]["request"]; previews: boolean } }[JobName]
   | { steering: Steering };

@@ -1,6 +1,7 @@
 /** The child process: it runs jobs until it is killed. Inference blocks the event loop, and a native crash cannot be caught. */
 import { toFailure } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
+import { keepModels } from "../../model/forward/kept-model";
 import { audit } from "../audit";
 import { difference } from "../difference";
 import { fit } from "../fit";
@@ -8,11 +9,11 @@ import { grade } from "../grade";
 import { match } from "../match";
 import { merge } from "../merge";
 import type { JobName, Jobs, Steering } from "../protocol";
-import { rescore } from "../rescore";
+import { closeRescoring, rescore } from "../rescore";
 import { sample } from "../sample";
 import { score } from "../score";
-import { seenBefore } from "../seen-before";
-import type { FromWorker, ToWorker } from "./messages";
+import { closeSeenBefore, seenBefore } from "../seen-before";
+import { KEEPS_MODEL, type FromWorker, type ToWorker } from "./messages";
 
 const PROGRESS_INTERVAL_MS = 100;
 
@@ -24,7 +25,9 @@ const JOBS: {
   ) => Promise<Jobs[Name]["result"]>;
 } = { audit, difference, fit, grade, match, merge, rescore, sample, score, seenBefore };
 
-const steering: Steering = {};
+let steering: Steering = {};
+/** Where the model that was loaded last runs. */
+let place: string | undefined;
 let lastProgress = { stage: "", time: 0 };
 
 function send(message: FromWorker): void {
@@ -33,14 +36,15 @@ function send(message: FromWorker): void {
 
 const plainReporter: Reporter = {
   progress(progress) {
+    place = progress.place ?? place;
     if (progress.stage === lastProgress.stage && Date.now() - lastProgress.time < PROGRESS_INTERVAL_MS) return;
     lastProgress = { stage: progress.stage, time: Date.now() };
-    send({ type: "progress", progress });
+    send({ type: "progress", progress: { ...progress, ...("tokensPerSecond" in progress && { place }) } });
   },
   warn: (message) => send({ type: "warning", message }),
 };
 
-function run<Name extends JobName>(
+async function run<Name extends JobName>(
   job: Name,
   request: Jobs[Name]["request"],
   previews: boolean,
@@ -49,8 +53,13 @@ function run<Name extends JobName>(
     ...plainReporter,
     ...(previews && { preview: (data: unknown) => send({ type: "preview", data }) }),
   };
+  [steering, lastProgress] = [{}, { stage: "", time: 0 }];
+  // They may hold another model than this job's, and would keep it from making room.
+  if (job !== "rescore" && job !== "seenBefore") await Promise.all([closeRescoring(), closeSeenBefore()]);
   return JOBS[job](request, reporter, steering);
 }
+
+if (process.argv.includes(KEEPS_MODEL)) keepModels();
 
 process.on("message", (message: ToWorker) => {
   if ("steering" in message) return void Object.assign(steering, message.steering);

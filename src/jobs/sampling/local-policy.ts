@@ -2,6 +2,7 @@ import { UserError } from "../../common/errors";
 import { seededRandom } from "../../common/random";
 import type { Reporter } from "../../common/reporter";
 import { counted } from "../../common/text";
+import { largestOf } from "../../merci/statistics";
 import { openCheckpoint, type Checkpoint } from "../../model/checkpoint";
 import { withContext } from "../../model/context";
 import { openSampler } from "../../model/sampler";
@@ -54,7 +55,9 @@ export async function openLocalPolicy(
     reporter.warn(`${identity.name} has no chat template, so it is given the bare text of each question.`);
   }
   const stopIds = await stopIdsOf(request, checkpoint);
-  const sampler = await openSampler(checkpoint, request, reporter);
+  const promptTokens = largestOf(given.map(({ prompt_ids: ids }) => ids.length));
+  const demand = { prompts: prompts.length, groupSize, promptTokens, maxTokens };
+  const sampler = await openSampler(checkpoint, request, reporter, demand);
   const { device, precision } = sampler;
 
   return {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Reporter } from "../../common/reporter";
+import { Pace, type Reporter } from "../../common/reporter";
 import type { Prompt } from "../../traces/prompts";
 import { questionOf } from "../../traces/trace";
 import type { SamplePreview } from "../sample-request";
@@ -11,6 +11,10 @@ const PREVIEW_INTERVAL_MS = 250;
 export class Watcher {
   private readonly growing = new Map<number, Growing[]>();
   private finishedPrompts = 0;
+  /** The prompts that an earlier job had finished. */
+  private resumed = 0;
+  private tokens = 0;
+  private readonly pace = new Pace();
   private changed = false;
   private previewing: Promise<void> | null = null;
 
@@ -24,6 +28,7 @@ export class Watcher {
   readonly grew = ({ prompt, answer }: Slot, soFar: Growing): void => {
     if (!this.growing.has(prompt)) this.growing.set(prompt, []);
     const group = this.growing.get(prompt)!;
+    this.tokens += Math.max(0, soFar.tokens - (group[answer]?.tokens ?? 0));
     group[answer] = soFar;
     if (prompt === this.finishedPrompts) this.report(Math.max(...Object.values(group).map(({ tokens }) => tokens)));
   };
@@ -33,6 +38,7 @@ export class Watcher {
     while (this.groups[this.finishedPrompts]?.every(Boolean)) {
       this.growing.delete(this.finishedPrompts++);
     }
+    if (this.tokens === 0) this.resumed = this.finishedPrompts;
     this.report(0);
   }
 
@@ -43,7 +49,9 @@ export class Watcher {
 
   private report(tokens: number): void {
     const unit = tokens > 0 ? `prompts, at token ${tokens}` : "prompts";
-    this.reporter.progress({ stage: "Sampling", done: this.finishedPrompts, total: this.prompts.length, unit });
+    const [done, total] = [this.finishedPrompts, this.prompts.length];
+    const pace = this.pace.at(this.tokens, (done - this.resumed) / (total - this.resumed));
+    this.reporter.progress({ stage: "Sampling", done, total, unit, ...pace });
     this.changed = true;
     if (this.reporter.preview) this.previewing ??= this.previewChanges();
   }

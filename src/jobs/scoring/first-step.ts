@@ -9,7 +9,7 @@ import type { IndexedGroup } from "../../runs/trace-index";
 import { drawSample, scaleOf, setUp, type Counting } from "../counting";
 import type { EncodedTrace } from "../encode";
 import { inBatches, readVisits, sameTogether, visitOf, type Part, type Reading, type Watch } from "../visiting";
-import { countTraces, Meter } from "../workload";
+import { countTraces, estimateTokens, Meter } from "../workload";
 import { keyOfTrace, keysOf, type Scoring } from "./rounds";
 
 export class FirstStep {
@@ -28,7 +28,12 @@ export class FirstStep {
     const { recipe } = counting;
     this.parts = drawSample(groups, scoring.index, recipe, options.seed);
     const meter = recipe.canLeaveOut
-      ? new Meter("Reading the traces to count against", countTraces(groups), reporter)
+      ? new Meter(
+          "Reading the traces to count against",
+          countTraces(groups),
+          reporter,
+          estimateTokens(groups, scoring.index),
+        )
       : new Meter("Setting up the head", countTraces(this.parts.sample), reporter);
     this.reading = { ...scoring, meter };
     const policy = recipe.canLeaveOut && scoring.policy?.isBackbone ? scoring.policy : null;

@@ -2,6 +2,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { cacheFolder } from "../../common/files";
+import { knownGpus } from "./nvidia";
 import type { Device } from "./options";
 
 export const CUDA_PROVIDER = "libonnxruntime_providers_cuda.so";
@@ -12,7 +14,7 @@ export type Accelerator = Exclude<Device, "cpu">;
 
 export const requireBeside = createRequire(__filename);
 
-/** Where the runtime's libraries are, and where it looks for the CUDA provider. */
+/** Where the runtime's libraries are. */
 export function runtimeFolder(): string {
   const root = dirname(requireBeside.resolve("onnxruntime-node/package.json"));
   return join(root, "bin", "napi-v6", process.platform, process.arch);
@@ -26,8 +28,14 @@ export function platformHasCuda(): boolean {
   return process.platform === "linux" && process.arch === "x64";
 }
 
+/** One for each user, which the command line and the extension share. A provider fits only one version of the runtime. */
+export function providerFolder(): string {
+  return cacheFolder(join("cuda", runtimeVersion()));
+}
+
+/** The runtime's own install script puts the provider beside it. */
 export function isCudaInstalled(): boolean {
-  return existsSync(join(runtimeFolder(), CUDA_PROVIDER));
+  return [providerFolder(), runtimeFolder()].some((folder) => existsSync(join(folder, CUDA_PROVIDER)));
 }
 
 /** Why the device cannot be used here; null if it is worth trying. */
@@ -43,7 +51,7 @@ export function obstacleTo(device: Accelerator): string | null {
 export function seemsPresent(device: Accelerator): boolean {
   if (process.platform !== "linux") return device !== "cuda" && obstacleTo(device) === null;
   // The second is the GPU under WSL.
-  const hasNvidia = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"].some(existsSync);
+  const hasNvidia = ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"].some(existsSync) || knownGpus().length > 0;
   if (device !== "webgpu") return device === "cuda" && hasNvidia;
   const renders = existsSync("/dev/dri") && readdirSync("/dev/dri").some((name) => name.startsWith("renderD"));
   return hasNvidia || renders || Boolean(process.env["VK_ICD_FILENAMES"] || process.env["VK_DRIVER_FILES"]);

@@ -1,17 +1,28 @@
-/** Runs a model on a device and on the CPU, at every shape of step that the device will be given, and compares them. */
-import { range } from "d3-array";
+/**
+ * Runs one layer of each kind on a device and on the CPU, at every shape of step that the device will be given, and
+ * compares them. This finds a wrong kernel, so its verdict holds for every checkpoint of the same shape.
+ */
+import { max, median, range } from "d3-array";
+import { fingerprint } from "../../common/digest";
 import { seededRandom } from "../../common/random";
+import { Blocks } from "../architectures/blocks";
 import type { KeyValues } from "../forward/cache";
-import type { Runner } from "../forward/runner";
 import { embed, Stage, type Model } from "../forward/stage";
 import { MAX_BATCH, STEP_SIZES, straightStep, type Step } from "../forward/step";
+import { Graph } from "../../tensor/graph";
 import { allRows, takeRows, type Tensor } from "../../tensor/tensor";
 import { hasVocabulary, STATES_PER_RUN, VocabularyProjection } from "../vocabulary";
 import { ON_CPU, type Placement, type Precision } from "./options";
-import type { Verdict } from "./verdicts";
+import { asPercent, type Verdict } from "./verdicts";
 
-/** The largest error of any one state, relative to its length. */
-const TOLERANCE: Record<Precision, number> = { fp32: 1e-3, fp16: 1e-2 };
+/** For the median error of a step's tokens. Rounding stays far below these, and a wrong kernel is far above. */
+const TOLERANCE: Record<Precision, number> = { fp32: 1e-3, fp16: 2e-2 };
+/** One token may be unlucky in its rounding, by this factor. */
+const ALLOWANCE_FOR_ONE = 10;
+/** With fewer tokens than this, the median is one token's luck too. */
+const FEWEST_FOR_MEDIAN = 5;
+/** Where a layer picks experts, rounding tips a few near-ties, and those tokens then differ by any amount. */
+const SHARE_REROUTED = 0.05;
 /** Early words of a vocabulary are common ones, which the model has been trained on. */
 const COMMON_WORDS = 8000;
 const SAMPLING_PAST = 37;
@@ -43,39 +54,95 @@ function rehearsal({ architecture: { shape } }: Model): Step[] {
   return steps;
 }
 
-/** Infinite where a value is not finite. */
-function worstError(actual: readonly ArrayLike<number>[], expected: readonly ArrayLike<number>[]): number {
-  return expected.reduce((worst: number, row, index) => {
+interface Kind {
+  outline: string;
+  /** The first layer of this kind. */
+  layer: number;
+  picksExperts: boolean;
+}
+
+/** Layers are of one kind if their graphs differ only in the values of their weights. */
+function kindsOfLayer({ architecture, weights }: Model, placement: Placement): Kind[] {
+  const kinds = range(architecture.shape.layers).map((layer) => {
+    const graph = new Graph();
+    const stream = graph.input("stream", ["rows", architecture.shape.hidden]);
+    architecture.layer(new Blocks(graph, weights, architecture, placement), stream, layer);
+    const outline = fingerprint(graph.outline().replace(/\b(past|present)\d+/g, "$1"));
+    return { outline, layer, picksExperts: graph.uses("TopK") };
+  });
+  return kinds.filter((kind) => kind === kinds.find(({ outline }) => outline === kind.outline));
+}
+
+/** The same for all models that give a device the same work. */
+export function shapeKey(model: Model, placement: Placement): string {
+  const vocabulary = hasVocabulary(model) ? model.architecture.shape.vocabulary : 0;
+  return fingerprint(String(vocabulary), ...kindsOfLayer(model, placement).map(({ outline }) => outline));
+}
+
+/** The errors of the tokens of one run. */
+interface Comparison {
+  where: string;
+  errors: number[];
+}
+
+/** Each row's, relative to its length. Infinite where a value is not finite. */
+function errorsOf(actual: readonly Float32Array[], expected: readonly Float32Array[]): number[] {
+  return expected.map((row, index) => {
     let [difference, length] = [0, 0];
     for (let column = 0; column < row.length; column++) {
       difference += (actual[index]![column]! - row[column]!) ** 2;
       length += row[column]! ** 2;
     }
     const error = Math.sqrt(difference / (length || 1));
-    return Math.max(worst, Number.isNaN(error) ? Infinity : error);
-  }, 0);
+    return Number.isNaN(error) ? Infinity : error;
+  });
 }
 
-/** Takes `streams` through one layer, in place, and gives the milliseconds that it took. */
+/** What is wrong with the results; null if rounding explains them. */
+function faultIn(comparisons: readonly Comparison[], precision: Precision, picksExperts = false): string | null {
+  const isFarOff = (error: number): boolean => error > ALLOWANCE_FOR_ONE * TOLERANCE[precision];
+  const all = comparisons.flatMap(({ errors }) => errors);
+  const areRerouted = picksExperts && all.filter(isFarOff).length <= SHARE_REROUTED * all.length;
+  for (const { where, errors } of comparisons) {
+    const [worst, typical] = [max(errors)!, median(errors)!];
+    const differs = (error: number): string => `its result for ${where} differs from the CPU by ${asPercent(error)}`;
+    if (worst === Infinity) return `its result for ${where} is not finite`;
+    if (errors.length >= FEWEST_FOR_MEDIAN && typical > TOLERANCE[precision]) return differs(typical);
+    if (isFarOff(worst) && !areRerouted) return differs(worst);
+  }
+  return null;
+}
+
+/**
+ * What one layer adds to the residual stream at each step, since the stream itself would hide an error in that, and
+ * the milliseconds that the steps of scoring took.
+ */
 async function runLayer(
   model: Model,
   layer: number,
   placement: Placement,
-  steps: Step[],
-  streams: Tensor[],
-): Promise<number> {
+  steps: readonly Step[],
+): Promise<{ added: Float32Array[][]; time: number }> {
   const stage = await Stage.load(model, [layer], placement);
-  let keyValues: KeyValues | undefined;
-  const started = performance.now();
-  // Scoring is what takes hours, so only its steps are timed.
-  let scored = started;
-  for (const [index, step] of steps.entries()) {
-    ({ hidden: streams[index], keyValues } = await stage.run(step, streams[index]!, keyValues));
-    if (step.parents.length > 1) scored = performance.now();
+  const inputs = steps.map((step) => embed(model, step));
+  const added: Float32Array[][] = [];
+  let time = 0;
+  // A device compiles its programs the first time, so the steps of scoring are run and timed a second time.
+  const scoring = steps.filter(({ parents }) => parents.length > 1);
+  for (const pass of placement.device === "cpu" ? [steps] : [scoring, steps]) {
+    let keyValues: KeyValues | undefined;
+    time = 0;
+    for (const [index, step] of pass.entries()) {
+      const [input, started] = [inputs[index]!, performance.now()];
+      const { hidden, keyValues: next } = await stage.run(step, input, keyValues);
+      if (index < scoring.length) time += performance.now() - started;
+      added[index] = allRows({ ...hidden, data: hidden.data.map((value, at) => value - input.data[at]!) });
+      keyValues = next;
+    }
+    keyValues?.release();
   }
-  keyValues?.release();
   await stage.release();
-  return scored - started;
+  return { added, time };
 }
 
 async function logitsAt(model: Model, placement: Placement, states: Tensor): Promise<Float32Array[][]> {
@@ -95,48 +162,38 @@ async function logitsAt(model: Model, placement: Placement, states: Tensor): Pro
   return logits;
 }
 
-/** A layer at a time, so that it fits in memory whatever the model. */
+/** `stopIfSlower` spares the rest of the check where the first layer shows that the CPU is faster. */
 export async function checkDevice(
   model: Model,
   placement: Placement,
   stopIfSlower: boolean,
-  onLayer: (done: number) => void,
+  onProgress: (done: number, total: number) => void,
 ): Promise<Verdict> {
-  const steps = rehearsal(model);
-  const expected = steps.map((step) => embed(model, step));
-  const actual = [...expected];
-  const { layers } = model.architecture.shape;
-  let speedup = 0;
-  for (const layer of range(layers)) {
-    const onDevice = await runLayer(model, layer, placement, steps, actual);
-    // The best so far, since a device compiles its programs during the first layer.
-    speedup = Math.max(speedup, (await runLayer(model, layer, ON_CPU, steps, expected)) / onDevice);
-    onLayer(layer + 1);
-    if (stopIfSlower && layer === 2 && speedup < 1) return { outcome: "slow", speedup };
+  const [steps, kinds] = [rehearsal(model), kindsOfLayer(model, placement)];
+  const parts = kinds.length + Number(hasVocabulary(model));
+  const errors: number[] = [];
+  let [onDevice, onCpu] = [0, 0];
+  for (const [done, { layer, picksExperts }] of kinds.entries()) {
+    onProgress(done, parts);
+    const actual = await runLayer(model, layer, placement, steps);
+    const expected = await runLayer(model, layer, ON_CPU, steps);
+    const comparisons = steps.map(({ ids, parents, sequences }, index) => ({
+      errors: errorsOf(actual.added[index]!, expected.added[index]!),
+      where: parents.length > 1 ? `a step of ${ids.length} tokens` : `a sampling step of ${sequences.length}`,
+    }));
+    const reason = faultIn(comparisons, placement.precision, picksExperts);
+    if (reason) return { outcome: "wrong", reason };
+    errors.push(...comparisons.flatMap((comparison) => comparison.errors));
+    [onDevice, onCpu] = [onDevice + actual.time, onCpu + expected.time];
+    if (stopIfSlower && onCpu < onDevice) return { outcome: "slow", speedup: onCpu / onDevice };
   }
-
-  const errors = steps.map(({ ids, parents, sequences }, index) => ({
-    error: worstError(allRows(actual[index]!), allRows(expected[index]!)),
-    where: parents.length > 1 ? `a step of ${ids.length} tokens` : `a sampling step of ${sequences.length}`,
-  }));
   if (hasVocabulary(model)) {
-    const logits = await logitsAt(model, placement, expected[1]!);
-    const right = await logitsAt(model, ON_CPU, expected[1]!);
-    errors.push({ error: worstError(logits.flat(), right.flat()), where: "the logits" });
+    onProgress(kinds.length, parts);
+    const states = embed(model, steps[1]!);
+    const [logits, right] = [await logitsAt(model, placement, states), await logitsAt(model, ON_CPU, states)];
+    const comparisons = logits.map((rows, index) => ({ where: "the logits", errors: errorsOf(rows, right[index]!) }));
+    const reason = faultIn(comparisons, placement.precision);
+    if (reason) return { outcome: "wrong", reason };
   }
-  const { error, where } = errors.reduce((worst, next) => (next.error > worst.error ? next : worst));
-  if (error <= TOLERANCE[placement.precision]) {
-    return { outcome: "passed", error, speedup, state: [...allRows(expected[0]!).at(-1)!] };
-  }
-  const amount = Number.isFinite(error) ? `differs from the CPU by ${(100 * error).toPrecision(2)}%` : "is not finite";
-  return { outcome: "wrong", reason: `its result for ${where} ${amount}` };
-}
-
-/** Whether a loaded model gives the CPU's `state` again: a driver may have changed, or its memory run out unnoticed. */
-export async function stillAgrees(runner: Runner, state: readonly number[]): Promise<boolean> {
-  let error = Infinity;
-  for await (const { hidden } of runner.run(rehearsal(runner.model).slice(0, 1))) {
-    error = worstError(allRows(hidden).slice(-1), [state]);
-  }
-  return error <= TOLERANCE[runner.placement.precision];
+  return { outcome: "passed", error: median(errors)!, speedup: onCpu / onDevice };
 }

@@ -1,27 +1,52 @@
 /** Decides where a model runs, and loads it there. */
+import { availableParallelism } from "node:os";
 import { UserError } from "../../common/errors";
-import type { Reporter } from "../../common/reporter";
+import { runningOn, type Reporter } from "../../common/reporter";
 import { compact } from "../../common/text";
 import type { Checkpoint } from "../checkpoint";
+import { dropKeptModel, isKept } from "../forward/kept-model";
 import { spareGigabytes, totalGigabytes, weightGigabytes } from "../forward/memory";
 import { checkWeights, Runner } from "../forward/runner";
 import { causeIn } from "../../tensor/runtime";
 import { ACCELERATORS, obstacleTo, seemsPresent, type Accelerator } from "./availability";
-import { stillAgrees } from "./check";
-import { ON_CPU, type DeviceOptions, type Placement } from "./options";
-import { describeVerdict, Memo, runCheck } from "./verdicts";
+import { shapeKey } from "./check";
+import { refuseUnknownGpu } from "./nvidia";
+import { GPU_UNUSED, ON_CPU, type DeviceOptions, type Placement } from "./options";
+import { objectionTo, probeOf } from "./probe";
+import { describeVerdict, Memo, runCheck, type Verdict } from "./verdicts";
 
-interface Request {
+/** A job is long on the CPU above this many tokens times weights for each thread, which is some minutes of work. */
+const LONG_JOB = 1e13;
+/** More threads than this add little to one model's speed. */
+const USEFUL_THREADS = 16;
+
+/** What a model is loaded for. */
+export interface Work {
+  /** About how many it will read or write. */
+  tokens?: number | undefined;
+  /** Sampling would load every layer again for each token. */
+  need?: "whole";
+}
+
+interface Request extends Work {
   checkpoint: Checkpoint;
   options: DeviceOptions;
   reporter: Reporter;
-  /** Sampling would load every layer again for each token. */
-  need: "whole" | undefined;
 }
+
+/** `what` is a device, with the precision if the verdict depends on it. */
+interface Refusal {
+  what: string;
+  verdict: Verdict;
+}
+
+const nameOf = ({ device, precision }: Placement): string => `${device} in ${precision}`;
 
 async function load({ checkpoint, options, reporter, need }: Request, placement: Placement): Promise<Runner> {
   const { name } = checkpoint.identity;
-  const size = weightGigabytes(checkpoint, placement.precision);
+  const size = weightGigabytes(checkpoint, placement);
+  if (isKept(checkpoint, placement) && size <= (options.memory ?? Infinity)) return Runner.whole(checkpoint, placement);
+  await dropKeptModel();
   const room = options.memory ?? (need ? totalGigabytes() : spareGigabytes());
   const shortage = `${name} takes ${compact(size)} GB in ${placement.precision}, and there is room for ${compact(room)}`;
   if (size > room) {
@@ -30,12 +55,12 @@ async function load({ checkpoint, options, reporter, need }: Request, placement:
     reporter.progress({ stage: `${shortage}, so it is run layer by layer` });
     return Runner.layerByLayer(checkpoint, placement);
   }
-  reporter.progress({ stage: `Loading ${name}` });
+  reporter.progress({ stage: `Loading ${name} on ${nameOf(placement)}` });
   try {
     return await Runner.whole(checkpoint, placement);
   } catch (error) {
-    // Its layers have run there one at a time, in the check.
-    if (need || placement.device === "cpu") throw error;
+    // A layer has run there by itself, in the check.
+    if (need || placement.device === "cpu" || error instanceof UserError) throw error;
     reporter.warn(
       `${name} does not load whole on ${placement.device} (${causeIn(error)}), so it is run layer by layer.`,
     );
@@ -44,74 +69,111 @@ async function load({ checkpoint, options, reporter, need }: Request, placement:
 }
 
 /** The loaded model, or why it cannot be trusted there. */
-async function tryOn(request: Request, placement: Placement, mustBeFaster: boolean): Promise<Runner | string> {
-  const { checkpoint, reporter } = request;
-  const memo = new Memo(checkpoint.identity.fingerprint, placement);
+async function tryOn(request: Request, placement: Placement): Promise<Runner | Verdict> {
+  const { checkpoint, options, reporter } = request;
+  const mustBeFaster = options.device === "auto";
+  const keys = { checkpoint: checkpoint.identity.fingerprint, shape: shapeKey(checkpoint, placement) };
+  const memo = new Memo(keys, placement, options);
   let verdict = memo.read();
   if (!verdict || (verdict.outcome === "slow" && !mustBeFaster)) {
-    verdict = await runCheck({ source: checkpoint.folder, placement, stopIfSlower: mustBeFaster }, reporter);
+    verdict = await runCheck({ source: checkpoint.folder, placement, stopIfSlower: mustBeFaster }, reporter, options);
     await memo.write(verdict, reporter);
   }
-  if (verdict.outcome !== "passed") return describeVerdict(verdict);
-  if (mustBeFaster && verdict.speedup < 1) return describeVerdict({ outcome: "slow", speedup: verdict.speedup });
+  if (verdict.outcome !== "passed") return verdict;
+  if (mustBeFaster && verdict.speedup < 1) return { outcome: "slow", speedup: verdict.speedup };
 
+  const probe = await probeOf(checkpoint, reporter);
   let runner: Runner | undefined;
-  let reason = "it passed its check, but gives other results now that the model is loaded";
   try {
     runner = await load(request, placement);
-    if (await stillAgrees(runner, verdict.state)) return runner;
+    const reason = await objectionTo(runner, probe);
+    if (!reason) return runner;
+    verdict = { outcome: "wrong", reason };
   } catch (error) {
     if (error instanceof UserError) throw error;
-    reason = causeIn(error);
+    verdict = { outcome: "failed", reason: causeIn(error) };
   }
   await runner?.release();
-  await memo.write({ outcome: "failed", reason }, reporter);
-  return reason;
+  await dropKeptModel();
+  await memo.write(verdict, reporter);
+  return verdict;
 }
 
 /** In half precision if that passes. What does not pass is added to `refusals`. */
-async function tryDevice(request: Request, device: Accelerator, refusals: string[]): Promise<Runner | null> {
-  const obstacle = obstacleTo(device);
-  if (obstacle) {
-    refusals.push(`${device}: ${obstacle}`);
-    return null;
-  }
-  const { precision: asked = "auto", device: named } = request.options;
+async function tryDevice(request: Request, device: Accelerator, refusals: Refusal[]): Promise<Runner | null> {
+  const reason = obstacleTo(device);
+  const { precision: asked = "auto" } = request.options;
   for (const precision of asked === "auto" ? (["fp16", "fp32"] as const) : [asked]) {
-    const runner = await tryOn(request, { device, precision }, named === "auto");
-    if (typeof runner !== "string") return runner;
-    refusals.push(`${device} in ${precision}: ${runner}`);
+    const found = reason ? ({ outcome: "unavailable", reason } as const) : await tryOn(request, { device, precision });
+    if (found instanceof Runner) return found;
+    const cannotStart = found.outcome === "unavailable";
+    refusals.push({ what: cannotStart ? device : nameOf({ device, precision }), verdict: found });
+    if (cannotStart) break;
   }
   return null;
+}
+
+/** In the order in which they are tried. Only CUDA can be kept to one GPU, so a choice of GPU leaves the others out. */
+export function candidatesFor({ device = "cpu", gpu }: DeviceOptions): Accelerator[] {
+  return ACCELERATORS.filter((candidate) =>
+    device === "auto" ? seemsPresent(candidate) && (gpu === undefined || candidate === "cuda") : candidate === device,
+  );
+}
+
+function describeRefusals(refusals: readonly Refusal[]): string {
+  return refusals.map(({ what, verdict }) => `${what}: ${describeVerdict(verdict)}`).join("; ");
+}
+
+/** Someone with an NVIDIA GPU would rather mend it than wait for the CPU. */
+function refuseLongJob({ checkpoint, tokens = 0 }: Request, refusals: readonly Refusal[]): void {
+  const broken = refusals.filter(({ what, verdict }) => what.startsWith("cuda") && verdict.outcome !== "slow");
+  const threads = Math.min(USEFUL_THREADS, availableParallelism());
+  if (broken.length === 0 || (tokens * checkpoint.weights.layerParameters()) / threads < LONG_JOB) return;
+  throw new UserError(
+    `This job would be long on the CPU, and the GPU cannot be used. ${describeRefusals(broken).replace(/^cuda/, "On CUDA")}. ` +
+      "To go on without the GPU, pass --device cpu.",
+    GPU_UNUSED,
+  );
 }
 
 export async function openRunner(
   checkpoint: Checkpoint,
   options: DeviceOptions,
   reporter: Reporter,
-  need?: "whole",
+  work: Work = {},
 ): Promise<Runner> {
   checkWeights(checkpoint);
-  const { device = "cpu", precision } = options;
-  const request = { checkpoint, options, reporter, need };
-  const candidates = ACCELERATORS.filter((candidate) =>
-    device === "auto" ? seemsPresent(candidate) : candidate === device,
-  );
-  const refusals: string[] = [];
+  const { device = "cpu", precision, gpu } = options;
+  if (device === "auto" || device === "cuda") refuseUnknownGpu(gpu);
+  else if (device !== "cpu" && gpu !== undefined) reporter.warn(`Only CUDA can choose a GPU, so --gpu does nothing.`);
+  await dropKeptModel({ unless: checkpoint });
+  const request = { checkpoint, options, reporter, ...work };
+  const refusals: Refusal[] = [];
   let runner: Runner | null = null;
-  for (const candidate of candidates) runner ??= await tryDevice(request, candidate, refusals);
-  if (!runner && (device === "auto" || device === "cpu")) {
-    if (precision === "fp16") refusals.push("cpu: fp16 is for GPUs");
-    else runner = await load(request, ON_CPU);
+  for (const candidate of candidatesFor(options)) runner ??= await tryDevice(request, candidate, refusals);
+  const announce = (placement: Placement): void => {
+    if (refusals.length > 0)
+      reporter.warn(`Running on ${nameOf(placement)}. Passed over ${describeRefusals(refusals)}.`);
+  };
+  if (runner) announce(runner.placement);
+  else if (device !== "auto" && device !== "cpu") throw cannotRun(checkpoint, refusals);
+  else if (precision === "fp16") {
+    throw cannotRun(checkpoint, [
+      ...refusals,
+      { what: "cpu", verdict: { outcome: "failed", reason: "fp16 is for GPUs" } },
+    ]);
+  } else {
+    refuseLongJob(request, refusals);
+    announce(ON_CPU);
+    runner = await load(request, ON_CPU);
   }
-  if (!runner) {
-    throw new UserError(
-      `${checkpoint.identity.name} cannot be run as asked. ${refusals.join("; ")}. Choose another device or ` +
-        "precision, or see merci-lens doctor.",
-    );
-  }
-  const chosen = `Running on ${runner.placement.device} in ${runner.placement.precision}`;
-  if (refusals.length > 0) reporter.warn(`${chosen}. Passed over ${refusals.join("; ")}.`);
-  else if (candidates.length > 0) reporter.progress({ stage: chosen });
+  reporter.progress(runningOn(nameOf(runner.placement) + (runner.isLayerByLayer ? ", layer by layer" : "")));
   return runner;
+}
+
+function cannotRun({ identity }: Checkpoint, refusals: readonly Refusal[]): UserError {
+  return new UserError(
+    `${identity.name} cannot be run as asked. ${describeRefusals(refusals)}. Choose another device or precision, or ` +
+      "see merci-lens doctor.",
+  );
 }

@@ -1,26 +1,57 @@
-/** Installs the runtime's CUDA provider, which is too large to ship. This file loads no runtime. */
-import { randomUUID } from "node:crypto";
-import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
-import type { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { promisify } from "node:util";
-import { open, type Entry, type Options, type ZipFile } from "yauzl";
+/** Installs the runtime's CUDA provider and NVIDIA's libraries, which are too large to ship. This file loads no runtime. */
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
+import { proxyNote } from "../../common/proxy";
 import type { Reporter } from "../../common/reporter";
-import { CUDA_PROVIDER, platformHasCuda, requireBeside, runtimeFolder, runtimeVersion } from "./availability";
+import {
+  CUDA_PROVIDER,
+  platformHasCuda,
+  providerFolder,
+  requireBeside,
+  runtimeFolder,
+  runtimeVersion,
+} from "./availability";
+import { downloadedLibraries, findLibraries, OLDEST_DRIVER, tooOldDriver } from "./cuda-libraries";
+import { knownGpus } from "./nvidia";
+import type { DeviceOptions } from "./options";
+import { download, findNugetPackage, findWheel, unpack, type Release } from "./packages";
 
+export const PYTHON_INDEX = "https://pypi.org/simple";
+const RUNTIME = "libonnxruntime.so.1";
 /** The provider comes last, since its presence is what says that it is installed. */
-const LIBRARIES = ["libonnxruntime_providers_shared.so", CUDA_PROVIDER];
-const PACKAGE = "microsoft.ml.onnxruntime.gpu.linux";
-const MEGABYTE = 1e6;
+const PROVIDER_FILES = ["libonnxruntime_providers_shared.so", CUDA_PROVIDER];
+const [WHEEL, NUGET_PACKAGE] = ["onnxruntime-gpu", "microsoft.ml.onnxruntime.gpu.linux"];
 
-export interface CudaInstall {
-  /** A NuGet feed's index.json, or a package that was downloaded by hand. By default, the runtime's own feed. */
+/** Those of CUDA 13.0, so that they ask no more of a driver than the provider does. */
+export const NVIDIA_WHEELS = [
+  { name: "nvidia-cublas", version: "13.1.0.3", files: ["libcublasLt.so.13", "libcublas.so.13"] },
+  { name: "nvidia-curand", version: "10.4.0.35", files: ["libcurand.so.10"] },
+  { name: "nvidia-cuda-runtime", version: "13.0.96", files: ["libcudart.so.13"] },
+];
+
+export interface CudaInstall extends Pick<DeviceOptions, "cudaLibraries"> {
+  /** A Python package index, a NuGet feed's index.json, or a wheel or package that was downloaded by hand. */
   from?: string | undefined;
+  /** For the provider. */
   folder?: string;
   cancel?: AbortSignal;
 }
+
+/** Gives a package's address, or the path of its file. */
+type Source = () => Promise<URL | string>;
+
+interface Installation {
+  title: string;
+  version: string;
+  files: string[];
+  folder: string;
+  /** By their names, in the order in which they are tried. */
+  sources: [name: string, find: Source][];
+  remedy: string;
+}
+
+const isRemote = (source: string): boolean => /^https?:\/\//.test(source);
 
 function runtimeFeed(): string {
   const metadata = requireBeside("onnxruntime-node/script/install-metadata.js") as {
@@ -29,92 +60,92 @@ function runtimeFeed(): string {
   return metadata.feeds.nuget.index;
 }
 
-async function download(feed: string, path: string, reporter: Reporter, signal?: AbortSignal): Promise<void> {
-  const get = async (url: string): Promise<Response> => {
-    const response = await fetch(url, { signal });
-    if (!response.ok) throw new Error(`HTTP ${response.status} for ${url}`);
-    return response;
-  };
-  const { resources } = (await (await get(feed)).json()) as { resources?: Record<string, string>[] };
-  const base = resources?.find((resource) => resource["@type"] === "PackageBaseAddress/3.0.0")?.["@id"];
-  if (!base) throw new Error("it is not a NuGet feed");
-  const version = runtimeVersion();
-  const { body, headers } = await get(`${base.replace(/\/$/, "")}/${PACKAGE}/${version}/${PACKAGE}.${version}.nupkg`);
-  const total = Math.ceil(Number(headers.get("content-length")) / MEGABYTE) || undefined;
-  let received = 0;
-  await pipeline(
-    body!,
-    async function* (chunks: AsyncIterable<Uint8Array>) {
-      for await (const chunk of chunks) {
-        received += chunk.length;
-        reporter.progress({
-          stage: "Downloading the CUDA provider",
-          done: Math.ceil(received / MEGABYTE),
-          total,
-          unit: "MB",
-        });
-        yield chunk;
-      }
-    },
-    createWriteStream(path),
-  );
-}
-
-async function unpack(archive: string, folder: string): Promise<void> {
-  const zip = await promisify<string, Options, ZipFile>(open)(archive, { autoClose: false });
-  try {
-    const entries = new Map<string, Entry>();
-    zip.on("entry", (entry: Entry) => entries.set(entry.fileName, entry));
-    await new Promise((resolve, reject) => zip.on("end", resolve).on("error", reject));
-    const read = (name: string): Promise<Readable> => {
-      const entry = entries.get(name);
-      if (!entry) throw new Error(`it has no ${name}`);
-      return promisify<Entry, Readable>(zip.openReadStream.bind(zip))(entry);
-    };
-    // A provider works only with the runtime that it was built with.
-    const manifest = [...entries.keys()].find((name) => name.endsWith(".nuspec")) ?? ".nuspec file";
-    const version = /<version>(.*?)</.exec(
-      Buffer.concat((await (await read(manifest)).toArray()) as Buffer[]).toString(),
-    )?.[1];
-    if (version !== runtimeVersion()) throw new Error(`it is version ${version}`);
-    for (const name of LIBRARIES) {
-      await pipeline(
-        await read(`runtimes/linux-x64/native/${name}`),
-        createWriteStream(join(folder, name), { flush: true }),
-      );
-    }
-  } finally {
-    zip.close();
-  }
-}
-
-/** Gives a sentence that says what was done. The libraries appear whole or not at all. */
-export async function installCuda(
+/** The files appear whole or not at all, and `copies` before them. */
+async function install(
+  { title, version, files, folder, sources, remedy }: Installation,
   reporter: Reporter,
-  { from, folder = runtimeFolder(), cancel }: CudaInstall = {},
-): Promise<string> {
-  if (!platformHasCuda()) throw new UserError("The runtime has CUDA for Linux x64 only. Here, use --device auto.");
-  const source = from ?? runtimeFeed();
-  const isRemote = /^https?:\/\//.test(source);
-  if (!isRemote && !existsSync(source))
-    throw new UserError(`${source} is neither a file nor a feed's address. Check it.`);
-  const staging = join(folder, `cuda.${randomUUID().slice(0, 8)}.tmp`);
-  try {
-    mkdirSync(staging);
-    const archive = isRemote ? join(staging, "package") : source;
-    if (isRemote) await download(source, archive, reporter, cancel);
-    reporter.progress({ stage: `Unpacking ${isRemote ? "the CUDA provider" : basename(source)}` });
-    await unpack(archive, staging);
-    for (const name of LIBRARIES) renameSync(join(staging, name), join(folder, name));
-  } catch (error) {
-    if (cancel?.aborted) throw new UserError("The install was cancelled, and nothing was changed.");
-    throw new UserError(
-      expectedFailure(error) ??
-        `The CUDA provider could not be installed from ${source} (${causeOf(error)}). Download version ` +
-          `${runtimeVersion()} of the NuGet package ${PACKAGE}, and give its file to install-cuda --from.`,
-    );
-  } finally {
-    rmSync(staging, { recursive: true, force: true });
+  cancel: AbortSignal | undefined,
+  copies: Record<string, string> = {},
+): Promise<void> {
+  const failures: string[] = [];
+  mkdirSync(folder, { recursive: true });
+  for (const [name, find] of sources) {
+    const staging = mkdtempSync(join(folder, "download."));
+    try {
+      const source = await find();
+      const archive = source instanceof URL ? join(staging, "package") : source;
+      const onMegabytes = (done: number, total: number | undefined): void =>
+        reporter.progress({ stage: `Downloading ${title}`, done, total, unit: "MB" });
+      if (source instanceof URL) await download(source, archive, onMegabytes, cancel);
+      reporter.progress({ stage: `Unpacking ${title}` });
+      await unpack(archive, version, files, staging);
+      for (const [file, original] of Object.entries(copies)) copyFileSync(original, join(staging, file));
+      cancel?.throwIfAborted();
+      for (const file of [...Object.keys(copies), ...files]) renameSync(join(staging, file), join(folder, file));
+      return;
+    } catch (error) {
+      if (cancel?.aborted) throw new UserError("The install was cancelled. Run it again to finish it.");
+      const expected = expectedFailure(error);
+      if (expected) throw new UserError(expected);
+      failures.push(`${name} (${causeOf(error)}${isRemote(name) ? proxyNote(name) : ""})`);
+    } finally {
+      rmSync(staging, { recursive: true, force: true });
+    }
   }
-  return `Installed the CUDA provider in ${folder}. It needs NVIDIA's CUDA and cuDNN libraries; doctor says whether it runs.`;
+  throw new UserError(`The files of ${title} could not be installed from ${failures.join(" or from ")}. ${remedy}`);
+}
+
+function providerSources({ from, cancel }: CudaInstall): Installation["sources"] {
+  const release = (name: string): Release => ({ name, version: runtimeVersion() });
+  const wheel = (index: string): [string, Source] => [index, () => findWheel(index, release(WHEEL), cancel)];
+  const nuget = (feed: string): [string, Source] => [
+    feed,
+    () => findNugetPackage(feed, release(NUGET_PACKAGE), cancel),
+  ];
+  if (from === undefined) return [wheel(PYTHON_INDEX), nuget(runtimeFeed())];
+  if (isRemote(from)) return from.endsWith(".json") ? [nuget(from)] : [wheel(from), nuget(from)];
+  if (!existsSync(from)) throw new UserError(`${from} is neither a file nor a feed's address. Check it.`);
+  return [[from, () => Promise.resolve(from)]];
+}
+
+export async function installProvider(reporter: Reporter, request: CudaInstall): Promise<void> {
+  const version = runtimeVersion();
+  const remedy = `Download version ${version} of the wheel ${WHEEL} for Linux x64, and give its file to install-cuda --from.`;
+  const place = { folder: request.folder ?? providerFolder(), sources: providerSources(request) };
+  // The runtime looks for a provider only beside itself, so a process that uses CUDA loads this copy of it.
+  const copies = { [RUNTIME]: join(runtimeFolder(), RUNTIME) };
+  const provider = { title: "the CUDA provider", version, files: PROVIDER_FILES, remedy, ...place };
+  await install(provider, reporter, request.cancel, copies);
+}
+
+/** Gives sentences that say what was done, and what is still missing. */
+export async function installCuda(reporter: Reporter, request: CudaInstall = {}): Promise<string> {
+  if (!platformHasCuda()) throw new UserError("The runtime has CUDA for Linux x64 only. Here, use --device auto.");
+  const { from, folder = providerFolder(), cancel } = request;
+  const found = findLibraries(request);
+  const lacking = NVIDIA_WHEELS.filter(({ files }) => files.some((file) => !found[file]));
+  const isThere = from === undefined && existsSync(join(folder, CUDA_PROVIDER));
+  if (!isThere) await installProvider(reporter, request);
+
+  const index = from ?? PYTHON_INDEX;
+  const remedy =
+    `Install ${lacking.map(({ name, version }) => `${name}==${version}`).join(" ")} with pip in any environment, ` +
+    "and name its folder with --cuda-libraries.";
+  const canFetch = isRemote(index) && !index.endsWith(".json");
+  for (const wheel of canFetch ? lacking : []) {
+    const sources: Installation["sources"] = [[index, () => findWheel(index, wheel, cancel)]];
+    await install({ ...wheel, title: wheel.name, folder: downloadedLibraries(), sources, remedy }, reporter, cancel);
+  }
+  const driver = knownGpus()[0]?.driver;
+  return [
+    isThere ? `The CUDA provider is in ${folder} already.` : `Installed the CUDA provider in ${folder}.`,
+    lacking.length === 0
+      ? "It will use the CUDA 13 libraries that are on this machine."
+      : canFetch
+        ? "Downloaded the CUDA 13 libraries that it needs."
+        : `It needs libraries of CUDA 13 that were not found. ${remedy}`,
+    driver && parseInt(driver) < OLDEST_DRIVER
+      ? `${tooOldDriver(driver)}.`
+      : "To find out whether it runs, see merci-lens doctor.",
+  ].join(" ");
 }

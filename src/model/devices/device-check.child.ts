@@ -2,29 +2,40 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { SILENT } from "../../common/reporter";
+import { SILENT, type Progress } from "../../common/reporter";
 import { architectureOf } from "../architectures";
 import { openCheckpoint } from "../checkpoint";
+import { Runner } from "../forward/runner";
 import type { Model } from "../forward/stage";
 import { STAND_IN, writeRandomWeights } from "../random-weights";
 import { causeIn } from "../../tensor/runtime";
 import { Weights } from "../weights";
 import { checkDevice } from "./check";
+import { objectionTo, probeOf } from "./probe";
 import type { CheckRequest, FromCheck, Verdict } from "./verdicts";
 
-const { source, placement, stopIfSlower } = JSON.parse(process.argv[2]!) as CheckRequest;
+const { source, placement, stopIfSlower, wholeModel } = JSON.parse(process.argv[2]!) as CheckRequest;
 const send = (message: FromCheck): unknown => process.send!(message, () => {});
+
+const progress = (made: Progress): void => void send({ progress: made });
 
 function check(model: Model): Promise<Verdict> {
   const stage = `Checking ${placement.device} in ${placement.precision} against the CPU`;
-  const total = model.architecture.shape.layers;
-  const onLayer = (done: number): unknown => send({ progress: { stage, done, total, unit: "layers" } });
-  onLayer(0);
-  return checkDevice(model, placement, stopIfSlower, onLayer);
+  return checkDevice(model, placement, stopIfSlower, (done, total) => progress({ stage, done, total, unit: "parts" }));
+}
+
+async function checkCheckpoint(folder: string): Promise<Verdict> {
+  const checkpoint = await openCheckpoint(folder, SILENT);
+  const found = await check(checkpoint);
+  if (found.outcome !== "passed" || !wholeModel) return found;
+  const probe = await probeOf(checkpoint, { ...SILENT, progress });
+  progress({ stage: `Reading that text on ${placement.device} in ${placement.precision}` });
+  const reason = await objectionTo(Runner.layerByLayer(checkpoint, placement), probe);
+  return reason ? { outcome: "wrong", reason } : found;
 }
 
 async function verdict(): Promise<Verdict> {
-  if (source !== null) return check(await openCheckpoint(source, SILENT));
+  if (source !== null) return checkCheckpoint(source);
   const folder = mkdtempSync(join(tmpdir(), "merci-lens-"));
   try {
     writeRandomWeights(folder, STAND_IN);

@@ -1,18 +1,24 @@
 /** What can run models here. The checks run in child processes, so the caller loads no runtime. */
 import { availableParallelism, cpus } from "node:os";
+import { dirname } from "node:path";
+import { group } from "d3-array";
 import type { Reporter } from "../../common/reporter";
 import { compact, counted } from "../../common/text";
 import { spareGigabytes, totalGigabytes } from "../forward/memory";
 import { checkWeights } from "../forward/runner";
-import { ACCELERATORS, obstacleTo, runtimeVersion, seemsPresent } from "./availability";
-import { ON_CPU, type Device, type Placement, type Precision } from "./options";
+import { ACCELERATORS, isCudaInstalled, obstacleTo, runtimeVersion } from "./availability";
+import { candidatesFor } from "./choose";
+import { shapeKey } from "./check";
+import { findLibraries } from "./cuda-libraries";
+import { listGpus, refuseUnknownGpu, type Gpu } from "./nvidia";
+import { ON_CPU, type Device, type DeviceOptions, type Placement, type Precision } from "./options";
 import { describeVerdict, Memo, runCheck, verdictFolder, type Verdict } from "./verdicts";
 
 export interface Finding {
   device: Device;
   /** Null when the device was not tried. */
   precision: Precision | null;
-  outcome: Verdict["outcome"] | "unavailable";
+  outcome: Verdict["outcome"];
   detail: string;
 }
 
@@ -21,6 +27,10 @@ export interface Diagnosis {
   runtime: string;
   cpu: string;
   memory_gb: { total: number; for_weights: number };
+  /** NVIDIA's only. */
+  gpus: Gpu[];
+  /** Where each library that CUDA needs was found. Empty until the provider is installed. */
+  cuda_libraries: Record<string, string | null>;
   /** Null for the small random model. */
   model: string | null;
   devices: Finding[];
@@ -30,26 +40,44 @@ export interface Diagnosis {
 }
 
 /** With a checkpoint, the new verdicts replace those that were remembered for it. */
-export async function diagnose(reporter: Reporter, model?: string): Promise<Diagnosis> {
+export async function diagnose(
+  reporter: Reporter,
+  model?: string,
+  options: Pick<DeviceOptions, "gpu" | "cudaLibraries"> = {},
+  cancel?: AbortSignal,
+): Promise<Diagnosis> {
+  refuseUnknownGpu(options.gpu);
+  const libraries = findLibraries(options);
   // Late, because it loads the tokenizer's native library.
   const checkpoint = model ? await (await import("../checkpoint")).openCheckpoint(model, reporter) : null;
   if (checkpoint) checkWeights(checkpoint);
   const check = async (placement: Placement): Promise<Verdict> => {
-    const verdict = await runCheck({ source: checkpoint?.folder ?? null, placement, stopIfSlower: false }, reporter);
-    if (checkpoint) await new Memo(checkpoint.identity.fingerprint, placement).write(verdict, reporter);
+    const request = { source: checkpoint?.folder ?? null, placement, stopIfSlower: false, wholeModel: true };
+    const verdict = await runCheck(request, reporter, options, cancel);
+    const keys = checkpoint && { checkpoint: checkpoint.identity.fingerprint, shape: shapeKey(checkpoint, placement) };
+    if (keys) await new Memo(keys, placement, options).write(verdict, reporter);
     return verdict;
   };
-  const cpu = await runCheck({ source: null, placement: ON_CPU, stopIfSlower: false }, reporter);
+  const cpu = await runCheck({ source: null, placement: ON_CPU, stopIfSlower: false }, reporter, options, cancel);
   const detail = cpu.outcome === "passed" ? "the others are compared with it" : describeVerdict(cpu);
   const devices: Finding[] = [{ ...ON_CPU, outcome: cpu.outcome, detail }];
   let auto: Placement | undefined;
   for (const device of ACCELERATORS) {
     const obstacle = obstacleTo(device);
-    if (obstacle) devices.push({ device, precision: null, outcome: "unavailable", detail: obstacle });
-    for (const precision of obstacle ? [] : (["fp16", "fp32"] as const)) {
-      const verdict = await check({ device, precision });
-      devices.push({ device, precision, outcome: verdict.outcome, detail: describeVerdict(verdict) });
-      if (verdict.outcome === "passed" && verdict.speedup >= 1 && seemsPresent(device)) auto ??= { device, precision };
+    for (const precision of ["fp16", "fp32"] as const) {
+      const verdict: Verdict = obstacle
+        ? { outcome: "unavailable", reason: obstacle }
+        : await check({ device, precision });
+      const { outcome } = verdict;
+      devices.push({
+        device,
+        precision: outcome === "unavailable" ? null : precision,
+        outcome,
+        detail: describeVerdict(verdict),
+      });
+      if (outcome === "unavailable") break;
+      const isTried = candidatesFor({ ...options, device: "auto" }).includes(device);
+      if (verdict.outcome === "passed" && verdict.speedup >= 1 && isTried) auto ??= { device, precision };
     }
   }
   return {
@@ -57,6 +85,8 @@ export async function diagnose(reporter: Reporter, model?: string): Promise<Diag
     runtime: `onnxruntime ${runtimeVersion()}`,
     cpu: `${cpus()[0]?.model.trim() ?? "unknown"}, ${counted(availableParallelism(), "thread")}`,
     memory_gb: { total: totalGigabytes(), for_weights: spareGigabytes() },
+    gpus: listGpus(),
+    cuda_libraries: isCudaInstalled() ? libraries : {},
     model: checkpoint?.identity.name ?? null,
     devices,
     auto: auto ?? ON_CPU,
@@ -69,6 +99,8 @@ export function describeDiagnosis({
   runtime,
   cpu,
   memory_gb: memory,
+  gpus,
+  cuda_libraries: libraries,
   model,
   devices,
   auto,
@@ -77,6 +109,13 @@ export function describeDiagnosis({
   return [
     `${platform}, ${runtime}, ${cpu}`,
     `Memory: ${compact(memory.total)} GB. Weights above ${compact(memory.for_weights)} GB would now be run layer by layer.`,
+    ...gpus.map(
+      ({ index, name, driver, memory_gb: size }) =>
+        `GPU ${index}: ${name}, driver ${driver}${size ? `, ${compact(size.free)} of ${compact(size.total)} GB free` : ""}`,
+    ),
+    ...[...group(Object.keys(libraries), (name) => libraries[name] && dirname(libraries[name]))].map(
+      ([folder, names]) => `${folder ? `Found in ${folder}` : "Not found in the usual places"}: ${names.join(", ")}`,
+    ),
     `Checked with ${model ?? "a small random model, which says little of speed. Name yours with --model"}.`,
     "",
     ...devices.map(

@@ -1,3 +1,4 @@
+import type { Limit } from "../../common/limits";
 import type { Device } from "../../tensor/runtime";
 import type { ContextOptions } from "../context";
 
@@ -5,6 +6,8 @@ export type { Device };
 
 export const DEVICE_CHOICES = ["auto", "cpu", "cuda", "webgpu", "dml", "coreml"] as const;
 export const PRECISION_CHOICES = ["auto", "fp32", "fp16"] as const;
+export const GIGABYTES: Limit = [(value) => value > 0, "a number above 0"];
+export const GPU_NUMBER: Limit = [(value) => Number.isInteger(value) && value >= 0, "a whole number, 0 or more"];
 
 /** Of the weight matrices and their products. Norms, attention and the residual stream are always fp32. */
 export type Precision = Exclude<(typeof PRECISION_CHOICES)[number], "auto">;
@@ -16,6 +19,10 @@ export interface DeviceOptions extends ContextOptions {
   precision?: Precision | "auto" | undefined;
   /** The gigabytes that the weights may take. A larger model is run layer by layer. */
   memory?: number | undefined;
+  /** For CUDA: the GPU's number in nvidia-smi. */
+  gpu?: number | undefined;
+  /** Folders to look in first for NVIDIA's libraries, joined as in PATH. */
+  cudaLibraries?: string | undefined;
 }
 
 /** Where and how it does run. */
@@ -23,5 +30,8 @@ export interface Placement {
   device: Device;
   precision: Precision;
 }
+
+/** The kind of the error for a long job that would fall back on the CPU. */
+export const GPU_UNUSED = "gpu-unused";
 
 export const ON_CPU: Placement = { device: "cpu", precision: "fp32" };

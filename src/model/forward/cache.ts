@@ -12,6 +12,11 @@ export function holdsCache(device: Device): boolean {
   return device === "webgpu";
 }
 
+/** How much of a cache of this many tokens is copied to the device at each step. */
+export function gigabytesCopied({ layers, kvHeads, headSize }: Shape, device: Device, tokens: number): number {
+  return device === "cpu" || holdsCache(device) ? 0 : (2 * 4 * layers * kvHeads * headSize * tokens) / 1e9;
+}
+
 export type Outputs = Record<string, Tensor | Held>;
 
 /** The keys and values of some layers, each [tokens, sequences, heads, head size]. */

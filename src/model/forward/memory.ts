@@ -1,14 +1,17 @@
 import { freemem, totalmem } from "node:os";
-import type { Precision } from "../devices/options";
-import type { Model } from "./stage";
+import { range } from "d3-array";
+import type { Placement, Precision } from "../devices/options";
+import { graphOf, type Model } from "./stage";
 
 const GIGABYTE = 1e9;
 const BYTES_PER_WEIGHT: Record<Precision, number> = { fp32: 4, fp16: 2 };
 /** The rest is for the key/value cache, activations and other programs. */
 const SHARE_FOR_WEIGHTS = 0.7;
 
-export function weightGigabytes({ weights }: Model, precision: Precision): number {
-  return (weights.layerParameters() * BYTES_PER_WEIGHT[precision]) / GIGABYTE;
+/** What loading the layers takes of this machine's memory. Shards that are converted and then joined count twice. */
+export function weightGigabytes(model: Model, placement: Placement): number {
+  const { convertedBytes } = graphOf(model, range(model.architecture.shape.layers), placement);
+  return Math.max(convertedBytes, model.weights.layerParameters() * BYTES_PER_WEIGHT[placement.precision]) / GIGABYTE;
 }
 
 /** The machine's memory, or its container's. */

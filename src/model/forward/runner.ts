@@ -1,6 +1,7 @@
 import { range } from "d3-array";
 import { ON_CPU, type Placement } from "../devices/options";
 import type { KeyValues } from "./cache";
+import { borrow, type Loan } from "./kept-model";
 import { embed, graphOf, refuseExport, Stage, type Model, type StepStates } from "./stage";
 import type { Step } from "./step";
 
@@ -11,7 +12,7 @@ export interface RunOptions {
   /** The cache to go on from, which is updated in place. Without one, each stage's is dropped when it is done. */
   cache?: CacheParts;
   /** Hears what share of the work is done. */
-  onProgress?: (share: number) => void;
+  onProgress?: ((share: number) => void) | undefined;
 }
 
 /** Refuses weights that do not belong to the config, before any are read. */
@@ -26,15 +27,21 @@ export class Runner {
   private constructor(
     readonly model: Model,
     readonly placement: Placement,
-    private readonly whole: Stage | null,
+    private readonly whole: Loan | null,
+    private readonly once = false,
   ) {}
 
   static async whole(model: Model, placement: Placement): Promise<Runner> {
-    return new Runner(model, placement, await Stage.load(model, range(model.architecture.shape.layers), placement));
+    return new Runner(model, placement, await borrow(model, placement));
   }
 
-  static layerByLayer(model: Model, placement: Placement): Runner {
-    return new Runner(model, placement, null);
+  /** "once" is for a few tokens, and makes each layer quicker to load and slower to run. */
+  static layerByLayer(model: Model, placement: Placement, use?: "once"): Runner {
+    return new Runner(model, placement, null, use === "once");
+  }
+
+  get isLayerByLayer(): boolean {
+    return this.whole === null;
   }
 
   /** Gives each step's hidden states, after the final norm and in the middle, as soon as they are known. */
@@ -47,7 +54,7 @@ export class Runner {
     const streams: (StepStates | undefined)[] = [];
     const parts = cache ?? [];
     for (const index of range(stages)) {
-      const stage = this.whole ?? (await Stage.load(this.model, [index], this.placement));
+      const stage = this.whole?.stage ?? (await Stage.load(this.model, [index], this.placement, this.once));
       try {
         for (const [done, step] of steps.entries()) {
           const input = streams[done]?.hidden ?? embed(this.model, step);
@@ -69,6 +76,6 @@ export class Runner {
   }
 
   async release(): Promise<void> {
-    await this.whole?.release();
+    await this.whole?.giveBack();
   }
 }

@@ -69,10 +69,14 @@ export class Stage {
     private readonly session: Session<string, Tensor | Held>,
   ) {}
 
-  static async load(model: Model, layers: readonly number[], placement: Placement): Promise<Stage> {
+  static async load(model: Model, layers: readonly number[], placement: Placement, once = false): Promise<Stage> {
     const { device } = placement;
     const held = holdsCache(device) ? slotsOf(layers).map((slot) => `present${slot}`) : [];
-    const session = await createSession<string, Tensor | Held>(graphOf(model, layers, placement), { device, held });
+    const session = await createSession<string, Tensor | Held>(graphOf(model, layers, placement), {
+      device,
+      held,
+      once,
+    });
     return new Stage(model.architecture, layers, placement, session);
   }
 
