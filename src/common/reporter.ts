@@ -5,7 +5,8 @@ export interface Progress {
   unit?: string;
   /** Where the model runs, such as "cuda in fp16". A job says so once, and it holds until its next model. */
   place?: string | undefined;
-  /** 0 in a stage that runs a model, until that has read a token. */
+  /** How many the model has read or written, in a stage that runs one. */
+  tokens?: number;
   tokensPerSecond?: number;
   /** At the stage's rate so far. */
   secondsLeft?: number;
@@ -31,14 +32,27 @@ const SETTLING_SECONDS = 5;
 /** Times a stage from the moment that it is made. */
 export class Pace {
   private readonly began = performance.now();
+  private ahead = { seconds: 0, share: 1 };
+
+  /** The time so far was spent in advance, on this share of the work. */
+  workedAhead(share: number): void {
+    this.ahead = { seconds: this.seconds, share };
+  }
 
   /** `share` is how much of the work that this stage had to do is done. */
-  at(tokens: number, share: number): Pick<Progress, "tokensPerSecond" | "secondsLeft"> {
-    const seconds = (performance.now() - this.began) / 1000;
+  at(tokens: number, share: number): Pick<Progress, "tokens" | "tokensPerSecond" | "secondsLeft"> {
+    const inAdvance = share < this.ahead.share ? this.ahead.seconds * (1 - share / this.ahead.share) : 0;
+    const seconds = this.seconds - inAdvance;
     return {
-      tokensPerSecond: tokens && tokens / seconds,
-      ...(share > 0 && seconds >= SETTLING_SECONDS && { secondsLeft: (seconds * (1 - share)) / share }),
+      tokens,
+      ...(tokens > 0 && { tokensPerSecond: tokens / seconds }),
+      ...(share > 0 &&
+        seconds >= SETTLING_SECONDS && { secondsLeft: Math.max(0, (seconds * (1 - share)) / share - inAdvance) }),
     };
+  }
+
+  private get seconds(): number {
+    return (performance.now() - this.began) / 1000;
   }
 }
 

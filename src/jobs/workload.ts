@@ -81,6 +81,11 @@ export class Meter {
     this.addTraces(0);
   };
 
+  /** Another stage has done the model's work for the first `count` traces, in the time so far. */
+  readAhead(count: number): void {
+    this.pace.workedAhead(count / this.total);
+  }
+
   addTraces(count: number): void {
     const done = (this.done += count);
     if (this.tokens === 0) this.resumed = done;

@@ -97,7 +97,7 @@ describe("score --online", () => {
     expect(await scored(rows, { head, online: true, out }, resumed)).toEqual(
       await scored(rows, { head, online: true }, whole),
     );
-    const tokensRead = ({ stages }) => Number(/\d+/.exec(stages.at(-1).unit)[0]);
+    const tokensRead = ({ stages }) => stages.at(-1).tokens;
     expect(tokensRead(resumed) < tokensRead(whole)).toBe(stopAt > 3);
     expect(readdirSync(dirname(out))).toEqual(["file"]);
   });

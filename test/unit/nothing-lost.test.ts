@@ -22,7 +22,7 @@ const scoreInto = (out, request = {}, reporter = recorder(), steering = undefine
 const whole = fresh();
 await scoreInto(whole);
 
-const tokensRead = ({ stages }) => Number(/[\d,]+/.exec(stages.at(-1).unit)[0].replace(",", ""));
+const tokensRead = ({ stages }) => stages.at(-1).tokens;
 
 describe("a job that is killed at one of 20 seeded points", () => {
   const [inputs, uninterrupted] = [[fileOf(rows.filter((_, row) => row % 12 < 2))], fresh()];

@@ -26,3 +26,16 @@ it("does not take a resumed job's finished traces for speed", () => {
   meter.addTraces(10);
   expect(shown()).toBe("Scoring: 910 of 1,000 traces · cuda in fp16 · 1,500 tokens/s · 9 min left");
 });
+
+it.each([
+  [100, "90 s"],
+  [1000, "3 h"],
+])("spreads the time of a first step of 100 traces, which was read ahead, over %i traces", (traces, left) => {
+  const { meter, shown } = meterOf(traces);
+  vi.advanceTimersByTime(1_100_000);
+  meter.readAhead(100);
+  vi.advanceTimersByTime(9_900);
+  meter.addTokens(12_000);
+  meter.addTraces(10);
+  expect(shown()).toContain(`100 tokens/s · ${left} left`);
+});

@@ -208,20 +208,18 @@ describe("scoring", () => {
 describe("nothing is lost", () => {
   const rows = ["one", "two", "three", "four"].map((response) => ({ prompt: "p", response }));
 
-  const tokensIn = (unit) => Number(/\d+/.exec(unit)[0]);
-
   async function interrupted() {
     const out = fresh();
     const failing = {
       ...recorder(),
-      progress: ({ stage, unit }) => expect(stage !== "Scoring" || tokensIn(unit) <= 7).toBe(true),
+      progress: ({ stage, tokens }) => expect(stage !== "Scoring" || tokens <= 7).toBe(true),
     };
     await expect(scored(rows, { out }, failing)).rejects.toThrow();
     appendFileSync(`${out}.partial`, '\n{"key": "cut sho');
     expect(existsSync(out)).toBe(false);
     return out;
   }
-  const tokensScored = ({ stages }) => tokensIn(stages.findLast(({ stage }) => stage === "Scoring").unit);
+  const tokensScored = ({ stages }) => stages.findLast(({ stage }) => stage === "Scoring").tokens;
 
   it("resumes where it was stopped, to the same run", async () => {
     const [out, resumed, whole] = [await interrupted(), recorder(), recorder()];

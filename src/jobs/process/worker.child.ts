@@ -39,7 +39,7 @@ const plainReporter: Reporter = {
     place = progress.place ?? place;
     if (progress.stage === lastProgress.stage && Date.now() - lastProgress.time < PROGRESS_INTERVAL_MS) return;
     lastProgress = { stage: progress.stage, time: Date.now() };
-    send({ type: "progress", progress: { ...progress, ...("tokensPerSecond" in progress && { place }) } });
+    send({ type: "progress", progress: { ...progress, ...("tokens" in progress && { place }) } });
   },
   warn: (message) => send({ type: "warning", message }),
 };

@@ -85,6 +85,7 @@ export class FirstStep {
         if (states) await tally.add(visitOf(copies, states));
       }
     }
+    this.scoring.meter.readAhead(countTraces(this.groups));
     return statesOf;
   }
 }
