@@ -45,6 +45,8 @@ export class Graph {
   private named = 0;
   /** The memory that converting the weights takes while the graph loads. */
   convertedBytes = 0;
+  /** It may have thousands of branches side by side, as layers of experts do. */
+  isWide = false;
 
   private freshName(): Value {
     return `v${this.named++}`;

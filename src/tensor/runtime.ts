@@ -65,12 +65,14 @@ export interface SessionOptions {
   held?: readonly string[];
   /** It will be run on a few tokens only, so preparing its weights would cost more than it saves. */
   once?: boolean;
+  /** See `Graph.isWide`. */
+  wide?: boolean;
 }
 
 async function open<Output extends string, Result>(
   model: Uint8Array | string,
   weightFolder: string | null,
-  { device = "cpu", held = [], once = false }: SessionOptions = {},
+  { device = "cpu", held = [], once = false, wide = false }: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
   const ort = await loadRuntime();
   const session = await ort.InferenceSession.create(model as Uint8Array, {
@@ -80,6 +82,8 @@ async function open<Output extends string, Result>(
     ...(availableParallelism() < cpus().length && { intraOpNumThreads: availableParallelism() }),
     // Shapes change from run to run, so a remembered memory plan would only pile up.
     enableMemPattern: false,
+    // Otherwise the runtime plans which values may share memory, in a time that grows as the square of their number.
+    ...(wide && (device === "cpu" || device === "cuda") && { executionMode: "parallel", interOpNumThreads: 2 }),
     ...(once && { graphOptimizationLevel: "disabled" }),
     ...(held.length > 0 && { preferredOutputLocation: Object.fromEntries(held.map((name) => [name, "gpu-buffer"])) }),
     extra: {
@@ -115,7 +119,7 @@ export function createSession<Output extends string = string, Result = Tensor>(
   options: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
   const { bytes, weightFolder } = graph.encode();
-  return fromFiles(graph.weightFiles, open(bytes, weightFolder, options));
+  return fromFiles(graph.weightFiles, open(bytes, weightFolder, { wide: graph.isWide, ...options }));
 }
 
 /** The runtime opens files by their paths, and maps some into memory, where a later write would still reach it. */

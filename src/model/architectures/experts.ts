@@ -53,6 +53,7 @@ function allTokens(graph: Graph, x: Value, { count }: Mixture, routing: Routing,
 
 export function mixtureOfExperts(blocks: Blocks, x: Value, name: string, mixture: Mixture): Value {
   const { graph } = blocks;
+  graph.isWide = true;
   const probabilities = graph.op("Softmax", [blocks.router(x, `${name}.gate`, mixture.count)], { axis: -1 });
   const [top, experts] = graph.opWithOutputs(2, "TopK", [probabilities, graph.integers(mixture.chosen)]);
   const shares = mixture.rescaled ? graph.op("Div", [top!, graph.op("ReduceSum", [top!, graph.integers(1)])]) : top!;
