@@ -13,6 +13,7 @@ import { findLayout } from "../../src/model/layouts";
 import { importTraces } from "../../src/traces/import";
 import { agreement } from "./agreement.mts";
 import { Bench } from "./bench.mts";
+import { checking } from "./checking.mts";
 import { fitting } from "./fitting.mts";
 import { halfPrecisionLoad, longTraces, sevenBillion } from "./memory.mts";
 import { longPrompt, pairsOfGroups, sampling, wholeFile } from "./speed.mts";
@@ -28,6 +29,7 @@ const PARTS = {
   length: longTraces,
   "7b": sevenBillion,
   load: halfPrecisionLoad,
+  check: checking,
 };
 type Part = keyof typeof PARTS;
 const AGAINST_SCRIPT: Part[] = ["pairs", "prompt", "sample", "file"];

@@ -118,6 +118,7 @@ describe.runIf(platformHasCuda())("CUDA's libraries", () => {
     ["conda's own packages", TOOLKIT, listInConda],
     ["a toolkit", TOOLKIT, (root) => void vi.stubEnv("CUDA_HOME", root)],
     ["an environment that is named", WHEELS, (root) => ({ cudaLibraries: root })],
+    ["a named folder that pip installed into", "nvidia/cu13/lib", (root) => ({ cudaLibraries: root })],
     ["a folder that is named", "", (root) => ({ cudaLibraries: root })],
   ])("are found in %s", (_, inside, point) => {
     const root = fresh("environment");

@@ -36,7 +36,7 @@ const foldersIn = (list = "", separator: string = delimiter): string[] => list.s
 function placesUnder(root: string): string[] {
   const packages = entriesOf(join(root, "lib"), /^python3/).flatMap((python) => entriesOf(python, /-packages$/));
   return [
-    ...packages.map((folder) => join(folder, "nvidia", "cu13", "lib")),
+    ...[...packages, root].map((folder) => join(folder, "nvidia", "cu13", "lib")),
     join(root, "targets", "x86_64-linux", "lib"),
   ];
 }
