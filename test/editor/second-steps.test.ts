@@ -56,8 +56,9 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
   it("waits on an empty folder, and shows its first step when it comes", async () => {
     await editor.rightClick("training", "Open Run");
     await editor.row("waiting for the first step").waitFor();
-    for (const number of [1, 2]) write(`training/${number}.jsonl`, step(number));
+    write("training/1.jsonl", step(1));
     await soon(() => editor.text()).toContain("Trace 1 of 4");
+    write("training/2.jsonl", step(2));
   });
 
   it("scores one step's file with one question, and the folder goes on showing every step", async () => {
