@@ -30,7 +30,7 @@ export function placeNatives(dist: string, target = THIS_PLATFORM): void {
   for (const [name, needs] of Object.entries(NATIVE_PACKAGES)) {
     const [source, copy] = [join(ROOT, "node_modules", name), join(dist, "node_modules", name)];
     const manifestIn = (folder: string): string => readFileSync(join(folder, "package.json"), "utf8");
-    // A copy of the same release stays, since install-cuda may have added to it.
+    // A copy of the same release stays, which spares copying it at every build.
     if (existsSync(join(copy, "package.json")) && manifestIn(copy) !== manifestIn(source)) {
       rmSync(copy, { recursive: true });
     }

@@ -7,6 +7,7 @@ import type { BatchJobName, Jobs } from "../jobs/protocol";
 import { SUMMARIES } from "../jobs/summaries";
 import { installCuda } from "../model/devices/cuda";
 import { GPU_UNUSED, type DeviceOptions } from "../model/devices/options";
+import { forgetRefusals } from "../model/devices/verdicts";
 import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
 import { JobWarnings } from "./job-warnings";
@@ -77,6 +78,7 @@ export class JobRunner implements vscode.Disposable {
     const fix = remedyIn(problem).filter((button) => button === INSTALL_CUDA);
     const choice = await this.messages.choose(problem, [...fix, TRY_AGAIN, USE_CPU]);
     if (choice === undefined) throw new Cancelled();
+    if (choice === TRY_AGAIN) forgetRefusals();
     if (choice === INSTALL_CUDA) await this.installCuda();
     return choice === USE_CPU ? { device: "cpu" } : deviceSettings();
   }
@@ -89,7 +91,9 @@ export class JobRunner implements vscode.Disposable {
     const note = this.running
       ? " The job that is running stays where it is. Cancel it and start it again to use CUDA."
       : "";
-    this.messages.inform(inEditorTerms(done) + note);
+    // With no button, the editor would fold all but the first line away.
+    const offer = this.messages.offer(inEditorTerms(done) + note, "Check Devices");
+    this.messages.attempt(offer.then((wanted) => wanted && vscode.commands.executeCommand("merciLens.checkDevices")));
   }
 
   async withProgress<Result>(work: Work<Result>): Promise<Result> {

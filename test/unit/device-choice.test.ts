@@ -9,7 +9,7 @@ import { checkDevice } from "../../src/model/devices/check";
 import { openRunner } from "../../src/model/devices/choose";
 import { describeDiagnosis, diagnose } from "../../src/model/devices/doctor";
 import { GPU_UNUSED } from "../../src/model/devices/options";
-import { verdictFolder } from "../../src/model/devices/verdicts";
+import { forgetRefusals, verdictFolder } from "../../src/model/devices/verdicts";
 import { openSampler } from "../../src/model/sampler";
 import { openSafetensors } from "../../src/tensor/safetensors";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
@@ -293,6 +293,18 @@ describe("a verdict", () => {
     const yesterday = new Date(Date.now() - 25 * 3600_000);
     for (const path of verdicts()) utimesSync(path, yesterday, yesterday);
     expect([await chosen(cuda), machine.checks.length]).toEqual([["cuda fp32"], 2]);
+  });
+
+  it("of wrong can be forgotten, which leaves the passes", async () => {
+    machine.errorOf = ({ precision }) => Number(precision === "fp16");
+    await chosen({ device: "cuda" });
+    Object.assign(machine, { errorOf: () => 0, checks: [] });
+    forgetRefusals();
+    expect([await chosen({ device: "cuda" }), await chosen(cuda), machine.checks]).toEqual([
+      ["cuda fp16"],
+      ["cuda fp32"],
+      ["cuda fp16"],
+    ]);
   });
 
   it("that cannot be kept is a warning", async () => {

@@ -1,4 +1,5 @@
 import { describeDiagnosis, diagnose } from "../../model/devices/doctor";
+import { forgetRefusals } from "../../model/devices/verdicts";
 import { inEditorTerms } from "../../views/editor-advice";
 import { plainSheet } from "../../views/trace-page";
 import { deviceSettings } from "../settings";
@@ -8,6 +9,7 @@ export async function checkDevices({ jobs, sheets }: Tools): Promise<void> {
   const diagnosis = await jobs.withProgress((reporter, cancel) =>
     diagnose(reporter, undefined, deviceSettings(), cancel),
   );
+  forgetRefusals();
   await sheets.show("Devices", plainSheet(inEditorTerms(describeDiagnosis(diagnosis))));
 }
 

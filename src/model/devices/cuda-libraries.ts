@@ -87,7 +87,7 @@ export function environmentFor(options: DeviceOptions): NodeJS.ProcessEnv {
   };
 }
 
-export function tooOldDriver(driver = knownGpus()[0]?.driver): string {
+export function tooOldDriver(driver: string | undefined): string {
   const version = driver ? `, and this machine's is ${driver}` : "";
   return `CUDA 13 needs NVIDIA's driver ${OLDEST_DRIVER} or later${version}. Update it, or score on a server or with our Python package`;
 }
@@ -106,6 +106,12 @@ export function whyCudaDoesNotStart(error: string, log: string): string | null {
     return `${missing}, a library of CUDA 13, was not found. Run merci-lens install-cuda to download it, or name its folder with --cuda-libraries`;
   }
   if (complaint) return `the CUDA provider does not load (${complaint})`;
-  if (error.startsWith("CUDA failure 35:")) return tooOldDriver();
+  if (error.startsWith("CUDA failure 35:")) {
+    const driver = knownGpus()[0]?.driver;
+    // A new enough driver is then hidden by another copy of its library, such as the toolkit's stub.
+    return driver && parseInt(driver) >= OLDEST_DRIVER
+      ? `${error}, although the driver is ${driver}. Check LD_LIBRARY_PATH for another ${DRIVER_LIBRARY}`
+      : tooOldDriver(driver);
+  }
   return error.startsWith("CUDA failure 100:") ? "CUDA sees no GPU. Check CUDA_VISIBLE_DEVICES" : null;
 }

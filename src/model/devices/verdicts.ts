@@ -1,13 +1,13 @@
 /** Asks for a device's check, and remembers what it found. This file loads no runtime. */
 import { fork } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { version } from "../../../package.json";
 import { fingerprint } from "../../common/digest";
 import { Cancelled, messageOf } from "../../common/errors";
-import { cacheFolder, writeAtomically } from "../../common/files";
+import { cacheFolder, isFolder, writeAtomically } from "../../common/files";
 import type { Progress, Reporter } from "../../common/reporter";
 import { compact, excerpt } from "../../common/text";
 import { runtimeVersion } from "./availability";
@@ -131,11 +131,20 @@ export class Memo {
   }
 }
 
+const isGood = (verdict: Verdict | null): boolean => verdict?.outcome === "passed" && verdict.speedup >= 1;
+
+/** So that the next job checks again each device that was found wrong or slow. */
+export function forgetRefusals(): void {
+  const names = isFolder(verdictFolder()) ? readdirSync(verdictFolder()) : [];
+  for (const path of names.filter((name) => name.endsWith(".json")).map((name) => join(verdictFolder(), name))) {
+    if (!isGood(readVerdict(path))) rmSync(path, { force: true });
+  }
+}
+
 function readVerdict(path: string): Verdict | null {
   try {
     const verdict = verdictSchema.parse(JSON.parse(readFileSync(path, "utf8")));
-    const isGood = verdict.outcome === "passed" && verdict.speedup >= 1;
-    return isGood || Date.now() - statSync(path).mtimeMs < REFUSAL_LASTS_MS ? verdict : null;
+    return isGood(verdict) || Date.now() - statSync(path).mtimeMs < REFUSAL_LASTS_MS ? verdict : null;
   } catch {
     return null;
   }
