@@ -62,7 +62,7 @@ await build({
   },
 });
 mkdirSync(dirname(ARCHIVE), { recursive: true });
-output("tar", "--create", "--use-compress-program", "xz -3 -T0", "--file", ARCHIVE, "--directory", stage, NAME);
+output("tar", "--create", "--use-compress-program", "xz -2 -T0", "--file", ARCHIVE, "--directory", stage, NAME);
 rmSync(stage, { recursive: true });
 
 const { size } = statSync(ARCHIVE);

@@ -13,7 +13,10 @@ import type { Report } from "./report.mts";
 /** Half precision moves the typical u by well under this, and a wrong kernel by far more. */
 const WORST_MEDIAN_GAP = 0.05;
 
-type Size = "least" | "small" | "large";
+/** Starting takes a time that varies, so the work must take this share of it, or this long, before its rate is believed. */
+const TIMEABLE = { share: 0.5, seconds: 15 };
+const GROWTH = [1, 4, 16];
+
 interface Outcome {
   seconds: number;
   peakBytes?: number;
@@ -23,16 +26,16 @@ interface Outcome {
 const countsIn = (run: string): number[] => linesOf(run).flatMap((line) => line.inverse_counts as number[]);
 
 export class Trials {
-  private readonly inputs: Record<Size, string>;
+  private readonly inputs: Record<"least" | "small", string>;
   private reference: number[] | undefined;
 
   constructor(
     private readonly bench: Bench,
     private readonly parts: { model: string; head: string },
-    largeTraces: number,
+    private readonly gpuTraces: number,
     private readonly report: Report,
   ) {
-    this.inputs = { least: this.input(1, 2), small: this.input(4, 100), large: this.input(largeTraces, 500) };
+    this.inputs = { least: this.input(1, 2), small: this.input(4, 100) };
   }
 
   /** The CPU first, and then all that passed. */
@@ -48,9 +51,9 @@ export class Trials {
 
   ourRuntime(placement: Placement): void {
     const { device, precision } = placement;
-    this.measure("Our runtime", device, precision, (size) => {
-      const outcome = this.score(size, this.parts.head, placement);
-      if (device === "cpu" && size === "small") this.reference = outcome.counts;
+    this.measure("Our runtime", device, precision, (input) => {
+      const outcome = this.score(input, this.parts.head, placement);
+      if (device === "cpu" && input === this.inputs.small) this.reference = outcome.counts;
       return outcome;
     });
   }
@@ -58,10 +61,10 @@ export class Trials {
   pytorchScript(device: string): void {
     const precision = device === "cpu" ? "fp32" : "bf16";
     const { model, head } = this.parts;
-    this.measure("A transformers script", device, precision, (size) => {
+    this.measure("A transformers script", device, precision, (input) => {
       const out = this.bench.freshPath();
       const flags = ["--model", model, "--head", head, "--out", out, "--device", device, "--precision", precision];
-      const cost = runScript(this.bench.options.python!, "batches", this.inputs[size], ...flags);
+      const cost = runScript(this.bench.options.python!, "batches", input, ...flags);
       return { ...cost, counts: countsIn(out) };
     });
   }
@@ -76,9 +79,9 @@ export class Trials {
     };
     this.report.attempt("Fitting a kernel head in Python", () => {
       const head = join(replay(this.input(4, 100)).out, "checkpoint-0", "merci.head.safetensors");
-      this.reference = this.score("small", head, ON_CPU).counts;
-      this.measure("Our Python scorer", device, precision, (size) => {
-        const { out, seconds } = replay(this.inputs[size], "--head", head);
+      this.reference = this.score(this.inputs.small, head, ON_CPU).counts;
+      this.measure("Our Python scorer", device, precision, (input) => {
+        const { out, seconds } = replay(input, "--head", head);
         return { seconds, counts: countsIn(join(out, "rollouts", "step-000000.merci.jsonl")) };
       });
     });
@@ -90,20 +93,27 @@ export class Trials {
     return bench.fileOf(range(traces).map(() => ({ prompt: bench.text(4), response: bench.text(tokens) })));
   }
 
-  private score(size: Size, head: string, { device, precision }: Placement): Outcome {
+  private score(input: string, head: string, { device, precision }: Placement): Outcome {
     const out = this.bench.freshPath();
     const flags = ["--head", head, "--out", out, "--device", device, "--precision", precision];
-    return { ...runProduct("score", this.inputs[size], "--model", this.parts.model, ...flags), counts: countsIn(out) };
+    return { ...runProduct("score", input, "--model", this.parts.model, ...flags), counts: countsIn(out) };
   }
 
   /** The rate is from the difference between a lighter and a heavier input, which leaves out starting and loading. */
-  private measure(scorer: string, device: string, precision: string, run: (size: Size) => Outcome): void {
+  private measure(scorer: string, device: string, precision: string, run: (input: string) => Outcome): void {
     const title = `${scorer} on ${device} in ${precision}`;
     this.report.attempt(title, () => {
       // The first run also brings the weights into the file cache.
-      const small = run("small");
-      const [light, heavy] = [run("least"), run(device === "cpu" ? "small" : "large")];
-      const [tokens, seconds] = [heavy.counts.length - light.counts.length, heavy.seconds - light.seconds];
+      const small = run(this.inputs.small);
+      const light = run(this.inputs.least);
+      let [heavy, rate] = [light, "too quick to time"];
+      for (const times of GROWTH) {
+        heavy = run(device === "cpu" ? this.input(times, 500) : this.input(times * this.gpuTraces, 500));
+        const seconds = heavy.seconds - light.seconds;
+        if (seconds < Math.min(TIMEABLE.seconds, TIMEABLE.share * light.seconds)) continue;
+        rate = Number(((heavy.counts.length - light.counts.length) / seconds).toPrecision(2)).toLocaleString("en");
+        break;
+      }
       const { reference } = this;
       if (reference?.length !== small.counts.length) throw new Error("It scored other tokens than the reference did.");
       const gaps = small.counts.map((u, at) => Math.abs(u / reference[at]! - 1));
@@ -112,7 +122,7 @@ export class Trials {
         scorer,
         `${device}, ${precision}`,
         light.seconds.toFixed(1),
-        seconds > 0.1 * light.seconds ? (tokens / seconds).toFixed(0) : "too quick to time",
+        rate,
         heavy.peakBytes === undefined ? "–" : (heavy.peakBytes / 1e9).toFixed(1),
         ...[typical, largestOf(gaps)].map((gap) => gap.toExponential(0)),
       ]);

@@ -16,6 +16,7 @@ from transformers.utils import cached_file
 from .fingerprints import checkpoint_fingerprint, fingerprint
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+SHARD = "**/model_world_size_*_rank_0.pt"
 # Short rollouts go through the model together, up to this many tokens with their padding.
 BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
@@ -95,6 +96,11 @@ class Backbone:
 
         `context` is the most tokens in a prompt and its response, in place of the config's figure.
         """
+        if Path(source).is_dir() and any(Path(source).glob(SHARD)) and not any(Path(source).glob("*.safetensors")):
+            raise ValueError(
+                f"{source} holds verl's unmerged shards, which transformers cannot load. Name the checkpoint that "
+                "training started from, or merge them with python -m verl.model_merger."
+            )
         if "@" in source and not Path(source).is_dir():
             source, revision = source.split("@", 1)
             hub = {**hub, "revision": revision}

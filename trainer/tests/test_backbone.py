@@ -61,3 +61,10 @@ def test_a_revision_is_recorded_as_its_commit(tmp_path, source, options):
     identity = Backbone(source, "fp32", torch.device("cpu"), [], hub | options).identity
     assert identity["name"] == f"org/tiny@{commit}"
     assert Backbone(identity["name"], "fp32", torch.device("cpu"), [], hub).identity == identity
+
+
+def test_unmerged_shards_are_refused_by_name(tmp_path):
+    (tmp_path / "actor").mkdir()
+    (tmp_path / "actor" / "model_world_size_2_rank_0.pt").touch()
+    with pytest.raises(ValueError, match="unmerged shards"):
+        Backbone(str(tmp_path), "fp32", torch.device("cpu"), [], {})
