@@ -36,6 +36,8 @@ export interface Head {
   keptTraces?(): { traces: VisitedTrace[]; share: number } | null;
   /** For the head that a scoring left: the count as one of the run's steps met it, by that step's fingerprint. */
   atStage?(fingerprint: string): Head | undefined;
+  /** Why visits cannot be added to it here, although it is one of ours. */
+  learnsElsewhere?: string;
   /** Why this stage of a count can only be estimated. */
   inexact?: string | undefined;
 }

@@ -5,7 +5,6 @@ import type { Reporter } from "../common/reporter";
 import { ScratchFile, type Extent } from "../common/scratch";
 import type { Tally, Visit } from "../counters/counter";
 import type { FitRecord } from "../counters/head";
-import { isMlp } from "../counters/imported/mlp-head";
 import { openHead, type OpenHead } from "../counters/open";
 import type { OwnFile } from "../counters/own-file";
 import type { Recipe, TallyOptions } from "../counters/recipe";
@@ -66,10 +65,8 @@ export async function prepareCounting(
   }
   const head = await openOwnHead(from);
   outputs.spareHead(head);
-  if (isMlp(head.own)) {
-    throw new UserError(
-      `${from} is an mlp head, which learns by gradient steps. Only the Python package adds visits to it.`,
-    );
+  if (head.learnsElsewhere) {
+    throw new UserError(`${from} ${head.learnsElsewhere}.`);
   }
   const recipe = recipeOf(head.own, request);
   const open = recipe.continue(head.own, request);

@@ -1,6 +1,6 @@
 // An overview in words, for the terminal and the page alike.
-import { counted, decimal, percent, percentOrUnder } from "../common/text";
-import { known, sum } from "../merci/statistics";
+import { counted, decimal, percentOrUnder } from "../common/text";
+import { known } from "../merci/statistics";
 import { describeAnswer } from "./answers";
 import { describeOutcomes, type Collapse } from "./collapse";
 import { valueOver } from "./curves";

@@ -46,7 +46,7 @@ describe.runIf(hasPublished(TESTS) && (await canUseModel(model, TESTS)))(TESTS, 
     const looping = await marksOf(all.filter(({ group }) => LOOPING.includes(Number(group))));
     const correct = await marksOf((await published("qwen25math_cot_n8.jsonl")).filter((trace) => trace.correct));
     const least = Math.min(...looping.map(({ repetition }) => share(repetition.slice(-500))));
-    const ofCorrect = share(correct.flatMap(({ repetition }) => repetition));
+    const ofCorrect = share(correct.flatMap(({ pieces, repetition }) => pieces.map((_, at) => repetition[at])));
     console.log(
       `${model}: at least ${least} of each loop's last 500 tokens, and ${ofCorrect.toFixed(4)} of correct traces.`,
     );

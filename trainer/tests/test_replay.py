@@ -126,6 +126,14 @@ def test_the_first_step_is_counted_without_the_trace_itself(dumps, tmp_path):
     assert sum(one["bonus"] is not None for one in explained(out)) == len(first) - 1
 
 
+def test_the_extension_says_that_it_cannot_continue_an_mlp_head(dumps, tmp_path):
+    head = (
+        replay(dumps, tmp_path / "out", "--steps", "1", "--recipe", "mlp") / "checkpoint-1" / "merci.head.safetensors"
+    )
+    with pytest.raises(AssertionError, match="Only the Python package adds visits"):
+        merci_lens("fit", dumps / "2.jsonl", "--from", head, "--out", tmp_path / "more.safetensors")
+
+
 def test_a_recipe_that_cannot_leave_a_trace_out_does_not_score_the_first_step(dumps, tmp_path):
     first = lines_of(step_file(replay(dumps, tmp_path, "--steps", "1", "--recipe", "mlp"), 1))
     assert {line["inverse_counts"] for line in first} == {None}

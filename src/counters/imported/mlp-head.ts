@@ -28,6 +28,7 @@ export function readMlpHead(file: OwnFile): Head {
     .map((tensor) => ({ name: tensor.name, shape: tensor.shape, read: () => readTensor(tensor) }));
   return {
     ...readStateDict(parameters, file.path, { activation: "relu" }),
+    learnsElsewhere: "is an mlp head, which learns by gradient steps. Only the Python package adds visits to it",
     details: { recipe: RECIPE },
     fit: { backbone, visitWeight: 1, traces: fit.traces, visited: file.fingerprints("visited") },
   };
