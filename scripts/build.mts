@@ -17,6 +17,10 @@ const node: BuildOptions = {
   ...common,
   platform: "node",
   target: "node20",
+  // Parsing is half of a command's start. Names stay, for the sake of stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   external: ["vscode", ...Object.keys(NATIVE_PACKAGES)],
   // What is cached of a run is trusted only by the code that made it.
   define: { "process.env.MERCI_LENS_BUILD": JSON.stringify(buildId()) },

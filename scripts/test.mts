@@ -1,4 +1,4 @@
-/** Every check. What could not run is listed at the end; with CI=true that is a failure instead. */
+/** The checks; with --all, the slow ones too. What could not run is listed at the end; with CI=true that is a failure instead. */
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { join } from "node:path";
@@ -8,6 +8,21 @@ import { ROOT } from "./support.mts";
 import { makeVsix } from "./vsix.mts";
 
 type Step = [title: string, command: string, args: string[], cwd?: string];
+
+/** With these, two cores would need more than 20 minutes. */
+const SLOW = {
+  vitest: [
+    "test/unit/webgpu.test.ts",
+    "test/pretrained/audit.test.ts",
+    "test/packages/install.test.ts",
+    "test/editor/own-files.test.ts",
+    "test/editor/long-job.test.ts",
+  ],
+  pytest: ["cluster_tests/test_replay_on_ray.py"],
+};
+const runsAll = process.argv.includes("--all");
+const leavingOut = (flag: string, files: string[]): string[] => (runsAll ? [] : files.map((file) => `${flag}=${file}`));
+const vitest = (project: string): string[] => ["run", "--project", project, ...leavingOut("--exclude", SLOW.vitest)];
 
 const skipLog = join(ROOT, "out", "skipped.txt");
 const failed: string[] = [];
@@ -38,7 +53,13 @@ function skip(checks: string, cause: string): Step[] {
 function clusterSteps(): Step[] {
   const python = process.env["MERCI_VERL_PYTHON"];
   if (!python) return skip("the tests on Ray and verl", "MERCI_VERL_PYTHON names no Python that has ./trainer[verl]");
-  return [["Tests on Ray and verl", join(ROOT, "trainer", "cluster_tests", "run.sh"), [python]]];
+  return [
+    [
+      "Tests on Ray and verl",
+      join(ROOT, "trainer", "cluster_tests", "run.sh"),
+      [python, ...leavingOut("--ignore", SLOW.pytest)],
+    ],
+  ];
 }
 
 function pythonSteps(): Step[] {
@@ -71,14 +92,15 @@ await Promise.all([
       ["Lint", "eslint", ["--max-warnings", "0", "."]],
       ["Types", "tsc", []],
       ["Types of the panel", "tsc", ["--project", "webview"]],
-      ["Tests of the packages", "vitest", ["run", "--project", "packages"]],
+      ["Tests of the packages", "vitest", vitest("packages")],
     ],
     { inBackground: true },
   ),
   // Not in the background, because Ray gives up on a process that is slow to start.
-  inTurn([["Tests", "vitest", ["run", "--project", "!packages"]], ...clusterSteps()]),
+  inTurn([["Tests", "vitest", vitest("!packages")], ...clusterSteps()]),
 ]);
 
 console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
+if (!runsAll) console.log("The slowest tests were left out. `npm test -- --all` runs them too.");
 console.log(failed.length === 0 ? "Every check passed." : `Failed: ${failed.join("; ")}.`);
 process.exitCode = failed.length === 0 ? 0 : 1;

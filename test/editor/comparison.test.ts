@@ -100,19 +100,6 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.command("View: Close Editors in Other Groups");
   });
 
-  it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
-    await editor.command("Merci Lens: Edit and Rescore");
-    await expect.poll(() => editor.lenses(), { timeout: 60_000 }).toMatch(/bonus (0\.\d\d)\d \(was \1\d\)/);
-    await editor.screenshot("example-edit");
-    await editor.command("View: Revert and Close Editor");
-    await editor.command("Merci Lens: Open the Example Training Run");
-    await (await editor.board()).getByText("Diversity within groups fell").waitFor();
-    await editor.screenshot("example-training");
-    await editor.command("View: Close Editor");
-    await editor.command("Merci Lens: Compare the Example Runs");
-    board = await editor.board();
-  });
-
   it("saves a report that holds the comparison and both runs", async () => {
     await board.locator("#export-comparison").click();
     await editor.save();
@@ -162,5 +149,24 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.pick("Fit a fair one");
     await board.getByText("are of 8 of the 16 traces").waitFor();
     expect(existsSync(path("first-2.comparison"))).toBe(false);
+  });
+
+  it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
+    await editor.command("View: Close All Editors");
+    await editor.page.setViewportSize({ width: 1280, height: 720 });
+    await editor.command("Merci Lens: Open the Example Training Run");
+    board = await editor.board();
+    await board.getByText("Diversity within groups fell").waitFor();
+    await editor.screenshot("example-training");
+    await editor.command("View: Close All Editors");
+    await editor.command("Merci Lens: Compare the Example Runs");
+    await editor.page.getByRole("tab", { name: /Comparison/ }).waitFor();
+    await (await editor.board()).locator("#novelty-moved tbody tr").first().click();
+    await soon(() => editor.text()).toContain("one colour scale");
+    await editor.command("Merci Lens: Edit and Rescore");
+    await editor.page
+      .getByText(/bonus (0\.\d\d)\d.\(was.\1\d\)/)
+      .first()
+      .waitFor();
   });
 });

@@ -65,7 +65,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   });
 
   it("opens the example from the welcome view, with a legend", async () => {
-    await editor.page.getByRole("button", { name: "Open the Example" }).click();
+    await editor.page.getByRole("button", { name: "Open the Example", exact: true }).click();
     await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group pencils.*Prompt.*Response.*familiar.*novel/);
     await soon(async () => (await editor.find("run too short"))[0].line).toBe("underline dotted");
     await editor.panel

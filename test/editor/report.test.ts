@@ -28,6 +28,7 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
     await page.goto(pathToFileURL(out).href);
+    await page.getByRole("tab", { name: "Traces" }).click();
   });
   afterAll(() => browser?.close());
 

@@ -24,10 +24,20 @@ const USER_SETTINGS = {
   "extensions.ignoreRecommendations": true,
   "telemetry.telemetryLevel": "off",
   "git.enabled": false,
+  // With no GPU, whatever moves on the screen takes much of a core.
+  "workbench.reduceMotion": "on",
+  "editor.cursorBlinking": "solid",
 };
 
 export const launchBrowser = () =>
-  chromium.launch({ executablePath: BROWSER, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
+  chromium.launch({
+    executablePath: BROWSER,
+    args: [
+      "--disable-gpu",
+      "--disable-software-rasterizer",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
 
 function addressOf(server) {
   return new Promise((resolve, reject) => {
