@@ -163,7 +163,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.page.getByRole("tab", { name: /Comparison/ }).waitFor();
     await (await editor.board()).locator("#novelty-moved tbody tr").first().click();
     await soon(() => editor.text()).toContain("one colour scale");
-    await editor.command("Merci Lens: Edit and Rescore");
+    await editor.page.locator(".codelens-decoration a").filter({ hasText: "edit" }).last().click();
     await editor.page
       .getByText(/bonus (0\.\d\d)\d.\(was.\1\d\)/)
       .first()
