@@ -18,7 +18,7 @@ import { overviewOfRun } from "../src/overview/overview";
 import { changedPhrases, type PairedResponses } from "../src/overview/phrases";
 import { buildRun } from "../src/runs/run";
 import { importTraces } from "../src/traces/import";
-import { coreOf } from "../src/traces/question";
+import { coreOf } from "../src/traces/chat/question";
 import type { Trace } from "../src/traces/trace";
 import { plantedRun, tracesOfLines, type Planting } from "./planted-run.mts";
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { Terminal } from "../src/cli/terminal";
 import { DEFAULT_MODEL } from "../src/common/defaults";
-import { findLayout } from "../src/model/layouts";
+import { findCheckpoint } from "../src/model/checkpoint-folders";
 import { THIS_PLATFORM } from "./natives.mts";
 import { EXAMPLE, ROOT } from "./support.mts";
 
@@ -28,7 +28,7 @@ if (/libnode|libicu|libuv/.test(output("ldd", process.execPath))) {
   refuse("This Node needs libraries that another machine may lack. Run this with a build from the Node project.");
 }
 const loader = VULKAN_LOADERS.find(existsSync) ?? refuse("The archive holds a Vulkan loader. Install libvulkan1.");
-const { tokenizerFolder } = await findLayout(DEFAULT_MODEL, "description", new Terminal());
+const { tokenizerFolder } = await findCheckpoint(DEFAULT_MODEL, "description", new Terminal());
 
 const stage = mkdtempSync(join(tmpdir(), "merci-self-test-"));
 const sources = {

@@ -92,6 +92,8 @@ await Promise.all([
       ["Lint", "eslint", ["--max-warnings", "0", "."]],
       ["Types", "tsc", []],
       ["Types of the panel", "tsc", ["--project", "webview"]],
+      ["Import cycles", "tsx", ["scripts/check-cycles.mts"]],
+      ["Unused code", "knip", []],
       ["Tests of the packages", "vitest", vitest("packages")],
     ],
     { inBackground: true },

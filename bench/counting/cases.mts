@@ -9,7 +9,7 @@ import MOVES from "./moves.json" with { type: "json" };
 
 export type Split = keyof typeof MOVES;
 
-export const MOVE_VISITS = [0, 1, 2, 4, 8, 16, 32];
+const MOVE_VISITS = [0, 1, 2, 4, 8, 16, 32];
 const QUERY_PROBLEMS = 4;
 const SIMILAR_LENGTH = 1.35;
 /** Of each prompt: for each of two heads to count, and to be scored by both. */
@@ -53,7 +53,7 @@ export function problemsOf(rollouts: string, split: Split): Problem[] {
     });
 }
 
-export function traceOf({ question }: Problem, response: string): Trace {
+function traceOf({ question }: Problem, response: string): Trace {
   return { group: question, messages: [{ role: "user", content: question }], response };
 }
 

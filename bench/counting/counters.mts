@@ -11,10 +11,10 @@ import { openHead } from "../../src/counters/open";
 import type { TallyOptions } from "../../src/counters/recipe";
 import { recipeFor, type RecipeChoice } from "../../src/counters/registry";
 import { SAMPLE_TOKENS } from "../../src/jobs/counting";
-import { visitOf } from "../../src/jobs/visiting";
+import { visitOf } from "../../src/jobs/read-visits";
 import type { Measurement } from "../../src/merci/filters";
 import { sum } from "../../src/merci/statistics";
-import type { States } from "../../src/model/state-reader";
+import type { States } from "../../src/model/state-source";
 import type { Trace } from "../../src/traces/trace";
 import type { StateCache } from "./state-cache.mts";
 
@@ -49,9 +49,9 @@ export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = f
     const sample = shuffler(seededRandom("sample"))([...distinct])
       .filter((one) => (tokens += tokensOf([one], cache)) <= SAMPLE_TOKENS)
       .map(statesOf);
-    const { architecture, identity } = cache.backbone;
+    const { sizes, identity } = cache.backbone;
     const start = { ...options, expectedVisits: tokensOf(shown, cache) };
-    const tally = await recipeFor(options).start(() => sample, architecture.shape.hidden, start, SILENT);
+    const tally = await recipeFor(options).start(() => sample, sizes.hidden, start, SILENT);
     tally.beginSteps([null]);
     for (const trace of distinct) {
       const turn = distinct.filter(({ group }) => group === trace.group).indexOf(trace);
@@ -71,11 +71,11 @@ export function withMlp(passes: number, coins: "fresh" | "same" = "fresh"): Fit 
   return async (shown, cache) => {
     const python = pythonForChecks();
     if (!python) throw new Error("The mlp recipe needs a Python with ./trainer[test]. Name it in MERCI_PYTHON.");
-    const { architecture, identity: backbone } = cache.backbone;
+    const { sizes, identity: backbone } = cache.backbone;
     const out = join(ROOT, "out", "counting-mlp.head.safetensors");
     const states = shown.map((trace) => cache.pathOf(cache.encoded(trace)));
     execFileSync(python, [join(ROOT, "bench", "counting", "fit_mlp.py")], {
-      input: JSON.stringify({ states, width: architecture.shape.hidden, backbone, passes, coins, out }),
+      input: JSON.stringify({ states, width: sizes.hidden, backbone, passes, coins, out }),
     });
     return measuring(await (await openHead({ head: out })).load(), cache, (trace) => cache.states(trace));
   };

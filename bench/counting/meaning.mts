@@ -13,8 +13,8 @@ import type { StateCache } from "./state-cache.mts";
 const SETTINGS = resolveSettings();
 const REPEATS = [0, 1, 2, 4, 8, 16];
 
-export const meanU = ({ inverseCounts }: Measurement): number => mean(known(inverseCounts));
-export const bonusOf = (measurement: Measurement): number => traceBonus(measurement, SETTINGS).bonus;
+const meanU = ({ inverseCounts }: Measurement): number => mean(known(inverseCounts));
+const bonusOf = (measurement: Measurement): number => traceBonus(measurement, SETTINGS).bonus;
 
 async function meanUOfSentence(planted: readonly Planted[], counter: Fitted): Promise<number> {
   const means: number[] = [];

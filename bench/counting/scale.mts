@@ -14,7 +14,7 @@ import { openBackbone } from "../../src/jobs/backbone";
 import { Encoder } from "../../src/jobs/encode";
 import { measureTrace } from "../../src/jobs/scoring/measure";
 import { seenBefore } from "../../src/jobs/seen-before";
-import { visitOf } from "../../src/jobs/visiting";
+import { visitOf } from "../../src/jobs/read-visits";
 import { sum } from "../../src/merci/statistics";
 import { jsonLines, type Trace } from "../../src/traces/trace";
 import { linesOf } from "../models/bench.mts";
@@ -100,12 +100,12 @@ export function cost(): Promise<void> {
     const head = await openHead({ head: path("head") });
     const [counter, tally] = [await head.load(), await recipeOf(head.own!).continue(head.own!, {})()];
     const backbone = await openBackbone(writeRandomCheckpoint(path("deep"), QWEN_05B, TINY), { device: "cpu" }, SILENT);
-    const [reader, encoder] = [await backbone.load(), new Encoder(backbone, "", SILENT)];
+    const [stateSource, encoder] = [await backbone.load(), new Encoder(backbone, "", SILENT)];
     const seconds = { backbone: 0, counting: 0, adding: 0 };
     tally.beginSteps([null]);
     for (const trace of range(16).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
       const encoded = (await encoder.encode({ trace, place: "" })).encoded!;
-      const reading = reader.read([encoded], () => {});
+      const reading = stateSource.read([encoded], () => {});
       const started = performance.now();
       const states = (await reading.next()).value as Parameters<typeof visitOf>[1];
       seconds.backbone += (performance.now() - started) / 1000;
@@ -117,6 +117,6 @@ export function cost(): Promise<void> {
       "Adding the visits, over the same": (seconds.adding / seconds.backbone).toFixed(3),
       "The full head, in MB": (statSync(path("head")).size / 1e6).toFixed(1),
     });
-    await Promise.all([reader, counter, tally].map((part) => part.release()));
+    await Promise.all([stateSource, counter, tally].map((part) => part.release()));
   });
 }

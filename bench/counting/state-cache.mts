@@ -6,7 +6,7 @@ import { writeAtomically } from "../../src/common/files";
 import { SILENT } from "../../src/common/reporter";
 import { openBackbone, type Backbone } from "../../src/jobs/backbone";
 import { Encoder, type EncodedTrace } from "../../src/jobs/encode";
-import type { States } from "../../src/model/state-reader";
+import type { States } from "../../src/model/state-source";
 import { bytesOf, type Tensor } from "../../src/tensor/tensor";
 import type { Trace } from "../../src/traces/trace";
 
@@ -34,14 +34,14 @@ export class StateCache {
     const missing = traces.map((trace) => this.encoded(trace)).filter((one) => !existsSync(this.pathOf(one)));
     if (missing.length === 0) return;
     console.error(`Running ${this.backbone.identity.name} on ${missing.length} traces.`);
-    const reader = await this.backbone.load();
-    for await (const { sequence, chunks, middle } of reader.read(missing, () => {})) {
+    const stateSource = await this.backbone.load();
+    for await (const { sequence, chunks, middle } of stateSource.read(missing, () => {})) {
       await writeAtomically(
         this.pathOf(sequence),
         [...chunks, ...middle!].map(({ data }) => bytesOf(data)),
       );
     }
-    await reader.release();
+    await stateSource.release();
   }
 
   encoded(trace: Trace): EncodedTrace {
@@ -51,7 +51,7 @@ export class StateCache {
   states(trace: Trace): States {
     const encoded = this.encoded(trace);
     const values = new Float32Array(new Uint8Array(readFileSync(this.pathOf(encoded))).buffer);
-    const dims = [encoded.ids.length, this.backbone.architecture.shape.hidden];
+    const dims = [encoded.ids.length, this.backbone.sizes.hidden];
     const layer = (data: Float32Array): Tensor[] => [{ data, dims }];
     return { chunks: layer(values.subarray(0, values.length / 2)), middle: layer(values.subarray(values.length / 2)) };
   }

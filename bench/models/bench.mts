@@ -62,7 +62,7 @@ export class Bench {
   }
 
   /** A random checkpoint, and a linear head for it. */
-  instruments(
+  modelAndHead(
     config: Qwen2Config = QWEN_05B,
     layers = this.options.layers ?? config.num_hidden_layers,
   ): { model: string; head: string; layers: number } {

@@ -17,7 +17,7 @@ async function printTime(name: string, work: () => Promise<unknown>): Promise<vo
 
 /** The time that a device's check takes for the 7B shape. The CPU plays the device too. */
 export async function checking(bench: Bench): Promise<void> {
-  const { model, layers } = bench.instruments(QWEN_7B);
+  const { model, layers } = bench.modelAndHead(QWEN_7B);
   const checkpoint = await openCheckpoint(model, SILENT);
   const step = await probeStep(checkpoint);
   console.log(`\nChecking a device with the Qwen2.5-7B shape, ${counted(layers, "layer")}`);

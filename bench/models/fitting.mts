@@ -15,7 +15,7 @@ export function fitting(bench: Bench): void {
   const traces = range(TRACES.fitted).map(() => ({ prompt: bench.text(1), response: bench.text(TRACE_TOKENS) }));
   const run = (job: string, input: object[], ...flags: string[]): Cost =>
     runProduct(job, bench.fileOf(input), ...flags, "--out", bench.freshPath(), ...bench.deviceFlags);
-  const { model, head, layers } = bench.instruments();
+  const { model, head, layers } = bench.modelAndHead();
   const score = (input: object[]): Cost => run("score", input, "--model", model, "--head", head);
 
   const tokens = TRACES.fitted * TRACE_TOKENS;
@@ -24,7 +24,7 @@ export function fitting(bench: Bench): void {
   printCost("loading the backbone", load, 0);
   const pass = score(traces.slice(0, TRACES.passed));
   printCost(`that, and ${counted(TRACES.passed * TRACE_TOKENS, "token")}`, pass, TRACES.passed * TRACE_TOKENS);
-  const shallow = run("fit", traces, "--model", bench.instruments(QWEN_05B, 1).model, "--recipe", "fourier");
+  const shallow = run("fit", traces, "--model", bench.modelAndHead(QWEN_05B, 1).model, "--recipe", "fourier");
   printCost("a whole fit on 1 layer", shallow, tokens);
 
   const ratio = (key: keyof Cost): string => {

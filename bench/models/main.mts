@@ -9,7 +9,7 @@ import { Terminal } from "../../src/cli/terminal";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { COUNT } from "../../src/common/limits";
 import { counted } from "../../src/common/text";
-import { findLayout } from "../../src/model/layouts";
+import { findCheckpoint } from "../../src/model/checkpoint-folders";
 import { importTraces } from "../../src/traces/import";
 import { agreement } from "./agreement.mts";
 import { Bench } from "./bench.mts";
@@ -61,7 +61,7 @@ const options = {
   layers: flags.layers,
   python,
   rollouts: (await importTraces([flags.rollouts], {}, terminal.warn)).map(({ trace }) => trace),
-  tokenizerFolder: (await findLayout(DEFAULT_MODEL, "description", terminal)).tokenizerFolder,
+  tokenizerFolder: (await findCheckpoint(DEFAULT_MODEL, "description", terminal)).tokenizerFolder,
 };
 for (const part of parts) {
   const bench = new Bench(options);

@@ -23,14 +23,14 @@ function scoreOne(bench: Bench, { model, head }: { model: string; head: string }
 
 /** It writes 15 GB to the temporary folder. */
 export function sevenBillion(bench: Bench): void {
-  const instruments = bench.instruments(QWEN_7B);
-  console.log(`\nOne trace on the Qwen2.5-7B shape, ${counted(instruments.layers, "layer")}`);
-  scoreOne(bench, instruments, 512);
+  const modelAndHead = bench.modelAndHead(QWEN_7B);
+  console.log(`\nOne trace on the Qwen2.5-7B shape, ${counted(modelAndHead.layers, "layer")}`);
+  scoreOne(bench, modelAndHead, 512);
 }
 
 /** The host's memory for loading the 7B shape on CUDA in fp16. With no GPU, the real provider runs on stub libraries. */
 export async function halfPrecisionLoad(bench: Bench): Promise<void> {
-  const { model, layers } = bench.instruments(QWEN_7B);
+  const { model, layers } = bench.modelAndHead(QWEN_7B);
   const stubs = knownGpus().length === 0 && (await stubMachine(bench.freshPath()));
   const allocations = bench.freshPath();
   const env = stubs
@@ -55,9 +55,9 @@ export async function halfPrecisionLoad(bench: Bench): Promise<void> {
 }
 
 export function longTraces(bench: Bench): void {
-  const instruments = bench.instruments();
-  console.log(`\nOne long trace, ${counted(instruments.layers, "layer")}`);
-  const peaks = LENGTHS.map((tokens) => scoreOne(bench, instruments, tokens).peakBytes);
+  const modelAndHead = bench.modelAndHead();
+  console.log(`\nOne long trace, ${counted(modelAndHead.layers, "layer")}`);
+  const peaks = LENGTHS.map((tokens) => scoreOne(bench, modelAndHead, tokens).peakBytes);
   const growth = LENGTHS.slice(1).map((tokens, at) => (peaks[at + 1]! - peaks[at]!) / (tokens - LENGTHS[at]!) / 1e3);
   console.log(
     `  Each doubling added ${growth.map((kilobytes) => kilobytes.toFixed(0)).join(", ")} KB for each new token`,

@@ -62,14 +62,19 @@ function scoreInTurn(
 }
 
 function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]>): void {
-  const instruments = bench.instruments();
-  checkDeviceFirst(bench, instruments);
-  console.log(`\nStarting, and loading ${counted(instruments.layers, "layer")}`);
-  const loading = scoreInTurn(bench, instruments, [{ prompt: bench.text(1), response: bench.text(2) }], ["one-by-one"]);
+  const modelAndHead = bench.modelAndHead();
+  checkDeviceFirst(bench, modelAndHead);
+  console.log(`\nStarting, and loading ${counted(modelAndHead.layers, "layer")}`);
+  const loading = scoreInTurn(
+    bench,
+    modelAndHead,
+    [{ prompt: bench.text(1), response: bench.text(2) }],
+    ["one-by-one"],
+  );
   const less = (whole: Cost, part: Cost): Cost => combine(whole, part, (a, b) => a - b);
   for (const [title, traces] of Object.entries(workloads)) {
     console.log(`\nScoring ${title}`);
-    const { product, script } = scoreInTurn(bench, instruments, traces, ["one-by-one", "batches"]);
+    const { product, script } = scoreInTurn(bench, modelAndHead, traces, ["one-by-one", "batches"]);
     if (!script || !loading.script) continue;
     printRatio("In all", product, script);
     printRatio("Once loaded", less(product, loading.product), less(script, loading.script));
@@ -95,7 +100,7 @@ export function longPrompt(bench: Bench): void {
 }
 
 export function sampling(bench: Bench): void {
-  const { model, head, layers } = bench.instruments();
+  const { model, head, layers } = bench.modelAndHead();
   checkDeviceFirst(bench, { model, head });
   const out = bench.freshPath();
   const flags = [

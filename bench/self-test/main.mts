@@ -40,7 +40,7 @@ for (const [name, config] of Object.entries(SHAPES).filter(([name]) =>
   const bench = new Bench({ device: "cpu", precision: "auto", layers, python, rollouts: [], tokenizerFolder });
   report.heading(`The shape ${name}, with ${counted(layers ?? config.num_hidden_layers, "layer")}`);
   report.attempt("Making the model and checking the devices", () => {
-    const trials = new Trials(bench, bench.instruments(config), flags.traces, report);
+    const trials = new Trials(bench, bench.modelAndHead(config), flags.traces, report);
     const placements = trials.checkDevices();
     report.table(["Scorer", "Device", "Start, s", "Tokens a second", "Host GB", "Gap in u: median", "Largest"]);
     for (const placement of placements) trials.ourRuntime(placement);

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { CONTEXT } from "../model/context";
-import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/components";
-import { FORMATS } from "../traces/formats";
-import type { LayoutOptions } from "../traces/layout";
+import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/rewards/components";
+import { FORMATS } from "../traces/formats/known-formats";
+import type { LayoutOptions } from "../traces/formats/record-layout";
 
 export function numberWhere(accepts: (value: number) => boolean, expected: string): (text: string) => number {
   return (text) => {

@@ -6,7 +6,7 @@ import { auditSections } from "../inspect/audit/sections";
 import type { SettingOverrides } from "../merci/settings";
 import { collect, layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
 import { aligned } from "./columns";
-import { HEAD_FORMS, withInstruments } from "./jobs";
+import { HEAD_FORMS, withScorerFlags } from "./jobs";
 import { runInTerminal } from "./run-job";
 import { settingsOf, withSettings } from "./settings-flags";
 import type { Terminal } from "./terminal";
@@ -36,7 +36,7 @@ export function addAuditCommand(program: Command, terminal: Terminal): void {
     .option("--tokens <N>", "how many seen tokens to sample", numberWhere(...COUNT), AUDIT_TOKENS)
     .option("--seed <N>", "the seed of the sample", numberWhere(...WHOLE_NUMBER), 0)
     .option("--json", "print one JSON object");
-  withSettings(withInstruments(audit)).action((inputs: string[], flags: Flags) => {
+  withSettings(withScorerFlags(audit)).action((inputs: string[], flags: Flags) => {
     const request = { ...flags, inputs, layout: layoutOf(flags), settings: settingsOf(flags) };
     return runInTerminal("audit", request, terminal, (result) =>
       flags.json ? JSON.stringify(result) : asText(result),

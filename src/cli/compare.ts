@@ -5,7 +5,7 @@ import { compareRuns, type CompareOptions, type Comparison } from "../compare/co
 import { digestRun, digests } from "../compare/digest";
 import { both, type Both } from "../compare/pairing";
 import { NO_PAIRS } from "../compare/wording";
-import { FIT_ON, type MatchRequest } from "../jobs/protocol";
+import { FIT_ON, type ScoreTogetherRequest } from "../jobs/protocol";
 import type { SAMPLING_DEFAULTS } from "../jobs/sample-request";
 import type { SettingOverrides, Settings } from "../merci/settings";
 import { changesIn } from "../overview/phrase-sample";
@@ -23,7 +23,7 @@ import { print, type Terminal } from "./terminal";
 type Flags = SettingOverrides &
   LayoutFlags &
   typeof SAMPLING_DEFAULTS &
-  Partial<MatchRequest> & { json?: boolean; step?: number; rescore?: boolean; prompts?: string };
+  Partial<ScoreTogetherRequest> & { json?: boolean; step?: number; rescore?: boolean; prompts?: string };
 
 /** The two runs to compare: those given, or those made from them. Null if the user interrupts. */
 async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): Promise<Both<string> | null> {
@@ -39,7 +39,7 @@ async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): P
     prompts === undefined
       ? { runs: both((side) => ({ inputs: [sides[side]], layout: layoutOf(flags) })) }
       : { policies: sides, sampling: { prompts, groupSize, seed, temperature, topP, maxTokens } };
-  return (await finishInTerminal("match", { ...flags, out, source }, terminal))?.runs ?? null;
+  return (await finishInTerminal("scoreTogether", { ...flags, out, source }, terminal))?.runs ?? null;
 }
 
 export async function compareStored(

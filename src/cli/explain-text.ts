@@ -11,8 +11,8 @@ import { passAtK } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
 import { describeFiltered, evidenceIn, looksFiltered } from "../overview/filtered-dumps";
 import { isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
-import { describeSettings, groupTitle, notesOf } from "../runs/notes";
-import { describeInstruments, describeProvenance, mergeProvenance } from "../runs/provenance";
+import { describeSettings, groupTitle, cautionsAbout } from "../runs/cautions";
+import { describeScoredWith, describeProvenance, mergeProvenance } from "../runs/provenance";
 import type { Run } from "../runs/run";
 import { questionOf } from "../traces/trace";
 import { findingsPage } from "../views/panel/run-pages";
@@ -55,7 +55,7 @@ export function groupAsText(group: GroupAnalysis, run: Run): string[] {
       ),
     ),
     ...(spread ? [`  μ = ${decimal(spread.mean)}, σ = ${decimal(spread.sigma)}, γ = ${compact(group.gamma)}`] : []),
-    ...notesOf(group, run).map(({ text }) => `  ${text}`),
+    ...cautionsAbout(group, run).map(({ text }) => `  ${text}`),
   ];
 }
 
@@ -74,7 +74,7 @@ export function summaryAsText(run: Run, settings: Settings): string[] {
     [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
     ...(isFiltered ? [describeFiltered("This run")] : []),
     verdictOf(run, settings).sentences.join(" "),
-    ...describeInstruments(provenance).map((line) => excerpt(line, 400)),
+    ...describeScoredWith(provenance).map((line) => excerpt(line, 400)),
     ...describeProvenance(provenance),
     describeSettings(settings),
   ];

@@ -8,7 +8,7 @@ import { surveyOf, surveys, type GroupSurvey } from "../inspect/survey";
 import { csvParts, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
-import { ADVANTAGE_MISMATCH, marksOf } from "../runs/notes";
+import { ADVANTAGE_MISMATCH, marksOf } from "../runs/cautions";
 import { groupHolding, type GroupOutline, type Run } from "../runs/run";
 import type { Selection } from "../runs/selection";
 import { numberWhere } from "./arguments";

@@ -44,8 +44,8 @@ function withRecipe(command: Command, earlier: string): Command {
 export const HEAD_FORMS =
   "one of ours, a state dict (.safetensors, .pt, .bin), an ONNX model, or a CFN checkpoint's folder";
 
-/** The flags of `Instruments`, but for the head itself. */
-export function withInstruments(command: Command): Command {
+/** The flags of `ScorerChoice`, but for the head itself. */
+export function withScorerFlags(command: Command): Command {
   return runningBackbone(command)
     .option("--model <M>", "the backbone: a folder or a hub name (default: the one that the head records)")
     .addOption(new Option("--activation <NAME>", "what stands between an MLP head's layers").choices(ACTIVATIONS))
@@ -88,7 +88,7 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     )
     .option("--policy <M>", "add each token's log-probability and entropy under this checkpoint")
     .option("--online", "walk the steps in order, and count each one's visits after scoring it");
-  withInstruments(withRecipe(score, "head")).action(
+  withScorerFlags(withRecipe(score, "head")).action(
     (inputs: string[], flags: Omit<ScoreRequest, "inputs"> & LayoutFlags) =>
       runInTerminal("score", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
   );

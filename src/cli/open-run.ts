@@ -2,7 +2,7 @@ import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
 import { StoredRun, type Summarising } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
-import type { LayoutOptions } from "../traces/layout";
+import type { LayoutOptions } from "../traces/formats/record-layout";
 import type { Terminal } from "./terminal";
 
 /** Quicker work shows no progress. */

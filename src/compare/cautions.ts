@@ -30,7 +30,7 @@ export function hasOneHead(pairs: readonly Pair[]): boolean {
     .filter(({ sides }) => sides.every(isScored))
     .every(
       ({ sides: [a, b] }) =>
-        (a.instruments !== null && a.instruments === b.instruments) ||
+        (a.scoredWith !== null && a.scoredWith === b.scoredWith) ||
         (a.traces.length === b.traces.length && a.traces.every(({ bonus }, at) => bonus === b.traces[at]!.bonus)),
     );
 }

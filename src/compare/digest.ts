@@ -21,7 +21,7 @@ interface Digest extends GroupSummary {
   heldOut: number;
   noiseShare: number;
   /** The fingerprints of the backbone and the head; null where they are not recorded, or are mixed. */
-  instruments: string | null;
+  scoredWith: string | null;
   /** How many of its traces the head was fitted on. */
   fittedOn: number;
   sampling: Record<string, unknown> | null;
@@ -50,7 +50,7 @@ function noiseShareOf(pieces: string[], prompt: string, settings: Settings): num
   return sum(lengths.filter((_, at) => marked[at])) / (sum(lengths) || 1);
 }
 
-interface DigestBrief extends SummaryBrief, Pick<Digest, "noiseShare" | "instruments" | "sampling"> {}
+interface DigestBrief extends SummaryBrief, Pick<Digest, "noiseShare" | "scoredWith" | "sampling"> {}
 
 export const DIGEST: Summariser<Digest, DigestBrief> = {
   name: "comparison",
@@ -59,7 +59,7 @@ export const DIGEST: Summariser<Digest, DigestBrief> = {
     return {
       ...GROUP_SUMMARY.ofTrace(runTrace, settings),
       noiseShare: noiseShareOf(response.match(PIECE) ?? [], promptTextOf(runTrace.trace), settings),
-      instruments: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
+      scoredWith: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
       sampling: merci?.sampling ?? null,
     };
   },
@@ -69,7 +69,7 @@ export const DIGEST: Summariser<Digest, DigestBrief> = {
     const rewards = known(traces.map(({ reward }) => reward));
     const mostNovel = (among: readonly (BriefTrace & { number: number })[]): number | null =>
       among.length > 0 ? greatest(among, ({ scored }) => scored?.bonus ?? -1)!.number - 1 : null;
-    const instruments = new Set(traces.filter(({ scored }) => scored).map((trace) => trace.instruments));
+    const scoredWith = new Set(traces.filter(({ scored }) => scored).map((trace) => trace.scoredWith));
     return {
       ...GROUP_SUMMARY.ofGroup(briefs, step, settings),
       traces: traces.map(({ right, scored }) => ({ right, bonus: scored?.bonus ?? null })),
@@ -77,7 +77,7 @@ export const DIGEST: Summariser<Digest, DigestBrief> = {
       rewardRange: known(extent(rewards)),
       heldOut: traces.filter(({ isHeldOut }) => isHeldOut).length,
       noiseShare: mean(traces.map(({ noiseShare }) => noiseShare)),
-      instruments: instruments.size === 1 ? [...instruments][0]! : null,
+      scoredWith: scoredWith.size === 1 ? [...scoredWith][0]! : null,
       fittedOn: traces.filter(({ trace }) => trace.merci?.fitted_on).length,
       sampling: distinct(traces.map(({ sampling }) => sampling))[0] ?? null,
       mostNovel: mostNovel(traces)!,

@@ -4,7 +4,7 @@ import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
 import { describeOutcomes } from "../overview/collapse";
 import { describeCollapse } from "../overview/wording";
-import { groupTitle } from "../runs/notes";
+import { groupTitle } from "../runs/cautions";
 import type { ComparedPrompt } from "./by-prompt";
 import type { ComparedFigure, Comparison, ListedPair } from "./comparison";
 import type { GroupDigest } from "./digest";

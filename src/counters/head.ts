@@ -46,13 +46,13 @@ export const ACTIVATIONS = ["relu", "gelu", "silu", "tanh"] as const;
 export type Activation = (typeof ACTIVATIONS)[number];
 
 /** What a state dict does not say. */
-export interface Wiring {
+export interface NetworkShape {
   activation?: Activation | undefined;
   /** The layers' names, from the input to the output. */
   layers?: string[] | undefined;
 }
 
-export interface HeadChoice extends Wiring {
+export interface HeadChoice extends NetworkShape {
   /** A file, or a CFN checkpoint's folder. */
   head: string;
   /** The fingerprint of one of its stages. */

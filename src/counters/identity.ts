@@ -3,7 +3,7 @@ import { fingerprint } from "../common/digest";
 import { expectedFailure } from "../common/errors";
 import { asItIsNow, type OpenedFile } from "../common/opened-file";
 import { filesOf, readBytes } from "../tensor/safetensors";
-import { ACTIVATIONS, type HeadChoice, type Wiring } from "./head";
+import { ACTIVATIONS, type HeadChoice, type NetworkShape } from "./head";
 import { externalDataOf, isOnnx } from "./imported/onnx-model";
 import { stagesIn } from "./own-file";
 import { locateHead, type HeadSource } from "./source";
@@ -21,7 +21,7 @@ function contentOf(source: HeadSource): (string | Uint8Array)[] {
 }
 
 /** A state dict that is wired another way is another head. */
-export function headFingerprint(source: HeadSource, { activation, layers = [] }: Wiring = {}): string {
+export function headFingerprint(source: HeadSource, { activation, layers = [] }: NetworkShape = {}): string {
   return fingerprint(...contentOf(source), activation ?? "", ...layers);
 }
 

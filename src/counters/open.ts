@@ -2,7 +2,7 @@ import { UserError } from "../common/errors";
 import { refuseIfChanged, type OpenedFile } from "../common/opened-file";
 import { openSafetensors, readTensor, type StoredTensor } from "../tensor/safetensors";
 import { isTorchFile } from "../torch/load";
-import { ACTIVATIONS, type Head, type HeadChoice, type Wiring } from "./head";
+import { ACTIVATIONS, type Head, type HeadChoice, type NetworkShape } from "./head";
 import { headFiles, headFingerprint } from "./identity";
 import { readOnnxHead } from "./imported/onnx-head";
 import { isOnnx } from "./imported/onnx-model";
@@ -14,7 +14,7 @@ import { readStateDict, type Parameter } from "./imported/state-dict";
 import { readTorchParameters } from "./imported/torch-head";
 
 export interface OpenHead extends Head {
-  identity: { name: string; fingerprint: string } & Wiring;
+  identity: { name: string; fingerprint: string } & NetworkShape;
   /** For one of ours. */
   own: OwnFile | undefined;
   /** All that it was read from. */
@@ -31,7 +31,7 @@ async function read(
   source: HeadSource,
   files: OpenedFile[],
   { head: path, activation, layers }: HeadChoice,
-): Promise<[head: Head, wiringUsed: Wiring, own?: OwnFile]> {
+): Promise<[head: Head, wiringUsed: NetworkShape, own?: OwnFile]> {
   const given = { activation, layers };
   if ("tensors" in source) return [readStateDict(parametersOf(source.tensors), path, given), given];
   const { file } = source;

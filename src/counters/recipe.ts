@@ -1,7 +1,7 @@
 import type { Limit } from "../common/limits";
 import type { Reporter } from "../common/reporter";
-import type { States } from "../model/state-reader";
-import type { HeadFiles, Tally } from "./counter";
+import type { States } from "../model/state-source";
+import type { HeadFiles, Tally } from "./tally";
 import type { Head } from "./head";
 import type { OwnFile } from "./own-file";
 

@@ -17,19 +17,19 @@ import { openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
 import { addressOf } from "./trace/documents";
 import type { PageSource } from "./trace/page-source";
-import type { Viewpoint } from "./viewpoint";
+import type { ViewSettings } from "./view-settings";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
 import { checkDevices, unloadModel } from "./workflows/devices";
 import { grade } from "./workflows/grading";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
 import { filterLikeThis } from "./workflows/rules";
 import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
-import type { Tools } from "./workflows/tools";
+import type { WorkflowParts } from "./workflows/parts";
 
 const WALKTHROUGH_WAIT_MS = 700;
 
-export interface Parts extends Tools {
-  viewpoint: Viewpoint;
+export interface Parts extends WorkflowParts {
+  viewSettings: ViewSettings;
   pages: PageSource;
   panel: InspectorPanel;
   overviewBoard: OverviewBoard;
@@ -73,9 +73,10 @@ async function openWalkthrough(): Promise<void> {
 
 /** The ids are part of the public contract. */
 function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown> {
-  const { navigator, viewpoint, panel, exporter, equipment, layouts } = parts;
-  const onFiles = (workflow: (tools: Tools, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
-    workflow(parts, filesOf(clicked, selected));
+  const { navigator, viewSettings, panel, exporter, modelSetup, layoutChoices } = parts;
+  const onFiles =
+    (workflow: (parts: WorkflowParts, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
+      workflow(parts, filesOf(clicked, selected));
   const openRun = async (): Promise<string> => (await navigator.subject()).address.run;
   const runOf = async (row?: Partial<Row>): Promise<string> =>
     row?.run ?? navigator.current?.run ?? parts.overviewBoard.run ?? pickOpenRun(parts.runs.keys, "Which run?");
@@ -98,9 +99,9 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.changeReading": onFiles(async (_, files) => {
       const paths = await pickRollouts("Which rollouts should be read another way?", files);
       const others = parts.runs.keys.filter((run) => run !== runKeyOf(paths));
-      const readings = (): string[] => others.map((run) => JSON.stringify(layouts.of(pathsOf(run))));
+      const readings = (): string[] => others.map((run) => JSON.stringify(layoutChoices.of(pathsOf(run))));
       const before = readings();
-      await layouts.change(paths);
+      await layoutChoices.change(paths);
       const after = readings();
       for (const run of others.filter((_, at) => before[at] !== after[at])) await parts.runs.open(run);
       await navigator.openRun(runKeyOf(paths));
@@ -123,12 +124,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.openExampleTraining": () => navigator.openRun(parts.examplePair[0]),
     "merciLens.compareExample": () => parts.comparisonBoard.show(parts.examplePair),
     "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),
-    "merciLens.chooseCheckpoint": () => equipment.chooseCheckpoint(),
+    "merciLens.chooseCheckpoint": () => modelSetup.chooseCheckpoint(),
     "merciLens.chooseHead": () => chooseHead(parts),
     "merciLens.checkDevices": () => checkDevices(parts),
     "merciLens.installCuda": () => parts.jobs.installCuda(),
     "merciLens.unloadModel": () => unloadModel(parts),
-    "merciLens.setServerKey": () => equipment.setServerKey(),
+    "merciLens.setServerKey": () => modelSetup.setServerKey(),
     "merciLens.showSeenBefore": () => panel.show("seen"),
     "merciLens.takeTour": () => openWalkthrough(),
     "merciLens.openSettings": () => openSettings(),
@@ -136,7 +137,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.previousSpan": () => navigator.goToSpan("previous"),
     "merciLens.showStage": async (given: Stage) => {
       const options = STAGES.map((stage) => ({ label: STAGE_NAMES[stage], choose: () => stage }));
-      viewpoint.show({
+      viewSettings.show({
         stage: STAGES.includes(given) ? given : await pick("Filter stage", "How far the filters have run", options),
       });
     },
@@ -145,7 +146,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
         label: COLOURINGS[key].name,
         choose: () => key,
       }));
-      viewpoint.show({
+      viewSettings.show({
         colourBy: await pick(
           "Colour tokens by",
           "Log-probability and entropy are offered where the run has them, as a comparison's runs do",
@@ -156,10 +157,10 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.showFilters": () => panel.show("filters"),
     "merciLens.showFindings": () => panel.show("findings"),
     "merciLens.filterLikeThis": async () => {
-      await filterLikeThis(parts.pages, viewpoint);
+      await filterLikeThis(parts.pages, viewSettings);
       panel.showWhatIf();
     },
-    "merciLens.resetWhatIf": () => viewpoint.reset(),
+    "merciLens.resetWhatIf": () => viewSettings.reset(),
     "merciLens.editTrace": async (clicked: unknown) => {
       const address = clicked instanceof vscode.Uri ? addressOf(clicked) : undefined;
       return editTrace(parts, await (address ? parts.runs.locate(address) : navigator.subject()));
@@ -171,7 +172,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
 }
 
 async function serve({ message, address, view }: PanelRequest, parts: Parts): Promise<void> {
-  const { navigator, runs, viewpoint, exporter, equipment, seen, panel } = parts;
+  const { navigator, runs, viewSettings, exporter, modelSetup, seen, panel } = parts;
   switch (message.type) {
     case "openTrace":
       return navigator.openTrace(
@@ -181,20 +182,20 @@ async function serve({ message, address, view }: PanelRequest, parts: Parts): Pr
     case "openGroup":
       return navigator.openGroup(address.run, message.group);
     case "try":
-      return viewpoint.attempt(message.change);
+      return viewSettings.attempt(message.change);
     case "reset":
-      return viewpoint.reset();
+      return viewSettings.reset();
     case "save":
-      return viewpoint.save();
+      return viewSettings.save();
     case "display":
-      return viewpoint.show(message.change);
+      return viewSettings.show(message.change);
     case "edit":
       return editTrace(parts, await runs.locate(address));
     case "score":
       return score(parts, pathsOf(address.run));
     case "startSeen": {
       const subject = await runs.locate(address);
-      seen.allow(subject, await equipment.instrumentsOf(subject));
+      seen.allow(subject, await modelSetup.scorerChoiceOf(subject));
       return panel.lookUpCursor();
     }
     case "openVisit":

@@ -4,12 +4,12 @@ import { isFolder, prepareOutput, writeAtomically } from "../common/files";
 import { tablePaths } from "../jobs/parquet-tables";
 import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
-import { listFolder } from "../traces/folders";
+import { listFolder } from "../traces/files/folders";
 import type { ComparedRuns } from "../views/report-data";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath, stemOf } from "./pickers";
-import type { Viewpoint } from "./viewpoint";
+import type { ViewSettings } from "./view-settings";
 
 const filesIn = (path: string): string[] => (isFolder(path) ? listFolder(path, "runs", () => {}) : [path]);
 
@@ -19,21 +19,21 @@ export const stemOfRun = (run: string): string => stemOf(pathsOf(run)[0]!);
 export class Exporter {
   constructor(
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     private readonly messages: Messages,
   ) {}
 
   /** Of one run, or of two and their comparison. */
   report(runs: readonly string[], compared?: ComparedRuns): Promise<void> {
     return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, async (out) => {
-      const { lens } = this.viewpoint;
+      const { inUse } = this.viewSettings;
       const reported = await Promise.all(
         runs.map(async (run, side) => {
           const pointedTo = compared && tracesPointedTo(compared, side as 0 | 1);
-          return (await this.runs.get(run)).ask("report", { settings: lens.settings, pointedTo });
+          return (await this.runs.get(run)).ask("report", { settings: inUse.settings, pointedTo });
         }),
       );
-      await writeReport(reported, lens, out, compared);
+      await writeReport(reported, inUse, out, compared);
     });
   }
 
@@ -41,13 +41,13 @@ export class Exporter {
   async tables(run: string): Promise<void> {
     const folder = await pickSavePath(`${stemOfRun(run)}-tables`);
     await this.write(folder, tablePaths(folder), async () => {
-      await (await this.runs.get(run)).ask("tables", { settings: this.viewpoint.lens.settings, folder });
+      await (await this.runs.get(run)).ask("tables", { settings: this.viewSettings.inUse.settings, folder });
     });
   }
 
   table(run: string, query: TableQuery): Promise<void> {
     return this.save(`${stemOfRun(run)}.csv`, async (out) => {
-      const csv = await (await this.runs.get(run)).ask("csv", { query, lens: this.viewpoint.lens });
+      const csv = await (await this.runs.get(run)).ask("csv", { query, inUse: this.viewSettings.inUse });
       // Without the byte-order mark, Excel misreads UTF-8.
       await writeAtomically(out, ["\uFEFF", ...csv.map((part) => `${part}\n`)]);
     });

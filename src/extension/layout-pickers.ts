@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { WEIGHTS_FORM, weightsIn } from "../traces/components";
-import { FIELD_NAMES, type FieldName } from "../traces/fields";
-import { FORMATS } from "../traces/formats";
+import { WEIGHTS_FORM, weightsIn } from "../traces/rewards/components";
+import { FIELD_NAMES, type FieldName } from "../traces/fields/fields";
+import { FORMATS } from "../traces/formats/known-formats";
 import type { Suggestions } from "../traces/import";
-import type { LayoutOptions } from "../traces/layout";
+import type { LayoutOptions } from "../traces/formats/record-layout";
 import { asLabelText } from "../views/escape";
 import { askForText, askForValue, pick, type Option } from "./pickers";
 

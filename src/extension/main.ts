@@ -5,7 +5,7 @@ import { Choices } from "./choices";
 import { registerCommands } from "./commands";
 import { Exporter } from "./exporter";
 import { JobRunner } from "./job-runner";
-import { Layouts } from "./layouts";
+import { LayoutChoices } from "./layout-choices";
 import { Messages } from "./messages";
 import { Navigator } from "./navigator";
 import { OpenRuns } from "./open-runs";
@@ -25,8 +25,8 @@ import { registerLenses } from "./trace/lenses";
 import { combine } from "./trace/page-source";
 import { TracePainter } from "./trace/painter";
 import { Sheets } from "./trace/sheets";
-import { Viewpoint } from "./viewpoint";
-import { Equipment } from "./workflows/equipment";
+import { ViewSettings } from "./view-settings";
+import { ModelSetup } from "./workflows/model-setup";
 
 export function activate(context: vscode.ExtensionContext): void {
   const own = <Part extends vscode.Disposable>(part: Part): Part => {
@@ -41,18 +41,18 @@ export function activate(context: vscode.ExtensionContext): void {
   const messages = own(new Messages());
   const engines = own(new EnginePool(minutesToKeepModel));
   const choices = own(new Choices(state));
-  const layouts = new Layouts(state);
-  const viewpoint = own(new Viewpoint(state));
-  const runs = own(new OpenRuns(state, layouts, viewpoint, messages));
-  const exporter = new Exporter(runs, viewpoint, messages);
+  const layoutChoices = new LayoutChoices(state);
+  const viewSettings = own(new ViewSettings(state));
+  const runs = own(new OpenRuns(state, layoutChoices, viewSettings, messages));
+  const exporter = new Exporter(runs, viewSettings, messages);
 
-  const documents = own(new TraceDocuments(runs, viewpoint));
+  const documents = own(new TraceDocuments(runs, viewSettings));
   const drafts = own(
     new Drafts(
       vscode.Uri.joinPath(context.globalStorageUri, "drafts").fsPath,
       state,
       runs,
-      viewpoint,
+      viewSettings,
       engines,
       messages,
     ),
@@ -61,15 +61,15 @@ export function activate(context: vscode.ExtensionContext): void {
   const traces = combine(documents, drafts);
   own(new TracePainter(combine<Sheet>(traces, sheets), messages));
   own(registerTokenHover(traces));
-  own(registerLenses(traces, viewpoint));
+  own(registerLenses(traces, viewSettings));
 
   const seen = own(new SeenBeforeFinder(sheets, engines, messages));
-  const panel = own(new InspectorPanel(assets, runs, viewpoint, seen, drafts, messages));
-  const sidebar = own(new Sidebar(runs, viewpoint, drafts));
+  const panel = own(new InspectorPanel(assets, runs, viewSettings, seen, drafts, messages));
+  const sidebar = own(new Sidebar(runs, viewSettings, drafts));
   const navigator: Navigator = own(
     new Navigator(runs, documents, panel, sidebar, messages, (run) => overviewBoard.show(run)),
   );
-  const overviewBoard = own(new OverviewBoard(assets, state, runs, viewpoint, navigator, exporter, messages));
+  const overviewBoard = own(new OverviewBoard(assets, state, runs, viewSettings, navigator, exporter, messages));
   own(createStatusBar(choices));
   own(
     registerCommands({
@@ -77,7 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
         choices,
         drafts,
         exporter,
-        layouts,
+        layoutChoices,
         messages,
         navigator,
         overviewBoard,
@@ -85,13 +85,13 @@ export function activate(context: vscode.ExtensionContext): void {
         runs,
         seen,
         sheets,
-        viewpoint,
+        viewSettings,
       },
       pages: traces,
       jobs: own(new JobRunner(engines, messages)),
-      equipment: new Equipment(choices, context.secrets, bundled("example", "example.head.safetensors")),
+      modelSetup: new ModelSetup(choices, context.secrets, bundled("example", "example.head.safetensors")),
       auditBoard: own(new AuditBoard(assets, state, exporter, messages)),
-      comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewpoint, navigator, exporter, messages)),
+      comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewSettings, navigator, exporter, messages)),
       exampleRun: bundled("example", "example.merci.jsonl"),
       examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
     }),

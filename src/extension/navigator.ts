@@ -7,10 +7,11 @@ import type { TokenRange } from "../merci/filters";
 import { known } from "../merci/statistics";
 import { isScored } from "../runs/analysis";
 import { firstScoredIn, firstToShow, stepsOf } from "../runs/run";
-import type { Place } from "../views/board";
+import type { Place } from "../views/place";
 import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
 import type { Subject } from "../views/subject";
-import { tokensAt, type Span } from "../views/token-styles";
+import { tokensAt } from "../views/token-styles";
+import type { TextSpan } from "../merci/noise/tags";
 import { spanOfPlace, type TracePage } from "../views/trace-page";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
@@ -229,7 +230,7 @@ function select(editor: vscode.TextEditor, { tokens }: TracePage, { start, end }
   selectSpan(editor, { start: tokens[start]!.start, end: tokens[end - 1]!.end });
 }
 
-function selectSpan(editor: vscode.TextEditor, span: Span): void {
+function selectSpan(editor: vscode.TextEditor, span: TextSpan): void {
   const range = rangeOf(editor.document, span);
   editor.selection = new vscode.Selection(range.end, range.start);
   editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);

@@ -6,9 +6,9 @@ import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
 import { subjectOf, type Subject } from "../views/subject";
 import { describeLayout } from "./layout-pickers";
-import type { Layouts } from "./layouts";
+import type { LayoutChoices } from "./layout-choices";
 import type { Messages } from "./messages";
-import type { Viewpoint } from "./viewpoint";
+import type { ViewSettings } from "./view-settings";
 
 const STATE_KEY = "openRuns";
 /** Growth that comes faster than this is announced as one change. */
@@ -30,11 +30,11 @@ export class OpenRuns implements vscode.Disposable {
 
   constructor(
     private readonly state: vscode.Memento,
-    private readonly layouts: Layouts,
-    private readonly viewpoint: Viewpoint,
+    private readonly layoutChoices: LayoutChoices,
+    private readonly viewSettings: ViewSettings,
     private readonly messages: Messages,
   ) {
-    this.watcher = viewpoint.onDidChange(() => this.changed.fire());
+    this.watcher = viewSettings.onDidChange(() => this.changed.fire());
     void this.setKeys(this.keys);
   }
 
@@ -45,7 +45,7 @@ export class OpenRuns implements vscode.Disposable {
   /** Reads the files afresh, and asks for their fields if it must. */
   async open(run: string): Promise<RunReader> {
     try {
-      const reader = await this.layouts.asking(pathsOf(run), () => {
+      const reader = await this.layoutChoices.asking(pathsOf(run), () => {
         this.forget(run);
         return this.get(run);
       });
@@ -76,7 +76,7 @@ export class OpenRuns implements vscode.Disposable {
       throw new UserError(
         `${outline.name} no longer has a trace ${address.trace + 1}. Choose a trace in the side bar.`,
       );
-    const subject = subjectOf(address, outline, await reader.load(group), this.viewpoint.lens);
+    const subject = subjectOf(address, outline, await reader.load(group), this.viewSettings.inUse);
     return address.beside ? { ...subject, beside: await this.locate(address.beside) } : subject;
   }
 
@@ -87,7 +87,7 @@ export class OpenRuns implements vscode.Disposable {
 
   private start(run: string): void {
     const paths = pathsOf(run);
-    const layout = this.layouts.of(paths);
+    const layout = this.layoutChoices.of(paths);
     // These change the rewards, and may have been chosen long ago.
     if (layout.rewardWeights ?? layout.filter ?? layout.format ?? layout.wholeEpisode) {
       this.messages.inform(`${runName(paths)} is read with ${describeLayout(layout)}.`);
@@ -119,7 +119,7 @@ export class OpenRuns implements vscode.Disposable {
   /** A run opens even under settings that are wrong, and its rows then say what is wrong with them. */
   private settingsIfUsable(): Settings | undefined {
     try {
-      return this.viewpoint.lens.settings;
+      return this.viewSettings.inUse.settings;
     } catch {
       return undefined;
     }

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { Cancelled } from "../common/errors";
 import { naturalOrder } from "../common/text";
 import { distinct } from "../merci/statistics";
-import { isNamedByStep, mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/folders";
+import { isNamedByStep, mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/files/folders";
 import { asLabelText } from "../views/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.

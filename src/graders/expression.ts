@@ -32,7 +32,7 @@ const FUNCTIONS = new Map(
 class Unreadable extends Error {}
 
 /** Sums, products, fractions, powers, roots and the usual functions, in LaTeX or plain text. */
-class Reader {
+class ExpressionParser {
   constructor(
     private readonly tokens: string[],
     private readonly variables: Variables,
@@ -112,7 +112,7 @@ export function evaluate(expression: string, variables: Variables): Quantity {
   // A logarithm's base of one digit is not the start of its argument.
   const spaced = expression.replace(/\\log_(\d)/g, "\\log_{$1}");
   try {
-    return new Reader(spaced.match(TOKEN) ?? [], variables).until();
+    return new ExpressionParser(spaced.match(TOKEN) ?? [], variables).until();
   } catch (error) {
     if (error instanceof Unreadable) return NaN;
     throw error;

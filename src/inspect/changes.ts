@@ -5,7 +5,7 @@ import { advantageGain, analyseGroup, type TraceFigures } from "../runs/analysis
 import type { RunGroup } from "../runs/run";
 
 /** The settings in use, and the saved ones. They are the same object unless a what-if is under way. */
-export interface Lens {
+export interface SettingsInUse {
   settings: Settings;
   saved: Settings;
 }
@@ -58,7 +58,7 @@ export function changesBetween(before: readonly Standing[], after: readonly Stan
 }
 
 /** The same, against the saved settings. */
-export const changesIn = rememberLast((group: RunGroup, { settings, saved }: Lens): (Change | null)[] => {
+export const changesIn = rememberLast((group: RunGroup, { settings, saved }: SettingsInUse): (Change | null)[] => {
   if (settings === saved) return group.traces.map(() => null);
   const standings = (under: Settings): Standing[] =>
     analyseGroup(group, under).traces.map((trace) => ({

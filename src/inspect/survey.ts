@@ -14,16 +14,16 @@ import {
   type TraceAnalysis,
   type TraceFigures,
 } from "../runs/analysis";
-import { factsOf, notesOf, type GroupFacts, type GroupNote } from "../runs/notes";
+import { factsOf, cautionsAbout, type GroupFacts, type GroupCaution } from "../runs/cautions";
 import { perGroup } from "../runs/per-group";
 import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
 import type { GroupOutline, Run, RunOutline, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
-import { coreOf } from "../traces/question";
+import { coreOf } from "../traces/chat/question";
 import { promptFidelityOf, questionOf, type PromptFidelity, type Trace } from "../traces/trace";
-import { changesBetween, isPaid, type Change, type Lens, type Standing } from "./changes";
+import { changesBetween, isPaid, type Change, type SettingsInUse, type Standing } from "./changes";
 import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
-import { bonusesOfHalves } from "./luck/halves";
+import { bonusesOfHalves } from "./luck/split-visits";
 
 /** What a row holds that depends on its trace alone. */
 interface OwnFigures {
@@ -148,7 +148,7 @@ export const SURVEY = {
 export const surveys = new Summaries<GroupSurvey>(SURVEY);
 export const surveyOf = surveys.of;
 
-export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: Lens): (Change | null)[] {
+export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: SettingsInUse): (Change | null)[] {
   const before = surveyOf(run, group, saved).traces;
   return settings === saved ? [] : changesBetween(before, surveyOf(run, group, settings).traces);
 }
@@ -164,7 +164,7 @@ export interface Summary {
 
 interface GroupPreview {
   question: string;
-  notes: GroupNote[];
+  notes: GroupCaution[];
 }
 
 const previewOf = perGroup(
@@ -173,19 +173,19 @@ const previewOf = perGroup(
     { settings, ...run }: Pick<RunOutline, "usualGroupSize" | "isBeingRead"> & { settings: Settings },
   ): GroupPreview => ({
     question: excerpt(questionOf(group.traces[0]!.trace).slice(0, 2000), 400),
-    notes: notesOf(analyseGroup(group, settings), run),
+    notes: cautionsAbout(analyseGroup(group, settings), run),
   }),
 );
 
-export function summaryOf(run: Run, groups: readonly GroupOutline[], lens: Lens): Summary {
-  const changed = known(groups.flatMap((group) => surveyChanges(run, group, lens))).length;
-  const surveyed = groups.map((group) => surveyOf(run, group, lens.settings));
+export function summaryOf(run: Run, groups: readonly GroupOutline[], inUse: SettingsInUse): Summary {
+  const changed = known(groups.flatMap((group) => surveyChanges(run, group, inUse))).length;
+  const surveyed = groups.map((group) => surveyOf(run, group, inUse.settings));
   return {
     bonus: meanOfKnown(surveyed.flatMap(({ traces }) => traces.map(({ bonus }) => bonus))),
     changed,
     ...(groups.length === 1 && {
       group: previewOf(run, groups[0]!, {
-        settings: lens.settings,
+        settings: inUse.settings,
         usualGroupSize: run.usualGroupSize,
         isBeingRead: run.isBeingRead,
       }),

@@ -3,11 +3,11 @@ import { naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
-import { groupLabel } from "../runs/notes";
+import { groupLabel } from "../runs/cautions";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
-import { coreOf } from "../traces/question";
-import { briefly, type Change, type Lens } from "./changes";
+import { coreOf } from "../traces/chat/question";
+import { briefly, type Change, type SettingsInUse } from "./changes";
 import { findingsOf } from "./findings";
 import { casesIn } from "./findings/in-traces";
 import { isLuckyWinner } from "./luck";
@@ -74,21 +74,26 @@ const isRowFilter = (filter: string): filter is keyof typeof ROW_FILTERS => Obje
 export const needsFindings = ({ filter }: TableQuery): boolean => !isRowFilter(filter);
 
 /** Does one group's part of the work of a query, so that a caller can pause between groups. */
-export function prepareQuery(run: Run, group: GroupOutline, lens: Lens, { filter, search, sort }: TableQuery): void {
+export function prepareQuery(
+  run: Run,
+  group: GroupOutline,
+  inUse: SettingsInUse,
+  { filter, search, sort }: TableQuery,
+): void {
   if (sort === "may_be_luck")
-    surveyOf(run, group, lens.settings).traces.some(
-      ({ isLucky }) => isLucky === null && luckyIn(run, group, lens.settings),
+    surveyOf(run, group, inUse.settings).traces.some(
+      ({ isLucky }) => isLucky === null && luckyIn(run, group, inUse.settings),
     );
-  surveyChanges(run, group, lens);
-  if (!isRowFilter(filter)) casesIn(run, group, lens.settings);
+  surveyChanges(run, group, inUse);
+  if (!isRowFilter(filter)) casesIn(run, group, inUse.settings);
   if (search !== "") matchesIn(run, group, search.toLowerCase());
 }
 
-export function columnsOf(run: Run, lens: Lens): Column[] {
+export function columnsOf(run: Run, inUse: SettingsInUse): Column[] {
   const when = (wanted: boolean, column: Column): Column[] => (wanted ? [column] : []);
   const componentNames = distinct(
     run.groups.flatMap((group) =>
-      surveyOf(run, group, lens.settings).traces.flatMap(({ components }) => components.map(([name]) => name)),
+      surveyOf(run, group, inUse.settings).traces.flatMap(({ components }) => components.map(([name]) => name)),
     ),
   );
   return [
@@ -98,7 +103,7 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
     ),
     { key: "group", heading: "Group", cell: ({ group }) => group.name, shown: ({ group }) => groupLabel(group, 24) },
     { key: "trace", heading: "#", cell: ({ trace }) => trace.number },
-    ...when(lens.settings !== lens.saved, {
+    ...when(inUse.settings !== inUse.saved, {
       key: "what_if",
       heading: "What-if",
       cell: ({ change }) => briefly(change) || null,
@@ -124,14 +129,14 @@ export function columnsOf(run: Run, lens: Lens): Column[] {
       key: "may_be_luck",
       heading: "Luck?",
       cell: ({ trace, group }) =>
-        (trace.isLucky ?? luckyIn(run, group, lens.settings)[trace.number - 1]) ? "yes" : null,
+        (trace.isLucky ?? luckyIn(run, group, inUse.settings)[trace.number - 1]) ? "yes" : null,
     },
   ];
 }
 
-function testFor(filter: string, run: Run, lens: Lens): (row: TableRow) => boolean {
+function testFor(filter: string, run: Run, inUse: SettingsInUse): (row: TableRow) => boolean {
   if (isRowFilter(filter)) return ROW_FILTERS[filter][1];
-  const finding = findingsOf(run, lens.settings).findings.find(({ kind }) => kind === filter);
+  const finding = findingsOf(run, inUse.settings).findings.find(({ kind }) => kind === filter);
   const traces = new Set(finding?.cases.map(({ trace }) => trace));
   return ({ index }) => traces.has(index);
 }
@@ -142,25 +147,29 @@ function compareCells(a: Cell, b: Cell, sign: number): number {
   return sign * (typeof a === "number" && typeof b === "number" ? a - b : naturalOrder(String(a), String(b)));
 }
 
-export function queryTable(run: Run, lens: Lens, { filter, search, sort, descending }: TableQuery): TableRow[] {
+export function queryTable(
+  run: Run,
+  inUse: SettingsInUse,
+  { filter, search, sort, descending }: TableQuery,
+): TableRow[] {
   const rows = run.groups
     .flatMap((group) => {
-      const changes = surveyChanges(run, group, lens);
+      const changes = surveyChanges(run, group, inUse);
       const matches = search === "" ? null : matchesIn(run, group, search.toLowerCase());
-      return surveyOf(run, group, lens.settings)
+      return surveyOf(run, group, inUse.settings)
         .traces.map((trace, at) => ({ index: group.members[at]!, trace, group, change: changes[at] ?? null }))
         .filter((_, index) => matches?.[index] ?? true);
     })
-    .filter(testFor(filter, run, lens))
+    .filter(testFor(filter, run, inUse))
     .sort((a, b) => a.index - b.index);
-  const column = sort && columnsOf(run, lens).find(({ key }) => key === sort);
+  const column = sort && columnsOf(run, inUse).find(({ key }) => key === sort);
   if (!column) return rows;
   const keyed = rows.map((row) => ({ row, cell: (column.shown ?? column.cell)(row) }));
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
 }
 
 /** Those that the panel has no room for. */
-function csvColumnsOf(run: Run, { settings }: Lens): Pick<Column, "key" | "cell">[] {
+function csvColumnsOf(run: Run, { settings }: SettingsInUse): Pick<Column, "key" | "cell">[] {
   return [
     { key: "prompt", cell: ({ trace, group }) => surveyOf(run, group, settings).prompts[trace.prompt]! },
     { key: "advantage", cell: ({ trace }) => trace.advantage },
@@ -178,9 +187,9 @@ function asSpreadsheetText(cell: Cell): string {
 const CSV_ROWS_A_PART = 500;
 
 /** In parts to be joined by line breaks, since a large run's would not fit in one string. */
-export function* csvParts(run: Run, lens: Lens, query: TableQuery): Generator<string, void, void> {
-  const columns = [...columnsOf(run, lens), ...csvColumnsOf(run, lens)];
-  const rows = queryTable(run, lens, query);
+export function* csvParts(run: Run, inUse: SettingsInUse, query: TableQuery): Generator<string, void, void> {
+  const columns = [...columnsOf(run, inUse), ...csvColumnsOf(run, inUse)];
+  const rows = queryTable(run, inUse, query);
   yield csvFormatRows([columns.map(({ key }) => asSpreadsheetText(key))]);
   for (let from = 0; from < rows.length; from += CSV_ROWS_A_PART) {
     yield csvFormatRows(
@@ -189,6 +198,6 @@ export function* csvParts(run: Run, lens: Lens, query: TableQuery): Generator<st
   }
 }
 
-export function tableAsCsv(run: Run, lens: Lens, query: TableQuery): string {
-  return [...csvParts(run, lens, query)].join("\n");
+export function tableAsCsv(run: Run, inUse: SettingsInUse, query: TableQuery): string {
+  return [...csvParts(run, inUse, query)].join("\n");
 }

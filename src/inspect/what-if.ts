@@ -1,6 +1,6 @@
 import { resolveSettings, SETTING_NAMES, type SettingOverrides, type Settings } from "../merci/settings";
-import { describeSettings } from "../runs/notes";
-import type { Lens } from "./changes";
+import { describeSettings } from "../runs/cautions";
+import type { SettingsInUse } from "./changes";
 
 const OF_THE_PRESET = { top: null, answerTags: null };
 
@@ -20,16 +20,20 @@ export const DEFAULTS: SettingOverrides = Object.fromEntries(
   SETTING_NAMES.filter((name) => name !== "rules").map((name) => [name, name === "preset" ? "math" : null]),
 );
 
-export function differingSettings({ settings, saved }: Lens): (keyof Settings)[] {
+export function differingSettings({ settings, saved }: SettingsInUse): (keyof Settings)[] {
   return SETTING_NAMES.filter((name) => JSON.stringify(settings[name]) !== JSON.stringify(saved[name]));
 }
 
 /** `saved` is `savedOverrides` resolved; it is passed in so that the analyses made with it are found again. */
-export function lensOf(savedOverrides: SettingOverrides, saved: Settings, trial: SettingOverrides): Lens {
-  const lens = { settings: resolveSettings({ ...savedOverrides, ...overridesIn(trial, saved) }), saved };
-  return differingSettings(lens).length > 0 ? lens : { settings: saved, saved };
+export function settingsInUse(
+  savedOverrides: SettingOverrides,
+  saved: Settings,
+  trial: SettingOverrides,
+): SettingsInUse {
+  const inUse = { settings: resolveSettings({ ...savedOverrides, ...overridesIn(trial, saved) }), saved };
+  return differingSettings(inUse).length > 0 ? inUse : { settings: saved, saved };
 }
 
-export function describeLens({ settings, saved }: Lens): string {
+export function describeSettingsInUse({ settings, saved }: SettingsInUse): string {
   return `${settings === saved ? "" : "A what-if is on. "}${describeSettings(settings)}`;
 }

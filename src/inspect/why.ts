@@ -1,7 +1,7 @@
 import { counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { isInert } from "../runs/notes";
+import { isInert } from "../runs/cautions";
 import { funnelOf } from "./funnel";
 import { luckOf } from "./luck";
 import { rankedSpans, spanExcerpt, textOf } from "./spans";

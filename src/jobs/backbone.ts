@@ -1,15 +1,16 @@
 import { runningOn, type Reporter } from "../common/reporter";
-import { describeModel, openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { describeModel, openModel } from "../model/checkpoint";
+import type { ModelDescription } from "../model/description";
 import { withContext } from "../model/context";
 import { Decoder } from "../model/decoder";
 import type { DeviceOptions } from "../model/devices/options";
-import { readingChanges, readingWholeTexts, type EditReader } from "../model/edit-reader";
-import { openLocalReader } from "../model/local-reader";
-import type { StateReader } from "../model/state-reader";
+import { readingChanges, readingWholeTexts, type EditStateSource } from "../model/edit-states";
+import { openLocalStates } from "../model/local-states";
+import type { StateSource } from "../model/state-source";
 import { Client } from "../servers/client";
 import { usesServer, type ServerOptions } from "../servers/options";
 import { findServedModel } from "../servers/served-model";
-import { openServerReader } from "../servers/server-reader";
+import { openServerStates } from "../servers/server-states";
 
 /** Where the backbone runs. */
 export type RunningOptions = DeviceOptions & ServerOptions;
@@ -21,8 +22,8 @@ export interface Backbone extends ModelDescription {
   /** Its states include those of a middle layer. */
   givesMiddle: boolean;
   /** `tokens` is about how many it will read. */
-  load(tokens?: number): Promise<StateReader>;
-  loadForEdits(): Promise<EditReader>;
+  load(tokens?: number): Promise<StateSource>;
+  loadForEdits(): Promise<EditStateSource>;
 }
 
 async function openServedBackbone(
@@ -38,9 +39,9 @@ async function openServedBackbone(
     context: served.context,
     contextIsFixed: "the server takes no more",
   };
-  const load = (): Promise<StateReader> => {
+  const load = (): Promise<StateSource> => {
     reporter.progress(runningOn("the server"));
-    return openServerReader(client, served, model);
+    return openServerStates(client, served, model);
   };
   return {
     ...withContext({ ...model, ...limit }, options),
@@ -54,11 +55,11 @@ async function openServedBackbone(
 
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
   if (usesServer(options)) return openServedBackbone(source, options, reporter);
-  const checkpoint = withContext(await openCheckpoint(source, reporter), options);
-  const load = (tokens?: number): Promise<StateReader> => openLocalReader(checkpoint, options, reporter, tokens);
-  const loadForEdits = async (): Promise<EditReader> =>
-    checkpoint.onnxFile
+  const checkpoint = withContext(await openModel(source, reporter), options);
+  const load = (tokens?: number): Promise<StateSource> => openLocalStates(checkpoint, options, reporter, tokens);
+  const loadForEdits = async (): Promise<EditStateSource> =>
+    "onnxFile" in checkpoint
       ? readingWholeTexts(await load())
       : readingChanges(await Decoder.load(checkpoint, options, reporter));
-  return { ...checkpoint, givesMiddle: !checkpoint.onnxFile, load, loadForEdits };
+  return { ...checkpoint, givesMiddle: !("onnxFile" in checkpoint), load, loadForEdits };
 }

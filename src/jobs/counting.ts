@@ -3,20 +3,21 @@ import { UserError } from "../common/errors";
 import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { ScratchFile, type Extent } from "../common/scratch";
-import type { Tally, Visit } from "../counters/counter";
+import type { Visit } from "../counters/counter";
+import type { Tally } from "../counters/tally";
 import type { FitRecord } from "../counters/head";
 import { openHead, type OpenHead } from "../counters/open";
 import type { OwnFile } from "../counters/own-file";
 import type { Recipe, TallyOptions } from "../counters/recipe";
 import { recipeFor, recipeOf, type RecipeChoice } from "../counters/registry";
 import { sum } from "../merci/statistics";
-import { tokensIn } from "../model/state-reader";
+import { tokensIn } from "../model/state-source";
 import type { IndexedGroup, TraceIndex } from "../runs/trace-index";
 import { bytesOf, type Tensor } from "../tensor/tensor";
 import { openBackbone, type Backbone, type RunningOptions } from "./backbone";
-import { backboneNameFor, checkPair, lacksMiddle } from "./instruments";
+import { backboneNameFor, checkPair, lacksMiddle } from "./head-and-backbone";
 import type { Outputs } from "./outputs";
-import type { Part } from "./visiting";
+import type { GroupPart } from "./read-visits";
 import { CHARACTERS_PER_TOKEN } from "./workload";
 
 /** Enough to find the states' main directions, and few enough to set aside on disk. */
@@ -95,7 +96,7 @@ export function drawSample(
   index: TraceIndex,
   recipe: Recipe,
   seed = 0,
-): Record<"sample" | "rest", Part[]> {
+): Record<"sample" | "rest", GroupPart[]> {
   const random = seededRandom("whitening", recipe.seedsSample ? seed : 0);
   const lots = groups.flatMap(({ members }) => members.map((at) => ({ at, lot: random() })));
   const chosen = new Set<number>();
@@ -105,7 +106,7 @@ export function drawSample(
     chosen.add(at);
     characters += index.charactersAt(at);
   }
-  const parts = (wanted: boolean): Part[] =>
+  const parts = (wanted: boolean): GroupPart[] =>
     groups.flatMap(({ members }) => {
       const turns = [...members.keys()].filter((turn) => chosen.has(members[turn]!) === wanted);
       return turns.length > 0 ? [{ members: turns.map((turn) => members[turn]!), turns }] : [];
@@ -114,8 +115,8 @@ export function drawSample(
 }
 
 /** How many times the sample's text the whole has. */
-export function scaleOf({ sample, rest }: Record<"sample" | "rest", Part[]>, index: TraceIndex): number {
-  const characters = (parts: Part[]): number =>
+export function scaleOf({ sample, rest }: Record<"sample" | "rest", GroupPart[]>, index: TraceIndex): number {
+  const characters = (parts: GroupPart[]): number =>
     sum(parts.flatMap(({ members }) => members.map((at) => index.charactersAt(at))));
   return 1 + characters(rest) / Math.max(1, characters(sample));
 }
@@ -128,7 +129,7 @@ export async function setUp(
   use: (tally: Tally, visits: Iterable<Visit>) => Promise<void>,
   reporter: Reporter,
 ): Promise<Tally> {
-  const width = backbone.architecture.shape.hidden;
+  const width = backbone.sizes.hidden;
   const file = new ScratchFile();
   const setAside = ({ data }: Tensor): Extent => file.add(bytesOf(data));
   const restore = (extent: Extent): Tensor => ({

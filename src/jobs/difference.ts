@@ -2,20 +2,21 @@ import type { HeadChoice } from "../counters/head";
 import { openHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
-import { openCheckpoint, type ModelDescription } from "../model/checkpoint";
+import { openCheckpoint } from "../model/checkpoint";
+import type { ModelDescription } from "../model/description";
 import { withContext } from "../model/context";
-import { openLocalReader } from "../model/local-reader";
-import type { ResponseStates, StateReader } from "../model/state-reader";
+import { openLocalStates } from "../model/local-states";
+import type { ResponseStates, StateSource } from "../model/state-source";
 import { VocabularyProjection } from "../model/vocabulary";
 import type { Trace } from "../traces/trace";
 import type { TokenDifference } from "../views/difference";
 import { openBackbone } from "./backbone";
 import { Encoder, type EncodedTrace } from "./encode";
-import { backboneNameFor, checkPair } from "./instruments";
+import { backboneNameFor, checkPair } from "./head-and-backbone";
 import type { DifferenceRequest } from "./protocol";
 import { measureTrace } from "./scoring/measure";
 import type { Series } from "./scoring/run-line";
-import { countedStates } from "./visiting";
+import { countedStates } from "./read-visits";
 import { Meter } from "./workload";
 
 interface Reading {
@@ -27,19 +28,19 @@ interface Reading {
 async function statesOf(
   trace: Trace,
   model: ModelDescription,
-  load: () => Promise<StateReader>,
+  load: () => Promise<StateSource>,
   reporter: Reporter,
 ): Promise<ResponseStates<EncodedTrace>> {
   const { name } = model.identity;
   const encoder = new Encoder(model, "", { ...reporter, warn: () => {} });
   const { encoded, refusal } = await encoder.encode({ trace, place: "" });
   if (!encoded) throw new UserError(`${name} cannot read this trace: ${refusal}.`);
-  const reader = await load();
+  const stateSource = await load();
   const all = [];
-  for await (const states of reader.read([encoded], new Meter(`Reading with ${name}`, 1, reporter).addTokens)) {
+  for await (const states of stateSource.read([encoded], new Meter(`Reading with ${name}`, 1, reporter).addTokens)) {
     all.push(states);
   }
-  await reader.release();
+  await stateSource.release();
   return all[0]!;
 }
 
@@ -49,7 +50,7 @@ function readingOf(name: string, { pieces, counted }: EncodedTrace, values: read
 
 async function logProbs(name: string, request: DifferenceRequest, reporter: Reporter): Promise<Reading> {
   const policy = withContext(await openCheckpoint(name, reporter), request);
-  const states = await statesOf(request.trace, policy, () => openLocalReader(policy, request, reporter), reporter);
+  const states = await statesOf(request.trace, policy, () => openLocalStates(policy, request, reporter), reporter);
   const projection = await VocabularyProjection.load(policy);
   const likelihoods = await projection.along(states);
   await projection.release();

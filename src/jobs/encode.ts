@@ -3,7 +3,7 @@ import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
 import { largestOf } from "../merci/statistics";
-import type { ModelDescription } from "../model/checkpoint";
+import type { ModelDescription } from "../model/description";
 import { adviceOnContext, TooLong } from "../model/context";
 import type { Tokenized } from "../model/tokenizer";
 import type { ImportedTrace } from "../traces/import";
@@ -70,7 +70,7 @@ export function renderPrompt(
 }
 
 function inVocabulary(ids: number[] | undefined, checkpoint: ModelDescription): ids is number[] {
-  return ids !== undefined && ids.every((id) => id < checkpoint.architecture.shape.vocabulary);
+  return ids !== undefined && ids.every((id) => id < checkpoint.sizes.vocabulary);
 }
 
 function withoutStop(ids: readonly number[], { stopIds }: ModelDescription): number[] {
@@ -128,7 +128,7 @@ async function encodePrompt(
 
 /** Throws if the model cannot take these tokens whole. Nothing is ever cut to fit. */
 export function checkFits(ids: readonly number[], model: ModelDescription): void {
-  const [{ vocabulary }, { identity }] = [model.architecture.shape, model];
+  const [{ vocabulary }, { identity }] = [model.sizes, model];
   if (ids.length > model.context) throw new TooLong(ids.length, model);
   if (ids.some((id) => id >= vocabulary)) throw new UserError(`it has a token that ${identity.name} does not know`);
 }

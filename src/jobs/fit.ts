@@ -2,9 +2,10 @@ import { UserError } from "../common/errors";
 import { writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import type { Reporter } from "../common/reporter";
-import type { Tally, Visit } from "../counters/counter";
+import type { Visit } from "../counters/counter";
+import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
-import { isSaturated, saturationWarning } from "../runs/notes";
+import { isSaturated, saturationWarning } from "../runs/cautions";
 import { selectGroups } from "../runs/selection";
 import type { TraceIndex } from "../runs/trace-index";
 import { expandInputs } from "../traces/import";
@@ -12,7 +13,7 @@ import { drawSample, NOTHING_TO_COUNT, prepareCounting, scaleOf, setUp } from ".
 import { Encoder } from "./encode";
 import { headAt, Outputs, sideFilesOf } from "./outputs";
 import type { FitRequest, Jobs } from "./protocol";
-import { readVisits } from "./visiting";
+import { readVisits } from "./read-visits";
 import { countTraces, estimateTokens, indexInputs, Meter } from "./workload";
 
 type Result = Jobs["fit"]["result"];
@@ -28,9 +29,9 @@ async function fitIndexed(
   const { recipe, backbone, earlier } = counting;
   const encoder = new Encoder(backbone, "is not counted", reporter);
   const tokens = estimateTokens(groups, index);
-  const reader = await backbone.load(tokens);
+  const stateSource = await backbone.load(tokens);
   const meter = new Meter("Counting visits", countTraces(groups), reporter, tokens);
-  const reading = { index, encoder, meter, reader };
+  const reading = { index, encoder, meter, stateSource };
 
   const visited = new Set(earlier?.head.fit.visited);
   let [traces, repeated] = [0, 0];
@@ -60,7 +61,7 @@ async function fitIndexed(
     tally = await setUp(counting, sample, request, begin, reporter);
     await count(tally, readVisits(parts.rest, reading));
   }
-  await reading.reader.release();
+  await reading.stateSource.release();
   encoder.sumUp();
   const visits = tally.visits - before;
   if (visits === 0) throw new UserError(NOTHING_TO_COUNT);

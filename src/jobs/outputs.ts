@@ -1,9 +1,9 @@
 /** No job writes or removes a file that it reads, be that its output or a file beside the output. */
 import { prepareOutput, refuseIfInput, type WritesFile } from "../common/files";
-import type { HeadFiles } from "../counters/counter";
+import type { HeadFiles } from "../counters/tally";
 import type { OpenHead } from "../counters/open";
 import { SIDE_FILES } from "../counters/registry";
-import type { ModelDescription } from "../model/checkpoint";
+import type { ModelDescription } from "../model/description";
 
 export class Outputs {
   private readonly written: string[] = [];

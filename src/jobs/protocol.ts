@@ -1,4 +1,4 @@
-import type { HeadChoice, Wiring } from "../counters/head";
+import type { HeadChoice, NetworkShape } from "../counters/head";
 import type { RecipeChoice } from "../counters/registry";
 import type { TokenRange } from "../merci/filters";
 import type { WritesFile } from "../common/files";
@@ -7,7 +7,7 @@ import type { Audit } from "../inspect/audit/report";
 import type { Settings } from "../merci/settings";
 import type { DeviceOptions } from "../model/devices/options";
 import type { Selection } from "../runs/selection";
-import type { LayoutOptions } from "../traces/layout";
+import type { LayoutOptions } from "../traces/formats/record-layout";
 import type { Trace } from "../traces/trace";
 import type { TokenDifference } from "../views/difference";
 import type { SeenBefore } from "../views/seen-before";
@@ -19,12 +19,12 @@ export interface ReadsTraces {
   layout?: LayoutOptions;
 }
 
-export interface Instruments extends HeadChoice, RunningOptions {
+export interface ScorerChoice extends HeadChoice, RunningOptions {
   /** Left out, the head's own backbone. */
   model?: string;
 }
 
-export interface ScoreRequest extends Partial<Instruments>, RecipeChoice, ReadsTraces, Selection, WritesFile {
+export interface ScoreRequest extends Partial<ScorerChoice>, RecipeChoice, ReadsTraces, Selection, WritesFile {
   policy?: string;
   /** Count each step's visits after scoring it, as is done anyway where there is no head. */
   online?: boolean;
@@ -44,7 +44,7 @@ export interface Steering {
   first?: string;
 }
 
-export interface RescoreRequest extends Instruments {
+export interface RescoreRequest extends ScorerChoice {
   trace: Trace;
   /** The trace that this is an edit of. A count that leaves each trace out of its own then leaves that one out. */
   editOf?: Trace | undefined;
@@ -66,7 +66,7 @@ export interface MergeRequest extends WritesFile {
   capacity?: number;
 }
 
-export interface AuditRequest extends Instruments, ReadsTraces {
+export interface AuditRequest extends ScorerChoice, ReadsTraces {
   /** Files of traces that the head has not seen. */
   unseen?: string[];
   /** Left out, they are read as the inputs are. */
@@ -90,7 +90,7 @@ export const FIT_ON = ["base", "both"] as const;
 export const OTHER_COMPARISON = "other-comparison";
 
 /** `out` is a folder. */
-export interface MatchRequest extends DeviceOptions, Wiring, WritesFile {
+export interface ScoreTogetherRequest extends DeviceOptions, NetworkShape, WritesFile {
   source: { runs: Both<ReadsTraces> } | { policies: Both<string>; sampling: Omit<SampleRequest, "policy" | "out"> };
   model?: string | undefined;
   /** Left out, one is fitted. */
@@ -107,7 +107,7 @@ export interface DifferenceRequest extends DeviceOptions {
 }
 
 export interface Jobs {
-  match: { request: MatchRequest; result: { runs: Both<string> } };
+  scoreTogether: { request: ScoreTogetherRequest; result: { runs: Both<string> } };
   difference: { request: DifferenceRequest; result: TokenDifference };
   audit: { request: AuditRequest; result: Audit };
   seenBefore: { request: SeenBeforeRequest; result: SeenBefore };

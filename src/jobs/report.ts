@@ -5,7 +5,7 @@ import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
 import { labelsOf } from "../compare/labels";
 import { rewardComponents } from "../inspect/survey";
-import type { Lens } from "../inspect/changes";
+import type { SettingsInUse } from "../inspect/changes";
 import type { Settings } from "../merci/settings";
 import { distinct, sum } from "../merci/statistics";
 import { groupSummaries } from "../overview/group-summary";
@@ -110,18 +110,23 @@ function allowed(inline: string): string {
 }
 
 /** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
-export function writeReport(runs: ReportedRun[], lens: Lens, out: string, compared?: ComparedRuns): Promise<void> {
+export function writeReport(
+  runs: ReportedRun[],
+  inUse: SettingsInUse,
+  out: string,
+  compared?: ComparedRuns,
+): Promise<void> {
   // The bundles lie side by side.
   const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
     string,
     string,
   ];
-  const trial = lens.settings === lens.saved ? {} : lens.settings;
+  const trial = inUse.settings === inUse.saved ? {} : inUse.settings;
   // A report is passed on, and whole paths are no business of its readers.
   const labels = runs.length === 2 ? labelsOf([runs[0]!.source!, runs[1]!.source!]) : [];
   const data: ReportData = {
     runs: runs.map((run, side) => ({ ...run, source: labels[side] })),
-    settings: lens.saved,
+    settings: inUse.saved,
     trial,
     compared:
       compared && runs.some(({ whole }) => whole)

@@ -3,23 +3,23 @@ import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import type { Counter, Counts } from "../counters/counter";
 import { openHead } from "../counters/open";
-import type { EditReader } from "../model/edit-reader";
+import type { EditStateSource } from "../model/edit-states";
 import { sharedLength } from "../model/forward/plan";
-import { responseStatesOf } from "../model/state-reader";
+import { responseStatesOf } from "../model/state-source";
 import { allRows } from "../tensor/tensor";
 import { openBackbone } from "./backbone";
 import { Encoder, type EncodedTrace } from "./encode";
-import { backboneNameFor, checkPair } from "./instruments";
+import { backboneNameFor, checkPair } from "./head-and-backbone";
 import type { Jobs, RescoreRequest } from "./protocol";
 import { measuredOf } from "./scoring/measure";
 import { runLine, type Setup } from "./scoring/run-line";
-import { countedStates } from "./visiting";
+import { countedStates } from "./read-visits";
 
 /** A model that stays loaded between edits, with the states of the last text that it read, prompt and all. */
 interface Session {
   key: string;
   setup: Setup;
-  reader: EditReader;
+  stateSource: EditStateSource;
   counter: Counter;
   rows: Record<"chunks" | "middle", Float32Array[]>;
   last?: { trace: EncodedTrace; leftOut: string; counts: Counts } | undefined;
@@ -30,7 +30,7 @@ let session: Session | undefined;
 export async function closeRescoring(): Promise<void> {
   const closing = session;
   session = undefined;
-  await Promise.all([closing?.reader.release(), closing?.counter.release()]);
+  await Promise.all([closing?.stateSource.release(), closing?.counter.release()]);
 }
 
 async function sessionFor(request: RescoreRequest, reporter: Reporter): Promise<Session> {
@@ -47,9 +47,15 @@ async function sessionFor(request: RescoreRequest, reporter: Reporter): Promise<
   }
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
   checkPair(request.head, head, backbone, reporter);
-  const reader = await backbone.loadForEdits();
-  const setup: Setup = { backbone, head, device: reader.device, precision: reader.precision, origin: "rescored" };
-  return (session = { key, setup, reader, counter: await head.load(), rows: { chunks: [], middle: [] } });
+  const stateSource = await backbone.loadForEdits();
+  const setup: Setup = {
+    backbone,
+    head,
+    device: stateSource.device,
+    precision: stateSource.precision,
+    origin: "rescored",
+  };
+  return (session = { key, setup, stateSource, counter: await head.load(), rows: { chunks: [], middle: [] } });
 }
 
 /** How many of a trace's counted tokens have the counts that they had in the last one. */
@@ -63,9 +69,9 @@ function unchangedCounts({ last }: Session, trace: EncodedTrace, leftOut: string
 }
 
 async function recount(current: Session, trace: EncodedTrace, leftOut: string, reporter: Reporter): Promise<number> {
-  const { reader, counter, rows, last } = current;
+  const { stateSource, counter, rows, last } = current;
   const ids = [...trace.promptIds, ...trace.ids];
-  const { kept, states } = reader.read(ids);
+  const { kept, states } = stateSource.read(ids);
   for (const layer of Object.values(rows)) layer.length = Math.min(layer.length, kept);
   for await (const { chunks, middle = [] } of states) {
     for (const row of chunks.flatMap(allRows)) rows.chunks.push(row);

@@ -7,7 +7,7 @@ import { counted } from "../common/text";
 import { known } from "../merci/statistics";
 import { openCheckpoint } from "../model/checkpoint";
 import { withContext } from "../model/context";
-import { openLocalReader } from "../model/local-reader";
+import { openLocalStates } from "../model/local-states";
 import { Journal, journalOf } from "../runs/journal";
 import { selectGroups } from "../runs/selection";
 import { keyOfGroup, type IndexedGroup } from "../runs/trace-index";
@@ -67,18 +67,19 @@ async function addPolicy(
 ): Promise<void> {
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
   const tokens = estimateTokens(groups, index);
-  const reader = await openLocalReader(measure.policy, request, reporter, tokens);
+  const stateSource = await openLocalStates(measure.policy, request, reporter, tokens);
   const meter = new Meter("Reading the policy", countTraces(groups), reporter, tokens);
-  measure.takeStatesFrom(reader);
+  measure.takeStatesFrom(stateSource);
   for (const waiting = [...groups]; waiting.length > 0;) {
-    const members = takeBatch(waiting, index, reader.batchTokens).flatMap((group) => group.members);
+    const members = takeBatch(waiting, index, stateSource.batchTokens).flatMap((group) => group.members);
     const encodings = await encoder.encodeAll(members.map((at) => index.at(at)));
     const readable = known(encodings.filter((one) => measure.canRead(one, reporter)).map(({ encoded }) => encoded));
-    for await (const states of reader.read(readable, meter.addTokens, measure.isDone)) await measure.measure(states);
+    for await (const states of stateSource.read(readable, meter.addTokens, measure.isDone))
+      await measure.measure(states);
     members.forEach((at, place) => lines.set(at, measure.addTo(lines.get(at), encodings[place]!.encoded)));
     meter.addTraces(members.length);
   }
-  await reader.release();
+  await stateSource.release();
 }
 
 async function scoreIndexed(
@@ -103,10 +104,10 @@ async function scoreIndexed(
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter);
   const tokens = estimateTokens(groups, index);
-  const reader = await backbone.load(tokens);
+  const stateSource = await backbone.load(tokens);
   const meter = new Meter("Scoring", result.traces, reporter, tokens);
-  const scoring = { index, encoder, meter, backbone, journal, policy, steering, reader };
-  if (policy?.isBackbone) policy.takeStatesFrom(scoring.reader);
+  const scoring = { index, encoder, meter, backbone, journal, policy, steering, stateSource };
+  if (policy?.isBackbone) policy.takeStatesFrom(scoring.stateSource);
 
   let fittedOn = 0;
   const fingerprints: string[] = [];
@@ -124,7 +125,7 @@ async function scoreIndexed(
       reporter.preview?.({ group: keyOfGroup(group), lines: scored } satisfies ScorePreview);
     }
   }
-  await scoring.reader.release();
+  await scoring.stateSource.release();
   encoder.sumUp();
   if (policy && !policy.isBackbone) await addPolicy(policy, groups, lines, scoring, request, reporter);
   await policy?.release();

@@ -3,22 +3,22 @@ import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import type { CountedStates, SourceFinder } from "../counters/counter";
 import { openHead, type OpenHead } from "../counters/open";
-import type { StateReader } from "../model/state-reader";
+import type { StateSource } from "../model/state-source";
 import type { SeenBefore } from "../views/seen-before";
 import { openBackbone } from "./backbone";
 import { Encoder } from "./encode";
-import { backboneNameFor, checkPair } from "./instruments";
+import { backboneNameFor, checkPair } from "./head-and-backbone";
 import type { SeenBeforeRequest } from "./protocol";
 import { amongCounted } from "./scoring/measure";
 import { keyOfTrace } from "./scoring/rounds";
-import { countedStates, NOT_FINITE } from "./visiting";
+import { countedStates, NOT_FINITE } from "./read-visits";
 import { Meter } from "./workload";
 
 /** A head's visits and its backbone, which stay loaded while the cursor moves, with the last trace's states. */
 interface Session {
   key: string;
   encoder: Encoder;
-  reader: StateReader;
+  stateSource: StateSource;
   finder: SourceFinder;
   inexact: string | undefined;
   last?: { key: string; states: CountedStates | null };
@@ -29,7 +29,7 @@ let session: Session | undefined;
 export async function closeSeenBefore(): Promise<void> {
   const closing = session;
   session = undefined;
-  await Promise.all([closing?.reader.release(), closing?.finder.release()]);
+  await Promise.all([closing?.stateSource.release(), closing?.finder.release()]);
 }
 
 async function finderOf(head: OpenHead): Promise<SourceFinder> {
@@ -53,13 +53,13 @@ async function sessionFor(request: SeenBeforeRequest, reporter: Reporter): Promi
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
   checkPair(request.head, head, backbone, reporter);
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
-  return (session = { key, finder, encoder, inexact: head.inexact, reader: await backbone.load() });
+  return (session = { key, finder, encoder, inexact: head.inexact, stateSource: await backbone.load() });
 }
 
 /** The stored visits that make up the count of some tokens. */
 export async function seenBefore(request: SeenBeforeRequest, reporter: Reporter): Promise<SeenBefore> {
   const current = await sessionFor(request, reporter);
-  const { encoder, reader, finder, inexact } = current;
+  const { encoder, stateSource, finder, inexact } = current;
   const { encoded, refusal } = await encoder.encode({ trace: request.trace, place: "" });
   if (!encoded) throw new UserError(`The backbone cannot read this trace: ${refusal}.`);
   if (encoded.pieces.join("\0") !== request.trace.tokens?.join("\0")) {
@@ -68,7 +68,7 @@ export async function seenBefore(request: SeenBeforeRequest, reporter: Reporter)
   const tokens = amongCounted(request.tokens, encoded.counted);
   if (tokens.start === tokens.end) throw new UserError("This text is masked, so it has no count.");
   if (current.last?.key !== keyOfTrace(encoded)) {
-    for await (const states of reader.read([encoded], new Meter("Reading the trace", 1, reporter).addTokens)) {
+    for await (const states of stateSource.read([encoded], new Meter("Reading the trace", 1, reporter).addTokens)) {
       current.last = { key: keyOfTrace(encoded), states: countedStates(states) };
     }
   }

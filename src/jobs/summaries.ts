@@ -10,7 +10,7 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
         (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
       cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
     },
-    match: {
+    scoreTogether: {
       done: () => "Scored both sides with one head",
       cancelled: "Cancelled. What is finished is kept, and the same comparison in the same folder goes on from there.",
     },

@@ -6,35 +6,19 @@ import { readJsonFile } from "../common/files";
 import type { OpenedFile } from "../common/opened-file";
 import type { Reporter } from "../common/reporter";
 import type { Architecture } from "./architectures/architecture";
-import { architectureOf, outlineOf } from "./architectures";
-import { readChatTemplate, type ChatTemplate } from "./chat-template";
+import { architectureOf, architectureOrSizesOf } from "./architectures";
+import { readChatTemplate } from "./chat-template";
 import type { Model } from "./forward/stage";
-import { findLayout, type Layout } from "./layouts";
+import { findCheckpoint, type CheckpointFolders } from "./checkpoint-folders";
 import { readAdapter } from "./lora";
 import { exportFiles, exportFingerprint } from "./onnx-export";
 import { readSpecialTokens, Tokenizer } from "./tokenizer";
 import { openActor } from "./verl-actor";
 import { Weights } from "./weights";
+import type { Sizes } from "./architectures/structure";
+import type { ModelDescription } from "./description";
 
 const SETTINGS_FILE = /^(?:(?:\w+_)?config|tokenizer|special_tokens_map|chat_template|.+\.index)\.(?:json|jinja)$/;
-
-/** What a transformers folder says about its model, apart from the weights. */
-export interface ModelDescription {
-  /** `name` is a hub name or an absolute path: either opens it again from anywhere. */
-  identity: { name: string; fingerprint: string };
-  architecture: Architecture;
-  /** The most tokens that it is given at once: the config's figure, unless the user or a server names another. */
-  context: number;
-  /** Why that cannot be raised. */
-  contextIsFixed?: string | undefined;
-  tokenizer: Tokenizer;
-  chatTemplate: ChatTemplate | null;
-  stopIds: Set<number>;
-  /** The files that its weights lie in. */
-  files: OpenedFile[];
-  /** Its other files: configs and the tokenizer. */
-  settingsFiles: string[];
-}
 
 /** Opening one reads no weights into memory. */
 export interface Checkpoint extends ModelDescription, Model {
@@ -42,7 +26,12 @@ export interface Checkpoint extends ModelDescription, Model {
   folder: string;
 }
 
-function stopIdsOf({ folder, tokenizerFolder }: Layout, tokenizer: Tokenizer): Set<number> {
+/** It has its own graph, and keeps its weights to itself. */
+export interface OnnxExport extends ModelDescription {
+  onnxFile: string;
+}
+
+function stopIdsOf({ folder, tokenizerFolder }: CheckpointFolders, tokenizer: Tokenizer): Set<number> {
   const configured = [...new Set([folder, tokenizerFolder])]
     .flatMap((place) => ["config.json", "generation_config.json"].map((name) => join(place, name)))
     .filter(existsSync)
@@ -52,7 +41,8 @@ function stopIdsOf({ folder, tokenizerFolder }: Layout, tokenizer: Tokenizer): S
 }
 
 /** What the weights do not show, yet changes a state. Heads keep the fingerprint, so its recipe must not change. */
-function behaviourOf(architecture: Architecture): string {
+function behaviourOf(architecture: Architecture | Sizes): string {
+  if (!("shape" in architecture)) return "0,0";
   if (architecture.knownByTensors) return "";
   const { shape, normEpsilon, rotaryFrequencies = [], rotaryScale, window } = architecture;
   return [
@@ -67,25 +57,27 @@ function behaviourOf(architecture: Architecture): string {
 /** `contents` is the fingerprint of the weights, or of what is known in their place. */
 function describe(
   source: string,
-  layout: Layout,
-  architecture: Architecture,
+  found: CheckpointFolders,
+  architecture: Architecture | Sizes,
   contents: string,
   files: OpenedFile[] = [],
 ): ModelDescription {
-  if (!existsSync(join(layout.tokenizerFolder, "tokenizer.json"))) {
+  if (!existsSync(join(found.tokenizerFolder, "tokenizer.json"))) {
     throw new UserError(`${source} has no tokenizer.json. Copy it there from the base model.`);
   }
-  const tokenizer = new Tokenizer(layout.tokenizerFolder);
+  const tokenizer = new Tokenizer(found.tokenizerFolder);
+  const [sizes, learnsPositions] =
+    "shape" in architecture ? [architecture.shape, architecture.positionEmbedding] : [architecture, undefined];
   return {
-    identity: { name: layout.name, fingerprint: fingerprint(contents, behaviourOf(architecture)) },
-    architecture,
-    context: architecture.shape.context,
-    contextIsFixed: architecture.positionEmbedding && "it has learned no positions beyond those",
+    identity: { name: found.name, fingerprint: fingerprint(contents, behaviourOf(architecture)) },
+    sizes,
+    context: sizes.context,
+    contextIsFixed: learnsPositions && "it has learned no positions beyond those",
     tokenizer,
-    chatTemplate: readChatTemplate(layout.tokenizerFolder),
-    stopIds: stopIdsOf(layout, tokenizer),
+    chatTemplate: readChatTemplate(found.tokenizerFolder),
+    stopIds: stopIdsOf(found, tokenizer),
     files,
-    settingsFiles: [layout.folder, layout.tokenizerFolder, layout.adapter?.folder ?? layout.folder].flatMap((folder) =>
+    settingsFiles: [found.folder, found.tokenizerFolder, found.adapter?.folder ?? found.folder].flatMap((folder) =>
       readdirSync(folder)
         .filter((name) => SETTINGS_FILE.test(name))
         .map((name) => join(folder, name)),
@@ -95,27 +87,30 @@ function describe(
 
 /** For a model that runs elsewhere: no weights are needed or fetched, and the fingerprint covers the config only. */
 export async function describeModel(source: string, reporter: Reporter): Promise<ModelDescription> {
-  const layout = await findLayout(source, "description", reporter);
-  const architecture = outlineOf(readJsonFile(join(layout.folder, "config.json")), source);
-  return describe(source, layout, architecture, JSON.stringify(architecture.shape));
+  const found = await findCheckpoint(source, "description", reporter);
+  const architecture = architectureOrSizesOf(readJsonFile(join(found.folder, "config.json")), source);
+  // The zeros are part of the fingerprints that heads hold.
+  const shape =
+    "shape" in architecture ? architecture.shape : { ...architecture, layers: 0, heads: 0, kvHeads: 0, headSize: 0 };
+  return describe(source, found, architecture, JSON.stringify(shape));
 }
 
 /** `source` is a folder, an ONNX file or a hub name. */
-export async function openCheckpoint(source: string, reporter: Reporter): Promise<Checkpoint> {
-  const layout = await findLayout(source, "weights", reporter);
-  const { folder, shardFolder, onnxFile } = layout;
+export async function openModel(source: string, reporter: Reporter): Promise<Checkpoint | OnnxExport> {
+  const found = await findCheckpoint(source, "weights", reporter);
+  const { folder, shardFolder, onnxFile } = found;
   const config = readJsonFile(join(folder, "config.json"));
   if (onnxFile) {
     const files = exportFiles(onnxFile);
-    const description = describe(source, layout, outlineOf(config, source), exportFingerprint(files), files);
+    const description = describe(source, found, architectureOrSizesOf(config, source), exportFingerprint(files), files);
     const contextIsFixed = "an ONNX export has its positions built in";
-    return { ...description, contextIsFixed, folder, weights: new Weights(null, source), onnxFile };
+    return { ...description, contextIsFixed, onnxFile };
   }
   const actor = shardFolder ? await openActor(shardFolder, architectureOf(config, source).tiedEmbeddings) : undefined;
-  if (actor?.adapter && layout.adapter) {
+  if (actor?.adapter && found.adapter) {
     throw new UserError(`${shardFolder}, the base of ${source}, has an adapter of its own. Name a base that has none.`);
   }
-  const adapter = layout.adapter ? readAdapter(layout.adapter.folder, layout.adapter.config) : actor?.adapter;
+  const adapter = found.adapter ? readAdapter(found.adapter.folder, found.adapter.config) : actor?.adapter;
   // An adapter that was trained with added tokens brings larger embeddings.
   const embedding = [...(adapter?.replacements ?? [])].find(([name]) => /\b(?:embed_tokens|wte)\.weight$/.test(name));
   const architecture = architectureOf({ ...config, ...(embedding && { vocab_size: embedding[1].shape[0] }) }, source);
@@ -123,10 +118,20 @@ export async function openCheckpoint(source: string, reporter: Reporter): Promis
   if (adapter) weights.adapt(adapter, architecture.tiedEmbeddings ? architecture.tokenEmbedding : null);
   const description = describe(
     source,
-    layout,
+    found,
     architecture,
     weights.fingerprint(architecture.knownByTensors),
     weights.files(),
   );
-  return { ...description, folder: layout.adapter?.folder ?? folder, weights };
+  return { ...description, folder: found.adapter?.folder ?? folder, architecture, weights };
+}
+
+/** For the work that needs the weights themselves. */
+export async function openCheckpoint(source: string, reporter: Reporter): Promise<Checkpoint> {
+  const model = await openModel(source, reporter);
+  if (!("onnxFile" in model)) return model;
+  throw new UserError(
+    `${model.onnxFile} is an ONNX export, which can only score whole files. For sampling, log-probabilities and ` +
+      "edited traces, name the safetensors checkpoint.",
+  );
 }

@@ -1,7 +1,7 @@
 /** How many tokens a model is given at once. Trainers often run a model past what its config says. */
 import { UserError } from "../common/errors";
 import type { Limit } from "../common/limits";
-import type { ModelDescription } from "./checkpoint";
+import type { ModelDescription } from "./description";
 
 export const CONTEXT: Limit = [(value) => Number.isInteger(value) && value >= 2, "a whole number, 2 or more"];
 

@@ -1,5 +1,5 @@
 import { SILENT } from "../common/reporter";
-import { isLongText } from "./architectures/architecture";
+import { isLongText } from "./architectures/structure";
 import type { Checkpoint } from "./checkpoint";
 import { openRunner } from "./devices/choose";
 import type { DeviceOptions, Placement } from "./devices/options";

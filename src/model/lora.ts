@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { messageOf, UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
-import { parseConfig } from "./architectures/architecture";
+import { parseConfig } from "./architectures/config";
 import { openSafetensors } from "../tensor/safetensors";
 import type { Weight } from "../tensor/weight";
 

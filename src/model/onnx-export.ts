@@ -6,12 +6,12 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import { asItIsNow, type OpenedFile } from "../common/opened-file";
 import type { Reporter } from "../common/reporter";
-import type { Shape } from "./architectures/architecture";
-import type { ModelDescription } from "./checkpoint";
+import type { Shape } from "./architectures/structure";
+import type { ModelDescription } from "./description";
 import type { DeviceOptions } from "./devices/options";
 import { openOnnxFile, type Feeds, type Port } from "../tensor/runtime";
 import { readBytes } from "../tensor/safetensors";
-import { BATCH_TOKENS, responseStatesOf, type StateReader } from "./state-reader";
+import { BATCH_TOKENS, responseStatesOf, type StateSource } from "./state-source";
 import { allRows } from "../tensor/tensor";
 
 const HIDDEN_OUTPUTS = ["last_hidden_state", "hidden_states", "token_embeddings"];
@@ -37,10 +37,13 @@ export function exportFingerprint(files: readonly OpenedFile[]): string {
 }
 
 /** What to feed an input for some ids; null for an input that we do not know. */
-function feederOf({ name, type, dims }: Port, shape: Shape): ((ids: number[]) => Feeds[string]) | null {
+function feederOf({ name, type, dims }: Port, sizes: Partial<Shape>): ((ids: number[]) => Feeds[string]) | null {
   if (name.startsWith("past_key_values.") && type === "float32") {
     const size = (axis: number, otherwise: number): number => (typeof dims[axis] === "number" ? dims[axis] : otherwise);
-    return () => ({ data: new Float32Array(0), dims: [1, size(1, shape.kvHeads), 0, size(3, shape.headSize)] });
+    return () => ({
+      data: new Float32Array(0),
+      dims: [1, size(1, sizes.kvHeads ?? 0), 0, size(3, sizes.headSize ?? 0)],
+    });
   }
   const valueOf = {
     input_ids: (id: number) => id,
@@ -57,12 +60,12 @@ function feederOf({ name, type, dims }: Port, shape: Shape): ((ids: number[]) =>
   };
 }
 
-export async function openExportReader(
-  { architecture: { shape }, files }: ModelDescription,
+export async function openExportStates(
+  { sizes, files }: ModelDescription,
   path: string,
   { device = "cpu", precision = "auto" }: DeviceOptions,
   reporter: Reporter,
-): Promise<StateReader> {
+): Promise<StateSource> {
   if (!["auto", "cpu"].includes(device) || !["auto", "fp32"].includes(precision)) {
     throw new UserError(
       `${path} is an ONNX export, which runs only on the CPU and as it is. Name the safetensors checkpoint.`,
@@ -77,7 +80,7 @@ export async function openExportReader(
   );
   if (!output) throw refusal("has no fp32 output named last_hidden_state");
   const feeders = session.inputs.map((port) => {
-    const feeder = feederOf(port, shape);
+    const feeder = feederOf(port, sizes);
     if (!feeder) throw refusal(`has an input that is not implemented: ${port.name} (${port.type})`);
     return [port.name, feeder] as const;
   });
@@ -86,8 +89,8 @@ export async function openExportReader(
     if (ids.length === 0) return [];
     const feeds = Object.fromEntries(feeders.map(([name, feeder]) => [name, feeder(ids)]));
     const { data, dims } = (await session.run(feeds, [output]))[output]!;
-    if (dims.join() !== [1, ids.length, shape.hidden].join()) {
-      throw refusal(`gives ${output} as [${dims.join(", ")}], not [1, ${ids.length}, ${shape.hidden}]`);
+    if (dims.join() !== [1, ids.length, sizes.hidden].join()) {
+      throw refusal(`gives ${output} as [${dims.join(", ")}], not [1, ${ids.length}, ${sizes.hidden}]`);
     }
     return allRows({ data, dims: dims.slice(1) });
   };

@@ -1,7 +1,7 @@
 import type { Random } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { compact } from "../common/text";
-import type { Shape } from "./architectures/architecture";
+import type { Shape } from "./architectures/structure";
 import type { Checkpoint } from "./checkpoint";
 import { Decoder } from "./decoder";
 import { openRunner } from "./devices/choose";

@@ -1,11 +1,11 @@
 import { product } from "./architectures/product";
 import { ON_CPU, type Placement } from "./devices/options";
-import { refuseExport, type Model } from "./forward/stage";
+import type { Model } from "./forward/stage";
 import { MAX_BATCH } from "./forward/step";
 import { Graph } from "../tensor/graph";
 import { createSession, type Session } from "../tensor/runtime";
 import { sliceRows } from "../tensor/weight";
-import type { ResponseStates, Sequence } from "./state-reader";
+import type { ResponseStates, Sequence } from "./state-source";
 import { allRows, rowOf, takeRows, withRowCount, type Tensor } from "../tensor/tensor";
 import { OUTPUT_MATRIX } from "./weights";
 
@@ -76,7 +76,6 @@ export class VocabularyProjection {
 
   /** `placement` must be one that the model's own reader or decoder has, since those have been checked. */
   static async load(model: Model, placement = ON_CPU): Promise<VocabularyProjection> {
-    refuseExport(model);
     const session = await createSession<"logits">(projectionGraph(model, placement), { device: placement.device });
     const summary = await createSession(summaryGraph(model.architecture.shape.vocabulary));
     return new VocabularyProjection(session, summary, placement);

@@ -70,12 +70,12 @@ export class Weights {
   private readonly stored: Map<string, Weight>;
   private readonly wrapped: boolean;
 
-  /** `source` is a folder, or the tensors. It is null for a model that keeps them to itself, as an ONNX export does. */
+  /** `source` is a folder, or the tensors. */
   constructor(
-    source: string | Map<string, Weight> | null,
+    source: string | Map<string, Weight>,
     private readonly checkpointName: string,
   ) {
-    const stored = typeof source === "string" ? tensorsIn(source) : (source ?? new Map<string, Weight>());
+    const stored = typeof source === "string" ? tensorsIn(source) : source;
     const prefix = backbonePrefix([...stored.keys()], checkpointName);
     const outputNames = [OUTPUT_MATRIX, prefix + OUTPUT_MATRIX, prefix.replace(/[^.]+\.$/, "") + OUTPUT_MATRIX];
     this.stored = new Map(stored);

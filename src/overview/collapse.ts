@@ -170,7 +170,7 @@ export function findCollapses(prompts: readonly (readonly Visit[])[]): (LastingC
   return collapses;
 }
 
-export const OUTCOME_WORDS: Record<Outcome, string> = {
+const OUTCOME_WORDS: Record<Outcome, string> = {
   right: "converged on the right answer",
   wrong: "got stuck on a wrong answer",
   mixed: "repeat themselves with mixed rewards",

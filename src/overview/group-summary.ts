@@ -55,7 +55,7 @@ function cutOffOf(trace: Trace): Pick<SummaryBrief, "isCutOff" | "isCutOffLogged
   return { isCutOff: hasOnlyIds(trace) ? null : looksCutOff(trace.response), isCutOffLogged: false };
 }
 
-export function summaryBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SummaryBrief {
+function summaryBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SummaryBrief {
   const { trace, measurement, scored } = analysed;
   return {
     ...briefOf(analysed, settings),

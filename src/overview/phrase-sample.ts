@@ -57,7 +57,7 @@ export function responsesIn(run: Run, group: GroupOutline): Response[] {
 }
 
 /** For each prompt of the sample. */
-export function responsesOn(run: Run, sample: PhraseSample, side: 0 | 1): Response[][] {
+function responsesOn(run: Run, sample: PhraseSample, side: 0 | 1): Response[][] {
   return sample.map((sides) => sides[side].flatMap((index) => responsesIn(run, run.groups[index]!)));
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { toFailure } from "../common/errors";
 import { isFolder } from "../common/files";
-import { listFolder } from "../traces/folders";
+import { listFolder } from "../traces/files/folders";
 import { groupSummaries } from "../overview/group-summary";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";

@@ -4,7 +4,7 @@ import { Cancelled, toFailure } from "../common/errors";
 import { pauses } from "../common/pauses";
 import { compareRuns } from "../compare/comparison";
 import { digestRun, digests } from "../compare/digest";
-import type { Lens } from "../inspect/changes";
+import type { SettingsInUse } from "../inspect/changes";
 import { casesByGroup } from "../inspect/findings/in-traces";
 import { evidenceOf, groupsForVerdict, verdictOf } from "../inspect/luck/verdict";
 import { summaryOf, surveyChanges, surveys } from "../inspect/survey";
@@ -45,7 +45,11 @@ const latest = new Map<string, AbortController>();
 let turn: Promise<unknown> = Promise.resolve();
 let lastChanges: { key: string; changes: PhraseChanges } | undefined;
 
-async function surveyAll({ summarise }: Work, { settings, saved }: Lens, query: TableQuery | null): Promise<void> {
+async function surveyAll(
+  { summarise }: Work,
+  { settings, saved }: SettingsInUse,
+  query: TableQuery | null,
+): Promise<void> {
   for (const one of distinct([saved, settings])) await summarise(surveys, one);
   if (!query || needsFindings(query)) await summarise(casesByGroup, settings);
 }
@@ -69,26 +73,26 @@ const ANSWERS: {
   suggest: () => suggestFields(source.paths[0]!),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),
-  async summary({ groups, lens }, { walk }) {
-    const run = await walk((...group) => surveyChanges(...group, lens), groups);
+  async summary({ groups, inUse }, { walk }) {
+    const run = await walk((...group) => surveyChanges(...group, inUse), groups);
     return summaryOf(
       run,
       groups.map((index) => run.groups[index]!),
-      lens,
+      inUse,
     );
   },
-  async page({ view, lens }, work) {
-    await surveyAll(work, lens, view.page === "table" ? view.query : null);
-    return runPageOf(await work.walk((...group) => preparePage(...group, lens, view)), lens, view);
+  async page({ view, inUse }, work) {
+    await surveyAll(work, inUse, view.page === "table" ? view.query : null);
+    return runPageOf(await work.walk((...group) => preparePage(...group, inUse, view)), inUse, view);
   },
   async verdict(settings, { walk }) {
     await follower.whole;
     const groups = groupsForVerdict(follower.stored.run).map(({ index }) => index);
     return verdictOf(await walk((...group) => evidenceOf(...group, settings), groups), settings);
   },
-  async csv({ query, lens }, work) {
-    await surveyAll(work, lens, query);
-    return [...csvParts(await work.walk((...group) => prepareQuery(...group, lens, query)), lens, query)];
+  async csv({ query, inUse }, work) {
+    await surveyAll(work, inUse, query);
+    return [...csvParts(await work.walk((...group) => prepareQuery(...group, inUse, query)), inUse, query)];
   },
   report: (choice, work) => follower.whole.then(() => reportedRun(follower.stored, choice, work)),
   async tables({ settings, folder }, { summarise }) {

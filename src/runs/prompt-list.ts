@@ -1,5 +1,5 @@
 import { detached, excerpt } from "../common/text";
-import { coreOf } from "../traces/question";
+import { coreOf } from "../traces/chat/question";
 import type { Trace } from "../traces/trace";
 
 const LABEL_CHARACTERS = 120;

@@ -21,7 +21,7 @@ export interface Provenance {
   origins: string[];
   fidelities: string[];
   /** "Backbone X, head Y, on cpu in fp32.", as far as the run records it. */
-  instruments: string[];
+  scoredWith: string[];
   /** The last step that the head had counted. */
   afterSteps: number[];
 }
@@ -30,7 +30,7 @@ export function originOf(trace: Trace): Exclude<keyof typeof ORIGINS, "alone"> {
   return trace.merci?.origin ?? "unknown";
 }
 
-function instrumentsOf({ merci }: Trace): string | undefined {
+function scoredWithOf({ merci }: Trace): string | undefined {
   if (!merci?.model || !merci.head) return undefined;
   const device = merci.device && merci.precision ? `, on ${merci.device} in ${merci.precision}` : "";
   return `Backbone ${merci.model.name}, head ${merci.head.name}${device}.`;
@@ -46,7 +46,7 @@ export function provenanceOf(runTraces: readonly RunTrace[]): Provenance {
         promptTextOf(trace) || trace.prompt_ids ? FIDELITIES[promptFidelityOf(trace)] : "missing",
       ),
     ),
-    instruments: distinct(traces.map(instrumentsOf)),
+    scoredWith: distinct(traces.map(scoredWithOf)),
     afterSteps: distinct(scored.map(({ merci }) => merci?.head?.after_step)),
   };
 }
@@ -55,7 +55,7 @@ export function mergeProvenance(parts: readonly Provenance[]): Provenance {
   return {
     origins: distinct(parts.flatMap((part) => part.origins)),
     fidelities: distinct(parts.flatMap((part) => part.fidelities)),
-    instruments: distinct(parts.flatMap((part) => part.instruments)),
+    scoredWith: distinct(parts.flatMap((part) => part.scoredWith)),
     afterSteps: distinct(parts.flatMap((part) => part.afterSteps)),
   };
 }
@@ -78,7 +78,7 @@ export function describeProvenance({ origins, fidelities, afterSteps }: Provenan
 const INSTRUMENTS_LISTED = 3;
 
 /** A training folder may name a head for every step. */
-export function describeInstruments({ instruments }: Provenance): string[] {
-  const others = instruments.length - INSTRUMENTS_LISTED;
-  return [...instruments.slice(0, INSTRUMENTS_LISTED), ...(others > 0 ? [`And ${others} more.`] : [])];
+export function describeScoredWith({ scoredWith }: Provenance): string[] {
+  const others = scoredWith.length - INSTRUMENTS_LISTED;
+  return [...scoredWith.slice(0, INSTRUMENTS_LISTED), ...(others > 0 ? [`And ${others} more.`] : [])];
 }

@@ -20,7 +20,7 @@ interface Named {
   step: number | null;
 }
 
-export function isInSteps(step: number | null, ranges: NonNullable<Selection["steps"]>): boolean {
+function isInSteps(step: number | null, ranges: NonNullable<Selection["steps"]>): boolean {
   return ranges.some(([from, to]) => step !== null && step >= (from ?? step) && step <= (to ?? step));
 }
 

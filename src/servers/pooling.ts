@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../common/errors";
 import { counted } from "../common/text";
-import type { ModelDescription } from "../model/checkpoint";
+import type { ModelDescription } from "../model/description";
 import { allRows, type Tensor } from "../tensor/tensor";
 import type { Client } from "./client";
 import { Refusal } from "./failures";
@@ -34,7 +34,7 @@ function hasUnitLength(row: Float32Array): boolean {
 
 function whyUnusable(shape: readonly number[], tokens: number, model: ModelDescription): string | null {
   const [rows, width] = shape;
-  const { hidden } = model.architecture.shape;
+  const { hidden } = model.sizes;
   if (shape.length !== 2) return `pools its states, and one for each token is needed. ${HOW_TO_START}`;
   if (rows !== tokens) return `gives ${counted(rows!, "state")} for ${counted(tokens, "token")}. ${HOW_TO_START}`;
   if (width === hidden) return null;
@@ -65,7 +65,7 @@ export async function fetchStates(
   }
   const problem = whyUnusable(data[0].shape, ids.length, model);
   if (problem) throw refuse(problem);
-  const values = ids.length * model.architecture.shape.hidden;
+  const values = ids.length * model.sizes.hidden;
   if (bytes.length !== 4 * values) throw refuse(`sent ${bytes.length} bytes for ${values} numbers. Check its log.`);
 
   const states = { data: new Float32Array(bytes.buffer, bytes.byteOffset, values), dims: data[0].shape };

@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
-import { rankedSuggestions } from "./advice";
-import { FileImport, type ImportedTrace } from "./file-import";
+import { rankedSuggestions } from "./fields/advice";
+import { FileImport, type ImportedTrace } from "./files/file-import";
 import {
   expandInputs,
   isNamedByStep,
@@ -11,22 +11,21 @@ import {
   noRolloutsIn,
   stepInName,
   type Preference,
-} from "./folders";
-import { GroupNames, type GroupNamer } from "./group-names";
-import { isObject, type JsonObject } from "./json";
-import { Layout, type LayoutOptions } from "./layout";
-import { MAX_OPENING_PROBLEMS } from "./limits";
-import { NEEDS_FIELDS } from "./recognise";
-import { readRecords } from "./records";
-import { RewardRule } from "./reward-rule";
-import { InputChanged, Snapshot } from "./snapshot";
-import type { Suggestions } from "./suggest";
-import { RECORDS_TO_SUGGEST_FROM } from "./tally";
-import { rowsInside } from "./wrappers";
+} from "./files/folders";
+import { GroupNames, type GroupNamer } from "./groups/group-names";
+import { isObject, type JsonObject } from "./containers/json";
+import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
+import { MAX_OPENING_PROBLEMS } from "./containers/limits";
+import { NEEDS_FIELDS } from "./formats/recognise";
+import { readRecords } from "./containers/records";
+import { RewardRule } from "./rewards/reward-rule";
+import { InputChanged, Snapshot } from "./files/snapshot";
+import type { Suggestions } from "./fields/suggest";
+import { RECORDS_TO_SUGGEST_FROM } from "./files/record-counts";
+import { rowsInside } from "./containers/wrappers";
 
 export { expandInputs, InputChanged, NEEDS_FIELDS, type ImportedTrace };
-export { ROLLOUT_EXTENSIONS } from "./folders";
-export type { Suggestion, Suggestions } from "./suggest";
+export type { Suggestion, Suggestions } from "./fields/suggest";
 
 export interface ImportOptions extends LayoutOptions {
   /** Which kind a folder stands for where it has both. By default, its rollouts. */
@@ -46,7 +45,7 @@ interface Followed {
   taken: number;
 }
 
-const countOf = ({ file, taken }: Followed): number => Math.max(file.tally.imported, taken);
+const countOf = ({ file, taken }: Followed): number => Math.max(file.recordCounts.imported, taken);
 
 /** What an import has to say of a file. A note holds for other files too, and is said once. */
 export interface Remarks {
@@ -81,7 +80,7 @@ export class Importer {
     private readonly shortcut?: Shortcut,
   ) {
     // Wrong options are refused before any file is blamed for them.
-    Layout.candidates(options);
+    RecordLayout.candidates(options);
     this.followed = paths.map(() => new Map<string, Followed>());
   }
 
@@ -187,11 +186,11 @@ export class Importer {
     const { file, taken, isRead } = followed;
     const { path } = file;
     if (isRead) return;
-    if (file.tally.imported === 0) file.namer.release();
-    let toPass = Math.max(0, taken - file.tally.imported);
+    if (file.recordCounts.imported === 0) file.namer.release();
+    let toPass = Math.max(0, taken - file.recordCounts.imported);
     for await (const { trace, place } of file.read()) if (toPass-- <= 0) yield { trace, file: path, place };
     if (file.rows.unfinished) this.waitFor(path, `${path}, ${file.rows.unfinished}.`);
-    if (file.tally.imported === 0) throw file.tally.refusal();
+    if (file.recordCounts.imported === 0) throw file.recordCounts.refusal();
     followed.isRead = true;
     file.report(this.warn);
   }
@@ -236,7 +235,7 @@ export async function importTraces(
 export async function suggestFields(path: string): Promise<Suggestions> {
   const files = expandInputs([path]);
   const records: JsonObject[] = [];
-  const columns = Layout.columnsOf(Layout.candidates({}));
+  const columns = RecordLayout.columnsOf(RecordLayout.candidates({}));
   for await (const read of readRecords(files.find(isNamedByStep) ?? files[0]!, { columns })) {
     const rows = "record" in read ? (rowsInside(read.record) ?? [read.record]) : [];
     records.push(...rows.filter(isObject).slice(0, RECORDS_TO_SUGGEST_FROM));

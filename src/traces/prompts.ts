@@ -1,10 +1,10 @@
 import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
-import { assembleTrace } from "./assemble";
-import { NATIVE_FORMAT } from "./formats";
-import type { JsonObject } from "./json";
-import { Layout } from "./layout";
-import { readRecords } from "./records";
+import { assembleTrace } from "./formats/assemble";
+import { NATIVE_FORMAT } from "./formats/known-formats";
+import type { JsonObject } from "./containers/json";
+import { RecordLayout } from "./formats/record-layout";
+import { readRecords } from "./containers/records";
 import type { Trace } from "./trace";
 
 /** A trace that has no response yet. */
@@ -13,7 +13,7 @@ export interface Prompt {
   place: string;
 }
 
-const PROMPT_LAYOUT = new Layout(NATIVE_FORMAT, { question: "question", system: "system" });
+const PROMPT_LAYOUT = new RecordLayout(NATIVE_FORMAT, { question: "question", system: "system" });
 
 /** What describes an earlier response, and would be false of a new one. */
 const STALE_FIELDS = [
@@ -44,7 +44,7 @@ function toTemplate(record: JsonObject, position: number): Trace {
 export async function readPrompts(path: string): Promise<Prompt[]> {
   const prompts: Prompt[] = [];
   const groups = new Map<string, string>();
-  for await (const read of readRecords(path, { columns: Layout.columnsOf([PROMPT_LAYOUT]) })) {
+  for await (const read of readRecords(path, { columns: RecordLayout.columnsOf([PROMPT_LAYOUT]) })) {
     const place = `${path}, ${read.place}`;
     try {
       if ("problem" in read) throw new UserError(read.problem);

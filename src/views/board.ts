@@ -1,11 +1,11 @@
 import type { Comparison } from "../compare/comparison";
 import type { Both } from "../compare/pairing";
 import type { Audit } from "../inspect/audit/report";
-import type { TokenRange } from "../merci/filters";
 import type { PhraseChanges } from "../overview/phrases";
 import type { PromptHistory } from "../overview/prompt-history";
 import type { OverviewPage, OverviewView } from "./overview-page";
 import type { ExportChart } from "./panel/protocol";
+import type { Place } from "./place";
 
 // All text here may be the user's, and is only ever shown as text.
 
@@ -27,9 +27,6 @@ export type OverviewModel =
       isFixed?: boolean;
     }
   | { kind: "prompt"; history: PromptHistory };
-
-/** A place in a trace: some tokens, or the first place where some text stands. */
-export type Place = TokenRange | string;
 
 export type FromBoard =
   | { type: "ready" }

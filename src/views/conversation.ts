@@ -3,18 +3,18 @@ import { findCodeBlocks } from "../merci/noise/code";
 import { outsideTurns } from "../runs/episode";
 import type { Trace } from "../traces/trace";
 import type { PageWriter } from "./page-writer";
-import type { Span } from "./token-styles";
+import type { TextSpan } from "../merci/noise/tags";
 
 /** One turn as it stands on a page. */
 export interface PageTurn {
-  heading: Span;
-  body: Span;
+  heading: TextSpan;
+  body: TextSpan;
   /** The policy did not write it. */
   isOutside: boolean;
   isFolded: boolean;
 }
 
-interface Turn extends Span {
+interface Turn extends TextSpan {
   title: string;
   isOutside: boolean;
 }
@@ -67,7 +67,7 @@ export function writeResponse(
   page: PageWriter,
   trace: Trace,
   tokens: readonly string[] | undefined,
-): { tokens: Span[]; turns: PageTurn[] } {
+): { tokens: TextSpan[]; turns: PageTurn[] } {
   const { response } = trace;
   const waiting = turnsOf(trace);
   const units = waiting.length > 0 ? unescaped(response, waiting) : null;

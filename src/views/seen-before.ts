@@ -1,9 +1,10 @@
 import { compact, counted, decimal, percent } from "../common/text";
 import { known } from "../merci/statistics";
-import { groupTitle } from "../runs/notes";
+import { groupTitle } from "../runs/cautions";
 import { PageWriter } from "./page-writer";
 import { DECISION_STYLES, type StyledSpan } from "./token-styles";
 import type { Sheet } from "./trace-page";
+import type { InContext } from "./panel/protocol";
 
 const CONTEXT = { before: 60, after: 20 };
 
@@ -36,9 +37,6 @@ export interface SeenBefore {
   inexact?: string | undefined;
 }
 
-/** Some tokens with the text on either side. */
-export type InContext = [before: string, tokens: string, after: string];
-
 export function inContext(pieces: readonly string[], start: number, end = start + 1): InContext {
   const flat = (text: string): string => text.replace(/\r?\n/g, "↵");
   const before = [
@@ -67,7 +65,7 @@ export function titleOf({ group, step, isSameTrace, times }: Neighbour): string 
   return times > 1 ? `${where}, seen ${counted(times, "time")}` : where;
 }
 
-export function describeVisits(count: number): string {
+function describeVisits(count: number): string {
   return count < 0.01 ? "0 visits" : `${compact(count)} visit${compact(count) === "1" ? "" : "s"}`;
 }
 

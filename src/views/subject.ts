@@ -1,4 +1,4 @@
-import { changesIn, type Change, type Lens } from "../inspect/changes";
+import { changesIn, type Change, type SettingsInUse } from "../inspect/changes";
 import { rememberLast } from "../merci/remember";
 import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import { groupHolding, type Run, type RunGroup, type RunOutline } from "../runs/run";
@@ -11,22 +11,22 @@ export interface Subject {
   runGroup: RunGroup;
   group: GroupAnalysis;
   trace: TraceAnalysis;
-  lens: Lens;
+  inUse: SettingsInUse;
   /** Against the saved settings, for each of the group's traces. */
   changes: (Change | null)[];
   /** The other side of a comparison, with which it shares a colour scale. */
   beside?: Subject | undefined;
 }
 
-export function subjectOf(address: TraceAddress, run: RunOutline, runGroup: RunGroup, lens: Lens): Subject {
-  const group = analyseGroup(runGroup, lens.settings);
+export function subjectOf(address: TraceAddress, run: RunOutline, runGroup: RunGroup, inUse: SettingsInUse): Subject {
+  const group = analyseGroup(runGroup, inUse.settings);
   const trace = group.traces.find(({ index }) => index === address.trace)!;
-  return { address, run, runGroup, group, trace, lens, changes: changesIn(runGroup, lens) };
+  return { address, run, runGroup, group, trace, inUse, changes: changesIn(runGroup, inUse) };
 }
 
 /** For a run whose groups are at hand. */
-export function subjectIn(run: Run, trace: number, lens: Lens): Subject {
-  return subjectOf({ run: run.name, trace }, run, run.load(groupHolding(run, trace)!), lens);
+export function subjectIn(run: Run, trace: number, inUse: SettingsInUse): Subject {
+  return subjectOf({ run: run.name, trace }, run, run.load(groupHolding(run, trace)!), inUse);
 }
 
 const joined = rememberLast((group: RunGroup, other: RunGroup) => ({

@@ -6,6 +6,7 @@ import type { RunGroup } from "../runs/run";
 import { colouringOf, COLOURINGS, type Display } from "./display";
 import type { Fill } from "./palette";
 import { scaleFor } from "./tint-scale";
+import type { TextSpan } from "../merci/noise/tags";
 
 /** How a decision is drawn, without colour. Tokens outside the top fraction are left plain. */
 export type Mark = "kept-mark" | "short-run" | "noise" | "masked";
@@ -15,13 +16,7 @@ export interface Style {
   mark: Mark | null;
 }
 
-/** UTF-16 offsets in a text. */
-export interface Span {
-  start: number;
-  end: number;
-}
-
-export interface StyledSpan extends Span, Style {}
+export interface StyledSpan extends TextSpan, Style {}
 
 export const DECISION_STYLES: Record<Decision, Style> = {
   kept: { fill: "kept", mark: "kept-mark" },
@@ -47,7 +42,7 @@ export function tokenStyles(trace: ScoredTrace, scaleGroup: RunGroup, display: D
 }
 
 /** The tokens that make up the character at an offset: more than one where it is split. */
-export function tokensAt(tokens: readonly Span[], offset: number): number[] {
+export function tokensAt(tokens: readonly TextSpan[], offset: number): number[] {
   const last = tokens.findIndex(({ start, end }) => start <= offset && offset < end);
   if (last < 0) return [];
   let first = last;

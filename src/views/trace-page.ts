@@ -5,25 +5,26 @@ import { differingSettings } from "../inspect/what-if";
 import type { Decision } from "../merci/filters";
 import { NOISE_KINDS } from "../merci/noise/marks";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { groupTitle, notesOf } from "../runs/notes";
+import { groupTitle, cautionsAbout } from "../runs/cautions";
 import { describeProvenance, provenanceOf } from "../runs/provenance";
 import { NEVER_SCORED } from "../runs/run";
 import { hasOnlyIds, promptTextOf } from "../traces/trace";
-import type { Place } from "./board";
+import type { Place } from "./place";
 import { writeResponse, type PageTurn } from "./conversation";
 import { colouringOf, COLOURINGS, type Display } from "./display";
 import { PageWriter } from "./page-writer";
 import { TINT_LEVELS } from "./palette";
 import { scaleGroupOf, type Subject } from "./subject";
 import { scaleFor } from "./tint-scale";
-import { DECISION_STYLES, tokenStyles, type Span, type StyledSpan } from "./token-styles";
+import { DECISION_STYLES, tokenStyles, type StyledSpan } from "./token-styles";
+import type { TextSpan } from "../merci/noise/tags";
 
 /** A trace as a text, and what to draw where. */
 export interface TracePage {
   text: string;
-  headings: Span[];
-  asides: Span[];
-  prompt: Span | null;
+  headings: TextSpan[];
+  asides: TextSpan[];
+  prompt: TextSpan | null;
   responseStart: number;
   legend: StyledSpan[];
   tokens: StyledSpan[];
@@ -117,10 +118,10 @@ function responseTitle({ trace: { trace } }: Subject): string {
   return trace["finish_reason"] === "length" ? "Response (cut off at the token limit)" : "Response";
 }
 
-function whatIfLine({ lens, changes, trace }: Subject): string[] {
-  if (lens.settings === lens.saved) return [];
+function whatIfLine({ inUse, changes, trace }: Subject): string[] {
+  if (inUse.settings === inUse.saved) return [];
   const change = changes[trace.number - 1]?.text;
-  return [`What-if on ${differingSettings(lens).join(", ")}${change ? `: ${change}` : ""}`];
+  return [`What-if on ${differingSettings(inUse).join(", ")}${change ? `: ${change}` : ""}`];
 }
 
 function besideLine({ trace, beside }: Subject): string[] {
@@ -140,7 +141,7 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
   ].map((text) => page.line(text));
   page.line(figuresOf(trace));
   if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
-  const notes = notesOf(group, run).map(({ text }) => text);
+  const notes = cautionsAbout(group, run).map(({ text }) => text);
   const asides = [
     ...besideLine(subject),
     describeProvenance(provenanceOf([trace])).join(" "),
@@ -175,7 +176,7 @@ export function layOutDraft(trace: ScoredTrace, styles: readonly Pick<StyledSpan
 }
 
 /** Null for text that the response does not have as whole words. */
-export function spanOfPlace({ text, tokens, responseStart, legend }: TracePage, place: Place): Span | null {
+export function spanOfPlace({ text, tokens, responseStart, legend }: TracePage, place: Place): TextSpan | null {
   if (typeof place !== "string")
     return tokens[place.end - 1] ? { start: tokens[place.start]!.start, end: tokens[place.end - 1]!.end } : null;
   const from = legend.at(-1)?.end ?? text.indexOf("\n", responseStart);

@@ -23,7 +23,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   };
   const texts = (selector) => editor.panel.locator(selector).allTextContents();
   const lineUnder = async (text) => (await editor.find(text)).at(-1)?.line;
-  const lens = (name) => editor.page.locator(".codelens-decoration a").filter({ hasText: name }).first();
+  const inUse = (name) => editor.page.locator(".codelens-decoration a").filter({ hasText: name }).first();
   let editor;
 
   beforeAll(async () => {
@@ -126,7 +126,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("has a CodeLens on the code block that leads to the funnel", async () => {
     await soon(() => editor.lenses()).toContain("python block: 3 tokens dropped");
-    await lens("python block").click();
+    await inUse("python block").click();
     await soon(() => texts("#funnel .figure")).toEqual([
       "",
       "− 10 tokens, 11% of Σu",
@@ -138,12 +138,12 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("switches stages from the editor and from the funnel", async () => {
     const lines = () => Promise.all([" idea", "So", "```python"].map(lineUnder));
-    await lens("stage:").click();
+    await inUse("stage:").click();
     await editor.pick("raw");
     await soon(lines).toEqual(["", "", ""]);
     await click("#funnel-percentile");
     await soon(lines).toEqual(["underline solid", "underline solid", "underline solid"]);
-    await lens("stage:").click();
+    await inUse("stage:").click();
     await editor.pick("coherence");
     await soon(lines).toEqual(["underline solid", "underline dotted", "underline solid"]);
     await click("#funnel-noise");

@@ -3,7 +3,7 @@ import { seededRandom } from "../../src/common/random";
 import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
-import { openLocalReader } from "../../src/model/local-reader";
+import { openLocalStates } from "../../src/model/local-states";
 import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
 import { sampleBatch } from "../../src/model/sampling";
 import { allRows } from "../../src/tensor/tensor";
@@ -40,7 +40,7 @@ export async function statesOf(decoder, promptIds, ids, chunkTokens = undefined)
 
 /** Each sequence's states, as scoring reads them. */
 export async function readAll(checkpoint, sequences, options = {}, { reporter = recorder(), isDone } = {}) {
-  const reader = await openLocalReader(checkpoint, options, reporter);
+  const reader = await openLocalStates(checkpoint, options, reporter);
   const states = [];
   for await (const { sequence, chunks } of reader.read(sequences, () => {}, isDone)) {
     states[sequences.indexOf(sequence)] = chunks.flatMap(allRows);
@@ -90,7 +90,7 @@ export function itMatchesTransformers(source, referenceName) {
 
   if (reference.middle) {
     it("gives its states after half of the layers, also when they are run one by one", async () => {
-      const reader = await openLocalReader(checkpoint, { memory: 1e-9 }, recorder());
+      const reader = await openLocalStates(checkpoint, { memory: 1e-9 }, recorder());
       const found = [];
       const sequence = { promptIds: reference.prompt_ids, ids: reference.response_ids };
       for await (const states of reader.read([sequence], () => {})) found.push(states);

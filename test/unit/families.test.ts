@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { describeModel, openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
-import { readingChanges } from "../../src/model/edit-reader";
+import { readingChanges } from "../../src/model/edit-states";
 import { Runner } from "../../src/model/forward/runner";
 import { readShards } from "../../src/model/fsdp-shards";
 import { sampleBatch } from "../../src/model/sampling";

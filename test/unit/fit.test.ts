@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { drawFeatures } from "../../src/counters/fourier/features";
-import { emptySums, Summer } from "../../src/counters/fourier/sums";
+import { emptySums } from "../../src/counters/fourier/sums";
+import { Summer } from "../../src/counters/fourier/summer";
 import { fitWhitening } from "../../src/counters/fourier/whitening";
 import { fourierHead } from "../../src/counters/fourier/head-file";
 import { seededRandom } from "../../src/common/random";

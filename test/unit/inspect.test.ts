@@ -9,7 +9,7 @@ import { funnelOf } from "../../src/inspect/funnel";
 import { noiseRegions, weighRegion } from "../../src/inspect/regions";
 import { rankedSpans, weighSpan } from "../../src/inspect/spans";
 import { queryTable, tableAsCsv, WHOLE_TABLE } from "../../src/inspect/table";
-import { DEFAULTS, lensOf, tryAlso } from "../../src/inspect/what-if";
+import { DEFAULTS, settingsInUse, tryAlso } from "../../src/inspect/what-if";
 import { whySentences } from "../../src/inspect/why";
 import { markRepetition } from "../../src/merci/noise/repetition";
 import { resolveSettings } from "../../src/merci/settings";
@@ -241,7 +241,7 @@ describe("settings", () => {
   it("keeps saved values when the preset is switched and switched back, and can go back to the defaults", () => {
     const overrides = { top: 0.5, gamma: 1 };
     const saved = resolveSettings(overrides);
-    const [there, under] = [tryAlso({}, { preset: "sql" }), (trial) => lensOf(overrides, saved, trial).settings];
+    const [there, under] = [tryAlso({}, { preset: "sql" }), (trial) => settingsInUse(overrides, saved, trial).settings];
     expect([under(there).top, under(tryAlso(there, { preset: "math" })), under(DEFAULTS)]).toEqual([
       0.2,
       saved,
@@ -351,8 +351,8 @@ describe("findings", () => {
 
 describe("the table", () => {
   const settings = settingsOf();
-  const lens = { settings, saved: settings };
-  const indices = (query) => queryTable(runOf(LAB), lens, { ...WHOLE_TABLE, ...query }).map(({ index }) => index);
+  const inUse = { settings, saved: settings };
+  const indices = (query) => queryTable(runOf(LAB), inUse, { ...WHOLE_TABLE, ...query }).map(({ index }) => index);
 
   it("sorts, filters and searches", () => {
     expect(indices({ sort: "bonus", descending: true })).toEqual([5, 4, 0, 3, 2, 1]);
@@ -365,7 +365,7 @@ describe("the table", () => {
     const prompt =
       "<|im_start|>system\nBe helpful.<|im_end|>\n<|im_start|>user\nName a prime.<|im_end|>\n<|im_start|>assistant\n";
     const found = (search) =>
-      queryTable(runOf([measured(words(4, 1), { prompt })]), lens, { ...WHOLE_TABLE, search }).length;
+      queryTable(runOf([measured(words(4, 1), { prompt })]), inUse, { ...WHOLE_TABLE, search }).length;
     expect(["prime", "helpful", "assistant"].map(found)).toEqual([1, 0, 0]);
   });
 
@@ -373,7 +373,7 @@ describe("the table", () => {
     const lines = ["1", "2"].map((end) =>
       measured(words(4, 1), { group: `DigitalLearning/MATH-lighteval/train/${end}` }),
     );
-    const { rows } = runPageOf(runOf(lines), lens, { page: "table", query: WHOLE_TABLE, offset: 0 }).page.content;
+    const { rows } = runPageOf(runOf(lines), inUse, { page: "table", query: WHOLE_TABLE, offset: 0 }).page.content;
     expect(rows.map(({ cells }) => cells[0])).toEqual(["DigitalL…ghteval/train/1", "DigitalL…ghteval/train/2"]);
   });
 
@@ -381,7 +381,7 @@ describe("the table", () => {
     const traces = ["=1+1", "+x", "-x", "@x", "\t=1", " =1", "-3", "a,b"].map((answer) =>
       measured(words(4, 1), { answer, reward: -1 }),
     );
-    const lines = tableAsCsv(runOf(traces), lens, WHOLE_TABLE).split("\n");
+    const lines = tableAsCsv(runOf(traces), inUse, WHOLE_TABLE).split("\n");
     expect(lines[0]).toBe(
       "group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer,may_be_luck,prompt,advantage,shaped,final_answer",
     );

@@ -15,7 +15,7 @@ import { changedPhrases } from "../../src/overview/phrases";
 import { chanceOfHits, discoveries } from "../../src/overview/significance";
 import { kindsOfTokens, TEXT_KINDS } from "../../src/overview/text-kinds";
 import { buildRun } from "../../src/runs/run";
-import { coreOf } from "../../src/traces/question";
+import { coreOf } from "../../src/traces/chat/question";
 import { heatMapOf } from "../../src/views/heat-map";
 import { FIRST_VIEW } from "../../src/views/overview-page";
 import { fileOf, fresh, merciLens, parseLines } from "../support/files";

@@ -7,7 +7,7 @@ import { childrenOf, parentOf } from "../../src/extension/sidebar/rows";
 import { WHOLE_TABLE } from "../../src/inspect/table";
 import { resolveSettings } from "../../src/merci/settings";
 import { analyseGroup } from "../../src/runs/analysis";
-import { notesOf } from "../../src/runs/notes";
+import { cautionsAbout } from "../../src/runs/cautions";
 import { buildRun } from "../../src/runs/run";
 import { trainerSettings } from "../../src/runs/trainer-record";
 import { groupKeyOf, jsonLines } from "../../src/traces/trace";
@@ -16,7 +16,7 @@ import { LAB } from "../support/lab";
 import { soon } from "../support/panel";
 
 const settings = resolveSettings({ top: 0.5 });
-const lens = { settings, saved: settings };
+const inUse = { settings, saved: settings };
 const text = (lines) => [...jsonLines(lines)].join("");
 const opened = [];
 afterEach(() => Promise.all(opened.splice(0).map((reader) => reader.close())));
@@ -43,7 +43,7 @@ describe("a run's reader", () => {
       { members: [4, 5] },
     ]);
     expect((await reader.load(reader.outline.groups[1])).traces.map(({ trace }) => trace)).toMatchObject(LAB.slice(4));
-    expect(`${(await reader.ask("csv", { lens, query: WHOLE_TABLE })).join("\n")}\n`).toBe(
+    expect(`${(await reader.ask("csv", { inUse, query: WHOLE_TABLE })).join("\n")}\n`).toBe(
       merciLens("explain", path, "--csv", "--top", "0.5").stdout,
     );
   });
@@ -52,7 +52,7 @@ describe("a run's reader", () => {
     const reader = await open(
       fileOf(LAB.map(({ group, step, prompt, response, reward }) => ({ group, step, prompt, response, reward }))),
     );
-    const summary = () => reader.ask("summary", { groups: [0], lens });
+    const summary = () => reader.ask("summary", { groups: [0], inUse });
     expect(await summary()).toMatchObject({ bonus: null, group: { notes: [{ mark: "not scored" }] } });
     await reader.ask("amend", { group: groupKeyOf(LAB[0]), lines: LAB.slice(0, 4).reverse() });
     expect(reader.outline.groups[0].scored).toBe(0);
@@ -82,7 +82,7 @@ describe("a run's reader", () => {
     const ask = (search) =>
       reader.ask(
         "page",
-        { lens, view: { page: "table", offset: 0, query: { ...WHOLE_TABLE, search } } },
+        { inUse, view: { page: "table", offset: 0, query: { ...WHOLE_TABLE, search } } },
         { topic: "page" },
       );
     const answers = await Promise.allSettled(Array.from({ length: 30 }, (_, at) => ask(at < 29 ? "" : "needle")));
@@ -137,15 +137,15 @@ describe("a trainer's own shaped advantage", () => {
       }),
     );
 
-  it("passes unremarked where it is ours", () => expect(notesOf(...groupOf(loggedUnder([], {})))).toEqual([]));
+  it("passes unremarked where it is ours", () => expect(cautionsAbout(...groupOf(loggedUnder([], {})))).toEqual([]));
 
   it("is flagged where it differs, with the setting that explains it", () => {
     const [group, run] = groupOf(loggedUnder(["--gamma", "0.1"], { gamma: 0.1 }));
-    expect(notesOf(group, run)).toEqual([
+    expect(cautionsAbout(group, run)).toEqual([
       { mark: "trainer differs", text: expect.stringContaining("It used gamma 0.1, and with that the two agree") },
     ]);
     expect(trainerSettings(group)).toEqual({ gamma: 0.1 });
-    expect(notesOf(...groupOf(loggedUnder(["--gamma", "0.1"], {})))[0].text).toContain("do not explain");
+    expect(cautionsAbout(...groupOf(loggedUnder(["--gamma", "0.1"], {})))[0].text).toContain("do not explain");
   });
 });
 

@@ -8,11 +8,11 @@ import { draftOf } from "../../src/views/draft";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { measured } from "../support/lab";
 
-const instruments = { model: tiny("qwen2"), head: fixture("heads", "mlp.safetensors"), activation: "gelu" };
+const scorerChoice = { model: tiny("qwen2"), head: fixture("heads", "mlp.safetensors"), activation: "gelu" };
 
 async function fromScratch(trace) {
   const out = fresh();
-  await score({ ...instruments, inputs: [fileOf([trace])], out }, recorder());
+  await score({ ...scorerChoice, inputs: [fileOf([trace])], out }, recorder());
   return linesOf(out)[0];
 }
 
@@ -30,7 +30,7 @@ it.each([{}, { memory: 1e-9 }])(
     ];
     for (const [prompt, response, expected] of edits) {
       const trace = { group: "g", prompt, response };
-      const { line, computed } = await rescore({ ...instruments, ...options, trace }, recorder());
+      const { line, computed } = await rescore({ ...scorerChoice, ...options, trace }, recorder());
       expect(computed).toBe(expected);
       expect(line.inverse_counts).toEqual(closeTo(await fromScratch(trace)));
     }
@@ -43,17 +43,17 @@ it("reads the whole text again on an ONNX export", async () => {
   cpSync(tiny("qwen2-onnx"), model, { recursive: true });
   for (const response of ["qzqz", "qzqzww"]) {
     const trace = { group: "g", prompt: "p", response };
-    const { line, computed } = await rescore({ ...instruments, model, trace }, recorder());
+    const { line, computed } = await rescore({ ...scorerChoice, model, trace }, recorder());
     expect([computed, line.merci.precision]).toEqual([response.length, "as exported"]);
     expect(line.inverse_counts).toEqual(closeTo(await fromScratch(trace)));
   }
 });
 
 it("notices another precision, and a head that was replaced", async () => {
-  const request = { ...instruments, head: fresh("head.safetensors"), trace: { group: "g", response: "qzqz" } };
+  const request = { ...scorerChoice, head: fresh("head.safetensors"), trace: { group: "g", response: "qzqz" } };
   const headOfRescoring = async (changes = {}) =>
     (await rescore({ ...request, ...changes }, recorder())).line.merci.head;
-  copyFileSync(instruments.head, request.head);
+  copyFileSync(scorerChoice.head, request.head);
   const before = await headOfRescoring();
   copyFileSync(fixture("heads", "linear.safetensors"), request.head);
   utimesSync(request.head, 1, 1);
@@ -64,8 +64,8 @@ it("notices another precision, and a head that was replaced", async () => {
 it("finds a run's head and its activation again, and no other", async () => {
   const { fingerprint } = (await fromScratch({ response: "a" })).merci.head;
   const linear = fixture("heads", "linear.safetensors");
-  expect(findHead([fresh(), linear, instruments.head], { fingerprint })).toEqual({
-    head: instruments.head,
+  expect(findHead([fresh(), linear, scorerChoice.head], { fingerprint })).toEqual({
+    head: scorerChoice.head,
     activation: "gelu",
   });
   expect(findHead([linear], { fingerprint })).toBeUndefined();
@@ -80,6 +80,6 @@ it("keeps the trainer's mask through edits before it, inside it and after it", a
     ],
     { group: "g" },
   );
-  const { line } = await rescore({ ...instruments, trace: draftOf("kqqZXKZXwk", original) }, recorder());
+  const { line } = await rescore({ ...scorerChoice, trace: draftOf("kqqZXKZXwk", original) }, recorder());
   expect(line.tokens.filter((_, token) => line.inverse_counts[token] === null).join("")).toBe("ZXKZX");
 });

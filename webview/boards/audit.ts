@@ -5,7 +5,7 @@ import { auditSections, type AuditSection } from "../../src/inspect/audit/sectio
 import { button } from "../controls";
 import { chart, place, section, table, type Box } from "../page";
 import { xyChart } from "../xy-chart";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 
 const ROW = 32;
 const WIDEST_PLOT = 420;

@@ -1,7 +1,7 @@
 import { select } from "d3-selection";
-import type { BoardModel, FromBoard } from "../../src/views/board";
+import type { BoardModel } from "../../src/views/board";
 import { isInUse } from "../controls";
-import { keepingFocus, type Box, type Canvas } from "../page";
+import { keepingFocus, type Box } from "../page";
 import "../style.css";
 import { drawAudit } from "./audit";
 import "./board.css";
@@ -9,15 +9,10 @@ import { drawComparison } from "./comparison";
 import { drawOverview } from "./overview";
 import "./overview.css";
 import { drawPrompt } from "./prompt";
+import type { BoardCanvas } from "./canvas";
 
 const RETRY_MS = 100;
 const ANCHOR_MS = 5000;
-
-export interface BoardCanvas extends Canvas {
-  /** False in a report, which has no model to run. */
-  inEditor: boolean;
-  send: (message: FromBoard) => void;
-}
 
 /** Draws a page that stands by itself, and again when its room changes. */
 export class Board {

@@ -2,7 +2,7 @@ import { percent } from "../../src/common/text";
 import { describeChanges } from "../../src/overview/phrase-sample";
 import type { ChangedPhrase, PhraseChanges, PhraseExample } from "../../src/overview/phrases";
 import { actOn, section, type Box } from "../page";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 import { gridIn } from "./grid";
 
 /** The phrases whose examples are showing. It lasts from one redraw to the next. */

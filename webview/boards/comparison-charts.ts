@@ -8,7 +8,7 @@ import { passKey } from "../../src/compare/figures";
 import { both, type Both } from "../../src/compare/pairing";
 import { actOn, section, type Layer } from "../page";
 import { xyChart } from "../xy-chart";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 
 export const SIGNS: Both<string> = ["●", "■"];
 const keyTo = (labels: Both<string>): string => `${SIGNS[0]} ${labels[0]}, ${SIGNS[1]} ${labels[1]}.`;

@@ -5,7 +5,7 @@ import * as wording from "../../src/compare/wording";
 import type { BoardModel } from "../../src/views/board";
 import { button, dropdown } from "../controls";
 import { actOn, place, section, table } from "../page";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 import { drawChanges } from "./changes";
 import { gridIn } from "./grid";
 import { curvesCaption, drawBonusBoxes, drawCurve, drawPassCurve, SIGNS } from "./comparison-charts";

@@ -1,4 +1,4 @@
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 
 const GAP = 16;
 

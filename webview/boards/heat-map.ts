@@ -11,7 +11,7 @@ import {
 } from "../../src/views/heat-map";
 import { button, dropdown, entryField } from "../controls";
 import { actOn, chart, place, section, type Box, type Layer } from "../page";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 
 const [ROW, AXIS, STRIP, CHARACTER] = [19, 16, 70, 6.7];
 const WIDEST_CELL = 60;

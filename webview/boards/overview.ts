@@ -11,7 +11,7 @@ import type { DrawnCurve, OverviewPage } from "../../src/views/overview-page";
 import { button, entryField } from "../controls";
 import { actOn, place, section, table } from "../page";
 import { xyChart } from "../xy-chart";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 import { drawChanges } from "./changes";
 import { gridIn } from "./grid";
 import { drawHeatMap } from "./heat-map";

@@ -8,7 +8,7 @@ import {
 } from "../../src/overview/prompt-history";
 import { button } from "../controls";
 import { actOn, place, section, table } from "../page";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 import { gridIn } from "./grid";
 import { drawKey, drawShares } from "./share-chart";
 

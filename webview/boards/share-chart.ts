@@ -3,7 +3,7 @@ import { percent } from "../../src/common/text";
 import type { Shares } from "../../src/overview/prompt-history";
 import { actOn, type Box } from "../page";
 import { xyChart } from "../xy-chart";
-import type { BoardCanvas } from "./board";
+import type { BoardCanvas } from "./canvas";
 
 export interface Series {
   name: string;

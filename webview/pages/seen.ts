@@ -1,7 +1,7 @@
 import { select } from "d3-selection";
 import { percent } from "../../src/common/text";
-import type { Pages, SeenState } from "../../src/views/panel/protocol";
-import type { InContext } from "../../src/views/seen-before";
+import type { InContext, Pages, SeenState } from "../../src/views/panel/protocol";
+
 import { button } from "../controls";
 import { actOn, place, section, table, type Box, type PageContext } from "../page";
 

@@ -1,6 +1,6 @@
-import type { Lens } from "../../src/inspect/changes";
+import type { SettingsInUse } from "../../src/inspect/changes";
 import type { Run } from "../../src/runs/run";
-import type { Place } from "../../src/views/board";
+import type { Place } from "../../src/views/place";
 import { DEFAULT_DISPLAY } from "../../src/views/display";
 import type { WholeRun } from "../../src/views/report-data";
 import { subjectIn } from "../../src/views/subject";
@@ -19,12 +19,12 @@ const LEFT_OUT =
 export function showBeside(
   root: Box,
   chosen: readonly [run: HeldRun, trace: number][],
-  lens: Lens,
+  inUse: SettingsInUse,
   place?: Place,
 ): void {
   const subjects = chosen.map(([run, trace]) => {
     const held = run.whole ? run.whole.places.indexOf(trace) : trace;
-    return held < 0 ? undefined : subjectIn(run, held, lens);
+    return held < 0 ? undefined : subjectIn(run, held, inUse);
   });
   root.selectAll("article").remove();
   subjects.forEach((subject, side) => {

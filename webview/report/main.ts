@@ -2,7 +2,7 @@
 import { select } from "d3-selection";
 import { sourceOf } from "../../src/compare/digest";
 import { labelsOf } from "../../src/compare/labels";
-import { lensOf } from "../../src/inspect/what-if";
+import { settingsInUse } from "../../src/inspect/what-if";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun, stepsOf } from "../../src/runs/run";
 import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
@@ -16,7 +16,7 @@ import "./report.css";
 type Tab = [title: string, show: (root: Box) => void];
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
-const lens = lensOf(data.settings, resolveSettings(data.settings), data.trial ?? {});
+const inUse = settingsInUse(data.settings, resolveSettings(data.settings), data.trial ?? {});
 const runs = data.runs.map(({ name, source, traces, whole }): HeldRun => ({
   ...buildRun(name, traces),
   source,
@@ -25,11 +25,11 @@ const runs = data.runs.map(({ name, source, traces, whole }): HeldRun => ({
 const [first, second] = runs;
 const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];
 const tabs = runs.flatMap((run, side): Tab[] => {
-  const overview: Tab = [second ? `Overview of ${labels[side]}` : "Overview", (root) => showOverview(root, run, lens)];
+  const overview: Tab = [second ? `Overview of ${labels[side]}` : "Overview", (root) => showOverview(root, run, inUse)];
   const traces: Tab = [labels[side] ?? "Traces", (root) => showRun(root, run, data)];
   return run.whole || stepsOf(run).length > 1 ? [overview, traces] : [traces, overview];
 });
-if (second) tabs.unshift(["Comparison", (root) => showComparison(root, [first!, second], lens, data.compared)]);
+if (second) tabs.unshift(["Comparison", (root) => showComparison(root, [first!, second], inUse, data.compared)]);
 
 const body = select(document.body);
 const buttons = body

@@ -1,6 +1,6 @@
 import { counted } from "../../src/common/text";
-import type { Lens } from "../../src/inspect/changes";
-import { describeLens } from "../../src/inspect/what-if";
+import type { SettingsInUse } from "../../src/inspect/changes";
+import { describeSettingsInUse } from "../../src/inspect/what-if";
 import { overviewOf, overviewOfRun } from "../../src/overview/overview";
 import { changesIn, sampleOfRanges } from "../../src/overview/phrase-sample";
 import type { PhraseChanges } from "../../src/overview/phrases";
@@ -14,11 +14,11 @@ import { showBeside, type HeldRun } from "./beside";
 import { download } from "./download";
 
 /** The overview or a prompt's page, and to its right the trace that was chosen in it. */
-export function showOverview(root: Box, run: HeldRun, lens: Lens): void {
+export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): void {
   const { whole, name } = run;
   const overview = whole
     ? overviewOf({ name, prompts: whole.prompts }, whole.groups)
-    : overviewOfRun(run, lens.settings);
+    : overviewOfRun(run, inUse.settings);
   const held = whole && new Map(whole.places.map((place, at) => [place, at]));
   const changesByRanges = new Map<string, PhraseChanges>();
   let view = FIRST_VIEW;
@@ -31,7 +31,7 @@ export function showOverview(root: Box, run: HeldRun, lens: Lens): void {
 
   function draw(): void {
     const course = overview.prompts.find(({ prompt }) => prompt === view.prompt);
-    if (course) return board.show({ kind: "prompt", history: promptHistory(course, tracesOf, lens.settings) });
+    if (course) return board.show({ kind: "prompt", history: promptHistory(course, tracesOf, inUse.settings) });
     const page = overviewPage(overview, view);
     const key = JSON.stringify(page.ranges);
     if (page.ranges && !whole && !changesByRanges.has(key))
@@ -44,13 +44,13 @@ export function showOverview(root: Box, run: HeldRun, lens: Lens): void {
       page: { ...page, warnings: [...page.warnings, ...partly] },
       view,
       changes: whole ? whole.changes : (changesByRanges.get(key) ?? null),
-      settings: describeLens(lens),
+      settings: describeSettingsInUse(inUse),
       isFixed: whole !== undefined,
     });
   }
 
   function receive(message: FromBoard): void {
-    if (message.type === "openTrace") return showBeside(root, [[run, message.trace]], lens, message.place);
+    if (message.type === "openTrace") return showBeside(root, [[run, message.trace]], inUse, message.place);
     if (message.type === "exportChart") return download(`${message.name}.svg`, "image/svg+xml", message.svg);
     if (message.type === "view") view = { ...view, ...message.change };
     queueMicrotask(draw);

@@ -1,7 +1,7 @@
 import { whiskersOf } from "../../src/inspect/luck";
 import { verdictOf } from "../../src/inspect/luck/verdict";
 import { tableAsCsv } from "../../src/inspect/table";
-import { lensOf, tryAlso } from "../../src/inspect/what-if";
+import { settingsInUse, tryAlso } from "../../src/inspect/what-if";
 import type { TokenRange } from "../../src/merci/filters";
 import { resolveSettings } from "../../src/merci/settings";
 import { firstScoredIn, firstToShow, type Run } from "../../src/runs/run";
@@ -20,7 +20,7 @@ import { drawTraceText } from "./trace-text";
 export function showRun(root: Box, run: Run, { settings: overrides, trial: exported = {} }: ReportData): void {
   const saved = resolveSettings(overrides);
   let trial = exported;
-  let lens = lensOf(overrides, saved, trial);
+  let inUse = settingsInUse(overrides, saved, trial);
   let display = DEFAULT_DISPLAY;
   let trace = firstScoredIn(run.load(firstToShow(run)));
   let view: View;
@@ -28,11 +28,11 @@ export function showRun(root: Box, run: Run, { settings: overrides, trial: expor
   let whiskerPause: number | undefined;
 
   function draw(): void {
-    const subject = subjectIn(run, trace, lens);
+    const subject = subjectIn(run, trace, inUse);
     const choose = drawTraceText(text, subject, display, (token) =>
       receive({ type: "openTrace", trace, range: { start: token, end: token + 1 } }),
     );
-    const runPage = isAboutRun(view.page) ? runPageOf(run, lens, view) : undefined;
+    const runPage = isAboutRun(view.page) ? runPageOf(run, inUse, view) : undefined;
     panel.receive({ type: "live", change: { whiskers: null } });
     panel.receive({ type: "model", model: present(subject, display, view, runPage) });
     panel.receive({ type: "live", change: { cursor: selection?.start ?? null } });
@@ -40,7 +40,7 @@ export function showRun(root: Box, run: Run, { settings: overrides, trial: expor
     clearTimeout(whiskerPause);
     whiskerPause = setTimeout(() => {
       const whiskers = view.page === "group" ? whiskersOf(subject.group) : null;
-      panel.receive({ type: "live", change: { whiskers, verdict: verdictOf(run, lens.settings) } });
+      panel.receive({ type: "live", change: { whiskers, verdict: verdictOf(run, inUse.settings) } });
     }, WHISKER_PAUSE_MS);
   }
 
@@ -58,13 +58,13 @@ export function showRun(root: Box, run: Run, { settings: overrides, trial: expor
       case "try":
       case "reset":
         trial = message.type === "try" ? tryAlso(trial, message.change) : {};
-        lens = lensOf(overrides, saved, trial);
+        inUse = settingsInUse(overrides, saved, trial);
         break;
       case "display":
         display = { ...display, ...message.change };
         break;
       case "exportTable":
-        return download("traces.csv", "text/csv", tableAsCsv(run, lens, view.query));
+        return download("traces.csv", "text/csv", tableAsCsv(run, inUse, view.query));
       case "exportChart":
         return download(`${message.name}.svg`, "image/svg+xml", message.svg);
     }

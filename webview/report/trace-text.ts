@@ -1,13 +1,14 @@
 import { select } from "d3-selection";
 import { isIn } from "../../src/inspect/spans";
 import { isScored } from "../../src/runs/analysis";
-import type { Place } from "../../src/views/board";
+import type { Place } from "../../src/views/place";
 import type { PageTurn } from "../../src/views/conversation";
 import type { Display } from "../../src/views/display";
 import { FILLS } from "../../src/views/palette";
 import type { Subject } from "../../src/views/subject";
 import { tokenFacts } from "../../src/views/token-facts";
-import type { Span, StyledSpan } from "../../src/views/token-styles";
+import type { StyledSpan } from "../../src/views/token-styles";
+import type { TextSpan } from "../../src/merci/noise/tags";
 import { layOutTrace, spanOfPlace } from "../../src/views/trace-page";
 
 function describeToken({ trace, group }: Subject, token: number): string {
@@ -44,7 +45,7 @@ export function drawTraceText(
 ): (place: Place) => void {
   const page = layOutTrace(subject, display);
   const elements: HTMLElement[] = [];
-  const pieces: (Span & Partial<StyledSpan> & { className?: string; token?: number; turn?: PageTurn })[] = [
+  const pieces: (TextSpan & Partial<StyledSpan> & { className?: string; token?: number; turn?: PageTurn })[] = [
     ...page.headings.map((span) => ({ ...span, className: "heading" })),
     ...page.asides.map((span) => ({ ...span, className: "aside" })),
     ...(page.prompt ? [{ ...page.prompt, className: "prompt" }] : []),

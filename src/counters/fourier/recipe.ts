@@ -2,7 +2,7 @@
 import { UserError } from "../../common/errors";
 import { counted } from "../../common/text";
 import { sum } from "../../merci/statistics";
-import { tokensIn } from "../../model/state-reader";
+import { tokensIn } from "../../model/state-source";
 import type { Tensor } from "../../tensor/tensor";
 import { headFingerprint } from "../identity";
 import type { OwnFile } from "../own-file";

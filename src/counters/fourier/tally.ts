@@ -1,11 +1,13 @@
 import type { Content } from "../../common/files";
-import type { HeadFiles, Tally, Visit } from "../counter";
+import type { Visit } from "../counter";
+import type { HeadFiles, Tally } from "../tally";
 import type { FitRecord, Head } from "../head";
 import { fileFingerprint } from "../identity";
 import type { Network } from "../network";
 import { loadDirections } from "./features";
 import { encodeHead, fourierHead } from "./head-file";
-import { Summer, type Sums } from "./sums";
+import type { Sums } from "./sums";
+import { Summer } from "./summer";
 import { encodeSums, SUMS } from "./sums-file";
 import { VISITS, type Visits } from "./visits";
 

@@ -2,7 +2,7 @@ import { UserError } from "../../common/errors";
 import { naturalOrder } from "../../common/text";
 import type { Graph, Value } from "../../tensor/graph";
 import type { Tensor } from "../../tensor/tensor";
-import { ACTIVATIONS, NEEDS_ACTIVATION, NEEDS_LAYERS, type Activation, type Head, type Wiring } from "../head";
+import { ACTIVATIONS, NEEDS_ACTIVATION, NEEDS_LAYERS, type Activation, type Head, type NetworkShape } from "../head";
 import { coinCounter, loadNetwork } from "../network";
 
 /** A tensor of a state dict, whatever it was saved in. */
@@ -93,7 +93,7 @@ function inOrder(layers: Layer[], path: string): Layer[] {
 export function readStateDict(
   tensors: readonly Parameter[],
   path: string,
-  { activation, layers: order }: Wiring,
+  { activation, layers: order }: NetworkShape,
 ): Head {
   const found = layersOf(tensors, path);
   const layers = order ? inGivenOrder(found, order, path) : inOrder(found, path);

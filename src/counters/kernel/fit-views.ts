@@ -1,7 +1,7 @@
 /** Fits a new head's views on a sample of states. They never change afterwards, so that all its visits agree. */
 import { range } from "d3-array";
 import { sum } from "../../merci/statistics";
-import { tokensIn, type States } from "../../model/state-reader";
+import { tokensIn, type States } from "../../model/state-source";
 import { Graph } from "../../tensor/graph";
 import { compute } from "../../tensor/runtime";
 import { allRows, joinRows, stackRows, takeRows, type Tensor } from "../../tensor/tensor";
@@ -10,7 +10,7 @@ import { buildUnit, layerOf, loadMap, smoothed, type View } from "./projection";
 import { principalMap, type LinearMap } from "./principal";
 
 /** The first recognises a phrase in any problem, and the second this problem's path. */
-export const DESIGNS = [
+const DESIGNS = [
   { layer: "middle", smoothing: 0.78, dimensions: 128, radius: 0.8 },
   { layer: "final", smoothing: 0.9, dimensions: 64, radius: 0.62 },
 ] as const;

@@ -1,7 +1,7 @@
 import { max } from "d3-array";
 import { UserError } from "../../common/errors";
 import { known, sum } from "../../merci/statistics";
-import type { HeadFiles } from "../counter";
+import type { HeadFiles } from "../tally";
 import type { OwnFile } from "../own-file";
 import type { RecipeOptions } from "../recipe";
 import { visitsIn, type Batch } from "./count";

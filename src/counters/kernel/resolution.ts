@@ -1,7 +1,7 @@
 /** The more visits there are, the more alike two states can be asked to be before they count for each other. */
 import { median, range } from "d3-array";
 import { mean, sum } from "../../merci/statistics";
-import { tokensIn, type States } from "../../model/state-reader";
+import { tokensIn, type States } from "../../model/state-source";
 import { joinRows, type Tensor } from "../../tensor/tensor";
 import { evenRows } from "./fit-views";
 import { Kernel, overlapsOf, toBytes } from "./kernel";
@@ -13,7 +13,7 @@ const RESOLUTIONS = [1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 6, 8];
  * What the median token must still count: of all visits, and of those that can be stored. With less, most u lie near 1
  * or rest on a few stored visits, and the order of bonuses is luck.
  */
-export const ENOUGH = { all: 20, stored: 3 };
+const ENOUGH = { all: 20, stored: 3 };
 const QUERIES = 512;
 const MAX_TOKENS = 32_000;
 

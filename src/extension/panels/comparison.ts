@@ -3,7 +3,7 @@ import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import { describeProgress, type Progress } from "../../common/reporter";
 import { both, type Both } from "../../compare/pairing";
-import { describeLens } from "../../inspect/what-if";
+import { describeSettingsInUse } from "../../inspect/what-if";
 import type { PhraseChanges } from "../../overview/phrases";
 import type { RunOutline } from "../../runs/run";
 import type { ComparedRuns } from "../../views/report-data";
@@ -11,7 +11,7 @@ import type { Exporter } from "../exporter";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
 import type { OpenRuns } from "../open-runs";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import { Board, type BoardRequest } from "./board";
 
 const [TOPIC, STATE_KEY] = ["comparison", "comparison"];
@@ -37,7 +37,7 @@ export class ComparisonBoard implements vscode.Disposable {
     assets: vscode.Uri,
     private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     private readonly navigator: Navigator,
     private readonly exporter: Exporter,
     messages: Messages,
@@ -76,8 +76,8 @@ export class ComparisonBoard implements vscode.Disposable {
       return say("One of these runs was closed. Compare two others with “Merci Lens: Compare”.");
     }
     try {
-      const { lens } = this.viewpoint;
-      const { settings } = lens;
+      const { inUse } = this.viewSettings;
+      const { settings } = inUse;
       const [first, other] = await Promise.all(both((side) => this.runs.get(shown.sides[side])));
       const asking = { topic: TOPIC, progress: (step: Progress) => say(describeProgress(step)) };
       const second = await other.ask("digest", settings, asking);
@@ -85,7 +85,7 @@ export class ComparisonBoard implements vscode.Disposable {
       const draw = (changes: PhraseChanges | null): void => {
         if (shown !== this.shown) throw new Cancelled();
         this.compared = { comparison, changes };
-        this.board.update({ kind: "comparison", ...this.compared, settings: describeLens(lens) });
+        this.board.update({ kind: "comparison", ...this.compared, settings: describeSettingsInUse(inUse) });
       };
       // The phrases do not depend on the settings, and take longer than all the rest.
       const { phraseSample: sample } = comparison;

@@ -24,7 +24,7 @@ import type { OpenRuns } from "../open-runs";
 import { pageFor } from "./html";
 import type { SeenBeforeFinder } from "./seen-before";
 import type { Drafts } from "../trace/drafts";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 
 const VIEW_TYPE = "merciLens.group";
 /** A page about the whole run that takes longer than this shows its progress. */
@@ -62,7 +62,7 @@ export class InspectorPanel implements vscode.Disposable {
   constructor(
     private readonly assets: vscode.Uri,
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     private readonly seen: SeenBeforeFinder,
     private readonly drafts: Drafts,
     private readonly messages: Messages,
@@ -192,7 +192,7 @@ export class InspectorPanel implements vscode.Disposable {
       const subject = await this.runs.locate(address);
       const show = (runPage?: RunPage): boolean =>
         isLatest() &&
-        this.postModel(present(subject, this.viewpoint.display, view, runPage, this.drafts.editIn(subject)));
+        this.postModel(present(subject, this.viewSettings.display, view, runPage, this.drafts.editIn(subject)));
       const isNew = show(isAboutRun(view.page) ? await this.runPage(subject, view, show) : undefined);
       if (isNew) this.whiskerPause = setTimeout(() => this.messages.attempt(this.addLuck(subject)), WHISKER_PAUSE_MS);
     } catch (error) {
@@ -203,19 +203,19 @@ export class InspectorPanel implements vscode.Disposable {
     this.messages.attempt(this.lookUpCursor());
   }
 
-  private async addLuck({ address, run, group, lens }: Subject): Promise<void> {
+  private async addLuck({ address, run, group, inUse }: Subject): Promise<void> {
     if (this.view.page === "group") this.setLive({ whiskers: whiskersOf(group) });
     if (!run.groups.some(({ scored }) => scored > 0)) return;
-    const verdict = await (await this.runs.get(address.run)).ask("verdict", lens.settings, { topic: "verdict" });
+    const verdict = await (await this.runs.get(address.run)).ask("verdict", inUse.settings, { topic: "verdict" });
     if (address.run === this.address?.run) this.setLive({ verdict });
   }
 
-  private async runPage({ address, run, lens }: Subject, view: View, showWaiting: () => void): Promise<RunPage> {
+  private async runPage({ address, run, inUse }: Subject, view: View, showWaiting: () => void): Promise<RunPage> {
     const reader = await this.runs.get(address.run);
     const progress = (step: Progress): void => this.setLive({ progress: describeProgress(step) });
     progress(run.isBeingRead ? { stage: "Reading", done: run.size, unit: "traces" } : { stage: "Working" });
     const waiting = setTimeout(showWaiting, PAGE_WAIT_MS);
-    return reader.ask("page", { view, lens }, { topic: "page", progress }).finally(() => clearTimeout(waiting));
+    return reader.ask("page", { view, inUse }, { topic: "page", progress }).finally(() => clearTimeout(waiting));
   }
 
   dispose(): void {

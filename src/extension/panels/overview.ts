@@ -1,7 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
-import { describeLens } from "../../inspect/what-if";
+import { describeSettingsInUse } from "../../inspect/what-if";
 import type { PhraseChanges } from "../../overview/phrases";
 import type { BoardModel } from "../../views/board";
 import { FIRST_VIEW, type OverviewView } from "../../views/overview-page";
@@ -10,7 +10,7 @@ import { describeFailure } from "../failures";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
 import type { OpenRuns } from "../open-runs";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import { Board, type BoardRequest } from "./board";
 
 const STATE_KEY = "overview";
@@ -38,7 +38,7 @@ export class OverviewBoard implements vscode.Disposable {
     assets: vscode.Uri,
     private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     private readonly navigator: Navigator,
     private readonly exporter: Exporter,
     private readonly messages: Messages,
@@ -97,7 +97,7 @@ export class OverviewBoard implements vscode.Disposable {
   }
 
   private async drawPrompt(shown: Shown, draw: (model: BoardModel) => void): Promise<void> {
-    const { settings } = this.viewpoint.lens;
+    const { settings } = this.viewSettings.inUse;
     const history = await (await this.runs.get(shown.run)).ask("history", { settings, prompt: shown.view.prompt! });
     if (history) draw({ kind: "prompt", history });
     else if (shown === this.shown) await this.turnTo({ ...shown, view: { ...shown.view, prompt: null } });
@@ -106,13 +106,13 @@ export class OverviewBoard implements vscode.Disposable {
   private async drawOverview({ run, view }: Shown, draw: (model: BoardModel) => void): Promise<void> {
     for (;;) {
       this.isPolling = false;
-      const [reader, { lens }, started] = [await this.runs.get(run), this.viewpoint, performance.now()];
+      const [reader, { inUse }, started] = [await this.runs.get(run), this.viewSettings, performance.now()];
       this.isPolling = reader.outline.isBeingRead;
-      const { settings } = lens;
+      const { settings } = inUse;
       const page = await reader.ask("overview", { settings, view });
       const { ranges, progress } = page;
       const key = JSON.stringify([run, ranges]);
-      const model = { kind: "overview", page, view, settings: describeLens(lens) } as const;
+      const model = { kind: "overview", page, view, settings: describeSettingsInUse(inUse) } as const;
       draw({ ...model, changes: this.changes?.key === key ? this.changes.found : null });
       this.isPolling = progress !== "";
       if (progress === "") {

@@ -2,10 +2,10 @@ import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import { excerpt } from "../../common/text";
-import { coreOf } from "../../traces/question";
+import { coreOf } from "../../traces/chat/question";
 import type { TokenRange } from "../../merci/filters";
 import type { EnginePool } from "../../jobs/process/pool";
-import type { Instruments } from "../../jobs/protocol";
+import type { ScorerChoice } from "../../jobs/protocol";
 import type { SeenState } from "../../views/panel/protocol";
 import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
 import type { Subject } from "../../views/subject";
@@ -21,7 +21,7 @@ const headOf = ({ address, trace }: Subject): string => trace.trace.merci?.head?
 export class SeenBeforeFinder implements vscode.Disposable {
   private readonly engine: ResidentEngine;
   /** For each head that the user has had loaded. */
-  private readonly instruments = new Map<string, Instruments>();
+  private readonly scorerChoice = new Map<string, ScorerChoice>();
   private neighbours: Neighbour[] = [];
   private wanted: string | undefined;
 
@@ -33,18 +33,18 @@ export class SeenBeforeFinder implements vscode.Disposable {
     this.engine = new ResidentEngine(engines, messages);
   }
 
-  allow(subject: Subject, instruments: Instruments): void {
-    this.instruments.set(headOf(subject), instruments);
+  allow(subject: Subject, scorerChoice: ScorerChoice): void {
+    this.scorerChoice.set(headOf(subject), scorerChoice);
   }
 
   /** Tells of each state until a later call takes over. */
   async look(subject: Subject, tokens: TokenRange | null, tell: (state: SeenState) => void): Promise<void> {
-    const instruments = this.instruments.get(headOf(subject));
+    const scorerChoice = this.scorerChoice.get(headOf(subject));
     const { trace, measurement } = subject.trace;
-    const wanted = JSON.stringify([subject.address, tokens, instruments]);
+    const wanted = JSON.stringify([subject.address, tokens, scorerChoice]);
     if (wanted === this.wanted) return;
     this.wanted = wanted;
-    if (!instruments || !measurement) return tell({ state: "off" });
+    if (!scorerChoice || !measurement) return tell({ state: "off" });
     if (!tokens)
       return tell({ state: "waiting", text: "Select a phrase of the response, or put the cursor on a token." });
     tell({ state: "waiting", text: "Looking…" });
@@ -53,7 +53,7 @@ export class SeenBeforeFinder implements vscode.Disposable {
     try {
       const found = await this.engine.ask(
         "seenBefore",
-        { ...instruments, trace, tokens },
+        { ...scorerChoice, trace, tokens },
         vscode.ProgressLocation.Window,
       );
       if (wanted !== this.wanted) return;

@@ -4,8 +4,8 @@ import { briefly } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { known, sum } from "../../merci/statistics";
 import type { TraceAnalysis } from "../../runs/analysis";
-import { groupLabel } from "../../runs/notes";
-import { describeInstruments, describeProvenance } from "../../runs/provenance";
+import { groupLabel } from "../../runs/cautions";
+import { describeScoredWith, describeProvenance } from "../../runs/provenance";
 import type { GroupOutline, RunOutline } from "../../runs/run";
 import type { Subject } from "../../views/subject";
 import { figuresOf } from "../../views/trace-page";
@@ -58,7 +58,7 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
       return { label: `Groups ${row.from + 1} to ${row.from + groups.length}`, description, tooltip: means };
     case "run": {
       const origin = summary
-        ? [...describeProvenance(summary.provenance), ...describeInstruments(summary.provenance)]
+        ? [...describeProvenance(summary.provenance), ...describeScoredWith(summary.provenance)]
         : [];
       const scored = groups.filter((group) => group.scored > 0).length;
       if (run.size === 0 && !run.isBeingRead) {

@@ -3,13 +3,13 @@ import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import type { RunReader } from "../../reader/client";
-import type { Lens } from "../../inspect/changes";
+import type { SettingsInUse } from "../../inspect/changes";
 import type { Summary } from "../../inspect/survey";
 import { rememberLast } from "../../merci/remember";
 import { runName, type RunOutline } from "../../runs/run";
 import { pathsOf, type OpenRuns } from "../open-runs";
 import type { Drafts } from "../trace/drafts";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import { branchItem, traceItem } from "./items";
 import { childrenOf, groupsUnder, parentOf, type Row } from "./rows";
 
@@ -20,7 +20,7 @@ const SUMMED_UP_BYTES = 30e6;
 const SUMMARY_WAIT_MS = 300;
 
 /** By row. They are kept, or the refresh that a late one causes would ask for it again. */
-const summariesOf = rememberLast<RunOutline, [Lens], Map<string, Promise<Summary | null>>>(() => new Map());
+const summariesOf = rememberLast<RunOutline, [SettingsInUse], Map<string, Promise<Summary | null>>>(() => new Map());
 
 function nullIfCancelled(error: unknown): null {
   if (error instanceof Cancelled) return null;
@@ -41,7 +41,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
 
   constructor(
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     private readonly drafts: Drafts,
   ) {
     this.view = vscode.window.createTreeView(SIDEBAR_ID, { treeDataProvider: this, showCollapseAll: true });
@@ -97,7 +97,7 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
       }
       const reader = await this.runs.get(row.run);
       const summary = await this.summaryOf(row, id, reader);
-      const { settings, saved } = this.viewpoint.lens;
+      const { settings, saved } = this.viewSettings.inUse;
       return { ...item, ...branchItem(row, reader.outline, summary, settings !== saved) };
     } catch (error) {
       const label = runName(pathsOf(row.run));
@@ -112,11 +112,11 @@ export class Sidebar implements vscode.TreeDataProvider<Row>, vscode.Disposable 
   private async summaryOf(row: Row, topic: string, reader: RunReader): Promise<Summary | null> {
     const { outline } = reader;
     if (row.kind !== "group" && (outline.isBeingRead || reader.bytes > SUMMED_UP_BYTES)) return null;
-    const { lens } = this.viewpoint;
-    const asked = summariesOf(outline, lens);
+    const { inUse } = this.viewSettings;
+    const asked = summariesOf(outline, inUse);
     if (!asked.has(topic)) {
       const groups = groupsUnder(row, outline).map(({ index }) => index);
-      asked.set(topic, reader.ask("summary", { groups, lens }, { topic }).catch(nullIfCancelled));
+      asked.set(topic, reader.ask("summary", { groups, inUse }, { topic }).catch(nullIfCancelled));
     }
     const summary = asked.get(topic)!;
     const inTime = await Promise.race([summary, delay(SUMMARY_WAIT_MS)]);

@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../common/errors";
 import { describeFailure } from "../failures";
-import { groupLabel } from "../../runs/notes";
+import { groupLabel } from "../../runs/cautions";
 import type { TraceAddress } from "../../views/panel/protocol";
 import type { Subject } from "../../views/subject";
 import { layOutTrace } from "../../views/trace-page";
 import type { OpenRuns } from "../open-runs";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import type { PageSource, Shown } from "./page-source";
 
 export const TRACE_SCHEME = "merci-trace";
@@ -34,7 +34,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
 
   constructor(
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
   ) {
     this.owned = vscode.Disposable.from(
       this.changed,
@@ -63,7 +63,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
       const located = this.runs.locate(addressOf(uri)!);
       this.pages.set(
         key,
-        located.then((subject) => ({ ...subject, page: layOutTrace(subject, this.viewpoint.display) })),
+        located.then((subject) => ({ ...subject, page: layOutTrace(subject, this.viewSettings.display) })),
       );
     }
     return this.pages.get(key)!;

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import type { EnginePool } from "../../jobs/process/pool";
-import type { Instruments, Jobs } from "../../jobs/protocol";
+import type { ScorerChoice, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
 import { asLabelText } from "../../views/escape";
@@ -16,7 +16,7 @@ import { layOutDraft } from "../../views/trace-page";
 import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
 import { ResidentEngine } from "../resident-engine";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import { TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
 const TYPING_PAUSE_MS = 500;
@@ -26,7 +26,7 @@ const ENDING = ".merci-draft";
 
 /** What is kept of a draft over a reload, besides its text. */
 interface Setup {
-  instruments: Instruments;
+  scorerChoice: ScorerChoice;
   origin: TraceAddress | undefined;
 }
 
@@ -79,7 +79,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     private readonly folder: string,
     private readonly state: vscode.Memento,
     private readonly runs: OpenRuns,
-    private readonly viewpoint: Viewpoint,
+    private readonly viewSettings: ViewSettings,
     engines: EnginePool,
     private readonly messages: Messages,
   ) {
@@ -102,9 +102,9 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   }
 
   private track(document: vscode.TextDocument, draft: Draft): void {
-    const { instruments, origin } = draft;
+    const { scorerChoice, origin } = draft;
     this.drafts.set(document, draft);
-    void this.state.update(STATE_KEY, { ...this.setups, [document.uri.toString()]: { instruments, origin } });
+    void this.state.update(STATE_KEY, { ...this.setups, [document.uri.toString()]: { scorerChoice, origin } });
     this.rescoreAfterPause(document);
   }
 
@@ -139,9 +139,9 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   }
 
   /** Scores first, so that a model or head that will not load leaves no copy behind. */
-  async open(text: string, instruments: Instruments, origin?: Subject): Promise<void> {
+  async open(text: string, scorerChoice: ScorerChoice, origin?: Subject): Promise<void> {
     try {
-      const setup = { instruments, origin: origin && { run: origin.address.run, trace: origin.address.trace } };
+      const setup = { scorerChoice, origin: origin && { run: origin.address.run, trace: origin.address.trace } };
       const result = await this.score(text, setup, vscode.ProgressLocation.Notification);
       const folder = join(this.folder, randomUUID());
       const path = join(folder, (origin ? `edit of trace ${origin.trace.number}` : "text") + ENDING);
@@ -183,11 +183,11 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
 
   private async score(
     text: string,
-    { instruments, origin }: Setup,
+    { scorerChoice, origin }: Setup,
     location: vscode.ProgressLocation,
   ): Promise<Jobs["rescore"]["result"]> {
     const editOf = origin && (await this.runs.locate(origin)).trace.trace;
-    return this.engine.ask("rescore", { ...instruments, trace: draftOf(text, editOf), editOf }, location);
+    return this.engine.ask("rescore", { ...scorerChoice, trace: draftOf(text, editOf), editOf }, location);
   }
 
   private stopIfIdle(): void {
@@ -198,15 +198,15 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   private async analyse(document: vscode.TextDocument): Promise<AnalysedDraft | null> {
     const { result, origin } = this.drafts.get(document) ?? {};
     if (result?.line.response !== document.getText()) return null;
-    return analyseDraft(result.line, origin && (await this.runs.locate(origin)), this.viewpoint.lens.settings);
+    return analyseDraft(result.line, origin && (await this.runs.locate(origin)), this.viewSettings.inUse.settings);
   }
 
   /** The edit of one of this group's traces that was scored last, if one is open. */
   editIn(subject: Subject): AnalysedDraft | undefined {
-    const { address, group, lens } = subject;
+    const { address, group, inUse } = subject;
     for (const { origin, result } of [...this.drafts.values()].reverse()) {
       const trace = origin?.run === address.run && group.traces.find(({ index }) => index === origin.trace);
-      if (trace && result) return analyseDraft(result.line, { ...subject, trace }, lens.settings);
+      if (trace && result) return analyseDraft(result.line, { ...subject, trace }, inUse.settings);
     }
     return undefined;
   }
@@ -216,7 +216,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     if (!analysed) return null;
     const { trace, group, scaleGroup } = analysed;
     return isScored(trace)
-      ? { trace, group, page: layOutDraft(trace, tokenStyles(trace, scaleGroup, this.viewpoint.display)) }
+      ? { trace, group, page: layOutDraft(trace, tokenStyles(trace, scaleGroup, this.viewSettings.display)) }
       : null;
   }
 

@@ -3,7 +3,7 @@ import { consequencesOf, headlineOf, noiseRegions, weighRegion } from "../../ins
 import { isScored } from "../../runs/analysis";
 import { colouringOf, COLOURINGS } from "../../views/display";
 import { asLabelText } from "../../views/escape";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 import { TRACE_SCHEME } from "./documents";
 import { rangeOf, TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
@@ -17,7 +17,7 @@ class RegionLens extends vscode.CodeLens {
   }
 }
 
-function switches(document: vscode.TextDocument, { page, trace }: Shown, { display }: Viewpoint): vscode.CodeLens[] {
+function switches(document: vscode.TextDocument, { page, trace }: Shown, { display }: ViewSettings): vscode.CodeLens[] {
   const range = rangeOf(document, { start: page.responseStart, end: page.responseStart });
   const commands = [
     {
@@ -51,7 +51,7 @@ function regionLenses(document: vscode.TextDocument, { trace, group, page }: Sho
 }
 
 /** The stage switch above the response, and a line above each code block, loop and rare run. */
-export function registerLenses(source: PageSource, viewpoint: Viewpoint): vscode.Disposable {
+export function registerLenses(source: PageSource, viewSettings: ViewSettings): vscode.Disposable {
   return vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, {
     // The editor drops its request for lenses when it loses the focus, as it does at a quick click on the panel.
     onDidChangeCodeLenses: (listener) =>
@@ -63,7 +63,7 @@ export function registerLenses(source: PageSource, viewpoint: Viewpoint): vscode
       const shown = await source.shownIn(document);
       if (!shown?.trace.scored) return [];
       return [
-        ...(document.uri.scheme === TRACE_SCHEME ? switches(document, shown, viewpoint) : []),
+        ...(document.uri.scheme === TRACE_SCHEME ? switches(document, shown, viewSettings) : []),
         ...regionLenses(document, shown),
       ];
     },

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { GroupAnalysis, TraceAnalysis } from "../../runs/analysis";
-import type { Span } from "../../views/token-styles";
+import type { TextSpan } from "../../merci/noise/tags";
 import type { TracePage } from "../../views/trace-page";
 
 export const TRACE_LANGUAGE = "merci-trace";
@@ -26,6 +26,6 @@ export function combine<Content>(...sources: PageSource<Content>[]): PageSource<
   };
 }
 
-export function rangeOf(document: vscode.TextDocument, { start, end }: Span): vscode.Range {
+export function rangeOf(document: vscode.TextDocument, { start, end }: TextSpan): vscode.Range {
   return new vscode.Range(document.positionAt(start), document.positionAt(end));
 }

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Span } from "../../views/token-styles";
+import type { TextSpan } from "../../merci/noise/tags";
 import type { TracePage } from "../../views/trace-page";
 import type { Messages } from "../messages";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
@@ -12,15 +12,15 @@ const RULER_PIXELS = 800;
 /** While a slider moves, the text trails the numbers for a moment. Marks are cleared only if it stays that way. */
 const STALE_AFTER_MS = 250;
 
-function spansByStyle(page: TracePage, window: Span): Map<StyleName, Span[]> {
+function spansByStyle(page: TracePage, window: TextSpan): Map<StyleName, TextSpan[]> {
   const { turns = [] } = page;
-  const spans = new Map<StyleName, Span[]>([
+  const spans = new Map<StyleName, TextSpan[]>([
     ["heading", [...page.headings, ...turns.map(({ heading }) => heading)]],
     ["aside", page.asides],
     ["outside", turns.filter(({ isOutside }) => isOutside).map(({ body }) => body)],
     ["prompt", page.prompt ? [page.prompt] : []],
   ]);
-  const add = (name: StyleName, { start, end }: Span, gap = 0): void => {
+  const add = (name: StyleName, { start, end }: TextSpan, gap = 0): void => {
     if (!spans.has(name)) spans.set(name, []);
     const previous = spans.get(name)!.at(-1);
     if (previous && start - previous.end <= gap) previous.end = end;
@@ -35,7 +35,7 @@ function spansByStyle(page: TracePage, window: Span): Map<StyleName, Span[]> {
   return spans;
 }
 
-function visibleSpan({ document, visibleRanges }: vscode.TextEditor, margin: number): Span {
+function visibleSpan({ document, visibleRanges }: vscode.TextEditor, margin: number): TextSpan {
   const [first, last] = [visibleRanges[0], visibleRanges.at(-1)];
   return {
     start: Math.max(0, (first ? document.offsetAt(first.start) : 0) - margin),
@@ -46,7 +46,7 @@ function visibleSpan({ document, visibleRanges }: vscode.TextEditor, margin: num
 /** Draws tints and filter marks on every visible trace. */
 export class TracePainter implements vscode.Disposable {
   private readonly styles = createStyles();
-  private readonly painted = new WeakMap<vscode.TextEditor, { page: TracePage; version: number; window: Span }>();
+  private readonly painted = new WeakMap<vscode.TextEditor, { page: TracePage; version: number; window: TextSpan }>();
   private readonly owned: vscode.Disposable;
 
   constructor(

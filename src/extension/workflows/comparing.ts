@@ -3,8 +3,8 @@ import { openHead } from "../../counters/open";
 import { both, type Both } from "../../compare/pairing";
 import { UserError } from "../../common/errors";
 import type { WritesFile } from "../../common/files";
-import { OTHER_COMPARISON, type DifferenceRequest, type MatchRequest } from "../../jobs/protocol";
-import { groupTitle } from "../../runs/notes";
+import { OTHER_COMPARISON, type DifferenceRequest, type ScoreTogetherRequest } from "../../jobs/protocol";
+import { groupTitle } from "../../runs/cautions";
 import { runName } from "../../runs/run";
 import { layOutDifference } from "../../views/difference";
 import { asLabelText } from "../../views/escape";
@@ -13,7 +13,7 @@ import { pickCheckpoint, pickHead } from "../model-pickers";
 import { pathsOf, runKeyOf } from "../open-runs";
 import { earlierOutputs, pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
 import { deviceSettings, samplingSettings } from "../settings";
-import type { Tools } from "./tools";
+import type { WorkflowParts } from "./parts";
 
 const SUFFIX = ".comparison";
 const SIDES: Both<string> = ["first", "second"];
@@ -24,7 +24,7 @@ async function pickBoth<Value>(choose: (side: 0 | 1) => Promise<Value>): Promise
   return [await choose(0), await choose(1)];
 }
 
-async function pickRun({ runs }: Tools, side: 0 | 1): Promise<string> {
+async function pickRun({ runs }: WorkflowParts, side: 0 | 1): Promise<string> {
   const title = `Choose the ${SIDES[side]} run, such as ${EXAMPLES[side]}`;
   const open = runs.keys.map((run): Option<string[]> => ({
     label: asLabelText(runName(pathsOf(run))),
@@ -36,9 +36,13 @@ async function pickRun({ runs }: Tools, side: 0 | 1): Promise<string> {
 }
 
 /** Scores both sides with one backbone and one head, and compares the runs that this makes. */
-async function matchAndCompare(tools: Tools, source: MatchRequest["source"], input: string): Promise<void> {
-  const { equipment, jobs, comparisonBoard } = tools;
-  const model = await equipment.chooseCheckpoint();
+async function matchAndCompare(
+  parts: WorkflowParts,
+  source: ScoreTogetherRequest["source"],
+  input: string,
+): Promise<void> {
+  const { modelSetup, jobs, comparisonBoard } = parts;
+  const model = await modelSetup.chooseCheckpoint();
   const fair =
     "runs" in source
       ? "on half of each group of both runs; the other halves get bonuses"
@@ -51,13 +55,15 @@ async function matchAndCompare(tools: Tools, source: MatchRequest["source"], inp
       {
         label: "One that I have…",
         detail: "best one fitted on the base model's rollouts",
-        choose: () => equipment.chooseHead(),
+        choose: () => modelSetup.chooseHead(),
       },
     ],
   );
   const into = async (output: WritesFile): Promise<void> => {
     const request = { source, model, head, ...output, ...deviceSettings() };
-    await comparisonBoard.show((await equipment.asking(request, (answered) => jobs.run("match", answered))).runs);
+    await comparisonBoard.show(
+      (await modelSetup.asking(request, (answered) => jobs.run("scoreTogether", answered))).runs,
+    );
   };
   // The same comparison, cancelled or finished, is gone on with unasked.
   for (const out of earlierOutputs(input, SUFFIX)) {
@@ -70,29 +76,29 @@ async function matchAndCompare(tools: Tools, source: MatchRequest["source"], inp
   await into(await pickOutput(input, SUFFIX));
 }
 
-async function compareCheckpoints(tools: Tools): Promise<void> {
-  tools.jobs.refuseIfBusy();
+async function compareCheckpoints(parts: WorkflowParts): Promise<void> {
+  parts.jobs.refuseIfBusy();
   const settings = samplingSettings();
   const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
   const policies = await pickBoth((side) =>
     pickCheckpoint(`Choose the ${SIDES[side]} checkpoint, such as ${EXAMPLES[side]}`, hint, undefined),
   );
   const prompts = await pickPrompts();
-  await matchAndCompare(tools, { policies, sampling: { ...settings, prompts } }, prompts);
+  await matchAndCompare(parts, { policies, sampling: { ...settings, prompts } }, prompts);
 }
 
-export async function compare(tools: Tools, files: string[], example: Both<string>): Promise<void> {
-  const { comparisonBoard } = tools;
+export async function compare(parts: WorkflowParts, files: string[], example: Both<string>): Promise<void> {
+  const { comparisonBoard } = parts;
   if (files.length === 2) return comparisonBoard.show([files[0]!, files[1]!]);
   const runs = async (): Promise<void> =>
-    comparisonBoard.show(await pickBoth(async (side) => (side === 0 && files[0]) || pickRun(tools, side)));
+    comparisonBoard.show(await pickBoth(async (side) => (side === 0 && files[0]) || pickRun(parts, side)));
   if (files.length === 1) return runs();
   return pick("What should be compared?", "", [
     { label: "Two runs or rollout files", detail: "on the prompts that they share", choose: runs },
     {
       label: "Two checkpoints",
       detail: "sampled alike on your prompts, and scored by one head",
-      choose: () => compareCheckpoints(tools),
+      choose: () => compareCheckpoints(parts),
     },
     {
       label: "The example",
@@ -102,21 +108,21 @@ export async function compare(tools: Tools, files: string[], example: Both<strin
   ]);
 }
 
-export async function rescoreBoth(tools: Tools, sides: Both<string>): Promise<void> {
-  tools.jobs.refuseIfBusy();
-  const runs = both((side) => ({ inputs: pathsOf(sides[side]), layout: tools.layouts.of(pathsOf(sides[side])) }));
-  return matchAndCompare(tools, { runs }, runs[0].inputs[0]!);
+export async function rescoreBoth(parts: WorkflowParts, sides: Both<string>): Promise<void> {
+  parts.jobs.refuseIfBusy();
+  const runs = both((side) => ({ inputs: pathsOf(sides[side]), layout: parts.layoutChoices.of(pathsOf(sides[side])) }));
+  return matchAndCompare(parts, { runs }, runs[0].inputs[0]!);
 }
 
 /** Opening a head is quick, and is what finds out whether its wiring must be asked for. */
-function pickWiredHead({ equipment, choices }: Tools, side: 0 | 1): Promise<HeadChoice> {
+function pickWiredHead({ modelSetup, choices }: WorkflowParts, side: 0 | 1): Promise<HeadChoice> {
   return pickHead(choices.get("head"), undefined, [], `Choose the ${SIDES[side]} head`).then((head) =>
-    equipment.asking({ head }, (choice) => openHead(choice).then(() => choice)),
+    modelSetup.asking({ head }, (choice) => openHead(choice).then(() => choice)),
   );
 }
 
-export async function colourByDifference(tools: Tools, { trace, group }: Subject): Promise<void> {
-  const { jobs, sheets, choices, equipment } = tools;
+export async function colourByDifference(parts: WorkflowParts, { trace, group }: Subject): Promise<void> {
+  const { jobs, sheets, choices, modelSetup } = parts;
   jobs.refuseIfBusy();
   const choosePolicy = (side: 0 | 1): Promise<string> =>
     pickCheckpoint(`Choose the ${SIDES[side]} policy`, "The two must have one tokenizer.", choices.get("policy"));
@@ -130,8 +136,8 @@ export async function colourByDifference(tools: Tools, { trace, group }: Subject
       label: "Two heads' u",
       detail: "where one head finds the trace more novel than the other",
       choose: async () => ({
-        model: await equipment.chooseCheckpoint(),
-        between: { heads: await pickBoth((side) => pickWiredHead(tools, side)) },
+        model: await modelSetup.chooseCheckpoint(),
+        between: { heads: await pickBoth((side) => pickWiredHead(parts, side)) },
       }),
     },
   ]);

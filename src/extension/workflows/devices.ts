@@ -3,9 +3,9 @@ import { forgetRefusals } from "../../model/devices/verdicts";
 import { inEditorTerms } from "../../views/editor-advice";
 import { plainSheet } from "../../views/trace-page";
 import { deviceSettings } from "../settings";
-import type { Tools } from "./tools";
+import type { WorkflowParts } from "./parts";
 
-export async function checkDevices({ jobs, sheets }: Tools): Promise<void> {
+export async function checkDevices({ jobs, sheets }: WorkflowParts): Promise<void> {
   const diagnosis = await jobs.withProgress((reporter, cancel) =>
     diagnose(reporter, undefined, deviceSettings(), cancel),
   );
@@ -13,7 +13,7 @@ export async function checkDevices({ jobs, sheets }: Tools): Promise<void> {
   await sheets.show("Devices", plainSheet(inEditorTerms(describeDiagnosis(diagnosis))));
 }
 
-export async function unloadModel({ jobs, messages }: Tools): Promise<void> {
+export async function unloadModel({ jobs, messages }: WorkflowParts): Promise<void> {
   jobs.refuseIfBusy();
   messages.inform(
     (await jobs.engines.unload()) ? "The model is unloaded, and its memory is free." : "No model is loaded.",

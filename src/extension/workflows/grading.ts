@@ -2,13 +2,16 @@ import { basename } from "node:path";
 import { SUMMARIES } from "../../jobs/summaries";
 import { pickOutput, pickRollouts } from "../pickers";
 import { sqlSettings } from "../settings";
-import type { Tools } from "./tools";
+import type { WorkflowParts } from "./parts";
 
-export async function grade({ jobs, layouts, messages, navigator }: Tools, files: string[]): Promise<void> {
+export async function grade(
+  { jobs, layoutChoices, messages, navigator }: WorkflowParts,
+  files: string[],
+): Promise<void> {
   jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts that have expected answers", files);
   const output = await pickOutput(inputs[0]!, ".graded.jsonl");
-  const result = await layouts.asking(inputs, (layout) =>
+  const result = await layoutChoices.asking(inputs, (layout) =>
     jobs.run("grade", { inputs, layout, ...sqlSettings(), ...output }),
   );
   messages.inform(`${SUMMARIES.grade.done(result)}, into ${basename(output.out)}.`);

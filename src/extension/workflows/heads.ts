@@ -2,25 +2,29 @@ import { basename } from "node:path";
 import type { FitRequest } from "../../jobs/protocol";
 import { SUMMARIES } from "../../jobs/summaries";
 import { checkReadable } from "../../reader/client";
-import type { LayoutOptions } from "../../traces/layout";
+import type { LayoutOptions } from "../../traces/formats/record-layout";
 import { pick, pickOutput, pickRollouts, type Option } from "../pickers";
 import { countSettings, savedSettings } from "../settings";
-import type { Tools } from "./tools";
+import type { WorkflowParts } from "./parts";
 
 const TO_COUNT = "Rollouts for the head to count";
 
-async function fitOn(tools: Tools, inputs: string[], start: Pick<FitRequest, "model" | "from">): Promise<string> {
-  const { equipment, layouts, jobs, messages, choices } = tools;
+async function fitOn(
+  parts: WorkflowParts,
+  inputs: string[],
+  start: Pick<FitRequest, "model" | "from">,
+): Promise<string> {
+  const { modelSetup, layoutChoices, jobs, messages, choices } = parts;
   const output = await pickOutput(inputs[0]!, ".head.safetensors");
   const request = {
     inputs,
     ...start,
     ...(!start.from && countSettings()),
     ...output,
-    ...(await equipment.running("states")),
+    ...(await modelSetup.running("states")),
   };
-  const result = await layouts.asking(inputs, (layout) =>
-    equipment.asking({ ...request, layout }, (answered) => jobs.run("fit", answered)),
+  const result = await layoutChoices.asking(inputs, (layout) =>
+    modelSetup.asking({ ...request, layout }, (answered) => jobs.run("fit", answered)),
   );
   messages.inform(`${SUMMARIES.fit.done(result)} into ${basename(output.out)}.`);
   await choices.set("head", output.out);
@@ -28,38 +32,38 @@ async function fitOn(tools: Tools, inputs: string[], start: Pick<FitRequest, "mo
 }
 
 /** `scoring` are the files about to be scored, which a head can be fitted on for want of others. */
-export async function chooseHead(tools: Tools, scoring: string[] = []): Promise<string> {
-  const model = tools.choices.get("model") ?? (await tools.equipment.chooseCheckpoint());
+export async function chooseHead(parts: WorkflowParts, scoring: string[] = []): Promise<string> {
+  const model = parts.choices.get("model") ?? (await parts.modelSetup.chooseCheckpoint());
   const onEarlier: Option<string> = {
     label: "$(add) Fit a head on earlier rollouts…",
     description: "shows what is new against them, as in training",
-    choose: async () => fitOn(tools, await pickRollouts(TO_COUNT), { model }),
+    choose: async () => fitOn(parts, await pickRollouts(TO_COUNT), { model }),
   };
   const onThese: Option<string> = {
     label: "$(add) Fit a head on these rollouts",
     description: "shows what is rare among them",
-    choose: () => fitOn(tools, scoring, { model }),
+    choose: () => fitOn(parts, scoring, { model }),
   };
-  return tools.equipment.chooseHead(scoring.length > 0 ? [onEarlier, onThese] : [onEarlier]);
+  return parts.modelSetup.chooseHead(scoring.length > 0 ? [onEarlier, onThese] : [onEarlier]);
 }
 
-export async function fitHead(tools: Tools, files: string[]): Promise<void> {
-  tools.jobs.refuseIfBusy();
-  await fitOn(tools, await pickRollouts(TO_COUNT, files), { model: await tools.equipment.chooseCheckpoint() });
+export async function fitHead(parts: WorkflowParts, files: string[]): Promise<void> {
+  parts.jobs.refuseIfBusy();
+  await fitOn(parts, await pickRollouts(TO_COUNT, files), { model: await parts.modelSetup.chooseCheckpoint() });
 }
 
-export async function addToHead(tools: Tools, files: string[]): Promise<void> {
-  tools.jobs.refuseIfBusy();
+export async function addToHead(parts: WorkflowParts, files: string[]): Promise<void> {
+  parts.jobs.refuseIfBusy();
   const inputs = await pickRollouts(TO_COUNT, files);
-  await fitOn(tools, inputs, { from: await tools.equipment.chooseHead([], "Which head should go on counting?") });
+  await fitOn(parts, inputs, { from: await parts.modelSetup.chooseHead([], "Which head should go on counting?") });
 }
 
-export async function auditHead(tools: Tools, files: string[]): Promise<void> {
-  const { equipment, layouts, jobs, auditBoard } = tools;
+export async function auditHead(parts: WorkflowParts, files: string[]): Promise<void> {
+  const { modelSetup, layoutChoices, jobs, auditBoard } = parts;
   jobs.refuseIfBusy();
   const inputs = await pickRollouts("The rollouts that the head was fitted on", files);
-  const model = await equipment.chooseCheckpoint();
-  const head = await equipment.chooseHead([], "Which head should be audited?");
+  const model = await modelSetup.chooseCheckpoint();
+  const head = await modelSetup.chooseHead([], "Which head should be audited?");
   const unseen = await pick(
     "Are there rollouts that the head has not seen?",
     "Later ones of the same prompts tell most.",
@@ -77,12 +81,14 @@ export async function auditHead(tools: Tools, files: string[]): Promise<void> {
     model,
     head,
     settings: savedSettings().settings,
-    ...(await equipment.running("states")),
+    ...(await modelSetup.running("states")),
   };
   // Each is opened by itself first, so that a question about fields is about the right file.
   const layoutOf = (paths: string[]): Promise<LayoutOptions> =>
-    layouts.asking(paths, (layout) => checkReadable({ paths, layout }).then(() => layout));
+    layoutChoices.asking(paths, (layout) => checkReadable({ paths, layout }).then(() => layout));
   const [layout, unseenLayout] = [await layoutOf(inputs), unseen.length > 0 ? await layoutOf(unseen) : {}];
-  const audit = await equipment.asking({ ...request, layout, unseenLayout }, (answered) => jobs.run("audit", answered));
+  const audit = await modelSetup.asking({ ...request, layout, unseenLayout }, (answered) =>
+    jobs.run("audit", answered),
+  );
   await auditBoard.show(audit);
 }

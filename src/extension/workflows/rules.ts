@@ -8,7 +8,7 @@ import { isScored } from "../../runs/analysis";
 import { asLabelText } from "../../views/escape";
 import { askForChecked, pick, type Option } from "../pickers";
 import type { PageSource, Shown } from "../trace/page-source";
-import type { Viewpoint } from "../viewpoint";
+import type { ViewSettings } from "../view-settings";
 
 const ACTION_WORDS: Record<Action, [label: string, detail: string]> = {
   drop: ["Drop it as noise", "It earns no bonus, but still takes its places among the top tokens."],
@@ -34,7 +34,7 @@ async function askForPattern(start: string): Promise<RuleIdea> {
 }
 
 /** Makes a rule of the selection, and tries it as a what-if. */
-export async function filterLikeThis(pages: PageSource, viewpoint: Viewpoint): Promise<void> {
+export async function filterLikeThis(pages: PageSource, viewSettings: ViewSettings): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   const shown = editor && (await pages.shownIn(editor.document));
   const span = shown && isScored(shown.trace) && selectedIn(editor, shown);
@@ -62,5 +62,5 @@ export async function filterLikeThis(pages: PageSource, viewpoint: Viewpoint): P
   const rule = { name, action, ...(tags ? { tags } : { pattern: pattern! }) };
   // One that is too slow fails here, once, and not in every view.
   for (const text of responses) findMatches(text, rule);
-  viewpoint.attempt({ rules: withRule(viewpoint.lens.settings.rules, rule) });
+  viewSettings.attempt({ rules: withRule(viewSettings.inUse.settings.rules, rule) });
 }

@@ -13,15 +13,15 @@ import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pick
 import { countSettings, deviceSettings, samplingSettings } from "../settings";
 import { offerOfCluster } from "./cluster";
 import { chooseHead } from "./heads";
-import type { Tools } from "./tools";
+import type { WorkflowParts } from "./parts";
 
 async function hasScores(runs: OpenRuns, run: string): Promise<boolean> {
   return (await runs.get(run)).outline.groups.some(({ scored }) => scored > 0);
 }
 
 /** Shows the rollouts at once, fills in each group as it is scored, and scores first whichever one is opened. */
-async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
-  const { runs, navigator, jobs, equipment, choices, messages } = tools;
+async function scoreInView(parts: WorkflowParts, request: ScoreRequest): Promise<void> {
+  const { runs, navigator, jobs, modelSetup, choices, messages } = parts;
   const run = runKeyOf(request.inputs);
   const wasScored = await hasScores(runs, run);
   let steering: vscode.Disposable | undefined;
@@ -38,8 +38,8 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
     if (runs.keys.includes(run)) await (await runs.get(run)).ask("amend", scored);
   };
   const preview = (data: unknown): void => messages.attempt(show(data as ScorePreview));
-  const result = await equipment
-    .asking({ ...request, ...(await equipment.running("states")) }, (answered) =>
+  const result = await modelSetup
+    .asking({ ...request, ...(await modelSetup.running("states")) }, (answered) =>
       jobs.run("score", answered, { preview, started, progress: offerOfCluster(answered, messages) }),
     )
     .finally(() => void steering?.dispose());
@@ -48,37 +48,37 @@ async function scoreInView(tools: Tools, request: ScoreRequest): Promise<void> {
   if (!wasScored) await navigator.closeRun(run);
 }
 
-async function prepare(tools: Tools, files: string[], suffix: string): Promise<ScoreRequest> {
-  tools.jobs.refuseIfBusy();
+async function prepare(parts: WorkflowParts, files: string[], suffix: string): Promise<ScoreRequest> {
+  parts.jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts to score", files);
-  const { navigator, runs } = tools;
+  const { navigator, runs } = parts;
   const run = runKeyOf(inputs);
   // What a cancelled job filled in may be from another head, so such a run is read afresh.
   if (navigator.current?.run === run && !(await hasScores(runs, run))) await navigator.showSidebar();
   else await navigator.openRun(run);
   const output = await pickOutput(inputs[0]!, (inputs.length > 1 ? "-and-more" : "") + suffix);
-  return { inputs, layout: tools.layouts.of(inputs), ...output };
+  return { inputs, layout: parts.layoutChoices.of(inputs), ...output };
 }
 
-export async function score(tools: Tools, files: string[]): Promise<void> {
-  const request = await prepare(tools, files, ".merci.jsonl");
+export async function score(parts: WorkflowParts, files: string[]): Promise<void> {
+  const request = await prepare(parts, files, ".merci.jsonl");
   let head: string | undefined;
   const withHead = {
     label: "$(settings-gear) Count against a head instead…",
     description: "your own CFN, or one fitted on other rollouts",
     async choose() {
-      const backbone = await tools.equipment.chooseCheckpoint();
-      head = await chooseHead(tools, request.inputs);
+      const backbone = await parts.modelSetup.chooseCheckpoint();
+      head = await chooseHead(parts, request.inputs);
       return backbone;
     },
   };
-  const model = await tools.equipment.chooseCheckpoint([withHead]);
-  await scoreInView(tools, { ...request, model, ...(head ? { head } : countSettings()) });
+  const model = await parts.modelSetup.chooseCheckpoint([withHead]);
+  await scoreInView(parts, { ...request, model, ...(head ? { head } : countSettings()) });
 }
 
-export async function replay(tools: Tools, files: string[]): Promise<void> {
-  const request = await prepare(tools, files, ".replayed.merci.jsonl");
-  const model = await tools.equipment.chooseCheckpoint();
+export async function replay(parts: WorkflowParts, files: string[]): Promise<void> {
+  const request = await prepare(parts, files, ".replayed.merci.jsonl");
+  const model = await parts.modelSetup.chooseCheckpoint();
   const head = await pick<string | undefined>(
     "What has the head seen before the first step?",
     "Each step is scored, and then counted.",
@@ -86,7 +86,7 @@ export async function replay(tools: Tools, files: string[]): Promise<void> {
       {
         label: "What a head has counted…",
         description: "MERCI starts from the base model's rollouts",
-        choose: () => chooseHead(tools),
+        choose: () => chooseHead(parts),
       },
       {
         label: "Nothing",
@@ -95,13 +95,13 @@ export async function replay(tools: Tools, files: string[]): Promise<void> {
       },
     ],
   );
-  await scoreInView(tools, { ...request, model, online: true, ...(head ? { head } : countSettings()) });
+  await scoreInView(parts, { ...request, model, online: true, ...(head ? { head } : countSettings()) });
 }
 
-export async function sample(tools: Tools, files: string[]): Promise<void> {
-  const { choices, equipment, jobs, sheets, messages } = tools;
+export async function sample(parts: WorkflowParts, files: string[]): Promise<void> {
+  const { choices, modelSetup, jobs, sheets, messages } = parts;
   jobs.refuseIfBusy();
-  const [settings, running] = [samplingSettings(), await equipment.running("sampling")];
+  const [settings, running] = [samplingSettings(), await modelSetup.running("sampling")];
   const prompts = files[0] ?? (await pickPrompts());
   const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
   const policy = running.server
@@ -115,23 +115,23 @@ export async function sample(tools: Tools, files: string[]): Promise<void> {
     if (shown) sheets.update("Sampling", sheet);
     else messages.attempt((shown = sheets.show("Sampling", sheet)));
   };
-  const result = await equipment.asking({ prompts, policy, ...settings, ...running, ...output }, (request) =>
+  const result = await modelSetup.asking({ prompts, policy, ...settings, ...running, ...output }, (request) =>
     jobs.run("sample", request, { preview }),
   );
   messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(output.out)}.`);
-  await score(tools, [output.out]);
+  await score(parts, [output.out]);
 }
 
 /** A copy of a trace, to be rescored by the very backbone and head that scored it. */
-export async function editTrace({ equipment, drafts }: Tools, subject: Subject): Promise<void> {
-  await equipment.asking(await equipment.instrumentsOf(subject), (instruments) =>
-    drafts.open(subject.trace.trace.response, instruments, subject),
+export async function editTrace({ modelSetup, drafts }: WorkflowParts, subject: Subject): Promise<void> {
+  await modelSetup.asking(await modelSetup.scorerChoiceOf(subject), (scorerChoice) =>
+    drafts.open(subject.trace.trace.response, scorerChoice, subject),
   );
 }
 
-export async function scoreText(tools: Tools, text: string): Promise<void> {
-  const model = await tools.equipment.chooseCheckpoint();
-  await tools.equipment.asking({ model, head: await chooseHead(tools), ...deviceSettings() }, (instruments) =>
-    tools.drafts.open(text, instruments),
+export async function scoreText(parts: WorkflowParts, text: string): Promise<void> {
+  const model = await parts.modelSetup.chooseCheckpoint();
+  await parts.modelSetup.asking({ model, head: await chooseHead(parts), ...deviceSettings() }, (scorerChoice) =>
+    parts.drafts.open(text, scorerChoice),
   );
 }

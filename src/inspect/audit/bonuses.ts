@@ -4,7 +4,7 @@ import { traceBonus } from "../../merci/bonus";
 import type { Settings } from "../../merci/settings";
 import { known, mean, meanOfKnown, standardDeviation } from "../../merci/statistics";
 import { sigmaOfBonus } from "../luck/coins";
-import { bonusesOfHalves, sigmaFromHalves, varianceFromHalves } from "../luck/halves";
+import { bonusesOfHalves, sigmaFromHalves, varianceFromHalves } from "../luck/split-visits";
 import type { ChangeAudit, CoinAudit, Probe, ProbeName } from "./report";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */

@@ -10,7 +10,7 @@ import {
   type TraceAnalysis,
 } from "../../runs/analysis";
 import { marginFromCoins, sigmaOfBonus } from "./coins";
-import { bonusesOfHalves, marginFromHalves, sigmaFromHalves } from "./halves";
+import { bonusesOfHalves, marginFromHalves, sigmaFromHalves } from "./split-visits";
 
 export type LuckSource = "coins" | "halves";
 

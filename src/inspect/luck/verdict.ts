@@ -7,7 +7,7 @@ import { analyseGroup, type GroupAnalysis } from "../../runs/analysis";
 import { perGroup } from "../../runs/per-group";
 import type { GroupOutline, Run, RunOutline } from "../../runs/run";
 import { sigmaOf, tracesWithLuckFrom, type LuckSource } from ".";
-import { bonusesOfHalves } from "./halves";
+import { bonusesOfHalves } from "./split-visits";
 
 const GROUPS_SAMPLED = 64;
 const FEWEST_PAIRS = 20;

@@ -3,7 +3,7 @@ import { fitDirections, loadReferenceCount } from "../../counters/reference-coun
 import type { Queried } from "../../inspect/audit/counting";
 import type { Exposure } from "../../inspect/audit/report";
 import { known } from "../../merci/statistics";
-import { statesWhere } from "../../model/state-reader";
+import { statesWhere } from "../../model/state-source";
 import { joinRows, takeRows, type Tensor } from "../../tensor/tensor";
 import type { Candidates } from "./candidates";
 import type { Measured } from "./measure";

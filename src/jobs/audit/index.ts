@@ -8,13 +8,13 @@ import { explainVariance, type AuditedToken } from "../../inspect/audit/explaine
 import type { Audit } from "../../inspect/audit/report";
 import { verdictOn } from "../../inspect/audit/verdict";
 import { varianceFromCoins } from "../../inspect/luck/coins";
-import { varianceFromHalves } from "../../inspect/luck/halves";
+import { varianceFromHalves } from "../../inspect/luck/split-visits";
 import { resolveSettings } from "../../merci/settings";
 import { known, sum } from "../../merci/statistics";
-import { isSaturated, saturationWarning } from "../../runs/notes";
+import { isSaturated, saturationWarning } from "../../runs/cautions";
 import { openBackbone } from "../backbone";
 import { Encoder } from "../encode";
-import { backboneNameFor, checkPair } from "../instruments";
+import { backboneNameFor, checkPair } from "../head-and-backbone";
 import { AUDIT_TOKENS, type AuditRequest } from "../protocol";
 import { againstReference } from "./against-reference";
 import { findCandidates, type Candidate } from "./candidates";
@@ -58,18 +58,18 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const texts = await loadTexts(candidates, seed);
   candidates.close();
 
-  const instruments = { reader: await backbone.load(), counter: await head.load() };
+  const scorerChoice = { stateSource: await backbone.load(), counter: await head.load() };
   const probing: Probing = {
     budget,
     encoder: new Encoder(backbone, "", { ...reporter, warn: () => {} }),
-    measure: (some, stage) => measure(some, stage, instruments, reporter),
+    measure: (some, stage) => measure(some, stage, scorerChoice, reporter),
   };
   const measured = await probing.measure(specimens, "Reading the sample");
   const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
   const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
   const { probes, changes } = await runProbes(seen, unseen, probing, settings);
   const generalising = await testGeneralising(texts, probing, settings);
-  await Promise.all([instruments.reader.release(), instruments.counter.release()]);
+  await Promise.all([scorerChoice.stateSource.release(), scorerChoice.counter.release()]);
 
   reporter.progress({ stage: "Counting directly" });
   const queried = await againstReference({ seen, unseen, "stand-in": standIns }, candidates, head.width);

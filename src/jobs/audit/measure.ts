@@ -2,9 +2,9 @@ import type { Counter } from "../../counters/counter";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import type { Measurement } from "../../merci/filters";
-import type { ResponseStates, StateReader } from "../../model/state-reader";
+import type { ResponseStates, StateSource } from "../../model/state-source";
 import { atTheirTokens } from "../scoring/measure";
-import { countedStates } from "../visiting";
+import { countedStates } from "../read-visits";
 import { Meter } from "../workload";
 import type { AuditedTrace, Candidate } from "./candidates";
 import { MAX_TOKENS } from "./sample";
@@ -37,12 +37,12 @@ export function specimenOf(trace: AuditedTrace, candidate: Candidate): Specimen 
 export async function measure(
   specimens: readonly Specimen[],
   stage: string,
-  { reader, counter }: { reader: StateReader; counter: Counter },
+  { stateSource, counter }: { stateSource: StateSource; counter: Counter },
   reporter: Reporter,
 ): Promise<Measured[]> {
   const meter = new Meter(stage, specimens.length, reporter);
   const found = new Map<Specimen, Measured>();
-  for await (const states of reader.read(specimens, meter.addTokens)) {
+  for await (const states of stateSource.read(specimens, meter.addTokens)) {
     const { prompt, pieces: tokens, counted } = states.sequence;
     const own = countedStates(states);
     const counts = own && (await counter.measure(own, { fingerprint: "" }));

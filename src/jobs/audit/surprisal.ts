@@ -2,8 +2,8 @@ import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { openCheckpoint } from "../../model/checkpoint";
 import { withContext } from "../../model/context";
-import { openLocalReader } from "../../model/local-reader";
-import type { ResponseStates } from "../../model/state-reader";
+import { openLocalStates } from "../../model/local-states";
+import type { ResponseStates } from "../../model/state-source";
 import { VocabularyProjection } from "../../model/vocabulary";
 import type { Backbone } from "../backbone";
 import { checkFits } from "../encode";
@@ -38,18 +38,18 @@ export async function surprisalsOf(
     }
     checkFits([...promptIds, ...ids], policy);
   }
-  const reader = isBackbone ? null : await openLocalReader(policy, request, reporter);
-  const projection = await VocabularyProjection.load(policy, reader?.placement);
+  const stateSource = isBackbone ? null : await openLocalStates(policy, request, reporter);
+  const projection = await VocabularyProjection.load(policy, stateSource?.placement);
   const all: Iterable<ResponseStates<Specimen>> | AsyncIterable<ResponseStates<Specimen>> =
-    reader?.read(specimens, meter.addTokens) ?? traces;
+    stateSource?.read(specimens, meter.addTokens) ?? traces;
   for await (const states of all) {
     of.set(
       states.sequence,
       (await projection.along(states)).map((likelihood) => likelihood && -likelihood.logProb),
     );
-    if (!reader) meter.addTokens(states.sequence.ids.length);
+    if (!stateSource) meter.addTokens(states.sequence.ids.length);
     meter.addTraces(1);
   }
-  await Promise.all([projection.release(), reader?.release()]);
+  await Promise.all([projection.release(), stateSource?.release()]);
   return { model: policy.identity.name, of };
 }

@@ -6,7 +6,7 @@ import { audit } from "../audit";
 import { difference } from "../difference";
 import { fit } from "../fit";
 import { grade } from "../grade";
-import { match } from "../match";
+import { scoreTogether } from "../score-together";
 import { merge } from "../merge";
 import type { JobName, Jobs, Steering } from "../protocol";
 import { closeRescoring, rescore } from "../rescore";
@@ -23,7 +23,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, difference, fit, grade, match, merge, rescore, sample, score, seenBefore };
+} = { audit, difference, fit, grade, scoreTogether, merge, rescore, sample, score, seenBefore };
 
 let steering: Steering = {};
 /** Where the model that was loaded last runs. */

@@ -3,18 +3,27 @@
  * counted before it is scored, and its states wait in the journal, condensed, so that the backbone reads it only once.
  */
 import type { Reporter } from "../../common/reporter";
-import type { Condenser, CountedStates, Tally, Visit } from "../../counters/counter";
+import type { Condenser, CountedStates, Visit } from "../../counters/counter";
+import type { Tally } from "../../counters/tally";
 import type { TallyOptions } from "../../counters/recipe";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { drawSample, scaleOf, setUp, type Counting } from "../counting";
 import type { EncodedTrace } from "../encode";
-import { inBatches, readVisits, sameTogether, visitOf, type Part, type Reading, type Watch } from "../visiting";
+import {
+  inBatches,
+  readVisits,
+  sameTogether,
+  visitOf,
+  type GroupPart,
+  type VisitInputs,
+  type Watch,
+} from "../read-visits";
 import { countTraces, estimateTokens, Meter } from "../workload";
 import { keyOfTrace, keysOf, type Scoring } from "./rounds";
 
 export class FirstStep {
-  private readonly parts: Record<"sample" | "rest", Part[]>;
-  private readonly reading: Reading;
+  private readonly parts: Record<"sample" | "rest", GroupPart[]>;
+  private readonly reading: VisitInputs;
   private readonly watch: Watch;
   private hasReadSample = false;
 

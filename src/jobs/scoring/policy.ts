@@ -1,8 +1,9 @@
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
-import type { Checkpoint, ModelDescription } from "../../model/checkpoint";
+import type { Checkpoint } from "../../model/checkpoint";
+import type { ModelDescription } from "../../model/description";
 import { ON_CPU } from "../../model/devices/options";
-import type { ResponseStates, StateReader } from "../../model/state-reader";
+import type { ResponseStates, StateSource } from "../../model/state-source";
 import { VocabularyProjection } from "../../model/vocabulary";
 import type { Journal } from "../../runs/journal";
 import type { Trace } from "../../traces/trace";
@@ -26,7 +27,7 @@ export class PolicyMeasure {
   }
 
   /** Names the reader of the policy's states, before any are measured. They are projected where they were computed. */
-  takeStatesFrom({ placement = ON_CPU }: StateReader): void {
+  takeStatesFrom({ placement = ON_CPU }: StateSource): void {
     this.placement = placement;
   }
 

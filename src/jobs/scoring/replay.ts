@@ -5,16 +5,16 @@ import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
 import { writeAtomically } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
-import type { HeadFiles, Tally } from "../../counters/counter";
+import type { HeadFiles, Tally } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { OwnFile, stagesIn } from "../../counters/own-file";
 import { headLeftBy } from "../../counters/source";
-import { isSaturated, saturationWarning } from "../../runs/notes";
+import { isSaturated, saturationWarning } from "../../runs/cautions";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { prepareCounting, type Counting } from "../counting";
 import type { Outputs } from "../outputs";
 import type { ScoreRequest } from "../protocol";
-import type { Reading } from "../visiting";
+import type { VisitInputs } from "../read-visits";
 import { byStep, countTraces } from "../workload";
 import { FirstStep } from "./first-step";
 import { keysOf, type Plan, type Round, type Scoring } from "./rounds";
@@ -46,8 +46,12 @@ function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporte
 }
 
 /** For each step, the fingerprint of the head that scores it: of the start, and of all that was counted since. */
-function fingerprintsOf(steps: readonly IndexedGroup[][], start: string, { index, reader }: Reading): string[] {
-  const chain = [fingerprint(start, reader.device, reader.precision)];
+function fingerprintsOf(
+  steps: readonly IndexedGroup[][],
+  start: string,
+  { index, stateSource }: VisitInputs,
+): string[] {
+  const chain = [fingerprint(start, stateSource.device, stateSource.precision)];
   for (const groups of steps.slice(0, -1)) {
     const traces = groups.flatMap(({ members }) =>
       members.map((at) => fingerprint(JSON.stringify(index.at(at).trace))),
@@ -81,7 +85,7 @@ class Replay implements Plan {
     this.backbone = counting.backbone;
   }
 
-  private chainFor(reading: Reading): string[] {
+  private chainFor(reading: VisitInputs): string[] {
     const { recipe, earlier } = this.counting;
     const { capacity, halfLife } = this.request;
     const changes = (capacity ?? halfLife) === undefined ? "" : [capacity, halfLife].join();

@@ -1,20 +1,21 @@
 import { fingerprint } from "../../common/digest";
 import type { Reporter } from "../../common/reporter";
-import type { CountedStates, HeadFiles, Visit } from "../../counters/counter";
+import type { CountedStates, Visit } from "../../counters/counter";
+import type { HeadFiles } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { openHead } from "../../counters/open";
 import type { Journal } from "../../runs/journal";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { openBackbone, type Backbone } from "../backbone";
 import type { EncodedTrace } from "../encode";
-import { backboneNameFor, checkPair } from "../instruments";
+import { backboneNameFor, checkPair } from "../head-and-backbone";
 import type { Outputs } from "../outputs";
 import type { ScoreRequest, Steering } from "../protocol";
-import type { Reading } from "../visiting";
+import type { VisitInputs } from "../read-visits";
 import type { PolicyMeasure } from "./policy";
 import type { Setup } from "./run-line";
 
-export interface Scoring extends Reading {
+export interface Scoring extends VisitInputs {
   backbone: Backbone;
   journal: Journal;
   policy: PolicyMeasure | null;
@@ -40,8 +41,8 @@ export interface Plan {
 }
 
 /** How the journal's keys begin for what a head, or its condenser, makes of traces. */
-export function keysOf(kind: string, head: string, { backbone, reader }: Scoring): string {
-  return [kind, backbone.identity.fingerprint, head, reader.device, reader.precision, ""].join(":");
+export function keysOf(kind: string, head: string, { backbone, stateSource }: Scoring): string {
+  return [kind, backbone.identity.fingerprint, head, stateSource.device, stateSource.precision, ""].join(":");
 }
 
 /** A token's count may depend on which tokens before it are counted. */

@@ -1,6 +1,6 @@
 import type { FitRecord } from "../../counters/head";
 import type { OpenHead } from "../../counters/open";
-import type { ModelDescription } from "../../model/checkpoint";
+import type { ModelDescription } from "../../model/description";
 import { RUN_FORMAT_VERSION, type MerciInfo } from "../../traces/merci-info";
 import { promptFidelityOf, type Trace } from "../../traces/trace";
 import type { Encoding } from "../encode";

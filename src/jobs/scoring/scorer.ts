@@ -2,7 +2,7 @@ import type { CountedStates, Counter } from "../../counters/counter";
 import { keyOfGroup, type IndexedGroup } from "../../runs/trace-index";
 import type { Trace } from "../../traces/trace";
 import type { EncodedTrace, Encoding } from "../encode";
-import { countedStates, encodePart, sameTogether, visitOf, type Member } from "../visiting";
+import { countedStates, encodePart, sameTogether, visitOf, type Member } from "../read-visits";
 import { takeBatch } from "../workload";
 import { measureTrace } from "./measure";
 import { keyOfTrace, keysOf, type Round, type Scoring } from "./rounds";
@@ -16,8 +16,8 @@ export interface ScoredGroup {
 
 /** Gives each of a round's groups as soon as all its traces are measured. */
 export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerator<ScoredGroup> {
-  const { index, reader, meter, backbone, journal, steering } = scoring;
-  const { device, precision } = reader;
+  const { index, stateSource, meter, backbone, journal, steering } = scoring;
+  const { device, precision } = stateSource;
   const policy = scoring.policy?.isBackbone ? scoring.policy : null;
   const keyOf = (trace: EncodedTrace): string =>
     keysOf("u", round.head.identity.fingerprint, scoring) + keyOfTrace(trace);
@@ -49,7 +49,7 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
       }
       return;
     }
-    for await (const states of reader.read(traces, meter.addTokens, round.count ? undefined : isDone)) {
+    for await (const states of stateSource.read(traces, meter.addTokens, round.count ? undefined : isDone)) {
       await policy?.measure(states);
       yield [states.sequence, countedStates(states)];
     }
@@ -58,7 +58,7 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
   while (waiting.length > 0) {
     const wanted = placeOfWanted();
     const open = new Map<IndexedGroup, Member[]>();
-    for (const group of wanted < 0 ? takeBatch(waiting, index, reader.batchTokens) : waiting.splice(wanted, 1)) {
+    for (const group of wanted < 0 ? takeBatch(waiting, index, stateSource.batchTokens) : waiting.splice(wanted, 1)) {
       open.set(group, await encodePart(group, scoring));
     }
     const all = [...open.values()].flat();

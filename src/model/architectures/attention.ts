@@ -1,10 +1,10 @@
 import type { Device } from "../devices/options";
 import { holdsCache } from "../forward/cache";
 import type { Graph, Value } from "../../tensor/graph";
-import type { Architecture } from "./architecture";
+import type { Structure } from "./structure";
 
 /** The tables hold this step's positions only, so a long context costs nothing until it is used. */
-function rotate(graph: Graph, architecture: Architecture, layer: number, x: Value, heads: number): Value {
+function rotate(graph: Graph, architecture: Structure, layer: number, x: Value, heads: number): Value {
   const { shape, rotaryFrequencies, otherRotary } = architecture;
   const isOther = otherRotary?.layers.includes(layer);
   const pairs = (isOther ? otherRotary?.frequencies : rotaryFrequencies)?.length;
@@ -16,7 +16,7 @@ function rotate(graph: Graph, architecture: Architecture, layer: number, x: Valu
 }
 
 /** The cached keys or values with the fresh ones after them: [tokens, sequences, heads, head size]. */
-function withPast(graph: Graph, { shape }: Architecture, device: Device, slot: number, fresh: Value): Value {
+function withPast(graph: Graph, { shape }: Structure, device: Device, slot: number, fresh: Value): Value {
   let past = graph.input(`past${slot}`, ["cached", "cached_sequences", shape.kvHeads, shape.headSize]);
   if (holdsCache(device)) {
     past = graph.op("Gather", [past, graph.input("kept_tokens", ["kept"], "int32")], { axis: 0 });
@@ -33,7 +33,7 @@ function withPast(graph: Graph, { shape }: Architecture, device: Device, slot: n
  */
 export function attention(
   graph: Graph,
-  architecture: Architecture,
+  architecture: Structure,
   device: Device,
   layer: number,
   projections: Value[],

@@ -2,7 +2,7 @@ import { sum } from "d3-array";
 import type { Placement } from "../devices/options";
 import type { Graph, Value } from "../../tensor/graph";
 import type { Weights } from "../weights";
-import type { Architecture } from "./architecture";
+import type { Structure } from "./structure";
 import { attention } from "./attention";
 import { product } from "./product";
 
@@ -18,7 +18,7 @@ export class Blocks {
   constructor(
     readonly graph: Graph,
     private readonly weights: Weights,
-    private readonly architecture: Architecture,
+    private readonly architecture: Structure,
     readonly placement: Placement,
   ) {}
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Value } from "../../tensor/graph";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import type { Blocks } from "./blocks";
 
 const size = z.int().positive();

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import { gemma3 } from "./gemma";
 import { gpt2 } from "./gpt2";
 import { llama, mistral, smollm3 } from "./llama";
@@ -8,6 +9,7 @@ import { olmo2, olmo3 } from "./olmo";
 import { phi3 } from "./phi";
 import { qwen2, qwen3, qwen3Moe } from "./qwen";
 import { ropeParameters } from "./rope";
+import type { Sizes } from "./structure";
 
 /** The families whose fingerprints cover their configs. The list is closed: behaviour.py has the same one. */
 const KNOWN_BY_CONFIG = { qwen2, qwen3, llama, mistral, gpt2 };
@@ -54,32 +56,21 @@ export function architectureOf(whole: RawConfig, checkpointName: string): Archit
 }
 
 const size = z.int().positive();
-const outlineSchema = z.object({ hidden_size: size, vocab_size: size, max_position_embeddings: size });
+const sizesSchema = z.object({ hidden_size: size, vocab_size: size, max_position_embeddings: size });
 
-/** What could not always be built keeps its outline, since heads hold fingerprints that were made from that. */
+/** What could not always be built is still known by its sizes, since heads hold fingerprints that were made from those. */
 function wasAlwaysBuilt(config: RawConfig): boolean {
   return Object.hasOwn(KNOWN_BY_CONFIG, String(config["model_type"])) && !("attn_factor" in ropeParameters(config, 0));
 }
 
-/** For a model that something else runs, of any family. Of most, it has only the outer sizes. */
-export function outlineOf(config: RawConfig, checkpointName: string): Architecture {
-  const sizes = outlineSchema.safeParse(config["text_config"] ?? config).data;
+/** For a model that something else runs, of any family. Of most, only the outer sizes are known. */
+export function architectureOrSizesOf(config: RawConfig, checkpointName: string): Architecture | Sizes {
+  const sizes = sizesSchema.safeParse(config["text_config"] ?? config).data;
   if (!sizes) return architectureOf(config, checkpointName);
   try {
     if (wasAlwaysBuilt(config)) return architectureOf(config, checkpointName);
   } catch (refusal) {
     if (!(refusal instanceof UserError)) throw refusal;
   }
-  const refuse = (): never => {
-    throw new Error(`Only the outline of ${checkpointName} is known, and it has no layers to run.`);
-  };
-  const { hidden_size: hidden, vocab_size: vocabulary, max_position_embeddings: context } = sizes;
-  return {
-    shape: { hidden, vocabulary, context, layers: 0, heads: 0, kvHeads: 0, headSize: 0 },
-    tokenEmbedding: "",
-    normEpsilon: 0,
-    tiedEmbeddings: false,
-    layer: refuse,
-    finalNorm: refuse,
-  };
+  return { hidden: sizes.hidden_size, vocabulary: sizes.vocab_size, context: sizes.max_position_embeddings };
 }

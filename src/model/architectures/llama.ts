@@ -2,7 +2,8 @@
 import { range } from "d3-array";
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import { attentionBias, decoderStack, size, stackSchema } from "./decoder-stack";
 import { refuseWindow, windowByLayer, windowEverywhere, withSwitchApplied } from "./windows";
 

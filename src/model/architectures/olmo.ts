@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import { attentionBias, decoderStack, size, stackSchema, type StackConfig, type Traits } from "./decoder-stack";
 import { rotaryByLayerKind } from "./rope";
 import { refuseWindow, windowByLayer } from "./windows";

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import { decoderStack, stackSchema } from "./decoder-stack";
 import { phiRotary } from "./rope";
 import { windowEverywhere } from "./windows";

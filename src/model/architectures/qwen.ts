@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { parseConfig, type Architecture, type RawConfig } from "./architecture";
+import type { Architecture } from "./architecture";
+import { parseConfig, type RawConfig } from "./config";
 import { attentionBias, decoderStack, flag, size, stackSchema } from "./decoder-stack";
 import { mixtureOfExperts } from "./experts";
 import { windowByLayer, windowEverywhere, withSwitchApplied } from "./windows";

@@ -1,5 +1,5 @@
 import { range } from "d3-array";
-import type { Shape } from "../architectures/architecture";
+import type { Shape } from "../architectures/structure";
 import type { Device } from "../devices/options";
 import type { Feeds, Held } from "../../tensor/runtime";
 import type { Tensor } from "../../tensor/tensor";

@@ -1,6 +1,6 @@
 /** Lays sequences out as a prefix tree, so that a token that several of them share is computed once. */
-import type { Shape } from "../architectures/architecture";
-import type { Sequence } from "../state-reader";
+import type { Shape } from "../architectures/structure";
+import type { Sequence } from "../state-source";
 import { stepSize, type Step } from "./step";
 
 /** Layer by layer, all of a tree's states are in memory at once. A single sequence may still be longer. */

@@ -2,7 +2,7 @@ import { range } from "d3-array";
 import { ON_CPU, type Placement } from "../devices/options";
 import type { KeyValues } from "./cache";
 import { borrow, type Loan } from "./kept-model";
-import { embed, graphOf, refuseExport, Stage, type Model, type StepStates } from "./stage";
+import { embed, graphOf, Stage, type Model, type StepStates } from "./stage";
 import type { Step } from "./step";
 
 /** The keys and values of every stage. A stage that has run nothing has none. */
@@ -17,7 +17,6 @@ export interface RunOptions {
 
 /** Refuses weights that do not belong to the config, before any are read. */
 export function checkWeights(model: Model): void {
-  refuseExport(model);
   graphOf(model, range(model.architecture.shape.layers), ON_CPU);
   model.weights.refuseUnused();
 }

@@ -1,4 +1,3 @@
-import { UserError } from "../../common/errors";
 import type { Architecture } from "../architectures/architecture";
 import { Blocks } from "../architectures/blocks";
 import type { Placement } from "../devices/options";
@@ -14,8 +13,6 @@ import { feedsOf, positionsOf, STEP_SIZES, type Step } from "./step";
 export interface Model {
   architecture: Architecture;
   weights: Weights;
-  /** An ONNX export, which has its own graph and no `weights`. */
-  onnxFile?: string;
 }
 
 /** Each is [tokens × sequences, hidden]. */
@@ -23,14 +20,6 @@ export interface StepStates {
   hidden: Tensor;
   /** The residual stream half-way through the model. */
   middle?: Tensor | undefined;
-}
-
-export function refuseExport({ onnxFile }: Model): void {
-  if (onnxFile === undefined) return;
-  throw new UserError(
-    `${onnxFile} is an ONNX export, which can only score whole files. For sampling, log-probabilities and edited ` +
-      "traces, name the safetensors checkpoint.",
-  );
 }
 
 /** The residual stream before the first layer. The tables' rows are read from the file, as they are needed. */

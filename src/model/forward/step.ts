@@ -1,5 +1,5 @@
 import { range } from "d3-array";
-import type { Architecture, Shape } from "../architectures/architecture";
+import type { Structure, Shape } from "../architectures/structure";
 import type { Feeds } from "../../tensor/runtime";
 import type { Tensor } from "../../tensor/tensor";
 
@@ -84,7 +84,7 @@ function rotaryTables(step: Step, prefix: string, frequencies: number[] | undefi
 }
 
 /** What attention needs to know of a step. */
-export function feedsOf(step: Step, architecture: Architecture): Feeds {
+export function feedsOf(step: Step, architecture: Structure): Feeds {
   const { shape, window, rotaryFrequencies, rotaryScale, otherRotary, longRotary } = architecture;
   const [tokens, batch] = [step.parents.length, step.sequences.length];
   const keys = pastLength(step) + tokens;

@@ -15,7 +15,7 @@ import { basename, join } from "node:path";
 import { fingerprint } from "../../common/digest";
 import { cacheFolder } from "../../common/files";
 import { asciiJson } from "../../common/text";
-import type { LayoutOptions } from "../../traces/layout";
+import type { LayoutOptions } from "../../traces/formats/record-layout";
 import type { ScanMessage } from "./protocol";
 
 const MAX_BYTES = 2e9;

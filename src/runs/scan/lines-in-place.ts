@@ -1,8 +1,8 @@
 import { closeSync, openSync } from "node:fs";
 import { readExtent, type Extent } from "../../common/scratch";
-import { traceOfLine } from "../../traces/file-import";
-import { Layout, type LayoutOptions } from "../../traces/layout";
-import { InputChanged, Snapshot } from "../../traces/snapshot";
+import { traceOfLine } from "../../traces/files/file-import";
+import { RecordLayout, type LayoutOptions } from "../../traces/formats/record-layout";
+import { InputChanged, Snapshot } from "../../traces/files/snapshot";
 import type { Trace } from "../../traces/trace";
 
 /** Reads traces from where they lie in the user's file, for as long as that is the file that was scanned. */
@@ -10,7 +10,7 @@ export class LinesInPlace {
   /** The name of the format that the scan found. */
   format = "";
   private snapshot: Snapshot;
-  private layout: Layout | undefined;
+  private layout: RecordLayout | undefined;
 
   constructor(
     readonly path: string,
@@ -32,7 +32,7 @@ export class LinesInPlace {
   }
 
   read(extent: Extent, group: string): Trace {
-    this.layout ??= Layout.candidates(this.options).find(({ format }) => format.name === this.format)!;
+    this.layout ??= RecordLayout.candidates(this.options).find(({ format }) => format.name === this.format)!;
     return traceOfLine(this.lineAt(extent), this.layout, this.path, group);
   }
 

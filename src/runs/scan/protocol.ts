@@ -1,6 +1,6 @@
 import type { Settings } from "../../merci/settings";
 import type { Remarks } from "../../traces/import";
-import type { LayoutOptions } from "../../traces/layout";
+import type { LayoutOptions } from "../../traces/formats/record-layout";
 import type { GroupOutline } from "../run";
 import type { Shard } from "../selection";
 

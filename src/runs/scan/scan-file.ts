@@ -1,9 +1,9 @@
 import { fingerprint } from "../../common/digest";
 import { expectedFailure } from "../../common/errors";
-import { FileImport, type LocatedTrace } from "../../traces/file-import";
-import { GroupNames } from "../../traces/group-names";
+import { FileImport, type LocatedTrace } from "../../traces/files/file-import";
+import { GroupNames } from "../../traces/groups/group-names";
 import type { Remarks } from "../../traces/import";
-import { RewardRule } from "../../traces/reward-rule";
+import { RewardRule } from "../../traces/rewards/reward-rule";
 import { groupKeyOf } from "../../traces/trace";
 import { promptKeyOf } from "../prompt-list";
 import { toRunTrace, type RunTrace } from "../run";

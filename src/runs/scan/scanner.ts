@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { fingerprint } from "../../common/digest";
 import { sum } from "../../merci/statistics";
-import { seedlessName } from "../../traces/folders";
-import type { GroupNamer } from "../../traces/group-names";
+import { seedlessName } from "../../traces/files/folders";
+import type { GroupNamer } from "../../traces/groups/group-names";
 import type { Remarks, Shortcut } from "../../traces/import";
-import type { LayoutOptions } from "../../traces/layout";
+import type { LayoutOptions } from "../../traces/formats/record-layout";
 import type { GroupOutline } from "../run";
 import { settingsKey, type Wanted } from "../summaries";
 import { fileKeyOf, indexEntry, promptsEntry, readEntry, summariesEntry, sweepCache } from "./cache";

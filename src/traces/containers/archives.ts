@@ -2,8 +2,8 @@ import { UserError } from "../../common/errors";
 import { naturalOrder } from "../../common/text";
 import { isDict, loadTorchFile, PickledObject, TorchTensor } from "../../torch/load";
 import { listZip, type ZipEntry } from "../../torch/zip";
-import { asJson, isList, isObject } from "../json";
-import { MAX_RECORD_BYTES, TOO_LARGE } from "../limits";
+import { asJson, isList, isObject } from "./json";
+import { MAX_RECORD_BYTES, TOO_LARGE } from "./limits";
 import { contentOf, parseRecord, type Content, type ReadRecord } from "./record";
 
 function orProblem(read: () => Content): Content {

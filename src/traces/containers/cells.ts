@@ -1,5 +1,5 @@
-import { parseJson } from "../json";
-import { booleanIn, numberIn, type DecimalMark } from "../numbers";
+import { parseJson } from "./json";
+import { booleanIn, numberIn, type DecimalMark } from "../fields/numbers";
 
 const PYTHON_TOKEN = /'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|\b(?:True|False|None|nan)\b/g;
 const PYTHON_WORDS: Record<string, string> = { True: "true", False: "false", None: "null", nan: "NaN" };

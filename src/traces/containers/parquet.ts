@@ -4,8 +4,8 @@ import { compressors } from "hyparquet-compressors";
 import { messageOf, UserError } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import { readBytes } from "../../torch/bytes";
-import { asJson, parseJson, type JsonObject } from "../json";
-import { MAX_ROW_GROUP_BYTES } from "../limits";
+import { asJson, parseJson, type JsonObject } from "./json";
+import { MAX_ROW_GROUP_BYTES } from "./limits";
 import type { ReadRecord } from "./record";
 
 function fileAt(path: string): AsyncBuffer {

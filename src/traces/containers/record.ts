@@ -2,8 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { messageOf, UserError } from "../../common/errors";
 import type { Extent } from "../../common/scratch";
 import { excerpt } from "../../common/text";
-import { isObject, parseJson, type JsonObject } from "../json";
-import { MAX_RECORD_BYTES, TOO_LARGE } from "../limits";
+import { isObject, parseJson, type JsonObject } from "./json";
+import { MAX_RECORD_BYTES, TOO_LARGE } from "./limits";
 
 /** Where reading may go on. `position` counts records; the rest is known only in a file that can be entered there. */
 export interface Bookmark {

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { createGunzip } from "node:zlib";
 import { messageOf, UserError } from "../../common/errors";
-import { MAX_GZIP_RATIO, MAX_RECORD_BYTES } from "../limits";
+import { MAX_GZIP_RATIO, MAX_RECORD_BYTES } from "./limits";
 
 type Chunks = AsyncGenerator<Buffer, void>;
 

@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
 import { greatest } from "d3-array";
-import { markIn, type DecimalMark } from "../numbers";
-import { keyForm } from "../paths";
+import { markIn, type DecimalMark } from "../fields/numbers";
+import { keyForm } from "../fields/paths";
 
 /** What the start of a table shows about the whole. */
 export interface TableShape {

@@ -5,8 +5,8 @@ import { whySentences } from "../../inspect/why";
 import { findMatches, type UserRule } from "../../merci/noise/user-rules";
 import { rememberLast } from "../../merci/remember";
 import { isScored, type TraceAnalysis } from "../../runs/analysis";
-import { describeSettings, groupTitle, notesOf } from "../../runs/notes";
-import { describeInstruments, describeProvenance, provenanceOf } from "../../runs/provenance";
+import { describeSettings, groupTitle, cautionsAbout } from "../../runs/cautions";
+import { describeScoredWith, describeProvenance, provenanceOf } from "../../runs/provenance";
 import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { questionOf } from "../../traces/trace";
@@ -40,7 +40,7 @@ function provenanceLines({ run, group }: Subject, provenance = provenanceOf(grou
   return [
     describeProvenance(provenance),
     [describeSettings(group.settings), ...(sources.length > 0 ? [`Advantages are ${advantages.join(" or ")}.`] : [])],
-    [`Run ${run.name}.`, ...describeInstruments(provenance)],
+    [`Run ${run.name}.`, ...describeScoredWith(provenance)],
   ].map((sentences) => sentences.join(" "));
 }
 
@@ -93,7 +93,7 @@ export function present(
   runPage?: RunPage,
   edit?: AnalysedDraft,
 ): PanelModel {
-  const { address, run, group, trace, lens } = subject;
+  const { address, run, group, trace, inUse } = subject;
   return {
     address,
     groupIndex: group.index,
@@ -102,16 +102,16 @@ export function present(
       .slice(Math.max(0, group.index - NEIGHBOURS), group.index + NEIGHBOURS)
       .map((other) => ({ index: other.index, label: groupTitle(other) })),
     question: excerpt(questionOf(trace.trace), 400),
-    notes: notesOf(group, run).map(({ text }) => text),
+    notes: cautionsAbout(group, run).map(({ text }) => text),
     provenance: provenanceLines(subject, runPage?.provenance),
     traces: panelTraces(group.traces, subject.changes).flatMap((row): PanelTrace[] =>
       row.index === edit?.trace.index ? [row, { ...panelTraces([edit.trace], [])[0]!, isEdit: true }] : [row],
     ),
     edit: edit ? `Your edit of trace ${edit.trace.number}: ${edit.lines[0]}.` : "",
     sentences: view.page === "group" || view.page === "why" ? whySentences(trace, group) : [],
-    settings: lens.settings,
-    ruleMatches: ruleMatchesIn(subject.runGroup, JSON.stringify(lens.settings.rules)),
-    tried: differingSettings(lens),
+    settings: inUse.settings,
+    ruleMatches: ruleMatchesIn(subject.runGroup, JSON.stringify(inUse.settings.rules)),
+    tried: differingSettings(inUse),
     display: { ...display, colourBy: colouringOf(trace, display) },
     colourings: colouringsFor(trace),
     page: isAboutRun(view.page)

@@ -10,7 +10,6 @@ import type { NoiseKind } from "../../merci/noise/marks";
 import type { SettingOverrides, Settings } from "../../merci/settings";
 import type { Shaping } from "../../merci/shaping";
 import type { ColourBy, Display } from "../display";
-import type { InContext } from "../seen-before";
 
 // All text here may be the user's, and is only ever shown as text.
 
@@ -128,6 +127,9 @@ export interface Live {
   /** Null until it is worked out, and for a run with no scores. */
   verdict: RunVerdict | null;
 }
+
+/** Some tokens with the text on either side. */
+export type InContext = [before: string, tokens: string, after: string];
 
 export type SeenState =
   | { state: "off" }

@@ -1,11 +1,11 @@
 import { compact, decimal, shortName } from "../../common/text";
-import type { Lens } from "../../inspect/changes";
+import type { SettingsInUse } from "../../inspect/changes";
 import { BASIS_NAMES, findingsOf } from "../../inspect/findings";
 import { casesIn } from "../../inspect/findings/in-traces";
 import { surveyOf } from "../../inspect/survey";
 import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
 import type { Settings } from "../../merci/settings";
-import { groupTitle } from "../../runs/notes";
+import { groupTitle } from "../../runs/cautions";
 import { mergeProvenance, type Provenance } from "../../runs/provenance";
 import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
 import { TABLE_PAGE_ROWS, type Page, type PageName, type Pages, type View } from "./protocol";
@@ -38,14 +38,14 @@ function shown(cell: Cell, places: number | undefined): string {
   return places === undefined ? compact(cell) : decimal(cell, places);
 }
 
-function tablePage(run: Run, lens: Lens, { query, offset: wanted }: View): Pages["table"] {
-  const columns = columnsOf(run, lens);
-  const rows = queryTable(run, lens, query);
+function tablePage(run: Run, inUse: SettingsInUse, { query, offset: wanted }: View): Pages["table"] {
+  const columns = columnsOf(run, inUse);
+  const rows = queryTable(run, inUse, query);
   const offset = wanted < rows.length ? wanted : 0;
   const pointStride = Math.max(1, Math.ceil(rows.length / MAX_POINTS));
   const filters = Object.entries(ROW_FILTERS).map(([value, [text]]) => ({ value, text }));
   if (!filters.some(({ value }) => value === query.filter)) {
-    const finding = findingsOf(run, lens.settings).findings.find(({ kind }) => kind === query.filter);
+    const finding = findingsOf(run, inUse.settings).findings.find(({ kind }) => kind === query.filter);
     filters.push({ value: query.filter, text: finding?.title ?? "A finding that is gone" });
   }
   return {
@@ -80,18 +80,18 @@ export function isAboutRun(page: PageName): page is "findings" | "table" {
 }
 
 /** Does one group's part of the work, so that a caller can pause between groups. */
-export function preparePage(run: Run, group: GroupOutline, lens: Lens, { page, query }: View): void {
-  if (page === "table") return prepareQuery(run, group, lens, query);
-  surveyOf(run, group, lens.settings);
-  casesIn(run, group, lens.settings);
+export function preparePage(run: Run, group: GroupOutline, inUse: SettingsInUse, { page, query }: View): void {
+  if (page === "table") return prepareQuery(run, group, inUse, query);
+  surveyOf(run, group, inUse.settings);
+  casesIn(run, group, inUse.settings);
 }
 
-export function runPageOf(run: Run, lens: Lens, view: View): RunPage {
+export function runPageOf(run: Run, inUse: SettingsInUse, view: View): RunPage {
   return {
     page:
       view.page === "table"
-        ? { name: "table", content: tablePage(run, lens, view) }
-        : { name: "findings", content: findingsPage(run, lens.settings) },
-    provenance: mergeProvenance(run.groups.map((group) => surveyOf(run, group, lens.settings).provenance)),
+        ? { name: "table", content: tablePage(run, inUse, view) }
+        : { name: "findings", content: findingsPage(run, inUse.settings) },
+    provenance: mergeProvenance(run.groups.map((group) => surveyOf(run, group, inUse.settings).provenance)),
   };
 }

@@ -1,0 +1,99 @@
+import { unwatchFile, watchFile, type Stats } from "node:fs";
+import * as vscode from "vscode";
+import type { SettingsInUse } from "../inspect/changes";
+import { settingsInUse, overridesIn, tryAlso } from "../inspect/what-if";
+import type { SettingOverrides } from "../merci/settings";
+import { DEFAULT_DISPLAY, type Display } from "../views/display";
+import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
+
+const TRIAL_KEY = "whatIf";
+const RULES_POLL_MS = 1000;
+
+/** How runs are being looked at: the saved settings, the what-if on top of them, and how tokens are drawn. */
+export class ViewSettings implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  display = DEFAULT_DISPLAY;
+  private trial: SettingOverrides;
+  private saved: ReturnType<typeof savedSettings> | undefined;
+  private current: SettingsInUse | undefined;
+  private pending: NodeJS.Timeout | undefined;
+  private readonly watcher = vscode.workspace.onDidChangeConfiguration((event) => {
+    if (!event.affectsConfiguration(SECTION)) return;
+    this.watchRules();
+    this.reread();
+  });
+  private rulesWatcher: vscode.Disposable | undefined;
+
+  constructor(private readonly state: vscode.Memento) {
+    this.trial = state.get(TRIAL_KEY, {});
+    this.watchRules();
+    this.announce();
+  }
+
+  private reread(): void {
+    this.saved = undefined;
+    this.setTrial(this.trial);
+  }
+
+  private watchRules(): void {
+    this.rulesWatcher?.dispose();
+    const path = rulesPath();
+    if (!path) return;
+    // The editor's own watcher misses changes just after a reload, and on network disks.
+    const onChange = (now: Stats, before: Stats): void => void (now.mtimeMs !== before.mtimeMs && this.reread());
+    watchFile(path, { interval: RULES_POLL_MS, persistent: false }, onChange);
+    this.rulesWatcher = new vscode.Disposable(() => unwatchFile(path, onChange));
+  }
+
+  /** The same object until something changes, which is what analyses are remembered by. */
+  get inUse(): SettingsInUse {
+    this.saved ??= savedSettings();
+    return (this.current ??= settingsInUse(this.saved.overrides, this.saved.settings, this.trial));
+  }
+
+  attempt(change: SettingOverrides): void {
+    this.setTrial(tryAlso(this.trial, change));
+    // A what-if that was moved back by hand is over, and must not lurk until the saved settings change.
+    if (this.inUse.settings === this.inUse.saved) this.reset();
+  }
+
+  reset(): void {
+    this.setTrial({});
+  }
+
+  async save(): Promise<void> {
+    await saveToWorkspace(overridesIn(this.trial, this.inUse.saved));
+    this.saved = undefined;
+    this.reset();
+  }
+
+  show(change: Partial<Display>): void {
+    this.display = { ...this.display, ...change };
+    this.announce();
+  }
+
+  private setTrial(trial: SettingOverrides): void {
+    this.trial = trial;
+    this.current = undefined;
+    this.announce();
+  }
+
+  /** A slider sends moves faster than views redraw, so those that have queued up are announced as one. */
+  private announce(): void {
+    this.pending ??= setTimeout(() => {
+      this.pending = undefined;
+      void this.state.update(TRIAL_KEY, this.trial);
+      void vscode.commands.executeCommand("setContext", "merciLens.hasWhatIf", Object.keys(this.trial).length > 0);
+      this.changed.fire();
+    }, 0);
+  }
+
+  dispose(): void {
+    clearTimeout(this.pending);
+    this.watcher.dispose();
+    this.rulesWatcher?.dispose();
+    this.changed.dispose();
+  }
+}

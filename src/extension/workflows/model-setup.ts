@@ -1,0 +1,127 @@
+import { basename, dirname, join } from "node:path";
+import * as vscode from "vscode";
+import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type NetworkShape } from "../../counters/head";
+import { findHead } from "../../counters/identity";
+import { headLeftBy } from "../../counters/source";
+import { savedHeadsIn } from "../../counters/training-folder";
+import { DEFAULT_MODEL } from "../../common/defaults";
+import { UserError } from "../../common/errors";
+import { isFolder } from "../../common/files";
+import type { RunningOptions } from "../../jobs/backbone";
+import type { ScorerChoice } from "../../jobs/protocol";
+import { known } from "../../merci/statistics";
+import { KEY_REFUSED, serverAddress } from "../../servers/options";
+import type { Subject } from "../../views/subject";
+import type { Choices } from "../choices";
+import { pickActivation, pickCheckpoint, pickHead, pickLayers } from "../model-pickers";
+import { pathsOf } from "../open-runs";
+import { askForText, pick, type Option } from "../pickers";
+import { deviceSettings, serverSettings, SERVER_USES, type ServerUse } from "../settings";
+
+type Answers = NetworkShape & Pick<RunningOptions, "serverKey">;
+
+const secretFor = (server: string): string => `key ${serverAddress(server)}`;
+
+/** What jobs are run with: the backbone, the head, the device or server, and what only the user can say of them. */
+export class ModelSetup {
+  constructor(
+    private readonly choices: Choices,
+    private readonly secrets: vscode.SecretStorage,
+    private readonly exampleHead: string,
+  ) {}
+
+  async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
+    const hint = "In MERCI, this is the checkpoint that training started from.";
+    const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
+    await this.choices.set("model", model);
+    return model;
+  }
+
+  async chooseHead(otherWays: Option<string>[] = [], title?: string): Promise<string> {
+    const example = this.choices.get("model") === DEFAULT_MODEL ? this.exampleHead : undefined;
+    const head = await pickHead(this.choices.get("head"), example, otherWays, title);
+    await this.choices.set("head", head);
+    return head;
+  }
+
+  /** The very backbone and head that scored a trace. */
+  async scorerChoiceOf({ address, trace }: Subject): Promise<ScorerChoice> {
+    const { model, head } = trace.trace.merci ?? {};
+    const folders = pathsOf(address.run).flatMap((path) => [path, dirname(path)]);
+    const nearby = head ? folders.map((folder) => join(folder, basename(head.name))) : [];
+    const saved = [...new Set([...folders, ...folders.map(dirname)])].flatMap(savedHeadsIn);
+    // A run that is handed on with its model names that by its folder.
+    const beside = model && folders.map((folder) => join(folder, model.name)).find(isFolder);
+    const backbone = beside ?? model?.name ?? (await this.chooseCheckpoint());
+    const likely = known([
+      ...pathsOf(address.run).map(headLeftBy),
+      ...nearby,
+      ...saved.filter(({ step }) => step >= (head?.after_step ?? 0)).map(({ path }) => path),
+      this.choices.get("head"),
+      this.exampleHead,
+    ]);
+    let choice: HeadChoice | undefined = head?.fingerprint ? findHead(likely, head) : undefined;
+    if (!choice) {
+      const chosen = await pickHead(this.choices.get("head"), undefined, [], head && `Where is ${head.name}?`);
+      choice = head?.fingerprint ? findHead([chosen], head) : { head: chosen };
+      if (!choice) {
+        throw new UserError(
+          `This run was scored with ${head?.name}, and ${basename(chosen)} is another head, so the bonuses would not be comparable. Choose that head, or score the run again.`,
+        );
+      }
+      await this.choices.set("head", chosen);
+    }
+    return { model: backbone, ...choice, ...deviceSettings() };
+  }
+
+  async running(use: ServerUse): Promise<RunningOptions> {
+    const options = serverSettings(use);
+    return {
+      ...deviceSettings(),
+      ...options,
+      serverKey: options.server && (await this.secrets.get(secretFor(options.server))),
+    };
+  }
+
+  async setServerKey(): Promise<void> {
+    const servers = [...new Set(known(SERVER_USES.map((use) => serverSettings(use).server)))];
+    if (servers.length === 0) throw new UserError("No server is set. Set merciLens.server.sampling or .states first.");
+    const options = servers.map((server) => ({ label: serverAddress(server), choose: () => server }));
+    await this.askForKey(servers.length > 1 ? await pick("Which server?", "", options) : servers[0]!);
+  }
+
+  private async askForKey(server: string): Promise<string> {
+    const key = await askForText(`The key of ${serverAddress(server)}`, "Kept in the editor's secret storage", true);
+    await this.secrets.store(secretFor(server), key);
+    return key;
+  }
+
+  /** Tries a request, and again after each question that it raises. None is asked twice. */
+  async asking<Request extends { head?: string | undefined; server?: string | undefined }, Result>(
+    request: Request,
+    attempt: (request: Request & Answers) => Promise<Result>,
+    answers: Answers = {},
+  ): Promise<Result> {
+    try {
+      return await attempt({ ...request, ...answers });
+    } catch (error) {
+      const more = error instanceof UserError && (await this.answer(error, request, answers));
+      if (!more) throw error;
+      return this.asking(request, attempt, { ...answers, ...more });
+    }
+  }
+
+  private async answer(
+    { kind, choices }: UserError,
+    { head, server }: { head?: string | undefined; server?: string | undefined },
+    given: Answers,
+  ): Promise<Answers | null> {
+    if (kind === KEY_REFUSED && server && !given.serverKey) return { serverKey: await this.askForKey(server) };
+    if (kind === NEEDS_LAYERS && head && !given.layers) return { layers: await pickLayers(head, choices ?? []) };
+    if (kind !== NEEDS_ACTIVATION || !head || given.activation) return null;
+    const activations = this.choices.get("activations") ?? {};
+    const activation = await pickActivation(head, activations[head]);
+    await this.choices.set("activations", { ...activations, [head]: activation });
+    return { activation };
+  }
+}

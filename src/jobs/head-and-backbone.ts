@@ -1,0 +1,45 @@
+import type { OpenHead } from "../counters/open";
+import { UserError } from "../common/errors";
+import type { Reporter } from "../common/reporter";
+import type { Backbone } from "./backbone";
+
+interface Named {
+  head: string;
+  model?: string | undefined;
+}
+
+export function backboneNameFor(request: Named, head: OpenHead): string {
+  const name = request.model ?? head.backbone;
+  if (name === undefined) throw new UserError(`${request.head} does not record its backbone. Pass --model.`);
+  return name;
+}
+
+export function lacksMiddle(head: OpenHead, backbone: Backbone): boolean {
+  return head.readsMiddle === true && !backbone.givesMiddle;
+}
+
+/** Refuses a head of the wrong width. One of ours that was fitted on other weights gets a warning. */
+export function checkPair(path: string, head: OpenHead, backbone: Backbone, reporter: Reporter): void {
+  const { name, fingerprint } = backbone.identity;
+  const { hidden } = backbone.sizes;
+  if (head.width !== hidden) {
+    throw new UserError(
+      `${path} takes states ${head.width} wide, and those of ${name} are ${hidden} wide. ` +
+        "Choose the backbone that the head was trained on, or fit a head on this one.",
+    );
+  }
+  if (lacksMiddle(head, backbone)) {
+    reporter.warn(
+      `${path} counts a middle layer as well as the last, and a server or an ONNX export gives only the last. ` +
+        "So u comes from that layer alone, and differs from what the checkpoint itself would give.",
+    );
+  }
+  if (!head.fit || head.fit.backbone.fingerprint === fingerprint) return;
+  reporter.warn(
+    backbone.unverified
+      ? `${path} was fitted on ${head.fit.backbone.name}, and a server's weights cannot be checked against those. ` +
+          "If it serves others, the counts may mean nothing."
+      : `${path} was fitted on other weights (${head.fit.backbone.name}) than those of ${name}, ` +
+          "so its counts may mean nothing. Choose that backbone, or fit a head on this one.",
+  );
+}

@@ -1,0 +1,27 @@
+import { rebuildMessages } from "./stripped-chat";
+import type { Message, Trace } from "../trace";
+
+/** Each finds the turns of one family of chat templates. A turn with no role is not the system's. */
+const TEMPLATES = [
+  /<\|im_start\|>(?<role>\w+)\n(?<content>.*?)<\|im_end\|>/gs,
+  /<\|start_header_id\|>(?<role>\w+)<\|end_header_id\|>(?<content>.*?)<\|eot_id\|>/gs,
+  /<start_of_turn>(?<role>\w+)\n(?<content>.*?)<end_of_turn>/gs,
+  /\[INST\](?:\s*<<SYS>>.*?<<\/SYS>>)?(?<content>.*?)\[\/INST\]/gs,
+  /<｜User｜>(?<content>.*?)<｜Assistant｜>/gs,
+];
+
+function turnsIn(prompt: string): Message[] {
+  const matches = TEMPLATES.map((template) => [...prompt.matchAll(template)]).find((found) => found.length > 0);
+  const turns = matches?.map(({ groups }) => ({ role: groups!["role"] ?? "user", content: groups!["content"]! }));
+  return turns ?? rebuildMessages(prompt) ?? [{ role: "user", content: prompt }];
+}
+
+/** What was asked, without the chat template, the system message or the layout of white space. "" for no prompt. */
+export function coreOf({ messages, prompt = "" }: Pick<Trace, "messages" | "prompt">): string {
+  return (messages ?? turnsIn(prompt))
+    .filter(({ role }) => role !== "system")
+    .map(({ content }) => content)
+    .join(" ")
+    .replace(/\s+/g, " ")
+    .trim();
+}

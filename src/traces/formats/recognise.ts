@@ -1,0 +1,53 @@
+import { UserError } from "../../common/errors";
+import { excerpt } from "../../common/text";
+import { NATIVE_FORMAT } from "./known-formats";
+import type { JsonObject } from "../containers/json";
+import type { RecordLayout, LayoutOptions } from "./record-layout";
+import { entry, keyForm } from "../fields/paths";
+import type { Note } from "./quirks";
+import { namedResponses } from "../fields/suggest";
+import { withReasoning } from "../chat/turns";
+
+/** The kind of the UserError that `--field` paths would mend. */
+export const NEEDS_FIELDS = "needs-fields";
+
+const REASONING_KEYS = ["reasoning_content", "reasoning", "thinking"];
+
+/** In our own format `response` is the response, but the user should hear of what may have been meant. */
+function noteOverlooked(record: JsonObject, rivals: string[], options: LayoutOptions, note: Note): void {
+  const response = entry(record, "response");
+  if (typeof response !== "string" || "inverse_counts" in record) return;
+  if (rivals[0]) note(`"response" is read, and not "${rivals[0]}". For that, pass --field response=${rivals[0]}`);
+  const apart = REASONING_KEYS.find((key) => withReasoning(response, entry(record, key)) !== response);
+  if (apart && !options.fields?.["reasoning"]) {
+    note(`"${apart}" is not part of the responses. To put it before them, pass --field reasoning=${apart}`);
+  }
+}
+
+/** The first layout that fits a record. `implied` is the format that the kind of file suggests. */
+export function recognise(
+  { record, format: implied }: { record: JsonObject; format?: string | undefined },
+  candidates: readonly RecordLayout[],
+  { path, options, note }: { path: string; options: LayoutOptions; note: Note },
+): RecordLayout | undefined {
+  const preferred = candidates.filter(({ format }) => format.name === implied);
+  const layout = [...preferred, ...candidates].find((candidate) => candidate.recognises(record));
+  if (!layout || candidates.length === 1) return layout;
+
+  const { format } = layout;
+  const own = format.name === "chat" ? "messages[-1]" : format.paths.response;
+  const named = namedResponses(record);
+  const ownText = named.find((one) => keyForm(one.path) === own)?.text;
+  const rivals = named
+    .filter((one) => keyForm(one.path) !== own && one.text !== ownText)
+    .map((one) => excerpt(one.path, 60));
+  if (format === NATIVE_FORMAT) noteOverlooked(record, rivals, options, note);
+  if (format.isLoose && rivals.length > 0) {
+    throw new UserError(
+      `${path} may have its responses in ${[own, ...rivals].join(" or in ")}. Pass --format ${format.name} for the first, ` +
+        `or ${rivals.map((rival) => `--field 'response=${rival}'`).join(" or ")}.`,
+      NEEDS_FIELDS,
+    );
+  }
+  return layout;
+}
