@@ -3,7 +3,19 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "overview", "compare", "views"];
+const RUN_SIDE = [
+  "common",
+  "merci",
+  "traces",
+  "graders",
+  "runs",
+  "notes",
+  "wording",
+  "inspect",
+  "overview",
+  "compare",
+  "views",
+];
 const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
@@ -18,10 +30,11 @@ const LAYERS = {
   servers: ["common", "tensor", "model"],
   counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],
-  inspect: ["common", "merci", "traces", "graders", "runs"],
+  notes: ["common", "merci", "runs"],
+  inspect: ["common", "merci", "traces", "graders", "runs", "notes"],
   overview: ["common", "merci", "traces", "graders", "runs"],
   compare: ["common", "merci", "traces", "graders", "runs", "overview"],
-  views: ["common", "merci", "traces", "runs", "inspect", "overview", "compare"],
+  views: ["common", "merci", "traces", "runs", "notes", "inspect", "overview", "compare"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
   reader: [...RUN_SIDE, "jobs"],
   cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
@@ -48,7 +61,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "overview", "compare", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "notes", "inspect", "overview", "compare", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

@@ -41,6 +41,8 @@ const builds = await Promise.all([
     entryPoints: { webview: "webview/main.ts", report: "webview/report/main.ts" },
     target: "chrome123",
     minify: true,
+    // A report is one file, so KaTeX's fonts go into the style sheet, in one format.
+    loader: { ".woff2": "dataurl", ".woff": "empty", ".ttf": "empty" },
     sourcemap: false,
   }),
 ]);

@@ -1,5 +1,6 @@
 import type { BaseType, Selection } from "d3-selection";
 import type { ExportChart, FromPanel, Live, PanelModel, View } from "../src/views/panel/protocol";
+import { termsIn } from "../src/wording/terms";
 import { standaloneSvg } from "./export-svg";
 
 export type Box = Selection<HTMLElement, unknown, null, undefined>;
@@ -50,10 +51,32 @@ export function place(parent: Box, ...elements: HTMLElement[]): void {
   parent.node()!.append(...elements);
 }
 
+/** A sentence of ours, in which the first use of each term explains itself on hover. */
+export function writeExplained<Element extends HTMLElement>(
+  parent: Selection<Element, unknown, null, undefined>,
+  text: string,
+): void {
+  let written = 0;
+  const terms = termsIn(text).filter(({ term }, at, all) => all.findIndex((one) => one.term === term) === at);
+  for (const { start, end, meaning } of terms) {
+    parent.node()!.append(text.slice(written, start));
+    parent
+      .append("abbr")
+      .attr("title", meaning)
+      .text(text.slice(start, (written = end)));
+  }
+  parent.node()!.append(text.slice(written));
+}
+
+/** A button that looks like a link. */
+export function link(parent: Box, id: string, text: string, meaning: string, onClick: () => void): void {
+  parent.append("button").attr("id", id).attr("class", "link").attr("title", meaning).text(text).on("click", onClick);
+}
+
 export function section({ parent }: Canvas, id: string, title: string, caption: string): Box {
   const box = parent.append<HTMLElement>("section").attr("id", id);
-  box.append("header").append("h2").text(title);
-  if (caption) box.append("p").attr("class", "caption").text(caption);
+  writeExplained(box.append("header").append("h2"), title);
+  if (caption) writeExplained(box.append("p").attr("class", "caption"), caption);
   return box;
 }
 
@@ -67,14 +90,9 @@ export function chart(context: Canvas, box: Box, height: number): Svg {
     .attr("height", height)
     .attr("role", "group")
     .attr("aria-label", title);
-  box
-    .select("header")
-    .append("button")
-    .attr("id", `${name}-svg`)
-    .attr("class", "link")
-    .attr("title", "Save this chart as SVG")
-    .text("SVG")
-    .on("click", () => context.send({ type: "exportChart", name, svg: standaloneSvg(svg.node()!, title, caption) }));
+  link(box.select("header"), `${name}-svg`, "SVG", "Save this chart as SVG", () =>
+    context.send({ type: "exportChart", name, svg: standaloneSvg(svg.node()!, title, caption) }),
+  );
   return svg;
 }
 
@@ -104,15 +122,26 @@ export function actOn<Element extends BaseType, Datum, Parent extends BaseType>(
 
 export type TableRows<Row> = Selection<HTMLTableRowElement, Row, HTMLTableSectionElement, unknown>;
 
+/** A column's heading, alone or with what a hover says of it. */
+export type Heading = string | [text: string, meaning: string];
+
 export function table<Row>(
   box: Box,
-  headings: readonly string[],
+  headings: readonly Heading[],
   rows: readonly Row[],
   cells: (row: Row) => string[],
 ): TableRows<Row> {
   const element = box.append("div").attr("class", "scrolls").append("table");
   if (headings.length > 0)
-    element.append("thead").append("tr").selectAll("th").data(headings).join("th").attr("scope", "col").text(String);
+    element
+      .append("thead")
+      .append("tr")
+      .selectAll("th")
+      .data(headings)
+      .join("th")
+      .attr("scope", "col")
+      .attr("title", (one) => (typeof one === "string" ? (termsIn(one)[0]?.meaning ?? null) : one[1]))
+      .text((one) => (typeof one === "string" ? one : one[0]));
   const lines = element.append("tbody").selectAll<HTMLTableRowElement, Row>("tr").data(rows).join("tr");
   lines
     .attr("id", (_, index) => `${box.attr("id")}-${index + 1}`)

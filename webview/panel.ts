@@ -10,22 +10,29 @@ import {
   type ToPanel,
 } from "../src/views/panel/protocol";
 import { textField } from "./controls";
-import { keepingFocus, place, type Box, type PageContext, type PanelState } from "./page";
+import { keepingFocus, place, writeExplained, type Box, type PageContext, type PanelState } from "./page";
 import { drawFiltersPage } from "./pages/filters";
 import { drawFindingsPage } from "./pages/findings";
 import { drawGroupPage } from "./pages/group";
+import { drawNotesPage, drawOwnNotes } from "./pages/notes";
+import { drawPromptPage } from "./pages/prompt";
+import { drawReadPage } from "./pages/read";
 import { drawSeenPage } from "./pages/seen";
 import { drawTablePage } from "./pages/table";
 import { drawTokensPage } from "./pages/tokens";
 import { drawWhyPage } from "./pages/why";
 import "./style.css";
-import { drawPageOptions, drawTabs, drawToolbar } from "./toolbar";
+import { drawTabs, levelOf } from "./tabs";
+import { drawPageOptions, drawToolbar } from "./toolbar";
 import { createVerdict } from "./verdict";
 import { createWhatIf, drawWhatIfBanner } from "./what-if";
 
 const PAGES: { [Name in PageName]: (context: PageContext, page: Pages[Name]) => void } = {
   group: drawGroupPage,
   why: drawWhyPage,
+  read: drawReadPage,
+  prompt: drawPromptPage,
+  notes: drawNotesPage,
   tokens: drawTokensPage,
   filters: drawFiltersPage,
   seen: drawSeenPage,
@@ -99,7 +106,7 @@ export class Panel {
     this.parts.search.selectChildren().remove();
     place(
       this.parts.search,
-      textField("search", "Search prompts, responses and answers", this.state.query.search, search),
+      textField("search", "Search prompts, responses, answers and notes", this.state.query.search, search),
     );
   }
 
@@ -154,9 +161,9 @@ export class Panel {
     drawToolbar(toolbar, context);
     this.showSettings(model);
     drawWhatIfBanner(tabs, model, inEditor, send);
-    if (model.edit) tabs.append("p").attr("id", "edit-result").attr("class", "note").text(model.edit);
-    tabs.append("p").attr("id", "question").attr("title", model.question).text(model.question);
+    if (model.edit) tabs.append("p").attr("id", "edit-result").attr("class", "caution").text(model.edit);
     drawTabs(tabs, context);
+    if (["Group", "Trace"].includes(levelOf(model.page?.name ?? "table"))) drawOwnNotes(context);
     if (model.page) drawPage(context, model.page);
     else {
       const line = parent.append("p").attr("id", "progress").attr("class", "lead");
@@ -164,6 +171,6 @@ export class Panel {
     }
     drawPageOptions(context);
     const footer = parent.append("footer");
-    for (const line of model.provenance) footer.append("p").text(line);
+    for (const line of model.provenance) writeExplained(footer.append("p"), line);
   }
 }

@@ -1,25 +1,18 @@
 import { COLOURINGS, type ColourBy } from "../src/views/display";
-import type { PageName } from "../src/views/panel/protocol";
 import { button, dropdown } from "./controls";
 import { place, type Box, type Order, type PageContext } from "./page";
 
-const TABS: Record<PageName, string> = {
-  group: "Group",
-  why: "Why",
-  tokens: "Tokens",
-  filters: "Filters",
-  seen: "Seen",
-  findings: "Findings",
-  table: "Table",
-};
 const ORDERS: Record<Order, string> = { run: "In run order", bonus: "By bonus", reward: "By reward" };
 
 export function drawToolbar(parent: Box, { model, state, send, update, inEditor }: PageContext): void {
   const { groupIndex: index, groupCount, neighbours } = model;
   const openGroup = (group: number): void => send({ type: "openGroup", group });
   const groups = neighbours.map((group) => ({ value: String(group.index), text: group.label }));
-  const whatIf = button("what-if", `What if ${state.whatIfOpen ? "▴" : "▾"}`, "Try other settings", () =>
-    update({ whatIfOpen: !state.whatIfOpen }),
+  const whatIf = button(
+    "what-if",
+    `What if ${state.whatIfOpen ? "▴" : "▾"}`,
+    "Try other settings, without saving them",
+    () => update({ whatIfOpen: !state.whatIfOpen }),
   );
   whatIf.setAttribute("aria-expanded", String(state.whatIfOpen));
   place(
@@ -29,28 +22,18 @@ export function drawToolbar(parent: Box, { model, state, send, update, inEditor 
     button("next", "›", "Next group", () => openGroup(index + 1), index < groupCount - 1),
     whatIf,
     ...(inEditor
-      ? [button("export-report", "Export", "Save the run as one HTML file", () => send({ type: "exportReport" }))]
+      ? [
+          button("export-report", "Export", "Save the run and its notes as one HTML file", () =>
+            send({ type: "exportReport" }),
+          ),
+        ]
       : []),
   );
 }
 
-export function drawTabs(parent: Box, { state, update, inEditor }: PageContext): void {
-  parent
-    .append("div")
-    .attr("role", "tablist")
-    .selectAll("button")
-    .data((Object.keys(TABS) as PageName[]).filter((page) => inEditor || page !== "seen"))
-    .join("button")
-    .attr("id", (page) => `tab-${page}`)
-    .attr("role", "tab")
-    .attr("aria-selected", (page) => page === state.page)
-    .text((page) => TABS[page])
-    .on("click", (_, page) => update({ page }));
-}
-
 /** The choices that only some pages have a use for. */
 export function drawPageOptions({ parent, model, state, send, update }: PageContext): void {
-  if (model.canBeScored || (model.page?.name !== "group" && model.page?.name !== "tokens")) return;
+  if (model.canBeScored || !["group", "tokens"].includes(model.page?.name ?? "")) return;
   const orders = Object.entries(ORDERS).map(([value, text]) => ({ value, text }));
   const colourings = model.colourings.map((value) => ({ value, text: `Colour by ${COLOURINGS[value].name}` }));
   place(

@@ -1,6 +1,6 @@
 import { percent } from "../src/common/text";
 import type { RunVerdict } from "../src/inspect/luck/verdict";
-import type { Box } from "./page";
+import { writeExplained, type Box } from "./page";
 
 const SIGNS: Record<RunVerdict["result"], string> = {
   repeatable: "✓",
@@ -17,9 +17,9 @@ export function createVerdict(parent: Box): (verdict: RunVerdict | null) => void
     const { result = "unknown", agreement = null, sentences = [] } = verdict ?? {};
     const figure =
       agreement === null
-        ? "Whether this run's winners are luck is unknown"
-        : `This run's winners are ${result} (${percent(agreement)})`;
-    summary.text(`${SIGNS[result]} ${figure}`);
-    text.text(sentences.join(" "));
+        ? "It is not known how much of this run's bonuses is luck"
+        : `Which traces the bonus favours is ${result} (${percent(agreement)})`;
+    summary.text(`${SIGNS[result]} ${figure}`).attr("title", sentences.join(" "));
+    writeExplained(text.text(""), sentences.join(" "));
   };
 }

@@ -10,24 +10,25 @@ import { NOISE_WORDS } from "../src/inspect/noise-words";
 import { NOISE_KINDS, NOISE_RULES } from "../src/merci/noise/marks";
 import { DEFAULTS } from "../src/inspect/what-if";
 import type { FromPanel, PanelModel } from "../src/views/panel/protocol";
+import { SETTING_WORDS, settingLabels } from "../src/wording/settings";
 import { button, checkbox, dropdown } from "./controls";
 import { place, type Box } from "./page";
 
 type Named<Value> = { [Key in keyof Settings]: Settings[Key] extends Value ? Key : never }[keyof Settings];
 
 type Control =
-  | { slider: Named<number>; label: string; range: [min: number, max: number, step: number] }
-  | { choice: Named<string | null>; label: string; options: readonly string[] }
+  | { slider: Named<number>; range: [min: number, max: number, step: number] }
+  | { choice: Named<string | null>; options: readonly string[] }
   | { switches: [Named<boolean>, string][] };
 
 const AUTO = "auto";
 
 /** The first few are what most what-ifs need; the rest are folded away. */
 const MAIN_CONTROLS: Control[] = [
-  { slider: "top", label: "Top fraction", range: [0, 1, 0.01] },
-  { slider: "minRun", label: "Run length", range: [1, 12, 1] },
-  { slider: "gamma", label: "Weight γ", range: [0, 2, 0.01] },
-  { slider: "alpha", label: "Clip α", range: [0, 1, 0.01] },
+  { slider: "top", range: [0, 1, 0.01] },
+  { slider: "minRun", range: [1, 12, 1] },
+  { slider: "gamma", range: [0, 2, 0.01] },
+  { slider: "alpha", range: [0, 1, 0.01] },
   {
     switches: [
       ["noiseFilter", "Noise filter:"],
@@ -39,13 +40,13 @@ const MAIN_CONTROLS: Control[] = [
   },
 ];
 const MORE_CONTROLS: Control[] = [
-  { choice: "preset", label: "Preset", options: PRESETS },
-  { slider: "repeatWindow", label: "Loop window", range: [2, 48, 1] },
-  { slider: "repeatCount", label: "Loop repeats", range: [1, 10, 1] },
-  { slider: "scriptShare", label: "Script share", range: [0, 1, 0.01] },
-  { choice: "length", label: "Divide by", options: LENGTH_RULES },
-  { choice: "estimator", label: "Estimator", options: [AUTO, ...ESTIMATORS] },
-  { choice: "ablation", label: "Ablation", options: ABLATIONS },
+  { choice: "preset", options: PRESETS },
+  { slider: "repeatWindow", range: [2, 48, 1] },
+  { slider: "repeatCount", range: [1, 10, 1] },
+  { slider: "scriptShare", range: [0, 1, 0.01] },
+  { choice: "length", options: LENGTH_RULES },
+  { choice: "estimator", options: [AUTO, ...ESTIMATORS] },
+  { choice: "ablation", options: ABLATIONS },
   { switches: [["gammaSchedule", "γ falls with the step"]] },
 ];
 
@@ -54,11 +55,12 @@ type Show = (model: PanelModel) => void;
 /** Built once and only updated, because a slider that was replaced would slip from under the pointer. */
 function addSlider(
   row: Box,
-  { slider: name, label, range }: Extract<Control, { slider: unknown }>,
+  { slider: name, range }: Extract<Control, { slider: unknown }>,
   attempt: (change: SettingOverrides) => void,
 ): Show {
   const [min, max, step] = range;
-  row.append("label").attr("for", `try-${name}`).text(label);
+  const [label, meaning] = SETTING_WORDS[name];
+  row.attr("title", meaning).append("label").attr("for", `try-${name}`).text(label);
   const input = row
     .append("input")
     .attr("id", `try-${name}`)
@@ -94,12 +96,16 @@ function addControl(parent: Box, control: Control, attempt: (change: SettingOver
       return place(
         row,
         ...control.switches.map(([name, label]) =>
-          checkbox(`try-${name}`, label, settings[name], (on) => attempt({ [name]: on })),
+          Object.assign(
+            checkbox(`try-${name}`, label, settings[name], (on) => attempt({ [name]: on })),
+            { title: SETTING_WORDS[name][1] },
+          ),
         ),
       );
     }
-    const { choice: name, label, options } = control;
-    row.classed("tried", tried.includes(name)).append("span").text(label);
+    const { choice: name, options } = control;
+    const [label, meaning] = SETTING_WORDS[name];
+    row.attr("title", meaning).classed("tried", tried.includes(name)).append("span").text(label);
     const choices = options.map((value) => ({ value, text: value }));
     place(
       row,
@@ -137,8 +143,11 @@ export function createWhatIf(parent: Box, send: (message: FromPanel) => void): S
   const more = parent.append<HTMLElement>("details");
   more.append("summary").attr("id", "more-settings").text("More, and the paper's ablations");
   shows.push(...MORE_CONTROLS.map((control) => addControl(more, control, attempt)));
-  const defaults = button("defaults", "Try the defaults", "Set everything to its default. Save then keeps that.", () =>
-    attempt(DEFAULTS),
+  const defaults = button(
+    "defaults",
+    "Try the defaults",
+    "Set everything to its default. Nothing is saved until you choose Save.",
+    () => attempt(DEFAULTS),
   );
   place(more, defaults);
   return (model) => shows.forEach((show) => show(model));
@@ -152,12 +161,12 @@ export function drawWhatIfBanner(
   send: (message: FromPanel) => void,
 ): void {
   if (tried.length === 0) return;
-  const banner = parent.append<HTMLElement>("div").attr("id", "what-if-banner").attr("class", "note controls");
+  const banner = parent.append<HTMLElement>("div").attr("id", "what-if-banner").attr("class", "caution controls");
   const changed = traces.filter(({ change }) => change).length;
   banner
     .append("span")
     .text(
-      `What-if on ${tried.join(", ")}. It changes ${changed} of this group's ${traces.filter(({ isEdit }) => !isEdit).length} traces.`,
+      `What-if on ${settingLabels(tried)}. It changes ${changed} of this group's ${traces.filter(({ isEdit }) => !isEdit).length} traces.`,
     );
   place(
     banner,

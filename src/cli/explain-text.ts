@@ -14,7 +14,7 @@ import { isScored, type GroupAnalysis, type TraceAnalysis } from "../runs/analys
 import { describeSettings, groupTitle, cautionsAbout } from "../runs/cautions";
 import { describeScoredWith, describeProvenance, mergeProvenance } from "../runs/provenance";
 import type { Run } from "../runs/run";
-import { questionOf } from "../traces/trace";
+import { questionOf } from "../traces/chat/question";
 import { findingsPage } from "../views/panel/run-pages";
 import { describeBudget } from "../views/panel/trace-pages";
 

@@ -9,6 +9,7 @@ import { tablePaths, writeTables } from "../jobs/parquet-tables";
 import { reportedRun, tracesPointedTo, writeReport } from "../jobs/report";
 import type { SettingOverrides } from "../merci/settings";
 import { known } from "../merci/statistics";
+import { notesPathOf, readNotes } from "../notes/file";
 import { groupSummaries } from "../overview/group-summary";
 import type { Selection } from "../runs/selection";
 import { expandInputs } from "../traces/import";
@@ -22,7 +23,7 @@ import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
 import { print, type Terminal } from "./terminal";
 
-type Flags = SettingOverrides & LayoutFlags & Selection & WritesFile & { text?: boolean };
+type Flags = SettingOverrides & LayoutFlags & Selection & WritesFile & { text?: boolean; notes?: boolean };
 
 async function report(first: string, second: string | undefined, flags: Flags, terminal: Terminal): Promise<void> {
   const settings = settingsOf(flags);
@@ -32,8 +33,13 @@ async function report(first: string, second: string | undefined, flags: Flags, t
     selection: flags,
     wanted: second === undefined ? { summaries: groupSummaries, settings } : undefined,
   };
-  const reported = async ({ stored, run, chosen }: OpenRun, pointedTo?: number[]): Promise<ReportedRun> => {
-    const result = await reportedRun(stored, { settings, chosen, pointedTo }, showingProgress(terminal));
+  const reported = async (
+    path: string,
+    { stored, run, chosen }: OpenRun,
+    pointedTo?: number[],
+  ): Promise<ReportedRun> => {
+    const notes = flags.notes ? readNotes(notesPathOf(path), terminal.warn) : [];
+    const result = await reportedRun(stored, { settings, chosen, pointedTo, notes }, showingProgress(terminal));
     if (!result.whole)
       warnOfAdvantages(
         run,
@@ -50,11 +56,11 @@ async function report(first: string, second: string | undefined, flags: Flags, t
   const write = (runs: ReportedRun[], compared?: ComparedRuns): Promise<void> =>
     writeReport(runs, { settings, saved: settings }, flags.out, compared);
   await withOpenRun([first], opening, terminal, async (one) => {
-    if (second === undefined) return write([await reported(one)]);
+    if (second === undefined) return write([await reported(first, one)]);
     return withOpenRun([second], opening, terminal, async (other) => {
       const compared = await compareStored([one.stored, other.stored], settings, {}, terminal);
       const pointedTo = both((side) => tracesPointedTo(compared, side));
-      return write([await reported(one, pointedTo[0]), await reported(other, pointedTo[1])], compared);
+      return write([await reported(first, one, pointedTo[0]), await reported(second, other, pointedTo[1])], compared);
     });
   });
   await print(flags.out);
@@ -83,7 +89,8 @@ export function addExportCommands(program: Command, terminal: Terminal): void {
   const reporting = writing(withLayout(program.command("report")), "FILE", "where to write the report (.html)")
     .description("write a run's views, or two runs and their comparison, as one HTML file that needs nothing else")
     .argument("<RUN>", "a run, or a file or folder of rollouts")
-    .argument("[OTHER]", "a run to compare it with");
+    .argument("[OTHER]", "a run to compare it with")
+    .option("--no-notes", "leave out the notes that are stored beside the run");
   withSettings(selectingGroups(reporting)).action((first: string, second: string | undefined, flags: Flags) =>
     report(first, second, flags, terminal),
   );

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf, UserError } from "./errors";
 
 export interface WritesFile {
@@ -13,6 +13,20 @@ export interface WritesFile {
 
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
+}
+
+export function isWritable(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** What files made from this one are named after. */
+export function stemOf(path: string): string {
+  return basename(path).replace(/(?:\.merci)?\.[a-z]\w*(?:\.gz)?$/i, "");
 }
 
 /** For what can be made again. */

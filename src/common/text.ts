@@ -63,3 +63,10 @@ export function detached(text: string): string {
 export function shellWord(text: string): string {
   return /^[\w./=,:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** Tells two texts apart, in a browser too. Notes and links hold these, so the recipe must not change. */
+export function checksumOf(text: string): string {
+  let hash = 0;
+  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
+  return (hash >>> 0).toString(36);
+}

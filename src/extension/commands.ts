@@ -8,12 +8,15 @@ import { COLOURINGS, colouringsFor } from "../views/display";
 import { asLabelText } from "../views/escape";
 import type { TraceAddress } from "../views/panel/protocol";
 import { stemOfRun, type Exporter } from "./exporter";
+import { copyLink, openPastedLink, openUri } from "./notes/links";
+import type { NoteStore } from "./notes/store";
+import { addNote, deleteNote, editNote } from "./notes/writing";
 import { pathsOf, runKeyOf } from "./open-runs";
 import type { InspectorPanel, PanelRequest } from "./panels/inspector";
 import type { OverviewBoard } from "./panels/overview";
 import type { SeenBeforeFinder } from "./panels/seen-before";
 import { pick, pickRollouts } from "./pickers";
-import { openSettings } from "./settings";
+import { EXTENSION_ID, openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
 import { addressOf } from "./trace/documents";
 import type { PageSource } from "./trace/page-source";
@@ -35,6 +38,7 @@ export interface Parts extends WorkflowParts {
   overviewBoard: OverviewBoard;
   seen: SeenBeforeFinder;
   exporter: Exporter;
+  notes: NoteStore;
   exampleRun: string;
   examplePair: Both<string>;
 }
@@ -63,7 +67,7 @@ async function pickOpenRun(runs: string[], title: string, hint = ""): Promise<st
 /** The editor learns of extensions' walkthroughs only once it has been asked for one, and shows its own meanwhile. */
 async function openWalkthrough(): Promise<void> {
   const open = (): Thenable<unknown> =>
-    vscode.commands.executeCommand("workbench.action.openWalkthrough", "merci-lens.merci-lens#start");
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", `${EXTENSION_ID}#start`);
   await open();
   await delay(WALKTHROUGH_WAIT_MS);
   await open();
@@ -78,6 +82,8 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     (workflow: (parts: WorkflowParts, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
       workflow(parts, filesOf(clicked, selected));
   const openRun = async (): Promise<string> => (await navigator.subject()).address.run;
+  const selectedIn = (clicked: unknown): ReturnType<typeof navigator.selected> =>
+    navigator.selected(clicked instanceof vscode.Uri ? addressOf(clicked) : undefined);
   const runOf = async (row?: Partial<Row>): Promise<string> =>
     row?.run ?? navigator.current?.run ?? parts.overviewBoard.run ?? pickOpenRun(parts.runs.keys, "Which run?");
   return {
@@ -161,10 +167,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       panel.showWhatIf();
     },
     "merciLens.resetWhatIf": () => viewSettings.reset(),
-    "merciLens.editTrace": async (clicked: unknown) => {
-      const address = clicked instanceof vscode.Uri ? addressOf(clicked) : undefined;
-      return editTrace(parts, await (address ? parts.runs.locate(address) : navigator.subject()));
-    },
+    "merciLens.editTrace": async (clicked: unknown) => editTrace(parts, (await selectedIn(clicked))[0]),
+    "merciLens.addNote": async (clicked: unknown) => addNote(parts, ...(await selectedIn(clicked))),
+    "merciLens.copyLink": async (clicked: unknown) => copyLink(...(await selectedIn(clicked))),
+    "merciLens.openLink": () => openPastedLink(parts),
+    "merciLens.showNotes": () => panel.show("notes"),
+    "merciLens.showReading": () => panel.show("read"),
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
     "merciLens.exportReport": async (row?: Partial<Row>) => exporter.report([await runOf(row)]),
     "merciLens.exportTable": async () => exporter.table(await openRun(), panel.query),
@@ -191,6 +199,18 @@ async function serve({ message, address, view }: PanelRequest, parts: Parts): Pr
       return viewSettings.show(message.change);
     case "edit":
       return editTrace(parts, await runs.locate(address));
+    case "addNote":
+      return addNote(parts, ...(await navigator.selected(address)));
+    case "editNote":
+      return editNote(parts, pathsOf(address.run), message.note);
+    case "deleteNote":
+      return deleteNote(parts, pathsOf(address.run), message.note);
+    case "copyLink":
+      return copyLink(...(await navigator.selected(address)));
+    case "showOverview":
+      return parts.overviewBoard.show(address.run);
+    case "followPrompt":
+      return parts.overviewBoard.show(address.run, (await runs.locate(address)).group.prompt);
     case "score":
       return score(parts, pathsOf(address.run));
     case "startSeen": {
@@ -213,6 +233,7 @@ async function serve({ message, address, view }: PanelRequest, parts: Parts): Pr
 export function registerCommands(parts: Parts): vscode.Disposable {
   return vscode.Disposable.from(
     parts.panel.onDidRequest((request) => parts.messages.attempt(serve(request, parts))),
+    vscode.window.registerUriHandler({ handleUri: (uri) => parts.messages.attempt(openUri(parts, uri)) }),
     parts.comparisonBoard.onDidAskToRescore((sides) => parts.messages.attempt(rescoreBoth(parts, sides))),
     ...Object.entries(commandsOf(parts)).map(([id, handler]) =>
       vscode.commands.registerCommand(id, async (...args: never[]) => {

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { isFolder, prepareOutput, writeAtomically } from "../common/files";
+import { isFolder, prepareOutput, stemOf, writeAtomically } from "../common/files";
 import { tablePaths } from "../jobs/parquet-tables";
 import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
@@ -8,7 +8,7 @@ import { listFolder } from "../traces/files/folders";
 import type { ComparedRuns } from "../views/report-data";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
-import { pickSavePath, stemOf } from "./pickers";
+import { pickSavePath } from "./pickers";
 import type { ViewSettings } from "./view-settings";
 
 const filesIn = (path: string): string[] => (isFolder(path) ? listFolder(path, "runs", () => {}) : [path]);
@@ -30,7 +30,11 @@ export class Exporter {
       const reported = await Promise.all(
         runs.map(async (run, side) => {
           const pointedTo = compared && tracesPointedTo(compared, side as 0 | 1);
-          return (await this.runs.get(run)).ask("report", { settings: inUse.settings, pointedTo });
+          return (await this.runs.get(run)).ask("report", {
+            settings: inUse.settings,
+            pointedTo,
+            notes: this.runs.notesOf(run),
+          });
         }),
       );
       await writeReport(reported, inUse, out, compared);
@@ -47,7 +51,9 @@ export class Exporter {
 
   table(run: string, query: TableQuery): Promise<void> {
     return this.save(`${stemOfRun(run)}.csv`, async (out) => {
-      const csv = await (await this.runs.get(run)).ask("csv", { query, inUse: this.viewSettings.inUse });
+      const csv = await (
+        await this.runs.get(run)
+      ).ask("csv", { query, inUse: this.viewSettings.inUse, notes: this.runs.notesOf(run) });
       // Without the byte-order mark, Excel misreads UTF-8.
       await writeAtomically(out, ["\uFEFF", ...csv.map((part) => `${part}\n`)]);
     });

@@ -8,6 +8,7 @@ import { JobRunner } from "./job-runner";
 import { LayoutChoices } from "./layout-choices";
 import { Messages } from "./messages";
 import { Navigator } from "./navigator";
+import { NoteStore } from "./notes/store";
 import { OpenRuns } from "./open-runs";
 import { AuditBoard } from "./panels/audit";
 import { ComparisonBoard } from "./panels/comparison";
@@ -43,7 +44,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const choices = own(new Choices(state));
   const layoutChoices = new LayoutChoices(state);
   const viewSettings = own(new ViewSettings(state));
-  const runs = own(new OpenRuns(state, layoutChoices, viewSettings, messages));
+  const notes = own(new NoteStore(context.extensionUri.fsPath, messages));
+  const runs = own(new OpenRuns(state, layoutChoices, viewSettings, notes, messages));
   const exporter = new Exporter(runs, viewSettings, messages);
 
   const documents = own(new TraceDocuments(runs, viewSettings));
@@ -80,6 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
         layoutChoices,
         messages,
         navigator,
+        notes,
         overviewBoard,
         panel,
         runs,

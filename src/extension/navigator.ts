@@ -7,12 +7,12 @@ import type { TokenRange } from "../merci/filters";
 import { known } from "../merci/statistics";
 import { isScored } from "../runs/analysis";
 import { firstScoredIn, firstToShow, stepsOf } from "../runs/run";
-import type { Place } from "../views/place";
+import { tokensOf, type Place } from "../views/place";
 import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
 import type { Subject } from "../views/subject";
 import { tokensAt } from "../views/token-styles";
 import type { TextSpan } from "../merci/noise/tags";
-import { spanOfPlace, type TracePage } from "../views/trace-page";
+import { charactersUnder, spanOfPlace, type TracePage } from "../views/trace-page";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
 import type { InspectorPanel } from "./panels/inspector";
@@ -131,15 +131,15 @@ export class Navigator implements vscode.Disposable {
       preview: true,
       preserveFocus: true,
     });
-    const { page } = await this.documents.shownAt(uri);
-    const span = place === undefined ? null : spanOfPlace(page, place);
+    const { page, trace } = await this.documents.shownAt(uri);
+    const span = place === undefined ? null : spanOfPlace(page, trace, place);
     if (span) selectSpan(editor, span);
     else showResponse(editor, page);
     await this.follow(address);
   }
 
   /** Focus stays where it is, so that the keyboard can go on through the side bar or the panel. */
-  async openTrace(address: TraceAddress, selected?: TokenRange): Promise<void> {
+  async openTrace(address: TraceAddress, place?: Place): Promise<void> {
     const uri = uriOf(await this.runs.locate(address));
     const wasVisible = vscode.window.visibleTextEditors.find(
       // Where the Inspector is about to be shown, the trace would be covered.
@@ -150,12 +150,26 @@ export class Navigator implements vscode.Disposable {
     const viewColumn = this.panel.column === vscode.ViewColumn.One ? vscode.ViewColumn.Two : vscode.ViewColumn.One;
     const editor =
       wasVisible ?? (await vscode.window.showTextDocument(uri, { viewColumn, preview: true, preserveFocus: true }));
-    const { page } = await this.documents.shownAt(uri);
-    if (selected) select(editor, page, selected);
+    const { page, trace } = await this.documents.shownAt(uri);
+    const span = place === undefined ? null : spanOfPlace(page, trace, place);
+    if (span) selectSpan(editor, span);
     else if (!wasVisible) showResponse(editor, page);
     this.panel.show();
     await this.follow(address);
-    if (selected) this.panel.moveCursor(address, selected);
+    if (span) this.panel.moveCursor(address, tokensOf(trace, place!) ?? null);
+  }
+
+  /** The trace at `address`, or else the open one, with the part of its response that is selected in the editor. */
+  async selected(address?: TraceAddress): Promise<[subject: Subject, span: TextSpan | undefined]> {
+    const subject = await (address ? this.runs.locate(address) : this.subject());
+    const editor = vscode.window.visibleTextEditors.find(({ document }) =>
+      isSameTrace(subject.address, addressOf(document.uri)),
+    );
+    const shown = editor && (await this.documents.shownIn(editor.document));
+    if (!shown) return [subject, undefined];
+    const { document, selection } = editor;
+    const span = { start: document.offsetAt(selection.start), end: document.offsetAt(selection.end) };
+    return [subject, charactersUnder(shown.page, span)];
   }
 
   /** Selects the kept span after the cursor, or the one before it, going round at the ends. */

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import type { Settings } from "../merci/settings";
+import type { Note } from "../notes/note";
 import { RunReader } from "../reader/client";
 import { groupHolding, runName } from "../runs/run";
 import type { TraceAddress } from "../views/panel/protocol";
@@ -8,6 +9,7 @@ import { subjectOf, type Subject } from "../views/subject";
 import { describeLayout } from "./layout-pickers";
 import type { LayoutChoices } from "./layout-choices";
 import type { Messages } from "./messages";
+import type { NoteStore } from "./notes/store";
 import type { ViewSettings } from "./view-settings";
 
 const STATE_KEY = "openRuns";
@@ -21,7 +23,7 @@ export const pathsOf = (run: string): string[] => run.split("\0");
 /** The runs in the side bar, read when first needed and followed from then on. */
 export class OpenRuns implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
-  /** A run was opened, grew or was closed, or a setting moved. */
+  /** A run was opened, grew or was closed, or a setting or a note changed. */
   readonly onDidChange = this.changed.event;
 
   private readonly readers = new Map<string, { reader: RunReader; opened: Promise<RunReader> }>();
@@ -32,9 +34,12 @@ export class OpenRuns implements vscode.Disposable {
     private readonly state: vscode.Memento,
     private readonly layoutChoices: LayoutChoices,
     private readonly viewSettings: ViewSettings,
+    private readonly notes: NoteStore,
     private readonly messages: Messages,
   ) {
-    this.watcher = viewSettings.onDidChange(() => this.changed.fire());
+    this.watcher = vscode.Disposable.from(
+      ...[viewSettings, notes].map((source) => source.onDidChange(() => this.changed.fire())),
+    );
     void this.setKeys(this.keys);
   }
 
@@ -76,8 +81,18 @@ export class OpenRuns implements vscode.Disposable {
       throw new UserError(
         `${outline.name} no longer has a trace ${address.trace + 1}. Choose a trace in the side bar.`,
       );
-    const subject = subjectOf(address, outline, await reader.load(group), this.viewSettings.inUse);
+    const subject = subjectOf(
+      address,
+      outline,
+      await reader.load(group),
+      this.viewSettings.inUse,
+      this.notesOf(address.run),
+    );
     return address.beside ? { ...subject, beside: await this.locate(address.beside) } : subject;
+  }
+
+  notesOf(run: string): Note[] {
+    return this.notes.of(pathsOf(run));
   }
 
   private async setKeys(keys: string[]): Promise<void> {

@@ -1,8 +1,9 @@
-import { accessSync, constants, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { Cancelled } from "../common/errors";
+import { isWritable, stemOf } from "../common/files";
 import { naturalOrder } from "../common/text";
 import { distinct } from "../merci/statistics";
 import { isNamedByStep, mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/files/folders";
@@ -34,9 +35,13 @@ export async function browseFolder(title: string): Promise<string> {
   return (await browse({ title, canSelectFolders: true, canSelectFiles: false }))[0]!;
 }
 
-export async function askForText(title: string, placeHolder: string, password = false): Promise<string> {
+export async function askForText(
+  title: string,
+  placeHolder: string,
+  more: Pick<vscode.InputBoxOptions, "password" | "value" | "prompt"> = {},
+): Promise<string> {
   const validateInput = (text: string): string | null => (text.trim() ? null : "Type something, or press Escape.");
-  const box = { title, placeHolder, password, ignoreFocusOut: true, validateInput };
+  const box = { title, placeHolder, ...more, ignoreFocusOut: true, validateInput };
   return (await answerTo(vscode.window.showInputBox(box))).trim();
 }
 
@@ -117,23 +122,11 @@ export async function pickPrompts(): Promise<string> {
   return (await browse({ title: 'Prompts: lines of {"question": …, "answer": …}', filters: ROLLOUT_FILTERS }))[0]!;
 }
 
+export const saveFolder = (): string => vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? homedir();
+
 export async function pickSavePath(suggested: string): Promise<string> {
-  const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(homedir());
-  return (await answerTo(vscode.window.showSaveDialog({ defaultUri: vscode.Uri.joinPath(folder, suggested) }))).fsPath;
-}
-
-/** What files made from this one are named after. */
-export function stemOf(path: string): string {
-  return basename(path).replace(/(?:\.merci)?\.[a-z]\w*(?:\.gz)?$/i, "");
-}
-
-function isWritable(folder: string): boolean {
-  try {
-    accessSync(folder, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  const defaultUri = vscode.Uri.file(join(saveFolder(), suggested));
+  return (await answerTo(vscode.window.showSaveDialog({ defaultUri }))).fsPath;
 }
 
 function outputPath(input: string, suffix: string, copy: number): string {

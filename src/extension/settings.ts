@@ -134,3 +134,5 @@ export function openSettings(message = ""): Thenable<unknown> {
   const named = new RegExp(`${SECTION}(?:\\.\\w+)+`).exec(message)?.[0];
   return vscode.commands.executeCommand("workbench.action.openSettings", named ?? `${SECTION}.`);
 }
+
+export const EXTENSION_ID = "merci-lens.merci-lens";

@@ -1,13 +1,12 @@
-import { unwatchFile, watchFile, type Stats } from "node:fs";
 import * as vscode from "vscode";
 import type { SettingsInUse } from "../inspect/changes";
 import { settingsInUse, overridesIn, tryAlso } from "../inspect/what-if";
 import type { SettingOverrides } from "../merci/settings";
 import { DEFAULT_DISPLAY, type Display } from "../views/display";
+import { watchByPolling } from "./file-watch";
 import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
 
 const TRIAL_KEY = "whatIf";
-const RULES_POLL_MS = 1000;
 
 /** How runs are being looked at: the saved settings, the what-if on top of them, and how tokens are drawn. */
 export class ViewSettings implements vscode.Disposable {
@@ -40,11 +39,7 @@ export class ViewSettings implements vscode.Disposable {
   private watchRules(): void {
     this.rulesWatcher?.dispose();
     const path = rulesPath();
-    if (!path) return;
-    // The editor's own watcher misses changes just after a reload, and on network disks.
-    const onChange = (now: Stats, before: Stats): void => void (now.mtimeMs !== before.mtimeMs && this.reread());
-    watchFile(path, { interval: RULES_POLL_MS, persistent: false }, onChange);
-    this.rulesWatcher = new vscode.Disposable(() => unwatchFile(path, onChange));
+    if (path) this.rulesWatcher = watchByPolling(path, () => this.reread());
   }
 
   /** The same object until something changes, which is what analyses are remembered by. */

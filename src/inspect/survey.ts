@@ -20,7 +20,8 @@ import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../run
 import type { GroupOutline, Run, RunOutline, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { coreOf } from "../traces/chat/question";
-import { promptFidelityOf, questionOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { questionOf } from "../traces/chat/question";
+import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
 import { changesBetween, isPaid, type Change, type SettingsInUse, type Standing } from "./changes";
 import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
 import { bonusesOfHalves } from "./luck/split-visits";

@@ -3,10 +3,12 @@ import { naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
+import { placeNotes, tagsOf, type Note } from "../notes/note";
 import { groupLabel } from "../runs/cautions";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
 import { coreOf } from "../traces/chat/question";
+import { TERMS } from "../wording/terms";
 import { briefly, type Change, type SettingsInUse } from "./changes";
 import { findingsOf } from "./findings";
 import { casesIn } from "./findings/in-traces";
@@ -21,12 +23,14 @@ export interface TableRow {
   trace: TraceRow;
   group: GroupOutline;
   change: Change | null;
+  notes: Note[];
 }
 
 export interface Column {
   /** Its heading in CSV. */
   key: string;
   heading: string;
+  meaning: string;
   /** Decimals to show. */
   places?: number;
   cell: (row: TableRow) => Cell;
@@ -43,10 +47,11 @@ export const ROW_FILTERS = {
   noisy: ["With noise", ({ trace }) => Boolean(trace.noiseShare)],
   unscored: ["Unscored", ({ trace }) => trace.bonus === null],
   changed: ["Changed by the what-if", ({ change }) => change !== null],
+  noted: ["With a note", ({ notes }) => notes.length > 0],
 } satisfies Record<string, [label: string, test: (row: TableRow) => boolean]>;
 
 export interface TableQuery {
-  /** A key of ROW_FILTERS, or the kind of a finding. */
+  /** A key of ROW_FILTERS, a tag with its #, or the kind of a finding. */
   filter: string;
   search: string;
   /** A column's key; "" for the order of the run. */
@@ -71,7 +76,8 @@ const luckyIn = perGroup((runGroup, settings: Settings) => {
 
 const isRowFilter = (filter: string): filter is keyof typeof ROW_FILTERS => Object.hasOwn(ROW_FILTERS, filter);
 
-export const needsFindings = ({ filter }: TableQuery): boolean => !isRowFilter(filter);
+export const needsFindings = ({ filter }: Pick<TableQuery, "filter">): boolean =>
+  !isRowFilter(filter) && !filter.startsWith("#");
 
 /** Does one group's part of the work of a query, so that a caller can pause between groups. */
 export function prepareQuery(
@@ -85,11 +91,11 @@ export function prepareQuery(
       ({ isLucky }) => isLucky === null && luckyIn(run, group, inUse.settings),
     );
   surveyChanges(run, group, inUse);
-  if (!isRowFilter(filter)) casesIn(run, group, inUse.settings);
+  if (needsFindings({ filter })) casesIn(run, group, inUse.settings);
   if (search !== "") matchesIn(run, group, search.toLowerCase());
 }
 
-export function columnsOf(run: Run, inUse: SettingsInUse): Column[] {
+export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[] = []): Column[] {
   const when = (wanted: boolean, column: Column): Column[] => (wanted ? [column] : []);
   const componentNames = distinct(
     run.groups.flatMap((group) =>
@@ -99,35 +105,78 @@ export function columnsOf(run: Run, inUse: SettingsInUse): Column[] {
   return [
     ...when(
       run.groups.some(({ step }) => step !== null),
-      { key: "step", heading: "Step", cell: ({ group }) => group.step },
+      {
+        key: "step",
+        heading: "Step",
+        meaning: "The training step at which the trace was sampled.",
+        cell: ({ group }) => group.step,
+      },
     ),
-    { key: "group", heading: "Group", cell: ({ group }) => group.name, shown: ({ group }) => groupLabel(group, 24) },
-    { key: "trace", heading: "#", cell: ({ trace }) => trace.number },
+    {
+      key: "group",
+      heading: "Group",
+      meaning: TERMS.group,
+      cell: ({ group }) => group.name,
+      shown: ({ group }) => groupLabel(group, 24),
+    },
+    { key: "trace", heading: "Trace", meaning: "The trace's number in its group.", cell: ({ trace }) => trace.number },
+    ...when(notes.length > 0, {
+      key: "notes",
+      heading: "Notes",
+      meaning: TERMS.note,
+      cell: (row) => row.notes.map(({ text }) => text).join(" | ") || null,
+    }),
     ...when(inUse.settings !== inUse.saved, {
       key: "what_if",
       heading: "What-if",
+      meaning: "How the settings that you are trying change this trace.",
       cell: ({ change }) => briefly(change) || null,
     }),
-    { key: "reward", heading: "Reward", cell: ({ trace }) => trace.reward },
+    { key: "reward", heading: "Reward", meaning: "The reward that the trace got.", cell: ({ trace }) => trace.reward },
     ...componentNames.map((name): Column => ({
       key: name,
       heading: name,
+      meaning: "A part of the reward, as the file logged it.",
       cell: ({ trace }) => trace.components.find(([other]) => other === name)?.[1] ?? null,
     })),
-    { key: "length", heading: "Length", cell: ({ trace }) => trace.length },
-    { key: "bonus", heading: "Bonus", places: 3, cell: ({ trace }) => trace.bonus },
-    { key: "exploration", heading: "Explor.", places: 2, cell: ({ trace }) => trace.exploration },
+    {
+      key: "length",
+      heading: "Length",
+      meaning: "The number of tokens in the response, not counting masked ones.",
+      cell: ({ trace }) => trace.length,
+    },
+    { key: "bonus", heading: "Bonus", meaning: TERMS.bonus, places: 3, cell: ({ trace }) => trace.bonus },
+    {
+      key: "exploration",
+      heading: "Exploration",
+      meaning: TERMS.exploration,
+      places: 2,
+      cell: ({ trace }) => trace.exploration,
+    },
     {
       key: "advantage_change",
-      heading: "Δ adv.",
+      heading: "Raised by",
+      meaning: "How much the bonus added to the advantage.",
       places: 3,
       cell: ({ trace }) => trace.gain,
     },
-    { key: "noise_share", heading: "Noise", places: 2, cell: ({ trace }) => trace.noiseShare },
-    { key: "answer", heading: "Answer", cell: ({ trace }) => trace.answer },
+    {
+      key: "noise_share",
+      heading: "Noise",
+      meaning: "The share of the response's tokens that the noise filter marks.",
+      places: 2,
+      cell: ({ trace }) => trace.noiseShare,
+    },
+    {
+      key: "answer",
+      heading: "Answer",
+      meaning: "The expected answer, where the file has one.",
+      cell: ({ trace }) => trace.answer,
+    },
     {
       key: "may_be_luck",
-      heading: "Luck?",
+      heading: "May be luck",
+      meaning: "The trace is above its group's mean by so little that another head might put it below.",
       cell: ({ trace, group }) =>
         (trace.isLucky ?? luckyIn(run, group, inUse.settings)[trace.number - 1]) ? "yes" : null,
     },
@@ -136,6 +185,7 @@ export function columnsOf(run: Run, inUse: SettingsInUse): Column[] {
 
 function testFor(filter: string, run: Run, inUse: SettingsInUse): (row: TableRow) => boolean {
   if (isRowFilter(filter)) return ROW_FILTERS[filter][1];
+  if (filter.startsWith("#")) return ({ notes }) => tagsOf(notes).includes(filter);
   const finding = findingsOf(run, inUse.settings).findings.find(({ kind }) => kind === filter);
   const traces = new Set(finding?.cases.map(({ trace }) => trace));
   return ({ index }) => traces.has(index);
@@ -151,18 +201,26 @@ export function queryTable(
   run: Run,
   inUse: SettingsInUse,
   { filter, search, sort, descending }: TableQuery,
+  notes: readonly Note[] = [],
 ): TableRow[] {
+  const placed = placeNotes(run, notes);
+  const sought = search.toLowerCase();
   const rows = run.groups
     .flatMap((group) => {
       const changes = surveyChanges(run, group, inUse);
-      const matches = search === "" ? null : matchesIn(run, group, search.toLowerCase());
+      const matches = search === "" ? null : matchesIn(run, group, sought);
       return surveyOf(run, group, inUse.settings)
-        .traces.map((trace, at) => ({ index: group.members[at]!, trace, group, change: changes[at] ?? null }))
-        .filter((_, index) => matches?.[index] ?? true);
+        .traces.map((trace, at) => {
+          const index = group.members[at]!;
+          return { index, trace, group, change: changes[at] ?? null, notes: placed.get(index) ?? [] };
+        })
+        .filter(
+          (row, at) => !matches || matches[at] || row.notes.some(({ text }) => text.toLowerCase().includes(sought)),
+        );
     })
     .filter(testFor(filter, run, inUse))
     .sort((a, b) => a.index - b.index);
-  const column = sort && columnsOf(run, inUse).find(({ key }) => key === sort);
+  const column = sort && columnsOf(run, inUse, notes).find(({ key }) => key === sort);
   if (!column) return rows;
   const keyed = rows.map((row) => ({ row, cell: (column.shown ?? column.cell)(row) }));
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
@@ -187,9 +245,14 @@ function asSpreadsheetText(cell: Cell): string {
 const CSV_ROWS_A_PART = 500;
 
 /** In parts to be joined by line breaks, since a large run's would not fit in one string. */
-export function* csvParts(run: Run, inUse: SettingsInUse, query: TableQuery): Generator<string, void, void> {
-  const columns = [...columnsOf(run, inUse), ...csvColumnsOf(run, inUse)];
-  const rows = queryTable(run, inUse, query);
+export function* csvParts(
+  run: Run,
+  inUse: SettingsInUse,
+  query: TableQuery,
+  notes: readonly Note[] = [],
+): Generator<string, void, void> {
+  const columns = [...columnsOf(run, inUse, notes), ...csvColumnsOf(run, inUse)];
+  const rows = queryTable(run, inUse, query, notes);
   yield csvFormatRows([columns.map(({ key }) => asSpreadsheetText(key))]);
   for (let from = 0; from < rows.length; from += CSV_ROWS_A_PART) {
     yield csvFormatRows(
@@ -198,6 +261,6 @@ export function* csvParts(run: Run, inUse: SettingsInUse, query: TableQuery): Ge
   }
 }
 
-export function tableAsCsv(run: Run, inUse: SettingsInUse, query: TableQuery): string {
-  return [...csvParts(run, inUse, query)].join("\n");
+export function tableAsCsv(run: Run, inUse: SettingsInUse, query: TableQuery, notes?: readonly Note[]): string {
+  return [...csvParts(run, inUse, query, notes)].join("\n");
 }

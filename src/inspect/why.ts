@@ -1,10 +1,10 @@
-import { counted, decimal, excerpt, percent, shortName } from "../common/text";
+import { compact, counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/cautions";
 import { funnelOf } from "./funnel";
 import { luckOf } from "./luck";
-import { rankedSpans, spanExcerpt, textOf } from "./spans";
+import { keptRanges, rankedSpans, spanExcerpt, textOf } from "./spans";
 
 function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
   const noise = luckOf(trace, group);
@@ -86,4 +86,19 @@ function consequence(trace: ScoredTrace, group: GroupAnalysis): string {
 export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string[] {
   if (!isScored(trace)) return [`This trace has no bonus, because ${excerpt(trace.unscored ?? "", 300)}.`];
   return [...luck(trace, group), source(trace, group), ...seenBefore(trace, group), consequence(trace, group)];
+}
+
+/** The reward, the bonus and what it did, for the top of a trace. It is quick, so it leaves out luck. */
+export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis): string {
+  const reward = trace.reward === null ? "" : `The reward is ${compact(trace.reward)}. `;
+  if (!isScored(trace))
+    return trace.advantage === null
+      ? reward.trim() || "This trace has no reward and no bonus."
+      : `${reward}The advantage is ${decimal(trace.advantage)}.`;
+  const spans = keptRanges(trace).length;
+  const bonus =
+    spans === 0
+      ? source(trace, group)
+      : `The bonus of ${decimal(trace.scored.bonus)} comes from the ${spans === 1 ? "underlined span" : `${spans} underlined spans`}.`;
+  return `${reward}${bonus} ${consequence(trace, group)}`;
 }

@@ -8,6 +8,7 @@ import { rewardComponents } from "../inspect/survey";
 import type { SettingsInUse } from "../inspect/changes";
 import type { Settings } from "../merci/settings";
 import { distinct, sum } from "../merci/statistics";
+import { placeNotes, type Note } from "../notes/note";
 import { groupSummaries } from "../overview/group-summary";
 import { overviewOfRun, usualRanges, type Overview } from "../overview/overview";
 import { changesIn, sampleOfRanges, spreadOver } from "../overview/phrase-sample";
@@ -39,6 +40,7 @@ export interface ReportChoice {
   chosen?: readonly GroupOutline[] | undefined;
   /** The places of traces that a comparison points to. */
   pointedTo?: readonly number[] | undefined;
+  notes?: readonly Note[] | undefined;
 }
 
 export function tracesPointedTo({ comparison, changes }: ComparedRuns, side: 0 | 1): number[] {
@@ -78,7 +80,7 @@ function tracesIn(run: Run, groups: readonly GroupOutline[]): { traces: Trace[];
 
 export async function reportedRun(
   stored: StoredRun,
-  { settings, chosen, pointedTo = [] }: ReportChoice,
+  { settings, chosen, pointedTo = [], notes = [] }: ReportChoice,
   summarising?: Summarising,
 ): Promise<ReportedRun> {
   const { run } = stored;
@@ -89,20 +91,23 @@ export async function reportedRun(
       `The chosen traces of ${name} take ${Math.round(megabytes)} MB, and a report holds at most ${MEGABYTES.most}. Choose fewer.`,
     );
   }
+  const placed = placeNotes(run, notes);
+  const notesOn = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
   if ((chosen ?? run.groups).length === run.groups.length && megabytes <= MEGABYTES.most)
-    return { name, source, traces: tracesIn(run, run.groups).traces };
+    return { name, source, traces: tracesIn(run, run.groups).traces, notes: notesOn([...placed.keys()]) };
 
   await stored.summarise({ summaries: groupSummaries, settings }, summarising);
   const overview = overviewOfRun(run, settings);
   const ranges = usualRanges(overview);
   const changes = ranges && changesIn([run, run], sampleOfRanges(overview, ranges));
+  const noted = [...placed.keys()].map((trace) => groupHolding(run, trace)!);
   const { traces, places } = tracesIn(
     run,
-    chosen ?? pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])]),
+    chosen ?? distinct([...noted, ...pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])])]),
   );
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
-  return { name, source, traces, whole: { places, prompts, groups, changes } };
+  return { name, source, traces, notes: notesOn(places), whole: { places, prompts, groups, changes } };
 }
 
 function allowed(inline: string): string {
@@ -134,7 +139,7 @@ export function writeReport(
         : undefined,
   };
   // The toolkit tries out an empty style element.
-  const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; font-src data:; base-uri 'none'; form-action 'none'`;
   return writeAtomically(out, [
     `<!doctype html>\n<html lang="en"><head><meta charset="utf-8">`,
     `<meta http-equiv="Content-Security-Policy" content="${policy}">`,

@@ -1,4 +1,4 @@
-import { detached, excerpt } from "../common/text";
+import { checksumOf, detached, excerpt } from "../common/text";
 import { answerOf } from "../graders/answer";
 import { normalise, withoutName } from "../graders/notation";
 import { sum } from "../merci/statistics";
@@ -13,9 +13,7 @@ export type Answer = [text: string | null, count: number, right: number, member:
 /** Long answers are told apart by a hash of the whole. */
 function shortened(text: string): string {
   if (text.length <= LONGEST_KEPT) return detached(text);
-  let hash = 0;
-  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) | 0;
-  return `${excerpt(text.slice(0, 2 * LONGEST_KEPT), LONGEST_KEPT - 10)} #${(hash >>> 0).toString(36)}`;
+  return `${excerpt(text.slice(0, 2 * LONGEST_KEPT), LONGEST_KEPT - 10)} #${checksumOf(text)}`;
 }
 
 /** 31.0 and 30+1=31 are both 31. */

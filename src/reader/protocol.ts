@@ -7,6 +7,7 @@ import type { RunVerdict } from "../inspect/luck/verdict";
 import type { Summary } from "../inspect/survey";
 import type { TableQuery } from "../inspect/table";
 import type { Settings } from "../merci/settings";
+import type { Note } from "../notes/note";
 import type { StepRange } from "../overview/overview";
 import type { PhraseSample } from "../overview/phrase-sample";
 import type { PhraseChanges, Response } from "../overview/phrases";
@@ -37,9 +38,9 @@ export interface Questions {
   group: { request: number; result: RunGroup };
   amend: { request: ScorePreview; result: null };
   summary: { request: { groups: number[]; inUse: SettingsInUse }; result: Summary };
-  page: { request: { view: View; inUse: SettingsInUse }; result: RunPage };
+  page: { request: { view: View; inUse: SettingsInUse; notes?: Note[] }; result: RunPage };
   verdict: { request: Settings; result: RunVerdict };
-  csv: { request: { query: TableQuery; inUse: SettingsInUse }; result: string[] };
+  csv: { request: { query: TableQuery; inUse: SettingsInUse; notes?: Note[] }; result: string[] };
   report: { request: Omit<ReportChoice, "chosen">; result: ReportedRun };
   tables: { request: { settings: Settings; folder: string }; result: null };
   /** Answered soon, with as much of the run as has been summed up. */

@@ -81,18 +81,19 @@ const ANSWERS: {
       inUse,
     );
   },
-  async page({ view, inUse }, work) {
+  async page({ view, inUse, notes }, work) {
+    if (view.page === "notes") return follower.whole.then(() => runPageOf(follower.stored.run, inUse, view, notes));
     await surveyAll(work, inUse, view.page === "table" ? view.query : null);
-    return runPageOf(await work.walk((...group) => preparePage(...group, inUse, view)), inUse, view);
+    return runPageOf(await work.walk((...group) => preparePage(...group, inUse, view)), inUse, view, notes);
   },
   async verdict(settings, { walk }) {
     await follower.whole;
     const groups = groupsForVerdict(follower.stored.run).map(({ index }) => index);
     return verdictOf(await walk((...group) => evidenceOf(...group, settings), groups), settings);
   },
-  async csv({ query, inUse }, work) {
+  async csv({ query, inUse, notes }, work) {
     await surveyAll(work, inUse, query);
-    return [...csvParts(await work.walk((...group) => prepareQuery(...group, inUse, query)), inUse, query)];
+    return [...csvParts(await work.walk((...group) => prepareQuery(...group, inUse, query)), inUse, query, notes)];
   },
   report: (choice, work) => follower.whole.then(() => reportedRun(follower.stored, choice, work)),
   async tables({ settings, folder }, { summarise }) {

@@ -32,11 +32,6 @@ export function promptTextOf(trace: Pick<Trace, "prompt" | "messages">): string 
   return trace.prompt ?? trace.messages?.map((message) => message.content).join("\n\n") ?? "";
 }
 
-/** What was asked, without the chat template where the messages are known. */
-export function questionOf(trace: Trace): string {
-  return trace.messages?.findLast((message) => message.role === "user")?.content ?? promptTextOf(trace);
-}
-
 export function promptFidelityOf(trace: Trace): PromptFidelity {
   if (trace.merci?.prompt) return trace.merci.prompt;
   if (trace.prompt !== undefined || trace.prompt_ids) return "exact";

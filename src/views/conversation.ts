@@ -67,13 +67,14 @@ export function writeResponse(
   page: PageWriter,
   trace: Trace,
   tokens: readonly string[] | undefined,
-): { tokens: TextSpan[]; turns: PageTurn[] } {
+): { tokens: TextSpan[]; turns: PageTurn[]; characters: Int32Array } {
   const { response } = trace;
   const waiting = turnsOf(trace);
   const units = waiting.length > 0 ? unescaped(response, waiting) : null;
   const edges = [0, ...waiting.map(({ start }) => start)];
   const pieces = tokens ?? edges.map((start, at) => response.slice(start, edges[at + 1]));
   const turns: PageTurn[] = [];
+  const characters = new Int32Array(response.length);
   let end = 0;
   const spans = pieces.map((piece) => {
     const start = end;
@@ -89,8 +90,9 @@ export function writeResponse(
     }
     const shown = units ? units.slice(start, end).join("") : piece;
     const span = tokens ? page.token(shown) : page.write(shown);
+    for (let at = end - 1, place = span.end; at >= start; at--) characters[at] = place -= units?.[at]?.length ?? 1;
     if (turns.length > 0) turns.at(-1)!.body.end = span.end;
     return span;
   });
-  return { tokens: tokens ? spans : [], turns };
+  return { tokens: tokens ? spans : [], turns, characters };
 }

@@ -1,5 +1,6 @@
 import type { Comparison } from "../compare/comparison";
 import type { SettingOverrides } from "../merci/settings";
+import type { Note } from "../notes/note";
 import type { SummarisedGroup } from "../overview/group-summary";
 import type { PhraseChanges } from "../overview/phrases";
 import type { Run } from "../runs/run";
@@ -12,6 +13,7 @@ export interface ReportedRun {
   /** Only as much of its path as tells it from the other run. */
   source?: string | undefined;
   traces: Trace[];
+  notes: Note[];
   /** Where those are only some of its traces. */
   whole?: WholeRun | undefined;
 }

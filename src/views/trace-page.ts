@@ -1,23 +1,25 @@
-import { compact, decimal, excerpt } from "../common/text";
-import { decisionAt, STAGE_NAMES } from "../inspect/funnel";
-import { NOISE_WORDS } from "../inspect/noise-words";
+import { compact, decimal, excerpt, shortName } from "../common/text";
 import { differingSettings } from "../inspect/what-if";
-import type { Decision } from "../merci/filters";
-import { NOISE_KINDS } from "../merci/noise/marks";
+import { whyInBrief } from "../inspect/why";
+import type { TextSpan } from "../merci/noise/tags";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { groupTitle, cautionsAbout } from "../runs/cautions";
+import { cautionsAbout, groupTitle } from "../runs/cautions";
 import { describeProvenance, provenanceOf } from "../runs/provenance";
 import { NEVER_SCORED } from "../runs/run";
+import { questionOf } from "../traces/chat/question";
 import { hasOnlyIds, promptTextOf } from "../traces/trace";
-import type { Place } from "./place";
+import { describeNote } from "../wording/notes";
+import { settingLabels } from "../wording/settings";
 import { writeResponse, type PageTurn } from "./conversation";
-import { colouringOf, COLOURINGS, type Display } from "./display";
+import type { Display } from "./display";
+import { layOutLegend } from "./legend";
 import { PageWriter } from "./page-writer";
-import { TINT_LEVELS } from "./palette";
+import { charactersOf, type Place } from "./place";
 import { scaleGroupOf, type Subject } from "./subject";
-import { scaleFor } from "./tint-scale";
-import { DECISION_STYLES, tokenStyles, type StyledSpan } from "./token-styles";
-import type { TextSpan } from "../merci/noise/tags";
+import { tokenStyles, type StyledSpan } from "./token-styles";
+
+/** A longer question would push the response off the screen. All of it is under the response. */
+const QUESTION_CHARACTERS = 600;
 
 /** A trace as a text, and what to draw where. */
 export interface TracePage {
@@ -30,6 +32,14 @@ export interface TracePage {
   tokens: StyledSpan[];
   /** Where the response is a conversation. */
   turns?: PageTurn[];
+  /** The sections under the response, which start folded. */
+  folds?: Pick<PageTurn, "heading" | "body">[];
+  /** Where each UTF-16 unit of the response stands in the text. */
+  characters?: Int32Array;
+  /** The user's notes, and the parts of the response that they are about. */
+  notes?: TextSpan[];
+  /** Our own words, whose terms a hover explains. */
+  explained?: TextSpan[];
 }
 
 /** A document that is made once and belongs to no run. */
@@ -51,55 +61,27 @@ export function figuresOf({ reward, scored, exploration, advantage, shaping }: T
   );
 }
 
-function writeScale(page: PageWriter, subject: Subject, display: Display): StyledSpan[] {
-  const colourBy = colouringOf(subject.trace, display);
-  const { name, ends } = COLOURINGS[colourBy];
-  if (!ends) return [];
-  const scale = scaleFor(scaleGroupOf(subject), colourBy);
-  page.write(`${name}: ${ends[0]}`);
-  const swatches = Array.from({ length: TINT_LEVELS }, (_, level): StyledSpan => {
-    const value = scale.valueOf(level);
-    const label = scale.valueOf(TINT_LEVELS - 1) >= 0.5 ? value.toFixed(1) : String(Number(value.toPrecision(2)));
-    return { ...page.write(` ${label}`), fill: `tint${level}`, mark: null };
+function writeLegend(page: PageWriter, subject: Subject, display: Display): StyledSpan[] {
+  return layOutLegend(subject, display).flatMap((parts) => {
+    const spans = parts.map(({ text, style }) => ({ span: page.write(text), style }));
+    page.line();
+    return spans.flatMap(({ span, style }) => (style ? { ...span, ...style } : []));
   });
-  page.line(` ${ends[1]}`);
-  return swatches;
 }
 
-function writeMarks(page: PageWriter, trace: ScoredTrace, top: number, display: Display): StyledSpan[] {
-  const byDecision = colouringOf(trace, display) === "decision";
-  const kinds = NOISE_KINDS.filter((kind) => kind === "code" || trace.scored.decisions.includes(kind));
-  const labels: Partial<Record<Decision, string>> = {
-    kept: "kept",
-    coherence: "run too short",
-    ...(byDecision ? Object.fromEntries(kinds.map((kind) => [kind, NOISE_WORDS[kind].label])) : { code: "noise" }),
-    percentile: `below top ${compact(100 * top)}%`,
-    ...(trace.scored.decisions.includes("masked") && { masked: "masked" }),
-  };
-  page.write(display.stage === "noise" ? "filter:" : `${STAGE_NAMES[display.stage]}:`);
-  const samples = (Object.entries(labels) as [Decision, string][])
-    .filter(
-      ([decision]) =>
-        decisionAt(display.stage, decision) === decision && (display.stage !== "raw" || decision === "masked"),
-    )
-    .map(([decision, label]): StyledSpan => {
-      const { fill, mark } = DECISION_STYLES[decision];
-      page.write("  ");
-      return { ...page.write(label), fill: byDecision ? fill : null, mark };
-    });
-  page.line(display.stage === "raw" ? "  no filter has run yet" : "");
-  return samples;
-}
-
-function writeTokens(page: PageWriter, subject: Subject, display: Display): Pick<TracePage, "tokens" | "turns"> {
+function writeTokens(
+  page: PageWriter,
+  subject: Subject,
+  display: Display,
+): Pick<TracePage, "tokens" | "turns" | "characters"> {
   const { trace } = subject;
-  const { tokens, turns } = writeResponse(page, trace.trace, trace.measurement?.tokens);
+  const { tokens, ...written } = writeResponse(page, trace.trace, trace.measurement?.tokens);
   const styles = isScored(trace) ? tokenStyles(trace, scaleGroupOf(subject), display) : [];
-  return { tokens: styles.map((style, index) => ({ ...tokens[index]!, ...style })), turns };
+  return { tokens: styles.map((style, index) => ({ ...tokens[index]!, ...style })), ...written };
 }
 
 const MASK_SOURCES = {
-  trainer: "The trainer's mask says what the policy wrote. The rest is not counted or paid.",
+  trainer: "The trainer's mask says what the policy wrote. The rest is not counted, and earns no bonus.",
   roles: "What the policy did not write is masked, by the turns' roles.",
   markers: "What the policy did not write is masked, by the markers in the text.",
 };
@@ -109,7 +91,9 @@ function maskLine({ trace }: Subject): string[] {
   const source = trace.trace.merci?.mask;
   if (source) return [MASK_SOURCES[source]];
   const hasU = trace.scored.noise.tool.some((mark, token) => mark && trace.measurement.inverseCounts[token] !== null);
-  return hasU ? ["Its tool output was scored without a mask, so only the noise filter keeps it from being paid."] : [];
+  return hasU
+    ? ["Its tool output was scored without a mask, so only the noise filter keeps it from earning a bonus."]
+    : [];
 }
 
 function responseTitle({ trace: { trace } }: Subject): string {
@@ -121,16 +105,23 @@ function responseTitle({ trace: { trace } }: Subject): string {
 function whatIfLine({ inUse, changes, trace }: Subject): string[] {
   if (inUse.settings === inUse.saved) return [];
   const change = changes[trace.number - 1]?.text;
-  return [`What-if on ${differingSettings(inUse).join(", ")}${change ? `: ${change}` : ""}`];
+  return [`What-if on ${settingLabels(differingSettings(inUse))}${change ? `: ${change}` : ""}`];
 }
 
 function besideLine({ trace, beside }: Subject): string[] {
   if (!beside?.trace.scored || !trace.scored) return [];
   const [own, other] = [trace, beside.trace].map((one) => one.trace.merci?.head?.fingerprint);
-  const caution = own && own === other ? "" : " The two are not known to share a head, so their u is not comparable.";
+  const caution =
+    own && own === other ? "" : " The two are not known to share a head, so their novelty is not comparable.";
   return [`On one colour scale with the trace beside it.${caution}`];
 }
 
+function writeFold(page: PageWriter, title: string, text: string): Pick<PageTurn, "heading" | "body"> {
+  page.line();
+  return { heading: page.line(title), body: page.line(text) };
+}
+
+/** It leads with why the trace got its bonus. What is seldom needed stands under the response. */
 export function layOutTrace(subject: Subject, display: Display): TracePage {
   const { run, group, trace } = subject;
   const page = new PageWriter();
@@ -139,29 +130,44 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
     `Trace ${trace.number} of ${group.traces.length} in ${groupTitle(group)}`,
     ...whatIfLine(subject),
   ].map((text) => page.line(text));
-  page.line(figuresOf(trace));
+  const lead = page.line(whyInBrief(trace, group));
   if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
-  const notes = cautionsAbout(group, run).map(({ text }) => text);
-  const asides = [
-    ...besideLine(subject),
-    describeProvenance(provenanceOf([trace])).join(" "),
-    ...maskLine(subject),
-    ...notes,
-  ].map((text) => page.line(text));
+  const cautions = [...besideLine(subject), ...cautionsAbout(group, run).map(({ text }) => text)];
+  // The lead may have said it.
+  const asides = cautions.filter((text) => !page.text.includes(text)).map((text) => page.line(text));
+  const noteLines = subject.notes.map((note) => page.line(describeNote(note)));
   page.line();
 
-  headings.push(page.line("Prompt"));
-  const prompt = page.line(promptTextOf(trace.trace).replace(/\n$/, "") || "(none)");
+  const [whole, question] = [promptTextOf(trace.trace), questionOf(trace.trace)];
+  const asked = question.length > QUESTION_CHARACTERS ? shortName(question, QUESTION_CHARACTERS) : question;
+  headings.push(page.line("Question"));
+  const prompt = page.line(asked || "(none)");
   page.line();
 
   const responseHeading = page.line(responseTitle(subject));
-  const legend = isScored(trace)
-    ? [...writeScale(page, subject, display), ...writeMarks(page, trace, group.settings.top, display)]
-    : [];
-  page.line();
+  const legend = writeLegend(page, subject, display);
+  const key = { start: responseHeading.end, end: page.line().start };
   const body = writeTokens(page, subject, display);
-  const responseStart = responseHeading.start;
-  return { text: page.text, headings: [...headings, responseHeading], asides, prompt, responseStart, legend, ...body };
+  page.line();
+
+  const details = [figuresOf(trace), describeProvenance(provenanceOf([trace])).join(" "), ...maskLine(subject)];
+  const folds = [
+    writeFold(page, "Figures, and where they come from", details.join("\n")),
+    ...(whole.trim() === asked ? [] : [writeFold(page, "The whole prompt", whole.replace(/\n$/, ""))]),
+  ];
+  const noted = subject.notes.flatMap(({ span }) => (span && spanOfCharacters(body, span)) ?? []);
+  return {
+    text: page.text,
+    headings: [...headings, responseHeading],
+    asides,
+    prompt,
+    responseStart: responseHeading.start,
+    legend,
+    ...body,
+    folds,
+    notes: [...noteLines, ...noted],
+    explained: [lead, ...asides, key, folds[0]!.body],
+  };
 }
 
 /** A text that is being edited, where it stands: no heading, no stand-ins. */
@@ -175,14 +181,23 @@ export function layOutDraft(trace: ScoredTrace, styles: readonly Pick<StyledSpan
   return { text: trace.trace.response, headings: [], asides: [], prompt: null, responseStart: 0, legend: [], tokens };
 }
 
-/** Null for text that the response does not have as whole words. */
-export function spanOfPlace({ text, tokens, responseStart, legend }: TracePage, place: Place): TextSpan | null {
-  if (typeof place !== "string")
+function spanOfCharacters({ characters }: Pick<TracePage, "characters">, { start, end }: TextSpan): TextSpan | null {
+  const [first, last] = [characters?.[start], characters?.[end - 1]];
+  return first === undefined || last === undefined ? null : { start: first, end: last + 1 };
+}
+
+/** Where a place stands in the page's text. Null for one that the response does not have. */
+export function spanOfPlace(page: TracePage, trace: TraceAnalysis, place: Place): TextSpan | null {
+  const { tokens } = page;
+  if (typeof place !== "string" && "start" in place)
     return tokens[place.end - 1] ? { start: tokens[place.start]!.start, end: tokens[place.end - 1]!.end } : null;
-  const from = legend.at(-1)?.end ?? text.indexOf("\n", responseStart);
-  const isLetter = (at: number): boolean => /[a-z]/i.test(text[at] ?? "");
-  for (let start = text.indexOf(place, from); start >= 0; start = text.indexOf(place, start + 1)) {
-    if (!isLetter(start - 1) && !isLetter(start + place.length)) return { start, end: start + place.length };
-  }
-  return null;
+  const span = charactersOf(trace, place);
+  return span ? spanOfCharacters(page, span) : null;
+}
+
+/** The part of the response that a part of the page's text covers, if it covers any. */
+export function charactersUnder({ characters }: TracePage, { start: from, end: to }: TextSpan): TextSpan | undefined {
+  const start = characters?.findIndex((place) => place >= from) ?? -1;
+  const end = (characters?.findLastIndex((place) => place < to) ?? -1) + 1;
+  return start >= 0 && start < end ? { start, end } : undefined;
 }

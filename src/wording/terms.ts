@@ -28,7 +28,22 @@ export const TERMS = {
   head: "A stored count of the backbone's hidden states. It gives each token its novelty. The paper's Coin Flipping Network is one kind.",
   visit: "One token's hidden state, as counted by a head.",
   collapse: "A lasting fall in how much the traces of a prompt differ from each other.",
+  note: "What you wrote on a trace, or on a part of one. Words that start with # are its tags.",
   "what-if": "Settings that you are trying out. Every view follows them, and nothing is saved until you choose Save.",
 } as const;
 
 export type Term = keyof typeof TERMS;
+
+/** A researcher knows these, and marking them in every sentence would bury the others. */
+const FAMILIAR: Term[] = ["trace", "group", "run", "advantage", "note"];
+const NAMES = (Object.keys(TERMS) as Term[]).filter((term) => !FAMILIAR.includes(term));
+/** What stands in curly quotes is the user's. */
+const TERM = new RegExp(`“[^”]*”|\\b(${NAMES.join("|").replace("top tokens", "top tokens?")})(?:e?s)?\\b`, "gi");
+
+/** Where a sentence of ours uses a term, and what that means. */
+export function termsIn(text: string): { start: number; end: number; term: Term; meaning: string }[] {
+  return [...text.matchAll(TERM)].flatMap(({ 0: found, 1: name, index: start }) => {
+    const term = name && NAMES.find((one) => one.startsWith(name.toLowerCase()));
+    return term ? { start, end: start + found.length, term, meaning: TERMS[term] } : [];
+  });
+}

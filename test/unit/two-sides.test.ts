@@ -53,7 +53,7 @@ describe("two checkpoints", () => {
       const vocab = Object.fromEntries(names.map((name, at) => [name, at >= 10 && at < 110 ? ids[119 - at] : ids[at]]));
       return { ...tokenizer, model: { ...tokenizer.model, vocab } };
     });
-    await expect(match({ source: { policies: [base, other], sampling }, out: folder }, recorder())).rejects.toThrow(
+    await expect(scoreTogether({ source: { policies: [base, other], sampling }, out: folder }, recorder())).rejects.toThrow(
       "different tokenizers",
     );
     expect(existsSync(folder)).toBe(false);
@@ -61,7 +61,7 @@ describe("two checkpoints", () => {
 
   it("give equal held-out shares to the head when one of them is the backbone", async () => {
     const folder = fresh();
-    await match({ source: { policies: [base, policies[0]], sampling }, model: base, out: folder }, recorder());
+    await scoreTogether({ source: { policies: [base, policies[0]], sampling }, model: base, out: folder }, recorder());
     const [a, b] = ["a", "b"].map((side) => linesOf(join(folder, `${side}.fit.jsonl`)));
     expect([a.length, b.length, a[0].merci.sampling.seed]).toEqual([4, 4, 4]);
   });
@@ -76,7 +76,7 @@ describe("two runs", () => {
 
   it("are rescored by a head that has seen equal shares of both, and none of what it scores", async () => {
     const out = fresh();
-    const made = await match({ source: { runs }, model: base, out }, recorder());
+    const made = await scoreTogether({ source: { runs }, model: base, out }, recorder());
     expect(["a", "b"].map((side) => linesOf(join(out, `${side}.fit.jsonl`)).length)).toEqual([4, 4]);
     const scored = made.runs.map((path) => linesOf(path).filter(({ tokens, merci }) => tokens && !merci.fitted_on));
     expect(scored.map(({ length }) => length)).toEqual([4, 8]);
@@ -95,7 +95,7 @@ describe("two runs", () => {
   });
 
   it("are rescored whole by a head that is given", async () => {
-    const made = await match({ source: { runs }, head: await headFor([traceFor("x")]), out: fresh() }, recorder());
+    const made = await scoreTogether({ source: { runs }, head: await headFor([traceFor("x")]), out: fresh() }, recorder());
     expect(made.runs.map((path) => linesOf(path).length)).toEqual([8, 12]);
   });
 });

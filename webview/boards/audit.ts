@@ -113,7 +113,7 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
     verdict.result === "counts" && verdict.generalises === false ? "△ It counts only exact repeats" : null;
   const first = section(canvas, "verdict", `Verdict: ${narrowly ?? HEADLINES[verdict.result]}`, "");
   for (const sentence of verdict.sentences) first.append("p").text(sentence);
-  for (const note of notes) parent.append("p").attr("class", "note").text(note);
+  for (const note of notes) parent.append("p").attr("class", "caution").text(note);
   for (const part of auditSections(audit)) {
     const box = section(canvas, part.id, part.title, part.caption);
     if (part.bars) {

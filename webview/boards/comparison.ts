@@ -46,7 +46,7 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
   );
   parent.append("p").attr("id", "pairing").attr("class", "lead").text(wording.describePairing(comparison));
   for (const { kind, text } of cautions) {
-    const note = parent.append<HTMLElement>("div").attr("class", "note controls");
+    const note = parent.append<HTMLElement>("div").attr("class", "caution controls");
     note.append("span").text(text);
     if (inEditor && MENDED_BY_RESCORING.includes(kind)) {
       place(
@@ -113,7 +113,7 @@ export function drawComparison(
 ): void {
   const { parent } = canvas;
   drawOpening(canvas, comparison, isFixed);
-  if (comparison.pairs === 0) parent.append("p").attr("class", "note").text(wording.NO_PAIRS);
+  if (comparison.pairs === 0) parent.append("p").attr("class", "caution").text(wording.NO_PAIRS);
   else {
     parent.append("p").attr("id", "outcome").text(wording.describeOutcome(comparison));
     const box = section(

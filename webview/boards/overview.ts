@@ -48,7 +48,7 @@ function drawOpening(
     .attr("id", progress ? "progress" : "summary")
     .attr("class", "lead")
     .text(progress ? `${progress}…` : sentences.join(" "));
-  for (const warning of warnings) parent.append("p").attr("class", "note").text(warning);
+  for (const warning of warnings) parent.append("p").attr("class", "caution").text(warning);
 }
 
 function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: OverviewPage): void {
@@ -123,7 +123,7 @@ function drawWhatChanged(canvas: BoardCanvas, { page, view, changes, isFixed }: 
   const box = section(canvas, "changes", "What changed", "");
   if (!isFixed) {
     const controls = box.append<HTMLElement>("div").attr("class", "controls");
-    const problem = box.append("p").attr("id", "ranges-problem").attr("class", "note").attr("hidden", true);
+    const problem = box.append("p").attr("id", "ranges-problem").attr("class", "caution").attr("hidden", true);
     const texts = ranges.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
     const fieldFor = (side: 0 | 1, label: string): HTMLElement =>
       entryField(`range-${side}`, label, texts[side]!, (text) => {

@@ -3,7 +3,7 @@ import { counted, percent } from "../../src/common/text";
 import { STAGE_NAMES, type FunnelStep } from "../../src/inspect/funnel";
 import type { TokenRange } from "../../src/merci/filters";
 import type { Pages } from "../../src/views/panel/protocol";
-import { actOn, chart, section, table, type PageContext } from "../page";
+import { actOn, chart, section, table, writeExplained, type PageContext } from "../page";
 
 const STEP_HEIGHT = 36;
 
@@ -12,8 +12,8 @@ function drawFunnel(context: PageContext, funnel: FunnelStep[]): void {
   const box = section(
     context,
     "funnel",
-    "What each filter removed",
-    "Bars: the tokens left, and in grey those just removed. Choose a stage to see it in the trace.",
+    "What each filter dropped",
+    "A bar shows the tokens that are left, and in grey those that were just dropped. Choose a stage to see it in the trace.",
   );
   const x = scaleLinear([0, funnel[0]!.tokens || 1], [0, width - 8]);
   const rows = chart(context, box, funnel.length * STEP_HEIGHT + 4)
@@ -42,7 +42,7 @@ function drawFunnel(context: PageContext, funnel: FunnelStep[]): void {
     .attr("x", width - 8)
     .attr("y", 10)
     .text(({ stage, removedTokens, removedShare }) =>
-      stage === "raw" ? "" : `− ${counted(removedTokens, "token")}, ${percent(removedShare)} of Σu`,
+      stage === "raw" ? "" : `− ${counted(removedTokens, "token")}, ${percent(removedShare)} of the novelty`,
     );
   const addBar = (className: string, tokens: (step: FunnelStep) => number): void =>
     void rows
@@ -61,27 +61,23 @@ export function drawFiltersPage(
 ): void {
   const { parent, model, send } = context;
   if (funnel.length === 0)
-    return void parent.append("p").attr("class", "note").text("This trace has no scored tokens.");
+    return void parent.append("p").attr("class", "caution").text("This trace has no scored tokens.");
   drawFunnel(context, funnel);
   const box = section(
     context,
     "regions",
     "Noise",
-    regionCount > regions.length ? `The ${regions.length} of ${regionCount} regions that took most places.` : "",
+    regionCount > regions.length
+      ? `The ${regions.length} of ${regionCount} regions that have the most top tokens.`
+      : "",
   );
-  box
-    .append("p")
-    .attr("id", "budget")
-    .text(regionCount === 0 ? "This trace has no code block, loop or rare character." : budget);
+  writeExplained(
+    box.append("p").attr("id", "budget"),
+    regionCount === 0 ? "This trace has no code block, loop or rare character." : budget,
+  );
   if (regionCount === 0) return;
-  table(box, [], regions, ({ description, consequences }) => [description, consequences.join(" · ")]).call(
+  table(box, [], regions, ({ description, consequences }) => [description, consequences.join(" ")]).call(
     actOn,
     ({ start, end }: TokenRange) => send({ type: "openTrace", trace: model.address.trace, range: { start, end } }),
   );
-  box
-    .append("p")
-    .attr("class", "caption")
-    .text(
-      "“If kept” spares the region from its rule. “If absent” takes its tokens out of the response, so that prose gets its places.",
-    );
 }

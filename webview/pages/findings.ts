@@ -3,14 +3,16 @@ import { withRule } from "../../src/inspect/rules-like";
 import { WHOLE_TABLE } from "../../src/inspect/table";
 import type { Pages } from "../../src/views/panel/protocol";
 import { button } from "../controls";
-import { actOn, place, section, table, type PageContext } from "../page";
+import { actOn, link, place, section, table, type PageContext } from "../page";
 
 type Case = Pages["findings"]["findings"][number]["cases"][number];
 
 export function drawFindingsPage(context: PageContext, { basis, findings }: Pages["findings"]): void {
   const { parent, send, update } = context;
   const opening =
-    findings.length > 0 ? `For the whole run, by their total effect on ${basis}.` : "Nothing in this run stands out.";
+    findings.length > 0
+      ? `These stand out in the whole run. The figure beside each is its total effect on ${basis}.`
+      : "Nothing in this run stands out.";
   parent.append("p").attr("class", "lead").text(opening);
   for (const { kind, title, detail, effect, cases, caseCount, rule } of findings) {
     const box = section(context, kind, title, detail).classed("finding", true);
@@ -27,11 +29,8 @@ export function drawFindingsPage(context: PageContext, { basis, findings }: Page
       );
     }
     if (caseCount <= cases.length) continue;
-    box
-      .append("button")
-      .attr("id", `${kind}-all`)
-      .attr("class", "link")
-      .text(`All ${caseCount} in the table`)
-      .on("click", () => update({ page: "table", offset: 0, query: { ...WHOLE_TABLE, filter: kind } }));
+    link(box, `${kind}-all`, `All ${caseCount} in the table`, "Show only these traces in the table", () =>
+      update({ page: "table", offset: 0, query: { ...WHOLE_TABLE, filter: kind } }),
+    );
   }
 }

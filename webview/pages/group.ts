@@ -3,7 +3,7 @@ import type { Spread } from "../../src/merci/group";
 import { known } from "../../src/merci/statistics";
 import type { Pages, PanelTrace } from "../../src/views/panel/protocol";
 import { button } from "../controls";
-import { place, type PageContext } from "../page";
+import { place, writeExplained, type PageContext } from "../page";
 import { drawBars, drawRowChart, drawRule, MIDDLE, ROW_HEIGHT } from "../row-chart";
 import { drawSentences } from "./why";
 
@@ -11,12 +11,12 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
   const [low, high] = [Math.max(0, mean - sigma), mean + sigma];
   const plot = drawRowChart(context, {
     id: "bonus",
-    title: "Bonus B",
-    caption: `Line: the mean, μ = ${decimal(mean)}. Band: ± σ = ${decimal(sigma)}. Whiskers: ± how far B would move with another head of the same kind; where two overlap, luck may have ordered them.`,
+    title: "Bonus",
+    caption: `The line is the group's mean, ${decimal(mean)}, and the band is one standard deviation, ${decimal(sigma)}. Where two whiskers overlap, luck may have decided the order.`,
     // With room for the whiskers, which come later.
     values: [high, ...known(context.model.traces.map(({ bonus }) => bonus && 1.1 * bonus))],
     figure: ({ bonus }) => (bonus === null ? "unscored" : decimal(bonus)),
-    axis: "B",
+    axis: "bonus",
     withChanges: true,
   });
   const { x, height, backdrop } = plot;
@@ -42,13 +42,13 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
 function drawExploration(context: PageContext, { perToken }: Pages["group"]): void {
   const plot = drawRowChart(context, {
     id: "exploration",
-    title: "Exploration advantage",
+    title: "Exploration",
     caption: perToken
-      ? "The mean of each token's own: B plays no part here."
-      : "(B − μ) / σ, or 0 at and below the mean.",
+      ? "In this ablation each token has its own, and a bar shows their mean."
+      : "How many standard deviations a bonus is above the mean. The others get 0.",
     values: known(context.model.traces.map(({ exploration }) => exploration)),
     figure: ({ exploration }) => decimal(exploration),
-    axis: "in σ",
+    axis: "",
   });
   drawBars(plot, ({ exploration }) => exploration);
 }
@@ -63,10 +63,10 @@ function beforeAndAfter({ advantage, shaping }: PanelTrace): string {
 function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): void {
   const plot = drawRowChart(context, {
     id: "shaping",
-    title: "Advantage ○ and shaped ●",
+    title: "Advantage ○ and shaped advantage ●",
     caption:
-      `Adds ${compact(gamma)} × exploration, up to the clip ┃ at ${compact(100 * alpha)}% of the advantage's size. ` +
-      "Dashes to × are what was clipped off.",
+      `MERCI adds ${compact(gamma)} times the exploration, up to the clip ┃ at ${compact(100 * alpha)}% of the advantage's size. ` +
+      "A dashed line to × shows what was clipped off.",
     values: known(
       context.model.traces.flatMap(({ advantage, shaping }) => [advantage, shaping?.ceiling, shaping?.unclipped]),
     ),
@@ -106,14 +106,14 @@ function drawShaping(context: PageContext, { gamma, alpha }: Pages["group"]): vo
   addDot("after", 3.5, ({ shaping }) => shaping?.shaped);
 }
 
-/** A chart with nothing to show is left out; the group's notes say why. */
+/** A chart with nothing to show is left out; the group's cautions say why. */
 export function drawGroupPage(context: PageContext, page: Pages["group"]): void {
   const { parent, model, inEditor, send } = context;
   const { canBeScored, trainerSettings: change } = model;
   const offer = (control: HTMLElement): void =>
     place(parent.append<HTMLElement>("div").attr("class", "controls"), control);
   if (!canBeScored) drawSentences(context);
-  for (const note of model.notes) parent.append("p").attr("class", "note").text(note);
+  for (const text of model.cautions) writeExplained(parent.append("p").attr("class", "caution"), text);
   if (canBeScored && inEditor) {
     offer(
       button("score", "Score this run…", "Score this group first, and the others after it", () =>

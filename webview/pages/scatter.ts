@@ -21,7 +21,7 @@ export function drawScatter(context: PageContext, { points, pointStride }: Pages
   const [lowest, highest] = [Math.min(0, ...rewards), Math.max(1, ...rewards)];
   const key =
     rewards.length > 0
-      ? `○ right, × wrong. Red is reward ${compact(lowest)}, blue ${compact(highest)}.`
+      ? `○ is a right answer and × a wrong one. Red is a reward of ${compact(lowest)}, and blue of ${compact(highest)}.`
       : "These traces have no rewards.";
   const box = section(
     context,
@@ -32,7 +32,7 @@ export function drawScatter(context: PageContext, { points, pointStride }: Pages
   const x = scaleLinear([0, Math.max(1, ...points.map(({ length }) => length))], [0, 1]).nice();
   const y = scaleLinear([0, Math.max(0, ...points.map(({ bonus }) => bonus)) || 1], [0, 1]).nice();
   const colour = scaleLinear([lowest, highest], [LOW, HIGH]);
-  const plot = xyChart(context, box, HEIGHT, { scale: x, label: "length in tokens" }, { scale: y, label: "bonus B" });
+  const plot = xyChart(context, box, HEIGHT, { scale: x, label: "length in tokens" }, { scale: y, label: "bonus" });
   plot
     .selectAll(".point")
     .data(points)

@@ -24,7 +24,10 @@ function drawState(box: Box, seen: SeenState, { send }: PageContext): void {
   writeInContext(box, seen.token);
   box.append("p").attr("id", "seen-summary").text(seen.summary);
   const rows = seen.rows.map((row, index) => ({ ...row, index }));
-  table(box, ["Visit", "Share"], rows, ({ share }) => ["", share > 0 && share < 0.005 ? "<1%" : percent(share)])
+  table(box, ["Visit", ["Share", "How much of the times seen before comes from this trace."]], rows, ({ share }) => [
+    "",
+    share > 0 && share < 0.005 ? "<1%" : percent(share),
+  ])
     .call(actOn, ({ index }: { index: number }) => send({ type: "openVisit", row: index }))
     .each(function ({ title, prompt, context }) {
       const cell = select<HTMLElement, unknown>(this.cells[0]!);
@@ -37,8 +40,10 @@ function drawState(box: Box, seen: SeenState, { send }: PageContext): void {
 }
 
 export function drawSeenPage(context: PageContext, { isScored }: Pages["seen"]): void {
-  if (!isScored) return void context.parent.append("p").attr("class", "note").text("This trace has no scored tokens.");
-  const caption = "The visits that make up the count of the selected text, one row for each trace that they came from.";
+  if (!isScored)
+    return void context.parent.append("p").attr("class", "caution").text("This trace has no scored tokens.");
+  const caption =
+    "The visits that the head counted as like the selected text. Each row is a trace that they came from.";
   const box = section(context, "seen", "Seen before", caption).append<HTMLElement>("div").attr("id", "visits");
   context.follow("seen", (seen) => drawState(box, seen, context));
 }

@@ -40,7 +40,7 @@ export function drawTablePage(context: PageContext, page: Pages["table"]): void 
     .selectAll("th")
     .data(columns)
     .attr("id", ({ key }) => `sort-${key}`)
-    .attr("title", ({ key }) => `Sort by ${key.replaceAll("_", " ")}`)
+    .attr("title", ({ meaning }) => `${meaning} Click to sort.`)
     .attr("aria-sort", ({ key }) => (key === sort ? (descending ? "descending" : "ascending") : null))
     .call(actOn, ({ key }: Column) =>
       update({ offset: 0, query: { ...state.query, sort: key, descending: key !== sort || !descending } }),

@@ -9,7 +9,7 @@ function drawStrips(context: PageContext, { strips, cellTokens }: Pages["tokens"
   const { x, rows } = drawRowChart(context, {
     id: "strips",
     title: "The group at a glance",
-    caption: `Stronger is more novel${cellTokens > 1 ? `, by the mean u of ${cellTokens} tokens` : ""}. Underlined: holds kept tokens.`,
+    caption: `Each row is a trace. A stronger colour is higher novelty${cellTokens > 1 ? `, as a mean over ${cellTokens} tokens` : ""}, and kept tokens are underlined.`,
     axis: "tokens",
     values: strips.map(({ length }) => length),
     figure: ({ number, bonus }) => (bonus === null ? "unscored" : String(strips[number - 1]!.length)),
@@ -35,6 +35,6 @@ function drawStrips(context: PageContext, { strips, cellTokens }: Pages["tokens"
 
 export function drawTokensPage(context: PageContext, page: Pages["tokens"]): void {
   if (page.counts.length > 0) drawUChart(context, page);
-  else context.parent.append("p").attr("class", "note").text("This trace has no scored tokens.");
+  else context.parent.append("p").attr("class", "caution").text("This trace has no scored tokens.");
   drawStrips(context, page);
 }

@@ -87,12 +87,12 @@ function drawMarks(layer: Layer, page: Pages["tokens"], x: Scale, y: Scale): voi
 export function drawUChart(context: PageContext, page: Pages["tokens"]): void {
   const { width, model, send } = context;
   const { counts, threshold } = page;
-  const dashes = threshold === null ? "" : `Dashes: the percentile threshold, ${compact(threshold)}. `;
+  const dashes = threshold === null ? "" : `The top tokens reach the dashed line, at ${compact(threshold)}. `;
   const box = section(
     context,
     "u-chart",
-    "u along the trace",
-    `${dashes}Orange and underlined: kept. Shaded: noise. Scroll to zoom; click, or use the arrow keys.`,
+    "Novelty along the trace",
+    `${dashes}Kept tokens are orange, and noise is shaded. Scroll to zoom, and click or use the arrow keys to choose a token.`,
   );
   const svg = chart(context, box, HEIGHT).attr("id", "u-plot").attr("tabindex", 0).classed("acts", true);
   const right = width - MARGIN.right;
@@ -107,7 +107,7 @@ export function drawUChart(context: PageContext, page: Pages["tokens"]): void {
     .attr("class", "axis")
     .attr("transform", `translate(${MARGIN.left - 2}, 0)`)
     .call(axisLeft(y).ticks(4).tickSize(3));
-  axisLabel(fixed, "inverse count u", 9, (MARGIN.top + BASELINE) / 2, true);
+  axisLabel(fixed, "novelty", 9, (MARGIN.top + BASELINE) / 2, true);
   axisLabel(fixed, "token", (MARGIN.left + right) / 2, HEIGHT - 3);
   if (threshold !== null)
     fixed

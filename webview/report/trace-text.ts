@@ -1,15 +1,17 @@
+import { max, min } from "d3-array";
 import { select } from "d3-selection";
 import { isIn } from "../../src/inspect/spans";
 import { isScored } from "../../src/runs/analysis";
-import type { Place } from "../../src/views/place";
+import { tokensOf, type Place } from "../../src/views/place";
 import type { PageTurn } from "../../src/views/conversation";
 import type { Display } from "../../src/views/display";
-import { FILLS } from "../../src/views/palette";
 import type { Subject } from "../../src/views/subject";
 import { tokenFacts } from "../../src/views/token-facts";
 import type { StyledSpan } from "../../src/views/token-styles";
 import type { TextSpan } from "../../src/merci/noise/tags";
-import { layOutTrace, spanOfPlace } from "../../src/views/trace-page";
+import { charactersUnder, layOutTrace, spanOfPlace, type TracePage } from "../../src/views/trace-page";
+import { termsIn } from "../../src/wording/terms";
+import { drawAsToken } from "../token-style";
 
 function describeToken({ trace, group }: Subject, token: number): string {
   if (!isScored(trace)) return "";
@@ -22,18 +24,35 @@ function describeToken({ trace, group }: Subject, token: number): string {
   ].join("\n");
 }
 
-/** An unscored response is plain text. What follows the text tells it from the same words elsewhere. */
-function selectText(root: HTMLElement, text: string, following: string): void {
-  const nodes = [root, ...root.querySelectorAll("details")].flatMap((parent) => [...parent.childNodes]);
-  const node = nodes.find((one): one is Text => one instanceof Text && one.data.includes(text + following));
-  if (!node) return;
-  const own = node.splitText(node.data.indexOf(text + following));
-  own.splitText(text.length);
-  const mark = document.createElement("mark");
-  own.replaceWith(mark);
-  mark.append(own);
-  mark.closest("details")?.toggleAttribute("open", true);
-  mark.scrollIntoView({ block: "center" });
+type Part = TextSpan & Partial<StyledSpan> & { className?: string; token?: number; fold?: PageTurn };
+
+function partsOf(page: TracePage): Part[] {
+  const { headings, asides, prompt, turns = [], folds = [], legend, tokens } = page;
+  return [
+    ...headings.map((span) => ({ ...span, className: "heading" })),
+    ...asides.map((span) => ({ ...span, className: "aside" })),
+    ...(prompt ? [{ ...prompt, className: "prompt" }] : []),
+    ...[...turns, ...folds.map((fold) => ({ ...fold, isOutside: true, isFolded: true }))].map((fold) => ({
+      ...fold.heading,
+      fold,
+    })),
+    ...legend,
+    ...tokens.map((span, token) => ({ ...span, token, className: "token" })),
+  ].sort((a, b) => a.start - b.start);
+}
+
+/** Wraps the text that lies in a span, in however many nodes that is. Keeps `starts` true. */
+function wrap(starts: Map<Text, number>, span: TextSpan, tag: string, className: string): HTMLElement[] {
+  return [...starts].flatMap(([node, start]) => {
+    const [from, to] = [Math.max(start, span.start), Math.min(start + node.length, span.end)];
+    if (from >= to) return [];
+    const own = node.splitText(from - start);
+    starts.set(own, from).set(own.splitText(to - from), to);
+    const wrapper = Object.assign(document.createElement(tag), { className });
+    own.replaceWith(wrapper);
+    wrapper.append(own);
+    return wrapper;
+  });
 }
 
 /** What the editor shows, as HTML. Returns what selects a place in it. */
@@ -41,56 +60,70 @@ export function drawTraceText(
   root: HTMLElement,
   subject: Subject,
   display: Display,
-  onToken: (token: number) => void,
-): (place: Place) => void {
+  onChoose: (place: Place) => void,
+): (place?: Place) => void {
   const page = layOutTrace(subject, display);
-  const elements: HTMLElement[] = [];
-  const pieces: (TextSpan & Partial<StyledSpan> & { className?: string; token?: number; turn?: PageTurn })[] = [
-    ...page.headings.map((span) => ({ ...span, className: "heading" })),
-    ...page.asides.map((span) => ({ ...span, className: "aside" })),
-    ...(page.prompt ? [{ ...page.prompt, className: "prompt" }] : []),
-    ...(page.turns ?? []).map((turn) => ({ ...turn.heading, className: "heading", turn })),
-    ...page.legend,
-    ...page.tokens.map((span, token) => ({ ...span, token, className: "token" })),
-  ];
-  root.replaceChildren();
+  const tokens: HTMLElement[] = [];
+  /** Where each text node starts in the page's text. */
+  const starts = new Map<Text, number>();
   let written = 0;
+  const writeUpTo = (end: number, parent: HTMLElement): void => {
+    if (end > written) starts.set(parent.appendChild(new Text(page.text.slice(written, end))), written);
+    written = end;
+  };
+
+  root.replaceChildren();
   let parent = root;
-  for (const { start, end, className, fill, mark, token, turn } of pieces.sort((a, b) => a.start - b.start)) {
-    parent.append(page.text.slice(written, start));
-    if (turn) {
-      const details = select(root).append("details").property("open", !turn.isFolded).classed("aside", turn.isOutside);
-      details.append("summary").attr("class", "heading").text(page.text.slice(start, end));
-      [parent, written] = [details.node()!, turn.body.start];
+  for (const { start, end, className = "", token, fold, ...style } of partsOf(page)) {
+    writeUpTo(start, parent);
+    if (fold) {
+      const details = select(root).append("details").property("open", !fold.isFolded).classed("aside", fold.isOutside);
+      writeUpTo(end, details.append("summary").attr("class", "heading").node()!);
+      [parent, written] = [details.node()!, fold.body.start];
       continue;
     }
-    const element = select(parent)
-      .append("span")
-      .attr("class", [className, mark].join(" "))
-      .text(page.text.slice(start, (written = end)));
-    if (fill) element.style("background", `light-dark(${FILLS.get(fill)!.light}, ${FILLS.get(fill)!.dark})`);
+    const element = select(parent).append("span").attr("class", className);
+    writeUpTo(end, element.node()!);
+    drawAsToken(element.node()!, style);
     if (token === undefined) continue;
-    elements.push(element.node()!);
-    element
-      .on("mouseenter", () => element.attr("title", describeToken(subject, token)))
-      .on("click", () => onToken(token));
+    tokens.push(element.node()!);
+    element.on("mouseenter", () => element.attr("title", describeToken(subject, token)));
   }
-  parent.append(page.text.slice(written));
+  writeUpTo(page.text.length, parent);
+  for (const span of page.notes ?? []) wrap(starts, span, "span", "noted");
+  for (const { start, end } of page.explained ?? []) {
+    for (const term of termsIn(page.text.slice(start, end))) {
+      const span = { start: start + term.start, end: start + term.end };
+      for (const wrapper of wrap(starts, span, "span", "")) wrapper.title = term.meaning;
+    }
+  }
+
+  select(root).on("click", ({ target }: MouseEvent) => {
+    const selection = getSelection()!;
+    if (selection.isCollapsed) {
+      const token = tokens.findIndex((element) => element.contains(target as Node));
+      return token < 0 ? undefined : onChoose({ start: token, end: token + 1 });
+    }
+    const range = selection.getRangeAt(0);
+    const covered = [...starts].flatMap(([node, start]) =>
+      range.intersectsNode(node)
+        ? [
+            start + (node === range.startContainer ? range.startOffset : 0),
+            start + (node === range.endContainer ? range.endOffset : node.length),
+          ]
+        : [],
+    );
+    const characters = charactersUnder(page, { start: min(covered) ?? 0, end: max(covered) ?? 0 });
+    if (characters) onChoose({ characters });
+  });
 
   return (place) => {
-    const span = spanOfPlace(page, place);
-    if (!span) return;
-    if (elements.length === 0)
-      return selectText(root, page.text.slice(span.start, span.end), page.text.slice(span.end, span.end + 20));
-    const range =
-      typeof place === "string"
-        ? {
-            start: page.tokens.findIndex(({ end }) => end > span.start),
-            end: page.tokens.findLastIndex(({ start }) => start < span.end) + 1,
-          }
-        : place;
-    elements.forEach((element, token) => element.classList.toggle("chosen", isIn(range, token)));
-    elements[range.start]?.closest("details")?.toggleAttribute("open", true);
-    elements[range.start]?.scrollIntoView({ block: "nearest" });
+    const [span, range] =
+      place === undefined ? [] : [spanOfPlace(page, subject.trace, place), tokensOf(subject.trace, place)];
+    for (const mark of root.querySelectorAll("mark")) mark.replaceWith(...mark.childNodes);
+    tokens.forEach((element, token) => element.classList.toggle("chosen", range !== undefined && isIn(range, token)));
+    const first = range ? tokens[range.start] : span && wrap(starts, span, "mark", "")[0];
+    first?.closest("details")?.toggleAttribute("open", true);
+    first?.scrollIntoView({ block: range ? "nearest" : "center" });
   };
 }

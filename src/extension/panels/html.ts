@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 export function pageFor(webview: vscode.Webview, assets: vscode.Uri, view: "inspector" | "board"): string {
   const [nonce, styleNonce] = [1, 2].map(() => randomBytes(16).toString("base64"));
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; font-src data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">
   <head>

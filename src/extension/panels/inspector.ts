@@ -215,7 +215,9 @@ export class InspectorPanel implements vscode.Disposable {
     const progress = (step: Progress): void => this.setLive({ progress: describeProgress(step) });
     progress(run.isBeingRead ? { stage: "Reading", done: run.size, unit: "traces" } : { stage: "Working" });
     const waiting = setTimeout(showWaiting, PAGE_WAIT_MS);
-    return reader.ask("page", { view, inUse }, { topic: "page", progress }).finally(() => clearTimeout(waiting));
+    return reader
+      .ask("page", { view, inUse, notes: this.runs.notesOf(address.run) }, { topic: "page", progress })
+      .finally(() => clearTimeout(waiting));
   }
 
   dispose(): void {

@@ -84,13 +84,13 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
   }
 
   async provideFoldingRanges(document: vscode.TextDocument): Promise<vscode.FoldingRange[]> {
-    const { prompt, turns = [] } = (await this.shownIn(document))?.page ?? {};
+    const { prompt, turns = [], folds = [] } = (await this.shownIn(document))?.page ?? {};
     const lineOf = (offset: number): number => document.positionAt(offset).line;
     // The manifest has the editor fold ranges of this kind when a trace is opened.
     const { Imports: folded } = vscode.FoldingRangeKind;
     return [
       ...(prompt ? [new vscode.FoldingRange(lineOf(prompt.start) - 1, lineOf(prompt.end))] : []),
-      ...turns.map(
+      ...[...turns, ...folds.map((fold) => ({ ...fold, isFolded: true }))].map(
         ({ heading, body, isFolded }) =>
           new vscode.FoldingRange(lineOf(heading.start), lineOf(body.end - 1), isFolded ? folded : undefined),
       ),

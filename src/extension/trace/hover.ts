@@ -1,8 +1,11 @@
 import * as vscode from "vscode";
+import { isIn } from "../../inspect/spans";
 import { isScored } from "../../runs/analysis";
 import { asMarkdownText } from "../../views/escape";
 import { tokenFacts, type TokenFacts } from "../../views/token-facts";
 import { tokensAt } from "../../views/token-styles";
+import type { TracePage } from "../../views/trace-page";
+import { termsIn } from "../../wording/terms";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 
 /** Untrusted and without HTML, as a MarkdownString is by default, and with every piece of text escaped besides. */
@@ -17,14 +20,21 @@ function toMarkdown({ text, position, figures, verdict, reason, alsoMarked }: To
   return new vscode.MarkdownString(paragraphs.join("\n\n"));
 }
 
+function termHover({ text, explained = [] }: TracePage, offset: number): vscode.Hover | undefined {
+  const words = explained.find((span) => isIn(span, offset));
+  const found = words && termsIn(text.slice(words.start, words.end)).find((span) => isIn(span, offset - words.start));
+  return found && new vscode.Hover(new vscode.MarkdownString(`**${found.term}**: ${asMarkdownText(found.meaning)}`));
+}
+
 export function registerTokenHover(source: PageSource): vscode.Disposable {
   return vscode.languages.registerHoverProvider(TRACE_LANGUAGE, {
     async provideHover(document, position) {
       const shown = await source.shownIn(document);
       if (!shown) return undefined;
       const { trace, group, page } = shown;
-      const tokens = tokensAt(page.tokens, document.offsetAt(position));
-      if (tokens.length === 0 || !isScored(trace)) return undefined;
+      const offset = document.offsetAt(position);
+      const tokens = tokensAt(page.tokens, offset);
+      if (tokens.length === 0 || !isScored(trace)) return termHover(page, offset);
       return new vscode.Hover(
         tokens.map((token) => toMarkdown(tokenFacts(trace, group, token))),
         rangeOf(document, page.tokens[tokens.at(-1)!]!),

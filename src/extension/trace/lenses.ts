@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
+import { STAGE_NAMES } from "../../inspect/funnel";
 import { consequencesOf, headlineOf, noiseRegions, weighRegion } from "../../inspect/regions";
 import { isScored } from "../../runs/analysis";
-import { colouringOf, COLOURINGS } from "../../views/display";
 import { asLabelText } from "../../views/escape";
 import type { ViewSettings } from "../view-settings";
 import { TRACE_SCHEME } from "./documents";
@@ -17,15 +17,16 @@ class RegionLens extends vscode.CodeLens {
   }
 }
 
-function switches(document: vscode.TextDocument, { page, trace }: Shown, { display }: ViewSettings): vscode.CodeLens[] {
+function switches(document: vscode.TextDocument, { page }: Shown, { display }: ViewSettings): vscode.CodeLens[] {
   const range = rangeOf(document, { start: page.responseStart, end: page.responseStart });
   const commands = [
+    { title: "read typeset", tooltip: "Show it with its Markdown and maths typeset", command: "merciLens.showReading" },
     {
-      title: `stage: ${display.stage}`,
+      title: `stage: ${STAGE_NAMES[display.stage]}`,
       tooltip: "Choose how far the filters have run",
       command: "merciLens.showStage",
     },
-    { title: `colour: ${COLOURINGS[colouringOf(trace, display)].name}`, command: "merciLens.colourBy" },
+    { title: "colour", tooltip: "Choose what the tint shows", command: "merciLens.colourBy" },
     { title: "edit", tooltip: "Edit and rescore a copy", command: "merciLens.editTrace", arguments: [document.uri] },
   ];
   return commands.map((command) => new vscode.CodeLens(range, command));
@@ -50,7 +51,7 @@ function regionLenses(document: vscode.TextDocument, { trace, group, page }: Sho
   });
 }
 
-/** The stage switch above the response, and a line above each code block, loop and rare run. */
+/** The stage switch above the response, and a line above each code block, loop and stretch of rare characters. */
 export function registerLenses(source: PageSource, viewSettings: ViewSettings): vscode.Disposable {
   return vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, {
     // The editor drops its request for lenses when it loses the focus, as it does at a quick click on the panel.

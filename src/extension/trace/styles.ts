@@ -11,7 +11,7 @@ const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   masked: { fontStyle: "italic", color: MUTED },
 };
 
-export type StyleName = "heading" | "aside" | "outside" | "prompt" | "ruler" | "selection" | Mark | Fill;
+export type StyleName = "heading" | "aside" | "note" | "outside" | "prompt" | "ruler" | "selection" | Mark | Fill;
 
 /** A fixed, small set: the editor slows down with every type. */
 export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> {
@@ -20,6 +20,7 @@ export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> 
     ["ruler", { overviewRulerColor: "#e07b1a", overviewRulerLane: vscode.OverviewRulerLane.Center }],
     // The tints lie over the editor's own selection colour, and would hide it.
     ["selection", { outline: "2px solid", outlineColor: new vscode.ThemeColor("focusBorder") }],
+    ["note", { outline: "1px dashed", outlineColor: new vscode.ThemeColor("charts.purple") }],
     ["aside", { color: MUTED }],
     // Some light themes' muted colour is their ordinary one.
     ["outside", { opacity: "0.65" }],
@@ -27,7 +28,6 @@ export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> 
       "prompt",
       {
         isWholeLine: true,
-        color: MUTED,
         backgroundColor: "rgba(128, 128, 128, 0.12)",
       },
     ],

@@ -91,7 +91,9 @@ export class ModelSetup {
   }
 
   private async askForKey(server: string): Promise<string> {
-    const key = await askForText(`The key of ${serverAddress(server)}`, "Kept in the editor's secret storage", true);
+    const key = await askForText(`The key of ${serverAddress(server)}`, "Kept in the editor's secret storage", {
+      password: true,
+    });
     await this.secrets.store(secretFor(server), key);
     return key;
   }

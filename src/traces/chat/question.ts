@@ -1,5 +1,5 @@
 import { rebuildMessages } from "./stripped-chat";
-import type { Message, Trace } from "../trace";
+import { promptTextOf, type Message, type Trace } from "../trace";
 
 /** Each finds the turns of one family of chat templates. A turn with no role is not the system's. */
 const TEMPLATES = [
@@ -24,4 +24,10 @@ export function coreOf({ messages, prompt = "" }: Pick<Trace, "messages" | "prom
     .join(" ")
     .replace(/\s+/g, " ")
     .trim();
+}
+
+/** The user's last message as it was written, without the chat template. */
+export function questionOf(trace: Pick<Trace, "messages" | "prompt">): string {
+  const turns = trace.messages ?? turnsIn(trace.prompt ?? "");
+  return (turns.findLast(({ role }) => role === "user")?.content ?? promptTextOf(trace)).trim();
 }

@@ -9,19 +9,21 @@ import { describeSettings, groupTitle, cautionsAbout } from "../../runs/cautions
 import { describeScoredWith, describeProvenance, provenanceOf } from "../../runs/provenance";
 import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
-import { questionOf } from "../../traces/trace";
 import { colouringOf, colouringsFor, type Display } from "../display";
 import type { AnalysedDraft } from "../draft";
+import { readingPage } from "../reading/page";
 import type { Subject } from "../subject";
 import { figuresOf } from "../trace-page";
 import type { Page, PageName, Pages, PanelModel, PanelTrace, View } from "./protocol";
-import { isAboutRun, type RunPage } from "./run-pages";
+import { promptPage } from "./prompt-page";
+import { isAboutRun, type RunPage, type RunPageName } from "./run-pages";
 import { filtersPage, tokensPage, whyPage } from "./trace-pages";
 
 /** A drop-down of thousands would be slow and of no use; the side bar and the table have them all. */
 const NEIGHBOURS = 50;
 
-const PAGES: { [Name in Exclude<PageName, "findings" | "table">]: (subject: Subject) => Pages[Name] } = {
+const PAGES: { [Name in Exclude<PageName, RunPageName>]: (subject: Subject, display: Display) => Pages[Name] } = {
+  prompt: promptPage,
   group: ({ group: { bonusSpread, gamma, settings } }) => ({
     bonusSpread,
     gamma,
@@ -29,6 +31,7 @@ const PAGES: { [Name in Exclude<PageName, "findings" | "table">]: (subject: Subj
     perToken: settings.ablation === "token-level",
   }),
   why: whyPage,
+  read: readingPage,
   tokens: tokensPage,
   filters: filtersPage,
   seen: ({ trace }) => ({ isScored: isScored(trace) }),
@@ -101,8 +104,8 @@ export function present(
     neighbours: run.groups
       .slice(Math.max(0, group.index - NEIGHBOURS), group.index + NEIGHBOURS)
       .map((other) => ({ index: other.index, label: groupTitle(other) })),
-    question: excerpt(questionOf(trace.trace), 400),
-    notes: cautionsAbout(group, run).map(({ text }) => text),
+    cautions: cautionsAbout(group, run).map(({ text }) => text),
+    notes: subject.notes,
     provenance: provenanceLines(subject, runPage?.provenance),
     traces: panelTraces(group.traces, subject.changes).flatMap((row): PanelTrace[] =>
       row.index === edit?.trace.index ? [row, { ...panelTraces([edit.trace], [])[0]!, isEdit: true }] : [row],
@@ -116,7 +119,7 @@ export function present(
     colourings: colouringsFor(trace),
     page: isAboutRun(view.page)
       ? (runPage?.page ?? null)
-      : ({ name: view.page, content: PAGES[view.page](subject) } as Page),
+      : ({ name: view.page, content: PAGES[view.page](subject, display) } as Page),
     canBeScored: group.traces.every(({ unscored }) => unscored === NEVER_SCORED),
     trainerSettings: group.traces.some(gapToTrainer) ? trainerSettings(group) : null,
   };

@@ -9,7 +9,10 @@ import type { Spread } from "../../merci/group";
 import type { NoiseKind } from "../../merci/noise/marks";
 import type { SettingOverrides, Settings } from "../../merci/settings";
 import type { Shaping } from "../../merci/shaping";
+import type { Note } from "../../notes/note";
 import type { ColourBy, Display } from "../display";
+import type { Place } from "../place";
+import type { ReadingPage } from "../reading/page";
 
 // All text here may be the user's, and is only ever shown as text.
 
@@ -31,11 +34,24 @@ export interface PanelTrace {
 }
 
 export interface Pages {
+  notes: {
+    rows: { trace: number; label: string; note: Note }[];
+    /** How many of the file's notes are on traces that this run does not have. */
+    elsewhere: number;
+  };
+  prompt: {
+    question: ReadingPage["nodes"];
+    /** With its template and its system message; "" where the question is all of it. */
+    whole: string;
+    answer: string | null;
+    groups: { index: number; step: number | null; traces: number; reward: number | null; scored: number }[];
+  };
+  read: ReadingPage;
   group: { bonusSpread: Spread | null; gamma: number; alpha: number; perToken: boolean };
   why: { derivation: DerivationStep[]; spans: WeighedSpan[]; spanCount: number; shaped: number | null };
   tokens: {
     counts: readonly (number | null)[];
-    /** The lowest u that the percentile filter keeps. */
+    /** The lowest novelty that passes the percentile filter. */
     threshold: number | null;
     kept: TokenRange[];
     noise: (TokenRange & { kind: NoiseKind })[];
@@ -58,7 +74,7 @@ export interface Pages {
     })[];
   };
   table: {
-    columns: { key: string; heading: string }[];
+    columns: { key: string; heading: string; meaning: string }[];
     filters: { value: string; text: string }[];
     rows: { trace: number; cells: string[] }[];
     offset: number;
@@ -93,8 +109,9 @@ export interface PanelModel {
   groupCount: number;
   /** The groups around this one, to choose from. */
   neighbours: { index: number; label: string }[];
-  question: string;
-  notes: string[];
+  cautions: string[];
+  /** The user's, on the open trace. */
+  notes: Note[];
   provenance: string[];
   traces: PanelTrace[];
   /** What an open edit of one of the traces comes to; "" for none. */
@@ -173,13 +190,15 @@ export interface ExportChart {
 export type FromPanel =
   /** Also the handshake: it is the first thing that the panel sends. */
   | { type: "view"; view: View }
-  | { type: "openTrace"; trace: number; range?: TokenRange | undefined }
+  | { type: "openTrace"; trace: number; range?: Place | undefined }
   | { type: "openGroup"; group: number }
   | { type: "try"; change: SettingOverrides }
   | { type: "reset" }
   | { type: "save" }
   | { type: "display"; change: Partial<Display> }
   | { type: "edit" }
+  | { type: "addNote" | "copyLink" | "showOverview" | "followPrompt" }
+  | { type: "editNote" | "deleteNote"; note: Note }
   | { type: "score" }
   | { type: "startSeen" }
   | { type: "openVisit"; row: number }

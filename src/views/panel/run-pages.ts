@@ -5,6 +5,8 @@ import { casesIn } from "../../inspect/findings/in-traces";
 import { surveyOf } from "../../inspect/survey";
 import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
 import type { Settings } from "../../merci/settings";
+import { distinct } from "../../merci/statistics";
+import { placeNotes, tagsOf, type Note } from "../../notes/note";
 import { groupTitle } from "../../runs/cautions";
 import { mergeProvenance, type Provenance } from "../../runs/provenance";
 import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
@@ -38,18 +40,27 @@ function shown(cell: Cell, places: number | undefined): string {
   return places === undefined ? compact(cell) : decimal(cell, places);
 }
 
-function tablePage(run: Run, inUse: SettingsInUse, { query, offset: wanted }: View): Pages["table"] {
-  const columns = columnsOf(run, inUse);
-  const rows = queryTable(run, inUse, query);
+function tablePage(
+  run: Run,
+  inUse: SettingsInUse,
+  { query, offset: wanted }: View,
+  notes: readonly Note[],
+): Pages["table"] {
+  const columns = columnsOf(run, inUse, notes);
+  const rows = queryTable(run, inUse, query, notes);
   const offset = wanted < rows.length ? wanted : 0;
   const pointStride = Math.max(1, Math.ceil(rows.length / MAX_POINTS));
-  const filters = Object.entries(ROW_FILTERS).map(([value, [text]]) => ({ value, text }));
+  const tags = distinct([...tagsOf(notes), ...(query.filter.startsWith("#") ? [query.filter] : [])]);
+  const filters = [
+    ...Object.entries(ROW_FILTERS).map(([value, [text]]) => ({ value, text })),
+    ...tags.map((tag) => ({ value: tag, text: `Tagged ${tag}` })),
+  ];
   if (!filters.some(({ value }) => value === query.filter)) {
     const finding = findingsOf(run, inUse.settings).findings.find(({ kind }) => kind === query.filter);
     filters.push({ value: query.filter, text: finding?.title ?? "A finding that is gone" });
   }
   return {
-    columns: columns.map(({ key, heading }) => ({ key, heading })),
+    columns: columns.map(({ key, heading, meaning }) => ({ key, heading, meaning })),
     filters,
     rows: rows.slice(offset, offset + TABLE_PAGE_ROWS).map((row) => ({
       trace: row.index,
@@ -69,14 +80,25 @@ function tablePage(run: Run, inUse: SettingsInUse, { query, offset: wanted }: Vi
   };
 }
 
+function notesPage(run: Run, notes: readonly Note[]): Pages["notes"] {
+  const rows = [...placeNotes(run, notes)].flatMap(([trace, own]) =>
+    own.map((note) => ({ trace, label: traceTitle(run, trace), note })),
+  );
+  return { rows, elsewhere: notes.length - rows.length };
+}
+
 /** A page about a whole run, which is worked out where the run is held. */
 export interface RunPage {
   page: Page;
-  provenance: Provenance;
+  /** Left out where it would take a pass over the run that the page has no other use for. */
+  provenance?: Provenance;
 }
 
-export function isAboutRun(page: PageName): page is "findings" | "table" {
-  return page === "findings" || page === "table";
+const RUN_PAGES = ["findings", "table", "notes"] as const;
+export type RunPageName = (typeof RUN_PAGES)[number];
+
+export function isAboutRun(page: PageName): page is RunPageName {
+  return RUN_PAGES.some((name) => name === page);
 }
 
 /** Does one group's part of the work, so that a caller can pause between groups. */
@@ -86,11 +108,12 @@ export function preparePage(run: Run, group: GroupOutline, inUse: SettingsInUse,
   casesIn(run, group, inUse.settings);
 }
 
-export function runPageOf(run: Run, inUse: SettingsInUse, view: View): RunPage {
+export function runPageOf(run: Run, inUse: SettingsInUse, view: View, notes: readonly Note[] = []): RunPage {
+  if (view.page === "notes") return { page: { name: "notes", content: notesPage(run, notes) } };
   return {
     page:
       view.page === "table"
-        ? { name: "table", content: tablePage(run, inUse, view) }
+        ? { name: "table", content: tablePage(run, inUse, view, notes) }
         : { name: "findings", content: findingsPage(run, inUse.settings) },
     provenance: mergeProvenance(run.groups.map((group) => surveyOf(run, group, inUse.settings).provenance)),
   };

@@ -59,10 +59,10 @@ export function describeBudget({ scored: { budget, runLengths, noise } }: Scored
   const taken = NOISE_KINDS.map((kind) => [kind, owners.filter((owner) => owner === kind).length] as const).filter(
     ([, count]) => count,
   );
-  const places = `the percentile filter's ${counted(budget, "place")}`;
-  if (taken.length === 0) return `Noise took none of ${places}.`;
-  const shares = taken.map(([kind, count]) => `${NOISE_WORDS[kind].noun} took ${count}`).join(" and ");
-  return `Of ${places}, ${shares}. Noise is dropped last, so prose does not get them back.`;
+  const top = `the ${counted(budget, "top token")}`;
+  if (taken.length === 0) return `None of ${top} is noise.`;
+  const shares = taken.map(([kind, count]) => `${count} to ${NOISE_WORDS[kind].noun}`).join(" and ");
+  return `Of ${top}, this trace loses ${shares}. The noise filter runs last, so no other token moves up in their place.`;
 }
 
 export function filtersPage({ trace, group }: Subject): Pages["filters"] {
