@@ -74,6 +74,8 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
+  // Tests are not type-checked, so nothing else would notice a name that is gone.
+  { files: ["test/**"], languageOptions: { globals: globals.browser }, rules: { "no-undef": "error" } },
   Object.entries(LAYERS).map(([layer, below]) =>
     importRules(`src/${layer}/**`, [layer, ...below], layer === "extension" ? "vscode" : undefined),
   ),

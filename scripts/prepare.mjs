@@ -1,4 +1,4 @@
-// npm runs this to install the package from a git URL. Plain JavaScript, because nothing may be installed yet.
+// npm runs this to pack the package, and to install it from a git URL. Plain JavaScript, because nothing may be installed yet.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";

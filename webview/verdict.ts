@@ -18,7 +18,7 @@ export function createVerdict(parent: Box): (verdict: RunVerdict | null) => void
     const figure =
       agreement === null
         ? "It is not known how much of this run's bonuses is luck"
-        : `Which traces the bonus favours is ${result} (${percent(agreement)})`;
+        : `The bonus's choice of traces is ${result} (${percent(agreement)})`;
     summary.text(`${SIGNS[result]} ${figure}`).attr("title", sentences.join(" "));
     writeExplained(text.text(""), sentences.join(" "));
   };

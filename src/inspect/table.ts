@@ -1,5 +1,5 @@
 import { csvFormatRows } from "d3-dsv";
-import { naturalOrder } from "../common/text";
+import { excerpt, naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
@@ -125,6 +125,7 @@ export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]
       heading: "Notes",
       meaning: TERMS.note,
       cell: (row) => row.notes.map(({ text }) => text).join(" | ") || null,
+      shown: (row) => excerpt(row.notes.map(({ text }) => text).join(" | "), 24),
     }),
     ...when(inUse.settings !== inUse.saved, {
       key: "what_if",
@@ -222,7 +223,7 @@ export function queryTable(
     .sort((a, b) => a.index - b.index);
   const column = sort && columnsOf(run, inUse, notes).find(({ key }) => key === sort);
   if (!column) return rows;
-  const keyed = rows.map((row) => ({ row, cell: (column.shown ?? column.cell)(row) }));
+  const keyed = rows.map((row) => ({ row, cell: column.shown?.(row) || column.cell(row) }));
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
 }
 

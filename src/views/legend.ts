@@ -22,7 +22,7 @@ function scaleLine(subject: Subject, display: Display): Part[] {
   const scale = scaleFor(scaleGroupOf(subject), colourBy);
   const [low, high] = [0, TINT_LEVELS - 1].map((level) => Number(scale.valueOf(level).toPrecision(2)));
   const swatches = Array.from({ length: TINT_LEVELS }, (_, level): Part => {
-    return { text: "\u2002", style: { fill: `tint${level}`, mark: null } };
+    return { text: " ", style: { fill: `tint${level}`, mark: null } };
   });
   return [{ text: `${name}: ${ends[0]} ${low} ` }, ...swatches, { text: ` ${high} ${ends[1]}` }];
 }

@@ -38,6 +38,7 @@ export interface TracePage {
   characters?: Int32Array;
   /** The user's notes, and the parts of the response that they are about. */
   notes?: TextSpan[];
+  noted?: TextSpan[];
   /** Our own words, whose terms a hover explains. */
   explained?: TextSpan[];
 }
@@ -132,10 +133,10 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
   ].map((text) => page.line(text));
   const lead = page.line(whyInBrief(trace, group));
   if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
-  const cautions = [...besideLine(subject), ...cautionsAbout(group, run).map(({ text }) => text)];
-  // The lead may have said it.
-  const asides = cautions.filter((text) => !page.text.includes(text)).map((text) => page.line(text));
-  const noteLines = subject.notes.map((note) => page.line(describeNote(note)));
+  // The lead of a scored trace says that the rewards are equal.
+  const cautions = cautionsAbout(group, run).filter(({ mark }) => mark !== "equal rewards" || !isScored(trace));
+  const asides = [...besideLine(subject), ...cautions.map(({ text }) => text)].map((text) => page.line(text));
+  const notes = subject.notes.map((note) => page.line(describeNote(note)));
   page.line();
 
   const [whole, question] = [promptTextOf(trace.trace), questionOf(trace.trace)];
@@ -165,7 +166,8 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
     legend,
     ...body,
     folds,
-    notes: [...noteLines, ...noted],
+    notes,
+    noted,
     explained: [lead, ...asides, key, folds[0]!.body],
   };
 }

@@ -5,4 +5,4 @@ export function noteHeading({ quote }: Note): string {
   return quote === undefined ? "Note" : `Note on “${excerpt(quote, 40)}”`;
 }
 
-export const describeNote = (note: Note): string => `${noteHeading(note)}: ${note.text}`;
+export const describeNote = (note: Note): string => `${noteHeading(note)}: ${excerpt(note.text, Infinity)}`;

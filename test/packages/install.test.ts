@@ -17,7 +17,7 @@ env.PATH = process.env.PATH.split(":")
 
 const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: "utf8", stdio: "pipe" });
 
-/** The files as they stand, committed or not. Some versions of npm rebuild `dist` to pack it, and other tests are using ours. */
+/** The files as they stand, committed or not. Nothing is installed or built in the copy, as in a fresh clone. */
 function copyOfCheckout() {
   const folder = freshProfile();
   const files = run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0");
@@ -27,7 +27,6 @@ function copyOfCheckout() {
 
 function tarball() {
   const folder = copyOfCheckout();
-  cpSync(join(ROOT, "dist"), join(folder, "dist"), { recursive: true });
   return join(folder, run(folder, "npm", "pack", "--silent").trim().split("\n").at(-1));
 }
 

@@ -14,9 +14,9 @@ const filesIn = (folder) =>
     .filter((path) => statSync(join(folder, path)).isFile())
     .map((path) => path.replaceAll("\\", "/"));
 
-function staged(target) {
+async function staged(target) {
   const stage = fresh("stage");
-  stageExtension(stage, target);
+  await stageExtension(stage, target);
   return stage;
 }
 
@@ -24,9 +24,9 @@ const WINDOWS = ["DirectML.dll", "dxcompiler.dll", "onnxruntime.dll"];
 const LIBRARIES = { linux: ["libonnxruntime.so.1"], darwin: ["libonnxruntime.1.dylib"], win32: WINDOWS };
 const TOKENIZERS = { linux: ["-gnu", "-musl"], darwin: [""], win32: ["-msvc"] };
 
-it.each(TARGETS)("the package for %s holds that platform's binaries and no others", (target) => {
+it.each(TARGETS)("the package for %s holds that platform's binaries and no others", async (target) => {
   const [platform, arch] = target.split("-");
-  const stage = staged(target);
+  const stage = await staged(target);
   const binaries = filesIn(stage).filter((path) => /\.(?:node|dll|dylib|so(?:\.\d+)*)$/.test(path));
   rmSync(stage, { recursive: true });
   const runtime = target === "darwin-x64" ? [] : [...LIBRARIES[platform], "onnxruntime_binding.node"];
@@ -36,8 +36,8 @@ it.each(TARGETS)("the package for %s holds that platform's binaries and no other
   ]);
 });
 
-describe("a package outside the checkout", () => {
-  const stage = staged(THIS_PLATFORM);
+describe("a package outside the checkout", async () => {
+  const stage = await staged(THIS_PLATFORM);
   const run = (...args) => spawnSync(process.execPath, [join(stage, "dist/cli.js"), ...args], { encoding: "utf8" });
   const fit = () =>
     run(
@@ -87,7 +87,7 @@ describe.runIf(canRun("the check of the VSIX", existsSync(VSIX), "there is none;
       expect([...entries.keys()].filter((path) => /\.(?:map|ts|py)$/.test(path))).toEqual([]);
       expect(text("extension.vsixmanifest")).toContain(`TargetPlatform="${THIS_PLATFORM}"`);
       expect(text("extension.vsixmanifest")).toContain("<Icon>extension/media/icon.png</Icon>");
-      for (const name of ["onnxruntime-node", "tokenizers", "hyparquet", "d3-scale", "@huggingface/hub"]) {
+      for (const name of ["onnxruntime-node", "tokenizers", "hyparquet", "katex", "d3-scale", "@huggingface/hub"]) {
         expect(text("extension/dist/THIRD-PARTY-NOTICES.txt")).toMatch(new RegExp(`^${name} \\d`, "m"));
       }
     });

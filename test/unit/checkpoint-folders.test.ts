@@ -6,6 +6,7 @@ import { openLocalStates } from "../../src/model/local-states";
 import { allRows } from "../../src/tensor/tensor";
 import { editJson, fresh, recorder, tiny, variantOf } from "../support/files";
 import { itMatchesTransformers, readAll, referenceOf, worstError } from "../support/reference";
+import { Decoder } from "../../src/model/decoder";
 
 const open = (folder) => openCheckpoint(folder, recorder());
 const fingerprintOf = async (folder) => (await open(folder)).identity.fingerprint;

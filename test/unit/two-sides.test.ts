@@ -53,9 +53,9 @@ describe("two checkpoints", () => {
       const vocab = Object.fromEntries(names.map((name, at) => [name, at >= 10 && at < 110 ? ids[119 - at] : ids[at]]));
       return { ...tokenizer, model: { ...tokenizer.model, vocab } };
     });
-    await expect(scoreTogether({ source: { policies: [base, other], sampling }, out: folder }, recorder())).rejects.toThrow(
-      "different tokenizers",
-    );
+    await expect(
+      scoreTogether({ source: { policies: [base, other], sampling }, out: folder }, recorder()),
+    ).rejects.toThrow("different tokenizers");
     expect(existsSync(folder)).toBe(false);
   });
 
@@ -95,7 +95,10 @@ describe("two runs", () => {
   });
 
   it("are rescored whole by a head that is given", async () => {
-    const made = await scoreTogether({ source: { runs }, head: await headFor([traceFor("x")]), out: fresh() }, recorder());
+    const made = await scoreTogether(
+      { source: { runs }, head: await headFor([traceFor("x")]), out: fresh() },
+      recorder(),
+    );
     expect(made.runs.map((path) => linesOf(path).length)).toEqual([8, 12]);
   });
 });

@@ -21,7 +21,7 @@ export function drawScatter(context: PageContext, { points, pointStride }: Pages
   const [lowest, highest] = [Math.min(0, ...rewards), Math.max(1, ...rewards)];
   const key =
     rewards.length > 0
-      ? `○ is a right answer and × a wrong one. Red is a reward of ${compact(lowest)}, and blue of ${compact(highest)}.`
+      ? `○ is right and × is wrong. The colour is the reward, from ${compact(lowest)} (red) to ${compact(highest)} (blue).`
       : "These traces have no rewards.";
   const box = section(
     context,

@@ -27,10 +27,11 @@ function describeToken({ trace, group }: Subject, token: number): string {
 type Part = TextSpan & Partial<StyledSpan> & { className?: string; token?: number; fold?: PageTurn };
 
 function partsOf(page: TracePage): Part[] {
-  const { headings, asides, prompt, turns = [], folds = [], legend, tokens } = page;
+  const { headings, asides, prompt, turns = [], folds = [], notes = [], legend, tokens } = page;
   return [
     ...headings.map((span) => ({ ...span, className: "heading" })),
     ...asides.map((span) => ({ ...span, className: "aside" })),
+    ...notes.map((span) => ({ ...span, className: "note" })),
     ...(prompt ? [{ ...prompt, className: "prompt" }] : []),
     ...[...turns, ...folds.map((fold) => ({ ...fold, isOutside: true, isFolded: true }))].map((fold) => ({
       ...fold.heading,
@@ -90,7 +91,7 @@ export function drawTraceText(
     element.on("mouseenter", () => element.attr("title", describeToken(subject, token)));
   }
   writeUpTo(page.text.length, parent);
-  for (const span of page.notes ?? []) wrap(starts, span, "span", "noted");
+  for (const span of page.noted ?? []) wrap(starts, span, "span", "noted");
   for (const { start, end } of page.explained ?? []) {
     for (const term of termsIn(page.text.slice(start, end))) {
       const span = { start: start + term.start, end: start + term.end };

@@ -13,10 +13,11 @@ const RULER_PIXELS = 800;
 const STALE_AFTER_MS = 250;
 
 function spansByStyle(page: TracePage, window: TextSpan): Map<StyleName, TextSpan[]> {
-  const { turns = [], folds = [], notes = [] } = page;
+  const { turns = [], folds = [], notes = [], noted = [] } = page;
   const spans = new Map<StyleName, TextSpan[]>([
     ["heading", [...page.headings, ...[...turns, ...folds].map(({ heading }) => heading)]],
     ["note", notes],
+    ["noted", noted],
     ["aside", [...page.asides, ...folds.map(({ body }) => body)]],
     ["outside", turns.filter(({ isOutside }) => isOutside).map(({ body }) => body)],
     ["prompt", page.prompt ? [page.prompt] : []],

@@ -4,6 +4,8 @@ import type { Mark } from "../../views/token-styles";
 
 const MUTED = new vscode.ThemeColor("descriptionForeground");
 
+const NOTED = new vscode.ThemeColor("charts.purple");
+
 const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   "kept-mark": { fontWeight: "bold", textDecoration: "underline solid 2px" },
   "short-run": { textDecoration: "underline dotted 1px" },
@@ -11,7 +13,8 @@ const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   masked: { fontStyle: "italic", color: MUTED },
 };
 
-export type StyleName = "heading" | "aside" | "note" | "outside" | "prompt" | "ruler" | "selection" | Mark | Fill;
+export type StyleName =
+  "heading" | "aside" | "note" | "noted" | "outside" | "prompt" | "ruler" | "selection" | Mark | Fill;
 
 /** A fixed, small set: the editor slows down with every type. */
 export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> {
@@ -20,7 +23,8 @@ export function createStyles(): Map<StyleName, vscode.TextEditorDecorationType> 
     ["ruler", { overviewRulerColor: "#e07b1a", overviewRulerLane: vscode.OverviewRulerLane.Center }],
     // The tints lie over the editor's own selection colour, and would hide it.
     ["selection", { outline: "2px solid", outlineColor: new vscode.ThemeColor("focusBorder") }],
-    ["note", { outline: "1px dashed", outlineColor: new vscode.ThemeColor("charts.purple") }],
+    ["note", { color: NOTED }],
+    ["noted", { outline: "1px dashed", outlineColor: NOTED }],
     ["aside", { color: MUTED }],
     // Some light themes' muted colour is their ordinary one.
     ["outside", { opacity: "0.65" }],

@@ -27,7 +27,7 @@ const ELEMENTS = {
 type Element = (typeof ELEMENTS)[keyof typeof ELEMENTS];
 
 export type ReadingNode =
-  (TextSpan & { kind: "text" }) | Formula | { kind: Element | "pre" | "samp"; children: ReadingNode[] };
+  (TextSpan & { kind: "text" }) | Formula | { kind: Element | "li" | "pre" | "samp"; children: ReadingNode[] };
 
 type SyntaxNode = ReturnType<typeof parser.parse>["topNode"];
 
@@ -40,10 +40,9 @@ const MARKDOWN = parser.configure([
     ],
   },
 ]);
-/** A list's marks are shown as they were written, since "- 3x" may be a minus sign. */
 const HIDDEN = ["HeaderMark", "EmphasisMark", "CodeMark", "TableDelimiter"];
 /** Underscores, and stars between two operands, as in 2*3*4 or x**2. */
-const NOT_EMPHASIS = /_+|(?<=[\w)\]}])\*+(?=[\w(-])/g;
+const NOT_EMPHASIS = /_+|(?<=[\w)\]}%])\*+(?=[\w($-]|\.\d)/g;
 /** The tree is walked by recursion. Only a loop nests this deeply. */
 const DEEPEST = 20;
 
@@ -74,9 +73,15 @@ function readProse(text: string, offset: number): ReadingNode[] {
     return found;
   }
 
+  /** Other items show their marks as they were written: a number, a plus, or a lone "-" that may be a minus sign. */
+  const hasBullet = (node: SyntaxNode): boolean =>
+    node.name === "ListItem" &&
+    /^\s*[-*]/.test(text.slice(node.from, node.to)) &&
+    !!(node.prevSibling ?? node.nextSibling);
+
   function read(node: SyntaxNode, depth: number): ReadingNode[] {
-    if (HIDDEN.includes(node.name)) return [];
-    const kind = (ELEMENTS as Partial<Record<string, Element>>)[node.name.replace(/\d$/, "")];
+    if (HIDDEN.includes(node.name) || (node.name === "ListMark" && hasBullet(node.parent!))) return [];
+    const kind = hasBullet(node) ? "li" : (ELEMENTS as Partial<Record<string, Element>>)[node.name.replace(/\d$/, "")];
     const children: ReadingNode[][] = [];
     // White space between blocks is layout.
     const isInline = /^(?:Paragraph|ATX|.*Emphasis|InlineCode|TableCell|ListMark)/.test(node.name);
