@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { TERMS } from "../../src/wording/terms";
 import { fixture, merciLens, ROOT } from "../support/files";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -79,6 +80,11 @@ describe("the manual", () => {
       .slice(4)
       .flatMap((row) => row.split("|")[2]?.trim().split(", ") ?? []);
     expect(listed.sort()).toEqual(contributes.commands.map(({ title }) => title.replace("…", "")).sort());
+  });
+
+  it("has a glossary that says what the hovers say", () => {
+    const rows = [...read("docs/glossary.md").matchAll(/^\| (.*?) +\| (.*?) +\|$/gm)].slice(2);
+    expect(Object.fromEntries(rows.map(([, term, meaning]) => [term, meaning]))).toEqual(TERMS);
   });
 
   it.each(pages)("has no dead link in %s", (path) => {

@@ -32,10 +32,20 @@ describe("a note", () => {
   });
 
   it("follows its trace to another place, and never lands on another trace", () => {
-    const runOf = (responses, step = 1) => buildRun("run", [...responses].map((response) => ({ group: "g", step, response })));
+    const runOf = (responses, step = 1) =>
+      buildRun(
+        "run",
+        [...responses].map((response) => ({ group: "g", step, response })),
+      );
     const note = { ...spotOf(runOf("abc").load({ index: 0 }), 1), text: "on b" };
     const places = (other) => [...placeNotes(other, [note]).keys()];
-    expect([runOf("abc"), runOf("bca"), runOf("bbb"), runOf("axc"), runOf("abc", 2)].map(places)).toEqual([[1], [0], [1], [], []]);
+    expect([runOf("abc"), runOf("bca"), runOf("bbb"), runOf("axc"), runOf("abc", 2)].map(places)).toEqual([
+      [1],
+      [0],
+      [1],
+      [],
+      [],
+    ]);
   });
 
   it("is found in the run that is scored from the rollouts it was written on", () => {

@@ -44,8 +44,8 @@ describe("a response to typeset", () => {
 
   it.each([
     "It costs $5 and $6.",
-"It costs 5$ and 6$.",
-"It costs $ 5 and $ 6.",
+    "It costs 5$ and 6$.",
+    "It costs $ 5 and $ 6.",
     "$2*3=$<<2*3=6>>6 and $4+1=$5",
     "2*3*4 and x**2 + y**2 and 30%*$40 = 30*.01*40 and __init__",
     "[run](command:x) ![i](https://a.invalid/i.png) <https://a.invalid> <img src=x> &amp;",

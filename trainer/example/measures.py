@@ -24,4 +24,4 @@ def measures_of(answers: Sequence[Answer]) -> dict[str, float]:
             found[f"pass@{k}, {kind}"] = fmean(1 - math.comb(SAMPLES - n, k) / math.comb(SAMPLES, k) for n in counts)
     used = Counter(strategy_of(answer.text) for answer in answers)
     kept = sum(strategy is not None and count >= KEPT_SHARE * len(answers) for strategy, count in used.items())
-    return found | {"Strategies kept": kept}
+    return found | {"Strategies in use": kept}

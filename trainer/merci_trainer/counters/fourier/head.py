@@ -1,4 +1,4 @@
-"""A head in the format of docs/heads.md: random Fourier features of the whitened state, and a readout."""
+"""A head in the format of docs/counting.md: random Fourier features of the whitened state, and a readout."""
 
 import math
 from collections.abc import Mapping, Sequence

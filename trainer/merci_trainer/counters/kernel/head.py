@@ -1,4 +1,4 @@
-"""A kernel head in the format of docs/heads.md."""
+"""A kernel head in the format of docs/counting.md."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
