@@ -132,7 +132,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await expect
       .poll(() => row(board, "Bonus"), { timeout: 120_000 })
       .toEqual(["Bonus", expect.stringMatching(/^0\./), expect.stringMatching(/^0\./)]);
-    expect(await board.locator(".note").allTextContents()).toEqual([
+    expect(await board.locator(".caution").allTextContents()).toEqual([
       expect.stringContaining("are of 8 of the 16 traces"),
     ]);
     expect(await board.locator(".side-name").allTextContents()).toEqual([

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { launchEditor, whyNoEditor } from "../support/editor";
@@ -38,7 +38,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   afterAll(() => editor?.close());
 
   it("says why, and derives the shaped advantage", async () => {
-    await click("#tab-why");
+    await editor.turnTo("why");
     await soon(async () => (await cellsOf(editor.panel, "derivation")).map((cells) => cells[2]).join(" ")).toBe(
       "20 10 9 6 4.2000 0.4583 0.3396 0.0985 1.2054 0.4822 0.8660 1.3482 1.2990 1.2990",
     );
@@ -74,10 +74,70 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     for (const number of [2, 1]) {
       await editor.lines.click({ position: { x: 5, y: 5 } });
       await editor.row(`Trace ${number}`).dblclick();
-      await click("#tab-why");
+      await editor.turnTo("why");
       await soon(() => editor.text()).toContain(`Trace ${number} of 4`);
       await soon(() => editor.lenses()).toContain("stage:");
     }
+  });
+
+  it("explains a term on hover", async () => {
+    const { x, y } = (await editor.find("bonus of"))[1];
+    await editor.page.mouse.move(x, y, { steps: 2 });
+    await editor.page.locator(".monaco-hover-content:visible").getByText("how novel a trace is").waitFor();
+    await editor.page.mouse.move(700, 5);
+    expect(await editor.panel.locator("#sentences abbr").first().getAttribute("title")).toContain(
+      "how novel a trace is",
+    );
+  });
+
+  it("writes a note on text that was chosen in the reading view, and a link leads back to it", async () => {
+    const enter = async (text) => {
+      await editor.page.locator(".quick-input-box input:visible").fill(text);
+      await editor.page.keyboard.press("Enter");
+    };
+    await editor.turnTo("read");
+    await editor.panel.locator("#reading .piece", { hasText: "four" }).click();
+    await soon(() => editor.selection()).toBe(" four");
+    await click("#add-note");
+    await enter("#lucky It guesses");
+    expect(JSON.parse(await written("lab.merci-notes"))).toMatchObject({
+      step: 100,
+      group: "lab",
+      trace: 1,
+      quote: "four",
+    });
+    await click("#note-1-edit");
+    await enter("#lucky It is sure");
+    await soon(() => editor.text()).toContain("Note on “four”: #lucky It is sure");
+    await click("#note-1-delete");
+    await editor.notification("Deleted the note").getByRole("button", { name: "Undo" }).click();
+    await click("#note-1-open");
+    await soon(() => editor.selection()).toBe(" four");
+    await editor.screenshot("note");
+
+    await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await click("#copy-link");
+    const copied = () => editor.page.evaluate(() => navigator.clipboard.readText());
+    await soon(copied).toContain("/trace?run=lab.merci.jsonl&step=100&group=lab&trace=1");
+    await editor.turnTo("table");
+    await editor.choose("filter", "Tagged #lucky");
+    await soon(async () => (await cellsOf(editor.panel, "traces")).map((cells) => cells[3])).toEqual([
+      "#lucky It is sure",
+    ]);
+    await editor.choose("filter", "All traces");
+    await click("#traces-5");
+    await soon(() => editor.text()).toContain("in group =1+1");
+    await editor.command("Developer: Open URL");
+    await enter(await copied());
+    await editor.page.getByRole("button", { name: "Open", exact: true }).click();
+    await soon(() => editor.selection()).toBe(" four");
+    await editor.command("Merci Lens: Open Link");
+    await enter("file:///report.html#step=100&group=lab&trace=9");
+    await editor.notification("No open run has that trace").waitFor();
+    await editor.command("Notifications: Clear All Notifications");
+
+    rmSync(path("lab.merci-notes"));
+    await soon(() => editor.text()).not.toContain("Note on");
   });
 
   it("marks the kept spans in the overview ruler", async () => {
@@ -95,8 +155,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it("charts u, zooms, and shares its cursor with the editor", async () => {
-    await click("#tab-tokens");
-    await editor.panel.getByText("the percentile threshold, 0.6.").waitFor();
+    await editor.turnTo("tokens");
+    await editor.panel.getByText("the dashed line, at 0.6.").waitFor();
     const spanOf = (selector) =>
       editor.panel
         .locator(selector)
@@ -107,12 +167,12 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
     const { x, y } = (await editor.find("four"))[1];
     await editor.page.mouse.click(x, y);
-    await soon(() => texts("#readout")).toEqual(["Token 13: u = 0.6"]);
+    await soon(() => texts("#readout")).toEqual(["Token 13: novelty 0.6"]);
     await editor.panel.locator("#u-plot .kept-run").first().click();
     await soon(() => editor.selection()).toBe(" new");
     await editor.panel.locator("#u-plot").press("ArrowRight");
     await soon(() => editor.selection()).toBe(" idea");
-    await soon(() => texts("#readout")).toEqual(["Token 4: u = 0.7"]);
+    await soon(() => texts("#readout")).toEqual(["Token 4: novelty 0.7"]);
     await click("#zoom-in");
     expect((await spanOf("#u-plot .region rect"))[0][1] / four).toBeCloseTo(2, 1);
   });
@@ -129,11 +189,11 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await inUse("python block").click();
     await soon(() => texts("#funnel .figure")).toEqual([
       "",
-      "− 10 tokens, 11% of Σu",
-      "− 1 token, 10% of Σu",
-      "− 3 tokens, 35% of Σu",
+      "− 10 tokens, 11% of the novelty",
+      "− 1 token, 10% of the novelty",
+      "− 3 tokens, 35% of the novelty",
     ]);
-    expect((await texts("#budget"))[0]).toContain("Of the percentile filter's 10 places, code took 3.");
+    expect((await texts("#budget"))[0]).toContain("Of the 10 top tokens, this trace loses 3 to code.");
   });
 
   it("switches stages from the editor and from the funnel", async () => {
@@ -152,7 +212,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("colours by log-probability, entropy and decision", async () => {
     const rises = async () => (await editor.find("Try"))[0]?.opacity < (await editor.find(" wf5"))[1]?.opacity;
-    await click("#tab-group");
+    await editor.turnTo("group");
     await editor.panel.locator("#bonus").waitFor();
     await editor.choose("colour", "log p");
     await soon(rises).toBe(true);
@@ -166,7 +226,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
         .evaluateAll((all) => all.map((one) => getComputedStyle(one).backgroundColor)),
     ).toContain("rgba(0, 158, 115, 0.45)");
     await editor.screenshot("by-decision");
-    await editor.choose("colour", /by u$/);
+    await editor.choose("colour", "by novelty");
   });
 
   it("follows a slider in the editor, the panel and the side bar, and shows what changed", async () => {
@@ -174,12 +234,12 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await editor.panel.locator("#try-minRun").waitFor();
     await editor.panel.locator("#try-minRun").press("ArrowRight");
     await soon(() => texts("#bonus .change")).toEqual(["▼3 lost", "▲1", "▲1 gained", "▲1"]);
-    await soon(() => editor.text()).toContain("What-if on minRun: rank 1 → 4, lost its bonus");
+    await soon(() => editor.text()).toContain("What-if on shortest stretch: rank 1 → 4, lost its bonus");
     await soon(() => lineUnder(" idea")).toBe("underline dotted");
     await soon(() => editor.row("Trace 3").innerText()).toContain("▲1 gained");
     await editor.screenshot("what-if");
     await reset();
-    await soon(() => editor.text()).toContain("bonus 0.458");
+    await soon(() => editor.text()).toContain("bonus of 0.458");
     await soon(() => editor.panel.locator("#try-minRun").inputValue()).toBe("3");
   });
 
@@ -197,14 +257,14 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it.each([
-    ["the code rule", () => click("#try-codeFilter"), /bonus 0\.612/],
-    ["the noise filter", () => click("#try-noiseFilter"), /bonus 0\.612/],
-    ["the preset", () => editor.choose("try-preset", "sql"), /bonus 0\.000.*below top 20%/],
-    ["the length rule", () => editor.choose("try-length", "kept"), /bonus 0\.837/],
-    ["the estimator", () => editor.choose("try-estimator", "dr-grpo"), /advantage 0\.500 → shaped 0\.750/],
-    ["γ's schedule", () => click("#try-gammaSchedule"), /shaped 1\.131/],
-    ["α", () => editor.panel.locator("#try-alpha").press("Home"), /shaped 0\.866 \(clipped\)/],
-    ["an ablation", () => editor.choose("try-ablation", "cumulative-std"), /bonus 0\.250/],
+    ["the code rule", () => click("#try-codeFilter"), /bonus of 0\.612/],
+    ["the noise filter", () => click("#try-noiseFilter"), /bonus of 0\.612/],
+    ["the preset", () => editor.choose("try-preset", "sql"), /bonus is 0,.*not in the top 20%/],
+    ["the length rule", () => editor.choose("try-length", "kept"), /bonus of 0\.837/],
+    ["the estimator", () => editor.choose("try-estimator", "dr-grpo"), /from 0\.500 to 0\.750/],
+    ["γ's schedule", () => click("#try-gammaSchedule"), /to 1\.131/],
+    ["α", () => editor.panel.locator("#try-alpha").press("Home"), /because α is 0/],
+    ["an ablation", () => editor.choose("try-ablation", "cumulative-std"), /bonus of 0\.250/],
   ])("tries %s", async (_, change, expected) => {
     if (!(await editor.panel.locator("#try-preset").isVisible())) await click("#more-settings");
     await change();
@@ -217,11 +277,11 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await editor.panel.locator("#try-gamma").press("Home");
     await editor.panel.locator("#what-if-banner").waitFor();
     await click("#what-if");
-    await click("#tab-why");
+    await editor.turnTo("why");
     await soon(() => texts("#sentences")).toEqual([expect.stringContaining("because γ is 0")]);
     const [heading] = /Trace \d of \d/.exec(await editor.text());
     await editor.reload();
-    await soon(() => editor.text()).toMatch(new RegExp(`${heading}.*What-if on gamma`));
+    await soon(() => editor.text()).toMatch(new RegExp(`${heading}.*What-if on weight γ`));
     await soon(() => lineUnder("a new idea")).toBe("underline solid");
     await editor.panel.locator("#derivation").waitFor();
     await click("#save");
@@ -241,7 +301,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it("lists the findings by their effect, and opens their traces", async () => {
-    await click("#tab-findings");
+    await editor.turnTo("findings");
     await soon(() => texts(".finding header")).toEqual([
       "The bonus cannot act in 1 of 2 groups (50%)0.400",
       "The bonus favours a wrong answer in 1 trace0.246",
@@ -252,7 +312,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("sorts, filters and searches the table, and opens a row or a point", async () => {
     const bonuses = async () => (await cellsOf(editor.panel, "traces")).map((cells) => cells[6]);
-    await click("#tab-table");
+    await editor.turnTo("table");
     await soon(async () => (await cellsOf(editor.panel, "traces"))[0]).toEqual([
       "100",
       "lab",
@@ -312,13 +372,12 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       await editor.command("View: Close Primary Side Bar");
       // Half of a laptop's screen, for the trace and the panel together.
       await editor.page.setViewportSize({ width: 720, height: 900 });
-      await click("#tab-group");
+      await editor.turnTo("group");
       await click("#bonus-6");
     }
     await editor.useTheme(theme, kind);
-    for (const page of ["group", "why", "tokens", "filters", "findings", "table"]) {
-      await editor.panel.locator(`#tab-${page}`).press("Enter");
-      await editor.panel.locator(`#tab-${page}[aria-selected=true]`).waitFor();
+    for (const page of ["group", "prompt", "why", "read", "tokens", "filters", "findings", "table"]) {
+      await editor.turnTo(page);
       const overflow = await editor.panel.locator("html").evaluate((html) => html.scrollWidth - html.clientWidth);
       await editor.screenshot(`narrow-${kind}-${page}`);
       expect(overflow, page).toBeLessThanOrEqual(0);

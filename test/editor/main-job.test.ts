@@ -93,8 +93,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   it("opens the trace whose bar is clicked", async () => {
     await editor.panel.locator("#bonus-4 .bar").click();
     await soon(() => editor.text()).toContain("Trace 4 of 8");
-    expect(await editor.text()).toContain(`bonus ${explained[3].bonus.toFixed(3)}`);
-    expect(await editor.text()).toContain("The prompt is rebuilt through the chat template.");
+    expect(await editor.text()).toContain(`bonus of ${explained[3].bonus.toFixed(3)}`);
+    await editor.panel.getByText("rebuilt through the chat template").waitFor();
     await editor.panel.locator("#bonus-4.selected").waitFor();
     await soon(() => editor.row("Trace 4").getAttribute("aria-selected")).toBe("true");
   });
@@ -137,7 +137,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
 
   it("rescores an edited copy from the first changed token, against the original's group", async () => {
     const was = explained[3].bonus.toFixed(3);
-    await editor.panel.locator("#tab-why").click();
+    await editor.turnTo("why");
     await editor.panel.locator("#edit").click();
     await expect.poll(() => editor.lenses(), JOB).toContain(`bonus ${was} (was ${was})`);
     await editor.lines.click({ position: { x: 5, y: 30 } });
@@ -158,7 +158,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
       `read ${line.tokens.length - run[3].tokens.length} of ${line.tokens.length} tokens`,
     );
     await soon(async () => (await editor.find("trombones"))[0].opacity).toBeGreaterThan(0);
-    await editor.panel.locator("#tab-group").click();
+    await editor.turnTo("group");
     await soon(() => editor.panel.locator("#bonus-edit .figure").textContent()).toBe(bonus.toFixed(3));
     await editor.screenshot("draft");
   });
@@ -177,22 +177,22 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await expect
       .poll(() => editor.lenses(), JOB)
       .toContain(`bonus ${bonus.toFixed(3)} · ${kept} of ${length} tokens kept`);
-    await editor.panel.locator("#tab-group").click();
+    await editor.turnTo("group");
   });
 
   it("says where a phrase of the example was seen before", async () => {
     await editor.command("Merci Lens: Open the Example");
     await soon(() => editor.text()).toContain("in group pencils");
-    await editor.panel.locator("#tab-why").click();
+    await editor.turnTo("why");
     await editor.panel.locator("#spans-1").click();
-    await editor.panel.locator("#tab-seen").click();
+    await editor.turnTo("seen");
     await editor.panel.locator("#start-seen").click();
     await editor.panel.getByText("These tokens have a mean count of").waitFor(JOB);
     expect(await editor.panel.locator("#seen tbody tr").first().innerText()).toMatch(
       /group pencils: A box holds 6 pencils.*\d+%/s,
     );
     await editor.screenshot("seen-in-example");
-    await editor.panel.locator("#tab-group").click();
+    await editor.turnTo("group");
   });
 
   it("fits a head on the way, and says that it has seen these traces", async () => {

@@ -154,7 +154,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
       .newPage({ viewport: { width: 1280, height: 720 } });
     await page.goto(pathToFileURL(path("part.html")).href);
     expect(await page.locator("#summary").textContent()).toBe(printed("scored.merci.jsonl").summary.join(" "));
-    expect(await page.locator(".note:visible").textContent()).toContain("the text of only 192 traces");
+    expect(await page.locator(".caution:visible").textContent()).toContain("the text of only 192 traces");
     const cell = (column) => page.locator("#heat-map .row").first().locator(".cell").nth(column);
     await cell(7).click();
     await soon(() => page.locator("article").textContent()).toContain("not in the report");
@@ -168,7 +168,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
 
   it("marks the curves of filtered dumps", async () => {
     await editor.rightClick("filtered", "Open Run…");
-    await soon(() => textOf(".note")).toContain("validation dumps");
+    await soon(() => textOf(".caution")).toContain("validation dumps");
     expect(await textOf("#curve-pass-8 h2")).toBe("pass@8 (filtered)");
     await editor.screenshot("overview-filtered");
   });

@@ -81,7 +81,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
 
     it("browses a trainer's folder before any scoring, and shows a new step by itself", async () => {
       await editor.rightClick("training", "Open Run");
-      await soon(() => editor.text()).toMatch(/reward 0.*advantage -0\.707.*not scored yet.*It is 3/);
+      await soon(() => editor.text()).toMatch(/reward is 0.*advantage is -0\.707.*not scored yet.*It is 3/);
       await soon(() => editor.panel.locator("#shaping .figure").allTextContents()).toEqual(["-0.71", "0.71"]);
       write("training/2.jsonl", step(2));
       await editor.row("Step 2").waitFor();
@@ -95,7 +95,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick(/tries\[\].text.*Because it is so/);
       await editor.pick("task.query");
       await editor.pick("tries[].grade");
-      await soon(() => editor.text()).toMatch(/Trace 1 of 2.*reward 1.*Why\?.*Because it is so/);
+      await soon(() => editor.text()).toMatch(/Trace 1 of 2.*reward is 1.*Why\?.*Because it is so/);
       await editor.rightClick("odder.jsonl", "Open Run");
       await soon(() => editor.text()).toContain("Because of the tides");
     });
@@ -107,7 +107,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick("the question alone");
       await answer("Where is the question?", "solution");
       await soon(() => editor.text()).toMatch(/A reference.*Because it is so/);
-      expect(await editor.text()).not.toContain("The prompt is exact");
+      expect(await editor.panel.locator("footer").innerText()).not.toContain("prompt is exact");
       await editor.rightClick("odder.jsonl", "Open Run");
       await soon(() => editor.text()).toMatch(/A reference.*Because of the tides/);
       await editor.command("Merci Lens: Close Run");
@@ -130,7 +130,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await answer("reward weights", "0.875,");
       await editor.page.getByText("It must be numbers like").waitFor();
       await answer("reward weights", "0.875,0.125");
-      await soon(() => editor.text()).toMatch(/reward 0\.875.*Right/);
+      await soon(() => editor.text()).toMatch(/reward is 0\.875.*Right/);
       await editor.notification("weighed.jsonl is read with the reward weights 0.875,0.125.").waitFor();
 
       await editor.rightClick("weighed.jsonl", "Change How It Is Read");
@@ -139,7 +139,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await change('there is a weight for "style"');
       await editor.pick("weighed.jsonl");
       await editor.pick("Forget");
-      await soon(() => editor.text()).toMatch(/reward 1\b.*Right/);
+      await soon(() => editor.text()).toMatch(/reward is 1\b.*Right/);
       await clear();
     });
 
@@ -155,7 +155,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick("seen.head.safetensors");
       await editor.notification("Scored 120 traces").waitFor(JOB);
       await editor.panel.getByText("Run later.merci.jsonl").waitFor();
-      await soon(() => editor.text()).toMatch(/in group g45.*bonus 0\.\d/);
+      await soon(() => editor.text()).toMatch(/in group g45.*bonus of 0\.\d/);
       expect([linesOf(path("later.merci.jsonl")).length, existsSync(path("later.merci.jsonl.partial"))]).toEqual([
         120,
         false,
@@ -169,7 +169,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
 
     it("lists the visited states nearest to the cursor's token, and opens one", async () => {
       const start = seen[90 % 12].response.slice(0, 12);
-      await editor.panel.locator("#tab-seen").click();
+      await editor.turnTo("seen");
       await editor.panel.locator("#start-seen").click();
       await editor.panel.getByText("put the cursor on a token").waitFor();
       const { x, y } = (await editor.find(start))[6];
@@ -181,7 +181,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.panel.locator("#seen tbody tr").first().click();
       await soon(() => editor.text()).toMatch(/Seen by the head: group g3.*seen\.jsonl, line/);
       await soon(async () => (await editor.find(start))[6]?.line).toBe("underline solid");
-      await editor.panel.locator("#tab-group").click();
+      await editor.turnTo("group");
     });
 
     it("colours the trace by the difference between two policies", async () => {
@@ -210,7 +210,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       );
       await editor.rightClick("ungraded.jsonl", "Grade Answers");
       await editor.notification("Graded 2 traces, 1 right").waitFor();
-      await soon(() => editor.text()).toMatch(/reward 1.*in 2 steps/);
+      await soon(() => editor.text()).toMatch(/reward is 1.*in 2 steps/);
       await editor.command("Merci Lens: Close Run");
       await editor.pick("ungraded.graded.jsonl");
       await editor.rightClick("later.merci.jsonl", "Open Run");

@@ -66,13 +66,18 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
 
   it("opens the example from the welcome view, with a legend", async () => {
     await editor.page.getByRole("button", { name: "Open the Example", exact: true }).click();
-    await soon(() => editor.text()).toMatch(/Trace 1 of 8 in group pencils.*Prompt.*Response.*familiar.*novel/);
-    await soon(async () => (await editor.find("run too short"))[0].line).toBe("underline dotted");
+    await soon(() => editor.text()).toMatch(
+      /Trace 1 of 8 in group pencils.*The bonus of.*Question.*Response.*familiar.*novel/,
+    );
+    await soon(async () => (await editor.find("short stretch"))[0].line).toBe("underline dotted");
+    await soon(() => editor.text()).toMatch(/The whole prompt$/);
     await editor.panel
       .locator("#run-verdict")
-      .getByText(/winners are (?:partly )?repeatable \(\d+%\)/)
+      .getByText(/choice of traces is (?:partly )?repeatable \(\d+%\)/)
       .waitFor();
-    await editor.panel.getByText(/Nothing like “.*21 pencils.*” was seen before; the nearest is/).waitFor();
+    await editor.turnTo("why");
+    await editor.panel.getByText(/Nothing like “.*21 pencils.*” was seen before/).waitFor();
+    await editor.turnTo("group");
     await editor.page.setViewportSize({ width: 1280, height: 720 });
     await editor.page.mouse.move(200, 600);
     await editor.page.waitForTimeout(1000);
@@ -85,7 +90,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await soon(() => editor.text()).toContain("in group stickers");
     await editor.choose("group", "group garden");
     await editor.panel.getByText("the bonus has no effect.").waitFor();
-    await soon(() => editor.text()).toContain("All rewards are equal");
+    await soon(() => editor.text()).toContain("rewards are equal");
     await editor.screenshot("equal-rewards");
     await editor.choose("group", "group stickers");
     await soon(drawnBonuses).toEqual(bonuses());
@@ -130,7 +135,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.configure({ "merciLens.top": 0.6 });
     const wider = bonuses("--top", "0.6");
     await soon(drawnBonuses).toEqual(wider);
-    await soon(() => editor.text()).toContain(`bonus ${wider[4]}`);
+    await soon(() => editor.text()).toContain(`bonus of ${wider[4]}`);
     await soon(() => editor.page.locator(".sidebar .monaco-list-row.selected").innerText()).toContain(
       `bonus ${wider[4]}`,
     );
@@ -146,9 +151,16 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     const warning = editor.notification("line 4");
     expect(await warning.innerText()).toContain("command:a.b");
     expect(await warning.locator(".notification-list-item-message a").count()).toBe(0);
-    await soon(() => editor.panel.locator("#question").textContent()).toBe(MARKUP);
-    expect(await editor.panel.locator("img, a").count()).toBe(0);
     await editor.command("Notifications: Clear All Notifications");
+    for (const [page, part] of [
+      ["prompt", "#asked"],
+      ["read", "#reading"],
+    ]) {
+      await editor.turnTo(page);
+      await soon(() => editor.panel.locator(part).textContent()).toContain(MARKUP.replaceAll("**", ""));
+      expect(await editor.panel.locator("img, a").count()).toBe(0);
+    }
+    await editor.turnTo("group");
     for (const [at, text] of [
       ["onerror", MARKUP],
       ["INSIDE", 'tagged "<b>x</b>", which is never closed'],

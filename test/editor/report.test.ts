@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
@@ -6,9 +6,13 @@ import { BROWSER, launchBrowser } from "../support/editor";
 import { fileOf, fresh, merciLens, ROOT } from "../support/files";
 import { LAB, measured } from "../support/lab";
 import { canRun } from "../support/needs";
-import { cellsOf, soon } from "../support/panel";
+import { cellsOf, soon, turnTo } from "../support/panel";
 
 const MARKUP = "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">";
+const MATHS = [
+  ...["**So**", " $", "\\frac{1}", "{2}", "$", " [a](https://a.invalid) ![b](https://a.invalid/b.png) <b>c</b>"],
+  " $\\href{https://a.invalid}{d} \\includegraphics{https://a.invalid/e.png} \\htmlId{f}{g} \\vec{v} \\sqrt{2}$ $\\nosuch$",
+];
 
 describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is not on the PATH"))("a report", () => {
   const out = fresh("report.html");
@@ -20,7 +24,23 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
   };
 
   beforeAll(async () => {
-    const run = fileOf([...LAB, measured([[MARKUP, 1]], { group: MARKUP, prompt: MARKUP, api_key: "private" })]);
+    const run = fileOf([
+      ...LAB,
+      measured([[MARKUP, 1]], { group: MARKUP, prompt: MARKUP, api_key: "private" }),
+      measured(
+        MATHS.map((token) => [token, 0.5]),
+        { group: "maths" },
+      ),
+    ]);
+    const note = {
+      step: 100,
+      group: "lab",
+      trace: 1,
+      span: { start: 4, end: 14 },
+      quote: "a new idea",
+      text: `#idea ${MARKUP}`,
+    };
+    writeFileSync(run.replace(".jsonl", ".merci-notes"), JSON.stringify(note));
     expect(merciLens("report", run, "--top", "0.5", "--out", out).status).toBe(0);
     browser = await launchBrowser();
     page = await browser.newPage({ viewport: { width: 1200, height: 850 } });
@@ -28,11 +48,22 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
     await page.goto(pathToFileURL(out).href);
-    await page.getByRole("tab", { name: "Traces" }).click();
   });
   afterAll(() => browser?.close());
 
+  it("opens on its notes, whose address opens the same text again", async () => {
+    expect(await page.locator(".user-note p").allTextContents()).toEqual([`#idea ${MARKUP}`]);
+    await page.click("#note-1-open");
+    const reader = await browser.newPage();
+    await reader.goto(page.url());
+    expect((await reader.locator(".chosen").allTextContents()).join("")).toBe(" a new idea");
+    await reader.goto(page.url().replace(/checksum=\w+/, "checksum=other"));
+    await reader.getByText("a trace that this report does not have").waitFor();
+    await reader.close();
+  });
+
   it("shows the trace and the charts, with the flags' settings", async () => {
+    await turnTo(page, "group");
     await soon(() => page.locator("#bonus .figure").allTextContents()).toEqual(["0.458", "0.200", "0.300", "0.400"]);
     expect((await page.locator(".token.kept-mark").allTextContents()).join("")).toBe(" a new idea is four then");
     await page.locator(".token", { hasText: "So" }).hover();
@@ -44,7 +75,7 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
   });
 
   it("selects spans, and recomputes for a what-if", async () => {
-    await page.click("#tab-why");
+    await turnTo(page, "why");
     await page.click("#spans-2");
     expect((await page.locator(".chosen").allTextContents()).join("")).toBe(" is four then");
     await page.click("#what-if");
@@ -54,9 +85,9 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
   });
 
   it("saves the table, and a chart that opens by itself", async () => {
-    await page.click("#tab-table");
+    await turnTo(page, "table");
     expect(readFileSync(await downloaded("#export-table"), "utf8")).toContain("100,'=1+1,1,0,,40,0.5,0,0,0,'@x");
-    await page.click("#tab-group");
+    await turnTo(page, "group");
     const svg = fileOf(readFileSync(await downloaded("#bonus-svg")), "chart.svg");
     const viewer = await browser.newPage({ viewport: { width: 620, height: 200 } });
     await viewer.goto(pathToFileURL(svg).href);
@@ -71,12 +102,28 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     await page.emulateMedia({ colorScheme: "light" });
   });
 
+  it("typesets maths in its own fonts, and a click on a formula chooses its tokens", async () => {
+    await turnTo(page, "table");
+    await page.click("#traces-8");
+    await turnTo(page, "read");
+    await page.locator("#reading .mfrac").click();
+    expect((await page.locator(".chosen").allTextContents()).join("")).toBe(" $\\frac{1}{2}$");
+    expect(await page.locator("#reading strong").textContent()).toBe("So");
+    expect(await page.locator("#reading").textContent()).toMatch(
+      /\[a\]\(https:\/\/a.invalid\) .*<b>c<\/b>.*\$\\nosuch\$/,
+    );
+    expect(await page.locator("#reading :is(a, img, b, #f)").count()).toBe(0);
+    await soon(() =>
+      page.evaluate(() => [...document.fonts].filter(({ status }) => status === "loaded").map(({ family }) => family)),
+    ).toContain("KaTeX_Main");
+  });
+
   it("keeps markup as text, fetches nothing, and leaves out fields that no view shows", async () => {
-    await page.click("#tab-table");
+    await turnTo(page, "table");
     await page.click("#traces-7");
     expect(await page.locator(".token").allTextContents()).toEqual([MARKUP]);
     expect([await page.title(), await page.locator("img").count()]).toEqual(["rollouts.jsonl · Merci Lens", 0]);
-    expect([requests.filter((url) => !url.startsWith("blob:")), errors]).toEqual([[pathToFileURL(out).href], []]);
+    expect([requests.filter((url) => !/^(?:blob|data):/.test(url)), errors]).toEqual([[pathToFileURL(out).href], []]);
     expect(readFileSync(out, "utf8")).not.toContain("api_key");
   });
 });

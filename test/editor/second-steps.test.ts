@@ -75,7 +75,8 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await editor.command("Notifications: Clear All Notifications");
     write("training/3.jsonl", step(3));
     await editor.row(/^training.*1 of 3 groups scored/).waitFor();
-    await soon(() => editor.text()).toMatch(/bonus 0\.\d.*counted against the other traces/);
+    await soon(() => editor.text()).toMatch(/bonus of 0\.\d/);
+    await editor.panel.getByText("counted against the other traces").waitFor();
   });
 
   it("shows an edit beside its original, and goes on scoring it after a save and a reload", async () => {
@@ -122,7 +123,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
 
   it("exports the table as it is searched, and a report that says it holds a what-if", async () => {
     await editor.rightClick("2.merci.jsonl", "Open Run");
-    await click("#tab-table");
+    await editor.turnTo("table");
     await editor.panel.locator("#search input").fill("answer3");
     await editor.panel.getByText("1 trace", { exact: true }).waitFor();
     await editor.command("Merci Lens: Export Table as CSV");
@@ -138,7 +139,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await soon(() => existsSync(path("2.html"))).toBe(true);
     const page = await editor.page.context().browser().newPage();
     await page.goto(pathToFileURL(path("2.html")).href);
-    expect(await page.locator("#what-if-banner").innerText()).toContain("What-if on gamma");
+    expect(await page.locator("#what-if-banner").innerText()).toContain("What-if on weight γ");
     await page.close();
     await editor.command("Notifications: Clear All Notifications");
     await click("#reset");

@@ -48,7 +48,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     await editor.pick("qwen2");
     await editor.notification("Scored 4 traces").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
-    await soon(() => editor.text()).toContain("by the markers in the text");
+    await soon(() => editor.text()).toContain("masked");
     await showEnd();
     await soon(() => editor.text()).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
     await soon(() => editor.text()).not.toContain("NameError");
@@ -57,8 +57,8 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
 
   it("gets a rule from a selection, which moves the bonuses and lasts once it is saved", async () => {
     const before = await drawn();
-    await editor.command("View: Focus First Editor Group");
-    await editor.page.keyboard.press("Control+End");
+    const { x, y } = (await editor.find("The pens")).at(-1);
+    await editor.page.mouse.click(x, y);
     await editor.page.keyboard.press("Shift+Home");
     await editor.command("Merci Lens: Filter Text Like This");
     await editor.pick("A regular expression");
@@ -102,6 +102,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     const output = page.locator("details", { hasText: "Tool output: Traceback" });
     await output.scrollIntoViewIfNeeded();
     await page.screenshot({ path: join(ROOT, "out", "screenshots", "report-conversation.png") });
+    expect(await page.locator("article").textContent()).toContain("by the markers in the text");
     expect(await output.innerText()).not.toContain("NameError");
     await output.locator("summary").click();
     expect(await output.innerText()).toContain("NameError");

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { chromium } from "playwright-core";
 import { codeServerEnvironment, findProgram, ROOT } from "../../scripts/support.mts";
 import { VSIX } from "../../scripts/vsix.mts";
+import { turnTo } from "./panel";
 
 const CODE_SERVER = findProgram("code-server");
 export const BROWSER = findProgram("chromium", "chromium-browser", "google-chrome");
@@ -182,6 +183,10 @@ class Editor {
     await this.page.locator(".quick-input-list .monaco-list-row:visible").filter({ hasText: label }).first().click();
   }
 
+  turnTo(page) {
+    return turnTo(this.panel, page);
+  }
+
   /** From one of the panel's drop-downs. */
   choose(id, option) {
     // The reply to the last action may redraw the panel, which closes the list.
@@ -209,7 +214,7 @@ class Editor {
   /** Each character on screen, with where it is and how it is drawn. */
   async characters() {
     // CodeLenses come a moment after the text, and push it down.
-    if (/Response.*filter:/.test(await this.text())) {
+    if (/Response.*not in the top|Response.*no filter has run/.test(await this.text())) {
       await this.page.locator(".codelens-decoration").filter({ hasText: "stage:" }).waitFor();
     }
     return this.lines.evaluate((root) => {

@@ -170,7 +170,7 @@ export function drawUChart(context: PageContext, page: Pages["tokens"]): void {
   context.follow("cursor", (token) => {
     cursor = token;
     if (drawn && token !== null && !isInView(token)) zooming.translateTo(svg, whole(token + 0.5), 0);
-    readout.text(token === null ? "" : `Token ${token + 1}: u = ${compact(counts[token])}`);
+    readout.text(token === null ? "" : `Token ${token + 1}: novelty ${compact(counts[token])}`);
     drawCursor();
   });
   drawn = true;
