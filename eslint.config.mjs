@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "overview", "compare", "views"];
+const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "overview", "compare", "wording", "views"];
 const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
@@ -21,7 +21,8 @@ const LAYERS = {
   inspect: ["common", "merci", "traces", "graders", "runs"],
   overview: ["common", "merci", "traces", "graders", "runs"],
   compare: ["common", "merci", "traces", "graders", "runs", "overview"],
-  views: ["common", "merci", "traces", "runs", "inspect", "overview", "compare"],
+  wording: ["common", "merci", "runs", "inspect", "overview", "compare"],
+  views: ["common", "merci", "traces", "runs", "inspect", "overview", "compare", "wording"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
   reader: [...RUN_SIDE, "jobs"],
   cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
@@ -48,7 +49,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "overview", "compare", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "overview", "compare", "wording", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

@@ -1,5 +1,5 @@
 import { percent } from "../src/common/text";
-import type { RunVerdict } from "../src/inspect/luck/verdict";
+import type { RunVerdict } from "../src/wording/repeatability";
 import type { Box } from "./page";
 
 const SIGNS: Record<RunVerdict["result"], string> = {

@@ -6,7 +6,7 @@ import {
   type SettingOverrides,
   type Settings,
 } from "../src/merci/settings";
-import { NOISE_WORDS } from "../src/inspect/noise-words";
+import { NOISE_WORDS } from "../src/wording/noise";
 import { NOISE_KINDS, NOISE_RULES } from "../src/merci/noise/marks";
 import { DEFAULTS } from "../src/inspect/what-if";
 import type { FromPanel, PanelModel } from "../src/views/panel/protocol";

@@ -1,6 +1,7 @@
 /** Do two heads agree: with other seeds, or fitted on other rollouts? And does one head's verdict foresee that? */
 import { isLuckyWinner } from "../../src/inspect/luck";
-import { orderAgreement, verdictOf } from "../../src/inspect/luck/verdict";
+import { orderAgreement } from "../../src/inspect/luck/repeatability";
+import { verdictOf } from "../../src/wording/repeatability";
 import { rankCorrelation } from "../../src/inspect/ranks";
 import { resolveSettings } from "../../src/merci/settings";
 import { known, mean } from "../../src/merci/statistics";

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { COUNT, WHOLE_NUMBER } from "../common/limits";
 import { AUDIT_TOKENS, type AuditRequest } from "../jobs/protocol";
 import type { Audit } from "../inspect/audit/report";
-import { auditSections } from "../inspect/audit/sections";
+import { auditSections } from "../wording/audit-sections";
 import type { SettingOverrides } from "../merci/settings";
 import { collect, layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
 import { aligned } from "./columns";

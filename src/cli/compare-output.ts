@@ -2,7 +2,7 @@ import { counted, excerpt } from "../common/text";
 import type { Comparison, ListedPair } from "../compare/comparison";
 import { passKey } from "../compare/figures";
 import { both } from "../compare/pairing";
-import * as wording from "../compare/wording";
+import * as wording from "../wording/comparison";
 import type { PhraseChanges } from "../overview/phrases";
 import { aligned, indented, paragraphs } from "./columns";
 import { answersAsJson, changesAsJson, collapseAsJson } from "./overview-json";

@@ -4,7 +4,7 @@ import { WHOLE_NUMBER } from "../common/limits";
 import { compareRuns, type CompareOptions, type Comparison } from "../compare/comparison";
 import { digestRun, digests } from "../compare/digest";
 import { both, type Both } from "../compare/pairing";
-import { NO_PAIRS } from "../compare/wording";
+import { NO_PAIRS } from "../wording/comparison";
 import { FIT_ON, type ScoreTogetherRequest } from "../jobs/protocol";
 import type { SAMPLING_DEFAULTS } from "../jobs/sample-request";
 import type { SettingOverrides, Settings } from "../merci/settings";

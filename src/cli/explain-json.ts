@@ -1,11 +1,12 @@
-import { derivationOf } from "../inspect/derivation";
+import { derivationOf } from "../wording/derivation";
 import { findingsOf } from "../inspect/findings";
 import { funnelOf } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
-import { noiseRegions, weighRegion } from "../inspect/regions";
+import { noiseRegions } from "../inspect/regions";
+import { weighRegion } from "../wording/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
 import type { TraceRow } from "../inspect/survey";
-import { whySentences } from "../inspect/why";
+import { whySentences } from "../wording/why";
 import type { Settings } from "../merci/settings";
 import { isScored, tokenAdvantage, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import type { GroupOutline, Run } from "../runs/run";

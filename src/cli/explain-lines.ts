@@ -3,7 +3,7 @@ import { ScratchFile, type Extent } from "../common/scratch";
 import { DECIDED, DECISIONS, type DecidedGroup } from "../inspect/decisions";
 import type { GroupSurvey } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
-import { marksOf } from "../runs/cautions";
+import { marksOf } from "../wording/cautions";
 import { tracesInOrder, type GroupOutline, type Run } from "../runs/run";
 import { Summaries } from "../runs/summaries";
 import { asTerminalText } from "../views/escape";

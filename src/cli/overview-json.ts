@@ -7,7 +7,7 @@ import type { RunPay } from "../overview/pay";
 import type { ChangedPhrase, PhraseChanges } from "../overview/phrases";
 import type { PromptHistory, Shares } from "../overview/prompt-history";
 import { TEXT_KINDS } from "../overview/text-kinds";
-import { isCutOffJudged, sentencesOf, warningsOf } from "../overview/wording";
+import { isCutOffJudged, sentencesOf, warningsOf } from "../wording/overview";
 
 // Every name in this file's output is part of the public contract.
 

@@ -2,11 +2,13 @@ import { counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known } from "../merci/statistics";
 import type { Overview } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
-import { describeChanges } from "../overview/phrase-sample";
+import { describeChanges } from "../wording/phrases";
 import type { ChangedPhrase, PhraseChanges } from "../overview/phrases";
-import { describeApproach, describeGrouping, type PromptHistory } from "../overview/prompt-history";
+import type { PromptHistory } from "../overview/prompt-history";
+import { describeApproach, describeGrouping } from "../wording/approaches";
 import { TEXT_KINDS } from "../overview/text-kinds";
-import { describeCollapse, sentencesOf } from "../overview/wording";
+import { sentencesOf } from "../wording/overview";
+import { describeCollapse } from "../overview/collapse";
 import { describeSize, drawnCurves } from "../views/overview-page";
 import { aligned, indented, paragraphs } from "./columns";
 

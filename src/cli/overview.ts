@@ -15,7 +15,7 @@ import {
 } from "../overview/overview";
 import { changesIn, sampleOfRanges } from "../overview/phrase-sample";
 import { promptHistory } from "../overview/prompt-history";
-import { describeRange, warningsOf } from "../overview/wording";
+import { describeRange, warningsOf } from "../wording/overview";
 import type { Selection } from "../runs/selection";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { withOpenRun } from "./open-run";

@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
-import { NOISE_WORDS } from "../inspect/noise-words";
+import { NOISE_WORDS } from "../wording/noise";
 import { NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
 import {
   ABLATIONS,

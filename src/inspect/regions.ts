@@ -1,33 +1,27 @@
-import { counted, decimal } from "../common/text";
 import { earningsWith } from "../merci/bonus";
 import { MASKED, packCounts, stretchesWhere, underRules, type TokenRange } from "../merci/filters";
-import { activeNoiseKinds, markedByAny, NOISE_KINDS, type NoiseKind } from "../merci/noise/marks";
+import { activeNoiseKinds, markedByAny, NOISE_KINDS, NOISE_RULES, type NoiseKind } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
 import type { GroupAnalysis, ScoredTrace } from "../runs/analysis";
-import { NOISE_WORDS, wordsAt } from "./noise-words";
 import { bonusKeepingIn, isIn } from "./spans";
 
-/** One stretch of noise, such as a code block or a loop. */
+/** One piece of noise, such as a code block or a loop. */
 export interface NoiseRegion extends TokenRange {
   kind: NoiseKind;
-  /** How many of the percentile filter's places its tokens hold. Noise is dropped later, so prose cannot have them. */
+  /** How many of the top tokens lie in it. Noise is dropped later, so no other tokens take their place. */
   places: number;
 }
 
-export interface WeighedRegion extends NoiseRegion {
-  /** In a word or two. */
-  name: string;
-  /** What was detected, and why. */
-  description: string;
+export interface RegionEffect {
   ruleIsOn: boolean;
   bonusIfDropped: number;
   bonusIfKept: number;
-  /** As if its tokens were not in the response: prose gets the places, and the length shrinks. */
+  /** As if its tokens were not in the response: other tokens become top tokens, and the length shrinks. */
   bonusIfAbsent: number;
 }
 
 function rangesOf(kind: NoiseKind, marks: readonly unknown[]): TokenRange[] {
-  if (!NOISE_WORDS[kind].isBlock) return stretchesWhere(marks.length, (token) => marks[token]);
+  if (!NOISE_RULES[kind].isBlock) return stretchesWhere(marks.length, (token) => marks[token]);
   const ranges: TokenRange[] = [];
   marks.forEach((block, token) => {
     // A block is still one where a rule spares some of its lines.
@@ -74,34 +68,14 @@ function bonusIfAbsent({ start, end }: TokenRange, trace: ScoredTrace, group: Gr
   return earningsWith(counts.slice().fill(MASKED, start, end), droppedAsNoise(trace, group), group.settings).bonus;
 }
 
-export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: GroupAnalysis): WeighedRegion {
+export function effectOfRegion(region: NoiseRegion, trace: ScoredTrace, group: GroupAnalysis): RegionEffect {
   const { decisions, noise } = trace.scored;
   const keptElsewhere = (token: number): boolean =>
     decisions[token] === "kept" && !(isIn(region, token) && noise[region.kind][token]);
-  const { name, description } = wordsAt(region.kind, trace, region.start, group.settings.repeatWindow);
   return {
-    ...region,
-    name,
-    description,
     ruleIsOn: activeNoiseKinds(group.settings).includes(region.kind),
     bonusIfDropped: bonusKeepingIn(region, trace, group.settings, keptElsewhere),
     bonusIfKept: bonusKeepingIn(region, trace, group.settings, keptIfSpared(region, trace, group)),
     bonusIfAbsent: bonusIfAbsent(region, trace, group),
   };
-}
-
-/** In a few words: "python block: 7 tokens dropped". */
-export function headlineOf({ kind, name, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
-  const dropped = scored.decisions.slice(start, end).filter((decision) => decision === kind).length;
-  return `${name}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "its rule is off"}`;
-}
-
-/** The bonus with and without the region, and the places that it took. */
-export function consequencesOf(region: WeighedRegion, budget: number): string[] {
-  const [dropped, kept] = [decimal(region.bonusIfDropped), decimal(region.bonusIfKept)];
-  return [
-    region.ruleIsOn ? `B ${dropped}, ${kept} if kept` : `rule off: B ${kept}, ${dropped} if dropped`,
-    `${decimal(region.bonusIfAbsent)} if absent`,
-    `took ${region.places} of ${budget} top places`,
-  ];
 }

@@ -1,11 +1,10 @@
-import { detached, excerpt } from "../common/text";
+import { detached } from "../common/text";
 import { answerOf } from "../graders/answer";
 import { markedByAny, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
-import { distinct, known, meanOfKnown } from "../merci/statistics";
+import { distinct } from "../merci/statistics";
 import {
   advantageGain,
-  analyseGroup,
   briefOf,
   bytesOfBrief,
   figuresOfGroup,
@@ -14,13 +13,12 @@ import {
   type TraceAnalysis,
   type TraceFigures,
 } from "../runs/analysis";
-import { factsOf, cautionsAbout, type GroupFacts, type GroupCaution } from "../runs/cautions";
-import { perGroup } from "../runs/per-group";
+import { factsOf, type GroupFacts } from "../runs/group-facts";
 import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
-import type { GroupOutline, Run, RunOutline, RunTrace } from "../runs/run";
+import type { GroupOutline, Run, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { coreOf } from "../traces/chat/question";
-import { promptFidelityOf, questionOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
 import { changesBetween, isPaid, type Change, type SettingsInUse, type Standing } from "./changes";
 import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
 import { bonusesOfHalves } from "./luck/split-visits";
@@ -151,45 +149,4 @@ export const surveyOf = surveys.of;
 export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: SettingsInUse): (Change | null)[] {
   const before = surveyOf(run, group, saved).traces;
   return settings === saved ? [] : changesBetween(before, surveyOf(run, group, settings).traces);
-}
-
-export interface Summary {
-  bonus: number | null;
-  /** How many traces fare otherwise than under the saved settings. */
-  changed: number;
-  provenance: Provenance;
-  /** Where it is of one group. */
-  group?: GroupPreview;
-}
-
-interface GroupPreview {
-  question: string;
-  notes: GroupCaution[];
-}
-
-const previewOf = perGroup(
-  (
-    group,
-    { settings, ...run }: Pick<RunOutline, "usualGroupSize" | "isBeingRead"> & { settings: Settings },
-  ): GroupPreview => ({
-    question: excerpt(questionOf(group.traces[0]!.trace).slice(0, 2000), 400),
-    notes: cautionsAbout(analyseGroup(group, settings), run),
-  }),
-);
-
-export function summaryOf(run: Run, groups: readonly GroupOutline[], inUse: SettingsInUse): Summary {
-  const changed = known(groups.flatMap((group) => surveyChanges(run, group, inUse))).length;
-  const surveyed = groups.map((group) => surveyOf(run, group, inUse.settings));
-  return {
-    bonus: meanOfKnown(surveyed.flatMap(({ traces }) => traces.map(({ bonus }) => bonus))),
-    changed,
-    ...(groups.length === 1 && {
-      group: previewOf(run, groups[0]!, {
-        settings: inUse.settings,
-        usualGroupSize: run.usualGroupSize,
-        isBeingRead: run.isBeingRead,
-      }),
-    }),
-    provenance: mergeProvenance(surveyed.map(({ provenance }) => provenance)),
-  };
 }

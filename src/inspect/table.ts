@@ -3,7 +3,7 @@ import { naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
-import { groupLabel } from "../runs/cautions";
+import { groupLabel } from "../runs/labels";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
 import { coreOf } from "../traces/chat/question";

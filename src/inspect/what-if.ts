@@ -1,5 +1,5 @@
 import { resolveSettings, SETTING_NAMES, type SettingOverrides, type Settings } from "../merci/settings";
-import { describeSettings } from "../runs/cautions";
+import { describeSettings } from "../runs/labels";
 import type { SettingsInUse } from "./changes";
 
 const OF_THE_PRESET = { top: null, answerTags: null };

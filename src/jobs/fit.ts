@@ -5,7 +5,7 @@ import type { Reporter } from "../common/reporter";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
-import { isSaturated, saturationWarning } from "../runs/cautions";
+import { isSaturated, saturationWarning } from "../wording/cautions";
 import { selectGroups } from "../runs/selection";
 import type { TraceIndex } from "../runs/trace-index";
 import { expandInputs } from "../traces/import";

@@ -5,7 +5,7 @@ import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { digestRun } from "../compare/digest";
 import { both, pairGroups, type Both } from "../compare/pairing";
-import { NO_PAIRS } from "../compare/wording";
+import { NO_PAIRS } from "../wording/comparison";
 import { resolveSettings } from "../merci/settings";
 import type { Run } from "../runs/run";
 import { withRun } from "../runs/stored-run";

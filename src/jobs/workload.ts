@@ -2,7 +2,7 @@ import { group } from "d3-array";
 import { UserError } from "../common/errors";
 import { Pace, type Reporter } from "../common/reporter";
 import { sum } from "../merci/statistics";
-import { groupTitle } from "../runs/cautions";
+import { groupTitle } from "../runs/labels";
 import { TraceIndex, type IndexedGroup } from "../runs/trace-index";
 import { streamTraces } from "../traces/import";
 import type { ReadsTraces } from "./protocol";

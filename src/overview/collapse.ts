@@ -1,6 +1,6 @@
 /** Whether one prompt's answers lost their variety for good. docs/overview.md gives the rule in words. */
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { countsOf, poolAnswers } from "./answers";
+import { countsOf, describeAnswer, poolAnswers } from "./answers";
 import type { GroupSummary } from "./group-summary";
 import { chanceOfHits, discoveries, normalTail } from "./significance";
 
@@ -189,4 +189,13 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
       : [];
   });
   return new Intl.ListFormat("en").format(parts);
+}
+
+/** "stuck on 18". */
+export function describeCollapse({ outcome, answer }: Collapse): string {
+  if (answer === undefined)
+    return { right: "one right wording", wrong: "one wrong wording", mixed: "one wording", unknown: "one wording" }[
+      outcome
+    ];
+  return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
 }

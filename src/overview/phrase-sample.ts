@@ -1,7 +1,6 @@
-/** Which responses "What changed" reads, and how it is put into words. */
+/** Which responses "What changed" reads. */
 import { group, range } from "d3-array";
-import { counted, percent } from "../common/text";
-import { mean, sum } from "../merci/statistics";
+import { mean } from "../merci/statistics";
 import type { GroupOutline, Run } from "../runs/run";
 import type { SummarisedGroup } from "./group-summary";
 import type { Overview, StepRange } from "./overview";
@@ -10,7 +9,6 @@ import { changedPhrases, type PairedResponses, type PhraseChanges, type Response
 /** For each side. More would take longer, and find little more. */
 const CHARACTERS = 4e6;
 const FEWEST_PROMPTS = 40;
-const LONGER = 0.15;
 
 /** For each prompt, the places in their runs of its groups on either side. */
 export type PhraseSample = [number[], number[]][];
@@ -67,27 +65,4 @@ export function changesBetweenSides(first: readonly Response[][], second: readon
 
 export function changesIn([first, second]: readonly [Run, Run], sample: PhraseSample): PhraseChanges {
   return changesBetweenSides(responsesOn(first, sample, 0), responsesOn(second, sample, 1));
-}
-
-export function describeChanges(
-  { prompts, responses, characters, tested, found }: PhraseChanges,
-  [first, second]: readonly string[],
-): string[] {
-  if (prompts === 0)
-    return [
-      `No prompt comes up in both ${first} and ${second}, so nothing can be paired. Validation dumps ask the same prompts each time.`,
-    ];
-  if (prompts === 1) return ["It takes more than one prompt to tell a change of habit from a change on that prompt."];
-  const basis = `of the ${counted(tested, "common phrase")} in ${counted(sum(responses), "response")} to ${counted(prompts, "prompt")}`;
-  const growth = characters[1] / characters[0] - 1;
-  return [
-    found > 0
-      ? `From ${first} to ${second}, ${found.toLocaleString("en")} ${basis} changed by more than chance. About 1 in 20 of those may be false.`
-      : `From ${first} to ${second}, none ${basis} changed by more than chance.`,
-    ...(found > 0 && Math.abs(growth) > LONGER
-      ? [
-          `Responses also became ${percent(Math.abs(growth))} ${growth > 0 ? "longer" : "shorter"}, which alone makes most phrases ${growth > 0 ? "more" : "less"} common.`,
-        ]
-      : []),
-  ];
 }

@@ -8,12 +8,11 @@ import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, RunTrace } from "../runs/run";
 import { answersOf, typicalTrace, describeAnswer, describeAnswers, poolAnswers, type Answer } from "./answers";
 import { approachesOf } from "./approaches";
-import { canBeFollowed } from "./collapse";
+import { canBeFollowed, describeCollapse } from "./collapse";
 import { meanBonusOf, type SummarisedGroup } from "./group-summary";
 import type { PromptCourse } from "./overview";
 import { spreadOver } from "./phrase-sample";
 import { chanceOfHits } from "./significance";
-import { describeCollapse } from "./wording";
 
 /** Grouping takes time that grows with the cube of this. */
 const TRACES_GROUPED = 400;
@@ -194,19 +193,4 @@ export function promptHistory(
     grouped: traces.length,
     approaches: approachCourses(questionIn(text), traces, settings),
   };
-}
-
-export function describeApproach({ appearedAt, vanishedAt }: ApproachCourse): string {
-  return known([
-    appearedAt === null ? null : `appeared at step ${appearedAt}`,
-    vanishedAt === null ? null : `gone from step ${vanishedAt}`,
-  ]).join(", ");
-}
-
-export function describeGrouping({ grouped, approaches, groups }: PromptHistory): string {
-  if (grouped === 0) return "The text of this prompt's traces is not at hand, so they are not grouped into approaches.";
-  const rest = grouped - sum(approaches.map(({ traces }) => traces));
-  const which =
-    grouped < sum(groups.map(({ size }) => size)) ? `A sample of ${counted(grouped, "trace")} is` : "Traces are";
-  return `${which} grouped by the numbers that they work out and the words that they use. ${rest > 0 ? `${rest} of the ${grouped} took routes too rare to list.` : ""}`.trimEnd();
 }

@@ -1,7 +1,6 @@
-import { counted, decimal } from "../common/text";
 import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides } from "../merci/settings";
-import { known, largestOf } from "../merci/statistics";
-import { analyseGroup, type GroupAnalysis, type TraceFigures } from "./analysis";
+import { known } from "../merci/statistics";
+import type { GroupAnalysis, TraceFigures } from "./analysis";
 
 /** Well above what a run file's seven digits of u can cause. */
 const TOLERANCE = 1e-3;
@@ -25,31 +24,4 @@ export function trainerSettings({ traces, settings }: GroupAnalysis): SettingOve
     if (error instanceof SettingError) return null;
     throw error;
   }
-}
-
-/** In words, with the cause where the trainer's own settings tell it. */
-export function trainerDisagreement(group: GroupAnalysis): string | null {
-  const gaps = known(group.traces.map(gapToTrainer));
-  if (gaps.length === 0) return null;
-  const opening = `The trainer logged another shaped advantage for ${counted(gaps.length, "trace")}, by up to ${decimal(largestOf(gaps))}.`;
-  const theirs = trainerSettings(group);
-  const agreesUnderTheirs =
-    theirs &&
-    analyseGroup(group, resolveSettings({ ...group.settings, ...theirs })).traces.every(
-      (trace) => gapToTrainer(trace) === null,
-    );
-  if (!agreesUnderTheirs) {
-    return `${opening} Its recorded settings do not explain that: it may shape in another way, or the group may be incomplete.`;
-  }
-  const listed = Object.entries(theirs).map(([name, value]) =>
-    name === "rules"
-      ? "other rules"
-      : `${name} ${
-          [value ?? "auto"]
-            .flat()
-            .filter((one) => typeof one !== "object")
-            .join() || "none"
-        }`,
-  );
-  return `${opening} It used ${listed.join(", ")}, and with that the two agree.`;
 }

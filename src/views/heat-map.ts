@@ -8,7 +8,8 @@ import { SIGNALS, VARIETY } from "../overview/collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "../overview/group-summary";
 import type { Overview, PromptCourse } from "../overview/overview";
 import { spreadOver } from "../overview/phrase-sample";
-import { describeCollapse, describeRange } from "../overview/wording";
+import { describeRange } from "../wording/overview";
+import { describeCollapse } from "../overview/collapse";
 
 export const HEAT_ROWS = 20;
 const COLUMNS = { fewest: 8, most: 50 };

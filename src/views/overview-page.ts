@@ -6,7 +6,7 @@ import { isBentByFilter } from "../overview/filtered-dumps";
 import { numberedSteps, unscoredShare, usualRanges, type Overview, type StepRange } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
 import type { RunCollapse } from "../overview/run-collapse";
-import { isCutOffJudged, sentencesOf, warningsOf } from "../overview/wording";
+import { isCutOffJudged, sentencesOf, warningsOf } from "../wording/overview";
 import { heatMapOf, type HeatMap, type HeatQuery } from "./heat-map";
 
 /** What the user has chosen in an overview. */

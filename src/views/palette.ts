@@ -1,4 +1,4 @@
-import { NOISE_WORDS } from "../inspect/noise-words";
+import { NOISE_WORDS } from "../wording/noise";
 import type { Decision } from "../merci/filters";
 import { forEveryKind } from "../merci/noise/marks";
 

@@ -1,6 +1,6 @@
 import { compact, counted, decimal, percent } from "../common/text";
 import { known } from "../merci/statistics";
-import { groupTitle } from "../runs/cautions";
+import { groupTitle } from "../runs/labels";
 import { PageWriter } from "./page-writer";
 import { DECISION_STYLES, type StyledSpan } from "./token-styles";
 import type { Sheet } from "./trace-page";

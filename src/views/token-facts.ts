@@ -1,19 +1,11 @@
-import { compact, excerpt } from "../common/text";
-import { NOISE_WORDS, wordsAt } from "../inspect/noise-words";
-import { rankOfToken, type Decision } from "../merci/filters";
+import { compact } from "../common/text";
+import { rankOfToken } from "../merci/filters";
 import { pseudoCount } from "../merci/inverse-count";
-import { forEveryKind, markRules, NOISE_KINDS } from "../merci/noise/marks";
-import type { Settings } from "../merci/settings";
+import { NOISE_KINDS } from "../merci/noise/marks";
 import { tokenAdvantage, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
+import { reasonFor, VERDICTS } from "../wording/decisions";
+import { NOISE_WORDS, wordsAt } from "../wording/noise";
 import { perToken } from "./display";
-
-const VERDICTS: Record<Decision, string> = {
-  kept: "Kept",
-  percentile: "Dropped by the percentile filter",
-  coherence: "Dropped by the coherence filter",
-  ...forEveryKind((kind) => NOISE_WORDS[kind].verdict),
-  masked: "Masked",
-};
 
 /** All plain text. Tokens are numbered from 1. */
 export interface TokenFacts {
@@ -24,27 +16,6 @@ export interface TokenFacts {
   reason: string;
   /** Noise that marks the token without deciding its fate. */
   alsoMarked: string[];
-}
-
-function reasonFor(trace: ScoredTrace, token: number, settings: Settings): string {
-  const { scored, measurement } = trace;
-  const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
-  const decision = scored.decisions[token]!;
-  const top = `the top ${compact(100 * settings.top)}% by u`;
-  const run = scored.runLengths[token]!;
-  switch (decision) {
-    case "masked":
-      if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
-      return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
-    case "percentile":
-      return `it ranks ${rankOfToken(measurement, scored, token) + 1}, and ${top} ends at rank ${scored.budget}`;
-    case "coherence":
-      return `it is in ${top}, but in a run of only ${run}, and runs need ${settings.minRun}`;
-    case "kept":
-      return `it is in ${top} and in a run of ${run}, so it adds to the bonus`;
-    default:
-      return wordsAt(decision, trace, token, settings.repeatWindow).reason;
-  }
 }
 
 function figuresFor(trace: ScoredTrace, group: GroupAnalysis, token: number): TokenFacts["figures"] {
@@ -79,7 +50,8 @@ export function tokenFacts(trace: ScoredTrace, group: GroupAnalysis, token: numb
     verdict: VERDICTS[decision],
     reason: reasonFor(trace, token, group.settings),
     alsoMarked: NOISE_KINDS.filter((kind) => kind !== decision && scored.noise[kind][token]).map(
-      (kind) => `Also marked as ${kind}: ${wordsAt(kind, trace, token, group.settings.repeatWindow).reason}`,
+      (kind) =>
+        `Also marked as ${NOISE_WORDS[kind].noun}: ${wordsAt(kind, trace, token, group.settings.repeatWindow).reason}`,
     ),
   };
 }

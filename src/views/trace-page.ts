@@ -1,12 +1,14 @@
 import { compact, decimal, excerpt } from "../common/text";
 import { decisionAt, STAGE_NAMES } from "../inspect/funnel";
-import { NOISE_WORDS } from "../inspect/noise-words";
+import { NOISE_WORDS } from "../wording/noise";
 import { differingSettings } from "../inspect/what-if";
 import type { Decision } from "../merci/filters";
 import { NOISE_KINDS } from "../merci/noise/marks";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { groupTitle, cautionsAbout } from "../runs/cautions";
-import { describeProvenance, provenanceOf } from "../runs/provenance";
+import { cautionsAbout } from "../wording/cautions";
+import { groupTitle } from "../runs/labels";
+import { provenanceOf } from "../runs/provenance";
+import { describeProvenance } from "../wording/provenance";
 import { NEVER_SCORED } from "../runs/run";
 import { hasOnlyIds, promptTextOf } from "../traces/trace";
 import type { Place } from "./place";

@@ -7,7 +7,7 @@ import { explainVariance } from "../../src/inspect/audit/explained";
 import { pathPairs } from "../../src/inspect/audit/paths";
 import { choosePhrases } from "../../src/inspect/audit/phrases";
 import { REWRITES } from "../../src/inspect/audit/rewrites";
-import { verdictOn } from "../../src/inspect/audit/verdict";
+import { verdictOn } from "../../src/wording/audit-verdict";
 import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
 import { fileOf, fixture, fresh, merciLens, recorder, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";

@@ -6,7 +6,7 @@ import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
 import { distinctAmong } from "../../src/overview/answers";
 import { labelsOf } from "../../src/compare/labels";
-import { describeOutcome, figureCells } from "../../src/compare/wording";
+import { describeOutcome, figureCells } from "../../src/wording/comparison";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
 import { fileOf, merciLens } from "../support/files";

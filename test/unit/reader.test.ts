@@ -7,7 +7,7 @@ import { childrenOf, parentOf } from "../../src/extension/sidebar/rows";
 import { WHOLE_TABLE } from "../../src/inspect/table";
 import { resolveSettings } from "../../src/merci/settings";
 import { analyseGroup } from "../../src/runs/analysis";
-import { cautionsAbout } from "../../src/runs/cautions";
+import { cautionsAbout } from "../../src/wording/cautions";
 import { buildRun } from "../../src/runs/run";
 import { trainerSettings } from "../../src/runs/trainer-record";
 import { groupKeyOf, jsonLines } from "../../src/traces/trace";

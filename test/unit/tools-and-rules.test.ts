@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it, vi } from "vitest";
 import { findingsOf } from "../../src/inspect/findings";
-import { noiseRegions, weighRegion } from "../../src/inspect/regions";
+import { noiseRegions } from "../../src/inspect/regions";
+import { weighRegion } from "../../src/wording/regions";
 import { analyseGroup } from "../../src/runs/analysis";
 import { ruleForLoop, rulesLike, withRule } from "../../src/inspect/rules-like";
 import { traceBonus } from "../../src/merci/bonus";

@@ -1,7 +1,7 @@
 import { scaleLinear, scaleLog } from "d3-scale";
 import { compact } from "../../src/common/text";
 import type { Audit, Exposure } from "../../src/inspect/audit/report";
-import { auditSections, type AuditSection } from "../../src/inspect/audit/sections";
+import { auditSections, type AuditSection } from "../../src/wording/audit-sections";
 import { button } from "../controls";
 import { chart, place, section, table, type Box } from "../page";
 import { xyChart } from "../xy-chart";

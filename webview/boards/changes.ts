@@ -1,5 +1,5 @@
 import { percent } from "../../src/common/text";
-import { describeChanges } from "../../src/overview/phrase-sample";
+import { describeChanges } from "../../src/wording/phrases";
 import type { ChangedPhrase, PhraseChanges, PhraseExample } from "../../src/overview/phrases";
 import { actOn, section, type Box } from "../page";
 import type { BoardCanvas } from "./canvas";

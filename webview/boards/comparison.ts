@@ -1,7 +1,7 @@
 import { counted } from "../../src/common/text";
 import type { ComparedPrompt } from "../../src/compare/by-prompt";
 import type { Comparison, ListedPair } from "../../src/compare/comparison";
-import * as wording from "../../src/compare/wording";
+import * as wording from "../../src/wording/comparison";
 import type { BoardModel } from "../../src/views/board";
 import { button, dropdown } from "../controls";
 import { actOn, place, section, table } from "../page";

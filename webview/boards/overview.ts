@@ -5,7 +5,7 @@ import { decimal, excerpt, percent } from "../../src/common/text";
 import { rangeIn, rangesProblem, type StepRange } from "../../src/overview/overview";
 import type { PaidPhrase, RunPay } from "../../src/overview/pay";
 import { TEXT_KINDS } from "../../src/overview/text-kinds";
-import { describeRange } from "../../src/overview/wording";
+import { describeRange } from "../../src/wording/overview";
 import type { OverviewModel } from "../../src/views/board";
 import type { DrawnCurve, OverviewPage } from "../../src/views/overview-page";
 import { button, entryField } from "../controls";

@@ -1,11 +1,7 @@
 import { counted, decimal, percent } from "../../src/common/text";
 import { known } from "../../src/merci/statistics";
-import {
-  describeApproach,
-  describeGrouping,
-  type ApproachCourse,
-  type PromptHistory,
-} from "../../src/overview/prompt-history";
+import type { ApproachCourse, PromptHistory } from "../../src/overview/prompt-history";
+import { describeApproach, describeGrouping } from "../../src/wording/approaches";
 import { button } from "../controls";
 import { actOn, place, section, table } from "../page";
 import type { BoardCanvas } from "./canvas";

@@ -1,5 +1,5 @@
 import { counted, decimal, percent } from "../../src/common/text";
-import { stepValue } from "../../src/inspect/derivation";
+import { stepValue } from "../../src/wording/derivation";
 import { isIn, spanExcerpt, type WeighedSpan } from "../../src/inspect/spans";
 import type { Pages } from "../../src/views/panel/protocol";
 import { button } from "../controls";

@@ -1,5 +1,5 @@
 import { whiskersOf } from "../../src/inspect/luck";
-import { verdictOf } from "../../src/inspect/luck/verdict";
+import { verdictOf } from "../../src/wording/repeatability";
 import { tableAsCsv } from "../../src/inspect/table";
 import { settingsInUse, tryAlso } from "../../src/inspect/what-if";
 import type { TokenRange } from "../../src/merci/filters";

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import { compact, counted, decimal, excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
-import type { Summary } from "../../inspect/survey";
+import type { Summary } from "../../views/summary";
 import { known, sum } from "../../merci/statistics";
 import type { TraceAnalysis } from "../../runs/analysis";
-import { groupLabel } from "../../runs/cautions";
-import { describeScoredWith, describeProvenance } from "../../runs/provenance";
+import { groupLabel } from "../../runs/labels";
+import { describeScoredWith, describeProvenance } from "../../wording/provenance";
 import type { GroupOutline, RunOutline } from "../../runs/run";
 import type { Subject } from "../../views/subject";
 import { figuresOf } from "../../views/trace-page";
@@ -77,13 +77,15 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
       };
     }
     default: {
-      const { notes = [], question = "" } = summary?.group ?? {};
+      const { cautions = [], question = "" } = summary?.group ?? {};
       return {
         label: groups[0] ? groupLabel(groups[0], 24) : "",
-        description: [description, ...notes.map(({ mark }) => mark), groups[0]?.label ? "" : excerpt(question, 80)]
+        description: [description, ...cautions.map(({ mark }) => mark), groups[0]?.label ? "" : excerpt(question, 80)]
           .filter(Boolean)
           .join(" · "),
-        tooltip: [excerpt(groups[0]?.name ?? "", 400), question, means, ...notes.map(({ text }) => text)].join("\n\n"),
+        tooltip: [excerpt(groups[0]?.name ?? "", 400), question, means, ...cautions.map(({ text }) => text)].join(
+          "\n\n",
+        ),
       };
     }
   }

@@ -4,7 +4,7 @@ import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import type { RunReader } from "../../reader/client";
 import type { SettingsInUse } from "../../inspect/changes";
-import type { Summary } from "../../inspect/survey";
+import type { Summary } from "../../views/summary";
 import { rememberLast } from "../../merci/remember";
 import { runName, type RunOutline } from "../../runs/run";
 import { pathsOf, type OpenRuns } from "../open-runs";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../common/errors";
 import { describeFailure } from "../failures";
-import { groupLabel } from "../../runs/cautions";
+import { groupLabel } from "../../runs/labels";
 import type { TraceAddress } from "../../views/panel/protocol";
 import type { Subject } from "../../views/subject";
 import { layOutTrace } from "../../views/trace-page";

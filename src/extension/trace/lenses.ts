@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { consequencesOf, headlineOf, noiseRegions, weighRegion } from "../../inspect/regions";
+import { noiseRegions } from "../../inspect/regions";
+import { consequencesOf, headlineOf, weighRegion } from "../../wording/regions";
 import { isScored } from "../../runs/analysis";
 import { colouringOf, COLOURINGS } from "../../views/display";
 import { asLabelText } from "../../views/escape";

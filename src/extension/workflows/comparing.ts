@@ -4,7 +4,7 @@ import { both, type Both } from "../../compare/pairing";
 import { UserError } from "../../common/errors";
 import type { WritesFile } from "../../common/files";
 import { OTHER_COMPARISON, type DifferenceRequest, type ScoreTogetherRequest } from "../../jobs/protocol";
-import { groupTitle } from "../../runs/cautions";
+import { groupTitle } from "../../runs/labels";
 import { runName } from "../../runs/run";
 import { layOutDifference } from "../../views/difference";
 import { asLabelText } from "../../views/escape";

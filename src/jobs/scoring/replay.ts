@@ -9,7 +9,7 @@ import type { HeadFiles, Tally } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { OwnFile, stagesIn } from "../../counters/own-file";
 import { headLeftBy } from "../../counters/source";
-import { isSaturated, saturationWarning } from "../../runs/cautions";
+import { isSaturated, saturationWarning } from "../../wording/cautions";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { prepareCounting, type Counting } from "../counting";
 import type { Outputs } from "../outputs";

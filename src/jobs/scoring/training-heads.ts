@@ -3,7 +3,7 @@ import { openHead } from "../../counters/open";
 import { headBefore, type SavedHead } from "../../counters/training-folder";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
-import { groupTitle } from "../../runs/cautions";
+import { groupTitle } from "../../runs/labels";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { openBackbone } from "../backbone";
 import { backboneNameFor, checkPair } from "../head-and-backbone";

@@ -71,19 +71,25 @@ const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scr
 interface NoiseRule<Kind extends NoiseKind> {
   /** The setting that turns it on. The user's rules each have a switch of their own. */
   setting?: Extract<keyof Settings, `${string}Filter`>;
+  /** Two marks that touch are two regions. */
+  isBlock?: true;
   mark(tokens: readonly string[], prompt: string, settings: Settings): NoiseMarks[Kind];
 }
 
-/** In the order that names a decision when several apply. inspect/noise-words.ts says how each is shown. */
+/** In the order that names a decision when several apply. wording/noise.ts says how each is shown. */
 export const NOISE_RULES: { [Kind in NoiseKind]: NoiseRule<Kind> } = {
-  code: { setting: "codeFilter", mark: (tokens, _, { answerTags }) => marksOfCode(tokens, answerTags.join("\n")) },
-  tool: { setting: "toolFilter", mark: (tokens) => marksOfTools(tokens) },
+  code: {
+    setting: "codeFilter",
+    isBlock: true,
+    mark: (tokens, _, { answerTags }) => marksOfCode(tokens, answerTags.join("\n")),
+  },
+  tool: { setting: "toolFilter", isBlock: true, mark: (tokens) => marksOfTools(tokens) },
   repetition: {
     setting: "repetitionFilter",
     mark: (tokens, _, { repeatWindow, repeatCount }) => marksOfRepetition(tokens, repeatWindow, repeatCount),
   },
   rare: { setting: "rareFilter", mark: (tokens, prompt, { scriptShare }) => marksOfRare(tokens, prompt, scriptShare) },
-  rule: { mark: (tokens, _, { rules }) => markRules(tokens, rules).drop ?? [] },
+  rule: { isBlock: true, mark: (tokens, _, { rules }) => markRules(tokens, rules).drop ?? [] },
 };
 
 export const NOISE_KINDS = Object.keys(NOISE_RULES) as NoiseKind[];

@@ -1,12 +1,14 @@
 import { counted, excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import { differingSettings } from "../../inspect/what-if";
-import { whySentences } from "../../inspect/why";
+import { whySentences } from "../../wording/why";
 import { findMatches, type UserRule } from "../../merci/noise/user-rules";
 import { rememberLast } from "../../merci/remember";
 import { isScored, type TraceAnalysis } from "../../runs/analysis";
-import { describeSettings, groupTitle, cautionsAbout } from "../../runs/cautions";
-import { describeScoredWith, describeProvenance, provenanceOf } from "../../runs/provenance";
+import { cautionsAbout } from "../../wording/cautions";
+import { describeSettings, groupTitle } from "../../runs/labels";
+import { provenanceOf } from "../../runs/provenance";
+import { describeScoredWith, describeProvenance } from "../../wording/provenance";
 import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { questionOf } from "../../traces/trace";

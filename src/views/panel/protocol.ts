@@ -1,7 +1,7 @@
-import type { DerivationStep } from "../../inspect/derivation";
+import type { DerivationStep } from "../../wording/derivation";
 import type { Finding } from "../../inspect/findings/finding";
 import type { FunnelStep } from "../../inspect/funnel";
-import type { RunVerdict } from "../../inspect/luck/verdict";
+import type { RunVerdict } from "../../wording/repeatability";
 import type { WeighedSpan } from "../../inspect/spans";
 import type { TableQuery } from "../../inspect/table";
 import type { TokenRange } from "../../merci/filters";

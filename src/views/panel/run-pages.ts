@@ -5,7 +5,7 @@ import { casesIn } from "../../inspect/findings/in-traces";
 import { surveyOf } from "../../inspect/survey";
 import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
 import type { Settings } from "../../merci/settings";
-import { groupTitle } from "../../runs/cautions";
+import { groupTitle } from "../../runs/labels";
 import { mergeProvenance, type Provenance } from "../../runs/provenance";
 import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
 import { TABLE_PAGE_ROWS, type Page, type PageName, type Pages, type View } from "./protocol";

@@ -1,9 +1,10 @@
 import { counted } from "../../common/text";
-import { derivationOf } from "../../inspect/derivation";
+import { derivationOf } from "../../wording/derivation";
 import { funnelOf } from "../../inspect/funnel";
-import { consequencesOf, noiseRegions, weighRegion } from "../../inspect/regions";
+import { noiseRegions } from "../../inspect/regions";
+import { consequencesOf, weighRegion } from "../../wording/regions";
 import { keptRanges, rankedSpans, weighSpan } from "../../inspect/spans";
-import { NOISE_WORDS } from "../../inspect/noise-words";
+import { NOISE_WORDS } from "../../wording/noise";
 import { NOISE_KINDS } from "../../merci/noise/marks";
 import { meanOfKnown } from "../../merci/statistics";
 import { isScored, type ScoredTrace } from "../../runs/analysis";

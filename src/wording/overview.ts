@@ -1,13 +1,12 @@
 // An overview in words, for the terminal and the page alike.
 import { counted, decimal, percentOrUnder } from "../common/text";
 import { known } from "../merci/statistics";
-import { describeAnswer } from "./answers";
-import { describeOutcomes, type Collapse } from "./collapse";
-import { valueOver } from "./curves";
-import { describeFiltered } from "./filtered-dumps";
-import type { SummarisedGroup } from "./group-summary";
-import { numberedSteps, unscoredShare, type Overview, type StepRange } from "./overview";
-import { FEWEST_STEPS } from "./run-collapse";
+import { describeOutcomes } from "../overview/collapse";
+import { valueOver } from "../overview/curves";
+import { describeFiltered } from "../overview/filtered-dumps";
+import type { SummarisedGroup } from "../overview/group-summary";
+import { numberedSteps, unscoredShare, type Overview, type StepRange } from "../overview/overview";
+import { FEWEST_STEPS } from "../overview/run-collapse";
 
 const FEW_SHARED_PROMPTS = 0.2;
 
@@ -146,15 +145,6 @@ export function warningsOf(overview: Overview): string[] {
     ...onOtherPrompts(overview),
     ...onUnscored(overview),
   ];
-}
-
-/** "stuck on 18". */
-export function describeCollapse({ outcome, answer }: Collapse): string {
-  if (answer === undefined)
-    return { right: "one right wording", wrong: "one wrong wording", mixed: "one wording", unknown: "one wording" }[
-      outcome
-    ];
-  return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
 }
 
 export const isCutOffJudged = ({ groups }: Overview): boolean =>

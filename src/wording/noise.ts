@@ -2,7 +2,7 @@ import { counted, excerpt } from "../common/text";
 import type { MarkOf, NoiseKind } from "../merci/noise/marks";
 import type { RareCharacter, Rarity } from "../merci/noise/rare";
 import type { ScoredTrace } from "../runs/analysis";
-import { textOf } from "./spans";
+import { textOf } from "../inspect/spans";
 
 const RARITIES: Record<Rarity, string> = {
   replacement: "the replacement character for broken text",
@@ -25,8 +25,6 @@ interface Words<Mark> {
   verdict: string;
   /** From Okabe and Ito's palette for colour-blind readers. */
   colour: string;
-  /** Two marks that touch are two regions. */
-  isBlock?: true;
   /** A region in a word or two, and in a line; and why one token is marked. */
   name(mark: Mark): string;
   description(mark: Mark, window: number, trace: ScoredTrace): string;
@@ -36,7 +34,7 @@ interface Words<Mark> {
 /** How each entry of NOISE_RULES is shown. */
 export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
   code: {
-    ...{ label: "code", noun: "code", verdict: "Dropped as code", colour: "0, 158, 115", isBlock: true },
+    ...{ label: "code", noun: "code", verdict: "Dropped as code", colour: "0, 158, 115" },
     name: ({ tag }) => `${excerpt(tag || "code", 13)} block`,
     description: ({ tag, closed }) =>
       `Code: ${tag ? `tagged ${excerpt(tag, 30)}` : "no tag"}${closed ? "" : ", never closed"}`,
@@ -44,7 +42,7 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
       `it lies in a code block ${tag ? `tagged "${excerpt(tag, 60)}"` : "with no tag"}${closed ? "" : ", which is never closed"}`,
   },
   tool: {
-    ...{ label: "tool", noun: "tool output", verdict: "Dropped as tool output", colour: "213, 94, 0", isBlock: true },
+    ...{ label: "tool", noun: "tool output", verdict: "Dropped as tool output", colour: "213, 94, 0" },
     name: () => "tool output",
     description: ({ tag }) => `Tool output: marked ${tag}`,
     reason: ({ tag }) => `the marker "${tag}" shows that the policy did not write it`,
@@ -70,7 +68,6 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
       noun: "your rules",
       verdict: "Dropped by your rule",
       colour: "240, 228, 66",
-      isBlock: true,
     },
     name: ({ name }) => `rule “${excerpt(name, 20)}”`,
     description: ({ name }) => `Your rule: ${excerpt(name, 60)}`,

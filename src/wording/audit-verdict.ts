@@ -1,5 +1,5 @@
-import { compact, decimal, percent } from "../../common/text";
-import type { Audit, Probe, ProbeName, Verdict } from "./report";
+import { compact, decimal, percent } from "../common/text";
+import type { Audit, Probe, ProbeName, Verdict } from "../inspect/audit/report";
 
 const MIN_PAIRS = 20;
 const MIN_CONCORDANCE = 0.9;

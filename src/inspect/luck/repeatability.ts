@@ -1,6 +1,5 @@
 /** One figure for a run: how often two bonuses of a group would keep their order if the head were made again. */
 import { range } from "d3-array";
-import { percent } from "../../common/text";
 import type { Settings } from "../../merci/settings";
 import { mean, standardDeviation, sum } from "../../merci/statistics";
 import { analyseGroup, type GroupAnalysis } from "../../runs/analysis";
@@ -11,22 +10,6 @@ import { bonusesOfHalves } from "./split-visits";
 
 const GROUPS_SAMPLED = 64;
 const FEWEST_PAIRS = 20;
-const LEVELS = [
-  [0.8, "repeatable", "The winners are repeatable"],
-  [0.65, "partly repeatable", "The winners are partly repeatable"],
-  [0, "mostly luck", "The winners are mostly luck"],
-] as const;
-
-// The keys are those of `explain --verdict --json`.
-export interface RunVerdict {
-  result: (typeof LEVELS)[number][1] | "unknown";
-  agreement: number | null;
-  /** How many pairs of traces it rests on. */
-  pairs: number;
-  source: LuckSource | null;
-  sentences: string[];
-}
-
 /** The share of the pairs that two measurements put in the same order. Pairs that both call equal are left out. */
 export function orderAgreement(groups: readonly (readonly (readonly number[])[])[]): {
   agreement: number;
@@ -73,7 +56,17 @@ export function groupsForVerdict({ groups }: RunOutline): GroupOutline[] {
 
 type Evidence = ReturnType<typeof evidenceIn>;
 
-function measured(evidence: readonly Evidence[]): Pick<RunVerdict, "agreement" | "pairs" | "source"> {
+export interface Repeatability {
+  /** Null where too few pairs are known. */
+  agreement: number | null;
+  /** How many pairs of traces it rests on. */
+  pairs: number;
+  source: LuckSource | null;
+  /** What holds the agreement down, or keeps it from being known. */
+  limit: "coins" | "capacity" | "group size" | "rollouts" | "too few pairs" | "undescribed head";
+}
+
+function measured(evidence: readonly Evidence[]): Pick<Repeatability, "agreement" | "pairs" | "source"> {
   const total = (name: keyof Evidence["coins"]): number => sum(evidence.map(({ coins }) => coins[name]));
   const { agreement, pairs } = orderAgreement(evidence.map(({ halves }) => halves));
   if (total("pairs") > pairs) {
@@ -89,38 +82,17 @@ function measured(evidence: readonly Evidence[]): Pick<RunVerdict, "agreement" |
   return { source: "halves", pairs, agreement: agreementAt((2 * ofHalves) / (1 + ofHalves)) };
 }
 
-function adviceFor(source: LuckSource, evidence: readonly Evidence[]): string {
-  if (source === "coins") return "A kernel head has no coins, and so none of this noise.";
-  if (evidence.some(({ heads }) => heads.thinned)) return "The head is full, so a larger capacity would improve that.";
-  return evidence.every(({ heads }) => heads.leavesOut)
-    ? "More answers to each prompt, or earlier steps to count against, would improve that."
-    : "Counting more rollouts of these prompts would improve that.";
+function limitOf(source: LuckSource, evidence: readonly Evidence[]): Repeatability["limit"] {
+  if (source === "coins") return "coins";
+  if (evidence.some(({ heads }) => heads.thinned)) return "capacity";
+  return evidence.every(({ heads }) => heads.leavesOut) ? "group size" : "rollouts";
 }
 
-export function verdictOf(run: Run, settings: Settings): RunVerdict {
+export function repeatabilityOf(run: Run, settings: Settings): Repeatability {
   const evidence = groupsForVerdict(run).map((group) => evidenceOf(run, group, settings));
   const { agreement, pairs, source } = measured(evidence);
-  if (!source || agreement === null || pairs < FEWEST_PAIRS) {
-    const isDescribed = source || evidence.length === 0 || evidence.some(({ halves }) => halves.length > 0);
-    const cause = isDescribed
-      ? "too few traces have another in their group to be compared with"
-      : "the run does not say how its counts were made";
-    return {
-      result: "unknown",
-      agreement: null,
-      pairs,
-      source,
-      sentences: [`How repeatable the winners are is not known, because ${cause}.`],
-    };
-  }
-  const [, result, opening] = LEVELS.find(([least]) => Number(agreement.toFixed(2)) >= least)!;
-  const again = source === "coins" ? "with other coins" : "counted against another sample of rollouts";
-  const figure = `${opening}: ${again}, two bonuses in a group would keep their order about ${percent(agreement)} of the time (chance is 50%).`;
-  return {
-    result,
-    agreement,
-    pairs,
-    source,
-    sentences: [figure, ...(agreement < 0.95 ? [adviceFor(source, evidence)] : [])],
-  };
+  if (source && agreement !== null && pairs >= FEWEST_PAIRS)
+    return { agreement, pairs, source, limit: limitOf(source, evidence) };
+  const isDescribed = source || evidence.length === 0 || evidence.some(({ halves }) => halves.length > 0);
+  return { agreement: null, pairs, source, limit: isDescribed ? "too few pairs" : "undescribed head" };
 }

@@ -1,6 +1,6 @@
 import { compact, counted, decimal } from "../common/text";
 import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
-import { funnelOf } from "./funnel";
+import { funnelOf } from "../inspect/funnel";
 
 /** One line of a calculation. The working has digits enough to be checked by hand. */
 export interface DerivationStep {

@@ -2,12 +2,11 @@ import { min } from "d3-array";
 import { counted, decimal, excerpt, percentOrUnder, signed } from "../common/text";
 import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
-import { describeOutcomes } from "../overview/collapse";
-import { describeCollapse } from "../overview/wording";
-import { groupTitle } from "../runs/cautions";
-import type { ComparedPrompt } from "./by-prompt";
-import type { ComparedFigure, Comparison, ListedPair } from "./comparison";
-import type { GroupDigest } from "./digest";
+import { describeCollapse, describeOutcomes } from "../overview/collapse";
+import { groupTitle } from "../runs/labels";
+import type { ComparedPrompt } from "../compare/by-prompt";
+import type { ComparedFigure, Comparison, ListedPair } from "../compare/comparison";
+import type { GroupDigest } from "../compare/digest";
 
 // A comparison in words, for the terminal and the page alike.
 

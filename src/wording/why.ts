@@ -1,10 +1,10 @@
 import { counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { isInert } from "../runs/cautions";
-import { funnelOf } from "./funnel";
-import { luckOf } from "./luck";
-import { rankedSpans, spanExcerpt, textOf } from "./spans";
+import { isInert } from "../runs/group-facts";
+import { funnelOf } from "../inspect/funnel";
+import { luckOf } from "../inspect/luck";
+import { rankedSpans, spanExcerpt, textOf } from "../inspect/spans";
 
 function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
   const noise = luckOf(trace, group);

@@ -1,6 +1,6 @@
-import { compact, counted, decimal, percent } from "../../common/text";
-import type { Audit, Generalising, Probe } from "./report";
-import { PROBE_NAMES, signedPercent } from "./verdict";
+import { compact, counted, decimal, percent } from "../common/text";
+import type { Audit, Generalising, Probe } from "../inspect/audit/report";
+import { PROBE_NAMES, signedPercent } from "./audit-verdict";
 
 /** One part of an audit in words, for the terminal and the panel alike. */
 export interface AuditSection {

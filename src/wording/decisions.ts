@@ -1,0 +1,36 @@
+/** What the filters did with one token, and why. */
+import { compact, excerpt } from "../common/text";
+import { rankOfToken, type Decision } from "../merci/filters";
+import { forEveryKind, markRules } from "../merci/noise/marks";
+import type { Settings } from "../merci/settings";
+import type { ScoredTrace } from "../runs/analysis";
+import { NOISE_WORDS, wordsAt } from "./noise";
+
+export const VERDICTS: Record<Decision, string> = {
+  kept: "Kept",
+  percentile: "Dropped by the percentile filter",
+  coherence: "Dropped by the coherence filter",
+  ...forEveryKind((kind) => NOISE_WORDS[kind].verdict),
+  masked: "Masked",
+};
+
+export function reasonFor(trace: ScoredTrace, token: number, settings: Settings): string {
+  const { scored, measurement } = trace;
+  const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
+  const decision = scored.decisions[token]!;
+  const top = `the top ${compact(100 * settings.top)}% by u`;
+  const run = scored.runLengths[token]!;
+  switch (decision) {
+    case "masked":
+      if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
+      return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
+    case "percentile":
+      return `it ranks ${rankOfToken(measurement, scored, token) + 1}, and ${top} ends at rank ${scored.budget}`;
+    case "coherence":
+      return `it is in ${top}, but in a run of only ${run}, and runs need ${settings.minRun}`;
+    case "kept":
+      return `it is in ${top} and in a run of ${run}, so it adds to the bonus`;
+    default:
+      return wordsAt(decision, trace, token, settings.repeatWindow).reason;
+  }
+}
