@@ -1,4 +1,4 @@
-import { excerpt } from "../common/text";
+import { capitalised, excerpt } from "../common/text";
 import { findCodeBlocks } from "../merci/noise/code";
 import { outsideTurns } from "../runs/episode";
 import type { Trace } from "../traces/trace";
@@ -15,8 +15,9 @@ export interface PageTurn {
 }
 
 interface Turn extends TextSpan {
-  title: string;
-  isOutside: boolean;
+  kind: "assistant" | "tool call" | "tool output" | "user";
+  /** The tool that a call names. */
+  tool?: string | undefined;
 }
 
 const JSON_STRING = /"(?:[^"\\\n]|\\.)*"/g;
@@ -27,20 +28,22 @@ const FOLDED_FROM = 160;
 /** Empty for a response that is all one turn. */
 function turnsOf(trace: Trace): Turn[] {
   const { response } = trace;
-  const outside = outsideTurns(trace).turns.map(({ start, end, role }) => {
-    return { start, end, isOutside: true, title: role === "tool" ? "Tool output" : "User" };
-  });
+  const outside = outsideTurns(trace).turns.map(({ start, end, role }): Turn => ({
+    start,
+    end,
+    kind: role === "tool" ? "tool output" : "user",
+  }));
   const calls = findCodeBlocks(response)
     .filter(
       ({ tag, start, end }) => tag === "tool_call" && !outside.some((turn) => turn.start < end && start < turn.end),
     )
-    .map(({ start, end }) => {
-      const name = /"name":\s*"([^"]+)"/.exec(response.slice(start, end))?.[1];
-      return { start, end, isOutside: false, title: `Tool call${name ? `: ${excerpt(name, 40)}` : ""}` };
+    .map(({ start, end }): Turn => {
+      const tool = /"name":\s*"([^"]+)"/.exec(response.slice(start, end))?.[1];
+      return { start, end, kind: "tool call", tool };
     });
   const special = [...outside, ...calls].sort((a, b) => a.start - b.start);
   const between = (start: number, end: number): Turn[] =>
-    response.slice(start, end).trim() ? [{ start, end, isOutside: false, title: "Assistant" }] : [];
+    response.slice(start, end).trim() ? [{ start, end, kind: "assistant" }] : [];
   return special.flatMap((turn, at) => [
     ...(at === 0 ? between(0, turn.start) : []),
     turn,
@@ -51,7 +54,7 @@ function turnsOf(trace: Trace): Turn[] {
 /** What stands for each UTF-16 unit of the response, so that the code in a call has its own lines and quotes. */
 function unescaped(response: string, turns: readonly Turn[]): string[] {
   const units = response.split("");
-  for (const { start, end } of turns.filter(({ title }) => title.startsWith("Tool call"))) {
+  for (const { start, end } of turns.filter(({ kind }) => kind === "tool call")) {
     for (const { 0: text, index } of response.slice(start, end).matchAll(JSON_STRING)) {
       for (const { 1: letter, index: at } of text.matchAll(/\\(.)/g)) {
         if (letter! in ESCAPES) [units[start + index + at], units[start + index + at + 1]] = ["", ESCAPES[letter!]!];
@@ -80,9 +83,11 @@ export function writeResponse(
     end += piece.length;
     // A turn that the roles mark starts with the line break before it, which belongs above its heading.
     while (waiting[0] && waiting[0].start < end && piece.trim() !== "") {
-      const { title, isOutside, ...turn } = waiting.shift()!;
+      const { kind, tool, ...turn } = waiting.shift()!;
+      const title = capitalised(kind) + (tool ? `: ${excerpt(tool, 40)}` : "");
+      const isOutside = kind === "tool output" || kind === "user";
       if (!page.text.endsWith("\n")) page.line();
-      const isFolded = title === "Tool output" && turn.end - turn.start > FOLDED_FROM;
+      const isFolded = kind === "tool output" && turn.end - turn.start > FOLDED_FROM;
       const preview = excerpt(response.slice(turn.start, turn.start + 400).replace(/^\s*(?:user\n)?<\w+>/, ""), 32);
       const heading = page.line(isFolded ? `${title}: ${preview}` : title);
       turns.push({ heading, body: { start: page.text.length, end: page.text.length }, isOutside, isFolded });
