@@ -7,18 +7,18 @@ import type { RunOutline } from "../runs/run";
 import { gapToTrainer, trainerSettings } from "../runs/trainer-record";
 
 export const ADVANTAGE_MISMATCH =
-  "The logged advantages match no estimator. Likely causes: reward weights, batch scaling, or advantages that " +
-  "were already shaped and are now shaped twice. Choose an estimator to compute them from the rewards instead.";
+  "The logged advantages match no estimator that Merci Lens knows. The trainer may have weighted the rewards or scaled the batch, or the advantages " +
+  "may already include a bonus, which is then added twice. Choose an estimator to compute them from the rewards instead.";
 
-/** Pseudo-counts are then off by more than a factor of 2. */
+/** Times seen before are then off by more than a factor of 2. */
 export function isSaturated(visitWeight: number | undefined): boolean {
   return visitWeight !== undefined && visitWeight < 0.5;
 }
 
 export function saturationWarning(visitWeight: number): string {
   return (
-    `The head was fitted on more states than it can tell apart: one visit counts as about ${visitWeight.toFixed(2)}, ` +
-    "so pseudo-counts read low and more of u is coin noise. A head fitted on fewer traces counts better."
+    `The head was fitted on more tokens than it can tell apart: seeing a token once adds only about ${visitWeight.toFixed(2)} to its count. ` +
+    "So “times seen before” reads too low, and more of the novelty is luck. A head fitted on fewer traces counts better."
   );
 }
 
@@ -26,7 +26,7 @@ export function saturationWarning(visitWeight: number): string {
 function trainerDisagreement(group: GroupAnalysis): string | null {
   const gaps = known(group.traces.map(gapToTrainer));
   if (gaps.length === 0) return null;
-  const opening = `The trainer logged another shaped advantage for ${counted(gaps.length, "trace")}, by up to ${decimal(largestOf(gaps))}.`;
+  const opening = `For ${counted(gaps.length, "trace")}, the shaped advantage that the trainer logged differs from the one shown here, by up to ${decimal(largestOf(gaps))}.`;
   const theirs = trainerSettings(group);
   const agreesUnderTheirs =
     theirs &&
@@ -34,7 +34,7 @@ function trainerDisagreement(group: GroupAnalysis): string | null {
       (trace) => gapToTrainer(trace) === null,
     );
   if (!agreesUnderTheirs) {
-    return `${opening} Its recorded settings do not explain that: it may shape in another way, or the group may be incomplete.`;
+    return `${opening} The trainer's recorded settings do not explain that: it may apply the bonus in another way, or the group may be incomplete.`;
   }
   const listed = Object.entries(theirs).map(([name, value]) =>
     name === "rules"
@@ -46,14 +46,26 @@ function trainerDisagreement(group: GroupAnalysis): string | null {
             .join() || "none"
         }`,
   );
-  return `${opening} It used ${listed.join(", ")}, and with that the two agree.`;
+  return `${opening} The trainer used ${listed.join(", ")}, and with those settings the two agree.`;
 }
 
 export interface GroupCaution {
-  /** A word or two, for a row. */
+  /** Its name in `explain --json`, which stays as released. */
   mark: string;
+  /** A few words, for a row. */
+  label: string;
   text: string;
 }
+
+/** For the marks that say too little by themselves. */
+const LABELS: Record<string, string> = {
+  reading: "still being read",
+  partial: "partly scored",
+  "odd advantages": "unexplained advantages",
+  "fitted on": "seen by the head",
+  "full head": "overfull head",
+  "trainer differs": "differs from the trainer's log",
+};
 
 type RunFacts = Pick<RunOutline, "usualGroupSize" | "isBeingRead">;
 
@@ -73,7 +85,7 @@ function cautionsFrom(
 ): GroupCaution[] {
   const { size, isUnscored, unscored, unrewarded, fitted, visitWeight } = facts;
   const share = (part: number): string => `${part} of ${size} trace${size === 1 ? "" : "s"}`;
-  const notes: [applies: boolean, mark: string, text: string][] = [
+  const cautions: [applies: boolean, mark: string, text: string][] = [
     [
       isBeingRead,
       "reading",
@@ -88,20 +100,28 @@ function cautionsFrom(
     [
       unscored > 0 && !isUnscored,
       "partial",
-      `No score for ${share(unscored)}. Those count in the reward statistics, but not in μ or σ.`,
+      `There is no score for ${share(unscored)}. They count towards the advantages, but not towards the mean and spread of the group's bonuses.`,
     ],
-    [size === 1, "group of one", "A group of one has nothing to be compared with, so its exploration is 0."],
+    [
+      size === 1,
+      "group of one",
+      "This trace is alone in its group. Its bonus has nothing to be compared with, so its exploration is 0.",
+    ],
     [
       size > 1 && size !== usualSize,
       "unusual size",
       `This group has ${size} traces, and most in the run have ${usualSize}.`,
     ],
-    [unrewarded > 0, "no reward", `No reward for ${share(unrewarded)}, so no advantage to shape there.`],
+    [
+      unrewarded > 0,
+      "no reward",
+      `There is no reward for ${share(unrewarded)}, so they have no advantage for the bonus to raise.`,
+    ],
     [facts.hasOddAdvantages, "odd advantages", ADVANTAGE_MISMATCH],
     [
       fitted > 0,
       "fitted on",
-      `The head was fitted on ${share(fitted)} here. It has counted their states already, which lowers their u.`,
+      `The head was fitted on ${share(fitted)} in this group. It has counted them already, which lowers their novelty.`,
     ],
     [isSaturated(visitWeight), "full head", saturationWarning(visitWeight)],
     [
@@ -111,5 +131,5 @@ function cautionsFrom(
     ],
     [facts.trainerDiffers, "trainer differs", disagreement],
   ];
-  return notes.filter(([applies]) => applies).map(([, mark, text]) => ({ mark, text }));
+  return cautions.filter(([applies]) => applies).map(([, mark, text]) => ({ mark, label: LABELS[mark] ?? mark, text }));
 }

@@ -24,11 +24,11 @@ function traceIcon({ right, unscored, trace }: TraceAnalysis): vscode.ThemeIcon 
 }
 
 export function traceItem({ address, trace, changes }: Subject, edit: TraceAnalysis | undefined): vscode.TreeItem {
-  const edited = edit?.index === trace.index ? `edited: ${decimal(edit.scored?.bonus)} · ` : "";
+  const edited = edit?.index === trace.index ? `bonus after edit ${decimal(edit.scored?.bonus)} · ` : "";
   const change = changes[trace.number - 1];
   return {
     label: `Trace ${trace.number} ${briefly(change)}`.trimEnd(),
-    description: `${edited}reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "unscored"}`,
+    description: `${edited}reward ${compact(trace.reward)} · ${trace.scored ? `bonus ${decimal(trace.scored.bonus)}` : "not scored"}`,
     tooltip: known([figuresOf(trace), change?.text, excerpt(trace.trace.response.slice(0, 1000), 300)]).join("\n\n"),
     iconPath: traceIcon(trace),
     collapsibleState: vscode.TreeItemCollapsibleState.None,
@@ -49,8 +49,9 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
   const groups = groupsUnder(row, run);
   const size = counted(sum(groups.map(({ members }) => members.length)), "trace");
   const figures = meansOf(groups, summary);
-  const description = isWhatIf && summary ? `what-if: ${summary.changed} changed · ${figures}` : figures;
-  const means = `Means of ${size}: ${figures}`;
+  const description =
+    isWhatIf && summary ? `what-if changes ${counted(summary.changed, "trace")} · ${figures}` : figures;
+  const means = `Means over ${size}: ${figures}`;
   switch (row.kind) {
     case "step":
       return { label: row.step === null ? "No step" : `Step ${row.step}`, description, tooltip: means };
@@ -66,9 +67,11 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
       }
       const state = run.isBeingRead
         ? `reading: ${size}`
-        : scored < groups.length
-          ? `${scored} of ${counted(groups.length, "group")} scored`
-          : null;
+        : scored === groups.length
+          ? null
+          : scored === 0
+            ? "not scored"
+            : `${scored} of ${counted(groups.length, "group")} scored`;
       return {
         label: run.name.replace(/\.merci\.jsonl$/, ""),
         description: known([state, description]).join(" · "),
@@ -80,7 +83,7 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
       const { cautions = [], question = "" } = summary?.group ?? {};
       return {
         label: groups[0] ? groupLabel(groups[0], 24) : "",
-        description: [description, ...cautions.map(({ mark }) => mark), groups[0]?.label ? "" : excerpt(question, 80)]
+        description: [description, ...cautions.map(({ label }) => label), groups[0]?.label ? "" : excerpt(question, 80)]
           .filter(Boolean)
           .join(" · "),
         tooltip: [excerpt(groups[0]?.name ?? "", 400), question, means, ...cautions.map(({ text }) => text)].join(
