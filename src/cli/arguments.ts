@@ -45,7 +45,11 @@ export function readingTraces(command: Command): Command {
 export function withLayout(command: Command): Command {
   return command
     .option("--format <NAME>", `${FORMATS.map(({ name }) => name).join(", ")} (default: recognised from the content)`)
-    .option("--field <KEY=PATH>", "where a field is found, like response=a.b[].c; may be repeated", collectField)
+    .option(
+      "--field <KEY=PATH>",
+      "where a field is found in each record, like response=a.b[].c; may be repeated",
+      collectField,
+    )
     .option(
       "--reward-weights <LIST>",
       "the weights of a reward's components, like 1,0.5 or accuracy=1,format=0.5",
@@ -63,6 +67,7 @@ export function layoutOf({ format, field, rewardWeights, evalFilter, wholeEpisod
 }
 
 export function contextOption(): Option {
-  const help = "the most tokens in a prompt and its response (default: the config's figure, or the server's)";
+  const help =
+    "the most tokens that a prompt and its response may have together (default: the model's or the server's limit)";
   return new Option("--context <N>", help).argParser(numberWhere(...CONTEXT));
 }

@@ -15,7 +15,7 @@ type Flags = Omit<AuditRequest, "inputs"> & LayoutFlags & SettingOverrides & { j
 
 function asText(audit: Audit): string {
   return [
-    [`Head ${audit.head}, on ${audit.model}.`, ...audit.notes],
+    [`Audit of the head ${audit.head}, with the backbone ${audit.model}.`, ...audit.notes],
     [`Verdict: ${audit.verdict.result}`, ...audit.verdict.sentences],
     ...auditSections(audit).map(({ title, caption, rows }) => [
       title,
@@ -29,10 +29,12 @@ function asText(audit: Audit): string {
 
 export function addAuditCommand(program: Command, terminal: Terminal): void {
   const audit = readingTraces(program.command("audit"))
-    .description("measure whether a head counts, given the rollouts that it was fitted on")
+    .description(
+      "test whether a head's novelty reflects what it has seen; FILE... are the rollouts that it was fitted on",
+    )
     .requiredOption("--head <HEAD>", HEAD_FORMS)
     .option("--unseen <FILE>", "rollouts that the head has not seen; may be repeated", collect)
-    .option("--policy <M>", "the checkpoint whose surprisal is compared with u (default: the backbone)")
+    .option("--policy <M>", "the checkpoint whose surprisal is compared with novelty (default: the backbone)")
     .option("--tokens <N>", "how many seen tokens to sample", numberWhere(...COUNT), AUDIT_TOKENS)
     .option("--seed <N>", "the seed of the sample", numberWhere(...WHOLE_NUMBER), 0)
     .option("--json", "print one JSON object");

@@ -11,12 +11,12 @@ export function onServer(command: Command, purpose: string): Command {
   ];
   return command
     .option("--server <URL>", `${purpose}; its key is read from ${KEY_VARIABLE}`)
-    .option("--served-model <NAME>", "what the server calls the model, if not by its own name")
-    .option("--concurrency <N>", "requests to the server at once", ...limited("concurrency"))
+    .option("--served-model <NAME>", "the server's name for the model, if it differs from the checkpoint's")
+    .option("--concurrency <N>", "how many requests to send to the server at once", ...limited("concurrency"))
     .option("--timeout <SECONDS>", "how long the server may stay silent", ...limited("timeout"));
 }
 
 /** The flags of `RunningOptions`. */
 export function runningBackbone(command: Command): Command {
-  return onServer(onDevice(command), "take the backbone's states from this vLLM server");
+  return onServer(onDevice(command), "take the backbone's hidden states from this vLLM server");
 }

@@ -30,7 +30,8 @@ async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): P
   const { prompts, rescore, out } = flags;
   if (prompts === undefined && !rescore) {
     const stray = (["out", "model", "head", "fitOn"] as const).some((name) => flags[name] !== undefined);
-    if (stray) throw new UserError("--out, --model, --head and --fit-on go with --prompts or --rescore. Pass one.");
+    if (stray)
+      throw new UserError("--out, --model, --head and --fit-on go with --prompts or --rescore. Pass one of those two.");
     return sides;
   }
   if (out === undefined) throw new UserError("Pass --out, a folder for the head and the two scored runs.");
@@ -64,17 +65,17 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
     .argument("<FIRST>", "a run or a rollout file or folder; with --prompts, a checkpoint")
     .argument("<SECOND>", "the same for the other side")
     .option("--json", "print one JSON object")
-    .option("--step <N>", "compare this step alone", numberWhere(...WHOLE_NUMBER))
-    .option("--prompts <FILE>", "sample both checkpoints on these, and score the answers with one head")
+    .option("--step <N>", "compare only this step", numberWhere(...WHOLE_NUMBER))
+    .option("--prompts <FILE>", "sample both checkpoints on these prompts, and score the answers with one head")
     .addOption(new Option("--rescore", "score both runs with one head first").conflicts("prompts"))
-    .option("--out <FOLDER>", "where --prompts and --rescore write")
-    .option("--force", "replace what an earlier comparison with other inputs left there")
+    .option("--out <FOLDER>", "the folder for the head and the scored runs that --prompts or --rescore makes")
+    .option("--force", "replace what an earlier comparison with other inputs left in that folder")
     .option("--model <M>", "the backbone: the checkpoint that both were trained from")
-    .option("--head <HEAD>", "score with this head, and fit none")
+    .option("--head <HEAD>", "score with this head instead of fitting one")
     .addOption(
       new Option(
         "--fit-on <WHAT>",
-        "the backbone's own answers (the default where it can be), or held-out shares of both",
+        "what the head is fitted on: base is the backbone's own answers (the default where possible), and both is a held-out share of each side",
       )
         .choices(FIT_ON)
         .conflicts("head"),
@@ -98,7 +99,10 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
     if (comparison.pairs === 0) throw new UserError(NO_PAIRS);
     for (const { kind, text } of comparison.cautions) {
       const mends = kind === "heads" || kind === "exposure";
-      terminal.warn(text + (mends ? " To score both with one fair head, add --rescore --model M --out FOLDER." : ""));
+      terminal.warn(
+        text +
+          (mends ? " To score both with one head that favours neither, add --rescore --model M --out FOLDER." : ""),
+      );
     }
     await print(
       flags.json ? JSON.stringify(comparisonAsJson(comparison, changes)) : comparisonAsText(comparison, changes),

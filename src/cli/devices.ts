@@ -32,13 +32,23 @@ export function onDevice(command: Command): Command {
   const choice = (flags: string, help: string, choices: readonly string[]): Option =>
     new Option(flags, help).choices(choices).default("auto");
   return onGpu(command)
-    .addOption(choice("--device <D>", "auto takes a GPU that agrees with the CPU and is faster", DEVICE_CHOICES))
     .addOption(
-      choice("--precision <P>", "auto is fp32 on the CPU, and fp16 on a GPU where that agrees", PRECISION_CHOICES),
+      choice(
+        "--device <D>",
+        "where the model runs; auto takes a GPU if it gives the CPU's results and is faster",
+        DEVICE_CHOICES,
+      ),
+    )
+    .addOption(
+      choice(
+        "--precision <P>",
+        "auto is fp32 on the CPU, and fp16 on a GPU if that gives the CPU's results",
+        PRECISION_CHOICES,
+      ),
     )
     .option(
       "--memory <GB>",
-      "run a model whose weights take more than this layer by layer (default: most of what is free)",
+      "the memory for the model's weights; a larger model is run layer by layer (default: most of what is free)",
       numberWhere(...GIGABYTES),
     )
     .addOption(contextOption());
@@ -46,8 +56,8 @@ export function onDevice(command: Command): Command {
 
 export function addDeviceCommands(program: Command, terminal: Terminal): void {
   onGpu(program.command("doctor"))
-    .description("check each device against the CPU, and say which one auto takes")
-    .option("--model <M>", "check with this checkpoint, and remember the verdicts (default: a small random model)")
+    .description("check that each device gives the CPU's results, and say which one --device auto takes")
+    .option("--model <M>", "check with this checkpoint, and remember the results (default: a small random model)")
     .option("--json", "print one JSON object")
     .action(async ({ model, json, ...options }: DeviceOptions & { model?: string; json?: boolean }) => {
       const diagnosis = await diagnose(terminal, model, options);

@@ -56,7 +56,7 @@ export function whyAsJson(trace: TraceAnalysis, group: GroupAnalysis): object {
   return {
     why,
     coin_noise: noise && { sigma: noise.sigma, margin: noise.margin, within: noise.withinNoise },
-    derivation: derivationOf(trace, group).map(({ name, working, value }) => ({ name, working, value })),
+    derivation: derivationOf(trace, group).map(({ key, working, value }) => ({ name: key, working, value })),
     funnel: funnelOf(trace).map(({ stage, tokens, sum, removedTokens, removedShare }) => ({
       ...{ stage, tokens, sum },
       removed_tokens: removedTokens,

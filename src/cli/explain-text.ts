@@ -1,13 +1,13 @@
 import { compact, counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { derivationOf, stepValue } from "../wording/derivation";
-import { funnelOf, STAGE_NAMES } from "../inspect/funnel";
+import { funnelOf } from "../inspect/funnel";
 import { isLuckyWinner } from "../inspect/luck";
 import { verdictOf } from "../wording/repeatability";
 import { noiseRegions } from "../inspect/regions";
 import { consequencesOf, weighRegion } from "../wording/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
 import { surveyOf } from "../inspect/survey";
-import { whySentences } from "../wording/why";
+import { whySentences, whyUnscored } from "../wording/why";
 import { passAtK } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
 import { describeFiltered, evidenceIn, looksFiltered } from "../overview/filtered-dumps";
@@ -20,6 +20,9 @@ import type { Run } from "../runs/run";
 import { questionOf } from "../traces/trace";
 import { findingsPage } from "../views/panel/run-pages";
 import { describeBudget } from "../views/panel/trace-pages";
+import { aligned, indented } from "./columns";
+
+const SPAN_HEADINGS = ["Share", "Bonus without it", "Shaped advantage without it"];
 
 const COLUMNS: [heading: string, cell: (trace: TraceAnalysis) => string][] = [
   ["index", ({ index }) => String(index + 1)],
@@ -40,9 +43,20 @@ function row(cells: readonly string[], remark = ""): string {
 
 function remarkOn(trace: TraceAnalysis, group: GroupAnalysis): string {
   const { unscored, shaping } = trace;
-  if (unscored) return `unscored: ${excerpt(unscored, 200)}`;
+  if (unscored) return `no bonus, because ${whyUnscored(unscored)}`;
   return [shaping?.clipped && "clipped", isLuckyWinner(trace, group) && "may be luck"].filter(Boolean).join(", ");
 }
+
+/** Stands once, above the groups' tables. */
+export const COLUMNS_EXPLAINED = [
+  "",
+  "Columns",
+  "  index        The trace's place in the run, which --trace takes.",
+  "  trace        Its place in its group.",
+  "  kept         How many of its tokens passed all three filters. Only those add to the bonus.",
+  "  exploration  How far its bonus is above the group's mean, in standard deviations.",
+  "  shaped       The advantage after the bonus is added, which MERCI trains on.",
+];
 
 export function groupAsText(group: GroupAnalysis, run: Run): string[] {
   const step = group.step === null ? "" : `Step ${group.step}, `;
@@ -57,7 +71,11 @@ export function groupAsText(group: GroupAnalysis, run: Run): string[] {
         remarkOn(trace, group),
       ),
     ),
-    ...(spread ? [`  μ = ${decimal(spread.mean)}, σ = ${decimal(spread.sigma)}, γ = ${compact(group.gamma)}`] : []),
+    ...(spread
+      ? [
+          `  The mean bonus is ${decimal(spread.mean)}, its standard deviation is ${decimal(spread.sigma)}, and the weight γ is ${compact(group.gamma)}.`,
+        ]
+      : []),
     ...cautionsAbout(group, run).map(({ text }) => `  ${text}`),
   ];
 }
@@ -93,31 +111,36 @@ export function whyAsText(trace: TraceAnalysis, group: GroupAnalysis): string[] 
   const part = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", title, ...lines.map((line) => `  ${line}`)] : [];
   const steps = derivationOf(trace, group).map(
-    (step) => `${step.name.padEnd(17)}${stepValue(step).padStart(9)}  ${step.working}`,
+    (step) => `${step.name.padEnd(18)}${stepValue(step).padStart(9)}  ${step.working}`,
   );
   const funnel = funnelOf(trace)
     .slice(1)
     .map(
       ({ stage, removedTokens, removedShare }) =>
-        `${STAGE_NAMES[stage]}: − ${counted(removedTokens, "token")}, ${percent(removedShare)} of Σu`,
+        `The ${stage} filter dropped ${counted(removedTokens, "token")}, with ${percent(removedShare)} of the response's total novelty.`,
     );
   const spans = rankedSpans(trace, group).map((span) => {
     const { share, text, without } = weighSpan(span, trace, group);
-    return `${percent(share).padStart(4)}  without it B ${decimal(without.bonus)}, shaped ${decimal(without.shaped)}  ${excerpt(JSON.stringify(text), 60)}`;
+    return {
+      cells: [percent(share), decimal(without.bonus), decimal(without.shaped)],
+      text: excerpt(JSON.stringify(text), 60),
+    };
   });
-  const regions = noiseRegions(trace).map((region) => {
+  const spanTable = aligned([SPAN_HEADINGS, ...spans.map(({ cells }) => cells)]).map(
+    (line, at) => `${line}  ${spans[at - 1]?.text ?? "Span"}`,
+  );
+  const regions = noiseRegions(trace).flatMap((region) => {
     const weighed = weighRegion(region, trace, group);
     return [
-      `Tokens ${region.start + 1} to ${region.end}`,
-      weighed.description,
-      ...consequencesOf(weighed, trace.scored.budget),
-    ].join(" · ");
+      `Tokens ${region.start + 1} to ${region.end}. ${weighed.description}.`,
+      ...indented(consequencesOf(weighed, trace.scored.budget)),
+    ];
   });
   return [
     ...opening,
     ...part("Derivation", steps),
     ...part("Filters", funnel),
-    ...part("Kept spans", spans),
+    ...part("Kept spans", spans.length > 0 ? spanTable : []),
     ...part(describeBudget(trace), regions),
   ];
 }

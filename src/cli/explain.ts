@@ -14,7 +14,7 @@ import type { Selection } from "../runs/selection";
 import { numberWhere } from "./arguments";
 import { findingsAsJson, tokensAsJson, traceAsJson, whyAsJson } from "./explain-json";
 import { inRunOrder, JsonLines } from "./explain-lines";
-import { findingsAsText, groupAsText, summaryAsText, whyAsText } from "./explain-text";
+import { COLUMNS_EXPLAINED, findingsAsText, groupAsText, summaryAsText, whyAsText } from "./explain-text";
 import { withOpenRun, type OpenRun } from "./open-run";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
@@ -81,6 +81,7 @@ async function* explanation(
   if (!flags.json) yield* summaryAsText(run, settings);
   if (only) return yield* detailsOf(run, only, settings, flags);
   if (flags.why || flags.json) return yield* inRunOrder(run, (group) => detailsOf(run, group, settings, flags));
+  if (!flags.findings) yield* COLUMNS_EXPLAINED;
   for (const group of flags.findings ? [] : run.groups) {
     yield groupAsText(analyseGroup(run.load(group), settings), run).join("\n");
     // While the group is at hand.
@@ -99,7 +100,7 @@ function explain(paths: string[], flags: ExplainFlags, terminal: Terminal): Prom
     const { run, stored } = open;
     if (!stored.isRun) {
       throw new UserError(
-        `${run.name} has traces but no inverse counts. Make a run of it with "merci-lens score" first. "merci-lens overview" needs no scores.`,
+        `${run.name} is not scored, so it has no bonuses to explain. Run "merci-lens score" on it first. "merci-lens overview" needs no scores.`,
       );
     }
     await open.summarise(wanted);
@@ -119,11 +120,20 @@ export function addExplainCommand(program: Command, terminal: Terminal): void {
     .description("print each trace's bonus and advantages, and the run's findings")
     .argument("<RUN...>", "a run file (.merci.jsonl), or its shards, or a folder of them")
     .option("--json", "print a JSON line per trace, in the order of the run")
-    .option("--why", "add each trace's derivation, kept spans, funnel and noise regions")
-    .option("--trace <INDEX>", "as --why, for one trace, by its place in the run from 1", numberWhere(...COUNT))
-    .addOption(new Option("--findings", "print only the findings").conflicts(["why", "trace"]))
+    .option("--why", "explain each trace: how its bonus is calculated, its kept spans, and what each filter dropped")
+    .option(
+      "--trace <INDEX>",
+      "explain one trace as --why does; INDEX is its place in the run, from 1",
+      numberWhere(...COUNT),
+    )
     .addOption(
-      new Option("--verdict", "print only how repeatable the winners are").conflicts([
+      new Option("--findings", "print only the findings: patterns in the run that deserve a look").conflicts([
+        "why",
+        "trace",
+      ]),
+    )
+    .addOption(
+      new Option("--verdict", "print only whether the order of the bonuses is repeatable or luck").conflicts([
         "why",
         "trace",
         "findings",

@@ -42,7 +42,7 @@ async function report(first: string, second: string | undefined, flags: Flags, t
       );
     else if (!chosen) {
       terminal.warn(
-        `${run.name} is too large for one page, so the report has the overview of all of it and ${counted(result.traces.length, "trace")}. Choose others with --steps or --groups.`,
+        `${run.name} is too large for one page, so the report has an overview of the whole run, but the text of only ${counted(result.traces.length, "trace")}. Choose others with --steps or --groups.`,
       );
     }
     return result;

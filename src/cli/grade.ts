@@ -8,7 +8,9 @@ import { print, type Terminal } from "./terminal";
 
 export function addGradeCommand(program: Command, terminal: Terminal): void {
   sqlFlags(readingTraces(program.command("grade")))
-    .description("print the traces with a reward, correct and final_answer, from their expected answers")
+    .description(
+      "grade the traces against their expected answers, and print them with reward, correct and final_answer",
+    )
     .action(async (inputs: string[], flags: SqlOptions & LayoutFlags) => {
       const tally = { traces: 0, graded: 0, right: 0 };
       const reporter = { progress() {}, warn: terminal.warn };

@@ -17,7 +17,10 @@ export function addImportCommand(program: Command, { warn }: Terminal): void {
   selectingGroups(
     readingTraces(program.command("import"))
       .description("print a rollout file's traces as JSON Lines")
-      .option("--tokenize <MODEL>", "print them step by step, each with this model's token ids and its mask")
+      .option(
+        "--tokenize <MODEL>",
+        "print the traces in the order of their steps, each with this model's token ids and a mask",
+      )
       .option("--after-step <N>", "only the steps after this one", anyNumber)
       .addOption(contextOption()),
   ).action(async (inputs: string[], flags: Flags) => {

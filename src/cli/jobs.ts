@@ -18,22 +18,27 @@ const features = numberWhere(
 );
 
 function capacityOption(usual: string): Option {
-  return new Option("--capacity <N>", `how many visits a kernel head stores (default: ${usual})`).argParser(
-    numberWhere(...CAPACITY),
-  );
+  return new Option(
+    "--capacity <N>",
+    `how many visits (counted hidden states) a kernel head stores (default: ${usual})`,
+  ).argParser(numberWhere(...CAPACITY));
 }
 
 /** `earlier` is the flag that names a head to go on from, which brings its own size and seed. */
 function withRecipe(command: Command, earlier: string): Command {
   const options = [
-    new Option("--recipe <NAME>", "how states are counted (default: kernel, or fourier with --features)").choices(
-      RECIPE_NAMES,
-    ),
+    new Option(
+      "--recipe <NAME>",
+      "how the head counts hidden states (default: kernel, or fourier with --features)",
+    ).choices(RECIPE_NAMES),
     capacityOption(String(DEFAULT_CAPACITY)),
-    new Option("--half-life <STEPS>", "after this many steps, a kernel head's visit counts half").argParser(
-      numberWhere((value) => value > 0, "a number above 0"),
-    ),
-    new Option("--features <N>", "the size of a fourier head (default: 8192)").argParser(features).conflicts(earlier),
+    new Option(
+      "--half-life <STEPS>",
+      "let a kernel head forget: what it has seen counts half after this many steps",
+    ).argParser(numberWhere((value) => value > 0, "a number above 0")),
+    new Option("--features <N>", "the number of features of a fourier head (default: 8192)")
+      .argParser(features)
+      .conflicts(earlier),
     new Option("--seed <N>", "the seed of the head's random draws (default: 0)")
       .argParser(numberWhere(...WHOLE_NUMBER))
       .conflicts(earlier),
@@ -42,14 +47,14 @@ function withRecipe(command: Command, earlier: string): Command {
 }
 
 export const HEAD_FORMS =
-  "one of ours, a state dict (.safetensors, .pt, .bin), an ONNX model, or a CFN checkpoint's folder";
+  "a head: one from merci-lens fit, a state dict (.safetensors, .pt, .bin), an ONNX model, or a CFN checkpoint's folder";
 
 /** The flags of `ScorerChoice`, but for the head itself. */
 export function withScorerFlags(command: Command): Command {
   return runningBackbone(command)
     .option("--model <M>", "the backbone: a folder or a hub name (default: the one that the head records)")
-    .addOption(new Option("--activation <NAME>", "what stands between an MLP head's layers").choices(ACTIVATIONS))
-    .option("--layers <LIST>", "an MLP head's layers in order, where their names and shapes do not tell", (text) =>
+    .addOption(new Option("--activation <NAME>", "the activation between an MLP head's layers").choices(ACTIVATIONS))
+    .option("--layers <LIST>", "an MLP head's layers in order, if their names and shapes do not show it", (text) =>
       text.split(","),
     );
 }
@@ -60,16 +65,16 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     "HEAD",
     "where to write the head (.safetensors)",
   )
-    .description("fit a head that counts the states of these traces")
-    .option("--model <M>", "the backbone: a folder or a hub name (default with --from: the one that it records)")
-    .option("--from <HEAD>", "add the visits to those of this head, which stays as it is")
-    .option("--alone", "keep only what scoring needs: no text of the visits, and no files beside the head");
+    .description("fit a head: a count of these traces' hidden states, against which novelty is measured")
+    .option("--model <M>", "the backbone: a folder or a hub name (default with --from: the one that head records)")
+    .option("--from <HEAD>", "start from this head's counts and add to them; its file is not changed")
+    .option("--alone", "save only what scoring needs: no text of the counted traces, and no files beside the head");
   runningBackbone(withRecipe(fit, "from")).action((inputs: string[], flags: Omit<FitRequest, "inputs"> & LayoutFlags) =>
     runInTerminal("fit", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
   );
 
   writing(program.command("merge"), "HEAD", "where to write the head (.safetensors)")
-    .description("add up the visits of kernel heads that were continued from one head")
+    .description("add up the counts of kernel heads that were all fitted with --from the same head")
     .argument("<HEAD...>", "the heads; what they have in common counts once")
     .addOption(capacityOption("the largest of theirs"))
     .action((heads: string[], flags: Omit<MergeRequest, "heads">) =>
@@ -81,13 +86,13 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     "RUN",
     "where to write the run (.merci.jsonl)",
   )
-    .description("estimate each response token's inverse count")
+    .description("measure the novelty of each response token, and write a run that explain and the editor can open")
     .option(
       "--head <HEAD>",
-      `${HEAD_FORMS}; or our trainer's output folder (default: count these traces, step by step)`,
+      `${HEAD_FORMS}; or merci_trainer's output folder (default: no head, and these traces are counted step by step)`,
     )
     .option("--policy <M>", "add each token's log-probability and entropy under this checkpoint")
-    .option("--online", "walk the steps in order, and count each one's visits after scoring it");
+    .option("--online", "replay training: score each step, and then add it to the head's counts");
   withScorerFlags(withRecipe(score, "head")).action(
     (inputs: string[], flags: Omit<ScoreRequest, "inputs"> & LayoutFlags) =>
       runInTerminal("score", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),

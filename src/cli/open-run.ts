@@ -31,7 +31,7 @@ export function showingProgress(terminal: Terminal): Summarising {
   return {
     progress(count) {
       if (performance.now() < next) return;
-      terminal.progress({ stage: "Working", ...count(), unit: "groups" });
+      terminal.progress({ stage: "Analysing", ...count(), unit: "groups" });
       next = performance.now() + PROGRESS_INTERVAL_MS;
     },
   };

@@ -27,7 +27,7 @@ function stepsAsText(overview: Overview): string[] {
       ["Step", ...curves.map(({ title, caution }) => (caution ? `${title} (${caution})` : title))],
       ...rows.filter((_, at) => at % stride === 0 || at === rows.length - 1),
     ]),
-    ...(stride > 1 ? [`One step in ${stride} is shown. --json has them all.`] : []),
+    ...(stride > 1 ? [`Only one step in every ${stride} is shown. --json has them all.`] : []),
   ];
 }
 
@@ -49,10 +49,12 @@ function payAsText({ bonus, tokens, phrases, sentences }: RunPay): string[][] {
           ["Share of the tokens", ...tokens.map(percent)],
         ])
       : [];
-  const paid = phrases.map(({ text, gain, trace }) => `+${decimal(gain)}  “${excerpt(text, 70)}” (index ${trace + 1})`);
+  const listed = phrases.map(
+    ({ text, gain, trace }) => `+${decimal(gain)}  “${excerpt(text, 70)}” (index ${trace + 1})`,
+  );
   return [
-    ["What the bonus pays for", ...indented([...sentences, ...shares])],
-    paid.length > 0 ? ["The best-paid phrases, by what they added to advantages", ...indented(paid)] : [],
+    ["What the bonus rewards", ...indented([...sentences, ...shares])],
+    listed.length > 0 ? ["The phrases that added most to advantages", ...indented(listed)] : [],
   ];
 }
 

@@ -44,18 +44,20 @@ function promptWith({ prompts }: Overview, wanted: string): PromptCourse {
   const whole = prompts.filter(({ text }) => text.toLowerCase() === sought);
   const [found, ...others] =
     whole.length > 0 ? whole : prompts.filter(({ text }) => text.toLowerCase().includes(sought));
-  if (!found) throw new UserError(`No prompt holds “${excerpt(wanted, 80)}”.`);
+  if (!found) throw new UserError(`No prompt contains “${excerpt(wanted, 80)}”.`);
   if (others.length === 0) return found;
   const some = [found, others[0]!].map(({ label }) => `“${excerpt(label, 60)}”`).join(" and ");
   throw new UserError(
-    `${counted(others.length + 1, "prompt")} hold “${excerpt(wanted, 80)}”, such as ${some}. Give more of the text.`,
+    `${counted(others.length + 1, "prompt")} contain “${excerpt(wanted, 80)}”, such as ${some}. Give more of the text.`,
   );
 }
 
 function rangesFor(overview: Overview, { before, after }: Flags): [StepRange, StepRange] {
   const usual = usualRanges(overview);
   if (!usual)
-    throw new UserError(`${overview.name} has no two steps to compare. For two files, use "merci-lens compare".`);
+    throw new UserError(
+      `${overview.name} has fewer than two steps, so there is nothing to compare. For two files, use "merci-lens compare".`,
+    );
   const ranges: [StepRange, StepRange] = [before ?? usual[0], after ?? usual[1]];
   const problem = rangesProblem(numberedSteps(overview), ranges);
   if (problem) throw new UserError(problem);
@@ -99,7 +101,7 @@ export function addOverviewCommand(program: Command, terminal: Terminal): void {
     .option("--before <STEPS>", "the earlier steps for --changes, like 1-20", parseRange)
     .option("--after <STEPS>", "the later steps for --changes", parseRange)
     .addOption(
-      new Option("--prompt <TEXT>", "follow the one prompt that holds this text").conflicts([
+      new Option("--prompt <TEXT>", "show the history of the one prompt that contains this text").conflicts([
         "changes",
         "before",
         "after",

@@ -20,18 +20,18 @@ function limited(name: keyof typeof SAMPLING_DEFAULTS): [(text: string) => numbe
 
 export function samplingFlags(command: Command): Command {
   return command
-    .option("-n, --group-size <G>", "answers to each prompt", ...limited("groupSize"))
-    .option("--seed <N>", "the same seed gives the same answers", ...limited("seed"))
-    .option("--temperature <T>", "0 takes the likeliest token", ...limited("temperature"))
-    .option("--top-p <P>", "nucleus sampling", ...limited("topP"))
-    .option("--max-tokens <N>", "the longest answer", ...limited("maxTokens"));
+    .option("-n, --group-size <G>", "how many answers to sample for each prompt", ...limited("groupSize"))
+    .option("--seed <N>", "the random seed; the same seed gives the same answers", ...limited("seed"))
+    .option("--temperature <T>", "the sampling temperature; 0 takes the likeliest token", ...limited("temperature"))
+    .option("--top-p <P>", "the probability mass for nucleus sampling", ...limited("topP"))
+    .option("--max-tokens <N>", "the most tokens in an answer", ...limited("maxTokens"));
 }
 
 export function sqlFlags(command: Command): Command {
   return command
     .option("--databases <DIR>", "where each prompt's db_id is found, as DIR/ID/ID.sqlite")
     .addOption(
-      new Option("--sql-match <HOW>", "set ignores repeated rows and their order")
+      new Option("--sql-match <HOW>", "how query results are compared; set ignores repeated rows and their order")
         .choices(SQL_MATCHES)
         .default(SQL_DEFAULTS.sqlMatch),
     )

@@ -24,28 +24,53 @@ export function withSettings(command: Command): Command {
     new Option(flag, `${text} (default: ${value})`).argParser(anyNumber);
   return [
     new Option("--preset <NAME>", "the paper's settings for a task (default: math)").choices(PRESETS),
-    numeric("--top <F>", "the fraction of tokens that the percentile filter keeps", "the preset's"),
-    numeric("--min-run <N>", "the shortest run that the coherence filter keeps", defaults.minRun),
-    new Option("--no-noise-filter", "keep all that the noise filter would drop"),
+    numeric(
+      "--top <F>",
+      "the fraction of a response's tokens, the most novel ones, that pass the percentile filter",
+      "the preset's",
+    ),
+    numeric("--min-run <N>", "the shortest stretch of top tokens that passes the coherence filter", defaults.minRun),
+    new Option("--no-noise-filter", "turn the noise filter off"),
     ...NOISE_KINDS.flatMap((kind) => {
       const { setting } = NOISE_RULES[kind];
-      return setting ? new Option(`--no-${flagName(setting)}`, `keep ${NOISE_WORDS[kind].noun}`) : [];
+      return setting ? new Option(`--no-${flagName(setting)}`, `do not drop ${NOISE_WORDS[kind].noun}`) : [];
     }),
     new Option("--rules <FILE>", "a file of your own filter rules").argParser(readRules),
     new Option(
       "--answer-tags <LIST>",
       "tags of blocks that are the answer, not code (default: the preset's)",
     ).argParser((text) => text.match(/[^\s,]+/g) ?? []),
-    numeric("--repeat-window <N>", "the tokens in a repeated window", defaults.repeatWindow),
-    numeric("--repeat-count <N>", "how often a window must have stood before", defaults.repeatCount),
-    numeric("--script-share <F>", "the share of letters from which a script is not foreign", defaults.scriptShare),
-    new Option("--length <RULE>", "what the bonus divides by (default: full)").choices(LENGTH_RULES),
-    new Option("--ablation <NAME>", "one of the paper's other ways to use u (default: none)").choices(ABLATIONS),
-    new Option("--estimator <NAME>", "compute advantages so, even where some are logged").choices(ESTIMATORS),
-    numeric("--gamma <F>", "the weight of exploration", defaults.gamma),
+    numeric("--repeat-window <N>", "how many tokens in a row must repeat to count as a loop", defaults.repeatWindow),
+    numeric(
+      "--repeat-count <N>",
+      "how often those tokens must have come earlier in the response",
+      defaults.repeatCount,
+    ),
+    numeric(
+      "--script-share <F>",
+      "a script with at least this share of a response's letters is not rare",
+      defaults.scriptShare,
+    ),
+    new Option(
+      "--length <RULE>",
+      "what the bonus divides by: the response's full length, or its kept tokens (default: full)",
+    ).choices(LENGTH_RULES),
+    new Option("--ablation <NAME>", "one of the paper's other ways to use novelty (default: none)").choices(ABLATIONS),
+    new Option("--estimator <NAME>", "compute the advantages in this way, even if the trainer logged its own").choices(
+      ESTIMATORS,
+    ),
+    numeric("--gamma <F>", "γ, the weight of exploration in the shaped advantage", defaults.gamma),
     new Option("--gamma-schedule", "let γ fall along a cosine to a tenth by step 200"),
-    numeric("--alpha <F>", "the clip, as a fraction of the advantage", defaults.alpha),
-    numeric("--correct-at <F>", "the reward from which an unlabelled trace is right", defaults.correctAt),
+    numeric(
+      "--alpha <F>",
+      "α, the clip: the most that the bonus may add, as a fraction of the advantage's size",
+      defaults.alpha,
+    ),
+    numeric(
+      "--correct-at <F>",
+      "the lowest reward that counts as right, for traces that are not labelled right or wrong",
+      defaults.correctAt,
+    ),
   ].reduce((target, option) => target.addOption(option), command);
 }
 

@@ -55,7 +55,7 @@ function onExposure(pairs: readonly Pair[], labels: Both<string>): Caution[] {
   if (Math.abs(a - b) < EXPOSURE_GAP || onHeads(pairs, labels).length > 0) return [];
   const [more, less] = a > b ? labels : labels.toReversed();
   const text =
-    `The head has counted ${percent(a)} of the traces of ${labels[0]} word for word, and ${percent(b)} of those of ${labels[1]}. If it was fitted on ` +
+    `The head has counted ${percent(a)} of the traces of ${labels[0]} word for word, and ${percent(b)} of those of ${labels[1]}. If the head was fitted on ` +
     `${more}, that makes ${less} look more novel than it is. If not, ${more} repeats itself more.`;
   return [{ kind: "exposure", text }];
 }
@@ -64,8 +64,8 @@ function onHeldOut(pairs: readonly Pair[]): Caution[] {
   const groups = pairs.flatMap(({ sides }) => sides);
   const [heldOut, all] = [sum(groups.map((group) => group.heldOut)), sum(groups.map(({ traces }) => traces.length))];
   const text =
-    `Bonuses and lengths in tokens are of ${(all - heldOut).toLocaleString("en")} of the ${counted(all, "trace")}, because the head was ` +
-    "fitted on the others. Rewards and the other figures are of all of them.";
+    `Bonuses and lengths in tokens cover only ${(all - heldOut).toLocaleString("en")} of the ${counted(all, "trace")}, because the head was ` +
+    "fitted on the others. Rewards and the other figures cover all of them.";
   return heldOut > 0 ? [{ kind: "held-out", text }] : [];
 }
 
@@ -106,7 +106,7 @@ function onSampling(pairs: readonly Pair[]): Caution[] {
 function onGroupSizes(pairs: readonly Pair[]): Caution[] {
   const uneven = pairs.filter(({ sides: [a, b] }) => a.traces.length !== b.traces.length).length;
   if (uneven === 0) return [];
-  const text = `The two groups differ in size for ${counted(uneven, "pair")}. A larger group solves its prompt more often, and has equal rewards less often.`;
+  const text = `In ${counted(uneven, "pair")} of groups, the two runs have different numbers of traces. A larger group solves its prompt more often, and has equal rewards less often.`;
   return [{ kind: "group-size", text }];
 }
 
@@ -117,13 +117,13 @@ function onPairing({ pairs, wrappers, byName }: Pairing, labels: Both<string>): 
     [
       wrapping !== undefined,
       "pairing",
-      `Prompts match only inside different wording: ${wrapping?.join(` in ${labels[0]}, and `)} in ${labels[1]}. Check that the task is the same.`,
+      `The two runs wrap the same questions in different instructions: ${wrapping?.join(` in ${labels[0]}, and `)} in ${labels[1]}. Check that the task is the same.`,
     ],
     [byName, "pairing", "Groups with no prompt are paired by their names."],
     [
       acrossSteps.length > 0,
       "steps",
-      `In ${counted(acrossSteps.length, "pair")} the two runs met the prompt at different steps.`,
+      `In ${counted(acrossSteps.length, "pair")} of groups, the two runs sampled the prompt at different steps.`,
     ],
   ];
   return cautions.filter(([applies]) => applies).map(([, kind, text]) => ({ kind, text }));

@@ -41,7 +41,7 @@ export interface ListedPair {
   traces: Both<number>;
 }
 
-export interface Curve extends Pick<Figure, "key" | "title" | "needsOneHead"> {
+export interface Curve extends Pick<Figure, "key" | "title" | "meaning" | "needsOneHead"> {
   points: Both<{ step: number; value: number }[]>;
 }
 
@@ -143,8 +143,8 @@ function noveltyMoved(pairs: readonly Pair[]): ListedPair[] {
 function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure[]): Curve[] {
   const steps = both((side) => [...group(groups[side], ({ step }) => step)].sort(([a], [b]) => (a ?? 0) - (b ?? 0)));
   return figures
-    .map(({ key, title, needsOneHead, of }) => ({
-      ...{ key, title, needsOneHead },
+    .map(({ key, title, meaning, needsOneHead, of }) => ({
+      ...{ key, title, meaning, needsOneHead },
       points: both((side) =>
         steps[side].flatMap(([step, members]) => {
           const values = known(members.map((one) => of(one, one)));

@@ -8,6 +8,8 @@ export interface Figure {
   /** Its name in `compare --json`. */
   key: string;
   title: string;
+  /** For a hover. */
+  meaning: string;
   places: number;
   /** The most that two groups can differ by, where that is bounded. */
   span?: (groups: readonly GroupDigest[]) => number;
@@ -24,9 +26,11 @@ export function bonusesOf({ traces }: GroupDigest, right?: boolean): (number | n
 }
 
 function bonus(key: string, title: string, right?: boolean): Figure {
+  const traces = right === undefined ? "traces" : `${right ? "right" : "wrong"} traces`;
   return {
     key,
     title,
+    meaning: `The mean bonus of a group's scored ${traces}. The more novel a trace, the higher its bonus.`,
     places: 3,
     needsOneHead: true,
     needsScore: true,
@@ -51,22 +55,43 @@ function spanOfRewards(groups: readonly GroupDigest[]): number {
 
 export function figuresFor(ks: readonly number[]): Figure[] {
   return [
-    { key: "mean_reward", title: "Mean reward", places: 3, span: spanOfRewards, of: ({ reward }) => reward },
+    {
+      key: "mean_reward",
+      title: "Mean reward",
+      meaning: "The mean reward of a group's traces.",
+      places: 3,
+      span: spanOfRewards,
+      of: ({ reward }) => reward,
+    },
     ...ks.map((k): Figure => ({
       key: passKey(k),
       title: passKey(k),
+      meaning: `The chance that ${k > 1 ? `at least one of ${k} answers` : "an answer"} to a prompt is right.`,
       span: SHARE,
       places: 3,
       of: ({ traces }) => passAtK([traces.map(({ right }) => right)], k),
     })),
     bonus("mean_bonus", "Bonus"),
-    bonus("bonus_right", "Bonus, right traces", true),
-    bonus("bonus_wrong", "Bonus, wrong traces", false),
-    { key: "tokens", title: "Length in tokens", places: 1, of: ({ tokens }) => tokens },
-    { key: "characters", title: "Length in characters", places: 1, of: ({ characters }) => characters },
+    bonus("bonus_right", "Bonus of right traces", true),
+    bonus("bonus_wrong", "Bonus of wrong traces", false),
+    {
+      key: "tokens",
+      title: "Length in tokens",
+      meaning: "The mean length of a response, in tokens.",
+      places: 1,
+      of: ({ tokens }) => tokens,
+    },
+    {
+      key: "characters",
+      title: "Length in characters",
+      meaning: "The mean length of a response, in characters.",
+      places: 1,
+      of: ({ characters }) => characters,
+    },
     {
       key: "noise_share",
       title: "Noise share of the text",
+      meaning: "The share of a response that is code, tool output, loops or rare characters.",
       places: 3,
       span: SHARE,
       of: ({ noiseShare }) => noiseShare,
@@ -74,6 +99,8 @@ export function figuresFor(ks: readonly number[]): Figure[] {
     {
       key: "distinct_answers",
       title: "Distinct answers in a group",
+      meaning:
+        "The number of different final answers in a group. If the two groups differ in size, it is given for the smaller size.",
       places: 2,
       span: (groups) => largestOf(groups.map(({ traces }) => traces.length)) - 1,
       of: (group, other) => {
@@ -82,11 +109,27 @@ export function figuresFor(ks: readonly number[]): Figure[] {
         return drawn > 1 ? distinctAmong(countsOf(answers), drawn) : null;
       },
     },
-    { key: "ngram_overlap", title: "4-gram overlap in a group", places: 3, span: SHARE, of: ({ overlap }) => overlap },
-    { key: "entropy", title: "Entropy per token", places: 3, needsScore: true, of: ({ entropy }) => entropy },
+    {
+      key: "ngram_overlap",
+      title: "4-gram overlap in a group",
+      meaning:
+        "The share of four-word sequences that two responses of a group have in common. Higher means less diverse.",
+      places: 3,
+      span: SHARE,
+      of: ({ overlap }) => overlap,
+    },
+    {
+      key: "entropy",
+      title: "Entropy per token",
+      meaning: "The policy's mean entropy for a token. Lower means that it is surer of what to write.",
+      places: 3,
+      needsScore: true,
+      of: ({ entropy }) => entropy,
+    },
     {
       key: "no_variance_share",
       title: "Groups with equal rewards",
+      meaning: "The share of groups whose rewards are all equal. Their advantages are 0, so they teach GRPO nothing.",
       span: SHARE,
       places: 3,
       of: ({ equalRewards }) => (equalRewards === null ? null : Number(equalRewards)),

@@ -50,7 +50,9 @@ export function recipeOf(file: OwnFile, choice: RecipeChoice = {}): Recipe {
     );
   }
   if ((choice.recipe ?? name) !== name) {
-    throw new UserError(`${file.path} is a ${name} head, so it cannot go on as ${choice.recipe}. Leave out --recipe.`);
+    throw new UserError(
+      `${file.path} is a ${name} head, so it cannot be continued as a ${choice.recipe} head. Leave out --recipe.`,
+    );
   }
   return checked(name, choice);
 }

@@ -138,7 +138,9 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.showStage": async (given: Stage) => {
       const options = STAGES.map((stage) => ({ label: STAGE_NAMES[stage], choose: () => stage }));
       viewSettings.show({
-        stage: STAGES.includes(given) ? given : await pick("Filter stage", "How far the filters have run", options),
+        stage: STAGES.includes(given)
+          ? given
+          : await pick("Filter stage", "Show the trace as it is after which filter?", options),
       });
     },
     "merciLens.colourBy": async () => {
@@ -149,7 +151,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       viewSettings.show({
         colourBy: await pick(
           "Colour tokens by",
-          "Log-probability and entropy are offered where the run has them, as a comparison's runs do",
+          "Surprisal (−log p) and entropy are offered if the run was scored with a policy",
           options,
         ),
       });

@@ -89,7 +89,7 @@ export class JobRunner implements vscode.Disposable {
       installCuda(reporter, { ...deviceSettings(), cancel }),
     );
     const note = this.running
-      ? " The job that is running stays where it is. Cancel it and start it again to use CUDA."
+      ? " The job that is running stays on its current device. Cancel it and start it again to use CUDA."
       : "";
     // With no button, the editor would fold all but the first line away.
     const offer = this.messages.offer(inEditorTerms(done) + note, "Check Devices");

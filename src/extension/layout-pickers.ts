@@ -30,7 +30,11 @@ function pickPromptField(): Promise<string> {
     description,
     choose: () => label,
   }));
-  return pick("What does that field hold?", "A state depends on all the text before it.", options);
+  return pick(
+    "What does that field hold?",
+    "A token's novelty depends on all the text before it, including the prompt.",
+    options,
+  );
 }
 
 export async function pickFields(path: string, suggestions: Suggestions): Promise<Fields> {
@@ -122,11 +126,15 @@ export function pickChange(
     ],
   ];
   const chosen = describeLayout(now);
-  return pick<LayoutOptions>(`How should ${basename(path)} be read?`, chosen || "It is recognised from its content.", [
-    ...changes.map(([label, ask]) => ({
-      label,
-      choose: async () => ({ ...now, ...(await ask()) }),
-    })),
-    ...(chosen ? [{ label: "Forget these choices", choose: () => ({}) }] : []),
-  ]);
+  return pick<LayoutOptions>(
+    `How should ${basename(path)} be read?`,
+    chosen || "By default, the format is recognised from the file's content.",
+    [
+      ...changes.map(([label, ask]) => ({
+        label,
+        choose: async () => ({ ...now, ...(await ask()) }),
+      })),
+      ...(chosen ? [{ label: "Forget these choices", choose: () => ({}) }] : []),
+    ],
+  );
 }

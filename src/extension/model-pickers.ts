@@ -45,27 +45,31 @@ export async function pickHead(
   title = "Choose a head",
 ): Promise<string> {
   const found = await findInWorkspace("**/*{head,cfn}*.{safetensors,pt,pth,bin,onnx}");
-  return pick(title, "The head holds the counts. It belongs to one backbone.", [
-    ...known([
-      [last && existsSync(last) ? last : undefined, LAST_USED],
-      ...found.map((path): [string, string] => [path, "in this workspace"]),
-    ]),
-    ...waysToFit,
-    ...(example
-      ? [{ label: "The example's head", description: "has seen only the example's questions", choose: () => example }]
-      : []),
-    {
-      label: "$(folder-opened) A file…",
-      description: "a head of ours, a PyTorch state dict or an ONNX model",
-      choose: async () =>
-        (await browse({ title, filters: { Heads: ["safetensors", "pt", "pth", "bin", "onnx"] } }))[0]!,
-    },
-    {
-      label: "$(folder-opened) A folder…",
-      description: "a whole CFN checkpoint, or our trainer's output",
-      choose: () => browseFolder(title),
-    },
-  ]);
+  return pick(
+    title,
+    "A head is a count of earlier rollouts, against which novelty is measured. It works with one backbone.",
+    [
+      ...known([
+        [last && existsSync(last) ? last : undefined, LAST_USED],
+        ...found.map((path): [string, string] => [path, "in this workspace"]),
+      ]),
+      ...waysToFit,
+      ...(example
+        ? [{ label: "The example's head", description: "has seen only the example's questions", choose: () => example }]
+        : []),
+      {
+        label: "$(folder-opened) A file…",
+        description: "a head from Merci Lens, a PyTorch state dict or an ONNX model",
+        choose: async () =>
+          (await browse({ title, filters: { Heads: ["safetensors", "pt", "pth", "bin", "onnx"] } }))[0]!,
+      },
+      {
+        label: "$(folder-opened) A folder…",
+        description: "a whole CFN checkpoint, or merci_trainer's output folder",
+        choose: () => browseFolder(title),
+      },
+    ],
+  );
 }
 
 export function pickActivation(head: string, last: Activation | undefined): Promise<Activation> {
@@ -74,7 +78,7 @@ export function pickActivation(head: string, last: Activation | undefined): Prom
     description: name === last ? LAST_USED : "",
     choose: () => name,
   }));
-  return pick(`Which activation stands between the layers of ${basename(head)}?`, "The file does not say.", options);
+  return pick(`Which activation is used between the layers of ${basename(head)}?`, "The file does not say.", options);
 }
 
 export async function pickLayers(head: string, names: readonly string[]): Promise<string[]> {
@@ -82,7 +86,11 @@ export async function pickLayers(head: string, names: readonly string[]): Promis
   for (let left = [...names]; left.length > 0; left = left.filter((name) => !order.includes(name))) {
     const title = `Which layer of ${basename(head)} comes ${order.length > 0 ? `after ${order.at(-1)}` : "first"}?`;
     const options = left.map((name) => ({ label: asLabelText(name), choose: () => name }));
-    order.push(left.length === 1 ? left[0]! : await pick(title, "Their names and shapes do not tell.", options));
+    order.push(
+      left.length === 1
+        ? left[0]!
+        : await pick(title, "The layers' names and shapes do not show their order.", options),
+    );
   }
   return order;
 }

@@ -16,7 +16,7 @@ export function createStatusBar(choices: Choices): vscode.Disposable {
     const device = wanted === "auto" ? (last ?? wanted) : wanted;
     item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
     item.tooltip = [
-      "What Merci Lens scores with. Click to choose a checkpoint.",
+      "The checkpoint and device that Merci Lens scores with. Click to choose a checkpoint.",
       `Backbone: ${model ?? "none chosen"}`,
       `Head: ${choices.get("head") ?? "none chosen"}`,
       `Device: ${wanted}${last ? `; the last scoring ran on ${last}` : ""}`,

@@ -32,7 +32,7 @@ export interface Change {
   /** Places gained in the group's order by bonus. */
   climbed: number;
   bonus: "gained" | "lost" | null;
-  /** "rank 3 → 1, gained its bonus" */
+  /** "rank by bonus 3 → 1, now raised by the bonus" */
   text: string;
 }
 
@@ -48,10 +48,10 @@ export function changesBetween(before: readonly Standing[], after: readonly Stan
     const [rankThen, rankNow] = [rankOf(then, before), rankOf(now, after)];
     const bonus = then.paid === now.paid ? null : now.paid ? "gained" : "lost";
     const parts = [
-      ...(rankThen === rankNow ? [] : [`rank ${rankThen} → ${rankNow}`]),
-      ...(bonus ? [`${bonus} its bonus`] : []),
-      ...moved("B", then.bonus, now.bonus),
-      ...moved("added advantage", then.gain, now.gain),
+      ...(rankThen === rankNow ? [] : [`rank by bonus ${rankThen} → ${rankNow}`]),
+      ...(bonus ? [`${now.paid ? "now" : "no longer"} raised by the bonus`] : []),
+      ...moved("bonus", then.bonus, now.bonus),
+      ...moved("added to the advantage", then.gain, now.gain),
     ];
     return parts.length > 0 ? { climbed: rankThen - rankNow, bonus, text: parts.join(", ") } : null;
   });

@@ -6,7 +6,7 @@ export const STAGES = ["raw", "percentile", "coherence", "noise"] as const;
 export type Stage = (typeof STAGES)[number];
 
 export const STAGE_NAMES: Record<Stage, string> = {
-  raw: "raw",
+  raw: "before filters",
   percentile: "after percentile",
   coherence: "after coherence",
   noise: "after noise",

@@ -57,7 +57,7 @@ export async function prepareCounting(
     const recipe = recipeFor(request);
     if (request.model === undefined) {
       throw new UserError(
-        "Pass --model: the checkpoint whose states are counted, usually the one that training started from.",
+        "Pass --model: the checkpoint whose hidden states are counted, usually the one that training started from.",
       );
     }
     const backbone = await openBackbone(request.model, request, reporter);

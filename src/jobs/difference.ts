@@ -82,10 +82,12 @@ export async function difference(request: DifferenceRequest, reporter: Reporter)
       : counts(between.heads[side], request, reporter);
   const [a, b] = [await read(0), await read(1)];
   if (a.pieces.join("\0") !== b.pieces.join("\0")) {
-    throw new UserError(`${a.name} and ${b.name} cut this trace into different tokens. Choose two of one family.`);
+    throw new UserError(
+      `${a.name} and ${b.name} split this trace into different tokens. Choose two checkpoints with the same tokenizer.`,
+    );
   }
   return {
-    quantity: "policies" in between ? "log p" : "u",
+    quantity: "policies" in between ? "log-probability" : "novelty",
     names: [a.name, b.name],
     pieces: a.pieces,
     values: [a.values, b.values],

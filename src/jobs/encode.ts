@@ -43,8 +43,9 @@ const THINKING_OPENED = /<think>\s*(?:<\/think>\s*)?$/;
 
 /** Things worth one warning for the whole input, not one a trace. */
 const CAVEATS = {
-  foreignIds: "token ids that this tokenizer does not read as their text, so the text was tokenized again",
-  onlyIds: "token ids and no text, so this tokenizer read them. If the responses are nonsense, it is not the trainer's",
+  foreignIds: "token ids that this tokenizer does not decode to their text, so the text was tokenized again",
+  onlyIds:
+    "token ids and no text, so this tokenizer decoded them. If the responses are nonsense, the trainer used another tokenizer",
   roles: "turns that the policy did not write, which are masked by their roles",
   markers: "tool output or later turns, which are masked by the markers in the text",
   noTemplate: "messages, but the model has no chat template, so their bare text is the prompt",

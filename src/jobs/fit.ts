@@ -67,7 +67,7 @@ async function fitIndexed(
   if (visits === 0) throw new UserError(NOTHING_TO_COUNT);
   if (repeated > 0) {
     reporter.warn(
-      `${request.from} had counted ${repeated.toLocaleString("en")} of these traces already. They now count again.`,
+      `${request.from} had counted ${repeated.toLocaleString("en")} of these traces already. They are now counted once more.`,
     );
   }
 

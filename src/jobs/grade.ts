@@ -68,7 +68,7 @@ export async function* gradedTraces(
     throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
   if (tally.graded < tally.traces) {
     reporter.warn(
-      `There is no expected answer or no text for ${counted(tally.traces - tally.graded, "trace")}. Those stay as they were.`,
+      `There is no expected answer or no text for ${counted(tally.traces - tally.graded, "trace")}. Those are not graded.`,
     );
   }
 }

@@ -31,14 +31,14 @@ export function checkPair(path: string, head: OpenHead, backbone: Backbone, repo
   if (lacksMiddle(head, backbone)) {
     reporter.warn(
       `${path} counts a middle layer as well as the last, and a server or an ONNX export gives only the last. ` +
-        "So u comes from that layer alone, and differs from what the checkpoint itself would give.",
+        "So novelty comes from that layer alone, and differs from what the checkpoint itself would give.",
     );
   }
   if (!head.fit || head.fit.backbone.fingerprint === fingerprint) return;
   reporter.warn(
     backbone.unverified
       ? `${path} was fitted on ${head.fit.backbone.name}, and a server's weights cannot be checked against those. ` +
-          "If it serves others, the counts may mean nothing."
+          "If the server has other weights, the counts may mean nothing."
       : `${path} was fitted on other weights (${head.fit.backbone.name}) than those of ${name}, ` +
           "so its counts may mean nothing. Choose that backbone, or fit a head on this one.",
   );

@@ -34,7 +34,7 @@ async function split(runs: Both<Run>, files: Files): Promise<void> {
   const shares = pairs.map(({ sides }) => Math.floor(Math.min(...sides.map(({ traces }) => traces.length)) / 2));
   if (!shares.some(Boolean)) {
     throw new UserError(
-      "Groups of one trace have no share to hold out for a head. Use a head that was fitted on other rollouts.",
+      "Each group has only one trace, so none can be held out to fit a head on. Use a head that was fitted on other rollouts.",
     );
   }
   function* traces(side: 0 | 1, toFit: boolean): Generator<Trace> {

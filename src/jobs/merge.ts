@@ -14,7 +14,7 @@ export async function merge(request: MergeRequest): Promise<Jobs["merge"]["resul
     outputs.spareHead(head);
     if (recipeOf(head.own).merge && recipeOf(head.own) === recipeOf(heads[0]!.own)) continue;
     throw new UserError(
-      `${head.own.path} is of a recipe whose heads cannot be merged with these. Add its rollouts with fit --from.`,
+      `${head.own.path} was made by a recipe that cannot be merged with the other heads. Add its rollouts with fit --from.`,
     );
   }
   const unlock = lockOutput(request.out, outputs.read);

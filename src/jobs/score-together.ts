@@ -138,7 +138,8 @@ export async function scoreTogether(
     if (request.head === undefined) {
       const isSide = await isOneOf(model!, policies, reporter);
       const onBase = (request.fitOn ?? (isSide ? "both" : "base")) === "base";
-      if (onBase && isSide) reporter.warn("The head is fitted on one side's answers, so the other looks more novel.");
+      if (onBase && isSide)
+        reporter.warn("The head is fitted on one side's answers, so the other side looks more novel than it is.");
       const heldOut = { seed: sampling.seed + 1, groupSize: Math.ceil(sampling.groupSize / (onBase ? 1 : 2)) };
       if (onBase) fitted.push(await draw("base.fit.jsonl", model!, heldOut));
       else

@@ -48,7 +48,7 @@ function planFor(request: ScoreRequest, groups: IndexedGroup[], outputs: Outputs
   if (request.online || head === undefined) return withReplay(request, groups, outputs, reporter);
   if ((recipe ?? capacity ?? halfLife) !== undefined) {
     throw new UserError(
-      "--recipe, --capacity and --half-life are for a count that grows. Leave them out, or add --online.",
+      "--recipe, --capacity and --half-life apply only to a head that counts as it scores, and --head names a fixed one. Leave them out, or add --online.",
     );
   }
   const saved = savedHeadsIn(head);
@@ -132,7 +132,7 @@ async function scoreIndexed(
 
   if (fittedOn > 0) {
     reporter.warn(
-      `The head was fitted on ${fittedOn} of these ${counted(result.traces, "trace")}, so it has counted their states ` +
+      `The head was fitted on ${fittedOn} of these ${counted(result.traces, "trace")}, so it has counted them ` +
         "already and they look less novel. To see what is new, fit it on earlier rollouts.",
     );
   }

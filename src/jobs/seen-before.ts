@@ -35,12 +35,12 @@ export async function closeSeenBefore(): Promise<void> {
 async function finderOf(head: OpenHead): Promise<SourceFinder> {
   const { name } = head.identity;
   if (!head.fit)
-    throw new UserError(`${name} was not fitted by Merci Lens, so the states that it has seen are not known.`);
+    throw new UserError(`${name} was not fitted by Merci Lens, so the text that it has seen is not known.`);
   if (head.loadVisits) return head.loadVisits();
   const counter = await head.load();
   if (counter.sources) return { ...counter, sources: counter.sources };
   await counter.release();
-  throw new UserError(`${name} was saved without the text of its visits. Fit the head again to have it.`);
+  throw new UserError(`${name} was saved without the text that it has seen. Fit the head again to store that text.`);
 }
 
 async function sessionFor(request: SeenBeforeRequest, reporter: Reporter): Promise<Session> {
@@ -63,7 +63,9 @@ export async function seenBefore(request: SeenBeforeRequest, reporter: Reporter)
   const { encoded, refusal } = await encoder.encode({ trace: request.trace, place: "" });
   if (!encoded) throw new UserError(`The backbone cannot read this trace: ${refusal}.`);
   if (encoded.pieces.join("\0") !== request.trace.tokens?.join("\0")) {
-    throw new UserError("The backbone cuts this trace into other tokens than the run has. Score the run again.");
+    throw new UserError(
+      "The backbone splits this trace into different tokens from those in the run. Score the run again.",
+    );
   }
   const tokens = amongCounted(request.tokens, encoded.counted);
   if (tokens.start === tokens.end) throw new UserError("This text is masked, so it has no count.");

@@ -7,14 +7,14 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
     score: {
       done: ({ traces, unscored, tokens }) =>
         `Scored ${counted(traces - unscored, "trace")} (${counted(tokens, "token")})` +
-        (unscored > 0 ? `, and kept ${unscored} as unscored` : ""),
-      cancelled: "Cancelled. The finished traces are kept, and scoring to the same run again goes on from there.",
+        (unscored > 0 ? `, and left ${unscored} unscored` : ""),
+      cancelled: "Cancelled. The finished traces are saved, and scoring to the same run again goes on from there.",
     },
     scoreTogether: {
       done: () => "Scored both sides with one head",
-      cancelled: "Cancelled. What is finished is kept, and the same comparison in the same folder goes on from there.",
+      cancelled: "Cancelled. What is finished is saved, and the same comparison in the same folder goes on from there.",
     },
-    difference: { done: () => "Read the trace twice", cancelled: "Cancelled." },
+    difference: { done: () => "Measured the trace in both ways", cancelled: "Cancelled." },
     audit: {
       done: ({ head }) => `Audited ${head}`,
       cancelled: "Cancelled.",
@@ -35,6 +35,6 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
       done: ({ traces, tokens, right }) =>
         `Sampled ${counted(traces, "answer")} (${counted(tokens, "token")})` +
         (right === null ? "" : `, ${right} right`),
-      cancelled: "Cancelled. The finished groups are kept, and sampling to the same file again goes on from there.",
+      cancelled: "Cancelled. The finished groups are saved, and sampling to the same file again goes on from there.",
     },
   };

@@ -40,7 +40,7 @@ export function byStep(groups: readonly IndexedGroup[], online = false): Indexed
   const stepless = groups.find(({ step }) => step === null);
   if (stepless && (online || groups.some(({ step }) => step !== null))) {
     const who = online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
-    throw new UserError(`${who}, and ${groupTitle(stepless)} has none. Pass --field step=PATH.`);
+    throw new UserError(`${who}, but ${groupTitle(stepless)} has no step. Pass --field step=PATH.`);
   }
   return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }

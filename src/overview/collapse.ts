@@ -174,7 +174,7 @@ const OUTCOME_WORDS: Record<Outcome, string> = {
   right: "converged on the right answer",
   wrong: "got stuck on a wrong answer",
   mixed: "repeat themselves with mixed rewards",
-  unknown: "narrowed to answers that have no reward",
+  unknown: "narrowed, with no rewards to judge the answers by",
 };
 
 /** "1 converged on the right answer, and 3 got stuck on a wrong answer". */
@@ -194,8 +194,6 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
 /** "stuck on 18". */
 export function describeCollapse({ outcome, answer }: Collapse): string {
   if (answer === undefined)
-    return { right: "one right wording", wrong: "one wrong wording", mixed: "one wording", unknown: "one wording" }[
-      outcome
-    ];
+    return `repeating one ${outcome === "right" || outcome === "wrong" ? `${outcome} ` : ""}wording`;
   return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
 }

@@ -58,9 +58,9 @@ export function curvesFor(k: number): Curve[] {
     ),
     curve(
       "ngram_overlap",
-      "Overlap",
+      "Word overlap",
       3,
-      "The share of four-word sequences that two responses of a group have in common.",
+      "The share of four-word sequences that two responses of a group have in common. Higher means less diverse.",
       ({ overlap }) => overlap,
     ),
     curve(
@@ -72,16 +72,16 @@ export function curvesFor(k: number): Curve[] {
     ),
     curve(
       "converged_share",
-      "Agree, right",
+      "Agreed and right",
       3,
-      "The share of groups in which at least three quarters give one right answer.",
+      "The share of groups in which at least three quarters of the traces give the same right answer.",
       (summary) => heldBy(summary, true),
     ),
     curve(
       "stuck_share",
-      "Agree, wrong",
+      "Agreed and wrong",
       3,
-      "The share of groups in which at least three quarters give one wrong answer.",
+      "The share of groups in which at least three quarters of the traces give the same wrong answer.",
       (summary) => heldBy(summary, false),
     ),
     {
@@ -110,7 +110,13 @@ export function curvesFor(k: number): Curve[] {
     },
     curve("entropy", "Entropy", 3, "The policy's mean entropy for a token.", ({ entropy }) => entropy),
     {
-      ...curve("mean_bonus", "Bonus", 3, "The mean exploration bonus of the scored traces.", meanBonusOf),
+      ...curve(
+        "mean_bonus",
+        "Bonus",
+        3,
+        "The mean bonus of the scored traces. The more novel a trace, the higher its bonus.",
+        meanBonusOf,
+      ),
       weight: ({ summary }) => summary.pay!.scored,
     },
   ];

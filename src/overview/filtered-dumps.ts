@@ -35,8 +35,8 @@ export const isBentByFilter = (key: string): boolean =>
 
 export function describeFiltered(subject: string): string {
   return (
-    `${subject} looks filtered: it lacks the groups with equal rewards that its other groups would lead one to expect. ` +
-    "DAPO drops those before verl writes a step, so pass@k reads too high and a prompt that has collapsed is simply missing. " +
+    `${subject} looks filtered: groups with equal rewards are missing, though its other groups suggest that there should be several. ` +
+    "DAPO drops such groups before verl writes a step, so pass@k reads too high and a prompt that has collapsed is simply missing. " +
     "verl's validation dumps (trainer.validation_data_dir) are not filtered: use those to judge a collapse."
   );
 }

@@ -166,7 +166,7 @@ function describeRightness({ novel, others, interval }: NonNullable<RunPay["righ
     : interval[0] * interval[1] <= 0
       ? "Novel traces are not clearly more or less often right"
       : `Novel traces are ${novel > others ? "more" : "less"} often right`;
-  return `${verdict}: in groups with both outcomes, ${percent(novel)} of the traces with a bonus above the mean are right, and ${percent(others)} of the others.`;
+  return `${verdict}: in groups with both right and wrong answers, ${percent(novel)} of the traces with a bonus above the mean are right, against ${percent(others)} of the others.`;
 }
 
 export function payOfRun(groups: readonly PaidGroup[]): RunPay | null {
@@ -175,7 +175,7 @@ export function payOfRun(groups: readonly PaidGroup[]): RunPay | null {
   const right = rightness(groups);
   const top = bonus?.indexOf(Math.max(...bonus)) ?? 0;
   const opening = bonus
-    ? `The largest share of the bonus, ${percent(bonus[top]!)}, is for ${TEXT_KINDS[top]}, against ${percent(tokens![top]!)} of the tokens.`
+    ? `The largest share of the bonus, ${percent(bonus[top]!)}, comes from ${TEXT_KINDS[top]}. That kind of text makes up ${percent(tokens![top]!)} of the tokens.`
     : "The filters keep no token, so every bonus is 0.";
   return {
     bonus,

@@ -140,8 +140,8 @@ function approachCourses(
         name:
           known([
             numbers.length > 0 ? `works out ${numbers.join(", ")}` : null,
-            words.length > 0 ? `says ${words.join(", ")}` : null,
-          ]).join("; ") || "no numbers or words of its own",
+            words.length > 0 ? `says ${words.map((word) => `“${word}”`).join(", ")}` : null,
+          ]).join("; ") || "has no numbers or words that set it apart",
         traces: own.size,
         right: meanOfKnown(verdicts.map(Number)),
         example: {

@@ -26,14 +26,14 @@ export function describeSettings(settings: Settings): string {
   const usual = resolveSettings({ preset });
   const unusual = RARELY_SET.filter((name) => String(settings[name]) !== String(usual[name]));
   const parts = [
-    `top ${compact(100 * top)}%`,
-    `runs of ${minRun}`,
+    `top ${compact(100 * top)}% of tokens`,
+    `stretches of ${minRun} or more`,
     `noise filter ${noise.length === builtIn.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
     ...rules,
-    ...(length === "kept" ? ["divided by kept tokens"] : []),
+    ...(length === "kept" ? ["bonus divided by the number of kept tokens"] : []),
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
-    `γ = ${gamma}${gammaSchedule ? " falling with the step, where there is one" : ""}`,
-    `α = ${alpha}`,
+    `weight γ = ${gamma}${gammaSchedule ? " (falling over the training steps)" : ""}`,
+    `clip α = ${alpha}`,
     ...unusual.map((name) => `${name} ${excerpt(String(settings[name]), 80) || "none"}`),
   ];
   return `Preset ${preset}: ${parts.join(", ")}.`;

@@ -39,11 +39,15 @@ export function selectGroups<Group extends Named>(
   const missing = names?.find((name) => !inSteps.some((group) => group.name === name));
   if (missing !== undefined) {
     const some = [...new Set(inSteps.slice(0, 3).map(({ name }) => `"${excerpt(name, 40)}"`))].join(", ");
-    throw new UserError(`There is no group "${missing}"${steps ? " in those steps" : ""}. The first are ${some}.`);
+    throw new UserError(
+      `There is no group "${missing}"${steps ? " in those steps" : ""}. The first groups are ${some}.`,
+    );
   }
   const named = inSteps.filter(({ name }) => !names || names.includes(name));
   if (shard && shard.index > named.length) {
-    throw new UserError(`Shard ${shard.index} would be empty, with only ${counted(named.length, "group")}. Use fewer.`);
+    throw new UserError(
+      `Shard ${shard.index} would be empty, with only ${counted(named.length, "group")}. Use fewer shards.`,
+    );
   }
   return named.filter((_, place) => !shard || place % shard.of === shard.index - 1);
 }

@@ -14,7 +14,7 @@ export class ShardWatch {
   problems(): string[] {
     if (this.seen.size > 1) {
       return [
-        `These shards are of different splits (into ${[...this.seen.keys()].join(" and ")}), so groups may be missing or stand twice.`,
+        `These shards come from different splits (into ${[...this.seen.keys()].join(" and ")}), so groups may be missing or appear twice.`,
       ];
     }
     return [...this.seen].flatMap(([of, files]) => [
@@ -27,7 +27,7 @@ export class ShardWatch {
         .filter(([, paths]) => paths.size > 1)
         .map(
           ([index, paths]) =>
-            `Shard ${index} of ${of} stands in ${[...paths].join(" and in ")}, so groups may stand twice.`,
+            `Shard ${index} of ${of} appears in ${[...paths].join(" and in ")}, so groups may appear twice.`,
         ),
     ]);
   }

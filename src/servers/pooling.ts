@@ -35,7 +35,8 @@ function hasUnitLength(row: Float32Array): boolean {
 function whyUnusable(shape: readonly number[], tokens: number, model: ModelDescription): string | null {
   const [rows, width] = shape;
   const { hidden } = model.sizes;
-  if (shape.length !== 2) return `pools its states, and one for each token is needed. ${HOW_TO_START}`;
+  if (shape.length !== 2)
+    return `gives one pooled state for a text, but a state for each token is needed. ${HOW_TO_START}`;
   if (rows !== tokens) return `gives ${counted(rows!, "state")} for ${counted(tokens, "token")}. ${HOW_TO_START}`;
   if (width === hidden) return null;
   return `gives states ${width} wide, and those of ${model.identity.name} are ${hidden} wide. Serve that model.`;

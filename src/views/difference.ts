@@ -30,9 +30,9 @@ export function layOutDifference(title: string, { quantity, names, pieces, value
   const scale = Math.max(SMALLEST_SCALE, quantile(known(changes).map(Math.abs), 0.98) ?? 0);
   const [first, second] = labelsOf(names);
   const page = new PageWriter();
-  const headings = [page.line(`${title}: ${quantity} under ${second}, less ${quantity} under ${first}`)];
+  const headings = [page.line(`${title}: ${quantity} under ${second} minus ${quantity} under ${first}`)];
   const asides = [`${first}: ${names[0]}`, `${second}: ${names[1]}`].map((text) => page.line(text));
-  page.line(`mean difference for a token: ${signed(meanOfKnown(changes))}`);
+  page.line(`Mean difference per token: ${signed(meanOfKnown(changes))}`);
   page.write(`lower in ${second} `);
   const legend = [-1, -0.5, 0, 0.5, 1].map((share): StyledSpan => ({
     ...page.write(` ${signed(share * scale, scale < 0.1 ? 3 : 2)} `),
@@ -50,6 +50,6 @@ export function layOutDifference(title: string, { quantity, names, pieces, value
   return {
     page: { text: page.text, headings, asides, prompt: null, responseStart, legend, tokens },
     describe: (at) =>
-      `Token ${at + 1}: ${JSON.stringify(pieces[at])}. ${quantity} is ${compact(a[at])} under ${first} and ${compact(b[at])} under ${second}: ${signed(changes[at])}.`,
+      `Token ${at + 1}: ${JSON.stringify(pieces[at])}. Its ${quantity} is ${compact(a[at])} under ${first} and ${compact(b[at])} under ${second}, a difference of ${signed(changes[at])}.`,
   };
 }

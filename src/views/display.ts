@@ -16,10 +16,10 @@ export function perToken(series: Series | undefined, { measurement }: RunTrace):
 }
 
 const COLOURING_TABLE = {
-  u: { name: "u", ends: ["familiar", "novel"], series: ({ measurement }) => measurement?.inverseCounts },
-  decision: { name: "decision" },
+  u: { name: "novelty", ends: ["familiar", "novel"], series: ({ measurement }) => measurement?.inverseCounts },
+  decision: { name: "filter decision" },
   logProb: {
-    name: "−log p",
+    name: "surprisal",
     ends: ["likely", "unlikely"],
     series: (trace) => perToken(trace.trace.merci?.log_probs, trace)?.map((value) => (value === null ? null : -value)),
   },
@@ -47,7 +47,7 @@ export function colouringsFor(trace: RunTrace): ColourBy[] {
   );
 }
 
-/** The chosen colouring, or u for a trace that lacks it. */
+/** The chosen colouring, or novelty for a trace that lacks it. */
 export function colouringOf(trace: RunTrace, { colourBy }: Display): ColourBy {
   return colouringsFor(trace).includes(colourBy) ? colourBy : "u";
 }

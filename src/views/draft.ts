@@ -58,11 +58,11 @@ function comparison(draft: TraceAnalysis, { trace: original }: Subject): string[
   const [recorded, used] = [original.trace.merci, draft.trace.merci];
   const isSame = (part: "model" | "head"): boolean => recorded?.[part]?.fingerprint === used?.[part]?.fingerprint;
   return [
-    `bonus ${against(draft.scored?.bonus, original.scored?.bonus)} · shaped ${against(draft.shaping?.shaped, original.shaping?.shaped)}`,
-    `In place of trace ${original.number}, with its reward`,
+    `bonus ${against(draft.scored?.bonus, original.scored?.bonus)} · shaped advantage ${against(draft.shaping?.shaped, original.shaping?.shaped)}`,
+    `Scored in place of trace ${original.number}, with the same reward`,
     ...(isSame("model") && isSame("head")
       ? []
-      : ["Not known to be the run's backbone and head, so it may not be comparable"]),
+      : ["The backbone or head may differ from the run's, so the two bonuses may not be comparable"]),
   ];
 }
 

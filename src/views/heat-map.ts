@@ -129,7 +129,7 @@ function titleOf(groups: readonly SummarisedGroup[]): string {
     first === null ? null : `At ${describeRange([first, last!])}`,
     `Answers: ${describeAnswers(poolAnswers(summaries), 5)}`,
     labelled > 0 ? `Right: ${right} of ${counted(labelled, "trace")}` : null,
-    overlap === null ? null : `Overlap: ${percent(overlap)}`,
+    overlap === null ? null : `Overlap in wording: ${percent(overlap)}`,
     bonus === null ? null : `Mean bonus: ${decimal(bonus)}`,
   ]).join("\n");
 }

@@ -1,12 +1,11 @@
-import { counted, percentOrUnder } from "../common/text";
+import { counted } from "../common/text";
 import { rememberLast } from "../merci/remember";
 import { sum } from "../merci/statistics";
 import type { Curve } from "../overview/curves";
-import { isBentByFilter } from "../overview/filtered-dumps";
-import { numberedSteps, unscoredShare, usualRanges, type Overview, type StepRange } from "../overview/overview";
+import { numberedSteps, usualRanges, type Overview, type StepRange } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
 import type { RunCollapse } from "../overview/run-collapse";
-import { isCutOffJudged, sentencesOf, warningsOf } from "../wording/overview";
+import { cautionOnCurve, sentencesOf, warningsOf } from "../wording/overview";
 import { heatMapOf, type HeatMap, type HeatQuery } from "./heat-map";
 
 /** What the user has chosen in an overview. */
@@ -57,23 +56,18 @@ export function describeSize(overview: Overview): string {
 
 /** Those that have values. One length and one pass@k are enough. */
 export function drawnCurves(overview: Overview): DrawnCurve[] {
-  const { curves, steps, k, isFiltered } = overview;
+  const { curves, steps, k } = overview;
   const hasTokens = steps.every(({ values }) => values["tokens"] !== null);
   const spare = [hasTokens ? "characters" : "tokens", ...(k > 1 ? ["pass@1"] : [])];
-  const unscored = unscoredShare(overview);
   const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
   return curves
     .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))
     .map(({ key, title, meaning, places }) => {
-      const isJudged = key === "truncated_share" && isCutOffJudged(overview);
-      const leavesOut =
-        unscored > 0 && ["mean_bonus", "entropy"].includes(key) ? `${percentOrUnder(unscored)} unscored` : "";
+      const [caution, reason] = cautionOnCurve(key, overview);
       return {
         ...{ key, title, places },
-        meaning: isJudged
-          ? `${meaning} The file does not say, so a response counts if it stops in mid-sentence with no answer.`
-          : meaning,
-        caution: isFiltered && isBentByFilter(key) ? "filtered" : isJudged ? "estimated" : leavesOut,
+        meaning: `${meaning} ${reason}`.trimEnd(),
+        caution,
         values: shown.map(({ values }) => values[key]!),
       };
     });

@@ -61,25 +61,29 @@ export function phraseAround({ pieces, token }: Pick<Neighbour, "pieces" | "toke
 }
 
 export function titleOf({ group, step, isSameTrace, times }: Neighbour): string {
-  const where = isSameTrace ? "this very trace" : groupTitle({ name: group, step: step ?? null });
+  const where = isSameTrace ? "this same trace" : groupTitle({ name: group, step: step ?? null });
   return times > 1 ? `${where}, seen ${counted(times, "time")}` : where;
 }
 
-function describeVisits(count: number): string {
-  return count < 0.01 ? "0 visits" : `${compact(count)} visit${compact(count) === "1" ? "" : "s"}`;
+function describeTimes(count: number): string {
+  return count < 0.01 ? "0 times" : `about ${compact(count)} time${compact(count) === "1" ? "" : "s"}`;
 }
 
 export function summaryOf({ count, share, isOwnCount, inexact, neighbours }: SeenBefore, tokens: number): string {
   const stored = share < 0.01 ? "under 1%" : percent(share);
   if (!isOwnCount) {
     const sample =
-      share < 0.999 ? ` Only a sample of the visits is kept (${stored}), so nearer ones may be missing.` : "";
-    return `Counted directly, the kept states come to ${describeVisits(count)} here.${sample}`;
+      share < 0.999
+        ? ` The head stores only a sample (${stored}) of what it has seen, so closer matches may be missing.`
+        : "";
+    return `By a direct count over the head's stored visits, text like this was seen ${describeTimes(count)} before.${sample}`;
   }
   return known([
-    `${tokens > 1 ? "These tokens have a mean" : "This token has a"} count of ${describeVisits(count)}.`,
-    count === 0 && neighbours.length > 0 ? "Nothing counts towards it, and this is the nearest visit." : null,
-    share < 0.999 ? `The head stores ${stored} of its visits, and each stands for others like it.` : null,
+    `Text like ${tokens > 1 ? "these tokens" : "this token"} was seen ${describeTimes(count)} before${tokens > 1 ? ", on average" : ""}.`,
+    count === 0 && neighbours.length > 0 ? "Nothing is similar enough to count, so the closest text is shown." : null,
+    share < 0.999
+      ? `The head stores ${stored} of the tokens that it has seen, and each stands for others like it.`
+      : null,
     inexact && `This is an estimate, because ${inexact}.`,
   ]).join(" ");
 }
@@ -89,7 +93,9 @@ export function layOutVisit(neighbour: Neighbour): Sheet {
   const { place, prompt, pieces, token, similarity } = neighbour;
   const page = new PageWriter();
   const headings = [page.line(`Seen by the head: ${titleOf(neighbour)}`)];
-  const asides = [page.line(`From ${place}. The marked token's similarity is ${decimal(similarity, 2)}.`)];
+  const asides = [
+    page.line(`From ${place}. The marked token's similarity to the selection is ${decimal(similarity, 2)}.`),
+  ];
   page.line();
   headings.push(page.line("Prompt"));
   const promptSpan = page.line(prompt.replace(/\n$/, "") || "(none)");

@@ -33,9 +33,9 @@ function figuresFor(trace: ScoredTrace, group: GroupAnalysis, token: number): To
     "Its own shaped advantage": tokenAdvantage(group, trace, token),
   });
   return [
-    ["Inverse count u", compact(u)],
-    ["Pseudo-count", Number.isFinite(visits) ? compact(visits) : "∞"],
-    ["Percentile", `${percentile} (rank ${rank + 1} of ${scored.length})`],
+    ["Novelty", compact(u)],
+    ["Times seen before", Number.isFinite(visits) ? compact(visits) : "∞"],
+    ["Novelty percentile", `${percentile} (rank ${rank + 1} of ${scored.length})`],
     ...whereKnown.flatMap(([name, value]): TokenFacts["figures"] => (value == null ? [] : [[name, compact(value)]])),
   ];
 }

@@ -4,6 +4,7 @@ import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
 import { describeCollapse, describeOutcomes } from "../overview/collapse";
 import { groupTitle } from "../runs/labels";
+import { ANSWERS_MEANING } from "./columns";
 import type { ComparedPrompt } from "../compare/by-prompt";
 import type { ComparedFigure, Comparison, ListedPair } from "../compare/comparison";
 import type { GroupDigest } from "../compare/digest";
@@ -12,18 +13,27 @@ import type { GroupDigest } from "../compare/digest";
 
 export const figureHeadings = ({ labels }: Comparison): string[] => ["", ...labels, "Change", "95% interval", ""];
 
+/** The hover text of each of `figureHeadings`. */
+export const figureHeadingMeanings = ({ labels }: Comparison): string[] => [
+  "",
+  ...labels.map((label) => `The mean in ${label}, over the groups that have a match in the other run.`),
+  `The figure in ${labels[1]} minus the figure in ${labels[0]}.`,
+  "The range in which the true change probably lies. If it includes 0, the change may be chance.",
+  "",
+];
+
 export const LIMITS =
-  "Intervals are a paired bootstrap over prompts. Each is for one figure alone, so among many some leave 0 by chance; the summary names only " +
-  "differences that stand out after allowing for that. Neither covers what another training seed would do. A head that was fitted on one side makes the other look novel.";
+  "The intervals come from a paired bootstrap over prompts. With this many figures, an interval can exclude 0 by chance, so the summary names only " +
+  "the differences that remain after allowing for that. The intervals do not show what another training seed would do. If the head was fitted on one of the runs, the other looks more novel than it is.";
 
 export const NO_PAIRS =
-  "No group of one run has the prompt of a group of the other, so nothing can be paired. Sample both on the same prompts.";
+  "The two runs have no prompt in common, so nothing can be paired. Sample both on the same prompts.";
 
 export function describePairing({ pairs, prompts, leftOver, step, labels }: Comparison): string {
   const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} in ${labels[side]}`] : []));
   return (
-    `${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
-    `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Left over: ${left.join(", and ")}` : "None is left over"}.`
+    `Matching the runs by prompt gives ${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
+    `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Groups left over without a match: ${left.join(", and ")}` : "No group is left over"}.`
   );
 }
 
@@ -32,7 +42,19 @@ export const shownFigures = ({ figures }: Comparison): ComparedFigure[] =>
 
 export const isBeyondNoise = ({ difference }: ComparedFigure): boolean => difference?.stands_out === true;
 
-function verdictOn({ difference, values, needsOneHead }: ComparedFigure): string {
+const VERDICT_MEANINGS = {
+  "": "",
+  "not comparable": "The runs are not known to share a backbone and head, so no change is given.",
+  "no difference": "The two runs have the same value.",
+  higher: "The rise is more than chance, even allowing for the number of figures.",
+  lower: "The fall is more than chance, even allowing for the number of figures.",
+  "higher, maybe by chance": "The interval excludes 0, but among this many figures that can happen by chance.",
+  "lower, maybe by chance": "The interval excludes 0, but among this many figures that can happen by chance.",
+  "too few prompts to tell": "There are too few prompts to tell the change from chance.",
+  "within noise": "The interval includes 0, so the change may be chance.",
+};
+
+function verdictOn({ difference, values, needsOneHead }: ComparedFigure): keyof typeof VERDICT_MEANINGS {
   if (!difference) return needsOneHead && !values.includes(null) ? "not comparable" : "";
   if (difference.value === 0 && !difference.interval?.some(Boolean)) return "no difference";
   if (!difference.within_noise)
@@ -62,6 +84,20 @@ export function figureCells(figure: ComparedFigure): string[] {
   ];
 }
 
+/** The hover text of a row of `figureCells`. */
+export function figureMeaning(figure: ComparedFigure): string {
+  const { meaning, difference, onlyIn, isBent } = figure;
+  return [
+    meaning,
+    isBent && "A run seems to lack its groups with equal rewards, which biases this figure.",
+    onlyIn !== null && `Both runs have it in only ${counted(onlyIn, "pair")} of groups.`,
+    difference && `The change is measured over ${counted(difference.prompts, "prompt")}.`,
+    VERDICT_MEANINGS[verdictOn(figure)],
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 function describeCollapses({ byPrompt, labels }: Comparison): string[] {
   const found = labels.map((_, side) => known(byPrompt.map(({ collapses }) => collapses[side])));
   return found.flatMap((collapses, side) => {
@@ -82,6 +118,9 @@ export const promptHeadings = ({ labels }: Comparison): string[] => [
   ...labels.map((label) => `Answers in ${label}`),
 ];
 
+/** The hover text of each of `promptHeadings`. */
+export const promptHeadingMeanings = ({ labels }: Comparison): string[] => ["", ...labels.map(() => ANSWERS_MEANING)];
+
 export function promptCells({ label, answers, distinct, collapses }: ComparedPrompt): string[] {
   const sides = collapses.map((collapse, side) => {
     const when = collapse?.step == null ? "" : ` at step ${collapse.step}`;
@@ -97,7 +136,7 @@ function describeFigures(comparison: Comparison): string {
     const moved = compared.filter((figure) => isBeyondNoise(figure) && sign * figure.difference!.value > 0);
     return moved.length > 0
       ? [
-          `${word} in ${comparison.labels[1]} than in ${comparison.labels[0]}: ${moved.map(({ title }) => title.toLowerCase()).join("; ")}.`,
+          `${word} in ${comparison.labels[1]} than in ${comparison.labels[0]}: ${moved.map(({ title }) => title.toLowerCase()).join(", ")}.`,
         ]
       : [];
   };
@@ -114,6 +153,8 @@ export interface PairList {
   id: string;
   title: string;
   headings: string[];
+  /** The hover text of each heading. */
+  meanings: string[];
   pairs: ListedPair[];
   cells: (pair: ListedPair) => string[];
 }
@@ -124,6 +165,7 @@ export function pairLists({ solvedOnlyBy, noveltyMoved, labels }: Comparison): P
     id: `solved-by-${side}`,
     title: `Solved only by ${labels[side]} (${pairs.length})`,
     headings: ["Prompt", ...labels.map((one) => `Right in ${one}`)],
+    meanings: ["", ...labels.map((one) => `How many of the group's traces are right in ${one}.`)],
     pairs,
     cells: (pair) => [label(pair), ...pair.solved.map(([right, of]) => `${right} of ${of}`)],
   }));
@@ -131,6 +173,11 @@ export function pairLists({ solvedOnlyBy, noveltyMoved, labels }: Comparison): P
     id: "novelty-moved",
     title: "Where the mean bonus moved most",
     headings: ["Prompt", ...labels, "Change"],
+    meanings: [
+      "",
+      ...labels.map((one) => `The group's mean bonus in ${one}.`),
+      `The mean bonus in ${labels[1]} minus that in ${labels[0]}.`,
+    ],
     pairs: noveltyMoved,
     cells: (pair) => [label(pair), ...pair.bonus.map((one) => decimal(one)), signed(pair.bonus[1]! - pair.bonus[0]!)],
   };

@@ -1,5 +1,5 @@
 /** What the filters did with one token, and why. */
-import { compact, excerpt } from "../common/text";
+import { compact, counted, excerpt } from "../common/text";
 import { rankOfToken, type Decision } from "../merci/filters";
 import { forEveryKind, markRules } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
@@ -18,18 +18,18 @@ export function reasonFor(trace: ScoredTrace, token: number, settings: Settings)
   const { scored, measurement } = trace;
   const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
   const decision = scored.decisions[token]!;
-  const top = `the top ${compact(100 * settings.top)}% by u`;
-  const run = scored.runLengths[token]!;
+  const top = `the most novel ${compact(100 * settings.top)}% of the tokens`;
+  const stretch = scored.runLengths[token]!;
   switch (decision) {
     case "masked":
       if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
       return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
     case "percentile":
-      return `it ranks ${rankOfToken(measurement, scored, token) + 1}, and ${top} ends at rank ${scored.budget}`;
+      return `it ranks ${rankOfToken(measurement, scored, token) + 1} by novelty, and only the first ${scored.budget} (${top}) are top tokens`;
     case "coherence":
-      return `it is in ${top}, but in a run of only ${run}, and runs need ${settings.minRun}`;
+      return `it is a top token (among ${top}), but its stretch has only ${counted(stretch, "token")}, and a stretch needs ${settings.minRun}`;
     case "kept":
-      return `it is in ${top} and in a run of ${run}, so it adds to the bonus`;
+      return `it is a top token (among ${top}) in a stretch of ${stretch}, so it adds to the bonus`;
     default:
       return wordsAt(decision, trace, token, settings.repeatWindow).reason;
   }

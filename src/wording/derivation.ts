@@ -2,15 +2,38 @@ import { compact, counted, decimal } from "../common/text";
 import { isScored, type GroupAnalysis, type ScoredTrace } from "../runs/analysis";
 import { funnelOf } from "../inspect/funnel";
 
+/** Each step's name in `explain --json`, which stays as released, and the name that people read. */
+const NAMES = {
+  Tokens: "Length",
+  "After percentile": "Top tokens",
+  "After coherence": "In long stretches",
+  "After noise": "Kept tokens",
+  Σu: "Total novelty",
+  "Σ√u": "Total √novelty",
+  B: "Bonus",
+  μ: "Group mean μ",
+  σ: "Group spread σ",
+  Exploration: "Exploration",
+  "× γ": "Weighted by γ",
+  A: "Advantage",
+  "Before the clip": "Before the clip",
+  Clip: "Clip",
+  Shaped: "Shaped advantage",
+};
+
 /** One line of a calculation. The working has digits enough to be checked by hand. */
 export interface DerivationStep {
+  key: keyof typeof NAMES;
   name: string;
   working: string;
   value: number | null;
 }
 
 const figure = (value: number): string => decimal(value, 4);
-const step = (name: string, working: string, value: number | null): DerivationStep => ({ name, working, value });
+
+function step(key: DerivationStep["key"], working: string, value: number | null): DerivationStep {
+  return { key, name: NAMES[key], working, value };
+}
 
 function bonusSteps(trace: ScoredTrace, { settings }: GroupAnalysis): DerivationStep[] {
   const { length, keptCounts, keptSum, bonus } = trace.scored;
@@ -19,12 +42,16 @@ function bonusSteps(trace: ScoredTrace, { settings }: GroupAnalysis): Derivation
   const quotient = `${figure(keptSum)} / ${settings.length === "kept" ? keptCounts.length : length}`;
   const masked = trace.measurement.tokens.length - length;
   return [
-    step("Tokens", masked > 0 ? `not counting ${masked} masked` : "in the response", length),
-    step("After percentile", `ceil(${settings.top} × ${length})`, top!.tokens),
-    step("After coherence", `− ${coherent!.removedTokens} in runs shorter than ${settings.minRun}`, coherent!.tokens),
-    step("After noise", `− ${clean!.removedTokens} in code, loops or rare text`, clean!.tokens),
-    step(cumulative ? "Σ√u" : "Σu", `over the ${keptCounts.length} kept`, keptSum),
-    step("B", keptCounts.length === 0 ? "nothing is kept" : cumulative ? quotient : `√(${quotient})`, bonus),
+    step("Tokens", `tokens in the response${masked > 0 ? `, not counting ${masked} masked` : ""}`, length),
+    step("After percentile", `the most novel ${compact(100 * settings.top)}% of ${length}, rounded up`, top!.tokens),
+    step(
+      "After coherence",
+      `${coherent!.removedTokens} dropped in stretches shorter than ${settings.minRun}`,
+      coherent!.tokens,
+    ),
+    step("After noise", `${clean!.removedTokens} dropped as noise, such as code or loops`, clean!.tokens),
+    step(cumulative ? "Σ√u" : "Σu", `summed over ${counted(keptCounts.length, "kept token")}`, keptSum),
+    step("B", keptCounts.length === 0 ? "no token is kept" : cumulative ? quotient : `√(${quotient})`, bonus),
   ];
 }
 
@@ -32,19 +59,16 @@ function explorationSteps(trace: ScoredTrace, group: GroupAnalysis): DerivationS
   const perToken = group.settings.ablation === "token-level";
   const { mean, sigma } = (perToken ? group.tokenSpread : group.bonusSpread) ?? { mean: 0, sigma: 0 };
   const among = perToken
-    ? "√u over the group's kept tokens"
-    : `B over ${counted(group.traces.filter(isScored).length, "trace")}`;
+    ? "√novelty of the group's kept tokens"
+    : `bonus of ${counted(group.traces.filter(isScored).length, "trace")}`;
   const working = perToken
-    ? `mean over ${trace.scored.length} tokens of max(0, (√u − μ) / σ) where kept`
+    ? `mean over ${trace.scored.length} tokens of max(0, (√novelty − μ) / σ), with 0 for a dropped token`
     : `max(0, (${figure(trace.scored.bonus)} − ${figure(mean)}) / ${figure(sigma)})`;
+  const isFlat = figure(sigma) === figure(0) && !trace.exploration;
   return [
-    step("μ", `mean of ${among}`, mean),
-    step("σ", "population standard deviation", sigma),
-    step(
-      "Exploration",
-      figure(sigma) === figure(0) && !trace.exploration ? "nothing differs" : working,
-      trace.exploration,
-    ),
+    step("μ", `the mean ${among}`, mean),
+    step("σ", "their population standard deviation", sigma),
+    step("Exploration", isFlat ? "the group has no spread, so no trace is ahead" : working, trace.exploration),
     step("× γ", `${Number(figure(group.gamma))} × ${figure(trace.exploration!)}`, group.gamma * trace.exploration!),
   ];
 }
@@ -53,18 +77,23 @@ function shapingSteps(
   { advantage, advantageSource, reward, shaping }: ScoredTrace,
   group: GroupAnalysis,
 ): DerivationStep[] {
-  if (advantage === null || !shaping) return [step("A", "no reward", null), step("Shaped", "nothing to shape", null)];
+  if (advantage === null || !shaping)
+    return [step("A", "the trace has no reward", null), step("Shaped", "there is no advantage to raise", null)];
   const { alpha, ablation } = group.settings;
   const smaller = `min(${figure(shaping.unclipped)}, ${figure(shaping.ceiling)})`;
+  const source =
+    advantageSource === "logged"
+      ? "as the trainer logged it"
+      : `computed from reward ${compact(reward)}, as ${advantageSource} does`;
   return [
-    step(
-      "A",
-      advantageSource === "logged" ? "as logged" : `from reward ${compact(reward)}, as ${advantageSource} does`,
-      advantage,
-    ),
+    step("A", source, advantage),
     step("Before the clip", `${figure(advantage)} + ${figure(shaping.unclipped - advantage)}`, shaping.unclipped),
-    step("Clip", `(1 ${advantage < 0 ? "−" : "+"} ${alpha}) × ${figure(advantage)}`, shaping.ceiling),
-    step("Shaped", ablation === "token-level" ? "mean over tokens, each clipped alone" : smaller, shaping.shaped),
+    step("Clip", `at most (1 ${advantage < 0 ? "−" : "+"} ${alpha}) × ${figure(advantage)}`, shaping.ceiling),
+    step(
+      "Shaped",
+      ablation === "token-level" ? "mean over the tokens, each clipped by itself" : smaller,
+      shaping.shaped,
+    ),
   ];
 }
 

@@ -1,4 +1,4 @@
-import { counted, excerpt } from "../common/text";
+import { capitalised, counted, excerpt } from "../common/text";
 import type { MarkOf, NoiseKind } from "../merci/noise/marks";
 import type { RareCharacter, Rarity } from "../merci/noise/rare";
 import type { ScoredTrace } from "../runs/analysis";
@@ -10,7 +10,7 @@ const RARITIES: Record<Rarity, string> = {
   unassigned: "an unassigned character",
   control: "a control character",
   emoji: "an emoji",
-  "foreign-script": "a letter of a script that is foreign to this trace",
+  "foreign-script": "a letter of a script that this trace hardly uses otherwise",
 };
 
 function describeRare({ codePoint, rarity }: RareCharacter): string {
@@ -35,31 +35,36 @@ interface Words<Mark> {
 export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
   code: {
     ...{ label: "code", noun: "code", verdict: "Dropped as code", colour: "0, 158, 115" },
-    name: ({ tag }) => `${excerpt(tag || "code", 13)} block`,
+    name: ({ tag }) => `${capitalised(excerpt(tag || "code", 13))} block`,
     description: ({ tag, closed }) =>
-      `Code: ${tag ? `tagged ${excerpt(tag, 30)}` : "no tag"}${closed ? "" : ", never closed"}`,
+      `A code block ${tag ? `tagged ${excerpt(tag, 30)}` : "with no tag"}${closed ? "" : ", never closed"}`,
     reason: ({ tag, closed }) =>
       `it lies in a code block ${tag ? `tagged "${excerpt(tag, 60)}"` : "with no tag"}${closed ? "" : ", which is never closed"}`,
   },
   tool: {
-    ...{ label: "tool", noun: "tool output", verdict: "Dropped as tool output", colour: "213, 94, 0" },
-    name: () => "tool output",
-    description: ({ tag }) => `Tool output: marked ${tag}`,
+    ...{ label: "tool output", noun: "tool output", verdict: "Dropped as tool output", colour: "213, 94, 0" },
+    name: () => "Tool output",
+    description: ({ tag }) => `Tool output, recognised by the marker ${tag}`,
     reason: ({ tag }) => `the marker "${tag}" shows that the policy did not write it`,
   },
   repetition: {
-    ...{ label: "loop", noun: "repetition", verdict: "Dropped as repetition", colour: "204, 121, 167" },
-    name: () => "loop",
+    ...{ label: "loop", noun: "loops", verdict: "Dropped as a loop", colour: "204, 121, 167" },
+    name: () => "Loop",
     description: ({ start, timesBefore, firstStart }, window, trace) =>
-      `Loop: “${excerpt(textOf(trace, { start, end: start + window }), 40)}” stood ${counted(timesBefore, "time")} before, ` +
+      `A loop: “${excerpt(textOf(trace, { start, end: start + window }), 40)}” already came ${counted(timesBefore, "time")} in this response, ` +
       `first at token ${firstStart + 1}`,
     reason: ({ timesBefore, firstStart }, window) =>
-      `it lies in a window of ${window} tokens that stood ${counted(timesBefore, "time")} before, first at token ${firstStart + 1}`,
+      `it is one of ${window} tokens in a row that already came ${counted(timesBefore, "time")} in this response, first at token ${firstStart + 1}`,
   },
   rare: {
-    ...{ label: "rare", noun: "rare text", verdict: "Dropped as a rare character", colour: "0, 114, 178" },
-    name: () => "rare text",
-    description: (mark) => `Rare: ${describeRare(mark)}`,
+    ...{
+      label: "rare character",
+      noun: "rare characters",
+      verdict: "Dropped as a rare character",
+      colour: "0, 114, 178",
+    },
+    name: () => "Rare character",
+    description: (mark) => `A rare character: ${describeRare(mark)}`,
     reason: describeRare,
   },
   rule: {
@@ -69,8 +74,8 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
       verdict: "Dropped by your rule",
       colour: "240, 228, 66",
     },
-    name: ({ name }) => `rule “${excerpt(name, 20)}”`,
-    description: ({ name }) => `Your rule: ${excerpt(name, 60)}`,
+    name: ({ name }) => `Rule “${excerpt(name, 20)}”`,
+    description: ({ name }) => `Text that matches your rule “${excerpt(name, 60)}”`,
     reason: ({ name }) => `it matches the rule "${excerpt(name, 60)}"`,
   },
 };

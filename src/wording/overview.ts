@@ -3,7 +3,7 @@ import { counted, decimal, percentOrUnder } from "../common/text";
 import { known } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
 import { valueOver } from "../overview/curves";
-import { describeFiltered } from "../overview/filtered-dumps";
+import { describeFiltered, isBentByFilter } from "../overview/filtered-dumps";
 import type { SummarisedGroup } from "../overview/group-summary";
 import { numberedSteps, unscoredShare, type Overview, type StepRange } from "../overview/overview";
 import { FEWEST_STEPS } from "../overview/run-collapse";
@@ -58,7 +58,7 @@ function onRewards(overview: Overview): string {
     return groups.some(({ group }) => group.rewards.count > 0)
       ? "Only some steps have rewards."
       : "The traces have no rewards.";
-  const subject = `the mean reward${isFiltered ? " of the groups that passed the filter" : ""}`;
+  const subject = `the mean reward${isFiltered ? " of the groups that passed the trainer's filter" : ""}`;
   if (ranges.length === 0)
     return `Over ${counted(groups.length, "group")}, ${subject} is ${reward}${pass ? `, and pass@${k} is ${pass}` : ""}.`;
   const when =
@@ -82,12 +82,12 @@ function onDiversity(overview: Overview): string {
     const { step, until } = collapse;
     const when = step === until ? `at step ${step}` : `gradually from step ${step} to step ${until}`;
     const figures = changes([groupsWhere(overview, (one) => one < step), groupsWhere(overview, (one) => one >= until)]);
-    return `Diversity within groups fell ${when}${until === steps.at(-1) ? ", the last" : " and stayed low"}${figures ? `: ${figures}` : ""}.`;
+    return `Diversity within groups fell ${when}${until === steps.at(-1) ? ", the last step" : " and stayed low"}${figures ? `: ${figures}` : ""}.`;
   }
   if (groups.every(({ summary }) => summary.size < 2))
     return "Each group has one trace, so diversity cannot be measured.";
   if (steps.length >= FEWEST_STEPS)
-    return `The ${isFiltered ? "groups that passed the filter show" : "run as a whole shows"} no lasting loss of diversity.`;
+    return `The ${isFiltered ? "groups that passed the trainer's filter show" : "run as a whole shows"} no lasting loss of diversity.`;
   const figures = changes(
     steps.length > 1 ? steps.map((step) => groupsWhere(overview, (one) => one === step)) : [[...groups]],
   );
@@ -97,7 +97,10 @@ function onDiversity(overview: Overview): string {
 function onPrompts(overview: Overview): string[] {
   const { prompts, followed, isFiltered } = overview;
   if (numberedSteps(overview).length < FEWEST_STEPS) return [];
-  if (followed === 0) return [`No prompt comes up at ${FEWEST_STEPS} steps, so none can be followed by itself.`];
+  if (followed === 0)
+    return [
+      `No prompt comes up at ${FEWEST_STEPS} steps or more, so it cannot be told whether single prompts collapsed.`,
+    ];
   const collapses = known(prompts.map(({ collapse }) => collapse));
   const among = `the ${counted(followed, "prompt")}${followed < prompts.length ? ` that come up at ${FEWEST_STEPS} steps or more` : ""}`;
   if (collapses.length === 0) {
@@ -127,7 +130,7 @@ function onOtherPrompts(overview: Overview): string[] {
   const isNew = later.filter(({ group }) => earlier.has(group.prompt)).length < FEW_SHARED_PROMPTS * later.length;
   return isNew
     ? [
-        `Most prompts from step ${step} on are not those before it. If your data is not shuffled, the fall may come from the prompts and not from the policy.`,
+        `Most prompts from step ${step} on did not come up before that step. If your data is not shuffled, the fall in diversity may come from the prompts and not from the policy.`,
       ]
     : [];
 }
@@ -149,3 +152,19 @@ export function warningsOf(overview: Overview): string[] {
 
 export const isCutOffJudged = ({ groups }: Overview): boolean =>
   groups.some(({ summary }) => summary.cutOff !== null && !summary.isCutOffLogged);
+
+/** What to know before believing a curve: a word or two for its title, and a sentence for its hover. */
+export function cautionOnCurve(key: string, overview: Overview): [brief: string, sentence: string] {
+  if (overview.isFiltered && isBentByFilter(key))
+    return ["filtered", "The run seems to lack its groups with equal rewards, which biases this figure."];
+  if (key === "truncated_share" && isCutOffJudged(overview)) {
+    return [
+      "estimated",
+      "The file does not record this, so a response counts as cut off if it stops in mid-sentence with no answer.",
+    ];
+  }
+  const unscored = ["mean_bonus", "entropy"].includes(key) ? unscoredShare(overview) : 0;
+  return unscored > 0
+    ? [`${percentOrUnder(unscored)} unscored`, "It leaves out the traces that have no score."]
+    : ["", ""];
+}

@@ -13,12 +13,13 @@ export function describeChanges(
     return [
       `No prompt comes up in both ${first} and ${second}, so nothing can be paired. Validation dumps ask the same prompts each time.`,
     ];
-  if (prompts === 1) return ["It takes more than one prompt to tell a change of habit from a change on that prompt."];
+  if (prompts === 1)
+    return ["Only one prompt can be compared, which is too few to show a change in how the policy writes."];
   const basis = `of the ${counted(tested, "common phrase")} in ${counted(sum(responses), "response")} to ${counted(prompts, "prompt")}`;
   const growth = characters[1] / characters[0] - 1;
   return [
     found > 0
-      ? `From ${first} to ${second}, ${found.toLocaleString("en")} ${basis} changed by more than chance. About 1 in 20 of those may be false.`
+      ? `From ${first} to ${second}, ${found.toLocaleString("en")} ${basis} changed by more than chance. About 1 in 20 of those may still be chance.`
       : `From ${first} to ${second}, none ${basis} changed by more than chance.`,
     ...(found > 0 && Math.abs(growth) > LONGER
       ? [

@@ -15,18 +15,20 @@ export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: Grou
   return { ...region, name, description, ...effectOfRegion(region, trace, group) };
 }
 
-/** In a few words: "python block: 7 tokens dropped". */
+/** In a few words: "Python block: 7 tokens dropped". */
 export function headlineOf({ kind, name, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
   const dropped = scored.decisions.slice(start, end).filter((decision) => decision === kind).length;
-  return `${name}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "its rule is off"}`;
+  return `${name}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "not dropped, because its filter is off"}`;
 }
 
-/** The bonus with and without the region, and the places that it took. */
+/** Sentences on the bonus with and without the region. `budget` is the number of top tokens. */
 export function consequencesOf(region: WeighedRegion, budget: number): string[] {
   const [dropped, kept] = [decimal(region.bonusIfDropped), decimal(region.bonusIfKept)];
   return [
-    region.ruleIsOn ? `B ${dropped}, ${kept} if kept` : `rule off: B ${kept}, ${dropped} if dropped`,
-    `${decimal(region.bonusIfAbsent)} if absent`,
-    `took ${region.places} of ${budget} top places`,
+    `It holds ${region.places} of the ${counted(budget, "top token")}.`,
+    region.ruleIsOn
+      ? `The bonus is ${dropped}, and would be ${kept} if the noise filter spared this text.`
+      : `The bonus is ${kept}, and would be ${dropped} if the noise filter dropped this text.`,
+    `If it were deleted, letting other tokens become top tokens, the bonus would be ${decimal(region.bonusIfAbsent)}.`,
   ];
 }

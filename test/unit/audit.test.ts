@@ -125,7 +125,7 @@ describe("the command", async () => {
       fixture("heads", "linear.safetensors"),
     );
     expect(stdout).toMatch(
-      /does not record its traces.*Verdict: fails\nThis head does not count.*generalise.*exact repeats.*coin noise.*surface/s,
+      /does not record which traces.*Verdict: fails\nThis head does not count.*generalise.*exact repeats.*is luck.*surface/s,
     );
   });
 });

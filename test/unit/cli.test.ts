@@ -104,7 +104,7 @@ describe("explain", () => {
       regions: [{ kind: "code", places: 3, bonus_if_kept: expect.closeTo(Math.sqrt(7.5 / 20), 9) }],
       funnel: [{ tokens: 20 }, { tokens: 10 }, { tokens: 9 }, { tokens: 6 }],
     });
-    expect(succeeds("explain", ...lab, "--trace", "1")).toMatch(/B +0\.4583 +√\(4\.2000 \/ 20\).*code took 3/s);
+    expect(succeeds("explain", ...lab, "--trace", "1")).toMatch(/Bonus +0\.4583 +√\(4\.2000 \/ 20\).*code took 3/s);
     expect(parseLines(succeeds("explain", ...lab, "--findings", "--json"))[1]).toMatchObject({
       kind: "wrong-favoured",
       cases: [{ index: 4 }],
@@ -123,7 +123,7 @@ describe("explain", () => {
 
   it("prints a table that says what the numbers mean", () => {
     expect(succeeds("explain", run, "--top", "0.4")).toMatch(
-      /unrecorded origin.*Step 100, group a.*0\.490 +1\.000 +0\.707 +1\.061 +clipped/s,
+      /the run does not record.*Step 100, group a.*0\.490 +1\.000 +0\.707 +1\.061 +clipped/s,
     );
   });
 
@@ -134,9 +134,7 @@ describe("explain", () => {
       measured([-1], { group: "a", reward: 0 }),
     ]);
     const { stdout, stderr } = merciLens("explain", odd, "--json");
-    expect(stderr).toMatch(
-      /line 2: its tokens do not join.*line 3: inverse count 1.*match no estimator.*shaped twice/s,
-    );
+    expect(stderr).toMatch(/line 2: its tokens do not join.*line 3: inverse count 1.*match no estimator.*added twice/s);
     expect(parseLines(stdout).map(({ bonus }) => bonus)).toEqual([0, null, null]);
   });
 });
@@ -147,7 +145,7 @@ describe("an expected failure is a sentence, with no stack trace", () => {
     [["import", "nowhere.jsonl"], "nowhere.jsonl does not exist"],
     [["import", traces, "--format", "xls"], 'There is no format "xls"'],
     [["import", traces, "--field", "reply=a"], 'There is no field "reply"'],
-    [["explain", traces], "has traces but no inverse counts"],
+    [["explain", traces], "is not scored, so it has no bonuses"],
     [["explain", traces, "--top", "30"], "--top must be a fraction from 0 to 1"],
     [["explain", traces, "--gamma", "much"], "It must be a number"],
     [["score", traces, "--head", LINEAR, "--out", fresh()], "Pass --model"],

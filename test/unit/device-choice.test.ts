@@ -199,7 +199,7 @@ describe("a long job", () => {
     await expect(start({ device: "auto" }, 1e12)).rejects.toMatchObject({
       kind: GPU_UNUSED,
       message: expect.stringMatching(
-        /^This job would be long on the CPU.* differs from the CPU .*pass --device cpu\.$/,
+        /^This job would take long on the CPU.* differs from the CPU .*pass --device cpu\.$/,
       ),
     });
     expect(await start({ device: "cpu" }, 1e12)).toEqual([]);

@@ -132,7 +132,7 @@ describe("a layout that we do not know", () => {
       (q) => ({ messages: [turn("user", "Is 1 odd?"), turn("assistant", "It is."), turn("user", q)] }),
     ]) {
       const { message } = await read(jsonLines(rows(make))).catch((error) => error);
-      expect(message).toMatch(/We cannot tell which field holds the responses\.[^\n]*$/);
+      expect(message).toMatch(/It is not clear which field holds the responses\.[^\n]*$/);
     }
   });
 });

@@ -63,7 +63,7 @@ describe("one trace, by hand", () => {
   it("weighs a code block kept, dropped and absent", () => {
     expect(noiseRegions(trace).map((region) => weighRegion(region, trace, group))).toMatchObject([
       {
-        ...{ kind: "code", start: 5, end: 9, places: 3, description: "Code: tagged python" },
+        ...{ kind: "code", start: 5, end: 9, places: 3, description: "A code block tagged python" },
         ...{ bonusIfDropped: near(Math.sqrt(4.2 / 20)), bonusIfKept: near(Math.sqrt(7.5 / 20)) },
         bonusIfAbsent: near(Math.sqrt(4.3 / 16)),
       },
@@ -76,11 +76,11 @@ describe("one trace, by hand", () => {
     expect(
       noiseRegions(other.traces[0]).map((region) => weighRegion(region, other.traces[0], other).description),
     ).toEqual([
-      "Code: tagged py",
-      "Code: tagged output",
-      expect.stringMatching(/^Loop: “la la .*” stood 3 times before, first at token 5$/),
-      "Rare: U+1F600 is an emoji",
-      "Code: no tag, never closed",
+      "A code block tagged py",
+      "A code block tagged output",
+      expect.stringMatching(/^A loop: “la la .*” already came 3 times in this response, first at token 5$/),
+      "A rare character: U+1F600 is an emoji",
+      "A code block with no tag, never closed",
     ]);
   });
 });
@@ -97,13 +97,18 @@ describe("the sentences", () => {
       lab,
       0,
       {},
-      /comes from “a new idea” and “is four then”\. It raised the advantage from 0.866 to 1.299; it was clipped.* 1.348/,
+      /comes from “a new idea” and “is four then”\. The bonus raised the advantage from 0.866 to 1.299\. Without the clip.* 1.348/,
     ],
     [lab, 1, {}, /below the group's mean of 0.340, so the advantage stays at 0.866/],
-    [lab, 3, {}, /It raised this wrong answer's advantage from -0.866 to -0.621\.$/],
-    [lab, 0, { gamma: 0 }, /It changes nothing, because γ is 0/],
-    [lab, 0, { minRun: 5 }, /The bonus is 0, because none of its top tokens stand in a run of 5/],
-    [lab.map((trace) => ({ ...trace, reward: undefined })), 0, {}, /no reward, so there is no advantage to shape/],
+    [lab, 3, {}, /The bonus raised this wrong answer's advantage from -0.866 to -0.621\.$/],
+    [lab, 0, { gamma: 0 }, /does not change the advantage, because its weight γ is 0/],
+    [lab, 0, { minRun: 5 }, /The bonus is 0, because its top tokens form no stretch of 5/],
+    [
+      lab.map((trace) => ({ ...trace, reward: undefined })),
+      0,
+      {},
+      /no reward, so there is no advantage for the bonus to raise/,
+    ],
     [
       lab.map((trace) => ({ ...trace, reward: 1 })),
       0,
@@ -224,10 +229,10 @@ describe("settings", () => {
   it("says which traces changed rank, or gained or lost their bonus", () => {
     const changes = changesIn(groupsOf(runOf(LAB))[0], { saved: settingsOf(), settings: settingsOf({ minRun: 4 }) });
     expect(changes.map(({ text }) => text)).toEqual([
-      "rank 1 → 4, lost its bonus, B 0.458 → 0.000, added advantage 0.433 → 0.000",
-      "rank 4 → 3",
-      "rank 3 → 2, gained its bonus, added advantage 0.000 → 0.203",
-      "rank 2 → 1, added advantage 0.246 → 0.433",
+      "rank by bonus 1 → 4, no longer raised by the bonus, bonus 0.458 → 0.000, added to the advantage 0.433 → 0.000",
+      "rank by bonus 4 → 3",
+      "rank by bonus 3 → 2, now raised by the bonus, added to the advantage 0.000 → 0.203",
+      "rank by bonus 2 → 1, added to the advantage 0.246 → 0.433",
     ]);
   });
 
@@ -236,7 +241,7 @@ describe("settings", () => {
       saved: settingsOf(),
       settings: settingsOf({ length: "kept" }),
     });
-    expect(changes.map(({ text }) => text)).toEqual(["B 0.500 → 0.707", "B 0.600 → 0.849"]);
+    expect(changes.map(({ text }) => text)).toEqual(["bonus 0.500 → 0.707", "bonus 0.600 → 0.849"]);
   });
 
   it("keeps saved values when the preset is switched and switched back, and can go back to the defaults", () => {
@@ -332,7 +337,7 @@ describe("findings", () => {
     expect(found(LAB)).toMatchObject({
       basis: "advantage",
       findings: [
-        { title: "The bonus cannot act in 1 of 2 groups (50%)", effect: near(0.4) },
+        { title: "The bonus changes no advantage in 1 of 2 groups (50%)", effect: near(0.4) },
         { kind: "wrong-favoured", effect: near(0.24551), cases: [{ trace: 3 }] },
       ],
     });

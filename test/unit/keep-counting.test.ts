@@ -103,7 +103,7 @@ describe("score --online", () => {
   });
 
   it("needs steps, and all of each", async () => {
-    await expect(scored(some("b"), { head, online: true })).rejects.toThrow("has none");
+    await expect(scored(some("b"), { head, online: true })).rejects.toThrow("has no step");
     await expect(scored(rows, { head, online: true, shard: { index: 1, of: 2 } })).rejects.toThrow(
       "cannot take --shard",
     );
@@ -124,7 +124,7 @@ it("scores a step from a training folder with the last head saved before it", as
   expect(run[0].inverse_counts).toEqual((await scored(rows, { head }))[0].inverse_counts);
   expect(run[1].inverse_counts).toEqual((await scored(rows, { head: later }))[1].inverse_counts);
   rmSync(join(folder, "start.head.safetensors"));
-  await expect(scored(rows, { head: folder })).rejects.toThrow("step 5 comes before all of them");
+  await expect(scored(rows, { head: folder })).rejects.toThrow("step 5 comes before the first of those checkpoints");
 });
 
 describe("seen before", () => {
@@ -157,7 +157,7 @@ describe("seen before", () => {
     expect(existsSync(`${alone}.visits`)).toBe(false);
     await expect(
       seenBefore({ head: alone, trace: traceFor("a1"), tokens: { start: 0, end: 1 } }, recorder()),
-    ).rejects.toThrow("are not kept");
+    ).rejects.toThrow("are not stored");
   });
 
   it("keeps an even sample within its bound, whatever the order", async () => {

@@ -104,7 +104,7 @@ describe("a kernel head", () => {
     expect([shares, sum(shares) <= count + 1e-6]).toEqual([shares.toSorted((a, b) => b - a), true]);
     const [{ why }] = parseLines(merciLens("explain", fileOf([line]), "--json", "--why").stdout);
     expect(why.join(" ")).toMatch(
-      /Text like “.+” was seen about \d+ times before; the nearest is “.+” \(group echo, step 12\)/,
+      /Text like “.+” was seen about \d+ times before\. The closest text that the head has counted is “.+” \(group echo, step 12\)/,
     );
   });
 
@@ -201,7 +201,7 @@ describe("score with no head", () => {
 
   it("refuses what would give a wrong count, or replace a head", async () => {
     await expect(scored(rows, {})).rejects.toThrow("Pass --model");
-    await expect(scored([...rows, probe], { model })).rejects.toThrow("has none");
+    await expect(scored([...rows, probe], { model })).rejects.toThrow("has no step");
     await expect(scored(rows, { model, shard: { index: 1, of: 2 } })).rejects.toThrow("only its own traces");
     await expect(scored(rows, { model, recipe: "fourier" })).rejects.toThrow("cannot leave a trace out");
     await expect(scored(rows, { head: base, capacity: 100 })).rejects.toThrow("add --online");

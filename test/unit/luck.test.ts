@@ -63,7 +63,7 @@ describe("luck from two halves of the visits", () => {
     expect(tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE).match(/,yes\b/g)).toHaveLength(lucky.length);
     const file = fileOf(lines);
     expect(merciLens("explain", file).stdout.split("\n")[1]).toMatch(
-      /^The winners are partly repeatable.*would improve that\.$/,
+      /^The winners \(.*\) are partly repeatable.*would improve that\.$/,
     );
     expect(JSON.parse(merciLens("explain", file, "--verdict", "--json").stdout)).toEqual(verdictOf(run, settings));
   });

@@ -264,12 +264,12 @@ describe("one prompt through training", () => {
   });
 
   it.each([
-    [["--prompt", "puzzle"], "8 prompts hold “puzzle”"],
-    [["--prompt", "zebra"], "No prompt holds “zebra”"],
+    [["--prompt", "puzzle"], "8 prompts contain “puzzle”"],
+    [["--prompt", "zebra"], "No prompt contains “zebra”"],
     [["--before", "1-6", "--after", "6-9"], "overlap"],
     [["--after", "40-50"], "There is no step from 40 to 50. The run has steps from 1 to 12."],
     [["--before", "9-3"], "Write a step or a range"],
-    [["--steps", "3", "--changes"], "no two steps to compare"],
+    [["--steps", "3", "--changes"], "fewer than two steps"],
   ])("refuses %j with its cause", (flags, cause) => {
     expect(merciLens("overview", DUMPS, ...flags)).toMatchObject({
       status: 1,

@@ -53,7 +53,7 @@ describe("a run's reader", () => {
       fileOf(LAB.map(({ group, step, prompt, response, reward }) => ({ group, step, prompt, response, reward }))),
     );
     const summary = () => reader.ask("summary", { groups: [0], inUse });
-    expect(await summary()).toMatchObject({ bonus: null, group: { notes: [{ mark: "not scored" }] } });
+    expect(await summary()).toMatchObject({ bonus: null, group: { cautions: [{ mark: "not scored" }] } });
     await reader.ask("amend", { group: groupKeyOf(LAB[0]), lines: LAB.slice(0, 4).reverse() });
     expect(reader.outline.groups[0].scored).toBe(0);
     await reader.ask("amend", { group: groupKeyOf(LAB[0]), lines: LAB.slice(0, 4) });
@@ -142,7 +142,11 @@ describe("a trainer's own shaped advantage", () => {
   it("is flagged where it differs, with the setting that explains it", () => {
     const [group, run] = groupOf(loggedUnder(["--gamma", "0.1"], { gamma: 0.1 }));
     expect(cautionsAbout(group, run)).toEqual([
-      { mark: "trainer differs", text: expect.stringContaining("It used gamma 0.1, and with that the two agree") },
+      {
+        mark: "trainer differs",
+        label: "differs from the trainer's log",
+        text: expect.stringContaining("The trainer used gamma 0.1, and with those settings the two agree"),
+      },
     ]);
     expect(trainerSettings(group)).toEqual({ gamma: 0.1 });
     expect(cautionsAbout(...groupOf(loggedUnder(["--gamma", "0.1"], {})))[0].text).toContain("do not explain");

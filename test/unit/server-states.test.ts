@@ -89,7 +89,7 @@ describe("states from vLLM", () => {
 
   it.each([
     ["normalises its states", ({ values }) => ({ values: values.map(() => WIDTH ** -0.5) })],
-    ["pools its states", ({ values }) => ({ shape: [WIDTH], values: values.slice(0, WIDTH) })],
+    ["gives one pooled state", ({ values }) => ({ shape: [WIDTH], values: values.slice(0, WIDTH) })],
     ["gives 1 state for", ({ values }) => ({ shape: [1, WIDTH], values: values.slice(0, WIDTH) })],
     ["gives states 16 wide", ({ shape }) => ({ shape: [shape[0], 16] })],
     ["sent 8 bytes", ({ values }) => ({ values: values.slice(0, 2) })],

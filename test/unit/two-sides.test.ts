@@ -91,7 +91,7 @@ describe("two runs", () => {
       runs.map(({ traces, mean_reward, pass_at_k, solved_alone }) => [traces, mean_reward, pass_at_k, solved_alone]);
     expect(figures(after)).toEqual(figures(before));
     expect([after.labels, after.runs[0].tokens > 0, after.bonuses_comparable]).toEqual([["grpo", "merci"], true, true]);
-    expect(after.warnings).toEqual([expect.stringContaining("are of 16 of the 32 traces")]);
+    expect(after.warnings).toEqual([expect.stringContaining("cover only 16 of the 32 traces")]);
   });
 
   it("are rescored whole by a head that is given", async () => {

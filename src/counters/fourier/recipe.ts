@@ -36,7 +36,7 @@ export const FOURIER: Recipe = {
         const visits = keptTraces();
         if (visits?.traces.length) return loadKeptVisits(visits);
         throw new UserError(
-          `The states that this head has seen are not kept in ${file.path + VISITS}. Fit the head again to have them.`,
+          `The states that this head has seen are not stored in ${file.path + VISITS}. Fit the head again to store them.`,
         );
       },
     };

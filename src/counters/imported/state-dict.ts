@@ -99,7 +99,7 @@ export function readStateDict(
   const layers = order ? inGivenOrder(found, order, path) : inOrder(found, path);
   if (layers.length > 1 && !activation) {
     throw new UserError(
-      `${path} has ${layers.length} layers, and does not say which activation stands between them. ` +
+      `${path} has ${layers.length} layers, and does not say which activation is used between them. ` +
         `Pass --activation ${ACTIVATIONS.join("|")}.`,
       NEEDS_ACTIVATION,
     );

@@ -50,9 +50,10 @@ async function loadCounter(count: Count, stage: StoredStage | undefined): Promis
 }
 
 function whyInexact(count: Count, stage: StoredStage): string | undefined {
-  if (stage.thinnings < count.thinnings) return "later steps' visits have taken the place of some that this step met";
+  if (stage.thinnings < count.thinnings)
+    return "the head has since replaced some of the visits that this step was counted against";
   return fading(count, stage.step, count.step) < FADED_AWAY
-    ? "the visits that this step met have faded away"
+    ? "the visits that this step was counted against have since faded from the head"
     : undefined;
 }
 

@@ -33,8 +33,8 @@ export const KERNEL: Recipe = {
     const views = await fitViews(sample, width);
     if (views.every(({ layer }) => layer === "final")) {
       reporter.warn(
-        "This backbone gives only its last layer, so the count recognises a reasoning step in another problem less well. " +
-          "The checkpoint itself gives a middle layer too.",
+        "This backbone gives only its last layer, so the head is worse at recognising a reasoning step that it has seen in another problem. " +
+          "Running the checkpoint itself gives a middle layer too.",
       );
     }
     const projector = await Projector.open(views);

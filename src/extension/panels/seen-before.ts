@@ -73,7 +73,8 @@ export class SeenBeforeFinder implements vscode.Disposable {
     } catch (error) {
       if (error instanceof Cancelled) return;
       const text = describeFailure(error);
-      if (wanted === this.wanted) tell({ state: "waiting", text: text ?? "That failed. The log says why." });
+      if (wanted === this.wanted)
+        tell({ state: "waiting", text: text ?? "The search for similar text failed. The log says why." });
       if (text === null) throw error;
     }
   }

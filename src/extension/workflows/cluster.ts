@@ -12,12 +12,12 @@ export function offerOfCluster(request: ScoreRequest, messages: Messages): Repor
   let offered = false;
   async function offer(hours: number, command: string): Promise<void> {
     const message =
-      `At this rate, scoring needs about ${Math.round(hours).toLocaleString("en")} more hours here. Our Python package ` +
+      `At this rate, scoring needs about ${Math.round(hours).toLocaleString("en")} more hours here. The merci_trainer Python package ` +
       "can do it on a GPU machine or a Ray cluster, and its result opens here. This job goes on until you cancel it.";
     if (!(await messages.offer(message, "Copy Its Command"))) return;
     await vscode.env.clipboard.writeText(command);
     messages.inform(
-      "The command is copied. It needs our Python package and our command line. docs/replay.md says how to install them.",
+      "The command is copied. It needs the merci_trainer Python package and Merci Lens's command line. docs/replay.md says how to install them.",
     );
   }
   return ({ secondsLeft = 0 }) => {

@@ -32,7 +32,12 @@ async function pickRun({ runs }: WorkflowParts, side: 0 | 1): Promise<string> {
     choose: () => pathsOf(run),
   }));
   const others = await rolloutOptions(title, runs.keys);
-  return runKeyOf(await pick(title, "Unscored rollouts are compared on all but bonuses.", [...open, ...others]));
+  return runKeyOf(
+    await pick(title, "Rollouts that are not scored can be compared too, on everything but bonuses.", [
+      ...open,
+      ...others,
+    ]),
+  );
 }
 
 /** Scores both sides with one backbone and one head, and compares the runs that this makes. */
@@ -45,16 +50,16 @@ async function matchAndCompare(
   const model = await modelSetup.chooseCheckpoint();
   const fair =
     "runs" in source
-      ? "on half of each group of both runs; the other halves get bonuses"
-      : "on the backbone's own answers; if it is one of the two, on held-out answers of both";
+      ? "It is fitted on half of every group in both runs, and scores the other halves."
+      : "It is fitted on the backbone's own answers or, if the backbone is one of the two, on extra answers from both.";
   const head = await pick<string | undefined>(
     "Which head scores both sides?",
-    "One that was fitted on one side makes the other look novel.",
+    "A head that was fitted on one side makes the other side look more novel.",
     [
-      { label: "$(add) Fit a fair one", detail: fair, choose: () => undefined },
+      { label: "$(add) Fit a head that favours neither", detail: fair, choose: () => undefined },
       {
-        label: "One that I have…",
-        detail: "best one fitted on the base model's rollouts",
+        label: "Choose an existing head…",
+        detail: "Ideally, it was fitted on the base model's rollouts.",
         choose: () => modelSetup.chooseHead(),
       },
     ],
@@ -79,7 +84,7 @@ async function matchAndCompare(
 async function compareCheckpoints(parts: WorkflowParts): Promise<void> {
   parts.jobs.refuseIfBusy();
   const settings = samplingSettings();
-  const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
+  const hint = `Each prompt gets ${settings.groupSize} answers, at temperature ${settings.temperature}. You can change that in Settings.`;
   const policies = await pickBoth((side) =>
     pickCheckpoint(`Choose the ${SIDES[side]} checkpoint, such as ${EXAMPLES[side]}`, hint, undefined),
   );
@@ -97,7 +102,7 @@ export async function compare(parts: WorkflowParts, files: string[], example: Bo
     { label: "Two runs or rollout files", detail: "on the prompts that they share", choose: runs },
     {
       label: "Two checkpoints",
-      detail: "sampled alike on your prompts, and scored by one head",
+      detail: "both answer your prompts with the same settings, and one head scores the answers",
       choose: () => compareCheckpoints(parts),
     },
     {
@@ -125,7 +130,11 @@ export async function colourByDifference(parts: WorkflowParts, { trace, group }:
   const { jobs, sheets, choices, modelSetup } = parts;
   jobs.refuseIfBusy();
   const choosePolicy = (side: 0 | 1): Promise<string> =>
-    pickCheckpoint(`Choose the ${SIDES[side]} policy`, "The two must have one tokenizer.", choices.get("policy"));
+    pickCheckpoint(
+      `Choose the ${SIDES[side]} policy`,
+      "The two policies must have the same tokenizer.",
+      choices.get("policy"),
+    );
   const request = await pick<Pick<DifferenceRequest, "between" | "model">>("Colour this trace by a difference", "", [
     {
       label: "Two policies' log-probabilities",
@@ -133,7 +142,7 @@ export async function colourByDifference(parts: WorkflowParts, { trace, group }:
       choose: async () => ({ between: { policies: await pickBoth(choosePolicy) } }),
     },
     {
-      label: "Two heads' u",
+      label: "Two heads' novelty",
       detail: "where one head finds the trace more novel than the other",
       choose: async () => ({
         model: await modelSetup.chooseCheckpoint(),

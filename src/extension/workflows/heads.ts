@@ -36,7 +36,7 @@ export async function chooseHead(parts: WorkflowParts, scoring: string[] = []): 
   const model = parts.choices.get("model") ?? (await parts.modelSetup.chooseCheckpoint());
   const onEarlier: Option<string> = {
     label: "$(add) Fit a head on earlier rollouts…",
-    description: "shows what is new against them, as in training",
+    description: "shows what is new compared with those, as in training",
     choose: async () => fitOn(parts, await pickRollouts(TO_COUNT), { model }),
   };
   const onThese: Option<string> = {
@@ -55,7 +55,9 @@ export async function fitHead(parts: WorkflowParts, files: string[]): Promise<vo
 export async function addToHead(parts: WorkflowParts, files: string[]): Promise<void> {
   parts.jobs.refuseIfBusy();
   const inputs = await pickRollouts(TO_COUNT, files);
-  await fitOn(parts, inputs, { from: await parts.modelSetup.chooseHead([], "Which head should go on counting?") });
+  await fitOn(parts, inputs, {
+    from: await parts.modelSetup.chooseHead([], "Which head should these rollouts be added to?"),
+  });
 }
 
 export async function auditHead(parts: WorkflowParts, files: string[]): Promise<void> {
@@ -66,13 +68,17 @@ export async function auditHead(parts: WorkflowParts, files: string[]): Promise<
   const head = await modelSetup.chooseHead([], "Which head should be audited?");
   const unseen = await pick(
     "Are there rollouts that the head has not seen?",
-    "Later ones of the same prompts tell most.",
+    "Later rollouts of the same prompts make the best test.",
     [
       {
         label: "$(folder-opened) Yes, choose them…",
         choose: () => pickRollouts("Rollouts that the head has not seen"),
       },
-      { label: "No", description: "seen responses after other prompts stand in", choose: () => [] },
+      {
+        label: "No",
+        description: "the audit makes stand-ins, by putting seen responses after other prompts",
+        choose: () => [],
+      },
     ],
   );
   const request = {

@@ -31,7 +31,8 @@ export class ModelSetup {
   ) {}
 
   async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
-    const hint = "In MERCI, this is the checkpoint that training started from.";
+    const hint =
+      "The backbone is the model whose hidden states are counted. In MERCI, it is the checkpoint that training started from.";
     const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
     await this.choices.set("model", model);
     return model;
@@ -85,13 +86,18 @@ export class ModelSetup {
 
   async setServerKey(): Promise<void> {
     const servers = [...new Set(known(SERVER_USES.map((use) => serverSettings(use).server)))];
-    if (servers.length === 0) throw new UserError("No server is set. Set merciLens.server.sampling or .states first.");
+    if (servers.length === 0)
+      throw new UserError("No server is set. Set merciLens.server.sampling or merciLens.server.states first.");
     const options = servers.map((server) => ({ label: serverAddress(server), choose: () => server }));
     await this.askForKey(servers.length > 1 ? await pick("Which server?", "", options) : servers[0]!);
   }
 
   private async askForKey(server: string): Promise<string> {
-    const key = await askForText(`The key of ${serverAddress(server)}`, "Kept in the editor's secret storage", true);
+    const key = await askForText(
+      `The key of ${serverAddress(server)}`,
+      "It is stored in the editor's secret storage",
+      true,
+    );
     await this.secrets.store(secretFor(server), key);
     return key;
   }

@@ -11,9 +11,15 @@ import type { PageSource, Shown } from "../trace/page-source";
 import type { ViewSettings } from "../view-settings";
 
 const ACTION_WORDS: Record<Action, [label: string, detail: string]> = {
-  drop: ["Drop it as noise", "It earns no bonus, but still takes its places among the top tokens."],
-  mask: ["Mask it", "It is left out, as a tool's output is: it takes no places, and adds nothing to the length."],
-  spare: ["Spare it", "The noise filter never drops it."],
+  drop: [
+    "Drop it as noise",
+    "It adds nothing to the bonus, but its tokens can still be top tokens and crowd others out.",
+  ],
+  mask: [
+    "Mask it",
+    "It is left out, as a tool's output is: its tokens cannot be top tokens, and do not count towards the length.",
+  ],
+  spare: ["Spare it", "The noise filter never drops it, even if it looks like code or a loop."],
 };
 
 /** The page adds headings and stand-ins, so the selection is followed to the response through its tokens. */

@@ -81,10 +81,10 @@ export async function replay(parts: WorkflowParts, files: string[]): Promise<voi
   const model = await parts.modelSetup.chooseCheckpoint();
   const head = await pick<string | undefined>(
     "What has the head seen before the first step?",
-    "Each step is scored, and then counted.",
+    "As in training, each step is scored and then added to the head's counts.",
     [
       {
-        label: "What a head has counted…",
+        label: "Start from an existing head…",
         description: "MERCI starts from the base model's rollouts",
         choose: () => chooseHead(parts),
       },
@@ -103,7 +103,7 @@ export async function sample(parts: WorkflowParts, files: string[]): Promise<voi
   jobs.refuseIfBusy();
   const [settings, running] = [samplingSettings(), await modelSetup.running("sampling")];
   const prompts = files[0] ?? (await pickPrompts());
-  const hint = `${settings.groupSize} answers to each prompt, at temperature ${settings.temperature}; see Settings.`;
+  const hint = `Each prompt gets ${settings.groupSize} answers, at temperature ${settings.temperature}. You can change that in Settings.`;
   const policy = running.server
     ? await askForText("The name of the server's model that answers", hint)
     : await pickCheckpoint("Choose the policy that answers", hint, choices.get("policy") ?? choices.get("model"));

@@ -1,7 +1,7 @@
 import type { TokenRange } from "../../merci/filters";
 import type { UserRule } from "../../merci/noise/user-rules";
 
-/** What effects are measured in: the shaped advantage, or B where the run has no groups with rewards. */
+/** What effects are measured in: the shaped advantage, or the bonus where the run has no groups with rewards. */
 export type Basis = "advantage" | "bonus";
 
 export interface Case {

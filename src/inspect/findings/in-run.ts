@@ -27,9 +27,9 @@ const inertGroups: Detector = (groups, basis) => {
   );
   return {
     kind: "cannot-act",
-    title: `The bonus cannot act in ${inert.length} of ${counted(groups.length, "group")} (${percent(inert.length / groups.length)})`,
+    title: `The bonus changes no advantage in ${inert.length} of ${counted(groups.length, "group")} (${percent(inert.length / groups.length)})`,
     detail:
-      "Their rewards are all equal or missing, or they have at most one scored trace. The effect is the γ × exploration that goes unpaid.",
+      "In these groups the rewards are all equal or missing, or at most one trace is scored, so even a novel trace gains nothing. The effect is what the bonus would have added to their advantages without the clip.",
     effect: sum(cases.map(({ effect }) => effect)),
     cases,
   };
@@ -42,7 +42,7 @@ function centred(sets: readonly TraceRow[][], value: (trace: TraceRow) => number
   });
 }
 
-/** Within groups, since only those differences are paid; across the run where there are no groups. */
+/** Within groups, since only those differences raise an advantage; across the run where there are no groups. */
 const tracksLength: Detector = (groups, basis) => {
   const scored = groups.map(({ traces }) => traces.filter(isScored));
   const within = scored.some((traces) => traces.length > 1);
@@ -55,14 +55,14 @@ const tracksLength: Detector = (groups, basis) => {
   const freedom = bonuses.length - sets.length - 1;
   if (Math.abs(r) < MIN_CORRELATION || freedom < 5 || Math.abs(r) * Math.sqrt(freedom / (1 - r * r)) < MIN_T)
     return null;
-  const paid = sets.flat().map((trace) => trace.gain ?? 0);
+  const gains = sets.flat().map((trace) => trace.gain ?? 0);
   return {
     kind: "tracks-length",
     title: `The bonus favours ${r > 0 ? "longer" : "shorter"} traces (r = ${decimal(r, 2)})`,
     detail:
-      `B against log length, ${within ? "within groups" : "across the run"}. The effect is r² times ` +
-      (basis === "bonus" ? "B's distance from its mean." : "all that the bonus pays."),
-    effect: r * r * sum(basis === "bonus" ? bonuses.map(Math.abs) : paid),
+      `r is the correlation between the bonus and the logarithm of the length, ${within ? "within groups" : "across the run"}. Length explains the share r² of the bonus's variance, so the effect is r² times ` +
+      (basis === "bonus" ? "the bonuses' distances from their mean." : "all that the bonus adds to advantages."),
+    effect: r * r * sum(basis === "bonus" ? bonuses.map(Math.abs) : gains),
     cases: [],
   };
 };

@@ -87,8 +87,8 @@ function paidWhere(test: (trace: ScoredTrace, group: GroupAnalysis) => boolean):
 const DETECTORS: Detector[] = [
   inEachTrace(
     "unclosed-fence",
-    "An unclosed fence swallowed the answer",
-    "A code block that is never closed runs to the end, so the prose after it is dropped as code. The effect is the change if that block were spared.",
+    "An unclosed code block hides the final answer",
+    "A code block that is never closed reaches the end of the response, so the prose after the code is dropped too. The effect is the change if the noise filter spared that block.",
     lastBlockWhere(
       (region, trace) => !trace.scored.noise.code[region.start]!.closed && STATES_AN_ANSWER.test(textOf(trace, region)),
     ),
@@ -96,13 +96,13 @@ const DETECTORS: Detector[] = [
   inEachTrace(
     "sql-under-math",
     "A SQL answer is dropped as code",
-    "The last block is SQL, which the sql preset would leave alone. The effect is the change if that block were spared.",
+    "The last code block is SQL, and is probably the answer. The sql preset does not drop such blocks. The effect is the change if the noise filter spared that block.",
     lastBlockWhere((region, trace) => /^sql(?:ite)?$/i.test(trace.scored.noise.code[region.start]!.tag)),
   ),
   inEachTrace(
     "unfenced-code",
     "What looks like unfenced code or tool output is kept",
-    "The code rule sees only fences and tags, and these kept tokens look like code or a tool's output. The effect is the change if they were dropped.",
+    "These kept tokens look like code or a tool's output, but the noise filter recognises those only by ``` fences and tags. The effect is the change if they were dropped.",
     keptAlthough(
       ({ measurement, scored }) => {
         const marks = looksLikeCode(measurement.tokens);
@@ -114,7 +114,7 @@ const DETECTORS: Detector[] = [
   inEachTrace(
     "slipped-loop",
     "What may be a loop is kept",
-    "These kept tokens lie in a long stretch that repeats, apart from its numbers: a loop that slipped through, or an honest list of cases. The effect is the change if they were dropped.",
+    "These kept tokens lie in a long passage that repeats itself with different numbers. It may be a loop that the noise filter missed, or a real list of cases. The effect is the change if they were dropped.",
     keptAlthough(({ measurement }) => {
       const marks = looksLikeLoop(measurement.tokens);
       return (token) => marks[token]!;
@@ -135,19 +135,19 @@ const DETECTORS: Detector[] = [
   inEachTrace(
     "wrong-favoured",
     "The bonus favours a wrong answer",
-    "The method allows this: the clip only keeps a negative advantage negative. The effect is what these answers gain.",
+    "These answers are wrong, but more novel than their group's mean, so the bonus raises their advantage. MERCI allows this: the clip only keeps a negative advantage negative. The effect is what they gain.",
     paidWhere((trace) => trace.right === false),
   ),
   inEachTrace(
     "lucky-winners",
     "The bonus rewards a lead that may be luck",
-    "With another head of the same kind, these traces could as well be below their group's mean. The effect is what they gain.",
+    "These bonuses are only just above their group's mean. If the head were made again, they could as well be below it. The effect is what they gain.",
     paidWhere(isLuckyWinner),
   ),
   inEachTrace(
     "trainer-differs",
-    "The trainer's shaped advantage differs from ours",
-    "Each such group says whether other settings explain it. The effect is the size of the difference.",
+    "The trainer logged a different shaped advantage",
+    "Open one of these traces to see whether the trainer's settings explain the difference. The effect is its size.",
     (trace) => {
       const gap = gapToTrainer(trace);
       return gap === null ? null : { effects: { bonus: gap, advantage: gap } };

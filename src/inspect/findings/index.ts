@@ -6,7 +6,7 @@ import type { Basis, Finding } from "./finding";
 import { RUN_DETECTORS } from "./in-run";
 import { findingsInTraces } from "./in-traces";
 
-export const BASIS_NAMES: Record<Basis, string> = { advantage: "the shaped advantage", bonus: "B" };
+export const BASIS_NAMES: Record<Basis, string> = { advantage: "the shaped advantage", bonus: "the bonus" };
 
 /** What deserves a look in a whole run, the largest effect first. */
 export function findingsOf(run: Run, settings: Settings): { basis: Basis; findings: Finding[] } {

@@ -72,7 +72,9 @@ export async function findCandidates(
   let share = 1;
   const notes = head.fit
     ? []
-    : ["The head does not record its traces, so those given are taken to be all that it was trained on."];
+    : [
+        "The head does not record which traces it was trained on, so the audit assumes that it was exactly those given.",
+      ];
 
   const atHand = sum(seen.map(({ times }) => times));
   if (head.fit && (seen.length < head.fit.visited.size || atHand !== (head.fit.traces ?? atHand))) {
@@ -85,7 +87,7 @@ export async function findCandidates(
     } else {
       notes.push(
         `The head was fitted on ${counted(head.fit.traces ?? head.fit.visited.size, "trace")}, and ${atHand} of those given ` +
-          "are among them. The reference counts only these, so it may differ from the head for that reason.",
+          "are among them. The audit's direct count covers only these, so it may differ from the head for that reason.",
       );
     }
   }

@@ -93,7 +93,7 @@ async function pathTest(
   if (pairs.length < FEWEST.pairs) return { pairs: 0, path_by_u: null, path_by_bonus: null };
   const measured = await measure(
     pairs.flat().map(({ trace, candidate }) => specimenOf(trace, candidate)),
-    "Reading known and new paths",
+    "Reading known and new solutions",
   );
   const newIsHigher = (figure: (trace: Measured) => number): number =>
     mean(pairs.map((_, at) => (1 + Math.sign(figure(measured[2 * at + 1]!) - figure(measured[2 * at]!))) / 2));
@@ -117,7 +117,7 @@ export async function testGeneralising(
     move: move.correlation,
     move_drop: move.drop,
     reworded: reworded.length,
-    paraphrase: (await phraseTest(reworded, candidate, "Reading phrases in other words", probing)).correlation,
+    paraphrase: (await phraseTest(reworded, candidate, "Reading reworded phrases", probing)).correlation,
     ...(await pathTest(texts, probing, settings)),
   };
 }

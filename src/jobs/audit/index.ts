@@ -94,10 +94,12 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
       ...candidates.notes,
       ...(standIns.length > 0
         ? [
-            "For want of unseen traces, seen responses after other prompts stand in. Later rollouts of the same prompts tell more.",
+            "There were too few unseen traces, so the audit made stand-ins by putting seen responses after other prompts. Later rollouts of the same prompts would make a better test.",
           ]
         : []),
-      ...(cut > 0 ? [`The sample cuts ${counted(cut, "trace")} after ${counted(MAX_TOKENS, "token")}.`] : []),
+      ...(cut > 0
+        ? [`The audit read only the first ${counted(MAX_TOKENS, "token")} of ${counted(cut, "longer trace")}.`]
+        : []),
       ...(isSaturated(head.fit?.visitWeight) ? [saturationWarning(head.fit!.visitWeight)] : []),
     ],
     counting: auditCounting(queried),

@@ -41,7 +41,7 @@ function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporte
     );
   }
   if (request.groups)
-    reporter.warn("Only the groups that you named are counted, so they look newer than in the whole run.");
+    reporter.warn("Only the groups that you named are counted, so they look more novel than in the whole run.");
   return byStep(groups, request.online);
 }
 
@@ -187,7 +187,7 @@ export async function withReplay(
       );
     }
     if (!counting.earlier && countTraces(steps[0]!) === 1) {
-      reporter.warn("The first trace has no others to be counted against, so all its tokens are new.");
+      reporter.warn("The first trace has no others to be counted against, so all its tokens look novel.");
     }
   } else if (!request.online) {
     throw new UserError(

@@ -24,7 +24,7 @@ export async function withTrainingHeads(
   for (const group of groups) {
     const head = group.step === null ? undefined : headBefore(saved, group.step);
     if (!head) {
-      const cause = group.step === null ? "has no step" : "comes before all of them";
+      const cause = group.step === null ? "has no step" : "comes before the first of those checkpoints";
       throw new UserError(
         `${request.head} holds a head for each checkpoint, and ${groupTitle(group)} ${cause}. Name one head's file.`,
       );
@@ -42,7 +42,7 @@ export async function withTrainingHeads(
       const name = step > 0 ? `${basename(dirname(path))}/${basename(path)}` : basename(path);
       const steps = [...new Set(scored.map((group) => group.step!))].sort((a, b) => a - b);
       const which = steps.length > 1 ? `Steps ${steps[0]} to ${steps.at(-1)} are` : `Step ${steps[0]} is`;
-      reporter.progress({ stage: `${which} scored with ${name}, the last head saved before` });
+      reporter.progress({ stage: `${which} scored with ${name}, the last head that was saved before then` });
       yield {
         groups: scored,
         head: { ...head, identity: { ...head.identity, name } },

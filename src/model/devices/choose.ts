@@ -48,7 +48,7 @@ async function load({ checkpoint, options, reporter, need }: Request, placement:
   if (isKept(checkpoint, placement) && size <= (options.memory ?? Infinity)) return Runner.whole(checkpoint, placement);
   await dropKeptModel();
   const room = options.memory ?? (need ? totalGigabytes() : spareGigabytes());
-  const shortage = `${name} takes ${compact(size)} GB in ${placement.precision}, and there is room for ${compact(room)}`;
+  const shortage = `${name} takes ${compact(size)} GB in ${placement.precision}, and there is room for ${compact(room)} GB`;
   if (size > room) {
     if (need)
       throw new UserError(`${shortage}. Sampling needs all of it in memory: use a server, or a smaller policy.`);
@@ -130,7 +130,7 @@ function refuseLongJob({ checkpoint, tokens = 0 }: Request, refusals: readonly R
   const threads = Math.min(USEFUL_THREADS, availableParallelism());
   if (broken.length === 0 || (tokens * checkpoint.weights.layerParameters()) / threads < LONG_JOB) return;
   throw new UserError(
-    `This job would be long on the CPU, and the GPU cannot be used. ${describeRefusals(broken).replace(/^cuda/, "On CUDA")}. ` +
+    `This job would take long on the CPU, and the GPU cannot be used. ${describeRefusals(broken).replace(/^cuda/, "On CUDA")}. ` +
       "To go on without the GPU, pass --device cpu.",
     GPU_UNUSED,
   );

@@ -59,7 +59,7 @@ export async function diagnose(
     return verdict;
   };
   const cpu = await runCheck({ source: null, placement: ON_CPU, stopIfSlower: false }, reporter, options, cancel);
-  const detail = cpu.outcome === "passed" ? "the others are compared with it" : describeVerdict(cpu);
+  const detail = cpu.outcome === "passed" ? "the other devices are compared with it" : describeVerdict(cpu);
   const devices: Finding[] = [{ ...ON_CPU, outcome: cpu.outcome, detail }];
   let auto: Placement | undefined;
   for (const device of ACCELERATORS) {
@@ -123,6 +123,6 @@ export function describeDiagnosis({
         `${device.padEnd(8)}${(precision ?? "").padEnd(6)}${outcome.padEnd(13)}${detail}`,
     ),
     "",
-    `For this model, auto takes ${auto.device} in ${auto.precision}. Verdicts are remembered in ${verdicts}`,
+    `For this model, auto takes ${auto.device} in ${auto.precision}. The results are remembered in ${verdicts}`,
   ].join("\n");
 }

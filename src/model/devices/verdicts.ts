@@ -159,5 +159,5 @@ export function describeVerdict(verdict: Verdict): string {
   const speed = `${verdict.speedup.toPrecision(2)} times the CPU's speed`;
   return verdict.outcome === "slow"
     ? `it runs at ${speed}`
-    : `a layer is typically within ${verdict.error.toExponential(0)} of the CPU's, at ${speed}`;
+    : `a layer's output is typically within ${verdict.error.toExponential(0)} of the CPU's, at ${speed}`;
 }

@@ -149,5 +149,5 @@ export function adviceFor(records: readonly JsonObject[]): { sentence: string; f
   const choices = readings.slice(0, 4).map(({ response }) => fieldFlag("response", response!));
   const remedy =
     choices.length > 0 ? `Pass ${choices.join(" or ")}.` : "If it holds rollouts, pass --field response=PATH.";
-  return { sentence: `We cannot tell which field holds the responses. ${remedy}` };
+  return { sentence: `It is not clear which field holds the responses. ${remedy}` };
 }

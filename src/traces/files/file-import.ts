@@ -100,7 +100,7 @@ export class FileImport {
     if (this.ungrouped < 2 || this.hasNotedGroups) return;
     this.hasNotedGroups = true;
     warn(
-      `${this.path}: ${counted(this.ungrouped, "trace")} have neither a prompt nor a group, so each step's are one group. ` +
+      `${this.path}: ${counted(this.ungrouped, "trace")} have neither a prompt nor a group, so all the traces of a step form one group. ` +
         "If that is wrong, pass --field prompt=PATH or --field group=PATH.",
     );
   }
@@ -151,7 +151,7 @@ export class FileImport {
     const [kept, other] = [excerpt(this.filter as string, 40), excerpt(value, 40)];
     if (!this.options.filter)
       this.note(
-        `the rewards are those of the filter "${kept}". The same responses also stand under "${other}": for its rewards, pass --eval-filter ${other}`,
+        `the rewards are those of the filter "${kept}". The same responses are also listed under "${other}": for its rewards, pass --eval-filter ${other}`,
       );
     else this.recordCounts.passOver(`${place}: its filter is "${other}", and none is "${kept}"`);
     return true;
@@ -177,7 +177,7 @@ export class FileImport {
     if (choices.length === 0 && asked(fields) === undefined) this.ungrouped++;
     if (choices.length === 1 && typeof asked(fields) === "string" && asked(fields) !== asked(first.fields)) {
       this.note(
-        "the responses of one list are one group, but their prompts differ. To part them, pass --field group=PATH",
+        "the responses of one list are one group, but their prompts differ. To separate them, pass --field group=PATH",
       );
     }
   }

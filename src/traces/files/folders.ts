@@ -98,7 +98,7 @@ export function listFolder(folder: string, prefer: Preference, warn: (message: s
   const left = others.filter((path) => !isTaken.has(path)).map((path) => basename(path));
   if (left.length > 0) {
     warn(
-      `${folder}: its ${takesRuns ? "scored runs" : "rollouts"} are read, and not ${counted(left.length, "other file")} ` +
+      `${folder}: only its ${takesRuns ? "scored runs" : "rollouts"} are read, which leaves out ${counted(left.length, "other file")} ` +
         `(${excerpt(left.slice(0, 5).join(", "), 160)}${left.length > 5 ? ", …" : ""}). Name a file to read it.`,
     );
   }
@@ -107,7 +107,7 @@ export function listFolder(folder: string, prefer: Preference, warn: (message: s
 
 export function noRolloutsIn(folder: string): UserError {
   return new UserError(
-    `${folder} holds no .jsonl files of rollouts, nor any other kind that we read. Name a file instead.`,
+    `${folder} holds no .jsonl files of rollouts, nor any other kind that Merci Lens reads. Name a file instead.`,
   );
 }
 

@@ -46,12 +46,15 @@ export class RecordCounts {
     if (this.skipped === 0) return new UserError(`${this.path} is empty: it holds no traces.`);
     const cause = `${this.path} holds no usable trace; ${this.listed[0]}.`;
     if (this.strangers.length === 0) {
-      return new UserError(`${cause} Mend it, or for a file that is one response as it stands, pass --format text.`);
+      return new UserError(`${cause} Correct the file or, if its whole text is one response, pass --format text.`);
     }
     const formats = FORMATS.map(({ name }) => name).join(", ");
     const { sentence, flags } = adviceFor(this.strangers);
     const ending = flags ? `${this.isUnaided ? "" : " Use these flags in place of yours."}\nTry: ${flags}` : "";
-    return new UserError(`${cause} These formats need no paths: ${formats}. ${sentence}${ending}`, NEEDS_FIELDS);
+    return new UserError(
+      `${cause} These formats are recognised by themselves: ${formats}. ${sentence}${ending}`,
+      NEEDS_FIELDS,
+    );
   }
 
   /** Tells of what was skipped since the last time. */

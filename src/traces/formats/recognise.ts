@@ -17,7 +17,10 @@ const REASONING_KEYS = ["reasoning_content", "reasoning", "thinking"];
 function noteOverlooked(record: JsonObject, rivals: string[], options: LayoutOptions, note: Note): void {
   const response = entry(record, "response");
   if (typeof response !== "string" || "inverse_counts" in record) return;
-  if (rivals[0]) note(`"response" is read, and not "${rivals[0]}". For that, pass --field response=${rivals[0]}`);
+  if (rivals[0])
+    note(
+      `the responses are read from "response", and not from "${rivals[0]}". To read that field, pass --field response=${rivals[0]}`,
+    );
   const apart = REASONING_KEYS.find((key) => withReasoning(response, entry(record, key)) !== response);
   if (apart && !options.fields?.["reasoning"]) {
     note(`"${apart}" is not part of the responses. To put it before them, pass --field reasoning=${apart}`);

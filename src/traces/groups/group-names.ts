@@ -59,14 +59,17 @@ export class GroupNamer {
     const before = this.sizes.get(key) ?? 0;
     this.sizes.set(key, before + 1);
     if (before === groupSize)
-      this.note(`a prompt comes twice in one step. The logged advantages show groups of ${groupSize}, so it is split`);
+      this.note(
+        `a prompt comes twice in one step. The logged advantages show groups of ${groupSize}, so its traces are split into groups of that size`,
+      );
     return Math.floor(before / groupSize);
   }
 
   private claimAcrossSeeds(wanted: string, key: string): string {
     const known = this.shared.acrossSeeds.get(key) ?? { name: this.claim(wanted, undefined), path: this.path };
     this.shared.acrossSeeds.set(key, known);
-    if (known.path !== this.path) this.note("the files differ only in their seed, so a group spans them");
+    if (known.path !== this.path)
+      this.note("the files differ only in their seed, so a prompt's traces from all of them form one group");
     return known.name;
   }
 
