@@ -3,7 +3,19 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const RUN_SIDE = ["common", "merci", "traces", "graders", "runs", "inspect", "overview", "compare", "wording", "views"];
+const RUN_SIDE = [
+  "common",
+  "merci",
+  "traces",
+  "graders",
+  "runs",
+  "notes",
+  "inspect",
+  "overview",
+  "compare",
+  "wording",
+  "views",
+];
 const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
@@ -18,11 +30,12 @@ const LAYERS = {
   servers: ["common", "tensor", "model"],
   counters: ["common", "merci", "torch", "tensor", "model"],
   runs: ["common", "merci", "traces"],
-  inspect: ["common", "merci", "traces", "graders", "runs"],
+  notes: ["common", "merci", "runs"],
+  inspect: ["common", "merci", "traces", "graders", "runs", "notes"],
   overview: ["common", "merci", "traces", "graders", "runs"],
   compare: ["common", "merci", "traces", "graders", "runs", "overview"],
-  wording: ["common", "merci", "runs", "inspect", "overview", "compare"],
-  views: ["common", "merci", "traces", "runs", "inspect", "overview", "compare", "wording"],
+  wording: ["common", "merci", "runs", "notes", "inspect", "overview", "compare"],
+  views: ["common", "merci", "traces", "runs", "notes", "inspect", "overview", "compare", "wording"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
   reader: [...RUN_SIDE, "jobs"],
   cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
@@ -49,7 +62,7 @@ function importRules(files, layers, owned) {
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "inspect", "overview", "compare", "wording", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "notes", "inspect", "overview", "compare", "wording", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },
@@ -62,6 +75,8 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
   },
+  // Tests are not type-checked, so nothing else would notice a name that is gone.
+  { files: ["test/**"], languageOptions: { globals: globals.browser }, rules: { "no-undef": "error" } },
   Object.entries(LAYERS).map(([layer, below]) =>
     importRules(`src/${layer}/**`, [layer, ...below], layer === "extension" ? "vscode" : undefined),
   ),

@@ -17,7 +17,7 @@ import { describeSettings, groupTitle } from "../runs/labels";
 import { mergeProvenance } from "../runs/provenance";
 import { describeScoredWith, describeProvenance } from "../wording/provenance";
 import type { Run } from "../runs/run";
-import { questionOf } from "../traces/trace";
+import { questionOf } from "../traces/chat/question";
 import { findingsPage } from "../views/panel/run-pages";
 import { describeBudget } from "../views/panel/trace-pages";
 import { aligned, indented } from "./columns";

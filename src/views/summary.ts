@@ -8,7 +8,7 @@ import { analyseGroup } from "../runs/analysis";
 import { perGroup } from "../runs/per-group";
 import { mergeProvenance, type Provenance } from "../runs/provenance";
 import type { GroupOutline, Run, RunOutline } from "../runs/run";
-import { questionOf } from "../traces/trace";
+import { questionOf } from "../traces/chat/question";
 import { cautionsAbout, type GroupCaution } from "../wording/cautions";
 
 export interface Summary {

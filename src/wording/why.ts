@@ -1,11 +1,11 @@
-import { counted, decimal, excerpt, percent, shortName } from "../common/text";
+import { compact, counted, decimal, excerpt, percent, shortName } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/group-facts";
 import { NEVER_SCORED } from "../runs/run";
 import { funnelOf } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
-import { rankedSpans, spanExcerpt, textOf } from "../inspect/spans";
+import { keptRanges, rankedSpans, spanExcerpt, textOf } from "../inspect/spans";
 
 function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
   const noise = luckOf(trace, group);
@@ -96,4 +96,19 @@ export const whyUnscored = (cause: string): string =>
 export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string[] {
   if (!isScored(trace)) return [`This trace has no bonus, because ${whyUnscored(trace.unscored ?? "")}.`];
   return [...luck(trace, group), source(trace, group), ...seenBefore(trace, group), consequence(trace, group)];
+}
+
+/** The reward, the bonus and what it did, for the top of a trace. It is quick, so it leaves out luck. */
+export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis): string {
+  const reward = trace.reward === null ? "" : `The reward is ${compact(trace.reward)}. `;
+  if (!isScored(trace))
+    return trace.advantage === null
+      ? reward.trim() || "This trace has no reward and no bonus."
+      : `${reward}The advantage is ${decimal(trace.advantage)}.`;
+  const spans = keptRanges(trace).length;
+  const bonus =
+    spans === 0
+      ? source(trace, group)
+      : `The bonus of ${decimal(trace.scored.bonus)} comes from the ${spans === 1 ? "underlined span" : `${spans} underlined spans`}.`;
+  return `${reward}${bonus} ${consequence(trace, group)}`;
 }
