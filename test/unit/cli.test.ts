@@ -104,7 +104,7 @@ describe("explain", () => {
       regions: [{ kind: "code", places: 3, bonus_if_kept: expect.closeTo(Math.sqrt(7.5 / 20), 9) }],
       funnel: [{ tokens: 20 }, { tokens: 10 }, { tokens: 9 }, { tokens: 6 }],
     });
-    expect(succeeds("explain", ...lab, "--trace", "1")).toMatch(/Bonus +0\.4583 +√\(4\.2000 \/ 20\).*code took 3/s);
+    expect(succeeds("explain", ...lab, "--trace", "1")).toMatch(/Bonus +0\.4583 +√\(4\.2000 \/ 20\).*loses 3 to code/s);
     expect(parseLines(succeeds("explain", ...lab, "--findings", "--json"))[1]).toMatchObject({
       kind: "wrong-favoured",
       cases: [{ index: 4 }],

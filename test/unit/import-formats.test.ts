@@ -243,7 +243,7 @@ describe("a folder", () => {
     const folder = folderOf({ "rollouts/1.jsonl": dump(1), "train.jsonl": dump(0), "config.json": "{}" });
     const { traces, warnings } = await readPaths(folder);
     expect(column(traces, "step")).toEqual([1]);
-    expect(warnings).toEqual([expect.stringContaining("not 1 other file (train.jsonl)")]);
+    expect(warnings).toEqual([expect.stringContaining("leaves out 1 other file (train.jsonl)")]);
   });
 
   it("may hold metrics beside the steps, but not a step that is unreadable", async () => {
