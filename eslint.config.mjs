@@ -57,7 +57,10 @@ const RECIPE_FOLDERS = {
 function importRules(files, layers, owned) {
   const barred = Object.keys(LAYERS).filter((layer) => !layers.includes(layer));
   const paths = Object.keys(OWNERS).filter((name) => name !== owned);
-  const patterns = [{ regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, message: "Imports point one way." }];
+  // The glossary imports nothing, so any layer may quote it.
+  const patterns = [
+    { regex: `^(\\.\\./)+(src/)?(?!wording/terms$)(${barred.join("|")})/`, message: "Imports point one way." },
+  ];
   if (!files.startsWith("src/counters/")) patterns.push(RECIPE_FOLDERS);
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
