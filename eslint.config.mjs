@@ -10,10 +10,10 @@ const RUN_SIDE = [
   "graders",
   "runs",
   "notes",
-  "wording",
   "inspect",
   "overview",
   "compare",
+  "wording",
   "views",
 ];
 const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
@@ -34,7 +34,8 @@ const LAYERS = {
   inspect: ["common", "merci", "traces", "graders", "runs", "notes"],
   overview: ["common", "merci", "traces", "graders", "runs"],
   compare: ["common", "merci", "traces", "graders", "runs", "overview"],
-  views: ["common", "merci", "traces", "runs", "notes", "inspect", "overview", "compare"],
+  wording: ["common", "merci", "runs", "notes", "inspect", "overview", "compare"],
+  views: ["common", "merci", "traces", "runs", "notes", "inspect", "overview", "compare", "wording"],
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
   reader: [...RUN_SIDE, "jobs"],
   cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
@@ -56,12 +57,15 @@ const RECIPE_FOLDERS = {
 function importRules(files, layers, owned) {
   const barred = Object.keys(LAYERS).filter((layer) => !layers.includes(layer));
   const paths = Object.keys(OWNERS).filter((name) => name !== owned);
-  const patterns = [{ regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, message: "Imports point one way." }];
+  // The glossary imports nothing, so any layer may quote it.
+  const patterns = [
+    { regex: `^(\\.\\./)+(src/)?(?!wording/terms$)(${barred.join("|")})/`, message: "Imports point one way." },
+  ];
   if (!files.startsWith("src/counters/")) patterns.push(RECIPE_FOLDERS);
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "notes", "inspect", "overview", "compare", "views"];
+const WEBVIEW_LAYERS = ["common", "merci", "runs", "notes", "inspect", "overview", "compare", "wording", "views"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },

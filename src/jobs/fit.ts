@@ -5,7 +5,7 @@ import type { Reporter } from "../common/reporter";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
-import { isSaturated, saturationWarning } from "../runs/cautions";
+import { isSaturated, saturationWarning } from "../wording/cautions";
 import { selectGroups } from "../runs/selection";
 import type { TraceIndex } from "../runs/trace-index";
 import { expandInputs } from "../traces/import";
@@ -67,7 +67,7 @@ async function fitIndexed(
   if (visits === 0) throw new UserError(NOTHING_TO_COUNT);
   if (repeated > 0) {
     reporter.warn(
-      `${request.from} had counted ${repeated.toLocaleString("en")} of these traces already. They now count again.`,
+      `${request.from} had counted ${repeated.toLocaleString("en")} of these traces already. They are now counted once more.`,
     );
   }
 

@@ -5,7 +5,7 @@ import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { digestRun } from "../compare/digest";
 import { both, pairGroups, type Both } from "../compare/pairing";
-import { NO_PAIRS } from "../compare/wording";
+import { NO_PAIRS } from "../wording/comparison";
 import { resolveSettings } from "../merci/settings";
 import type { Run } from "../runs/run";
 import { withRun } from "../runs/stored-run";
@@ -34,7 +34,7 @@ async function split(runs: Both<Run>, files: Files): Promise<void> {
   const shares = pairs.map(({ sides }) => Math.floor(Math.min(...sides.map(({ traces }) => traces.length)) / 2));
   if (!shares.some(Boolean)) {
     throw new UserError(
-      "Groups of one trace have no share to hold out for a head. Use a head that was fitted on other rollouts.",
+      "Each group has only one trace, so none can be held out to fit a head on. Use a head that was fitted on other rollouts.",
     );
   }
   function* traces(side: 0 | 1, toFit: boolean): Generator<Trace> {

@@ -2,7 +2,7 @@ import { group } from "d3-array";
 import { UserError } from "../common/errors";
 import { Pace, type Reporter } from "../common/reporter";
 import { sum } from "../merci/statistics";
-import { groupTitle } from "../runs/cautions";
+import { groupTitle } from "../runs/labels";
 import { TraceIndex, type IndexedGroup } from "../runs/trace-index";
 import { streamTraces } from "../traces/import";
 import type { ReadsTraces } from "./protocol";
@@ -40,7 +40,7 @@ export function byStep(groups: readonly IndexedGroup[], online = false): Indexed
   const stepless = groups.find(({ step }) => step === null);
   if (stepless && (online || groups.some(({ step }) => step !== null))) {
     const who = online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
-    throw new UserError(`${who}, and ${groupTitle(stepless)} has none. Pass --field step=PATH.`);
+    throw new UserError(`${who}, but ${groupTitle(stepless)} has no step. Pass --field step=PATH.`);
   }
   return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }

@@ -1,6 +1,6 @@
 /** Whether one prompt's answers lost their variety for good. docs/overview.md gives the rule in words. */
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { countsOf, poolAnswers } from "./answers";
+import { countsOf, describeAnswer, poolAnswers } from "./answers";
 import type { GroupSummary } from "./group-summary";
 import { chanceOfHits, discoveries, normalTail } from "./significance";
 
@@ -174,7 +174,7 @@ const OUTCOME_WORDS: Record<Outcome, string> = {
   right: "converged on the right answer",
   wrong: "got stuck on a wrong answer",
   mixed: "repeat themselves with mixed rewards",
-  unknown: "narrowed to answers that have no reward",
+  unknown: "narrowed, with no rewards to judge the answers by",
 };
 
 /** "1 converged on the right answer, and 3 got stuck on a wrong answer". */
@@ -189,4 +189,11 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
       : [];
   });
   return new Intl.ListFormat("en").format(parts);
+}
+
+/** "stuck on 18". */
+export function describeCollapse({ outcome, answer }: Collapse): string {
+  if (answer === undefined)
+    return `repeating one ${outcome === "right" || outcome === "wrong" ? `${outcome} ` : ""}wording`;
+  return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
 }

@@ -19,7 +19,7 @@ const COLOURING_TABLE = {
   u: { name: "novelty", ends: ["familiar", "novel"], series: ({ measurement }) => measurement?.inverseCounts },
   decision: { name: "filter decision" },
   logProb: {
-    name: "surprise (−log p)",
+    name: "surprisal (−log p)",
     ends: ["likely", "unlikely"],
     series: (trace) => perToken(trace.trace.merci?.log_probs, trace)?.map((value) => (value === null ? null : -value)),
   },

@@ -8,7 +8,8 @@ import { SIGNALS, VARIETY } from "../overview/collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "../overview/group-summary";
 import type { Overview, PromptCourse } from "../overview/overview";
 import { spreadOver } from "../overview/phrase-sample";
-import { describeCollapse, describeRange } from "../overview/wording";
+import { describeRange } from "../wording/overview";
+import { describeCollapse } from "../overview/collapse";
 
 export const HEAT_ROWS = 20;
 const COLUMNS = { fewest: 8, most: 50 };
@@ -128,7 +129,7 @@ function titleOf(groups: readonly SummarisedGroup[]): string {
     first === null ? null : `At ${describeRange([first, last!])}`,
     `Answers: ${describeAnswers(poolAnswers(summaries), 5)}`,
     labelled > 0 ? `Right: ${right} of ${counted(labelled, "trace")}` : null,
-    overlap === null ? null : `Overlap: ${percent(overlap)}`,
+    overlap === null ? null : `Overlap in wording: ${percent(overlap)}`,
     bonus === null ? null : `Mean bonus: ${decimal(bonus)}`,
   ]).join("\n");
 }

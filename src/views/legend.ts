@@ -1,6 +1,6 @@
 import { compact } from "../common/text";
 import { decisionAt, STAGE_NAMES } from "../inspect/funnel";
-import { NOISE_WORDS } from "../inspect/noise-words";
+import { NOISE_WORDS } from "../wording/noise";
 import type { Decision } from "../merci/filters";
 import { NOISE_KINDS } from "../merci/noise/marks";
 import { isScored, type ScoredTrace } from "../runs/analysis";

@@ -1,10 +1,12 @@
 import { compact, decimal, excerpt, shortName } from "../common/text";
 import { differingSettings } from "../inspect/what-if";
-import { whyInBrief } from "../inspect/why";
+import { whyInBrief } from "../wording/why";
 import type { TextSpan } from "../merci/noise/tags";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
-import { cautionsAbout, groupTitle } from "../runs/cautions";
-import { describeProvenance, provenanceOf } from "../runs/provenance";
+import { cautionsAbout } from "../wording/cautions";
+import { groupTitle } from "../runs/labels";
+import { provenanceOf } from "../runs/provenance";
+import { describeProvenance } from "../wording/provenance";
 import { NEVER_SCORED } from "../runs/run";
 import { questionOf } from "../traces/chat/question";
 import { hasOnlyIds, promptTextOf } from "../traces/trace";

@@ -2,7 +2,8 @@ import { randomLcg, randomNormal, randomPoisson } from "d3-random";
 import { describe, expect, it } from "vitest";
 import { findingsOf } from "../../src/inspect/findings";
 import { isLuckyWinner, luckOf, whiskersOf } from "../../src/inspect/luck";
-import { orderAgreement, verdictOf } from "../../src/inspect/luck/verdict";
+import { orderAgreement } from "../../src/inspect/luck/repeatability";
+import { verdictOf } from "../../src/wording/repeatability";
 import { tableAsCsv, WHOLE_TABLE } from "../../src/inspect/table";
 import { resolveSettings } from "../../src/merci/settings";
 import { mean, standardDeviation } from "../../src/merci/statistics";
@@ -62,7 +63,7 @@ describe("luck from two halves of the visits", () => {
     expect(tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE).match(/,yes\b/g)).toHaveLength(lucky.length);
     const file = fileOf(lines);
     expect(merciLens("explain", file).stdout.split("\n")[1]).toMatch(
-      /^The winners are partly repeatable.*would improve that\.$/,
+      /^The winners \(.*\) are partly repeatable.*would improve that\.$/,
     );
     expect(JSON.parse(merciLens("explain", file, "--verdict", "--json").stdout)).toEqual(verdictOf(run, settings));
   });

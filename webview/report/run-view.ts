@@ -1,6 +1,6 @@
 import { select } from "d3-selection";
 import { whiskersOf } from "../../src/inspect/luck";
-import { verdictOf } from "../../src/inspect/luck/verdict";
+import { verdictOf } from "../../src/wording/repeatability";
 import { tableAsCsv } from "../../src/inspect/table";
 import { settingsInUse, tryAlso } from "../../src/inspect/what-if";
 import { resolveSettings } from "../../src/merci/settings";

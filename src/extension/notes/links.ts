@@ -6,7 +6,7 @@ import { excerpt } from "../../common/text";
 import type { TextSpan } from "../../merci/noise/tags";
 import { linkIn, queryOf, type Link } from "../../notes/link";
 import { groupAt, spotOf, traceAt } from "../../notes/spot";
-import { groupTitle } from "../../runs/cautions";
+import { groupTitle } from "../../runs/labels";
 import type { Subject } from "../../views/subject";
 import type { Navigator } from "../navigator";
 import { pathsOf, runKeyOf, type OpenRuns } from "../open-runs";

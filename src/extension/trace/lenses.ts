@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { STAGE_NAMES } from "../../inspect/funnel";
-import { consequencesOf, headlineOf, noiseRegions, weighRegion } from "../../inspect/regions";
+import { noiseRegions } from "../../inspect/regions";
+import { consequencesOf, headlineOf, weighRegion } from "../../wording/regions";
 import { isScored } from "../../runs/analysis";
 import { asLabelText } from "../../views/escape";
 import type { ViewSettings } from "../view-settings";

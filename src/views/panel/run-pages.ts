@@ -7,7 +7,7 @@ import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../
 import type { Settings } from "../../merci/settings";
 import { distinct } from "../../merci/statistics";
 import { placeNotes, tagsOf, type Note } from "../../notes/note";
-import { groupTitle } from "../../runs/cautions";
+import { groupTitle } from "../../runs/labels";
 import { mergeProvenance, type Provenance } from "../../runs/provenance";
 import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
 import { TABLE_PAGE_ROWS, type Page, type PageName, type Pages, type View } from "./protocol";
