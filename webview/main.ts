@@ -1,5 +1,6 @@
 import type { BoardModel } from "../src/views/board";
-import type { ToPanel, TraceAddress } from "../src/views/panel/protocol";
+import type { TraceAddress } from "../src/views/address";
+import type { ToPanel } from "../src/views/panel/protocol";
 import { Board } from "./boards/board";
 import type { PanelState } from "./page";
 import { Panel } from "./panel";

@@ -125,6 +125,9 @@ export type TableRows<Row> = Selection<HTMLTableRowElement, Row, HTMLTableSectio
 /** A column's heading, alone or with what a hover says of it. */
 export type Heading = string | [text: string, meaning: string];
 
+export const explained = (headings: readonly string[], meanings: readonly string[]): Heading[] =>
+  headings.map((text, at) => (meanings[at] ? [text, meanings[at]] : text));
+
 export function table<Row>(
   box: Box,
   headings: readonly Heading[],

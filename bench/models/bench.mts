@@ -17,6 +17,8 @@ export interface Options {
   precision: string;
   /** Fewer than the real shape has, for a quick look. */
   layers: number | undefined;
+  /** How often each scoring is timed. */
+  rounds: number;
   /** One that has torch and transformers; null if there is none. */
   python: string | null;
   rollouts: Trace[];

@@ -45,9 +45,12 @@ const program = new Command("npm run bench --")
   .option("--precision <P>", "as for score", "auto")
   .option("--rollouts <FILE>", "the groups to score", existsSync(PUBLISHED) ? PUBLISHED : EXAMPLE.run)
   .option("--layers <N>", "cut the random model to this depth, for a quick look", numberWhere(...COUNT))
+  .option("--rounds <N>", "time each scoring this often, and take the medians", numberWhere(...COUNT), 3)
   .option("--python <PROGRAM>", "a Python that has torch and transformers", "python3")
   .parse();
-const flags = program.opts<Record<"device" | "precision" | "rollouts" | "python", string> & { layers?: number }>();
+const flags = program.opts<
+  Record<"device" | "precision" | "rollouts" | "python", string> & { layers?: number; rounds: number }
+>();
 const usual: Part[] = flags.device === "cpu" ? AGAINST_SCRIPT : ["agreement", ...AGAINST_SCRIPT];
 const parts = program.args.length > 0 ? (program.args as Part[]) : usual;
 

@@ -1,5 +1,5 @@
 /** The product and the transformers script in turn, on the same input. Both load their model within the time. */
-import { group, range } from "d3-array";
+import { group, least, median, range } from "d3-array";
 import { counted } from "../../src/common/text";
 import { largestOf, sum } from "../../src/merci/statistics";
 import type { Trace } from "../../src/traces/trace";
@@ -16,9 +16,8 @@ function printRatio(when: string, product: Cost, script: Cost): void {
   );
 }
 
-function combine(a: Cost, b: Cost, how: (a: number, b: number) => number): Cost {
-  const [seconds, cpuSeconds] = [how(a.seconds, b.seconds), how(a.cpuSeconds, b.cpuSeconds)];
-  return { seconds, cpuSeconds, peakBytes: how(a.peakBytes, b.peakBytes) };
+function less(whole: Cost, part: Cost): Cost {
+  return { ...whole, seconds: whole.seconds - part.seconds, cpuSeconds: whole.cpuSeconds - part.cpuSeconds };
 }
 
 /** A device's first use of a model includes its check, which later ones do not. */
@@ -28,7 +27,19 @@ function checkDeviceFirst(bench: Bench, { model, head }: { model: string; head: 
   runProduct("score", input, "--model", model, "--head", head, "--out", bench.freshPath(), ...bench.deviceFlags);
 }
 
-/** Prints what each one costs, and gives the product's cost and the best of the script's. */
+function medianOf(costs: readonly Cost[]): Cost {
+  const of = (key: keyof Cost): number => median(costs, (cost) => cost[key])!;
+  return { seconds: of("seconds"), cpuSeconds: of("cpuSeconds"), peakBytes: of("peakBytes") };
+}
+
+function printAgreement(counts: readonly (number | null)[], expected: readonly (number | null)[]): void {
+  if (expected.length !== counts.length)
+    return console.log(`  The product scored ${counted(counts.length, "token")}, and the script ${expected.length}`);
+  const error = largestOf(counts.map((u, token) => Math.abs(u! / expected[token]! - 1)));
+  console.log(`  Each u of ${counted(counts.length, "token")} is within ${error.toExponential(0)} of the script's`);
+}
+
+/** Gives the median cost of each. The first round tries each way of the script, and the others repeat the faster. */
 function scoreInTurn(
   bench: Bench,
   { model, head }: { model: string; head: string },
@@ -38,27 +49,28 @@ function scoreInTurn(
   const input = bench.fileOf(
     traces.map(({ group, prompt, messages, response }) => ({ group, prompt, messages, response })),
   );
-  const out = bench.freshPath();
-  const flags = [input, "--model", model, "--head", head, "--out", out];
-  const product = runProduct("score", ...flags, ...bench.deviceFlags);
-  const run = linesOf(out);
-  const counts = run.flatMap((line) => line.inverse_counts ?? []);
-  const { device = "", precision = "" } = run[0]!.merci!;
-  printCost(`merci-lens, ${device} ${precision}`, product, counts.length);
-
-  const { python } = bench.options;
-  if (!python) return { product, script: null };
-  const costs = ways.map((way): Cost => {
-    const cost = runScript(python, way, ...flags, "--device", device, "--precision", precision);
-    printCost(`transformers, ${cost.device} ${precision}, ${way}`, cost, counts.length);
-    return cost;
-  });
-  const expected = linesOf(out).flatMap((line) => line.inverse_counts!);
-  if (expected.length === counts.length) {
-    const error = largestOf(counts.map((u, token) => Math.abs(u! / expected[token]! - 1)));
-    console.log(`  Each u of ${counted(counts.length, "token")} is within ${error.toExponential(0)} of the script's`);
-  } else console.log(`  The product scored ${counted(counts.length, "token")}, and the script ${expected.length}`);
-  return { product, script: costs.reduce((a, b) => combine(a, b, Math.min)) };
+  const { python, rounds } = bench.options;
+  const [products, scripts]: [Cost[], Cost[]] = [[], []];
+  for (const round of range(rounds)) {
+    const out = bench.freshPath();
+    const flags = [input, "--model", model, "--head", head, "--out", out];
+    const countsWritten = (): (number | null)[] => linesOf(out).flatMap((line) => line.inverse_counts ?? []);
+    products.push(runProduct("score", ...flags, ...bench.deviceFlags));
+    const counts = countsWritten();
+    const { device = "", precision = "" } = linesOf(out)[0]!.merci!;
+    printCost(`merci-lens, ${device} ${precision}`, products.at(-1)!, counts.length);
+    if (!python) continue;
+    const tried = ways.map((way) => {
+      const cost = runScript(python, way, ...flags, "--device", device, "--precision", precision);
+      printCost(`transformers, ${cost.device} ${precision}, ${way}`, cost, counts.length);
+      return { way, cost };
+    });
+    const faster = least(tried, ({ cost }) => cost.seconds)!;
+    scripts.push(faster.cost);
+    ways = [faster.way];
+    if (round === 0) printAgreement(counts, countsWritten());
+  }
+  return { product: medianOf(products), script: python ? medianOf(scripts) : null };
 }
 
 function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]>): void {
@@ -71,7 +83,6 @@ function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]
     [{ prompt: bench.text(1), response: bench.text(2) }],
     ["one-by-one"],
   );
-  const less = (whole: Cost, part: Cost): Cost => combine(whole, part, (a, b) => a - b);
   for (const [title, traces] of Object.entries(workloads)) {
     console.log(`\nScoring ${title}`);
     const { product, script } = scoreInTurn(bench, modelAndHead, traces, ["one-by-one", "batches"]);

@@ -6,7 +6,7 @@ import { STAGE_NAMES, STAGES, type Stage } from "../inspect/funnel";
 import { runName } from "../runs/run";
 import { COLOURINGS, colouringsFor } from "../views/display";
 import { asLabelText } from "../views/escape";
-import type { TraceAddress } from "../views/panel/protocol";
+import type { TraceAddress } from "../views/address";
 import { stemOfRun, type Exporter } from "./exporter";
 import { copyLink, openPastedLink, openUri } from "./notes/links";
 import type { NoteStore } from "./notes/store";

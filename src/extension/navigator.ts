@@ -8,7 +8,7 @@ import { known } from "../merci/statistics";
 import { isScored } from "../runs/analysis";
 import { firstScoredIn, firstToShow, stepsOf } from "../runs/run";
 import { tokensOf, type Place } from "../views/place";
-import { isSameTrace, type TraceAddress } from "../views/panel/protocol";
+import { isSameTrace, type TraceAddress } from "../views/address";
 import type { Subject } from "../views/subject";
 import { tokensAt } from "../views/token-styles";
 import type { TextSpan } from "../merci/noise/tags";

@@ -4,7 +4,7 @@ import type { Settings } from "../merci/settings";
 import type { Note } from "../notes/note";
 import { RunReader } from "../reader/client";
 import { groupHolding, runName } from "../runs/run";
-import type { TraceAddress } from "../views/panel/protocol";
+import type { TraceAddress } from "../views/address";
 import { subjectOf, type Subject } from "../views/subject";
 import { describeLayout } from "./layout-pickers";
 import type { LayoutChoices } from "./layout-choices";

@@ -22,7 +22,7 @@ export function spotOf({ step, name, traces }: RunGroup, index: number, span?: T
   return { step: step ?? undefined, group: name, trace: at + 1, checksum, span };
 }
 
-export function isInGroup(spot: Spot, { step, name }: Pick<GroupOutline, "step" | "name">): boolean {
+function isInGroup(spot: Spot, { step, name }: Pick<GroupOutline, "step" | "name">): boolean {
   return spot.group === name && (spot.step ?? null) === step;
 }
 

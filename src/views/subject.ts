@@ -3,7 +3,7 @@ import { rememberLast } from "../merci/remember";
 import { notesOn, type Note } from "../notes/note";
 import { analyseGroup, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import { groupHolding, type Run, type RunGroup, type RunOutline } from "../runs/run";
-import type { TraceAddress } from "./panel/protocol";
+import type { TraceAddress } from "./address";
 
 /** One trace, in its group and run, under the settings in use: what every view is a view of. */
 export interface Subject {

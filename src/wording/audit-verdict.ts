@@ -1,6 +1,7 @@
 import { compact, decimal, percent } from "../common/text";
 import type { Generalising, ProbeName, Verdict } from "../inspect/audit/report";
 import {
+  contradictsExactCount,
   countingCaseOf,
   generalises,
   isClearCorrelation,
@@ -60,7 +61,14 @@ function onCounting(measured: Measurements): [Verdict["result"], string] {
 }
 
 /** The reference counts only near-exact repeats, so it cannot judge the scale of a head that rightly counts more. */
-function onCountingBroadly({ counting: { concordance } }: Measurements): [Verdict["result"], string] {
+function onCountingBroadly(measured: Measurements): [Verdict["result"], string] {
+  const { concordance } = measured.counting;
+  if (contradictsExactCount(measured) && countingCaseOf(measured) === "wrong") {
+    return [
+      "inconclusive",
+      `This head finds common phrases less novel, but it puts only ${percent(concordance!)} of the pairs of traces in the same order as a direct count of exact repeats, where chance gives 50%. It may follow how common a phrase is in general, and not what it has seen.`,
+    ];
+  }
   const order =
     concordance === null ? "" : ` The two put ${percent(concordance)} of the pairs of traces in the same order.`;
   return [

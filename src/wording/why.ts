@@ -7,7 +7,8 @@ import { funnelOf } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
 import { keptRanges, rankedSpans, spanExcerpt, textOf } from "../inspect/spans";
 
-function luck(trace: ScoredTrace, group: GroupAnalysis): string[] {
+export function doubtAboutLuck(trace: TraceAnalysis, group: GroupAnalysis): string[] {
+  if (!isScored(trace)) return [];
   const noise = luckOf(trace, group);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   if (!noise?.withinNoise || group.bonusSpread!.sigma === 0) return [];
@@ -95,7 +96,12 @@ export const whyUnscored = (cause: string): string =>
 /** Why this trace got its bonus, in a few sentences. A doubt about luck comes first. */
 export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string[] {
   if (!isScored(trace)) return [`This trace has no bonus, because ${whyUnscored(trace.unscored ?? "")}.`];
-  return [...luck(trace, group), source(trace, group), ...seenBefore(trace, group), consequence(trace, group)];
+  return [
+    ...doubtAboutLuck(trace, group),
+    source(trace, group),
+    ...seenBefore(trace, group),
+    consequence(trace, group),
+  ];
 }
 
 /** The reward, the bonus and what it did, for the top of a trace. It is quick, so it leaves out luck. */

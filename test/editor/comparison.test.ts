@@ -123,17 +123,17 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
   it("compares unscored files, lists what is left over, and offers to score both", async () => {
     await editor.rightClick("first.jsonl", "Compare…");
     await editor.pick("second.jsonl");
-    await board.getByText("2 pairs of groups. Left over: 1 in first.").waitFor();
+    await board.getByText("2 pairs of groups. Groups left over without a match: 1 in first.").waitFor();
     expect((await cellsOf(board, "solved-by-1")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
     expect([await cellsOf(board, "left-over-0"), await board.locator("img").count()]).toEqual([[["only here"]], 0]);
     await board.locator("#rescore").click();
     await editor.pick("qwen2");
-    await editor.pick("Fit a fair one");
+    await editor.pick("Fit a head that favours neither");
     await expect
       .poll(() => row(board, "Bonus"), { timeout: 120_000 })
       .toEqual(["Bonus", expect.stringMatching(/^0\./), expect.stringMatching(/^0\./)]);
     expect(await board.locator(".caution").allTextContents()).toEqual([
-      expect.stringContaining("are of 8 of the 16 traces"),
+      expect.stringContaining("cover only 8 of the 16 traces"),
     ]);
     expect(await board.locator(".side-name").allTextContents()).toEqual([
       "● first 12 traces in 3 groups",
@@ -146,8 +146,8 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.pick(/^second.jsonl/);
     await board.locator("#rescore").click();
     await editor.pick("qwen2");
-    await editor.pick("Fit a fair one");
-    await board.getByText("are of 8 of the 16 traces").waitFor();
+    await editor.pick("Fit a head that favours neither");
+    await board.getByText("cover only 8 of the 16 traces").waitFor();
     expect(existsSync(path("first-2.comparison"))).toBe(false);
   });
 

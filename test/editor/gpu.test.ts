@@ -59,13 +59,13 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
     await progress.waitFor(JOB);
     await editor.screenshot("gpu-warning");
     await press(progress, "Cancel");
-    await editor.notification("Cancelled. The finished traces are kept").waitFor();
+    await editor.notification("Cancelled. The finished traces are saved").waitFor();
     expect(editor.workers()).toEqual([]);
   });
 
   it("stops a long job, tries again with a corrected setting, and takes the CPU only when it is chosen", async () => {
     await score("long.jsonl");
-    const stopped = editor.notification("This job would be long on the CPU");
+    const stopped = editor.notification("This job would take long on the CPU");
     await stopped.getByRole("button", { name: "Install CUDA Support" }).waitFor(JOB);
     expect([await stopped.innerText(), editor.workers()]).toEqual([expect.stringContaining(MISSING_LIBRARY), []]);
     await editor.screenshot("gpu-long-job");
@@ -77,7 +77,7 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
     });
     await editor.page.waitForTimeout(2000);
     await press(stopped, "Try Again");
-    const rejected = editor.notification(/This job would be long.*its result for a step of 16 tokens/);
+    const rejected = editor.notification(/This job would take long.*its result for a step of 16 tokens/);
     await rejected.waitFor(JOB);
     await editor.screenshot("gpu-rejected");
 
@@ -85,7 +85,7 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
     const progress = editor.notification("traces · cpu in fp32");
     await progress.waitFor(JOB);
     await press(progress, "Cancel");
-    await editor.notification("Cancelled. The finished traces are kept").waitFor();
+    await editor.notification("Cancelled. The finished traces are saved").waitFor();
   });
 
   it("keeps one process for two jobs, until the model is unloaded", async () => {

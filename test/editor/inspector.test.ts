@@ -42,7 +42,9 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await soon(async () => (await cellsOf(editor.panel, "derivation")).map((cells) => cells[2]).join(" ")).toBe(
       "20 10 9 6 4.2000 0.4583 0.3396 0.0985 1.2054 0.4822 0.8660 1.3482 1.2990 1.2990",
     );
-    expect((await texts("#sentences"))[0]).toContain("It raised the advantage from 0.866 to 1.299; it was clipped");
+    expect((await texts("#sentences"))[0]).toContain(
+      "The bonus raised the advantage from 0.866 to 1.299. Without the clip",
+    );
   });
 
   it("ranks the kept spans, selects the one clicked, and steps through them by key", async () => {
@@ -185,8 +187,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   });
 
   it("has a CodeLens on the code block that leads to the funnel", async () => {
-    await soon(() => editor.lenses()).toContain("python block: 3 tokens dropped");
-    await inUse("python block").click();
+    await soon(() => editor.lenses()).toContain("Python block: 3 tokens dropped");
+    await inUse("Python block").click();
     await soon(() => texts("#funnel .figure")).toEqual([
       "",
       "− 10 tokens, 11% of the novelty",
@@ -199,7 +201,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   it("switches stages from the editor and from the funnel", async () => {
     const lines = () => Promise.all([" idea", "So", "```python"].map(lineUnder));
     await inUse("stage:").click();
-    await editor.pick("raw");
+    await editor.pick("before filters");
     await soon(lines).toEqual(["", "", ""]);
     await click("#funnel-percentile");
     await soon(lines).toEqual(["underline solid", "underline solid", "underline solid"]);
@@ -234,7 +236,9 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await editor.panel.locator("#try-minRun").waitFor();
     await editor.panel.locator("#try-minRun").press("ArrowRight");
     await soon(() => texts("#bonus .change")).toEqual(["▼3 lost", "▲1", "▲1 gained", "▲1"]);
-    await soon(() => editor.text()).toContain("What-if on shortest stretch: rank 1 → 4, lost its bonus");
+    await soon(() => editor.text()).toContain(
+      "What-if on shortest stretch: rank by bonus 1 → 4, no longer raised by the bonus",
+    );
     await soon(() => lineUnder(" idea")).toBe("underline dotted");
     await soon(() => editor.row("Trace 3").innerText()).toContain("▲1 gained");
     await editor.screenshot("what-if");
@@ -263,7 +267,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     ["the length rule", () => editor.choose("try-length", "kept"), /bonus of 0\.837/],
     ["the estimator", () => editor.choose("try-estimator", "dr-grpo"), /from 0\.500 to 0\.750/],
     ["γ's schedule", () => click("#try-gammaSchedule"), /to 1\.131/],
-    ["α", () => editor.panel.locator("#try-alpha").press("Home"), /because α is 0/],
+    ["α", () => editor.panel.locator("#try-alpha").press("Home"), /because the clip α is 0/],
     ["an ablation", () => editor.choose("try-ablation", "cumulative-std"), /bonus of 0\.250/],
   ])("tries %s", async (_, change, expected) => {
     if (!(await editor.panel.locator("#try-preset").isVisible())) await click("#more-settings");
@@ -278,7 +282,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await editor.panel.locator("#what-if-banner").waitFor();
     await click("#what-if");
     await editor.turnTo("why");
-    await soon(() => texts("#sentences")).toEqual([expect.stringContaining("because γ is 0")]);
+    await soon(() => texts("#sentences")).toEqual([expect.stringContaining("because its weight γ is 0")]);
     const [heading] = /Trace \d of \d/.exec(await editor.text());
     await editor.reload();
     await soon(() => editor.text()).toMatch(new RegExp(`${heading}.*What-if on weight γ`));
@@ -303,7 +307,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   it("lists the findings by their effect, and opens their traces", async () => {
     await editor.turnTo("findings");
     await soon(() => texts(".finding header")).toEqual([
-      "The bonus cannot act in 1 of 2 groups (50%)0.400",
+      "The bonus changes no advantage in 1 of 2 groups (50%)0.400",
       "The bonus favours a wrong answer in 1 trace0.246",
     ]);
     await click("#wrong-favoured-1");

@@ -53,7 +53,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     const progress = editor.notification(/Scoring: [1-9]/);
     await progress.waitFor(JOB);
     await progress.getByRole("button", { name: "Cancel" }).click();
-    await editor.notification("Cancelled. The finished traces are kept").waitFor();
+    await editor.notification("Cancelled. The finished traces are saved").waitFor();
     expect([existsSync(path("40.merci.jsonl")), existsSync(path("40.merci.jsonl.partial"))]).toEqual([false, true]);
   });
 
@@ -120,18 +120,18 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     expect(new Set(opacities).size).toBeGreaterThan(5);
   });
 
-  it("gives u, pseudo-count, percentile, decision and reason in a hover", async () => {
+  it("gives the novelty, times seen before, percentile, decision and reason in a hover", async () => {
     const token = explained[3].decisions.lastIndexOf("kept");
     const counts = run[3].inverse_counts;
     const text = await (await editor.hoverOver((await drawnTokens())[token])).innerText();
     const figure = (name) => Number(new RegExp(`${name}: ([\\d.]+)`).exec(text)[1]);
     expect(text).toContain(`Token ${token + 1} of ${counts.length}`);
-    expect(figure("Inverse count u")).toBeCloseTo(counts[token], 1.9);
-    expect(figure("Pseudo-count")).toBeCloseTo(Math.max(0, 1 / counts[token] - 1), 1.9);
-    expect(figure("Percentile")).toBe(
+    expect(figure("Novelty")).toBeCloseTo(counts[token], 1.9);
+    expect(figure("Times seen before")).toBeCloseTo(Math.max(0, 1 / counts[token] - 1), 1.9);
+    expect(figure("Novelty percentile")).toBe(
       Math.floor((100 * counts.filter((u) => u <= counts[token]).length) / counts.length),
     );
-    expect(text).toMatch(/Kept: it is in the top 30% by u and in a run of \d+/);
+    expect(text).toMatch(/Kept: it is a top token \(among the most novel 30% of the tokens\) in a stretch of \d+/);
     await editor.screenshot("scored-light");
   });
 
@@ -153,7 +153,9 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     const { bonus, shaped } = parseLines(merciLens("explain", fileOf(run.with(3, line)), "--json").stdout)[3];
     expect(bonus.toFixed(3)).not.toBe(was);
     await soon(() => editor.lenses()).toContain(`bonus ${bonus.toFixed(3)} (was ${was})`);
-    expect(await editor.lenses()).toContain(`shaped ${shaped.toFixed(3)} (was ${explained[3].shaped.toFixed(3)})`);
+    expect(await editor.lenses()).toContain(
+      `shaped advantage ${shaped.toFixed(3)} (was ${explained[3].shaped.toFixed(3)})`,
+    );
     expect(await editor.lenses()).toContain(
       `read ${line.tokens.length - run[3].tokens.length} of ${line.tokens.length} tokens`,
     );
@@ -187,7 +189,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.panel.locator("#spans-1").click();
     await editor.turnTo("seen");
     await editor.panel.locator("#start-seen").click();
-    await editor.panel.getByText("These tokens have a mean count of").waitFor(JOB);
+    await editor.panel.getByText("Text like these tokens was seen").waitFor(JOB);
     expect(await editor.panel.locator("#seen tbody tr").first().innerText()).toMatch(
       /group pencils: A box holds 6 pencils.*\d+%/s,
     );
@@ -199,7 +201,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.rightClick("small.jsonl", "Score Rollouts");
     await withHead(/last used/, "Fit a head on these rollouts");
     await editor.notification("Scored 2 traces").waitFor(JOB);
-    await editor.panel.getByText("The head was fitted on 2 of 2 traces here.").waitFor();
+    await editor.panel.getByText("The head was fitted on 2 of 2 traces in this group.").waitFor();
     expect(linesOf(path("small.merci.jsonl"))[0].merci.head.name).toBe("small.head.safetensors");
     await editor.command("Notifications: Clear All Notifications");
   });

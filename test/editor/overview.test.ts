@@ -114,7 +114,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await soon(rights).toEqual(expected.groups.map(({ right }) => `${right} of 8`));
     expect(await textOf("#summary")).toContain("It collapsed at step 5: stuck on 13.");
     expect(await board.locator(".approach", { hasText: "107" }).first().textContent()).toContain(
-      "100% right, gone from step 5",
+      "100% right, disappeared at step 5",
     );
     expect(await board.locator("#answer-shares .part title").allTextContents()).toContain("Step 12, 13: 100%");
     await editor.screenshot("prompt");

@@ -192,14 +192,14 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick("qwen3");
       await expect
         .poll(() => editor.text(), JOB)
-        .toMatch(/log p under qwen3, less log p under qwen2.*lower in qwen3.*higher in qwen3/);
+        .toMatch(/log-probability under qwen3 minus log-probability under qwen2.*lower in qwen3.*higher in qwen3/);
       await soon(async () => (await editor.characters()).filter(({ opacity }) => opacity > 0).length).toBeGreaterThan(
         50,
       );
       await editor.screenshot("difference");
       const tinted = (await editor.characters()).findLast(({ opacity }) => opacity > 0);
       expect(await (await editor.hoverOver(tinted)).innerText()).toMatch(
-        /log p is -[\d.]+ under qwen2 and -[\d.]+ under qwen3: \+/,
+        /log-probability is -[\d.]+ under qwen2 and -[\d.]+ under qwen3, a difference of \+/,
       );
     });
 

@@ -195,7 +195,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   it("says why a trace is unscored, and that its group is partial", async () => {
     await editor.panel.locator("#bonus-3").click();
     await soon(() => editor.text()).toContain("Not scored: no room.");
-    await editor.panel.getByText("No score for 1 of 3 traces.").waitFor();
+    await editor.panel.getByText("There is no score for 1 of 3 traces.").waitFor();
   });
 
   it("colours the end of a 32,768-token trace", async () => {

@@ -67,7 +67,9 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     await soon(() => page.locator("#bonus .figure").allTextContents()).toEqual(["0.458", "0.200", "0.300", "0.400"]);
     expect((await page.locator(".token.kept-mark").allTextContents()).join("")).toBe(" a new idea is four then");
     await page.locator(".token", { hasText: "So" }).hover();
-    expect(await page.locator(".token", { hasText: "So" }).getAttribute("title")).toMatch(/u: 0\.95.*run of only 1/s);
+    expect(await page.locator(".token", { hasText: "So" }).getAttribute("title")).toMatch(
+      /Novelty: 0\.95.*stretch has only 1 token/s,
+    );
     for (const colorScheme of ["dark", "light"]) {
       await page.emulateMedia({ colorScheme });
       await page.screenshot({ path: join(ROOT, "out", "screenshots", `report-${colorScheme}.png`) });
@@ -80,7 +82,7 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     expect((await page.locator(".chosen").allTextContents()).join("")).toBe(" is four then");
     await page.click("#what-if");
     await page.click("#try-codeFilter");
-    await soon(async () => (await cellsOf(page, "derivation"))[5]).toEqual(["B", "√(7.5000 / 20)", "0.6124"]);
+    await soon(async () => (await cellsOf(page, "derivation"))[5]).toEqual(["Bonus", "√(7.5000 / 20)", "0.6124"]);
     await page.click("#reset");
   });
 

@@ -101,7 +101,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
       last = await editedBonus();
     }
     await editor.showView("Merci Lens");
-    await editor.row(`edited: ${last}`).waitFor();
+    await editor.row(`bonus after edit ${last}`).waitFor();
     await editor.screenshot("edit-in-group");
     await editor.command("View: Revert and Close Editor");
     await editor.panel.locator("#bonus-edit").waitFor({ state: "detached" });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { difference } from "../../src/jobs/difference";
 import { fit } from "../../src/jobs/fit";
-import { match } from "../../src/jobs/score-together";
+import { scoreTogether } from "../../src/jobs/score-together";
 import { score } from "../../src/jobs/score";
 import { layOutDifference } from "../../src/views/difference";
 import { editJson, fileOf, fresh, linesOf, merciLens, recorder, tiny, variantOf } from "../support/files";

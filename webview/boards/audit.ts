@@ -3,7 +3,7 @@ import { compact } from "../../src/common/text";
 import type { Audit, Exposure } from "../../src/inspect/audit/report";
 import { auditSections, type AuditSection } from "../../src/wording/audit-sections";
 import { button } from "../controls";
-import { chart, place, section, table, type Box } from "../page";
+import { chart, place, section, table, type Box, writeExplained } from "../page";
 import { xyChart } from "../xy-chart";
 import type { BoardCanvas } from "./canvas";
 
@@ -35,15 +35,15 @@ function drawDiagonal(canvas: BoardCanvas, box: Box, { points }: Audit["counting
     .append("p")
     .attr("class", "caption")
     .text(
-      `Each trace's mean u: ${key}. A head that counts only exact repeats lies on the dashes, and one that generalises lies below.`,
+      `Each trace's mean novelty: ${key}. A head that counts only exact repeats lies on the dashes, and one that generalises lies below.`,
     );
   const width = Math.min(canvas.width, WIDEST_PLOT);
   const plot = xyChart(
     { ...canvas, width },
     box,
     0.75 * width,
-    { scale: x, label: "u by direct count", ticks },
-    { scale: y, label: "the head's u", ticks },
+    { scale: x, label: "novelty by direct count", ticks },
+    { scale: y, label: "the head's novelty", ticks },
   );
   plot
     .append("path")
@@ -112,7 +112,7 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
   const narrowly =
     verdict.result === "counts" && verdict.generalises === false ? "△ It counts only exact repeats" : null;
   const first = section(canvas, "verdict", `Verdict: ${narrowly ?? HEADLINES[verdict.result]}`, "");
-  for (const sentence of verdict.sentences) first.append("p").text(sentence);
+  for (const sentence of verdict.sentences) writeExplained(first.append("p"), sentence);
   for (const note of notes) parent.append("p").attr("class", "caution").text(note);
   for (const part of auditSections(audit)) {
     const box = section(canvas, part.id, part.title, part.caption);
@@ -121,6 +121,6 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
       continue;
     }
     if (audit.counting.points.length > 0) drawDiagonal(canvas, box, audit.counting);
-    table(box, [], part.rows, (row) => row);
+    table(box, [], part.rows, (row) => row).attr("title", (_, at) => part.meanings?.[at] ?? null);
   }
 }

@@ -62,7 +62,7 @@ export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead, labels }
     bonuses.flatMap((spreads, side) => (spreads[kind] ? [{ side, kind, ...spreads[kind] }] : [])),
   );
   if (!oneHead || rows.length === 0) return;
-  const caption = `Boxes hold the middle half of the traces, with the median; lines, 90%. ${keyTo(labels)}`;
+  const caption = `A box holds the middle half of the traces and marks the median. Its line holds 90% of them. ${keyTo(labels)}`;
   const box = section(canvas, "bonus-boxes", "Bonuses of right and wrong traces", caption);
   const x = scaleLinear([0, Math.max(...rows.map(({ quantiles }) => quantiles[4]!)) || 1], [0, 1]).nice();
   const y = scaleLinear([rows.length - 0.5, -0.5], [0, 1]);
@@ -105,8 +105,10 @@ export function drawBonusBoxes(canvas: BoardCanvas, { bonuses, oneHead, labels }
 
 export function drawCurve(canvas: BoardCanvas, curve: Curve, { step, steps, oneHead, labels }: Comparison): void {
   const id = `over-${curve.key.replace(/\W/g, "-")}`;
-  const caption = curve.needsOneHead && !oneHead ? "Other heads: compare shapes, not levels." : "";
+  const caption =
+    curve.needsOneHead && !oneHead ? "The runs have different heads, so compare the shapes and not the levels." : "";
   const box = section(canvas, id, curve.title, caption);
+  box.select("h2").text(curve.title).attr("title", curve.meaning);
   const points = both((side) => curve.points[side].map(({ step: at, value }) => ({ side, at, value })));
   const x = scaleLinear(extent(points.flat(), ({ at }) => at) as Both<number>, [0, 1]);
   const [low, high] = extent([0, ...points.flat().map(({ value }) => value)]) as Both<number>;

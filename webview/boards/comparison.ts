@@ -4,7 +4,7 @@ import type { Comparison, ListedPair } from "../../src/compare/comparison";
 import * as wording from "../../src/wording/comparison";
 import type { BoardModel } from "../../src/views/board";
 import { button, dropdown } from "../controls";
-import { actOn, place, section, table } from "../page";
+import { actOn, explained, link, place, section, table } from "../page";
 import type { BoardCanvas } from "./canvas";
 import { drawChanges } from "./changes";
 import { gridIn } from "./grid";
@@ -58,9 +58,9 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
 }
 
 function drawLists(canvas: BoardCanvas, comparison: Comparison): void {
-  for (const { id, title, headings, pairs, cells } of wording.pairLists(comparison)) {
+  for (const { id, title, headings, meanings, pairs, cells } of wording.pairLists(comparison)) {
     const caption = `${pairs.length > LISTED ? `The first ${LISTED}. ` : ""}Choose one to see both runs' traces side by side.`;
-    table(section(canvas, id, title, caption), headings, pairs.slice(0, LISTED), cells)
+    table(section(canvas, id, title, caption), explained(headings, meanings), pairs.slice(0, LISTED), cells)
       .attr("title", ({ question }) => question)
       .call(actOn, ({ traces }: ListedPair) => canvas.send({ type: "openPair", traces }));
   }
@@ -72,24 +72,24 @@ let promptsShown = PROMPTS_A_PAGE;
 function drawPrompts(canvas: BoardCanvas, comparison: Comparison): void {
   const { byPrompt } = comparison;
   const caption =
-    "Each side's commonest answers, with a tick on the right ones. Prompts that collapsed come first. Choose one to see both runs' traces side by side.";
+    "These are each run's commonest answers, with a tick on the right ones. Prompts that collapsed come first. Choose one to see both runs' traces side by side.";
   const box = section(canvas, "by-prompt", `Answers to each prompt (${byPrompt.length.toLocaleString("en")})`, caption);
   const drawRows = (): void => {
     box.selectAll(".scrolls, .link").remove();
-    table(box, wording.promptHeadings(comparison), byPrompt.slice(0, promptsShown), wording.promptCells)
+    table(
+      box,
+      explained(wording.promptHeadings(comparison), wording.promptHeadingMeanings(comparison)),
+      byPrompt.slice(0, promptsShown),
+      wording.promptCells,
+    )
       .attr("title", ({ question }) => question)
       .classed("collapsed", ({ collapses }) => collapses.some(Boolean))
       .call(actOn, ({ traces }: ComparedPrompt) => canvas.send({ type: "openPair", traces }));
     if (promptsShown >= byPrompt.length) return;
-    box
-      .append("button")
-      .attr("id", "more-prompts")
-      .attr("class", "link")
-      .text("Show more")
-      .on("click", () => {
-        promptsShown *= 5;
-        drawRows();
-      });
+    link(box, "more-prompts", "Show more", "Show more of the prompts", () => {
+      promptsShown *= 5;
+      drawRows();
+    });
   };
   drawRows();
 }
@@ -122,9 +122,14 @@ export function drawComparison(
       "Means over the paired groups",
       `The change is from ${comparison.labels.join(" to ")}.`,
     );
-    table(box, wording.figureHeadings(comparison), wording.shownFigures(comparison), wording.figureCells)
+    table(
+      box,
+      explained(wording.figureHeadings(comparison), wording.figureHeadingMeanings(comparison)),
+      wording.shownFigures(comparison),
+      wording.figureCells,
+    )
       .classed("beyond-noise", wording.isBeyondNoise)
-      .attr("title", ({ difference }) => difference && `Over ${counted(difference.prompts, "prompt")}`);
+      .attr("title", wording.figureMeaning);
     box.append("p").attr("class", "caption").text(wording.LIMITS);
     const grid = gridIn(canvas, 2);
     drawPassCurve(grid, comparison);

@@ -53,7 +53,7 @@ function drawControls(
   controls
     .append("span")
     .attr("id", "heat-extent")
-    .text(total > 0 ? extent + counted(total, "prompt") : "No prompt holds that text.");
+    .text(total > 0 ? extent + counted(total, "prompt") : "No prompt contains that text.");
 }
 
 function drawStrip({ send }: BoardCanvas, layer: Layer, { bands, columns, offset, total }: HeatMap): void {

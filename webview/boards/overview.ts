@@ -5,11 +5,12 @@ import { decimal, excerpt, percent } from "../../src/common/text";
 import { rangeIn, rangesProblem, type StepRange } from "../../src/overview/overview";
 import type { PaidPhrase, RunPay } from "../../src/overview/pay";
 import { TEXT_KINDS } from "../../src/overview/text-kinds";
+import { PHRASE_COLUMN_MEANINGS, TEXT_KIND_MEANINGS } from "../../src/wording/columns";
 import { describeRange } from "../../src/wording/overview";
 import type { OverviewModel } from "../../src/views/board";
 import type { DrawnCurve, OverviewPage } from "../../src/views/overview-page";
 import { button, entryField } from "../controls";
-import { actOn, place, section, table } from "../page";
+import { actOn, place, section, table, type Heading } from "../page";
 import { xyChart } from "../xy-chart";
 import type { BoardCanvas } from "./canvas";
 import { drawChanges } from "./changes";
@@ -56,7 +57,7 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: 
   const box = section(canvas, id, titleOf(curve), "")
     .attr("class", "small-chart")
     .classed("bent", curve.caution === "filtered");
-  box.select("h2").attr("title", curve.meaning);
+  box.select("h2").text(titleOf(curve)).attr("title", curve.meaning);
   const points = steps.flatMap((step, at) => (curve.values[at] == null ? [] : { ...step, value: curve.values[at] }));
   const x = scaleLinear([steps[0]!.step, steps.at(-1)!.step], [0, 1]);
   const y = scaleLinear(extent([0, LEAST_TOP, ...points.map(({ value }) => value)]) as [number, number], [0, 1]).nice(
@@ -155,7 +156,7 @@ function drawWhatChanged(canvas: BoardCanvas, { page, view, changes, isFixed }: 
 }
 
 function drawPay(canvas: BoardCanvas, { bonus, tokens, phrases, sentences }: RunPay, { steps }: OverviewPage): void {
-  const box = section(canvas, "pay", "What the bonus pays for", "");
+  const box = section(canvas, "pay", "What the bonus rewards", "");
   box.append("p").attr("id", "pay-summary").attr("class", "lead").text(sentences.join(" "));
   const grid = gridIn({ ...canvas, parent: box }, 2, 320);
   if (bonus && tokens) {
@@ -176,7 +177,7 @@ function drawPay(canvas: BoardCanvas, { bonus, tokens, phrases, sentences }: Run
     }
     table(
       kinds,
-      ["Whole run", ...TEXT_KINDS],
+      ["Whole run", ...TEXT_KINDS.map((kind): Heading => [kind, TEXT_KIND_MEANINGS[kind]])],
       [
         ["Bonus", ...bonus.map(percent)],
         ["Tokens", ...tokens.map(percent)],
@@ -185,10 +186,10 @@ function drawPay(canvas: BoardCanvas, { bonus, tokens, phrases, sentences }: Run
     );
   }
   if (phrases.length === 0) return;
-  const caption = "Each group's best-paid span counts, with its part of what the bonus added to its trace's advantage.";
+  const caption = "From each group, this takes the span that added most to its trace's advantage.";
   table(
-    section(grid, "best-paid", "The best-paid phrases", caption),
-    ["Phrase", "Groups", "Added"],
+    section(grid, "best-paid", "The phrases that added most", caption),
+    Object.entries(PHRASE_COLUMN_MEANINGS),
     phrases,
     ({ text, groups, gain }) => [excerpt(text, 70), String(groups), decimal(gain)],
   ).call(actOn, ({ trace, start, end }: PaidPhrase) =>

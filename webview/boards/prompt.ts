@@ -2,6 +2,7 @@ import { counted, decimal, percent } from "../../src/common/text";
 import { known } from "../../src/merci/statistics";
 import type { ApproachCourse, PromptHistory } from "../../src/overview/prompt-history";
 import { describeApproach, describeGrouping } from "../../src/wording/approaches";
+import { GROUP_COLUMN_MEANINGS } from "../../src/wording/columns";
 import { button } from "../controls";
 import { actOn, place, section, table } from "../page";
 import type { BoardCanvas } from "./canvas";
@@ -72,13 +73,8 @@ export function drawPrompt(canvas: BoardCanvas, history: PromptHistory): void {
   drawApproachShares(grid, history);
   drawApproaches(canvas, history);
   const hasBonus = groups.some(({ bonus }) => bonus !== null);
-  const box = section(
-    canvas,
-    "prompt-groups",
-    "Its groups",
-    "Overlap is the share of wording that two responses have in common. Choose a group to read its traces.",
-  );
-  table(box, ["Step", "Answers", "Right", "Overlap", ...(hasBonus ? ["Bonus"] : [])], groups, (one) => [
+  const box = section(canvas, "prompt-groups", "Its groups", "Choose a group to read its traces.");
+  table(box, Object.entries(GROUP_COLUMN_MEANINGS).slice(0, hasBonus ? undefined : -1), groups, (one) => [
     String(one.step ?? "–"),
     one.answers,
     one.labelled > 0 ? `${one.right} of ${one.labelled}` : "–",

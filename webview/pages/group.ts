@@ -112,7 +112,7 @@ export function drawGroupPage(context: PageContext, page: Pages["group"]): void 
   const { canBeScored, trainerSettings: change } = model;
   const offer = (control: HTMLElement): void =>
     place(parent.append<HTMLElement>("div").attr("class", "controls"), control);
-  if (!canBeScored) drawSentences(context);
+  if (model.sentences.length > 0) drawSentences(context);
   for (const text of model.cautions) writeExplained(parent.append("p").attr("class", "caution"), text);
   if (canBeScored && inEditor) {
     offer(

@@ -5,8 +5,8 @@ import { whiskersOf } from "../../inspect/luck";
 import { WHOLE_TABLE } from "../../inspect/table";
 import type { TokenRange } from "../../merci/filters";
 import { present } from "../../views/panel/present";
+import { isSameTrace, type TraceAddress } from "../../views/address";
 import {
-  isSameTrace,
   NOTHING_LIVE,
   WHISKER_PAUSE_MS,
   type FromPanel,
@@ -14,7 +14,6 @@ import {
   type PageName,
   type PanelModel,
   type ToPanel,
-  type TraceAddress,
   type View,
 } from "../../views/panel/protocol";
 import { isAboutRun, type RunPage } from "../../views/panel/run-pages";

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../../common/errors";
 import { describeFailure } from "../failures";
 import { groupLabel } from "../../runs/labels";
-import type { TraceAddress } from "../../views/panel/protocol";
+import type { TraceAddress } from "../../views/address";
 import type { Subject } from "../../views/subject";
 import { layOutTrace } from "../../views/trace-page";
 import type { OpenRuns } from "../open-runs";

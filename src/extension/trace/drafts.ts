@@ -9,7 +9,7 @@ import type { ScorerChoice, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";
 import { analyseDraft, draftOf, type AnalysedDraft } from "../../views/draft";
 import { asLabelText } from "../../views/escape";
-import type { TraceAddress } from "../../views/panel/protocol";
+import type { TraceAddress } from "../../views/address";
 import type { Subject } from "../../views/subject";
 import { tokenStyles } from "../../views/token-styles";
 import { layOutDraft } from "../../views/trace-page";

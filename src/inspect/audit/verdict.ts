@@ -29,6 +29,11 @@ export function countingCaseOf({ changes, counting }: Measurements): CountingCas
   return concordance >= SOME_CONCORDANCE ? "partly right" : "wrong";
 }
 
+/** A head that counts similar text too differs from the direct count in scale, but still mostly agrees in order. */
+export function contradictsExactCount({ counting: { concordance, pairs } }: Measurements): boolean {
+  return concordance !== null && pairs >= MIN_PAIRS && concordance < SOME_CONCORDANCE;
+}
+
 export const isClearCorrelation = (correlation: number, count: number): boolean =>
   correlation * Math.sqrt(count - 1) >= CLEAR_ERRORS;
 

@@ -2,7 +2,7 @@ import { sum } from "d3-array";
 import { UserError } from "../../common/errors";
 import type { RewardWeights } from "../rewards/components";
 import type { ReadOptions } from "../containers/record";
-import { FIELD_NAMES, readField, traitsOf, type FieldName, type Fields } from "../fields/fields";
+import { FIELD_NAMES, readField, traitsOf, type FieldName } from "../fields/fields";
 import { FORMATS, NATIVE_FORMAT, type Format } from "./known-formats";
 import { isList, type JsonObject } from "../containers/json";
 import { choicesAlong, keyForm, parsePath, spellingOf, valueAt, type Choice, type Path } from "../fields/paths";

@@ -1,7 +1,7 @@
 import { counted, excerpt } from "../../common/text";
 import { briefly } from "../../inspect/changes";
 import { differingSettings } from "../../inspect/what-if";
-import { whySentences } from "../../wording/why";
+import { doubtAboutLuck, whySentences } from "../../wording/why";
 import { findMatches, type UserRule } from "../../merci/noise/user-rules";
 import { rememberLast } from "../../merci/remember";
 import { isScored, type TraceAnalysis } from "../../runs/analysis";
@@ -113,7 +113,8 @@ export function present(
       row.index === edit?.trace.index ? [row, { ...panelTraces([edit.trace], [])[0]!, isEdit: true }] : [row],
     ),
     edit: edit ? `Your edit of trace ${edit.trace.number}: ${edit.lines[0]}.` : "",
-    sentences: view.page === "group" || view.page === "why" ? whySentences(trace, group) : [],
+    sentences:
+      view.page === "why" ? whySentences(trace, group) : view.page === "group" ? doubtAboutLuck(trace, group) : [],
     settings: inUse.settings,
     ruleMatches: ruleMatchesIn(subject.runGroup, JSON.stringify(inUse.settings.rules)),
     tried: differingSettings(inUse),

@@ -13,6 +13,7 @@ import type { Note } from "../../notes/note";
 import type { ColourBy, Display } from "../display";
 import type { Place } from "../place";
 import type { ReadingPage } from "../reading/page";
+import type { TraceAddress } from "../address";
 
 // All text here may be the user's, and is only ever shown as text.
 
@@ -116,7 +117,7 @@ export interface PanelModel {
   traces: PanelTrace[];
   /** What an open edit of one of the traces comes to; "" for none. */
   edit: string;
-  /** Why the open trace got its bonus. */
+  /** Why the open trace got its bonus. The group's page has only the doubt about luck, which the trace's own text lacks. */
   sentences: string[];
   settings: Settings;
   /** What each of the user's rules matches in this group. */
@@ -162,18 +163,6 @@ export type SeenState =
 export const WHISKER_PAUSE_MS = 150;
 
 export const NOTHING_LIVE: Live = { cursor: null, whiskers: null, progress: "", seen: { state: "off" }, verdict: null };
-
-/** Which trace of which run is shown. The panel keeps this over a window reload. */
-export interface TraceAddress {
-  run: string;
-  trace: number;
-  /** The other side of a comparison. */
-  beside?: TraceAddress | undefined;
-}
-
-export function isSameTrace(a: TraceAddress, b: TraceAddress | undefined): boolean {
-  return a.run === b?.run && a.trace === b.trace;
-}
 
 export type ToPanel =
   | { type: "model"; model: PanelModel | null }
