@@ -36,8 +36,16 @@ for (const [name, config] of Object.entries(SHAPES).filter(([name]) =>
   (flags.shape ? [flags.shape] : USUAL_SHAPES).includes(name),
 )) {
   const tokenizerFolder = join(ROOT, "tokenizer");
-  const { layers, rounds: 1, python } = flags;
-  const bench = new Bench({ device: "cpu", precision: "auto", layers, rounds: 1, python, rollouts: [], tokenizerFolder });
+  const { layers, python } = flags;
+  const bench = new Bench({
+    device: "cpu",
+    precision: "auto",
+    layers,
+    rounds: 1,
+    python,
+    rollouts: [],
+    tokenizerFolder,
+  });
   report.heading(`The shape ${name}, with ${counted(layers ?? config.num_hidden_layers, "layer")}`);
   report.attempt("Making the model and checking the devices", () => {
     const trials = new Trials(bench, bench.modelAndHead(config), flags.traces, report);

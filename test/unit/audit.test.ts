@@ -59,6 +59,15 @@ describe("the verdict", () => {
     },
   );
 
+  it("is inconclusive for a head that finds common phrases familiar, but orders traces the wrong way", () => {
+    const counting = auditCounting(
+      truths.map((truth) => ({ exposure: "seen", reference: [truth], u: [0.01 / truth] })),
+    );
+    const generalising = { phrases: 60, move: 0.9, move_drop: 0.5, paraphrase: null };
+    const measured = { counting, generalising, changes: { pairs: 0 }, coin_noise: { bonus_spread: null }, probes: [] };
+    expect(verdictOn(measured)).toMatchObject({ result: "inconclusive", generalises: true, passed: false });
+  });
+
   it("is inconclusive where all were seen alike", () =>
     expect(resultFor((truth) => truth, [0.5, 0.5, 0.51])).toBe("inconclusive"));
 });
