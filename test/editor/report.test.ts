@@ -2,11 +2,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { BROWSER, launchBrowser } from "../support/editor";
+import { BROWSER, launchBrowser, turnTo } from "../support/editor";
 import { fileOf, fresh, merciLens, ROOT } from "../support/files";
 import { LAB, measured } from "../support/lab";
 import { canRun } from "../support/needs";
-import { cellsOf, soon, turnTo } from "../support/panel";
+import { cellsOf, soon } from "../support/panel";
 
 const MARKUP = "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">";
 const MATHS = [

@@ -4,7 +4,6 @@ import { basename, join } from "node:path";
 import { chromium } from "playwright-core";
 import { codeServerEnvironment, findProgram, ROOT } from "../../scripts/support.mts";
 import { VSIX } from "../../scripts/vsix.mts";
-import { turnTo } from "./panel";
 
 const CODE_SERVER = findProgram("code-server");
 export const BROWSER = findProgram("chromium", "chromium-browser", "google-chrome");
@@ -97,6 +96,17 @@ export async function launchEditor(home, workspace) {
   } catch (error) {
     await close();
     throw error;
+  }
+}
+
+const LEVELS = { findings: "run", table: "run", notes: "run", prompt: "prompt", group: "group" };
+
+/** Opens one of the inspector's pages, by way of its level. */
+export async function turnTo(panel, page) {
+  const level = LEVELS[page] ?? "trace";
+  for (const id of new Set([`level-${level}`, level === page ? `level-${level}` : `tab-${page}`])) {
+    await panel.locator(`#${id}`).click();
+    await panel.locator(`#${id}[aria-selected=true]`).waitFor();
   }
 }
 
