@@ -9,7 +9,7 @@ export type Origin = "logged" | "replayed" | "alone" | "rescored" | "unknown";
 export interface Provenance {
   origins: Origin[];
   fidelities: (PromptFidelity | "missing")[];
-  /** "Backbone X, head Y, on cpu in fp32.", as far as the run records it. */
+  /** "Backbone X, on cpu in fp32, counted against Y.", as far as the run records it. */
   scoredWith: string[];
   /** The last step that the head had counted. */
   afterSteps: number[];
@@ -22,7 +22,7 @@ export function originOf(trace: Trace): Exclude<Origin, "alone"> {
 function scoredWithOf({ merci }: Trace): string | undefined {
   if (!merci?.model || !merci.head) return undefined;
   const device = merci.device && merci.precision ? `, on ${merci.device} in ${merci.precision}` : "";
-  return `Backbone ${merci.model.name}, head ${merci.head.name}${device}.`;
+  return `Backbone ${merci.model.name}${device}, counted against ${merci.head.name}.`;
 }
 
 export function provenanceOf(runTraces: readonly RunTrace[]): Provenance {
