@@ -26,7 +26,10 @@ function formulaElement(text: string, { tex, isDisplay }: NonNullable<Piece["for
     }
     rendered.set(text, element);
   }
-  return rendered.get(text)!.cloneNode(true) as HTMLElement;
+  const copy = rendered.get(text)!.cloneNode(true) as HTMLElement;
+  // KaTeX sizes a vector's arrow with a style attribute, which the page's policy ignores unless a script sets it.
+  for (const svg of copy.querySelectorAll<SVGElement>("svg[style]")) svg.style.width = svg.getAttribute("width")!;
+  return copy;
 }
 
 /** Returns the element of each piece, in the order of the text. */

@@ -51,7 +51,8 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
   });
   afterAll(() => browser?.close());
 
-  it("opens on its notes, whose address opens the same text again", async () => {
+  it("lists its notes, whose address opens the same text again", async () => {
+    await page.getByRole("tab", { name: "Traces, with 1 note" }).click();
     expect(await page.locator(".user-note p").allTextContents()).toEqual([`#idea ${MARKUP}`]);
     await page.click("#note-1-open");
     const reader = await browser.newPage();
@@ -88,7 +89,7 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
 
   it("saves the table, and a chart that opens by itself", async () => {
     await turnTo(page, "table");
-    expect(readFileSync(await downloaded("#export-table"), "utf8")).toContain("100,'=1+1,1,0,,40,0.5,0,0,0,'@x");
+    expect(readFileSync(await downloaded("#export-table"), "utf8")).toContain("100,'=1+1,1,,0,,40,0.5,0,0,0,'@x");
     await turnTo(page, "group");
     const svg = fileOf(readFileSync(await downloaded("#bonus-svg")), "chart.svg");
     const viewer = await browser.newPage({ viewport: { width: 620, height: 200 } });
@@ -115,6 +116,8 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
       /\[a\]\(https:\/\/a.invalid\) .*<b>c<\/b>.*\$\\nosuch\$/,
     );
     expect(await page.locator("#reading :is(a, img, b, #f)").count()).toBe(0);
+    expect((await page.locator("#reading .accent svg").boundingBox()).width).toBeCloseTo(0.471 * 1.1 * 14, 0);
+    expect(errors.splice(0).filter((error) => !error.startsWith("Applying inline style"))).toEqual([]);
     await soon(() =>
       page.evaluate(() => [...document.fonts].filter(({ status }) => status === "loaded").map(({ family }) => family)),
     ).toContain("KaTeX_Main");
