@@ -13,8 +13,15 @@ type Step = [title: string, command: string, args: string[], cwd?: string];
 const SLOW = {
   vitest: [
     "test/unit/webgpu.test.ts",
+    "test/unit/nothing-lost.test.ts",
+    "test/unit/scans.test.ts",
     "test/pretrained/audit.test.ts",
     "test/packages/install.test.ts",
+    "test/packages/cuda.test.ts",
+    "test/editor/comparison.test.ts",
+    "test/editor/gpu.test.ts",
+    "test/editor/second-steps.test.ts",
+    "test/editor/tools.test.ts",
     "test/editor/own-files.test.ts",
     "test/editor/long-job.test.ts",
   ],

@@ -104,7 +104,8 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.panel.locator("#bonus-4").focus();
     await editor.page.keyboard.press("Tab");
     await editor.page.keyboard.press("Enter");
-    await soon(() => editor.text()).toContain("Trace 5 of 8");
+    // The sections under the response fold a moment after it is shown.
+    await soon(() => editor.text()).toMatch(/^Trace 5 of 8.*The whole prompt$/);
     const before = await editor.text();
     await editor.lines.click({ position: { x: 5, y: 5 } });
     await editor.page.keyboard.type("x");
