@@ -90,6 +90,8 @@ async function open<Output extends string, Result>(
       session: {
         // Several sessions take turns, and the idle one's threads must not spin on the busy one's cores.
         force_spinning_stop: "1",
+        // The softmax of a masked score is a denormal number, and those are many times slower to compute.
+        set_denormal_as_zero: "1",
         // Or else they would come from an arena that grows by doubling, and take up to twice their size on the GPU.
         ...(device === "cuda" && { use_device_allocator_for_initializers: "1" }),
         ...(weightFolder && { model_external_initializers_file_folder_path: weightFolder }),
