@@ -33,6 +33,7 @@ export class Navigator implements vscode.Disposable {
   readonly onDidFollow = this.followed.event;
 
   current: TraceAddress | undefined;
+  private lastSelected: { address: TraceAddress; span: TextSpan | undefined } | undefined;
   private readonly owned: vscode.Disposable;
 
   constructor(
@@ -166,10 +167,9 @@ export class Navigator implements vscode.Disposable {
       isSameTrace(subject.address, addressOf(document.uri)),
     );
     const shown = editor && (await this.documents.shownIn(editor.document));
-    if (!shown) return [subject, undefined];
-    const { document, selection } = editor;
-    const span = { start: document.offsetAt(selection.start), end: document.offsetAt(selection.end) };
-    return [subject, charactersUnder(shown.page, span)];
+    if (shown) return [subject, selectedIn(editor, shown.page)];
+    // The Inspector may have come to the front in the trace's place.
+    return [subject, isSameTrace(subject.address, this.lastSelected?.address) ? this.lastSelected!.span : undefined];
   }
 
   /** Selects the kept span after the cursor, or the one before it, going round at the ends. */
@@ -209,6 +209,7 @@ export class Navigator implements vscode.Disposable {
   private async followCursor({ document, selection }: vscode.TextEditor): Promise<void> {
     const shown = await this.documents.shownIn(document);
     if (!shown) return;
+    this.lastSelected = { address: addressOf(document.uri)!, span: selectedIn({ document, selection }, shown.page) };
     const { tokens } = shown.page;
     const [from, to] = [document.offsetAt(selection.start), document.offsetAt(selection.end)];
     // A token that holds part of a character selects nothing, so the panel has said which one is meant.
@@ -232,6 +233,13 @@ function isBoardShowing(): boolean {
   return (
     vscode.window.tabGroups.all.filter(({ activeTab }) => activeTab?.input instanceof vscode.TabInputWebview).length > 1
   );
+}
+
+function selectedIn(
+  { document, selection }: Pick<vscode.TextEditor, "document" | "selection">,
+  page: TracePage,
+): TextSpan | undefined {
+  return charactersUnder(page, { start: document.offsetAt(selection.start), end: document.offsetAt(selection.end) });
 }
 
 function showResponse(editor: vscode.TextEditor, { responseStart }: TracePage): void {

@@ -12,6 +12,7 @@ import { CONTEXT } from "../model/context";
 import { DEVICE_CHOICES, GIGABYTES, GPU_NUMBER, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
 import { readRules, writeRules } from "../runs/rules-file";
 import type { ServerOptions } from "../servers/options";
+import { asLabelText } from "../views/escape";
 
 export const SECTION = "merciLens";
 
@@ -52,6 +53,8 @@ export async function saveToWorkspace({ rules, ...changes }: SettingOverrides): 
     const written = JSON.stringify(wanted) === JSON.stringify(globalValue) ? undefined : wanted;
     await configuration.update(name, written, vscode.ConfigurationTarget.Workspace);
   }
+  const where = rules ? vscode.workspace.asRelativePath(rulesPath()!) : "the workspace's settings";
+  vscode.window.setStatusBarMessage(asLabelText(`Saved to ${where}.`), 8000);
 }
 
 function oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice {

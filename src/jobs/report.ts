@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
 import { labelsOf } from "../compare/labels";
@@ -23,10 +23,16 @@ const SHOWN_FIELDS = [
   ...["finish_reason", "tokens", "inverse_counts", "merci", "response_ids"],
 ];
 
-/** A report is passed on, so it holds what its views show and none of the fields that only rode along. */
+/** A report is passed on, so it holds only the fields that its views show, and only the end of the backbone's path. */
 function trimmed(trace: Trace): Trace {
   const shown = Object.entries(trace).filter(([key]) => SHOWN_FIELDS.includes(key));
-  return Object.fromEntries([...shown, ...rewardComponents(trace)]) as Trace;
+  const copy = Object.fromEntries([...shown, ...rewardComponents(trace)]) as Trace;
+  const model = copy.merci?.model;
+  if (model && isAbsolute(model.name)) {
+    const name = ["…", ...model.name.split(/[/\\]/).slice(-2)].join("/");
+    copy.merci = { ...copy.merci, model: { ...model, name } };
+  }
+  return copy;
 }
 
 /** A browser holds the whole of a report in memory, several times over. */

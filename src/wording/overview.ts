@@ -35,6 +35,11 @@ function move(
   return values.length < ends.length ? null : values.map((value) => decimal(value, places)).join(" to ");
 }
 
+function went(figures: string): string {
+  const [from, to] = figures.split(" to ");
+  return from === to ? `stayed at ${from}` : `went from ${figures}`;
+}
+
 function onRewards(overview: Overview): string {
   const { k, groups, isFiltered } = overview;
   const steps = numberedSteps(overview);
@@ -63,7 +68,7 @@ function onRewards(overview: Overview): string {
     return `Over ${counted(groups.length, "group")}, ${subject} is ${reward}${pass ? `, and pass@${k} is ${pass}` : ""}.`;
   const when =
     span > 1 ? `From the first ${span} steps to the last ${span}` : `From step ${steps[0]} to step ${steps.at(-1)}`;
-  return `${when}, ${subject} went from ${reward}${pass ? `, and pass@${k} from ${pass}` : ""}.`;
+  return `${when}, ${subject} ${went(reward)}${pass ? `, and pass@${k} ${went(pass)}` : ""}.`;
 }
 
 function onDiversity(overview: Overview): string {
@@ -107,7 +112,9 @@ function onPrompts(overview: Overview): string[] {
     return [
       isFiltered
         ? "A prompt that collapsed would be missing from these dumps, so they cannot show one."
-        : `Among ${among}, none collapsed.`,
+        : overview.collapse
+          ? `That is a collapse of the run as a whole. For no single one of ${among} is the fall clear enough to name.`
+          : `Among ${among}, none collapsed.`,
     ];
   }
   const first = collapses.reduce((earliest, { step }) => Math.min(earliest, step), Infinity);

@@ -15,12 +15,13 @@ export function describeChanges(
     ];
   if (prompts === 1)
     return ["Only one prompt can be compared, which is too few to show a change in how the policy writes."];
-  const basis = `of the ${counted(tested, "common phrase")} in ${counted(sum(responses), "response")} to ${counted(prompts, "prompt")}`;
+  const basis = `This compares ${first} with ${second}, using ${counted(sum(responses), "response")} to ${counted(prompts, "prompt")}.`;
+  const phrases = `Of ${counted(tested, "common phrase")},`;
   const growth = characters[1] / characters[0] - 1;
   return [
     found > 0
-      ? `From ${first} to ${second}, ${found.toLocaleString("en")} ${basis} changed by more than chance. About 1 in 20 of those may still be chance.`
-      : `From ${first} to ${second}, none ${basis} changed by more than chance.`,
+      ? `${basis} ${phrases} ${found.toLocaleString("en")} changed by more than chance. About 1 in 20 of those may still be chance.`
+      : `${basis} ${phrases} none changed by more than chance.`,
     ...(found > 0 && Math.abs(growth) > LONGER
       ? [
           `Responses also became ${percent(Math.abs(growth))} ${growth > 0 ? "longer" : "shorter"}, which alone makes most phrases ${growth > 0 ? "more" : "less"} common.`,

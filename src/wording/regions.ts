@@ -18,7 +18,8 @@ export function weighRegion(region: NoiseRegion, trace: ScoredTrace, group: Grou
 /** In a few words: "Python block: 7 tokens dropped". */
 export function headlineOf({ kind, name, start, end, ruleIsOn }: WeighedRegion, { scored }: ScoredTrace): string {
   const dropped = scored.decisions.slice(start, end).filter((decision) => decision === kind).length;
-  return `${name}: ${ruleIsOn ? `${counted(dropped, "token")} dropped` : "not dropped, because its filter is off"}`;
+  if (!ruleIsOn) return `${name}: not dropped, because its filter is off`;
+  return `${name}: ${dropped > 0 ? `${counted(dropped, "token")} dropped` : "the other filters left nothing to drop"}`;
 }
 
 /** Sentences on the bonus with and without the region. `budget` is the number of top tokens. */

@@ -97,9 +97,9 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await enter("range-0", "1-20");
     await soon(() => textOf("#ranges-problem")).toContain("overlap");
     await enter("range-0", "1-2");
-    await soon(() => textOf("#changes-summary")).toContain("From steps 1 to 2 to");
+    await soon(() => textOf("#changes-summary")).toContain("compares steps 1 to 2 with");
     await enter("range-1", "11-12");
-    await soon(() => textOf("#changes-summary")).toContain("to steps 11 to 12, 2 of");
+    await soon(() => textOf("#changes-summary")).toMatch(/with steps 11 to 12, .* phrases, 2 changed/);
     expect(await board.locator("#changes summary").allTextContents()).toEqual(["100% → 0%first", "0% → 100%wait"]);
     await board.locator("#more-common summary").click();
     await board.locator("#more-common .example").first().click();
@@ -122,7 +122,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     board = await editor.board();
     await soon(rights).toHaveLength(12);
     await board.locator("#back").click();
-    await soon(() => textOf("#changes-summary")).toContain("From steps 1 to 2 to steps 11 to 12");
+    await soon(() => textOf("#changes-summary")).toContain("compares steps 1 to 2 with steps 11 to 12");
   });
 
   it("saves Parquet tables, and a report of the unscored run", async () => {

@@ -17,7 +17,8 @@ const ANCHOR_MS = 5000;
 /** Draws a page that stands by itself, and again when its room changes. */
 export class Board {
   private model: BoardModel | undefined;
-  private drawnKind: BoardModel["kind"] | undefined;
+  /** Each run's overview has a scroll position of its own. */
+  private drawnPage: string | undefined;
   private readonly scrolls = new Map<string | undefined, number>();
   /** The section that was last clicked in, and where it stood on the screen. */
   private anchor: { id: string; top: number; time: number } | undefined;
@@ -61,12 +62,12 @@ export class Board {
     clearTimeout(this.retry);
     if (isInUse(parent.node()!)) return void (this.retry = setTimeout(() => this.show(this.model), RETRY_MS));
     const { scroller } = this;
-    this.scrolls.set(this.drawnKind, scroller.scrollTop);
+    this.scrolls.set(this.drawnPage, scroller.scrollTop);
     keepingFocus(parent, (width) => draw({ parent, width, ...this.host }, model));
     // A prompt's page starts at its top, and the overview is found as it was left.
-    if (model?.kind !== this.drawnKind)
-      scroller.scrollTop = model?.kind === "overview" ? (this.scrolls.get("overview") ?? 0) : 0;
-    this.drawnKind = model?.kind;
+    const page = model?.kind === "overview" ? `overview of ${model.page.name}` : model?.kind;
+    if (page !== this.drawnPage) scroller.scrollTop = model?.kind === "overview" ? (this.scrolls.get(page) ?? 0) : 0;
+    this.drawnPage = page;
   }
 }
 

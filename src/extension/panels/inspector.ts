@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
+import { stemOf } from "../../common/files";
+import { shortName } from "../../common/text";
 import { describeProgress, type Progress } from "../../common/reporter";
 import { whiskersOf } from "../../inspect/luck";
 import { WHOLE_TABLE } from "../../inspect/table";
@@ -189,6 +191,8 @@ export class InspectorPanel implements vscode.Disposable {
     if (!address || !this.runs.keys.includes(address.run)) return void this.postModel(null);
     try {
       const subject = await this.runs.locate(address);
+      // An overview beside it may be of another run.
+      if (this.panel && isLatest()) this.panel.title = `Inspector: ${shortName(stemOf(subject.run.name), 24)}`;
       const show = (runPage?: RunPage): boolean =>
         isLatest() &&
         this.postModel(present(subject, this.viewSettings.display, view, runPage, this.drafts.editIn(subject)));

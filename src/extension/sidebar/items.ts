@@ -50,7 +50,7 @@ export function branchItem(row: Row, run: RunOutline, summary: Summary | null, i
   const size = counted(sum(groups.map(({ members }) => members.length)), "trace");
   const figures = meansOf(groups, summary);
   const description =
-    isWhatIf && summary ? `what-if changes ${counted(summary.changed, "trace")} · ${figures}` : figures;
+    isWhatIf && summary?.changed ? `what-if changes ${counted(summary.changed, "trace")} · ${figures}` : figures;
   const means = `Means over ${size}: ${figures}`;
   switch (row.kind) {
     case "step":

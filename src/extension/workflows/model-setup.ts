@@ -31,8 +31,7 @@ export class ModelSetup {
   ) {}
 
   async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
-    const hint =
-      "The backbone is the model whose hidden states are counted. In MERCI, it is the checkpoint that training started from.";
+    const hint = "Choose the checkpoint that training started from. Its hidden states are counted.";
     const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
     await this.choices.set("model", model);
     return model;
