@@ -16,7 +16,12 @@ export function drawFindingsPage(context: PageContext, { basis, findings }: Page
   parent.append("p").attr("class", "lead").text(opening);
   for (const { kind, title, detail, effect, cases, caseCount, rule } of findings) {
     const box = section(context, kind, title, detail).classed("finding", true);
-    box.select("header").append("strong").attr("class", "effect").attr("data-name", kind === "cannot-act" ? "forgone" : "effect").text(decimal(effect));
+    box
+      .select("header")
+      .append("strong")
+      .attr("class", "effect")
+      .attr("data-name", kind === "cannot-act" ? "forgone" : "effect")
+      .text(decimal(effect));
     table(box, [], cases, (one) => [one.label, decimal(one.effect)]).call(actOn, ({ trace, range }: Case) =>
       send({ type: "openTrace", trace, range }),
     );
