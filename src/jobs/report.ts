@@ -98,9 +98,9 @@ export async function reportedRun(
     );
   }
   const placed = placeNotes(run, notes);
-  const notesOn = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
+  const notesAt = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
   if ((chosen ?? run.groups).length === run.groups.length && megabytes <= MEGABYTES.most)
-    return { name, source, traces: tracesIn(run, run.groups).traces, notes: notesOn([...placed.keys()]) };
+    return { name, source, traces: tracesIn(run, run.groups).traces, notes: notesAt([...placed.keys()]) };
 
   await stored.summarise({ summaries: groupSummaries, settings }, summarising);
   const overview = overviewOfRun(run, settings);
@@ -113,7 +113,7 @@ export async function reportedRun(
   );
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
-  return { name, source, traces, notes: notesOn(places), whole: { places, prompts, groups, changes } };
+  return { name, source, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
 }
 
 function allowed(inline: string): string {

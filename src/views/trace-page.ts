@@ -35,7 +35,7 @@ export interface TracePage {
   /** Where the response is a conversation. */
   turns?: PageTurn[];
   /** The sections under the response, which start folded. */
-  folds?: Pick<PageTurn, "heading" | "body">[];
+  folds?: PageTurn[];
   /** Where each UTF-16 unit of the response stands in the text. */
   characters?: Int32Array;
   /** The user's notes, and the parts of the response that they are about. */
@@ -119,9 +119,9 @@ function besideLine({ trace, beside }: Subject): string[] {
   return [`On one colour scale with the trace beside it.${caution}`];
 }
 
-function writeFold(page: PageWriter, title: string, text: string): Pick<PageTurn, "heading" | "body"> {
+function writeFold(page: PageWriter, title: string, text: string): PageTurn {
   page.line();
-  return { heading: page.line(title), body: page.line(text) };
+  return { heading: page.line(title), body: page.line(text), isOutside: true, isFolded: true };
 }
 
 /** It leads with why the trace got its bonus. What is seldom needed stands under the response. */

@@ -1,11 +1,12 @@
 import { decimal } from "../../src/common/text";
 import type { Pages } from "../../src/views/panel/protocol";
+import { GROUP_COLUMN_MEANINGS } from "../../src/wording/columns";
 import { button } from "../controls";
 import { actOn, place, section, table, type Heading, type PageContext } from "../page";
 import { drawTypeset } from "../typeset";
 
 const HEADINGS: Heading[] = [
-  ["Step", "The training step at which the group was sampled."],
+  ["Step", GROUP_COLUMN_MEANINGS.Step],
   ["Traces", "How many responses the group has."],
   ["Scored", "How many of them have a bonus."],
   ["Mean reward", "The mean of the group's rewards."],

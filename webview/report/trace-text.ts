@@ -33,10 +33,7 @@ function partsOf(page: TracePage): Part[] {
     ...asides.map((span) => ({ ...span, className: "aside" })),
     ...notes.map((span) => ({ ...span, className: "note" })),
     ...(prompt ? [{ ...prompt, className: "prompt" }] : []),
-    ...[...turns, ...folds.map((fold) => ({ ...fold, isOutside: true, isFolded: true }))].map((fold) => ({
-      ...fold.heading,
-      fold,
-    })),
+    ...[...turns, ...folds].map((fold) => ({ ...fold.heading, fold })),
     ...legend,
     ...tokens.map((span, token) => ({ ...span, token, className: "token" })),
   ].sort((a, b) => a.start - b.start);

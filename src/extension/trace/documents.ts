@@ -90,7 +90,7 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
     const { Imports: folded } = vscode.FoldingRangeKind;
     return [
       ...(prompt ? [new vscode.FoldingRange(lineOf(prompt.start) - 1, lineOf(prompt.end))] : []),
-      ...[...turns, ...folds.map((fold) => ({ ...fold, isFolded: true }))].map(
+      ...[...turns, ...folds].map(
         ({ heading, body, isFolded }) =>
           new vscode.FoldingRange(lineOf(heading.start), lineOf(body.end - 1), isFolded ? folded : undefined),
       ),

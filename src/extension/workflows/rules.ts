@@ -6,6 +6,7 @@ import type { TextSpan } from "../../merci/noise/tags";
 import { ACTIONS, findMatches, patternProblem, type Action } from "../../merci/noise/user-rules";
 import { isScored } from "../../runs/analysis";
 import { asLabelText } from "../../views/escape";
+import { charactersOf } from "../../views/place";
 import { askForChecked, pick, type Option } from "../pickers";
 import type { PageSource, Shown } from "../trace/page-source";
 import type { ViewSettings } from "../view-settings";
@@ -23,12 +24,11 @@ const ACTION_WORDS: Record<Action, [label: string, detail: string]> = {
 };
 
 /** The page adds headings and stand-ins, so the selection is followed to the response through its tokens. */
-function selectedIn({ document, selection }: vscode.TextEditor, { page, trace }: Shown): TextSpan | null {
+function selectedIn({ document, selection }: vscode.TextEditor, { page, trace }: Shown): TextSpan | undefined {
   const [from, to] = [document.offsetAt(selection.start), document.offsetAt(selection.end)];
   const isSelected = ({ start, end }: TextSpan): boolean => from < to && start < to && from < end;
   const [first, last] = [page.tokens.findIndex(isSelected), page.tokens.findLastIndex(isSelected)];
-  const offsetOf = (token: number): number => trace.measurement!.tokens.slice(0, token).join("").length;
-  return first < 0 ? null : { start: offsetOf(first), end: offsetOf(last + 1) };
+  return first < 0 ? undefined : charactersOf(trace, { start: first, end: last + 1 });
 }
 
 async function askForPattern(start: string): Promise<RuleIdea> {

@@ -1,14 +1,13 @@
 import { compact, counted } from "../../common/text";
-import type { Decision } from "../../merci/filters";
 import type { TextSpan } from "../../merci/noise/tags";
 import { rememberLast } from "../../merci/remember";
-import { meanOfKnown, mostCommon } from "../../merci/statistics";
+import { distinct, meanOfKnown, mostCommon } from "../../merci/statistics";
 import { isScored } from "../../runs/analysis";
+import { VERDICTS } from "../../wording/decisions";
 import { colouringOf, COLOURINGS, type Display } from "../display";
 import type { Fill } from "../palette";
 import { scaleGroupOf, type Subject } from "../subject";
 import { scaleFor } from "../tint-scale";
-import { tokenFacts } from "../token-facts";
 import { tokenStyles, type Mark } from "../token-styles";
 import { layOutLegend, type Legend } from "../legend";
 import { readingOf, type ReadingNode } from "./markdown";
@@ -48,7 +47,7 @@ function wordPainter(response: string): Painter {
 }
 
 function painterOf(subject: Subject, display: Display): Painter {
-  const { trace, group } = subject;
+  const { trace } = subject;
   if (!isScored(trace)) return wordPainter(trace.trace.response);
   const { tokens, inverseCounts } = trace.measurement;
   const { decisions } = trace.scored;
@@ -56,9 +55,7 @@ function painterOf(subject: Subject, display: Display): Painter {
   const colourBy = colouringOf(trace, display);
   const [series, scale] = [COLOURINGS[colourBy].series?.(trace), scaleFor(scaleGroupOf(subject), colourBy)];
   const tokenAt = tokens.flatMap(({ length }, token) => new Array<number>(length).fill(token));
-  const verdicts = new Map<Decision, string>(
-    [...new Set(decisions)].map((one) => [one, tokenFacts(trace, group, decisions.indexOf(one)).verdict]),
-  );
+  const occurring = distinct(decisions);
   return {
     split({ start, end }) {
       const spans: TextSpan[] = [];
@@ -76,14 +73,14 @@ function painterOf(subject: Subject, display: Display): Painter {
       const novelty = unmasked(inverseCounts);
       if (last - first === 1) {
         const figure = novelty === null ? "" : `Novelty ${compact(novelty)}. `;
-        return { ...styles[first]!, hover: `${figure}${verdicts.get(decisions[first]!)}.` };
+        return { ...styles[first]!, hover: `${figure}${VERDICTS[decisions[first]!]}.` };
       }
       const marks = within(styles).map(({ mark }) => mark);
       const mean = series ? unmasked(series) : null;
       const usual = mostCommon(within(styles).map(({ fill }, _, all) => all.findIndex((one) => one.fill === fill)));
-      const shares = [...verdicts].flatMap(([decision, verdict]) => {
+      const shares = occurring.flatMap((decision) => {
         const count = within(decisions).filter((one) => one === decision).length;
-        return count > 0 ? [`${verdict}: ${count}`] : [];
+        return count > 0 ? [`${VERDICTS[decision]}: ${count}`] : [];
       });
       return {
         fill: mean === null ? styles[first + usual]!.fill : `tint${scale.levelOf(mean)}`,
