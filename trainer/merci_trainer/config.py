@@ -1,11 +1,18 @@
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from .settings import Settings, is_number, require, require_count
 
 # What each recipe can be told. The first recipe is the default.
 RECIPE_OPTIONS = {"kernel": ("capacity", "half_life"), "fourier": ("features", "half_life"), "mlp": ("train_backbone",)}
 CAPACITIES = range(16, 2**20 + 1)
+
+
+class DefaultSize(int):
+    """A size that the user did not give, so it chooses no recipe. Programs still read it as a number."""
+
+
+DEFAULT_FEATURES = DefaultSize(8192)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +26,7 @@ class MerciConfig:
     prefit_batches: int = 4
     recipe: Literal["kernel", "fourier", "mlp"] | None = None
     capacity: int | None = None
-    features: int | None = None
+    features: int | None = DEFAULT_FEATURES
     half_life: float | None = None
     train_backbone: bool = False
     correct_by: str | None = None
@@ -31,9 +38,9 @@ class MerciConfig:
         if self.context is not None:
             require_count("context", self.context)
         require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier or mlp")
-        if self.features is not None:
-            require_count("features", self.features)
-            require("features", self.features, self.features % 16 == 0, "a multiple of 16")
+        if (features := self.given("features")) is not None:
+            require_count("features", features)
+            require("features", features, features % 16 == 0, "a multiple of 16")
         if self.capacity is not None:
             require_count("capacity", self.capacity)
             require("capacity", self.capacity, self.capacity in CAPACITIES, f"from 16 to {CAPACITIES[-1]:,}")
@@ -44,13 +51,18 @@ class MerciConfig:
             require("precision", self.precision, self.precision == "fp32", "fp32 where the backbone is trained")
         self.check_options_of(self.chosen_recipe or "kernel")
 
+    def given(self, option: str) -> Any:
+        """The option's value, or None for a size that was left at its default."""
+        value = getattr(self, option)
+        return None if isinstance(value, DefaultSize) else value
+
     @property
     def chosen_recipe(self) -> str | None:
         """The recipe that is named, or the one that an option belongs to. Without either, a saved head decides."""
-        implied = {"fourier": self.features, "kernel": self.capacity, "mlp": self.train_backbone}
+        implied = {"fourier": self.given("features"), "kernel": self.capacity, "mlp": self.train_backbone}
         return self.recipe or next((recipe for recipe, option in implied.items() if option), None)
 
     def check_options_of(self, recipe: str) -> None:
         for option in ("capacity", "features", "half_life", "train_backbone"):
-            if getattr(self, option) and option not in RECIPE_OPTIONS[recipe]:
+            if self.given(option) and option not in RECIPE_OPTIONS[recipe]:
                 raise ValueError(f"The {recipe} recipe has no {option}. Leave that option out.")

@@ -14,7 +14,7 @@ COUNTER_OPTIONS = ("backbone", "precision", "context", "recipe", "capacity", "fe
 def default_options() -> dict[str, Any]:
     """`rules` is the path of a rules file."""
     settings = {field.name: field.default for field in fields(Settings)} | {"rules": None}
-    return settings | {name: getattr(MerciConfig(), name) for name in COUNTER_OPTIONS}
+    return settings | {name: MerciConfig().given(name) for name in COUNTER_OPTIONS}
 
 
 def config_of(options: Mapping[str, Any]) -> MerciConfig:

@@ -1,6 +1,8 @@
 """TRL's other ways to train, and what MerciTrainer refuses."""
 
+import pickle
 import shutil
+from dataclasses import asdict, replace
 
 import pytest
 from safetensors.torch import load_file
@@ -146,6 +148,14 @@ def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):
         MerciConfig(**{name: value})
+
+
+def test_the_default_features_read_as_released_and_choose_no_recipe():
+    config = MerciConfig()
+    assert (config.features, f"{config.features:,}", asdict(config)["features"]) == (8192, "8,192", 8192)
+    copies = [config, replace(config, half_life=3), pickle.loads(pickle.dumps(config))]
+    assert [one.chosen_recipe for one in copies] == [None] * 3
+    assert MerciConfig(features=8192).chosen_recipe == "fourier"
 
 
 def test_an_option_chooses_its_recipe_and_is_refused_with_another():

@@ -7,14 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ...config import MerciConfig
+from ...config import DEFAULT_FEATURES, MerciConfig
 from ..coins import COINS
 from ..interface import Recipe, Share, Start, Visited
 from .head import FeatureMap, Head, encode_head
 from .ridge import RidgeSums
 from .sums_file import load_sums, save_sums
-
-DEFAULT_FEATURES = 8192
 
 
 @dataclass
@@ -56,7 +54,7 @@ def pack(head: Head, visits: Iterable[Visited], _share: Share) -> Parcel:
 
 class FourierTally:
     def __init__(self, head: Head, path: Path | None, config: MerciConfig, _backbone: object) -> None:
-        if config.features not in (None, head.features.size):
+        if config.given("features") not in (None, head.features.size):
             raise ValueError(f"The head {path} has {head.features.size} features. Set features to that.")
         self.head, self._half_life = head, config.half_life
         self._sums = RidgeSums(head.features, head.fit["seed"])
