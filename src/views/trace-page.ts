@@ -133,7 +133,7 @@ export function layOutTrace(subject: Subject, display: Display): TracePage {
     `Trace ${trace.number} of ${group.traces.length} in ${groupTitle(group)}`,
     ...whatIfLine(subject),
   ].map((text) => page.line(text));
-  const lead = page.line(whyInBrief(trace, group));
+  const lead = page.line(whyInBrief(trace, group, display.stage));
   if (trace.unscored && trace.unscored !== NEVER_SCORED) page.line(`Not scored: ${excerpt(trace.unscored, 300)}.`);
   // The lead of a scored trace says that the rewards are equal.
   const cautions = cautionsAbout(group, run).filter(({ mark }) => mark !== "equal rewards" || !isScored(trace));

@@ -3,7 +3,7 @@ import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/group-facts";
 import { NEVER_SCORED } from "../runs/run";
-import { funnelOf } from "../inspect/funnel";
+import { funnelOf, type Stage } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
 import { keptRanges, rankedSpans, spanExcerpt, textOf } from "../inspect/spans";
 
@@ -105,16 +105,19 @@ export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string
 }
 
 /** The reward, the bonus and what it did, for the top of a trace. It is quick, so it leaves out luck. */
-export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis): string {
+export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis, stage: Stage): string {
   const reward = trace.reward === null ? "" : `The reward is ${compact(trace.reward)}. `;
   if (!isScored(trace))
     return trace.advantage === null
       ? reward.trim() || "This trace has no reward and no bonus."
       : `${reward}The advantage is ${decimal(trace.advantage)}.`;
   const spans = keptRanges(trace).length;
+  // At an earlier stage, the underlines are not yet those of the kept spans.
+  const origin =
+    stage === "noise"
+      ? `the ${spans === 1 ? "underlined span" : `${spans} underlined spans`}`
+      : `the ${spans === 1 ? "one span that is" : `${spans} spans that are`} left after the last filter`;
   const bonus =
-    spans === 0
-      ? source(trace, group)
-      : `The bonus of ${decimal(trace.scored.bonus)} comes from the ${spans === 1 ? "underlined span" : `${spans} underlined spans`}.`;
+    spans === 0 ? source(trace, group) : `The bonus of ${decimal(trace.scored.bonus)} comes from ${origin}.`;
   return `${reward}${bonus} ${consequence(trace, group)}`;
 }

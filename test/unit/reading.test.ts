@@ -100,6 +100,14 @@ describe("a trace's page", () => {
     expect(text.slice(folds[1].body.start, folds[1].body.end)).toBe(prompt.trimEnd());
   });
 
+  it("points to the underlines only at the stage where they are the kept spans", () => {
+    const subject = subjectOf(measured(["a", " b", " c", " d", " e", " f"].map((token, at) => [token, 1 - at / 10])));
+    const lead = (stage) => layOutTrace(subject, { ...DEFAULT_DISPLAY, stage }).text.split("\n")[1];
+    expect(lead("noise")).toContain("comes from the underlined span.");
+    for (const stage of ["raw", "percentile", "coherence"])
+      expect(lead(stage)).toContain("comes from the one span that is left after the last filter.");
+  });
+
   it.each([
     ["scored", scored],
     ["unscored", { response: scored.response, prompt }],
