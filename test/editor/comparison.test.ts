@@ -97,6 +97,16 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     expect([a, b]).toEqual([expect.stringMatching(/^grpo/), expect.stringMatching(/^merci/)]);
     expect(/familiar.*novel/.exec(a)[0]).toBe(/familiar.*novel/.exec(b)[0]);
     await editor.screenshot("side-by-side");
+  });
+
+  it("typesets the trace whose lens is clicked", async () => {
+    await editor.page.locator(".editor-group-container").nth(2).getByText("read typeset").click();
+    await editor.page.getByRole("tab", { name: "Inspector: merci" }).waitFor();
+    // The comparison is a webview too, so the Inspector is one frame among several.
+    const typeset = () => Promise.all(editor.page.frames().map((frame) => frame.locator("#reading").allInnerTexts()));
+    await soon(async () => (await typeset()).join()).toMatch(/Make two piles.*15 - 11 = 4/s);
+    await editor.screenshot("side-by-side-typeset");
+    await editor.command("View: Focus First Editor Group");
     await editor.command("View: Close Editors in Other Groups");
   });
 
