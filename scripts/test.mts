@@ -1,4 +1,4 @@
-/** The checks; with --all, the slow ones too. What could not run is listed at the end; with CI=true that is a failure instead. */
+/** Every check. What could not run is listed at the end; with CI=true that is a failure instead. */
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { join } from "node:path";
@@ -9,27 +9,7 @@ import { makeVsix } from "./vsix.mts";
 
 type Step = [title: string, command: string, args: string[], cwd?: string];
 
-/** With these, two cores would need more than 20 minutes. */
-const SLOW = {
-  vitest: [
-    "test/unit/webgpu.test.ts",
-    "test/unit/nothing-lost.test.ts",
-    "test/unit/scans.test.ts",
-    "test/pretrained/audit.test.ts",
-    "test/packages/install.test.ts",
-    "test/packages/cuda.test.ts",
-    "test/editor/comparison.test.ts",
-    "test/editor/gpu.test.ts",
-    "test/editor/second-steps.test.ts",
-    "test/editor/tools.test.ts",
-    "test/editor/own-files.test.ts",
-    "test/editor/long-job.test.ts",
-  ],
-  pytest: ["cluster_tests/test_replay_on_ray.py"],
-};
-const runsAll = process.argv.includes("--all");
-const leavingOut = (flag: string, files: string[]): string[] => (runsAll ? [] : files.map((file) => `${flag}=${file}`));
-const vitest = (project: string): string[] => ["run", "--project", project, ...leavingOut("--exclude", SLOW.vitest)];
+const vitest = (project: string): string[] => ["run", "--project", project];
 
 const skipLog = join(ROOT, "out", "skipped.txt");
 const failed: string[] = [];
@@ -60,13 +40,7 @@ function skip(checks: string, cause: string): Step[] {
 function clusterSteps(): Step[] {
   const python = process.env["MERCI_VERL_PYTHON"];
   if (!python) return skip("the tests on Ray and verl", "MERCI_VERL_PYTHON names no Python that has ./trainer[verl]");
-  return [
-    [
-      "Tests on Ray and verl",
-      join(ROOT, "trainer", "cluster_tests", "run.sh"),
-      [python, ...leavingOut("--ignore", SLOW.pytest)],
-    ],
-  ];
+  return [["Tests on Ray and verl", join(ROOT, "trainer", "cluster_tests", "run.sh"), [python]]];
 }
 
 function pythonSteps(): Step[] {
@@ -110,6 +84,5 @@ await Promise.all([
 ]);
 
 console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
-if (!runsAll) console.log("The slowest tests were left out. `npm test -- --all` runs them too.");
 console.log(failed.length === 0 ? "Every check passed." : `Failed: ${failed.join("; ")}.`);
 process.exitCode = failed.length === 0 ? 0 : 1;
