@@ -22,7 +22,9 @@ const MAX_BYTES = 2e9;
 const SUM_LENGTH = 40;
 
 const folder = (): string => cacheFolder("runs");
-const checksum = (content: string | Buffer): string => createHash("sha1").update(content).digest("hex");
+/** A line's checksum also covers the checksum before it, so an entry that has lost any line fails the check. */
+const checksum = (previous: string, content: string | Buffer): string =>
+  createHash("sha1").update(previous).update(content).digest("hex");
 
 function quietly<Result>(work: () => Result): Result | null {
   try {
@@ -53,9 +55,10 @@ export function readEntry<Message extends { type: string } = ScanMessage>(name: 
     const path = join(folder(), name);
     const bytes = readFileSync(path);
     const messages: Message[] = [];
-    for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
+    for (let start = 0, sum = "", end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
       const json = bytes.subarray(start + SUM_LENGTH, end);
-      if (checksum(json) !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
+      sum = checksum(sum, json);
+      if (sum !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
       messages.push(JSON.parse(json.toString("latin1")) as Message);
     }
     quietly(() => utimesSync(path, new Date(), new Date()));
@@ -63,18 +66,20 @@ export function readEntry<Message extends { type: string } = ScanMessage>(name: 
   });
 }
 
-/** An entry appears whole or not at all. */
+/** An entry is read whole or not at all, even if the cache is deleted while it is being written. */
 export class EntryWriter {
   private readonly draft = join(folder(), `${randomUUID()}.tmp`);
   private isSound = true;
+  private sum = "";
 
   add<Message extends { type: string } = ScanMessage>(message: Message): void {
     this.isSound &&=
       quietly(() => {
         const json = asciiJson(message);
+        this.sum = checksum(this.sum, json);
         // It holds prompts and answers, which are for their owner alone.
         mkdirSync(folder(), { recursive: true, mode: 0o700 });
-        appendFileSync(this.draft, `${checksum(json)}${json}\n`, { mode: 0o600 });
+        appendFileSync(this.draft, `${this.sum}${json}\n`, { mode: 0o600 });
       }) !== null;
   }
 
