@@ -5,7 +5,10 @@ interface Chosen {
   /** The CFN's backbone. */
   model: string;
   policy: string;
-  head: string;
+  /** What Score Rollouts counts against. With none, it counts the rollouts against each other. */
+  head: string | undefined;
+  /** The head that was named last, for any job. */
+  lastHead: string;
   /** Where the last scoring ran. */
   device: string;
   /** By the path of each MLP head that the user has named one for. */

@@ -16,6 +16,7 @@ import { InspectorPanel } from "./panels/inspector";
 import { OverviewBoard } from "./panels/overview";
 import { SeenBeforeFinder } from "./panels/seen-before";
 import { shareProxySettings } from "./proxy-settings";
+import { ResidentEngine } from "./resident-engine";
 import { minutesToKeepModel, startupRun } from "./settings";
 import { Sidebar } from "./sidebar/tree";
 import { createStatusBar } from "./status-bar";
@@ -92,7 +93,12 @@ export function activate(context: vscode.ExtensionContext): void {
       },
       pages: traces,
       jobs: own(new JobRunner(engines, messages)),
-      modelSetup: new ModelSetup(choices, context.secrets, bundled("example", "example.head.safetensors")),
+      modelSetup: new ModelSetup(
+        choices,
+        context.secrets,
+        new ResidentEngine(engines, messages),
+        bundled("example", "example.head.safetensors"),
+      ),
       auditBoard: own(new AuditBoard(assets, state, exporter, messages)),
       comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewSettings, navigator, exporter, messages)),
       exampleRun: bundled("example", "example.merci.jsonl"),

@@ -1,11 +1,13 @@
 import { existsSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, isAbsolute } from "node:path";
 import { ACTIVATIONS, type Activation } from "../counters/head";
 import { DEFAULT_MODEL } from "../common/defaults";
 import { asLabelText } from "../views/escape";
 import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Option } from "./pickers";
 
 const LAST_USED = "last used";
+
+const ifThere = (path: string | undefined): string | undefined => (path && existsSync(path) ? path : undefined);
 
 export async function pickCheckpoint(
   title: string,
@@ -20,7 +22,7 @@ export async function pickCheckpoint(
   ).map(dirname);
   return pick(title, hint, [
     ...known([
-      [last, LAST_USED],
+      [last && isAbsolute(last) ? ifThere(last) : last, LAST_USED],
       ...folders.map((folder): [string, string] => [folder, "in this workspace"]),
       [DEFAULT_MODEL, "a small model to try things with; 270 MB from the hub"],
     ]),
@@ -38,22 +40,22 @@ export async function pickCheckpoint(
   ]);
 }
 
-export async function pickHead(
-  last: string | undefined,
-  example: string | undefined,
-  waysToFit: Option<string>[],
+export async function pickHead<Other>(
+  { last, chosen, example }: Record<"last" | "chosen" | "example", string | undefined>,
+  others: Option<Other>[],
   title = "Choose a head",
-): Promise<string> {
+): Promise<string | Other> {
   const found = await findInWorkspace("**/*{head,cfn}*.{safetensors,pt,pth,bin,onnx}");
-  return pick(
+  return pick<string | Other>(
     title,
     "A head is a count of earlier rollouts, against which novelty is measured. It works with one backbone.",
     [
       ...known([
-        [last && existsSync(last) ? last : undefined, LAST_USED],
+        [ifThere(last), LAST_USED],
+        [ifThere(chosen), "chosen for scoring"],
         ...found.map((path): [string, string] => [path, "in this workspace"]),
       ]),
-      ...waysToFit,
+      ...others,
       ...(example
         ? [{ label: "The example's head", description: "has seen only the example's questions", choose: () => example }]
         : []),

@@ -1,28 +1,43 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
+import { shortName } from "../common/text";
 import { asLabelText } from "../views/escape";
 import type { Choices } from "./choices";
 import { SECTION } from "./settings";
 
+const HEAD_CHARACTERS = 20;
+
+function createItem(id: string, name: string, command: string): vscode.StatusBarItem {
+  return Object.assign(vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right), { name, command });
+}
+
+/** Says what Score Rollouts will use: the checkpoint and the device in one item, and the head in another. */
 export function createStatusBar(choices: Choices): vscode.Disposable {
-  const item = vscode.window.createStatusBarItem("merciLens.model", vscode.StatusBarAlignment.Right);
-  item.name = "Merci Lens model";
-  item.command = "merciLens.chooseCheckpoint";
+  const modelItem = createItem("merciLens.model", "Merci Lens model", "merciLens.chooseCheckpoint");
+  const headItem = createItem("merciLens.head", "Merci Lens head", "merciLens.chooseHead");
   const update = (): void => {
-    const model = choices.get("model");
+    const [model, head] = [choices.get("model"), choices.get("head")];
     const settings = vscode.workspace.getConfiguration(SECTION);
     const wanted = settings.get<string>("server.states") ? "server" : String(settings.get("device"));
     const last = choices.get("device");
     const device = wanted === "auto" ? (last ?? wanted) : wanted;
-    item.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
-    item.tooltip = [
+    modelItem.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
+    modelItem.tooltip = [
       "The checkpoint and device that Merci Lens scores with. Click to choose a checkpoint.",
       `Backbone: ${model ?? "none chosen"}`,
-      `Head: ${choices.get("head") ?? "none chosen"}`,
       `Device: ${wanted}${last ? `; the last scoring ran on ${last}` : ""}`,
     ].join("\n");
+    const headName = head && basename(head).replace(/(?<=.)(?:\.head)?\.safetensors$/, "");
+    headItem.text = headName ? `Head: ${asLabelText(shortName(headName, HEAD_CHARACTERS))}` : "No head";
+    headItem.tooltip = `Score Rollouts counts the rollouts against ${head ?? "each other"}. Click to change that.`;
+    if (model ?? head) headItem.show();
   };
   update();
-  item.show();
-  return vscode.Disposable.from(item, choices.onDidChange(update), vscode.workspace.onDidChangeConfiguration(update));
+  modelItem.show();
+  return vscode.Disposable.from(
+    modelItem,
+    headItem,
+    choices.onDidChange(update),
+    vscode.workspace.onDidChangeConfiguration(update),
+  );
 }

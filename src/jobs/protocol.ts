@@ -106,7 +106,14 @@ export interface DifferenceRequest extends DeviceOptions {
   model?: string | undefined;
 }
 
+export interface CheckRequest extends DeviceOptions {
+  model: string;
+  /** A served backbone needs no weights here, and a policy cannot be an ONNX export. */
+  use: "backbone" | "served" | "policy";
+}
+
 export interface Jobs {
+  checkCheckpoint: { request: CheckRequest; result: null };
   scoreTogether: { request: ScoreTogetherRequest; result: { runs: Both<string> } };
   difference: { request: DifferenceRequest; result: TokenDifference };
   audit: { request: AuditRequest; result: Audit };
@@ -122,4 +129,4 @@ export interface Jobs {
 
 export type JobName = keyof Jobs;
 /** The jobs that run behind a progress bar. The others keep their head and states from one request to the next. */
-export type BatchJobName = Exclude<JobName, "rescore" | "seenBefore">;
+export type BatchJobName = Exclude<JobName, "rescore" | "seenBefore" | "checkCheckpoint">;

@@ -9,7 +9,7 @@ import { runName } from "../../runs/run";
 import { layOutDifference } from "../../views/difference";
 import { asLabelText } from "../../views/escape";
 import type { Subject } from "../../views/subject";
-import { pickCheckpoint, pickHead } from "../model-pickers";
+import { pickCheckpoint } from "../model-pickers";
 import { pathsOf, runKeyOf } from "../open-runs";
 import { earlierOutputs, pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
 import { deviceSettings, samplingSettings } from "../settings";
@@ -60,7 +60,7 @@ async function matchAndCompare(
       {
         label: "Choose an existing head…",
         detail: "Ideally, it was fitted on the base model's rollouts.",
-        choose: () => modelSetup.chooseHead(),
+        choose: () => modelSetup.askForHead(),
       },
     ],
   );
@@ -120,10 +120,9 @@ export async function rescoreBoth(parts: WorkflowParts, sides: Both<string>): Pr
 }
 
 /** Opening a head is quick, and is what finds out whether its wiring must be asked for. */
-function pickWiredHead({ modelSetup, choices }: WorkflowParts, side: 0 | 1): Promise<HeadChoice> {
-  return pickHead(choices.get("head"), undefined, [], `Choose the ${SIDES[side]} head`).then((head) =>
-    modelSetup.asking({ head }, (choice) => openHead(choice).then(() => choice)),
-  );
+async function pickWiredHead({ modelSetup }: WorkflowParts, side: 0 | 1): Promise<HeadChoice> {
+  const head = await modelSetup.askForHead(`Choose the ${SIDES[side]} head`);
+  return modelSetup.asking({ head }, (choice) => openHead(choice).then(() => choice));
 }
 
 export async function colourByDifference(parts: WorkflowParts, { trace, group }: Subject): Promise<void> {

@@ -1,14 +1,16 @@
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type NetworkShape } from "../../counters/head";
 import { findHead } from "../../counters/identity";
+import { openHead } from "../../counters/open";
 import { headLeftBy } from "../../counters/source";
 import { savedHeadsIn } from "../../counters/training-folder";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
 import { isFolder } from "../../common/files";
 import type { RunningOptions } from "../../jobs/backbone";
-import type { ScorerChoice } from "../../jobs/protocol";
+import type { CheckRequest, ScorerChoice } from "../../jobs/protocol";
 import { known } from "../../merci/statistics";
 import { KEY_REFUSED, serverAddress } from "../../servers/options";
 import type { Subject } from "../../views/subject";
@@ -16,32 +18,74 @@ import type { Choices } from "../choices";
 import { pickActivation, pickCheckpoint, pickHead, pickLayers } from "../model-pickers";
 import { pathsOf } from "../open-runs";
 import { askForText, pick, type Option } from "../pickers";
+import type { ResidentEngine } from "../resident-engine";
 import { deviceSettings, serverSettings, SERVER_USES, type ServerUse } from "../settings";
 
 type Answers = NetworkShape & Pick<RunningOptions, "serverKey">;
 
 const secretFor = (server: string): string => `key ${serverAddress(server)}`;
 
+/** Refuses what is no head. How a head is wired is asked by the job that needs to know. */
+async function checkHead(head: string): Promise<void> {
+  try {
+    if (savedHeadsIn(head).length === 0) await openHead({ head });
+  } catch (error) {
+    if (!(error instanceof UserError && (error.kind === NEEDS_ACTIVATION || error.kind === NEEDS_LAYERS))) throw error;
+  }
+}
+
 /** What jobs are run with: the backbone, the head, the device or server, and what only the user can say of them. */
 export class ModelSetup {
   constructor(
     private readonly choices: Choices,
     private readonly secrets: vscode.SecretStorage,
+    private readonly engine: ResidentEngine,
     private readonly exampleHead: string,
   ) {}
 
-  async chooseCheckpoint(others: Option<string>[] = []): Promise<string> {
+  async chooseCheckpoint(others: Option<string>[] = [], title = "Choose the backbone checkpoint"): Promise<string> {
     const hint = "Choose the checkpoint that training started from. Its hidden states are counted.";
-    const model = await pickCheckpoint("Choose the backbone checkpoint", hint, this.choices.get("model"), others);
-    await this.choices.set("model", model);
+    const model = await pickCheckpoint(title, hint, this.choices.get("model"), others);
+    await this.keepCheckpoint("model", model, serverSettings("states").server ? "served" : "backbone");
     return model;
   }
 
-  async chooseHead(otherWays: Option<string>[] = [], title?: string): Promise<string> {
-    const example = this.choices.get("model") === DEFAULT_MODEL ? this.exampleHead : undefined;
-    const head = await pickHead(this.choices.get("head"), example, otherWays, title);
-    await this.choices.set("head", head);
+  async choosePolicy(title: string, hint: string): Promise<string> {
+    const policy = await pickCheckpoint(title, hint, this.choices.get("policy") ?? this.choices.get("model"));
+    await this.keepCheckpoint("policy", policy, "policy");
+    return policy;
+  }
+
+  /** A checkpoint that is refused is not remembered, so the earlier choice stands. */
+  private async keepCheckpoint(key: "model" | "policy", model: string, use: CheckRequest["use"]): Promise<void> {
+    if (model === this.choices.get(key)) return;
+    await this.engine.ask("checkCheckpoint", { model, use, ...deviceSettings() }, vscode.ProgressLocation.Notification);
+    await this.choices.set(key, model);
+  }
+
+  /** Asks for a head for one job. What Score Rollouts counts against stays as it is. */
+  async askForHead<Other extends string | undefined = string>(
+    title?: string,
+    others: Option<Other>[] = [],
+  ): Promise<string | Other> {
+    const { choices } = this;
+    const example = choices.get("model") === DEFAULT_MODEL ? this.exampleHead : undefined;
+    const offered = { last: choices.get("lastHead"), chosen: choices.get("head"), example };
+    const head = await pickHead(offered, others, title);
+    if (head !== undefined) {
+      await checkHead(head);
+      await choices.set("lastHead", head);
+    }
     return head;
+  }
+
+  /** The head that the status bar names. */
+  chosenHead(): string | undefined {
+    const head = this.choices.get("head");
+    if (head === undefined || existsSync(head)) return head;
+    throw new UserError(
+      `The chosen head, ${head}, no longer exists. Run “Merci Lens: Choose Head” to choose another, or none.`,
+    );
   }
 
   /** The very backbone and head that scored a trace. */
@@ -58,18 +102,18 @@ export class ModelSetup {
       ...nearby,
       ...saved.filter(({ step }) => step >= (head?.after_step ?? 0)).map(({ path }) => path),
       this.choices.get("head"),
+      this.choices.get("lastHead"),
       this.exampleHead,
     ]);
     let choice: HeadChoice | undefined = head?.fingerprint ? findHead(likely, head) : undefined;
     if (!choice) {
-      const chosen = await pickHead(this.choices.get("head"), undefined, [], head && `Where is ${head.name}?`);
+      const chosen = await this.askForHead(head && `Where is ${head.name}?`);
       choice = head?.fingerprint ? findHead([chosen], head) : { head: chosen };
       if (!choice) {
         throw new UserError(
           `This run was scored with ${head?.name}, and ${basename(chosen)} is another head, so the bonuses would not be comparable. Choose that head, or score the run again.`,
         );
       }
-      await this.choices.set("head", chosen);
     }
     return { model: backbone, ...choice, ...deviceSettings() };
   }

@@ -5,14 +5,14 @@ import type { ScorePreview, ScoreRequest } from "../../jobs/protocol";
 import type { SamplePreview } from "../../jobs/sample-request";
 import { SUMMARIES } from "../../jobs/summaries";
 import { keyOfGroup } from "../../runs/trace-index";
+import { asLabelText } from "../../views/escape";
 import { layOutSampling } from "../../views/sampling";
 import type { Subject } from "../../views/subject";
-import { pickCheckpoint } from "../model-pickers";
 import { runKeyOf, type OpenRuns } from "../open-runs";
 import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
 import { countSettings, deviceSettings, samplingSettings } from "../settings";
 import { offerOfCluster } from "./cluster";
-import { chooseHead } from "./heads";
+import { askForHead, chooseBackboneAndHead } from "./heads";
 import type { WorkflowParts } from "./parts";
 
 async function hasScores(runs: OpenRuns, run: string): Promise<boolean> {
@@ -43,7 +43,8 @@ async function scoreInView(parts: WorkflowParts, request: ScoreRequest): Promise
       jobs.run("score", answered, { preview, started, progress: offerOfCluster(answered, messages) }),
     )
     .finally(() => void steering?.dispose());
-  messages.inform(`${SUMMARIES.score.done(result)} into ${basename(request.out)}.`);
+  const against = request.head ? ` against ${basename(request.head)},` : "";
+  messages.inform(`${SUMMARIES.score.done(result)}${against} into ${basename(request.out)}.`);
   await navigator.moveOn(run, request.out);
   if (!wasScored) await navigator.closeRun(run);
 }
@@ -62,31 +63,29 @@ async function prepare(parts: WorkflowParts, files: string[], suffix: string): P
 
 export async function score(parts: WorkflowParts, files: string[]): Promise<void> {
   const request = await prepare(parts, files, ".merci.jsonl");
-  let head: string | undefined;
-  const withHead = {
-    label: "$(settings-gear) Count against a head instead…",
-    description: "your own CFN, or one fitted on other rollouts",
-    async choose() {
-      const backbone = await parts.modelSetup.chooseCheckpoint();
-      head = await chooseHead(parts, request.inputs);
-      return backbone;
-    },
-  };
-  const model = await parts.modelSetup.chooseCheckpoint([withHead]);
+  const model = await chooseBackboneAndHead(parts, request.inputs);
+  const head = parts.modelSetup.chosenHead();
   await scoreInView(parts, { ...request, model, ...(head ? { head } : countSettings()) });
 }
 
 export async function replay(parts: WorkflowParts, files: string[]): Promise<void> {
   const request = await prepare(parts, files, ".replayed.merci.jsonl");
   const model = await parts.modelSetup.chooseCheckpoint();
+  const chosen = parts.choices.get("head");
+  const fromChosen = chosen && {
+    label: asLabelText(`Start from ${basename(chosen)}`),
+    description: "the chosen head",
+    choose: () => parts.modelSetup.chosenHead(),
+  };
   const head = await pick<string | undefined>(
     "What has the head seen before the first step?",
     "As in training, each step is scored and then added to the head's counts.",
     [
+      ...(fromChosen ? [fromChosen] : []),
       {
         label: "Start from an existing head…",
         description: "MERCI starts from the base model's rollouts",
-        choose: () => chooseHead(parts),
+        choose: () => askForHead(parts),
       },
       {
         label: "Nothing",
@@ -99,15 +98,14 @@ export async function replay(parts: WorkflowParts, files: string[]): Promise<voi
 }
 
 export async function sample(parts: WorkflowParts, files: string[]): Promise<void> {
-  const { choices, modelSetup, jobs, sheets, messages } = parts;
+  const { modelSetup, jobs, sheets, messages } = parts;
   jobs.refuseIfBusy();
   const [settings, running] = [samplingSettings(), await modelSetup.running("sampling")];
   const prompts = files[0] ?? (await pickPrompts());
   const hint = `Each prompt gets ${settings.groupSize} answers, at temperature ${settings.temperature}. You can change that in Settings.`;
   const policy = running.server
     ? await askForText("The name of the server's model that answers", hint)
-    : await pickCheckpoint("Choose the policy that answers", hint, choices.get("policy") ?? choices.get("model"));
-  if (!running.server) await choices.set("policy", policy);
+    : await modelSetup.choosePolicy("Choose the policy that answers", hint);
   const output = await pickOutput(prompts, ".samples.jsonl");
   let shown: Promise<void> | undefined;
   const preview = (data: unknown): void => {
@@ -131,7 +129,7 @@ export async function editTrace({ modelSetup, drafts }: WorkflowParts, subject: 
 
 export async function scoreText(parts: WorkflowParts, text: string): Promise<void> {
   const model = await parts.modelSetup.chooseCheckpoint();
-  await parts.modelSetup.asking({ model, head: await chooseHead(parts), ...deviceSettings() }, (scorerChoice) =>
+  await parts.modelSetup.asking({ model, head: await askForHead(parts), ...deviceSettings() }, (scorerChoice) =>
     parts.drafts.open(text, scorerChoice),
   );
 }

@@ -3,6 +3,7 @@ import { toFailure } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { keepModels } from "../../model/forward/kept-model";
 import { audit } from "../audit";
+import { checkCheckpoint } from "../check-checkpoint";
 import { difference } from "../difference";
 import { fit } from "../fit";
 import { grade } from "../grade";
@@ -23,7 +24,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, difference, fit, grade, scoreTogether, merge, rescore, sample, score, seenBefore };
+} = { audit, checkCheckpoint, difference, fit, grade, scoreTogether, merge, rescore, sample, score, seenBefore };
 
 let steering: Steering = {};
 /** Where the model that was loaded last runs. */
@@ -55,7 +56,8 @@ async function run<Name extends JobName>(
   };
   [steering, lastProgress] = [{}, { stage: "", time: 0 }];
   // They may hold another model than this job's, and would keep it from making room.
-  if (job !== "rescore" && job !== "seenBefore") await Promise.all([closeRescoring(), closeSeenBefore()]);
+  if (!["rescore", "seenBefore", "checkCheckpoint"].includes(job))
+    await Promise.all([closeRescoring(), closeSeenBefore()]);
   return JOBS[job](request, reporter, steering);
 }
 
