@@ -1,0 +1,65 @@
+/** What can be seen in one trace with no model. Its reward, answer and verdict are its outcome, which is decided apart. */
+import { outsideTurns } from "../../runs/episode";
+import { hasOnlyIds, promptTextOf, type Trace } from "../../traces/trace";
+import { gramsOf } from "../overlap";
+import { markersOf, type Markers } from "./format";
+import { legibilityOf, type Legibility } from "./garbled";
+import { hasLoop } from "./loops";
+
+const ENDING = 300;
+const STATES_ANSWER = /\\boxed\s*\{.*\}|####|<\/answer>|\banswer\b|^A: |```\s*$/ims;
+const ENDS_SENTENCE = /[.!?。！？।؟>;]["”)*$\]]*$/;
+const REASONING_OPENS = /^\s*<(?:think|thinking|thought|reasoning)>/;
+const REASONING_CLOSES = /<\/(?:think|thinking|thought|reasoning)>/;
+
+export interface TraceSignals extends Legibility {
+  /** The characters before the tag that closes the reasoning; null where there is no such tag. */
+  reasoning: number | null;
+  isEmpty: boolean;
+  isLooping: boolean;
+  /** By `finish_reason` if the file has that, and otherwise by how the text ends. */
+  isCutOff: boolean;
+  isCutOffLogged: boolean;
+  markers: Markers;
+}
+
+/** verl does not log why a response ended. One that was cut off stops short of both a sentence's end and an answer. */
+function looksCutOff(response: string, isLooping: boolean): boolean {
+  const ending = response.slice(-ENDING).trimEnd();
+  if (ENDS_SENTENCE.test(ending)) return false;
+  return response.length > ENDING && (isLooping || !STATES_ANSWER.test(ending));
+}
+
+/** The response without what tools and users wrote in it. */
+function policyTextOf(trace: Trace): string {
+  let [text, from] = ["", 0];
+  for (const { start, end } of outsideTurns(trace).turns)
+    [text, from] = [text + trace.response.slice(from, start), end];
+  return text + trace.response.slice(from);
+}
+
+export const reasoningEndIn = (response: string): number => response.search(REASONING_CLOSES);
+
+/** Null where the file has token ids and no text. Pass `grams` if you have them already. */
+export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals | null {
+  if (hasOnlyIds(trace)) return null;
+  const { response, finish_reason: reason } = trace;
+  const prompt = (): string => promptTextOf(trace);
+  let isLooping = hasLoop(grams ?? gramsOf(response));
+  let legibility = legibilityOf(response, prompt);
+  // A tool's output may repeat itself or be in any script. Finding it takes time, so only suspects are looked at again.
+  if (isLooping || legibility.isGarbled || legibility.isInOtherScript) {
+    const own = policyTextOf(trace);
+    if (own.length < response.length) [isLooping, legibility] = [hasLoop(gramsOf(own)), legibilityOf(own, prompt)];
+  }
+  const [end, isCutOffLogged] = [reasoningEndIn(response), typeof reason === "string"];
+  return {
+    ...legibility,
+    reasoning: end < 0 ? null : response.slice(0, end).replace(REASONING_OPENS, "").trim().length,
+    isEmpty: !/\S/.test(response),
+    isLooping,
+    isCutOff: isCutOffLogged ? reason === "length" : looksCutOff(response, isLooping),
+    isCutOffLogged,
+    markers: markersOf(response),
+  };
+}
