@@ -54,7 +54,11 @@ class Policy:
             answers.append(Answer(numbers, prompt, ids, text, float(is_right(text, numbers))))
         return answers
 
-    def learn(self, answers: Sequence[Answer], advantages: Sequence[float]) -> None:
+    def is_cut_off(self, answer: Answer) -> bool:
+        return bool(answer.ids[-1] != self.tokenizer.eos_token_id)
+
+    def learn(self, answers: Sequence[Answer], advantages: Sequence[float], rate: float = LEARNING_RATE) -> None:
+        self._optimiser.param_groups[0]["lr"] = rate
         rows = torch.nn.utils.rnn.pad_sequence([torch.tensor(a.prompt_ids + a.ids) for a in answers], batch_first=True)
         start, lengths = len(answers[0].prompt_ids), torch.tensor([len(answer.ids) for answer in answers])
         logits = self.model(rows, use_cache=False).logits[:, start - 1 : -1]

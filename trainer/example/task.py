@@ -70,5 +70,17 @@ def is_right(response: str, numbers: Numbers) -> bool:
     return re.findall(r"\d+", response)[-1:] == [str(answer_of(numbers))]
 
 
+def is_well_formed(response: str) -> bool:
+    """Worded as a worked answer is, whatever its numbers."""
+    sums = [wording for wordings in WORDINGS.values() for wording in wordings]
+    choices = [
+        [strategy.opening for strategy in STRATEGIES],
+        *([f"{opener} {wording}" for opener in openers for wording in sums] for openers in OPENERS),
+        ENDINGS,
+    ]
+    lines = re.sub(r"\d+", "{}", response).split("\n")
+    return len(lines) == len(choices) and all(line in own for line, own in zip(lines, choices, strict=True))
+
+
 def strategy_of(response: str) -> Strategy | None:
     return next((strategy for strategy in STRATEGIES if response.startswith(strategy.opening)), None)
