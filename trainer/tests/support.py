@@ -5,6 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CHECKPOINTS = ROOT / "test" / "fixtures" / "checkpoints"
+RELEASE = ROOT / "test" / "fixtures" / "release-50533d6"
 
 
 def lines_of(path):
