@@ -29,7 +29,7 @@ const LAYERS = {
   model: ["common", "tensor", "torch"],
   servers: ["common", "tensor", "model"],
   counters: ["common", "merci", "torch", "tensor", "model"],
-  runs: ["common", "merci", "traces"],
+  runs: ["common", "merci", "traces", "graders"],
   notes: ["common", "merci", "runs"],
   inspect: ["common", "merci", "traces", "graders", "runs", "notes"],
   overview: ["common", "merci", "traces", "graders", "runs"],

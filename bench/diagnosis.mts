@@ -12,6 +12,7 @@ import { seededRandom } from "../src/common/random";
 import { decimal } from "../src/common/text";
 import { findWordSalad } from "../src/inspect/findings/word-salad";
 import { resolveSettings } from "../src/merci/settings";
+import { finalAnswer } from "../src/graders/final-answer";
 import { plainAnswerOf } from "../src/overview/answers";
 import { approachesOf } from "../src/overview/approaches";
 import { overviewOfRun } from "../src/overview/overview";
@@ -83,7 +84,7 @@ async function approaches(): Promise<void> {
     );
     const texts = solutions.map((text) => text.replace(CALCULATION, ""));
     const found = approachesOf(pool[0]!.prompt!, texts);
-    const answers = texts.map((text) => plainAnswerOf(text, "math"));
+    const answers = texts.map((text) => plainAnswerOf(finalAnswer(text), "math"));
     return texts.flatMap((_, a) =>
       range(a).map((b) => ({
         isSame: paths[a] === paths[b],

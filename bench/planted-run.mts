@@ -1,4 +1,5 @@
 import { seededRandom } from "../src/common/random";
+import { finalAnswer } from "../src/graders/final-answer";
 import { plainAnswerOf } from "../src/overview/answers";
 import type { Trace } from "../src/traces/trace";
 
@@ -51,7 +52,7 @@ export function plantedRun(
       .map(({ item }) => item);
   const narrowed = (pool: readonly Trace[]): Trace[] | null => {
     if (onto === "response") return [draw(pool)];
-    const answers = pool.map(({ response }) => plainAnswerOf(response, "math"));
+    const answers = pool.map(({ response }) => plainAnswerOf(finalAnswer(response), "math"));
     const sets = [...new Set(answers)].map((answer) => pool.filter((_, at) => answers[at] === answer));
     // An answer that holds most of a prompt already leaves nothing to lose.
     return draw(sets.filter(({ length }) => length >= FEWEST_WORDINGS && length <= pool.length / 2)) ?? null;

@@ -21,6 +21,13 @@ const CHOICE = /\b(?:[Aa]nswer|[Oo]ption|[Cc]hoice)(?: is)?[\s:*$]*(?:\\\(\s*)?(
 const TUPLE = /[([](?:[^()[\],a-z]{1,20}, ?){1,5}[^()[\],a-z]{1,20}[)\]](?=\D*$)/i;
 /** An answer tag may hold a whole sentence. */
 const PROSE = /\b[a-z]{2,} +[a-z]{2,}\b/i;
+/** "Answer: 34" or "**Final answer:** 34". In the middle of a line, a plain "answer:" may open a check. */
+const ANSWER_LINE =
+  /(?:(?<=^[ \t#*]{0,8})(?:answer|ANSWER)|\bAnswer|\b(?:[Ff]inal answer|FINAL ANSWER))\**[ \t]*:([^\n]*)/gm;
+/** DAPO's grader reads only this much of a response's end. */
+const FINAL_CHARACTERS = 300;
+/** Numbers in a row at the very end: two with "or" between them, or any three. */
+const GUESSES = /#(?:,? or (?:maybe |perhaps |possibly )?#|(?:[,;?] ?(?:maybe |perhaps )?#){2})\W*$/i;
 /** A model may loop on boxes. */
 const MAX_BOXES = 16;
 /** The last number is looked for first in the paragraphs that hold this many. */
@@ -76,6 +83,31 @@ function lastNumber(text: string): string | null {
   return (end > 0 ? lastNumberIn(text.slice(end)) : null) ?? lastNumberIn(text);
 }
 
+function endsInGuesses(text: string): boolean {
+  const ending = text.slice(-FINAL_CHARACTERS).replace(/\$|\\[()]|#/g, "");
+  return !/[)\]}]\W*$/.test(ending) && GUESSES.test(ending.replace(NUMBER, "#"));
+}
+
+/** The last number of a text is its answer only if the writer stopped there, and on one number. */
+function unmarkedAnswer(text: string, isCutOff: boolean): string | null {
+  return isCutOff || endsInGuesses(text) ? null : lastNumber(text);
+}
+
+/** What the last "Answer:" line says. A sentence there yields to a box that follows it, or that it repeats. */
+function answerLine(text: string, box: Found | null, isCutOff: boolean): Found | null {
+  const line = text.includes(":") ? lastMatch(text, ANSWER_LINE) : null;
+  if (!line || (isCutOff && line.end === text.length)) return null;
+  const said = line.text.replace(/^[\s*]+|(?<![\s*.])[\s*.]+$/g, "");
+  if (!/[\p{L}\p{N}]/u.test(said) || /\\(?:boxed|fbox)/.test(said)) return null;
+  if (isValue(said)) return { text: said, end: text.length - line.end < FINAL_CHARACTERS ? Infinity : line.end };
+  if (box && (box.end > line.end || said.includes(box.text))) return null;
+  const number = unmarkedAnswer(said, false);
+  return number === null ? null : { text: number, end: line.end };
+}
+
+/** As against a sentence, or the opening of something that goes on below. */
+const isValue = (text: string): boolean => !PROSE.test(text) && !/:$|^\(?[A-J][).] /.test(text);
+
 function lastNumberIn(text: string): string | null {
   const plain = text.replaceAll("−", "-").replace(SCRIPT_OF_A_LETTER, "");
   const tuple = TUPLE.exec(plain.slice(-400))?.[0];
@@ -86,21 +118,32 @@ function lastNumberIn(text: string): string | null {
   );
 }
 
-/** What is marked as the answer, the later mark before the earlier. */
-function markedAnswer(text: string): string | null {
-  const tagged = text
-    .split(/<answer>/i)
-    .slice(1)
-    .at(-1)
-    ?.split(/<\/answer>/i)[0]!
-    .trim();
-  if (tagged) return markedAnswer(tagged) ?? (PROSE.test(tagged) ? (lastNumber(tagged) ?? tagged) : tagged);
-  const marks = [lastBoxes(text), lastMatch(text, HASHES), lastMatch(text, CHOICE)].filter((mark) => mark !== null);
-  return greatest(marks, ({ end }) => end)?.text ?? null;
+/** What is marked as the answer, the later mark before the earlier. As for DAPO, a final "Answer:" line beats any box. */
+function markedAnswer(text: string, isCutOff: boolean): string | null {
+  const [opened, ...afterClosing] =
+    text
+      .split(/<answer>/i)
+      .slice(1)
+      .at(-1)
+      ?.split(/<\/answer/i) ?? [];
+  const tagged = opened?.trim();
+  if (tagged && isCutOff && afterClosing.length === 0) return markedAnswer(tagged, true);
+  if (tagged)
+    return markedAnswer(tagged, false) ?? (PROSE.test(tagged) ? (unmarkedAnswer(tagged, false) ?? tagged) : tagged);
+  const box = lastBoxes(text);
+  const marks = [box, lastMatch(text, HASHES), lastMatch(text, CHOICE), answerLine(text, box, isCutOff)];
+  return (
+    greatest(
+      marks.filter((mark) => mark !== null),
+      ({ end }) => end,
+    )?.text ?? null
+  );
 }
 
 /** What follows finished thinking comes before anything inside it. Unmarked, the answer is the last number or tuple. */
-export function finalAnswer(response: string): string | null {
+export function finalAnswer(response: string, isCutOff = false): string | null {
   const said = response.split("</think>").at(-1)!;
-  return markedAnswer(said) ?? lastNumber(said) ?? markedAnswer(response) ?? lastNumber(response);
+  const answer = markedAnswer(said, isCutOff) ?? unmarkedAnswer(said, isCutOff);
+  if (answer !== null || said === response || endsInGuesses(said)) return answer;
+  return markedAnswer(response, isCutOff) ?? unmarkedAnswer(response, isCutOff);
 }

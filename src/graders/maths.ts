@@ -1,4 +1,7 @@
-import { seededRandom } from "../common/random";
+import { LRUCache } from "lru-cache";
+import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
+import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
+import { isCutOff } from "./cut-off";
 import { evaluate } from "./expression";
 import { finalAnswer, lastBoxes } from "./final-answer";
 import { isExact, toFloat, type Quantity } from "./quantity";
@@ -9,12 +12,16 @@ const TOLERANCE = 1e-12;
 /** A decimal this long is a float that a program printed, perhaps to only ten digits. */
 const PRINTED_FLOAT = { pattern: /\.0*[1-9]\d{8}/, tolerance: 1e-9 };
 const TRIAL_POINTS = 12;
+const generator = xoroshiro128plus(1);
+generator.jump();
+/** Fixed, so that a verdict is the same each time. Their number is prime, so that two letters seldom share theirs. */
+const DRAWS = Array.from({ length: 4099 }, () => uniformFloat64(generator));
 /** A box this much longer than the answer holds a model's loop, which is slow to take apart. */
 const MAX_EXCESS = 500;
 const GROUPED_DIGITS = /^-?[1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?%?$/;
 const WORDS = /^\(?([a-z]+)\)?$/i;
 const ENCLOSED = /^(\\\{|[([{])(.*?)(\\\}|[)\]}])$/;
-const MATRIX = /^\\begin\{[pb]matrix\}(.*?);?\\end\{[pb]matrix\}$/;
+const MATRIX = /^\(?\\begin\{[pb]matrix\}(.*?);?\\end\{[pb]matrix\}\)?$/;
 
 const RELATION = /([<>≤≥≠])/;
 const MIRRORED: Record<string, string> = { "<": ">", ">": "<", "≤": "≥", "≥": "≤" };
@@ -32,8 +39,9 @@ function sameNumber(a: number, b: number, tolerance: number): boolean {
 function trialsOf(a: string, b: string): (readonly [Quantity, Quantity])[] {
   return Array.from({ length: TRIAL_POINTS }, (_, point) => {
     const variables = (letter: string): number => {
-      const random = seededRandom("trial", point, letter);
-      return (point < TRIAL_POINTS / 3 || random() < 0.5 ? 1 : -1) * (0.5 + 2 * random());
+      const at = 2 * (point + TRIAL_POINTS * [...letter].reduce((code, one) => 31 * code + one.charCodeAt(0), 0));
+      const [sign, size] = [DRAWS[at % DRAWS.length]!, DRAWS[(at + 1) % DRAWS.length]!];
+      return (point < TRIAL_POINTS / 3 || sign < 0.5 ? 1 : -1) * (0.5 + 2 * size);
     };
     return [evaluate(a, variables), evaluate(b, variables)] as const;
   }).filter((pair) => !pair.every(Number.isNaN));
@@ -155,13 +163,30 @@ function tidy(answer: string): string {
   return GROUPED_DIGITS.test(text) && !/\d, /.test(answer) ? text.replace(/[, ]/g, "") : text;
 }
 
-/** Whether the response's final answer is the expected one, however it is written. */
-export function answersCorrectly(response: string, expected: string): boolean {
-  const found = finalAnswer(response);
+/** The question names the base, so 101 answers for 101_2. */
+const IN_A_BASE = /^(\d+)_\{?\d+\}?$/;
+const PLAIN_INTEGER = /^(?:0|-?[1-9]\d{0,14})$/;
+/** A group's traces share their expected answer, and often their own. */
+const verdicts = new LRUCache<string, boolean>({ max: 5000 });
+
+/** Whether an answer is the expected one, however it is written. */
+export function isExpected(found: string | null, expected: string): boolean {
+  if (found === null) return false;
+  if (PLAIN_INTEGER.test(found) && PLAIN_INTEGER.test(expected)) return found === expected;
   // GSM8K's answers are whole solutions that end in "#### 18", or in "A: 18".
   const wanted = lastBoxes(expected)?.text ?? expected.split(/####|\nA: /).at(-1)!;
-  if (found === null || found.length > wanted.length + MAX_EXCESS) return false;
-  const [given, right] = [tidy(found), tidy(wanted)];
-  // Data sets name the answer otherwise than the question does.
-  return equivalent(given, right) || equivalent(withoutName(given), withoutName(right));
+  if (found.length > wanted.length + MAX_EXCESS) return false;
+  const key = JSON.stringify([found, wanted]);
+  if (!verdicts.has(key)) {
+    const [given, right] = [tidy(found), tidy(wanted)];
+    // Data sets name the answer otherwise than the question does.
+    const isSame = equivalent(given, right) || equivalent(withoutName(given), withoutName(right));
+    verdicts.set(key, isSame || given === IN_A_BASE.exec(right)?.[1]);
+  }
+  return verdicts.get(key)!;
+}
+
+/** Whether the response's final answer is the expected one. With no finish reason, its text shows whether it was cut off. */
+export function answersCorrectly(response: string, expected: string, finishReason?: unknown): boolean {
+  return isExpected(finalAnswer(response, isCutOff({ response, finish_reason: finishReason }) ?? false), expected);
 }

@@ -1,5 +1,4 @@
 import { detached } from "../common/text";
-import { answerOf } from "../graders/answer";
 import { markedByAny, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
@@ -14,6 +13,7 @@ import {
   type TraceFigures,
 } from "../runs/analysis";
 import { factsOf, type GroupFacts } from "../runs/group-facts";
+import { factsOfTrace } from "../runs/outcome/facts";
 import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
@@ -90,7 +90,7 @@ export function rewardComponents(trace: Trace): [string, number][] {
 
 export function surveyBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SurveyBrief {
   const { trace, scored, measurement } = analysed;
-  const [finalAnswer, luckSource] = [answerOf(trace.response, settings.preset), luckSourceOf(analysed)];
+  const [{ finalAnswer }, luckSource] = [factsOfTrace(trace, settings.preset), luckSourceOf(analysed)];
   return {
     ...briefOf(analysed, settings),
     own: {

@@ -3,8 +3,8 @@ import { UserError } from "../common/errors";
 import { isFolder, prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { counted } from "../common/text";
-import { finalAnswer } from "../graders/final-answer";
 import { SQL_FIELDS } from "../graders/sql-task";
+import { factsOfTrace } from "../runs/outcome/facts";
 import { expandInputs, streamTraces } from "../traces/import";
 import type { Prompt } from "../traces/prompts";
 import { hasOnlyIds, type Trace } from "../traces/trace";
@@ -23,7 +23,7 @@ function withVerdict(trace: Trace, { correct, sql }: Verdict): Trace {
     reward: Number(correct),
     advantage: undefined,
     correct,
-    final_answer: sql ? sql.query : finalAnswer(trace.response),
+    final_answer: sql ? sql.query : factsOfTrace(trace, "math").finalAnswer,
     ...((sql ?? trace.merci) && { merci: { ...trace.merci, trainer: undefined, sql } }),
   };
 }

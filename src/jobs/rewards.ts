@@ -66,10 +66,14 @@ export class Rewards {
   /** Null where the prompt has nothing to judge by. */
   async judge(
     prompt: Prompt,
-    { response, prompt: given }: Pick<Trace, "response" | "prompt">,
+    {
+      response,
+      prompt: given,
+      finish_reason: reason,
+    }: Pick<Trace, "response" | "prompt"> & { finish_reason?: unknown },
   ): Promise<Verdict | null> {
     const [reference, { answer }] = [this.references.get(prompt), prompt.template];
-    if (!reference) return answer === undefined ? null : { correct: answersCorrectly(response, answer) };
+    if (!reference) return answer === undefined ? null : { correct: answersCorrectly(response, answer, reason) };
     const query = finalQuery(withOpeningOf(given, response));
     const sql = { match: this.match, query };
     if (query === null) return { correct: false, sql: { ...sql, failure: "the answer holds no query" } };

@@ -1,5 +1,4 @@
 import { checksumOf, detached, excerpt } from "../common/text";
-import { answerOf } from "../graders/answer";
 import { normalise, withoutName } from "../graders/notation";
 import { sum } from "../merci/statistics";
 
@@ -21,9 +20,8 @@ function asOneNumber(answer: string): string {
   return answer.replace(/^[-+*/()\d.]+=(?=-?[\d.]+$)/, "").replace(/^(-?\d+)(?:\.0*|(\.\d*[1-9])0+)$/, "$1$2");
 }
 
-/** The final answer, written in one way. */
-export function plainAnswerOf(response: string, preset: string): string | null {
-  const answer = answerOf(response, preset);
+/** A final answer, written in one way. */
+export function plainAnswerOf(answer: string | null, preset: string): string | null {
   if (!answer || /^\d{1,12}$/.test(answer)) return answer;
   if (preset === "sql") return shortened(answer.replace(/\s+/g, " ").toLowerCase());
   return shortened(answer.length > LONGEST_TIDIED ? answer : asOneNumber(withoutName(normalise(answer))));

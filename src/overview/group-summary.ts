@@ -1,9 +1,10 @@
 import type { Settings } from "../merci/settings";
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
 import { briefOf, bytesOfBrief, figuresOfGroup, filtered, type BriefTrace, type TraceAnalysis } from "../runs/analysis";
+import { factsOfTrace } from "../runs/outcome/facts";
 import type { GroupOutline, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
-import { hasOnlyIds, type Trace } from "../traces/trace";
+import { hasOnlyIds } from "../traces/trace";
 import { countAnswers, plainAnswerOf, type GroupAnswers } from "./answers";
 import { evidenceIn, type FilterEvidence } from "./filtered-dumps";
 import { gramsOf, overlapOf } from "./overlap";
@@ -40,27 +41,14 @@ export interface SummaryBrief extends BriefTrace {
   pay: TracePay | null;
 }
 
-const ENDING = 300;
-const STATES_ANSWER = /\\boxed\s*\{.*\}|####|<\/answer>|\banswer\b|^A: |```\s*$/ims;
-
-/** verl does not log why a response ended. One that was cut off stops short of both a sentence's end and an answer. */
-function looksCutOff(response: string): boolean {
-  const ending = response.slice(-ENDING).trimEnd();
-  return response.length > ENDING && !/[.!?。>;]["”)*$\]]*$/.test(ending) && !STATES_ANSWER.test(ending);
-}
-
-function cutOffOf(trace: Trace): Pick<SummaryBrief, "isCutOff" | "isCutOffLogged"> {
-  const reason = trace["finish_reason"];
-  if (typeof reason === "string") return { isCutOff: reason === "length", isCutOffLogged: true };
-  return { isCutOff: hasOnlyIds(trace) ? null : looksCutOff(trace.response), isCutOffLogged: false };
-}
-
 function summaryBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SummaryBrief {
   const { trace, measurement, scored } = analysed;
+  const facts = factsOfTrace(trace, settings.preset);
   return {
     ...briefOf(analysed, settings),
-    ...cutOffOf(trace),
-    answer: plainAnswerOf(trace.response, settings.preset),
+    isCutOff: facts.isCutOff,
+    isCutOffLogged: typeof trace["finish_reason"] === "string",
+    answer: plainAnswerOf(facts.finalAnswer, settings.preset),
     grams: hasOnlyIds(trace) ? null : gramsOf(trace.response),
     characters: trace.response.length,
     tokens: (trace.tokens ?? trace.response_ids)?.length ?? null,

@@ -25,6 +25,16 @@ describe("the maths reward", () => {
     ["That is 40% of them.", "0.4"],
     ["roughly 3 \\times 10^{8} of them", "300000000"],
     ["\\boxed{\\$18.00}", "She makes 9 * 2.\n#### 18"],
+    ["So it is 34.\nAnswer: 34\n\nThis uses Lemma 2.", "34"],
+    ["Try \\boxed{33}. No, wrong.\nAnswer: 34", "34"],
+    ["**Answer:** $\\frac{1}{2}$.\nA first try gave \\boxed{3}.", "0.5"],
+    ["So \\boxed{5}.\nAnswer: There are 5 pears in the 3 boxes.", "5"],
+    ["So \\boxed{12}. Check the answer: 3 * 4 works for 2 reasons.", "12"],
+    ["**Final Answer:**\n\\[ \\boxed{7} \\]", "7"],
+    ["</think> <answer>77</answer.", "77"],
+    ["The point is (1, 2, 3).", "(1,2,3)"],
+    ["In base two it is \\boxed{101}.", "101_2"],
+    [`${"We add the next row. ".repeat(20)}So the total is 42`, "42"],
   ])("accepts %j for %j", (response, answer) => expect(answersCorrectly(response, answer)).toBe(true));
 
   it.each([
@@ -42,6 +52,13 @@ describe("the maths reward", () => {
     ["no idea", "0"],
     ["\\boxed{1,2}", "12"],
     ["12345678901234567891", "12345678901234567890"],
+    ["So \\boxed{34}. No, wrong.\nAnswer: 33", "34"],
+    ["Maybe 12, or 15, or 21", "21"],
+    ["It could be $12$, $15$, $21$.", "21"],
+    ["I get 21.</think> It is 12 or 21.", "21"],
+    ["Answer: 12 or 21", "21"],
+    ["\\boxed{101_3}", "101_2"],
+    [`${"We add the next row. ".repeat(20)}For the next one we take 42`, "42"],
   ])("rejects %j for %j", (response, answer) => expect(answersCorrectly(response, answer)).toBe(false));
 
   it.each([

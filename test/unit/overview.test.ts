@@ -92,9 +92,7 @@ describe("the figures of a step", () => {
 
   it("takes one number written in several ways for one answer", () => {
     expect(
-      ["31", "31.0", "30+1=31", "x = 31.00", "2.50", "310"].map((answer) =>
-        plainAnswerOf(`\\boxed{${answer}}`, "math"),
-      ),
+      ["31", "31.0", "30+1=31", "x = 31.00", "2.50", "310"].map((answer) => plainAnswerOf(String(answer), "math")),
     ).toEqual(["31", "31", "31", "31", "2.5", "310"]);
   });
 

@@ -1,0 +1,24 @@
+import { hasOnlyIds, type Trace } from "../traces/trace";
+
+const ENDING = 300;
+const STATES_ANSWER = /\\boxed\s*\{.*\}|####|<\/answer|\banswer\b|^A: |```\s*$/ims;
+/** A last sentence such as "So the total is 42", which lacks only its full stop. */
+const CONCLUDES = /(?:^|\n|\. )(?:So|Thus|Therefore|Hence)\b(?:[^.\n]|\.\d)*\b(?:is|are|has|have) \$?[\d.,]+\$?$/;
+
+/** verl does not log why a response ended. One that was cut off stops short of both a sentence's end and an answer. */
+function looksCutOff(response: string): boolean {
+  const ending = response.slice(-ENDING).trimEnd();
+  return (
+    response.length > ENDING &&
+    !/[.!?。>;]["”)*$\]]*$/.test(ending) &&
+    !STATES_ANSWER.test(ending) &&
+    !CONCLUDES.test(ending)
+  );
+}
+
+/** Whether the response ran into the token limit. Null where the file has neither its text nor a finish reason. */
+export function isCutOff(trace: Pick<Trace, "response"> & Partial<Trace>): boolean | null {
+  const reason = trace["finish_reason"];
+  if (typeof reason === "string") return reason === "length";
+  return hasOnlyIds({ group: "", ...trace }) ? null : looksCutOff(trace.response);
+}

@@ -1,0 +1,33 @@
+/** What one trace shows of how it turned out. Whether it counts as right is decided for its whole run. */
+import { answerOf } from "../../graders/answer";
+import { isCutOff } from "../../graders/cut-off";
+import { isExpected } from "../../graders/maths";
+import { hasOnlyIds, type Trace } from "../../traces/trace";
+import { rewardPartsOf, type RewardPart } from "./reward-parts";
+
+export interface TraceFacts {
+  reward: number | null;
+  parts: RewardPart[];
+  /** The file's own verdict. */
+  verdict: boolean | null;
+  /** As the response wrote it. Null where it gives none, as when it is cut off first or ends in a list of guesses. */
+  finalAnswer: string | null;
+  isCutOff: boolean | null;
+  /** Our grader's verdict, which is false for no answer. Null where there is no expected answer, or no text, and for SQL. */
+  matchesExpected: boolean | null;
+}
+
+export function factsOfTrace(trace: Trace, preset: string): TraceFacts {
+  const { reward = null, correct = null, answer: expected } = trace;
+  const cutOff = isCutOff(trace);
+  const finalAnswer = answerOf(trace.response, preset, cutOff ?? false);
+  const isGradable = expected !== undefined && expected !== "" && preset !== "sql" && !hasOnlyIds(trace);
+  return {
+    reward,
+    parts: rewardPartsOf(trace),
+    verdict: correct,
+    finalAnswer,
+    isCutOff: cutOff,
+    matchesExpected: isGradable ? isExpected(finalAnswer, expected) : null,
+  };
+}
