@@ -168,7 +168,9 @@ describe.runIf(hasPublished("the maths reward on published rollouts"))("the math
       const verdicts = traces.map(({ response, answer, ground_truth: solution }) =>
         answersCorrectly(response, answer ?? solution),
       );
-      expect(verdicts).toEqual(traces.map(({ correct }) => correct));
+      // The publisher credits one response that loops up to the token limit, for the last number in its loop.
+      const isLuckyLoop = ({ idx, group }) => name.includes("repetition") && String(idx ?? group) === "576";
+      expect(verdicts).toEqual(traces.map((trace) => trace.correct && !isLuckyLoop(trace)));
     },
   );
 });
