@@ -104,7 +104,6 @@ describe("a layout that we do not know", () => {
         step: "final",
       })),
     ),
-    "an episode": jsonLines(rows((q, a, r) => ({ history: [turn("user", q), turn("assistant", a)], final_reward: r }))),
     "one string": jsonLines(rows((q, a, r) => ({ full_text: joined(q) + a, token_rewards: [0, 0, r] }))),
     "an object keyed by id": JSON.stringify({ ...rows((q, a, r) => ({ query: q, reply: a, acc: r })) }),
     "parallel columns": JSON.stringify(

@@ -7,6 +7,9 @@ const ASSISTANT_HEADER =
   /<\|im_start\|>assistant\n|<\|start_header_id\|>assistant<\|end_header_id\|>\n\n|<start_of_turn>model\n|<｜Assistant｜>|\[\/INST\]|<\|assistant\|>\n?/;
 const TEMPLATE_START = /^\s*(?:<[|｜]|<bos>|<start_of_turn>|<s>|\[INST\])/;
 
+/** Whether a prompt still has special tokens of its chat template. */
+export const hasTemplate = (prompt: string): boolean => /<[|｜][^<>\n]+[|｜]>/.test(prompt);
+
 /** A templated prompt and its response, from one string; null for any other text. */
 export function splitJoined(text: string): { prompt: string; response: string } | null {
   const header = TEMPLATE_START.test(text) ? ASSISTANT_HEADER.exec(text) : null;

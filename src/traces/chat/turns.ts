@@ -2,6 +2,7 @@ import { UserError } from "../../common/errors";
 import { structureIn } from "../containers/cells";
 import { isList, isObject, type JsonObject } from "../containers/json";
 import type { MerciInfo } from "../merci-info";
+import { messagesIn } from "./messages";
 
 const OPENING = "<think>";
 const CLOSING = "</think>";
@@ -26,46 +27,15 @@ export function contentText(content: unknown): string | undefined {
   for (const part of content) {
     // Inspect keeps redacted reasoning as ciphertext.
     const thought = part["redacted"] ? "" : (part["reasoning"] ?? part["thinking"]);
+    const isThought = part["type"] === "reasoning" || part["type"] === "thinking" || part["thought"] === true;
+    // An image's `value` is its address.
+    const written = part["text"] ?? (isThought || part["type"] === "text" ? (part["value"] ?? part["content"]) : null);
     if (typeof thought === "string") reasoning += thought;
-    else if (typeof part["text"] !== "string") return undefined;
-    else if (part["type"] === "reasoning" || part["type"] === "thinking") reasoning += part["text"];
-    else text += part["text"];
+    else if (typeof written !== "string") return undefined;
+    else if (isThought) reasoning += written;
+    else text += written;
   }
   return withReasoning(text, reasoning);
-}
-
-/** ShareGPT's names for the speakers. */
-const SPEAKERS = new Map<unknown, string>([
-  ["human", "user"],
-  ["gpt", "assistant"],
-  ["observation", "tool"],
-]);
-
-function speakerOf(name: string): string {
-  const plain = name.trim().toLowerCase();
-  return SPEAKERS.get(plain) ?? plain;
-}
-
-/** A turn of ShareGPT's, or an item of OpenAI's Responses API, as a message with a role. */
-function asMessage(turn: unknown): unknown {
-  if (!isObject(turn)) return turn;
-  if ("role" in turn) return typeof turn["role"] === "string" ? { ...turn, role: speakerOf(turn["role"]) } : turn;
-  const { from, value, type, name, output, content, summary } = turn;
-  if (from === "function_call") return { role: "assistant", content: "", tool_calls: [value] };
-  if (typeof from === "string" && "value" in turn) return { role: speakerOf(from), content: value };
-  if (type === "function_call")
-    return { role: "assistant", content: "", tool_calls: [{ name, arguments: turn["arguments"] }] };
-  if (type === "function_call_output") return { role: "tool", content: output };
-  if (type !== "reasoning") return turn;
-  return { role: "assistant", content: "", reasoning: contentText(content ?? null) || contentText(summary ?? null) };
-}
-
-/** Undefined unless the value is a list of turns. */
-export function messagesIn(value: unknown): JsonObject[] | undefined {
-  const isMessage = (turn: unknown): turn is JsonObject => isObject(turn) && "role" in turn;
-  if (!isList(value) || !isMessage(asMessage(value[0]))) return undefined;
-  const turns = value.map(asMessage);
-  return turns.every(isMessage) ? turns : undefined;
 }
 
 /** With the spaces that chat templates write. */
@@ -79,9 +49,9 @@ function callText(logged: unknown): string {
   const call = parsed(logged);
   const inner = isObject(call) && isObject(call["function"]) ? call["function"] : call;
   // Inspect has the name under `function`.
-  const name = isObject(inner) ? (inner["name"] ?? inner["function"]) : undefined;
-  const written =
-    isObject(inner) && name ? { name, arguments: parsed(inner["arguments"] ?? inner["args"] ?? {}) } : inner;
+  const name = isObject(inner) ? (inner["name"] ?? inner["function"] ?? inner["function_name"]) : undefined;
+  const given = isObject(inner) ? (inner["arguments"] ?? inner["args"] ?? inner["input"]) : undefined;
+  const written = name ? { name, arguments: parsed(given ?? {}) } : inner;
   return `<tool_call>\n${typeof written === "string" ? written : spacedJson(written)}\n</tool_call>`;
 }
 
@@ -103,7 +73,7 @@ function turnText(turn: JsonObject): string | undefined {
   return withReasoning(answer, turn["reasoning_content"] ?? turn["reasoning"] ?? turn["thinking"]);
 }
 
-const isReply = (turn: unknown): turn is JsonObject => isObject(turn) && turn["role"] === "assistant";
+export const isReply = (turn: unknown): turn is JsonObject => isObject(turn) && turn["role"] === "assistant";
 
 export interface Reply {
   text: string;
@@ -156,4 +126,11 @@ export function splitTranscript(
   const first = turns.findIndex((turn, at) => at > asked && isReply(turn));
   if (first < 0) throw new UserError("its messages do not end with an assistant's turn");
   return { earlier: first > 0 ? turns.slice(0, first) : undefined, reply: turns.slice(first) };
+}
+
+/** What the policy itself wrote of a reply. */
+export function ownText({ text, turns }: Reply): string {
+  let end = 0;
+  const parts = turns?.map(({ role, length }) => [role, text.slice(end, (end += length))] as const);
+  return parts?.map(([role, part]) => (role === "assistant" ? part : "")).join("") ?? text;
 }

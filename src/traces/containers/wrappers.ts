@@ -1,6 +1,9 @@
 import { isList, isObject, type JsonObject } from "./json";
 import { choicesAlong, entry, parsePath, valueAt } from "../fields/paths";
-import { messagesIn } from "../chat/turns";
+import { episodeRows } from "../chat/episodes";
+import { messagesIn } from "../chat/messages";
+import { keyedLeavesOf, lastName } from "../fields/leaves";
+import { isReference, SETTINGS, STEPS } from "../fields/names";
 
 /** Where a document that stands for a whole run keeps its records, and what they inherit from it. */
 const WRAPPERS = [
@@ -35,6 +38,7 @@ function columnRows(record: JsonObject): unknown[] | null {
   if (!isList(prompts) || prompts.length === 0 || messagesIn(prompts)) return null;
   const isColumn = (value: unknown): value is unknown[] => isList(value) && value.length === prompts.length;
   if (Object.values(record).filter(isColumn).length < 2) return null;
+  if (messagesIn(prompts[0]) && episodeRows(record)) return null;
   return prompts.map((_, at) =>
     Object.fromEntries(Object.entries(record).map(([key, value]) => [key, isColumn(value) ? value[at] : value])),
   );
@@ -58,6 +62,18 @@ function keyedRows(document: JsonObject): unknown[] | null {
   return (isNumbered || Object.keys(document).length > 1) && shared.length > (isNumbered ? 1 : 2) ? rows : null;
 }
 
+/** Under any other key, a list holds records if it is the only one whose items each have a prompt of their own. */
+function listedRows(document: JsonObject): unknown[] | null {
+  const lists = keyedLeavesOf(document).filter((leaf) => {
+    const isElse = STEPS.test(lastName(leaf)) || isReference(leaf.names) || leaf.names.some((n) => SETTINGS.test(n));
+    const items = isList(leaf.value) && !messagesIn(leaf.value) ? leaf.value : [];
+    return !isElse && items.length > 0 && items.every((item) => isObject(item) && hasPrompt(item));
+  });
+  if (lists.length !== 1 || episodeRows(document)) return null;
+  const step = entry(document, "step");
+  return (lists[0]!.value as JsonObject[]).map((row) => ({ ...(step != null && { step }), ...row }));
+}
+
 /** The records inside a document, or null if it is not such a one. */
 export function rowsInside(document: JsonObject): unknown[] | null {
   const table = tableRows(document) ?? columnRows(document);
@@ -70,5 +86,5 @@ export function rowsInside(document: JsonObject): unknown[] | null {
     });
     if (found.some(isObject)) return found;
   }
-  return keyedRows(document);
+  return keyedRows(document) ?? listedRows(document);
 }

@@ -4,7 +4,8 @@ import { excerpt } from "../../common/text";
 import { isList, isObject } from "../containers/json";
 import { isAmbiguousNumber, scalar } from "./numbers";
 import type { MerciInfo } from "../merci-info";
-import { contentText, messagesIn, responseText } from "../chat/turns";
+import { messagesIn } from "../chat/messages";
+import { contentText, responseText } from "../chat/turns";
 
 /** A reward's parts by name. One that has no value for this trace is undefined, and one that is no finite number is NaN. */
 export type Components = Record<string, number | undefined>;

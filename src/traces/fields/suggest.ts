@@ -1,9 +1,11 @@
 import { excerpt, shellWord } from "../../common/text";
 import type { FieldName } from "./fields";
-import { isList, type JsonObject } from "../containers/json";
+import type { JsonObject } from "../containers/json";
+import { leavesOf, type Leaf } from "./leaves";
+import { ASKED, exactly, isReference, RESPONSE_NAME, RESPONSE_WORDS, words } from "./names";
 import { scalar } from "./numbers";
-import { keyForm } from "./paths";
-import { messagesIn, responseText } from "../chat/turns";
+import { messagesIn } from "../chat/messages";
+import { responseText } from "../chat/turns";
 
 export interface Suggestion {
   path: string;
@@ -18,27 +20,6 @@ export interface Suggestion {
 
 export type Suggestions = Partial<Record<FieldName, Suggestion[]>>;
 
-interface Leaf {
-  path: string;
-  value: unknown;
-  /** The keys along the path, in lower case and with words joined by _. */
-  names: string[];
-}
-
-const words = (list: string): RegExp => new RegExp(`(?:^|_)(?:${list})s?(?:_?\\d+)?(?:_|$)`);
-const exactly = (list: string): RegExp => new RegExp(`^(?:${list})s?(?:_?\\d+)?$`);
-
-const REFERENCE = words(
-  "solution|gt|gold|golden|ground_truth|reference|ref|target|label|expected|canonical|oracle|correct",
-);
-const BY_A_MODEL = words("model|generated|predicted|sampled|policy");
-const RESPONSE = "response|completion|generation|rollout|output|reply|resp";
-const RESPONSE_NAME = exactly(
-  `(?:(?:model|llm|raw|full|full_model|generated|assistant)_)?(?:${RESPONSE})(?:_text|_[ab])?|generated_text`,
-);
-const REWARD = words("reward|score");
-const ASKED = words("q|question|problem|query|instruction|prompt|input|task");
-
 const isText = (value: unknown): boolean => typeof value === "string";
 const isLabel = (value: unknown): boolean =>
   (isText(value) && String(value).length <= 200) || typeof value === "number";
@@ -52,7 +33,7 @@ const CLUES: Partial<Record<FieldName, [fits: (value: unknown) => boolean, ...na
   messages: [isTurns, /./],
   system: [isText, words("system")],
   reasoning: [isText, words("reasoning|thinking|thought")],
-  reward: [isNumber, exactly("reward|score"), REWARD, words("r|return|grade|acc|accuracy|correct")],
+  reward: [isNumber, exactly("reward|score"), words("reward|score"), words("r|return|grade|acc|accuracy|correct")],
   advantage: [isNumber, words("advantage|adv")],
   correct: [isNumber, words("correct|correctness|acc|passed")],
   group: [
@@ -65,35 +46,6 @@ const CLUES: Partial<Record<FieldName, [fits: (value: unknown) => boolean, ...na
   answer: [isLabel, words("gt|gold|ground_truth|expected|target|label"), exactly("answer")],
   finish_reason: [isText, words("finish_reason|stop_reason|finish")],
 };
-
-const MAX_LEAVES = 500;
-const ITEMS_LOOKED_AT = 8;
-
-function leavesOf(records: readonly JsonObject[]): Leaf[] {
-  const leaves = new Map<string, Leaf>();
-  const series = new Map<string, Leaf>();
-  const visit = (value: unknown, path: string, names: string[]): void => {
-    if (value == null || leaves.size >= MAX_LEAVES) return;
-    if (isTurns(value) || responseText(value) !== undefined || typeof value !== "object") {
-      if (!leaves.get(path)?.value) leaves.set(path, { path, value, names });
-    } else if (isList(value)) {
-      // It may be one reward for each token.
-      if (value.length > 1 && value.every(Number.isFinite) && REWARD.test(names.at(-1) ?? ""))
-        series.set(path, { path, value: value.at(-1), names });
-      for (const item of value.slice(0, ITEMS_LOOKED_AT)) visit(item, `${path}[]`, names);
-    } else {
-      for (const [key, item] of Object.entries(value)) {
-        const name = keyForm(key.replace(/(?<=[a-z])(?=[A-Z])|[^\p{L}\d]/gu, "_"));
-        if (/^[^[\]\p{Cc}]{1,200}$/u.test(key)) visit(item, path ? `${path}.${key}` : key, [...names, name]);
-      }
-    }
-  };
-  for (const record of records) visit(record, "", []);
-  return [...leaves.values(), ...series.values()];
-}
-
-const isReference = ({ names }: Leaf): boolean =>
-  names.some((name) => REFERENCE.test(name) && !BY_A_MODEL.test(name)) || names.join() === "answer";
 
 function suggestionOf({ path, value }: Leaf): Suggestion {
   const text = responseText(value) ?? JSON.stringify(value);
@@ -114,9 +66,9 @@ function responses(leaves: Leaf[]): Suggestion[] {
   const rank = (leaf: Leaf): number => {
     const [name = "", isTurn] = [leaf.names.at(-1), !isText(leaf.value)];
     if (RESPONSE_NAME.test(name)) return 4;
-    if (ASKED.test(name) && !words(RESPONSE).test(name)) return 0;
+    if (ASKED.test(name) && !words(RESPONSE_WORDS).test(name)) return 0;
     const isNamed =
-      isTurn || leaf.names.some((one) => words(`${RESPONSE}|prediction|trace|trajectory|text|content`).test(one));
+      isTurn || leaf.names.some((one) => words(`${RESPONSE_WORDS}|prediction|trace|trajectory|text|content`).test(one));
     return isNamed && (isTurn || lengthOf(leaf) > 20 || /text|content/.test(name))
       ? 3
       : /\s/.test(String(leaf.value))
@@ -124,8 +76,8 @@ function responses(leaves: Leaf[]): Suggestion[] {
         : 1;
   };
   const ranked = texts.toSorted((a, b) => rank(b) - rank(a) || lengthOf(b) - lengthOf(a));
-  const likely = ranked.filter((leaf) => !isReference(leaf));
-  const marked = ranked.filter(isReference).map(suggestionOf);
+  const likely = ranked.filter((leaf) => !isReference(leaf.names));
+  const marked = ranked.filter((leaf) => isReference(leaf.names)).map(suggestionOf);
   return [
     ...likely.filter((leaf) => rank(leaf) > 0).map((leaf) => ({ ...suggestionOf(leaf), rank: rank(leaf) })),
     ...marked.map(({ path, preview }) => ({
@@ -141,7 +93,7 @@ export function suggestionsFor(records: readonly JsonObject[]): Suggestions {
   const leaves = leavesOf(records);
   const others = Object.entries(CLUES).map(([field, [fits, ...names]]) => {
     // Reasoning is joined to the response, so a reference is as wrong there.
-    const fitting = leaves.filter((leaf) => fits(leaf.value) && !(field === "reasoning" && isReference(leaf)));
+    const fitting = leaves.filter((leaf) => fits(leaf.value) && !(field === "reasoning" && isReference(leaf.names)));
     const named = names.flatMap((name) => fitting.filter((leaf) => name.test(leaf.names.at(-1) ?? "")));
     return [field, [...new Set(named)].map(suggestionOf)] as const;
   });

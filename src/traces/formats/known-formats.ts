@@ -1,5 +1,7 @@
 import { FIELD_NAMES, type FieldName, type Fields } from "../fields/fields";
 import type { JsonObject } from "../containers/json";
+import { holdsEpisode } from "../chat/episodes";
+import { describeEpisode, fromEpisode, isPlainTranscript } from "./episode-format";
 import {
   fromBatch,
   fromChatIn,
@@ -24,6 +26,10 @@ export interface Format {
   paths: Partial<Record<FieldName, string | string[]>> & { response: string };
   /** For each list, one of its keys must be in the record. */
   signs?: string[][];
+  /** What the record must pass as well, unless the user named the format. */
+  accepts?: ((record: JsonObject) => boolean) | undefined;
+  /** For a format that finds its fields by itself: what it found, to tell the user. */
+  describe?: (record: JsonObject, given?: object) => string;
   /** Keys that are not carried along: they repeat what fields hold, or are a tool's own bookkeeping. */
   omit?: string[];
   /** Its signs are common, so it is not chosen where another field may as well be the response. */
@@ -208,6 +214,7 @@ export const FORMATS: readonly Format[] = [
     name: "sharegpt",
     signs: [["conversations"]],
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
+    accepts: isPlainTranscript,
     reshape: fromChatIn("conversations"),
   },
   {
@@ -293,7 +300,15 @@ export const FORMATS: readonly Format[] = [
     signs: [["messages"]],
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
     isLoose: true,
+    accepts: isPlainTranscript,
     reshape: fromChatIn("messages"),
+  },
+  {
+    name: "episode",
+    paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
+    accepts: holdsEpisode,
+    describe: describeEpisode,
+    reshape: fromEpisode,
   },
   {
     // Our own format takes such a record first, unless it comes from a PyTorch file.

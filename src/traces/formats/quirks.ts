@@ -4,9 +4,9 @@ import { structureIn } from "../containers/cells";
 import { readField, type Fields } from "../fields/fields";
 import { isList, isObject, without, type JsonObject } from "../containers/json";
 import { entry, spellingOf } from "../fields/paths";
-import { splitJoined } from "../chat/prompt-boundary";
+import { hasTemplate, splitJoined } from "../chat/prompt-boundary";
 import { openingOf, rebuildMessages } from "../chat/stripped-chat";
-import { replyOfParts, splitTranscript } from "../chat/turns";
+import { isReply, replyOfParts, splitTranscript } from "../chat/turns";
 
 /** Tells the user, once, of something that was decided for them. */
 export type Note = (message: string) => void;
@@ -22,8 +22,6 @@ export function questionForPrompt(fields: Fields, record: JsonObject): Fields {
   return { ...fields, question, system: fields.system ?? (typeof system === "string" ? system : undefined) };
 }
 
-const SPECIAL_TOKEN = /<[|｜][^<>\n]+[|｜]>/;
-
 /** The one token of DeepSeek's template that is stripped. Its tokenizer does not always add it. */
 const DEEPSEEK_START = "<｜begin▁of▁sentence｜>";
 
@@ -32,7 +30,7 @@ export function strippedPrompt({ prompt, ...fields }: Fields): Fields {
   if (typeof prompt !== "string") return { ...fields, prompt };
   if (prompt.includes("<｜User｜>") && !prompt.startsWith(DEEPSEEK_START))
     return { ...fields, prompt: DEEPSEEK_START + prompt };
-  if (SPECIAL_TOKEN.test(prompt)) return { ...fields, prompt };
+  if (hasTemplate(prompt)) return { ...fields, prompt };
   const [messages, opening] = [rebuildMessages(prompt), openingOf(prompt)];
   if (!messages) return { ...fields, question: prompt };
   return { ...fields, messages, ...(opening && { merci: { ...fields.merci, opening } }) };
@@ -56,7 +54,7 @@ export function refineSlime(fields: Fields, { tokens, response_length: length }:
 export function fromChatIn(key: string): (record: JsonObject, note: Note, wholeEpisode: boolean) => JsonObject {
   return (record, note, wholeEpisode) => {
     const { earlier, reply } = splitTranscript(entry(record, key), wholeEpisode);
-    if (earlier?.some((turn) => entry(turn, "role") === "tool")) {
+    if (earlier?.some(isReply)) {
       note(
         "the response is what follows the last user turn. To start it at the first assistant's turn, pass --whole-episode",
       );

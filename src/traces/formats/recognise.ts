@@ -35,6 +35,7 @@ export function recognise(
 ): RecordLayout | undefined {
   const preferred = candidates.filter(({ format }) => format.name === implied);
   const layout = [...preferred, ...candidates].find((candidate) => candidate.recognises(record));
+  if (layout?.format.describe) note(layout.format.describe(record, options.fields));
   if (!layout || candidates.length === 1) return layout;
 
   const { format } = layout;

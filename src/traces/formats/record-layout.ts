@@ -69,7 +69,11 @@ export class RecordLayout {
     }
     // A path for the response replaces what formats are recognised by, so only our own field names remain.
     const formats =
-      format !== undefined ? [{ ...named[0]!, signs: [] }] : fields["response"] ? [NATIVE_FORMAT] : FORMATS;
+      format !== undefined
+        ? [{ ...named[0]!, signs: [], accepts: undefined }]
+        : fields["response"]
+          ? [NATIVE_FORMAT]
+          : FORMATS;
     return formats.map((one) => new RecordLayout(one, fields, rewardRule, wholeEpisode));
   }
 
@@ -87,6 +91,7 @@ export class RecordLayout {
 
   recognises(record: JsonObject): boolean {
     if (!(this.format.signs ?? []).every((keys) => keys.some((key) => spellingOf(record, key)))) return false;
+    if (this.format.accepts?.(record) === false) return false;
     try {
       const shaped = this.shape(record, () => {});
       const path = this.responsePath(shaped);

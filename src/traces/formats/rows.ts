@@ -7,6 +7,7 @@ import { recognise } from "./recognise";
 import { readRecords, WHOLE_FILE } from "../containers/records";
 import { findRewardColumns } from "../rewards/reward-columns";
 import type { RewardRule } from "../rewards/reward-rule";
+import { episodeRows } from "../chat/episodes";
 import { rowsInside } from "../containers/wrappers";
 
 /** How many of a file's first rows show what its reward is made of. */
@@ -96,11 +97,12 @@ export class Rows {
 
   private unwrap(read: ReadRecord): ReadRecord[] {
     if ("problem" in read || (!this.isWrapped && this.settleLayout(read))) return [read];
-    const inner = rowsInside(read.record);
+    const wrapped = rowsInside(read.record);
+    const inner = wrapped ?? episodeRows(read.record);
     if (!inner) return [read];
     const rows = inner.map((row, index): ReadRecord => {
       const place = `${read.position === 1 ? "" : `${read.place}, `}record ${index + 1}`;
-      return { place, position: ++this.innerRows, ...contentOf(row) };
+      return { place, position: ++this.innerRows, ...contentOf(row), ...(!wrapped && { format: "episode" }) };
     });
     this.isWrapped ||= rows.some((row) => "record" in row && this.settleLayout(row));
     return rows;

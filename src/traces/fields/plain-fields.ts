@@ -1,0 +1,79 @@
+import { least } from "d3-array";
+import { lastName, type Leaf } from "./leaves";
+import { exactly, SETTINGS, words } from "./names";
+import { scalar } from "./numbers";
+
+// A reward, an id, a step and an expected answer cannot be told by their looks. So each is taken only from a key whose
+// whole name says what it is, and not at all where two such keys are as likely.
+
+const isNumber = (value: unknown): boolean => value === null || typeof (scalar(value) ?? 0) === "number";
+const isLabel = (value: unknown): boolean =>
+  value === null || typeof value === "number" || (typeof value === "string" && value.length <= 200);
+
+/** Deeper in a record, a score is a rollout's own only under such a key. */
+const OUTCOME = words(
+  "reward|score|result|eval|evaluation|metric|info|meta|metadata|extra|outcome|verifier|grade|grading|report",
+);
+
+interface Clue {
+  fits: (value: unknown) => boolean;
+  /** The likeliest first. */
+  names: RegExp[];
+}
+
+const CLUES = {
+  reward: {
+    fits: isNumber,
+    names: [
+      exactly("(?:final|total|episode|trajectory|traj)_reward"),
+      exactly("reward"),
+      exactly("(?:final_|total_|overall_)?score|grade|(?:token|outcome)_reward|episode_return"),
+      exactly("(?:is_)?(?:correct|passed|resolved)|correctness|acc|accuracy"),
+    ],
+  },
+  advantage: { fits: isNumber, names: [exactly("advantage")] },
+  group: {
+    fits: isLabel,
+    names: [
+      /^group(?:_id|_idx|_index)?$/,
+      /^(?:prompt|question|problem|task|instance|example|doc|scenario)_(?:id|idx|index|hash)$|^qid$/,
+    ],
+  },
+  step: { fits: isNumber, names: [/^(?:global|train|training|trainer)_(?:step|iteration)$/, /^step$/] },
+  answer: {
+    fits: isLabel,
+    names: [
+      exactly("(?:gt|gold|golden|ground_truth|expected|reference|correct|true|target)_answer|ground_truth|gt|gold"),
+      exactly("target|label|reference"),
+    ],
+  },
+} satisfies Record<string, Clue>;
+
+export type PlainField = keyof typeof CLUES;
+
+/** The one leaf that surely is this field. `depthOf` counts the keys between a leaf and the rollout that it describes. */
+export function plainLeaf<Found extends Leaf>(
+  field: PlainField,
+  leaves: readonly Found[],
+  depthOf = (leaf: Found): number => leaf.names.length,
+): Found | undefined {
+  const isPlaced = (leaf: Found): boolean => {
+    const between = leaf.names.slice(leaf.names.length - depthOf(leaf), -1);
+    if (between.some((name) => SETTINGS.test(name))) return false;
+    if (field === "reward" || field === "advantage") return between.every((name) => OUTCOME.test(name));
+    // An environment counts its steps too.
+    return between.length <= (field === "step" && lastName(leaf) === "step" ? 0 : 2);
+  };
+  for (const name of CLUES[field].names) {
+    const named = leaves.filter((leaf) => name.test(lastName(leaf)) && CLUES[field].fits(leaf.value) && isPlaced(leaf));
+    const nearest = least(named, depthOf);
+    if (!nearest) continue;
+    const isTied = named.some((other) => other !== nearest && depthOf(other) === depthOf(nearest));
+    return isTied ? undefined : nearest;
+  }
+  return undefined;
+}
+
+/** Whether a key of this name may be one of these fields. */
+export const isNamedFor = (fields: readonly PlainField[], name: string): boolean =>
+  fields.some((field) => CLUES[field].names.some((pattern) => pattern.test(name)));
