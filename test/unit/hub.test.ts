@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { createServer, get } from "node:http";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
@@ -71,7 +71,8 @@ beforeEach(async () => {
   for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) vi.stubEnv(name, undefined);
   const home = fresh("home");
   root = join(home, "hub", "models--org--tiny");
-  for (const name of ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE"]) vi.stubEnv(name, undefined);
+  for (const name of ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN"])
+    vi.stubEnv(name, undefined);
   vi.stubEnv("HF_HOME", home).stubEnv("HF_ENDPOINT", `${hub.url}/`).stubEnv("HF_TOKEN", "secret");
 });
 
@@ -153,6 +154,27 @@ it.each([
   fault = kind;
   vi.stubEnv("HF_HUB_DOWNLOAD_TIMEOUT", "1");
   await expect(open()).rejects.toThrow(message);
+});
+
+describe("HF_HUB_DISABLE_IMPLICIT_TOKEN", () => {
+  it.each([
+    ["1", "secret", undefined],
+    ["Yes", undefined, undefined],
+    ["0", "secret", "Bearer secret"],
+    ["", undefined, "Bearer saved"],
+  ])("set to %j, with HF_TOKEN %j and a saved login, sends %j", async (value, token, sent) => {
+    const saved = fresh("token");
+    writeFileSync(saved, "saved");
+    vi.stubEnv("HF_TOKEN_PATH", saved).stubEnv("HF_TOKEN", token).stubEnv("HF_HUB_DISABLE_IMPLICIT_TOKEN", value);
+    await open();
+    const toHub = requests.filter(({ server }) => server === "hub");
+    expect(new Set(toHub.map(({ authorization }) => authorization))).toEqual(new Set([sent]));
+  });
+
+  it("is named when the hub then refuses a model", async () => {
+    vi.stubEnv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+    await expect(open("org/gated")).rejects.toThrow("unset HF_HUB_DISABLE_IMPLICIT_TOKEN");
+  });
 });
 
 describe("a revision", () => {

@@ -23,9 +23,12 @@ export interface RemoteFile {
   size: number | null;
 }
 
-export function isOffline(): boolean {
-  return /^(?:1|true|yes|on)$/i.test(process.env["HF_HUB_OFFLINE"] ?? "");
-}
+const isSet = (variable: string): boolean => /^(?:1|true|yes|on)$/i.test(process.env[variable] ?? "");
+
+export const isOffline = (): boolean => isSet("HF_HUB_OFFLINE");
+
+/** To huggingface_hub, the token in HF_TOKEN is as implicit as the saved one. */
+const withholdsToken = (): boolean => isSet("HF_HUB_DISABLE_IMPLICIT_TOKEN");
 
 export function timeoutMs(variable: string): number {
   return Math.ceil(1000 * Math.min(Math.max(0, Number(process.env[variable])) || TIMEOUT_S.usual, TIMEOUT_S.longest));
@@ -36,6 +39,7 @@ function endpoint(): string {
 }
 
 function token(): string | undefined {
+  if (withholdsToken()) return undefined;
   const { HF_TOKEN, HF_TOKEN_PATH, HF_HOME, XDG_CACHE_HOME } = process.env;
   const home = HF_HOME || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "huggingface");
   const saved = HF_TOKEN_PATH || join(home, "token");
@@ -78,7 +82,7 @@ export async function describeFile(model: string, revision: string, name: string
   if (status === 401 || status === 403) {
     throw new UserError(
       `${model} is not a folder, and ${endpoint()} refuses it (HTTP ${status}). Check the name; for a private or ` +
-        "gated model, set HF_TOKEN.",
+        `gated model, ${withholdsToken() ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps your token from being sent" : "set HF_TOKEN"}.`,
     );
   }
   if (status >= 400) throw new HubUnreachable(`${endpoint()} answered HTTP ${status}`);
