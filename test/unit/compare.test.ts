@@ -323,6 +323,30 @@ it.each([
     ["run A", "run B"],
   ],
   [
+    ["/x/qwen2.5_7b_dapo_grpo_validation_dumps", "/x/qwen2.5_7b_dapo_merci_validation_dumps"],
+    ["grpo", "merci"],
+  ],
+  [
+    ["/x/x_grpo_val", "/x/x_merci_val"],
+    ["x_grpo_val", "x_merci_val"],
+  ],
+  [
+    ["/x/qwen2.5_7b_seed_1_validation_dumps.jsonl", "/x/qwen2.5_7b_seed_2_validation_dumps.jsonl"],
+    ["seed_1_validation", "seed_2_validation"],
+  ],
+  [
+    ["/x/qwen2.5_7b_dapo_validation_dumps", "/x/qwen2.5_7b_dapo_merci_validation_dumps"],
+    ["dapo_validation", "dapo_merci_validation"],
+  ],
+  [
+    ["/x/QwenBaseModelGrpoValidationDumps", "/x/QwenBaseModelMerciValidationDumps"],
+    ["QwenBaseModelGrpoVali…", "QwenBaseModelMerciVal…"],
+  ],
+  [
+    ["/x/run.jsonl", "/x/run.merci.jsonl"],
+    ["run.jsonl", "run.merci.jsonl"],
+  ],
+  [
     ["/x/same", "/x/same"],
     ["the first", "the second"],
   ],
