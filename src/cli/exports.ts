@@ -46,9 +46,9 @@ async function report(first: string, second: string | undefined, flags: Flags, t
         run.groups.map((group) => surveyOf(run, group, settings)),
         terminal,
       );
-    else if (!chosen) {
+    else {
       terminal.warn(
-        `${run.name} is too large for one page, so the report has an overview of the whole run, but the text of only ${counted(result.traces.length, "trace")}. Choose others with --steps or --groups.`,
+        `${run.name} is too large for one page, so the report has an overview of the whole run, with the start of every prompt, but only ${counted(result.traces.length, "trace")}. For a report of one part alone, pass --steps or --groups.`,
       );
     }
     return result;
@@ -58,6 +58,7 @@ async function report(first: string, second: string | undefined, flags: Flags, t
   await withOpenRun([first], opening, terminal, async (one) => {
     if (second === undefined) return write([await reported(first, one)]);
     return withOpenRun([second], opening, terminal, async (other) => {
+      if (one.chosen) return write([await reported(first, one), await reported(second, other)]);
       const compared = await compareStored([one.stored, other.stored], settings, {}, terminal);
       const pointedTo = both((side) => tracesPointedTo(compared, side));
       return write([await reported(first, one, pointedTo[0]), await reported(second, other, pointedTo[1])], compared);

@@ -2,6 +2,7 @@ import { UserError } from "../common/errors";
 import { writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import type { Reporter } from "../common/reporter";
+import { shortPath } from "../common/short-path";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
@@ -9,6 +10,7 @@ import { isSaturated, saturationWarning } from "../wording/cautions";
 import { selectGroups } from "../runs/selection";
 import type { TraceIndex } from "../runs/trace-index";
 import { expandInputs } from "../traces/import";
+import { rememberBackbone } from "./backbone-places";
 import { drawSample, NOTHING_TO_COUNT, prepareCounting, scaleOf, setUp } from "./counting";
 import { Encoder } from "./encode";
 import { headAt, Outputs, sideFilesOf } from "./outputs";
@@ -72,8 +74,10 @@ async function fitIndexed(
   }
 
   reporter.progress({ stage: "Making the head" });
+  const recorded = earlier?.head.fit.backbone ?? backbone.identity;
+  if (request.alone) await rememberBackbone({ ...recorded, name: backbone.identity.name });
   const { files, visitWeight } = await tally.finish({
-    backbone: earlier?.head.fit.backbone ?? backbone.identity,
+    backbone: request.alone ? { ...recorded, name: shortPath(recorded.name) } : recorded,
     visited,
     traces: traces + (earlier?.head.fit.traces ?? 0),
   });

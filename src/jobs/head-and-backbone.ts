@@ -2,6 +2,7 @@ import type { OpenHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import type { Backbone } from "./backbone";
+import { findBackbone } from "./backbone-places";
 
 interface Named {
   head: string;
@@ -9,9 +10,13 @@ interface Named {
 }
 
 export function backboneNameFor(request: Named, head: OpenHead): string {
-  const name = request.model ?? head.backbone;
-  if (name === undefined) throw new UserError(`${request.head} does not record its backbone. Pass --model.`);
-  return name;
+  const name = request.model ?? (head.fit ? findBackbone(head.fit.backbone, request.head) : head.backbone);
+  if (name !== undefined) return name;
+  throw new UserError(
+    head.fit
+      ? `${request.head} was fitted on ${head.fit.backbone.name}, and does not record where that checkpoint is. Pass --model.`
+      : `${request.head} does not record its backbone. Pass --model.`,
+  );
 }
 
 export function lacksMiddle(head: OpenHead, backbone: Backbone): boolean {

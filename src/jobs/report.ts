@@ -1,10 +1,12 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
+import { withShortPaths } from "../common/short-path";
+import type { Comparison } from "../compare/comparison";
+import { sourceOf } from "../compare/digest";
 import { labelsOf } from "../compare/labels";
-import { rewardComponents } from "../inspect/survey";
 import type { SettingsInUse } from "../inspect/changes";
 import type { Settings } from "../merci/settings";
 import { distinct, sum } from "../merci/statistics";
@@ -17,23 +19,7 @@ import { groupHolding, type GroupOutline, type Run } from "../runs/run";
 import type { StoredRun, Summarising } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
 import { REPORT_DATA_ID, type ComparedRuns, type ReportData, type ReportedRun } from "../views/report-data";
-
-const SHOWN_FIELDS = [
-  ...["group", "step", "prompt", "messages", "response", "reward", "advantage", "answer", "correct"],
-  ...["finish_reason", "tokens", "inverse_counts", "merci", "response_ids"],
-];
-
-/** A report is passed on, so it holds only the fields that its views show, and only the end of the backbone's path. */
-function trimmed(trace: Trace): Trace {
-  const shown = Object.entries(trace).filter(([key]) => SHOWN_FIELDS.includes(key));
-  const copy = Object.fromEntries([...shown, ...rewardComponents(trace)]) as Trace;
-  const model = copy.merci?.model;
-  if (model && isAbsolute(model.name)) {
-    const name = ["…", ...model.name.split(/[/\\]/).slice(-2)].join("/");
-    copy.merci = { ...copy.merci, model: { ...model, name } };
-  }
-  return copy;
-}
+import { reportedTraces } from "./report-traces";
 
 /** A browser holds the whole of a report in memory, several times over. */
 const MEGABYTES = { most: 150, picked: 25 };
@@ -42,7 +28,10 @@ const LISTED_FIRST = 20;
 
 export interface ReportChoice {
   settings: Settings;
-  /** Left out, all the groups; or of a large run, those that its pages point to first, and others spread over it. */
+  /**
+   * The report holds nothing of the other groups, not even their figures. Without a choice it covers the whole run,
+   * though of a large one it has only the traces that its pages point to first, and others spread over it.
+   */
   chosen?: readonly GroupOutline[] | undefined;
   /** The places of traces that a comparison points to. */
   pointedTo?: readonly number[] | undefined;
@@ -81,7 +70,7 @@ function pickGroups(stored: StoredRun, { prompts, pay }: Overview, pointedTo: re
 
 function tracesIn(run: Run, groups: readonly GroupOutline[]): { traces: Trace[]; places: number[] } {
   const all = groups.flatMap((group) => run.load(group).traces).sort((a, b) => a.index - b.index);
-  return { traces: all.map(({ trace }) => trimmed(trace)), places: all.map(({ index }) => index) };
+  return { traces: reportedTraces(all.map(({ trace }) => trace)), places: all.map(({ index }) => index) };
 }
 
 export async function reportedRun(
@@ -90,7 +79,7 @@ export async function reportedRun(
   summarising?: Summarising,
 ): Promise<ReportedRun> {
   const { run } = stored;
-  const { name, source } = run;
+  const [name, source] = [run.name, sourceOf(run)];
   const megabytes = (chosen ? sum(chosen.map((group) => stored.bytesOf(group))) : stored.bytes) / 1e6;
   if (chosen && megabytes > MEGABYTES.most) {
     throw new UserError(
@@ -99,8 +88,10 @@ export async function reportedRun(
   }
   const placed = placeNotes(run, notes);
   const notesAt = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
-  if ((chosen ?? run.groups).length === run.groups.length && megabytes <= MEGABYTES.most)
-    return { name, source, traces: tracesIn(run, run.groups).traces, notes: notesAt([...placed.keys()]) };
+  if (megabytes <= MEGABYTES.most) {
+    const { traces, places } = tracesIn(run, chosen ?? run.groups);
+    return { name, source, traces, notes: notesAt(places), isPart: traces.length < run.size };
+  }
 
   await stored.summarise({ summaries: groupSummaries, settings }, summarising);
   const overview = overviewOfRun(run, settings);
@@ -109,11 +100,19 @@ export async function reportedRun(
   const noted = [...placed.keys()].map((trace) => groupHolding(run, trace)!);
   const { traces, places } = tracesIn(
     run,
-    chosen ?? distinct([...noted, ...pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])])]),
+    distinct([...noted, ...pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])])]),
   );
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
   return { name, source, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
+}
+
+function withoutPaths({ cautions, ...comparison }: Comparison): Comparison {
+  return {
+    ...comparison,
+    names: comparison.labels,
+    cautions: cautions.map((caution) => ({ ...caution, text: withShortPaths(caution.text) })),
+  };
 }
 
 function allowed(inline: string): string {
@@ -141,7 +140,7 @@ export function writeReport(
     trial,
     compared:
       compared && runs.some(({ whole }) => whole)
-        ? { ...compared, comparison: { ...compared.comparison, names: compared.comparison.labels } }
+        ? { ...compared, comparison: withoutPaths(compared.comparison) }
         : undefined,
   };
   // The toolkit tries out an empty style element.

@@ -14,7 +14,9 @@ export interface ReportedRun {
   source?: string | undefined;
   traces: Trace[];
   notes: Note[];
-  /** Where those are only some of its traces. */
+  /** The user chose these traces, and the report knows nothing of the run's others. */
+  isPart?: boolean | undefined;
+  /** Where the run is too large for the report to have all of its traces. */
   whole?: WholeRun | undefined;
 }
 

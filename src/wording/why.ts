@@ -55,6 +55,8 @@ function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
     nearest.count < 0.5
       ? `Nothing like ${phrase} was seen before`
       : `Text like ${phrase} was seen about ${nearest.count < 1.5 ? "once" : counted(Math.round(nearest.count), "time")} before`;
+  // A report leaves out the text of a trace that it does not hold.
+  if (nearest.text === "") return [`${opening}.`];
   return [
     `${opening}. The closest text that the head has counted is “${spanExcerpt(nearest.text, 100)}” (${where.join(", ")}).`,
   ];

@@ -146,19 +146,20 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await page.close();
   });
 
-  it("is whole in a report of chosen steps, which says what it lacks", async () => {
-    expect(merciLens("report", path("scored.merci.jsonl"), "--steps", "9", "--out", path("part.html")).status).toBe(0);
+  it("covers only the chosen steps in a report of those, which says so", async () => {
+    expect(merciLens("report", path("scored.merci.jsonl"), "--steps", "8-9", "--out", path("part.html")).status).toBe(
+      0,
+    );
     const page = await editor.page
       .context()
       .browser()
       .newPage({ viewport: { width: 1280, height: 720 } });
     await page.goto(pathToFileURL(path("part.html")).href);
-    expect(await page.locator("#summary").textContent()).toBe(printed("scored.merci.jsonl").summary.join(" "));
-    expect(await page.locator(".caution:visible").textContent()).toContain("the text of only 192 traces");
-    const cell = (column) => page.locator("#heat-map .row").first().locator(".cell").nth(column);
-    await cell(7).click();
-    await soon(() => page.locator("article").textContent()).toContain("not in the report");
-    await cell(8).click();
+    expect(await page.locator("#summary").textContent()).toBe(
+      printed("scored.merci.jsonl", "--steps", "8-9").summary.join(" "),
+    );
+    expect(await page.locator("#part").textContent()).toContain("only the steps and groups that were chosen");
+    await page.locator("#heat-map .row", { hasText: "Puzzle B1" }).locator(".cell").nth(1).click();
     await soon(() => page.locator("article").textContent()).toMatch(
       /“Puzzle B1: what is left\?”, step 9.*boxed\{13\}/s,
     );

@@ -51,6 +51,13 @@ const buttons = body
   .text(([title]) => title)
   .on("click", (_, tab) => open(tab));
 
+if (data.runs.some(({ isPart }) => isPart)) {
+  body
+    .append("p")
+    .attr("id", "part")
+    .text("This report holds only the steps and groups that were chosen for it, and every figure in it is of those.");
+}
+
 function open(tab: Tab, opening?: Opening): void {
   history.replaceState(null, "", location.href.split("#")[0]);
   body.select("#lost-link").remove();

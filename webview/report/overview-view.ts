@@ -1,4 +1,3 @@
-import { counted } from "../../src/common/text";
 import type { SettingsInUse } from "../../src/inspect/changes";
 import { describeSettingsInUse } from "../../src/inspect/what-if";
 import { overviewOf, overviewOfRun } from "../../src/overview/overview";
@@ -37,7 +36,7 @@ export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): voi
     if (page.ranges && !whole && !changesByRanges.has(key))
       changesByRanges.set(key, changesIn([run, run], sampleOfRanges(overview, page.ranges)));
     const partly = whole
-      ? [`This page covers the whole run, but the report has the text of only ${counted(run.size, "trace")}.`]
+      ? [`This page covers the whole run, but the report has only ${run.size.toLocaleString("en")} of its traces.`]
       : [];
     board.show({
       kind: "overview",
