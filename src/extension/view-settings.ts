@@ -1,12 +1,14 @@
 import * as vscode from "vscode";
 import type { SettingsInUse } from "../inspect/changes";
+import { withEditsSince } from "../inspect/rules-like";
 import { settingsInUse, overridesIn, tryAlso } from "../inspect/what-if";
+import type { UserRule } from "../merci/noise/user-rules";
 import type { SettingOverrides } from "../merci/settings";
 import { DEFAULT_DISPLAY, type Display } from "../views/display";
 import { watchByPolling } from "./file-watch";
 import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
 
-const TRIAL_KEY = "whatIf";
+const [TRIAL_KEY, RULES_KEY] = ["whatIf", "whatIf.savedRules"];
 
 /** How runs are being looked at: the saved settings, the what-if on top of them, and how tokens are drawn. */
 export class ViewSettings implements vscode.Disposable {
@@ -15,6 +17,8 @@ export class ViewSettings implements vscode.Disposable {
 
   display = DEFAULT_DISPLAY;
   private trial: SettingOverrides;
+  /** The saved rules as they were when the what-if last changed them. */
+  private rulesWhenTried: readonly UserRule[];
   private saved: ReturnType<typeof savedSettings> | undefined;
   private current: SettingsInUse | undefined;
   private pending: NodeJS.Timeout | undefined;
@@ -27,6 +31,7 @@ export class ViewSettings implements vscode.Disposable {
 
   constructor(private readonly state: vscode.Memento) {
     this.trial = state.get(TRIAL_KEY, {});
+    this.rulesWhenTried = state.get(RULES_KEY, []);
     this.watchRules();
     this.announce();
   }
@@ -45,10 +50,18 @@ export class ViewSettings implements vscode.Disposable {
   /** The same object until something changes, which is what analyses are remembered by. */
   get inUse(): SettingsInUse {
     this.saved ??= savedSettings();
-    return (this.current ??= settingsInUse(this.saved.overrides, this.saved.settings, this.trial));
+    const { overrides, settings } = this.saved;
+    return (this.current ??= settingsInUse(overrides, settings, this.trialOver(settings.rules)));
+  }
+
+  /** The what-if, with the edits that the file of rules has had since it was tried. */
+  private trialOver(savedRules: readonly UserRule[]): SettingOverrides {
+    const { rules } = this.trial;
+    return rules ? { ...this.trial, rules: withEditsSince(rules, this.rulesWhenTried, savedRules) } : this.trial;
   }
 
   attempt(change: SettingOverrides): void {
+    if (change.rules) this.rulesWhenTried = this.inUse.saved.rules;
     this.setTrial(tryAlso(this.trial, change));
     // A what-if that was moved back by hand is over, and must not lurk until the saved settings change.
     if (this.inUse.settings === this.inUse.saved) this.reset();
@@ -59,7 +72,9 @@ export class ViewSettings implements vscode.Disposable {
   }
 
   async save(): Promise<void> {
-    await saveToWorkspace(overridesIn(this.trial, this.inUse.saved));
+    // Read afresh, since the file may have been edited since it was last polled.
+    const { settings } = savedSettings();
+    await saveToWorkspace(overridesIn(this.trialOver(settings.rules), settings));
     this.saved = undefined;
     this.reset();
   }
@@ -80,6 +95,7 @@ export class ViewSettings implements vscode.Disposable {
     this.pending ??= setTimeout(() => {
       this.pending = undefined;
       void this.state.update(TRIAL_KEY, this.trial);
+      void this.state.update(RULES_KEY, this.rulesWhenTried);
       void vscode.commands.executeCommand("setContext", "merciLens.hasWhatIf", Object.keys(this.trial).length > 0);
       this.changed.fire();
     }, 0);

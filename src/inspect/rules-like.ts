@@ -84,3 +84,35 @@ export function withRule(rules: readonly UserRule[], rule: UserRule): UserRule[]
   for (let copy = 2; rules.some((other) => other.name === name); copy++) name = `${rule.name} ${copy}`;
   return [...rules, { ...rule, name }];
 }
+
+const PARTS: ((rule: UserRule) => Partial<UserRule>)[] = [
+  ({ action }) => ({ action }),
+  ({ tags, pattern }) => (tags ? { tags } : { pattern: pattern! }),
+  ({ off }) => (off ? { off } : {}),
+];
+
+/**
+ * The rules of a what-if, which were `tried` when the saved ones were `then`, with the edits that made those into `now`.
+ * Where both changed the same part of a rule, the edit wins.
+ */
+export function withEditsSince(
+  tried: readonly UserRule[],
+  then: readonly UserRule[],
+  now: readonly UserRule[],
+): UserRule[] {
+  const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+  if (isSame(then, now)) return [...tried];
+  const namesake = (rules: readonly UserRule[], { name }: UserRule): UserRule | undefined =>
+    rules.find((rule) => rule.name === name);
+  const kept = now.flatMap((saved) => {
+    const [before, own] = [namesake(then, saved), namesake(tried, saved)];
+    if (!before) return [saved];
+    const isUnedited = (part: (typeof PARTS)[number]): boolean => isSame(part(before), part(saved));
+    if (!own) return PARTS.every(isUnedited) ? [] : [saved];
+    const parts = PARTS.map((part) => part(isUnedited(part) ? own : saved));
+    // With its keys in another order, an unchanged rule would be taken for a what-if.
+    if (PARTS.every((part, at) => isSame(part(saved), parts[at]))) return [saved];
+    return [Object.assign({ name: saved.name }, ...parts) as UserRule];
+  });
+  return tried.filter((rule) => !namesake(then, rule)).reduce(withRule, kept);
+}

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { UserError } from "../common/errors";
 import { readJsonFile, writeAtomically } from "../common/files";
 import { rulesProblem, type UserRule } from "../merci/noise/user-rules";
@@ -20,5 +21,6 @@ export function readRules(path: string): UserRule[] {
 export function writeRules(path: string, rules: readonly UserRule[], earlier: readonly UserRule[]): Promise<void> {
   const left = earlier.filter(({ name }) => !rules.some((rule) => rule.name === name));
   const all = [...rules, ...left.map((rule) => ({ ...rule, off: true }))];
-  return writeAtomically(path, `${JSON.stringify({ version: VERSION, rules: all }, null, 2)}\n`);
+  const byHand = existsSync(path) ? readJsonFile(path) : {};
+  return writeAtomically(path, `${JSON.stringify({ ...byHand, version: VERSION, rules: all }, null, 2)}\n`);
 }
