@@ -5,7 +5,8 @@ import { noiseRegions } from "../../inspect/regions";
 import { consequencesOf, weighRegion } from "../../wording/regions";
 import { keptRanges, rankedSpans, weighSpan } from "../../inspect/spans";
 import { NOISE_WORDS } from "../../wording/noise";
-import { NOISE_KINDS } from "../../merci/noise/marks";
+import type { Decision } from "../../merci/filters";
+import { NOISE_KINDS, type NoiseKind } from "../../merci/noise/marks";
 import { meanOfKnown } from "../../merci/statistics";
 import { isScored, type ScoredTrace } from "../../runs/analysis";
 import type { Subject } from "../subject";
@@ -52,18 +53,37 @@ export function tokensPage(subject: Subject): Pages["tokens"] {
   return { counts, threshold, kept: keptRanges(trace), noise: noiseRegions(trace), ...stripsOf(subject) };
 }
 
-/** A token that several rules mark is counted for the first of them. */
-export function describeBudget({ scored: { budget, runLengths, noise } }: ScoredTrace): string {
-  const owners = [...runLengths.keys()]
-    .filter((token) => runLengths[token])
-    .map((token) => NOISE_KINDS.find((kind) => noise[kind][token]));
-  const taken = NOISE_KINDS.map((kind) => [kind, owners.filter((owner) => owner === kind).length] as const).filter(
-    ([, count]) => count,
-  );
+/** "25 to code and 3 to loops", of the kinds that these tokens have. */
+function countsOf(kinds: readonly unknown[], joining: string): string {
+  return NOISE_KINDS.flatMap((kind) => {
+    const count = kinds.filter((other) => other === kind).length;
+    return count > 0 ? [`${count} ${joining} ${NOISE_WORDS[kind].noun}`] : [];
+  }).join(" and ");
+}
+
+/** The losses are the decisions that the funnel counts. A token that several rules mark is counted for the first. */
+export function describeBudget({ scored: { budget, runLengths, noise, decisions } }: ScoredTrace): string {
   const top = `the ${counted(budget, "top token")}`;
-  if (taken.length === 0) return `None of ${top} is noise.`;
-  const shares = taken.map(([kind, count]) => `${count} to ${NOISE_WORDS[kind].noun}`).join(" and ");
-  return `Of ${top}, this trace loses ${shares}. The noise filter runs last, so no other token moves up in their place.`;
+  const marked = decisions.flatMap((decision, token) => {
+    const kind = runLengths[token] && NOISE_KINDS.find((one) => noise[one][token]);
+    return kind ? [{ kind, decision }] : [];
+  });
+  if (marked.length === 0) return `None of ${top} is noise.`;
+  const kindsOf = (wanted: Decision): NoiseKind[] =>
+    marked.filter(({ decision }) => decision === wanted).map(({ kind }) => kind);
+  const [lost, kept, early] = [
+    countsOf(decisions, "to"),
+    countsOf(kindsOf("kept"), "in"),
+    countsOf(kindsOf("coherence"), "in"),
+  ];
+  return [
+    lost ? `Of ${top}, this trace loses ${lost}.` : `The noise filter drops none of ${top}.`,
+    kept && `The trace keeps ${kept}, for which the noise filter is off.`,
+    early && `The coherence filter had already dropped ${early}.`,
+    lost && "The noise filter runs last, so no other token moves up in their place.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export function filtersPage({ trace, group }: Subject): Pages["filters"] {
