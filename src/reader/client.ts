@@ -5,6 +5,7 @@ import { Cancelled, fromFailure, messageOf, UserError } from "../common/errors";
 import type { Progress } from "../common/reporter";
 import { outlineOf, runName, type GroupOutline, type RunGroup, type RunOutline } from "../runs/run";
 import type { Suggestions } from "../traces/import";
+import type { RecordShape } from "../traces/record-shape";
 import { unpackGroups } from "./packed-groups";
 import type { FromReader, Question, Questions, RunSource, ToReader } from "./protocol";
 
@@ -130,7 +131,7 @@ export class RunReader {
 }
 
 /** In a thread of its own, since one record may be a whole file. */
-function askOnce<Name extends "suggest" | "open">(
+function askOnce<Name extends "suggest" | "shape" | "open">(
   source: RunSource,
   question: Name,
 ): Promise<Questions[Name]["result"]> {
@@ -140,4 +141,5 @@ function askOnce<Name extends "suggest" | "open">(
 
 export const suggestFieldsApart = (path: string): Promise<Suggestions> =>
   askOnce({ paths: [path], layout: {} }, "suggest");
+export const recordShapeApart = (source: RunSource): Promise<RecordShape> => askOnce(source, "shape");
 export const checkReadable = (source: RunSource): Promise<null> => askOnce(source, "open");

@@ -14,6 +14,7 @@ import type { PhraseChanges, Response } from "../overview/phrases";
 import type { PromptHistory } from "../overview/prompt-history";
 import type { RunGroup } from "../runs/run";
 import type { Suggestions } from "../traces/import";
+import type { RecordShape } from "../traces/record-shape";
 import type { LayoutOptions } from "../traces/formats/record-layout";
 import type { OverviewPage, OverviewView } from "../views/overview-page";
 import type { RunPage } from "../views/panel/run-pages";
@@ -35,6 +36,7 @@ export interface Questions {
   /** Answered as soon as there is something to show. */
   open: { request: null; result: null };
   suggest: { request: null; result: Suggestions };
+  shape: { request: null; result: RecordShape };
   group: { request: number; result: RunGroup };
   amend: { request: ScorePreview; result: null };
   summary: { request: { groups: number[]; inUse: SettingsInUse }; result: Summary };

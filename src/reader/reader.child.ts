@@ -23,6 +23,7 @@ import type { GroupOutline, Run } from "../runs/run";
 import type { Summarising } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
 import { InputChanged, suggestFields } from "../traces/import";
+import { recordShapeOf } from "../traces/record-shape";
 import { preparePage, runPageOf } from "../views/panel/run-pages";
 import { Follower } from "./follower";
 import { LiveOverview } from "./live-overview";
@@ -73,6 +74,7 @@ const ANSWERS: {
 } = {
   open: () => follower.open().then(() => null),
   suggest: () => suggestFields(source.paths[0]!),
+  shape: () => recordShapeOf(source.paths[0]!, source.layout),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),
   async summary({ groups, inUse }, { walk }) {

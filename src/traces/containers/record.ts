@@ -34,6 +34,8 @@ export interface ReadOptions {
   following?: boolean | undefined;
   /** The whole file is one response, whatever it looks like. */
   asText?: boolean;
+  /** A table's empty cells are given too, so that every record shows all the columns. */
+  withEmptyCells?: boolean;
   /** In lower case: the columns of a table that hold text even where it looks like a number, and those of responses. */
   columns?: { text: ReadonlySet<string>; response: ReadonlySet<string> };
 }

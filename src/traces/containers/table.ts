@@ -71,7 +71,7 @@ function headerOf(cells: string[], place: string): string[] {
 export async function* readTable(
   source: Source,
   { delimiters, titleRows, mark }: TableShape,
-  { columns, following = false }: ReadOptions,
+  { columns, following = false, withEmptyCells }: ReadOptions,
 ): AsyncGenerator<ReadRecord> {
   // Where every line break is a CRLF, those inside the cells were converted with the rest.
   const isConverted = !/(?<!\r)\n/.test(source.head.toString("latin1"));
@@ -90,7 +90,7 @@ export async function* readTable(
     }
     const entries = names.flatMap((name, at): [string, unknown][] => {
       const [cell = "", form] = [cells[at], keyForm(name)];
-      if (isBlank(cell) && !columns?.response.has(form)) return [];
+      if (isBlank(cell) && !withEmptyCells && !columns?.response.has(form)) return [];
       return [[name || `column ${at + 1}`, columns?.text.has(form) ? textCell(cell) : valueCell(cell, mark)]];
     });
     return { record: Object.fromEntries(entries) };
