@@ -13,6 +13,8 @@ export type Order = "run" | "bonus" | "reward";
 export interface PanelState extends View {
   order: Order;
   whatIfOpen: boolean;
+  /** The run that the table's filter was chosen in. */
+  run?: string;
 }
 
 /** Where sections and charts are drawn. */

@@ -2,6 +2,7 @@ import { select } from "d3-selection";
 import { WHOLE_TABLE } from "../src/inspect/table";
 import {
   NOTHING_LIVE,
+  viewForAnotherRun,
   type FromPanel,
   type Live,
   type PageName,
@@ -95,6 +96,9 @@ export class Panel {
       return this.listeners.forEach(([key, listener]) => key in message.change && listener());
     }
     this.model = message.model;
+    const [before, run = before] = [this.state.run, this.model?.address.run];
+    if (run !== undefined) this.state.run = run;
+    if (before !== undefined && run !== before) this.update(viewForAnotherRun(this.state));
     this.draw();
   }
 

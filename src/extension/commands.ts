@@ -16,6 +16,7 @@ import type { InspectorPanel, PanelRequest } from "./panels/inspector";
 import type { OverviewBoard } from "./panels/overview";
 import type { SeenBeforeFinder } from "./panels/seen-before";
 import { pick, pickRollouts } from "./pickers";
+import { isComparisonInFront, runsInFront } from "./run-in-front";
 import { EXTENSION_ID, openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
 import { addressOf } from "./trace/documents";
@@ -23,8 +24,10 @@ import type { PageSource } from "./trace/page-source";
 import type { ViewSettings } from "./view-settings";
 import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
 import { checkDevices, unloadModel } from "./workflows/devices";
+import { openSavedDraft } from "./workflows/saved-drafts";
 import { grade } from "./workflows/grading";
 import { addToHead, auditHead, chooseHead, fitHead } from "./workflows/heads";
+import { offerToResume } from "./workflows/resuming";
 import { filterLikeThis } from "./workflows/rules";
 import { editTrace, replay, sample, score, scoreText } from "./workflows/scoring";
 import type { WorkflowParts } from "./workflows/parts";
@@ -81,11 +84,14 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
   const onFiles =
     (workflow: (parts: WorkflowParts, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
       workflow(parts, filesOf(clicked, selected));
-  const openRun = async (): Promise<string> => (await navigator.subject()).address.run;
   const selectedIn = (clicked: unknown): ReturnType<typeof navigator.selected> =>
     navigator.selected(clicked instanceof vscode.Uri ? addressOf(clicked) : undefined);
   const runOf = async (row?: Partial<Row>): Promise<string> =>
-    row?.run ?? navigator.current?.run ?? parts.overviewBoard.run ?? pickOpenRun(parts.runs.keys, "Which run?");
+    row?.run ?? pickOpenRun(runsInFront(parts), "Which run?");
+  const showRunPage = async (page: "findings" | "notes"): Promise<void> => {
+    await navigator.inspectRun(await runOf());
+    panel.show(page);
+  };
   return {
     "merciLens.showOverview": async (row?: Partial<Row>) => parts.overviewBoard.show(await runOf(row)),
     "merciLens.followPrompt": async (row?: Partial<Row>) => {
@@ -163,21 +169,29 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       });
     },
     "merciLens.showFilters": () => panel.show("filters"),
-    "merciLens.showFindings": () => panel.show("findings"),
+    "merciLens.showFindings": () => showRunPage("findings"),
     "merciLens.filterLikeThis": async () => {
       await filterLikeThis(parts.pages, viewSettings);
       panel.showWhatIf();
     },
     "merciLens.resetWhatIf": () => viewSettings.reset(),
     "merciLens.editTrace": async (clicked: unknown) => editTrace(parts, (await selectedIn(clicked))[0]),
+    "merciLens.openDraft": (clicked: unknown) =>
+      openSavedDraft(parts, clicked instanceof vscode.Uri ? addressOf(clicked) : undefined),
     "merciLens.addNote": async (clicked: unknown) => addNote(parts, ...(await selectedIn(clicked))),
     "merciLens.copyLink": async (clicked: unknown) => copyLink(...(await selectedIn(clicked))),
     "merciLens.openLink": () => openPastedLink(parts),
-    "merciLens.showNotes": () => panel.show("notes"),
+    "merciLens.showNotes": () => showRunPage("notes"),
     "merciLens.showReading": () => panel.show("read"),
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
-    "merciLens.exportReport": async (row?: Partial<Row>) => exporter.report([await runOf(row)]),
-    "merciLens.exportTable": async () => exporter.table(await openRun(), panel.query),
+    "merciLens.exportReport": async (row?: Partial<Row>) =>
+      !row?.run && isComparisonInFront(parts)
+        ? parts.comparisonBoard.exportReport()
+        : exporter.report([await runOf(row)]),
+    "merciLens.exportTable": async () => {
+      const run = await runOf();
+      await exporter.table(run, panel.queryFor(run));
+    },
   };
 }
 
@@ -233,6 +247,7 @@ async function serve({ message, address, view }: PanelRequest, parts: Parts): Pr
 
 /** Everything that a user can ask for, by a command or in the panel. */
 export function registerCommands(parts: Parts): vscode.Disposable {
+  parts.messages.attempt(offerToResume(parts));
   return vscode.Disposable.from(
     parts.panel.onDidRequest((request) => parts.messages.attempt(serve(request, parts))),
     vscode.window.registerUriHandler({ handleUri: (uri) => parts.messages.attempt(openUri(parts, uri)) }),

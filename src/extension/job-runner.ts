@@ -15,6 +15,7 @@ import { INSTALL_CUDA, remedyIn, type Messages } from "./messages";
 import { deviceSettings } from "./settings";
 
 const [TRY_AGAIN, USE_CPU] = ["Try Again", "Use the CPU"];
+const STATE_KEY = "runningJob";
 
 /** The editor's bar takes increments; each stage fills it anew. */
 function drive(bar: vscode.Progress<{ message: string; increment: number }>): (progress: Progress) => void {
@@ -28,6 +29,9 @@ function drive(bar: vscode.Progress<{ message: string; increment: number }>): (p
 
 type Work<Result> = (reporter: Reporter, cancel: AbortSignal) => Promise<Result>;
 
+/** A job as it was asked for. */
+export type StartedJob = { [Name in BatchJobName]: { job: Name; request: Jobs[Name]["request"] } }[BatchJobName];
+
 export interface Watching {
   /** Is given what the job previews. */
   preview?: Reporter["preview"];
@@ -40,8 +44,10 @@ export interface Watching {
 /** Runs one job at a time behind a progress bar that can be cancelled. Two would fight over cores and memory. */
 export class JobRunner implements vscode.Disposable {
   private running: AbortController | undefined;
+  private isDisposed = false;
 
   constructor(
+    private readonly state: vscode.Memento,
     readonly engines: EnginePool,
     private readonly messages: Messages,
   ) {}
@@ -49,6 +55,23 @@ export class JobRunner implements vscode.Disposable {
   /** For before the questions that lead up to a job, so that they are not answered in vain. */
   refuseIfBusy(): void {
     if (this.running) throw new UserError("Merci Lens is busy with another job. Wait for it, or cancel it.");
+  }
+
+  /** The job that was running when the window last closed. It is given only once. */
+  takeInterrupted(): StartedJob | undefined {
+    const started = this.state.get<StartedJob>(STATE_KEY);
+    if (started) void this.state.update(STATE_KEY, undefined);
+    return started;
+  }
+
+  /** A note of the job is kept while it runs, without the server's key. Only the closing of the window leaves it. */
+  private async noting<Result>(job: BatchJobName, request: object, work: () => Promise<Result>): Promise<Result> {
+    await this.state.update(STATE_KEY, { job, request: { ...request, serverKey: undefined } });
+    try {
+      return await work();
+    } finally {
+      if (!this.isDisposed) void this.state.update(STATE_KEY, undefined);
+    }
   }
 
   async run<Name extends BatchJobName>(
@@ -59,12 +82,14 @@ export class JobRunner implements vscode.Disposable {
     const { preview, progress, started } = watching;
     try {
       return await this.withProgress((reporter, cancel) =>
-        this.engines.use(request as DeviceOptions, (engine) => {
-          const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
-          const result = runJobOn(engine, job, request, { ...reporter, progress: toBoth, preview }, cancel);
-          started?.(engine);
-          return result;
-        }),
+        this.noting(job, request, () =>
+          this.engines.use(request as DeviceOptions, (engine) => {
+            const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
+            const result = runJobOn(engine, job, request, { ...reporter, progress: toBoth, preview }, cancel);
+            started?.(engine);
+            return result;
+          }),
+        ),
       );
     } catch (error) {
       if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);
@@ -121,6 +146,7 @@ export class JobRunner implements vscode.Disposable {
   }
 
   dispose(): void {
+    this.isDisposed = true;
     this.running?.abort();
   }
 }

@@ -70,7 +70,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const panel = own(new InspectorPanel(assets, runs, viewSettings, seen, drafts, messages));
   const sidebar = own(new Sidebar(runs, viewSettings, drafts));
   const navigator: Navigator = own(
-    new Navigator(runs, documents, panel, sidebar, messages, (run) => overviewBoard.show(run)),
+    new Navigator(runs, documents, drafts, panel, sidebar, messages, (run) => overviewBoard.show(run)),
   );
   const overviewBoard = own(new OverviewBoard(assets, state, runs, viewSettings, navigator, exporter, messages));
   own(createStatusBar(choices));
@@ -92,7 +92,7 @@ export function activate(context: vscode.ExtensionContext): void {
         viewSettings,
       },
       pages: traces,
-      jobs: own(new JobRunner(engines, messages)),
+      jobs: own(new JobRunner(state, engines, messages)),
       modelSetup: new ModelSetup(
         choices,
         context.secrets,

@@ -17,8 +17,9 @@ import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
 import type { InspectorPanel } from "./panels/inspector";
 import type { Sidebar } from "./sidebar/tree";
+import { columnBesideInspector, inspectorColumn } from "./tabs";
 import { addressOf, uriOf, type TraceDocuments } from "./trace/documents";
-import { isDraftShowing } from "./trace/drafts";
+import { isDraftShowing, type Drafts } from "./trace/drafts";
 import { rangeOf } from "./trace/page-source";
 
 /** A response that starts further down than this would be out of sight behind its prompt. */
@@ -39,6 +40,7 @@ export class Navigator implements vscode.Disposable {
   constructor(
     private readonly runs: OpenRuns,
     private readonly documents: TraceDocuments,
+    drafts: Drafts,
     private readonly panel: InspectorPanel,
     private readonly sidebar: Sidebar,
     private readonly messages: Messages,
@@ -49,6 +51,9 @@ export class Navigator implements vscode.Disposable {
       panel.onDidRestore((address) =>
         messages.attempt(isDraftShowing() || isBoardShowing() ? this.follow(address) : this.openTrace(address)),
       ),
+      drafts.onDidTurnTo((origin) => {
+        if (runs.keys.includes(origin.run) && !isSameTrace(origin, this.current)) messages.attempt(this.follow(origin));
+      }),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         const address = editor && addressOf(editor.document.uri);
         if (address) messages.attempt(this.follow(address));
@@ -109,6 +114,11 @@ export class Navigator implements vscode.Disposable {
     await this.openTrace({ run, trace: (await this.runs.get(run)).outline.groups[group]!.members[0]! });
   }
 
+  /** Turns the Inspector to a run, unless it is there already. No trace is opened over the page in front. */
+  async inspectRun(run: string): Promise<void> {
+    if (run !== this.current?.run) await this.follow({ run, trace: 0 });
+  }
+
   async revealStep(run: string, step: number | null): Promise<void> {
     await this.sidebar.show();
     await this.sidebar.reveal({ kind: "step", run, step });
@@ -146,9 +156,9 @@ export class Navigator implements vscode.Disposable {
       // Where the Inspector is about to be shown, the trace would be covered.
       ({ document, viewColumn }) =>
         document.uri.toString() === uri.toString() &&
-        (address.beside || viewColumn !== (this.panel.column ?? vscode.ViewColumn.Two)),
+        (address.beside || viewColumn !== (inspectorColumn() ?? vscode.ViewColumn.Two)),
     );
-    const viewColumn = this.panel.column === vscode.ViewColumn.One ? vscode.ViewColumn.Two : vscode.ViewColumn.One;
+    const viewColumn = columnBesideInspector();
     const editor =
       wasVisible ?? (await vscode.window.showTextDocument(uri, { viewColumn, preview: true, preserveFocus: true }));
     const { page, trace } = await this.documents.shownAt(uri);

@@ -56,6 +56,16 @@ export class ComparisonBoard implements vscode.Disposable {
     );
   }
 
+  /** The runs that it shows, while all three are open. */
+  get sides(): Both<string> | undefined {
+    const { sides } = this.shown ?? {};
+    return this.board.isOpen && sides?.every((run) => this.runs.keys.includes(run)) ? sides : undefined;
+  }
+
+  exportReport(): Promise<void> {
+    return this.serve({ type: "export" });
+  }
+
   async show(sides: Both<string>): Promise<void> {
     this.shown = undefined;
     for (const run of new Set(sides)) await this.runs.open(run);

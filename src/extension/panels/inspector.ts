@@ -10,6 +10,7 @@ import { present } from "../../views/panel/present";
 import { isSameTrace, type TraceAddress } from "../../views/address";
 import {
   NOTHING_LIVE,
+  viewForAnotherRun,
   WHISKER_PAUSE_MS,
   type FromPanel,
   type Live,
@@ -22,12 +23,12 @@ import { isAboutRun, type RunPage } from "../../views/panel/run-pages";
 import type { Subject } from "../../views/subject";
 import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
+import { INSPECTOR, inspectorColumn } from "../tabs";
 import { pageFor } from "./html";
 import type { SeenBeforeFinder } from "./seen-before";
 import type { Drafts } from "../trace/drafts";
 import type { ViewSettings } from "../view-settings";
 
-const VIEW_TYPE = "merciLens.group";
 /** A page about the whole run that takes longer than this shows its progress. */
 const PAGE_WAIT_MS = 400;
 
@@ -73,7 +74,7 @@ export class InspectorPanel implements vscode.Disposable {
       this.restored,
       runs.onDidChange(() => messages.attempt(this.update())),
       drafts.onDidScore(() => messages.attempt(this.update())),
-      vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      vscode.window.registerWebviewPanelSerializer(INSPECTOR, {
         deserializeWebviewPanel: (panel, state: { address?: TraceAddress } | undefined) => {
           this.restore(panel, state?.address);
           return Promise.resolve();
@@ -82,16 +83,9 @@ export class InspectorPanel implements vscode.Disposable {
     );
   }
 
-  /** From the tabs, because a restored panel's own `viewColumn` is wrong at first. */
-  get column(): vscode.ViewColumn | undefined {
-    const isOurs = ({ input }: vscode.Tab): boolean =>
-      input instanceof vscode.TabInputWebview && input.viewType.endsWith(VIEW_TYPE);
-    return vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isOurs))?.viewColumn;
-  }
-
-  /** The search, the filter and the order of the table. */
-  get query(): View["query"] {
-    return this.view.query;
+  /** The search, the filter and the order of a run's table: those on screen, if the Inspector is open on that run. */
+  queryFor(run: string): View["query"] {
+    return this.panel && run === this.address?.run ? this.view.query : WHOLE_TABLE;
   }
 
   showWhatIf(): void {
@@ -102,9 +96,9 @@ export class InspectorPanel implements vscode.Disposable {
   show(page?: PageName): void {
     if (page) this.post({ type: "showPage", page: (this.wantedPage = page) });
     if (this.panel?.visible) return;
-    if (this.panel) return this.panel.reveal(this.column, true);
+    if (this.panel) return this.panel.reveal(inspectorColumn(), true);
     this.adopt(
-      vscode.window.createWebviewPanel(VIEW_TYPE, "Inspector", {
+      vscode.window.createWebviewPanel(INSPECTOR, "Inspector", {
         viewColumn: vscode.ViewColumn.Two,
         preserveFocus: true,
       }),
@@ -114,6 +108,7 @@ export class InspectorPanel implements vscode.Disposable {
   async follow(address: TraceAddress): Promise<void> {
     if (isSameTrace(address, this.address)) return;
     if (address.run !== this.address?.run) this.setLive({ verdict: null });
+    if (this.address && address.run !== this.address.run) this.view = viewForAnotherRun(this.view);
     this.address = address;
     this.live = { ...this.live, cursor: null };
     this.selected = null;

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { Cancelled } from "../../common/errors";
+import { fingerprint } from "../../common/digest";
+import { Cancelled, UserError } from "../../common/errors";
+import { counted } from "../../common/text";
 import { describeFailure } from "../failures";
 import type { EnginePool } from "../../jobs/process/pool";
 import type { ScorerChoice, Jobs } from "../../jobs/protocol";
@@ -17,6 +19,7 @@ import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
 import { ResidentEngine } from "../resident-engine";
 import type { ViewSettings } from "../view-settings";
+import { addressOf } from "./documents";
 import { TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";
 
 const TYPING_PAUSE_MS = 500;
@@ -28,6 +31,14 @@ const ENDING = ".merci-draft";
 interface Setup {
   scorerChoice: ScorerChoice;
   origin: TraceAddress | undefined;
+  /** The fingerprint of the text that it began as. */
+  began?: string | undefined;
+}
+
+export interface SavedDraft extends Pick<Setup, "origin"> {
+  uri: vscode.Uri;
+  text: string;
+  saved: Date;
 }
 
 interface Draft extends Setup {
@@ -69,7 +80,11 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   /** A draft has a new result, or was closed. */
   readonly onDidScore = this.scored.event;
 
-  /** The one that was scored last comes last. */
+  private readonly turnedTo = new vscode.EventEmitter<TraceAddress>();
+  /** The user went to a draft of this trace. */
+  readonly onDidTurnTo = this.turnedTo.event;
+
+  /** The one that was scored or turned to last comes last. */
   private readonly drafts = new Map<vscode.TextDocument, Draft>();
   private lastClosed: Draft | undefined;
   private readonly engine: ResidentEngine;
@@ -87,11 +102,14 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     this.owned = vscode.Disposable.from(
       this.changed,
       this.scored,
+      this.turnedTo,
       vscode.languages.registerCodeLensProvider(TRACE_LANGUAGE, this),
       runs.onDidChange(() => this.drafts.forEach((_, { uri }) => this.changed.fire(uri))),
       vscode.workspace.onDidChangeTextDocument(({ document }) => this.rescoreAfterPause(document)),
       vscode.workspace.onDidSaveTextDocument((document) => this.adoptCopy(document)),
       vscode.window.onDidChangeVisibleTextEditors(() => this.resumeVisible()),
+      vscode.window.onDidChangeActiveTextEditor((editor) => editor && this.turnTo(editor.document)),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => kind && this.turnTo(textEditor.document)),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => closed.length > 0 && this.dropClosed()),
     );
     this.resumeVisible();
@@ -102,10 +120,38 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   }
 
   private track(document: vscode.TextDocument, draft: Draft): void {
-    const { scorerChoice, origin } = draft;
+    const { scorerChoice, origin, began } = draft;
     this.drafts.set(document, draft);
-    void this.state.update(STATE_KEY, { ...this.setups, [document.uri.toString()]: { scorerChoice, origin } });
+    void this.state.update(STATE_KEY, { ...this.setups, [document.uri.toString()]: { scorerChoice, origin, began } });
     this.rescoreAfterPause(document);
+  }
+
+  private turnTo(document: vscode.TextDocument): void {
+    this.resumeVisible();
+    const draft = this.drafts.get(document);
+    if (draft?.origin) this.turnedTo.fire(draft.origin);
+    if (!draft || [...this.drafts.keys()].at(-1) === document) return;
+    this.drafts.delete(document);
+    this.drafts.set(document, draft);
+    this.scored.fire();
+  }
+
+  /** The drafts that were changed and saved, the latest first: all of them, or those of one trace. */
+  saved(of?: TraceAddress): SavedDraft[] {
+    return Object.entries(this.setups)
+      .filter(([, { origin }]) => !of || (origin?.run === of.run && origin.trace === of.trace))
+      .flatMap(([key, { origin, began }]) => {
+        const uri = vscode.Uri.parse(key);
+        if (!existsSync(uri.fsPath)) return [];
+        const text = readFileSync(uri.fsPath, "utf8");
+        return fingerprint(text) === began ? [] : [{ uri, origin, text, saved: statSync(uri.fsPath).mtime }];
+      })
+      .sort((a, b) => b.saved.getTime() - a.saved.getTime());
+  }
+
+  async show(uri: vscode.Uri): Promise<vscode.TextDocument> {
+    const { document } = await vscode.window.showTextDocument(uri, { viewColumn: columnForText(), preview: false });
+    return document;
   }
 
   private resumeVisible(): void {
@@ -133,6 +179,7 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
     for (const [document, draft] of [...this.drafts].filter(([one]) => !isOpen(one))) {
       this.drafts.delete(document);
       this.lastClosed = draft;
+      this.changed.fire(document.uri);
       this.scored.fire();
     }
     this.stopIfIdle();
@@ -141,15 +188,16 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
   /** Scores first, so that a model or head that will not load leaves no copy behind. */
   async open(text: string, scorerChoice: ScorerChoice, origin?: Subject): Promise<void> {
     try {
-      const setup = { scorerChoice, origin: origin && { run: origin.address.run, trace: origin.address.trace } };
+      const address = origin && { run: origin.address.run, trace: origin.address.trace };
+      const setup = { scorerChoice, origin: address, began: fingerprint(text) };
       const result = await this.score(text, setup, vscode.ProgressLocation.Notification);
       const folder = join(this.folder, randomUUID());
       const path = join(folder, (origin ? `edit of trace ${origin.trace.number}` : "text") + ENDING);
       mkdirSync(folder, { recursive: true });
       writeFileSync(path, text);
-      const document = await vscode.workspace.openTextDocument(path);
-      await vscode.window.showTextDocument(document, { viewColumn: columnForText(), preview: false });
+      const document = await this.show(vscode.Uri.file(path));
       this.track(document, { ...setup, result });
+      this.turnTo(document);
       this.scored.fire();
     } finally {
       this.stopIfIdle();
@@ -183,10 +231,14 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
 
   private async score(
     text: string,
-    { scorerChoice, origin }: Setup,
+    { scorerChoice, origin, began }: Setup,
     location: vscode.ProgressLocation,
   ): Promise<Jobs["rescore"]["result"]> {
     const editOf = origin && (await this.runs.locate(origin)).trace.trace;
+    if (editOf && began !== undefined && fingerprint(editOf.response) !== began)
+      throw new UserError(
+        "The run's files have changed, and the trace that this draft was made from is not where it was.",
+      );
     return this.engine.ask("rescore", { ...scorerChoice, trace: draftOf(text, editOf), editOf }, location);
   }
 
@@ -220,7 +272,15 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       : null;
   }
 
+  private lensesOfTrace(uri: vscode.Uri, address: TraceAddress): vscode.CodeLens[] {
+    const { length } = this.saved(address);
+    const command = { title: counted(length, "saved draft"), command: "merciLens.openDraft", arguments: [uri] };
+    return length > 0 ? [new vscode.CodeLens(new vscode.Range(0, 0, 0, 0), command)] : [];
+  }
+
   async provideCodeLenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
+    const address = addressOf(document.uri);
+    if (address) return this.lensesOfTrace(document.uri, address);
     const draft = this.drafts.get(document);
     if (!draft && !document.fileName.endsWith(ENDING)) return [];
     const waiting = draft

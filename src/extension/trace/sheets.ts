@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { asMarkdownText } from "../../views/escape";
 import { tokensAt } from "../../views/token-styles";
 import type { Sheet } from "../../views/trace-page";
+import { columnBesideInspector } from "../tabs";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 
 const SCHEME = "merci-sheet";
@@ -28,7 +29,7 @@ export class Sheets implements PageSource<Sheet>, vscode.TextDocumentContentProv
   async show(title: string, sheet: Sheet, token?: number): Promise<void> {
     const opened = await vscode.workspace.openTextDocument(this.update(title, sheet));
     const document = await vscode.languages.setTextDocumentLanguage(opened, TRACE_LANGUAGE);
-    const options = { viewColumn: vscode.ViewColumn.One, preview: false, preserveFocus: true };
+    const options = { viewColumn: columnBesideInspector(), preview: false, preserveFocus: true };
     const editor = await vscode.window.showTextDocument(document, options);
     const span = sheet.page.tokens[token ?? -1];
     if (span) editor.revealRange(rangeOf(document, span), vscode.TextEditorRevealType.InCenterIfOutsideViewport);

@@ -40,13 +40,20 @@ async function pickRun({ runs }: WorkflowParts, side: 0 | 1): Promise<string> {
   );
 }
 
+export async function scoreBothInto(parts: WorkflowParts, request: ScoreTogetherRequest): Promise<void> {
+  const { runs } = await parts.modelSetup.asking({ ...request, ...deviceSettings() }, (answered) =>
+    parts.jobs.run("scoreTogether", answered),
+  );
+  await parts.comparisonBoard.show(runs);
+}
+
 /** Scores both sides with one backbone and one head, and compares the runs that this makes. */
 async function matchAndCompare(
   parts: WorkflowParts,
   source: ScoreTogetherRequest["source"],
   input: string,
 ): Promise<void> {
-  const { modelSetup, jobs, comparisonBoard } = parts;
+  const { modelSetup } = parts;
   const model = await modelSetup.chooseCheckpoint();
   const fair =
     "runs" in source
@@ -64,12 +71,7 @@ async function matchAndCompare(
       },
     ],
   );
-  const into = async (output: WritesFile): Promise<void> => {
-    const request = { source, model, head, ...output, ...deviceSettings() };
-    await comparisonBoard.show(
-      (await modelSetup.asking(request, (answered) => jobs.run("scoreTogether", answered))).runs,
-    );
-  };
+  const into = (output: WritesFile): Promise<void> => scoreBothInto(parts, { source, model, head, ...output });
   // The same comparison, cancelled or finished, is gone on with unasked.
   for (const out of earlierOutputs(input, SUFFIX)) {
     try {

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type * as vscode from "vscode";
 import type { Engine } from "../../jobs/process/client";
 import type { ScorePreview, ScoreRequest } from "../../jobs/protocol";
-import type { SamplePreview } from "../../jobs/sample-request";
+import type { SamplePreview, SampleRequest } from "../../jobs/sample-request";
 import { SUMMARIES } from "../../jobs/summaries";
 import { keyOfGroup } from "../../runs/trace-index";
 import { asLabelText } from "../../views/escape";
@@ -20,7 +20,7 @@ async function hasScores(runs: OpenRuns, run: string): Promise<boolean> {
 }
 
 /** Shows the rollouts at once, fills in each group as it is scored, and scores first whichever one is opened. */
-async function scoreInView(parts: WorkflowParts, request: ScoreRequest): Promise<void> {
+export async function scoreInView(parts: WorkflowParts, request: ScoreRequest): Promise<void> {
   const { runs, navigator, jobs, modelSetup, choices, messages } = parts;
   const run = runKeyOf(request.inputs);
   const wasScored = await hasScores(runs, run);
@@ -98,7 +98,7 @@ export async function replay(parts: WorkflowParts, files: string[]): Promise<voi
 }
 
 export async function sample(parts: WorkflowParts, files: string[]): Promise<void> {
-  const { modelSetup, jobs, sheets, messages } = parts;
+  const { modelSetup, jobs } = parts;
   jobs.refuseIfBusy();
   const [settings, running] = [samplingSettings(), await modelSetup.running("sampling")];
   const prompts = files[0] ?? (await pickPrompts());
@@ -106,18 +106,23 @@ export async function sample(parts: WorkflowParts, files: string[]): Promise<voi
   const policy = running.server
     ? await askForText("The name of the server's model that answers", hint)
     : await modelSetup.choosePolicy("Choose the policy that answers", hint);
-  const output = await pickOutput(prompts, ".samples.jsonl");
+  await sampleInView(parts, { prompts, policy, ...settings, ...(await pickOutput(prompts, ".samples.jsonl")) });
+}
+
+/** Shows the answers as they grow, and then scores them. */
+export async function sampleInView(parts: WorkflowParts, request: SampleRequest): Promise<void> {
+  const { modelSetup, jobs, sheets, messages } = parts;
   let shown: Promise<void> | undefined;
   const preview = (data: unknown): void => {
     const sheet = layOutSampling(data as SamplePreview);
     if (shown) sheets.update("Sampling", sheet);
     else messages.attempt((shown = sheets.show("Sampling", sheet)));
   };
-  const result = await modelSetup.asking({ prompts, policy, ...settings, ...running, ...output }, (request) =>
-    jobs.run("sample", request, { preview }),
+  const result = await modelSetup.asking({ ...request, ...(await modelSetup.running("sampling")) }, (answered) =>
+    jobs.run("sample", answered, { preview }),
   );
-  messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(output.out)}.`);
-  await score(parts, [output.out]);
+  messages.inform(`${SUMMARIES.sample.done(result)}, into ${basename(request.out)}.`);
+  await score(parts, [request.out]);
 }
 
 /** A copy of a trace, to be rescored by the very backbone and head that scored it. */

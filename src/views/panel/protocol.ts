@@ -3,7 +3,7 @@ import type { Finding } from "../../inspect/findings/finding";
 import type { FunnelStep } from "../../inspect/funnel";
 import type { RunVerdict } from "../../wording/repeatability";
 import type { WeighedSpan } from "../../inspect/spans";
-import type { TableQuery } from "../../inspect/table";
+import { ROW_FILTERS, type TableQuery } from "../../inspect/table";
 import type { TokenRange } from "../../merci/filters";
 import type { Spread } from "../../merci/group";
 import type { NoiseKind } from "../../merci/noise/marks";
@@ -102,6 +102,11 @@ export interface View {
   page: PageName;
   query: TableQuery;
   offset: number;
+}
+
+/** A tag or a finding belongs to one run, and so does a place in its table. */
+export function viewForAnotherRun({ page, query }: View): View {
+  return { page, query: Object.hasOwn(ROW_FILTERS, query.filter) ? query : { ...query, filter: "all" }, offset: 0 };
 }
 
 export interface PanelModel {
