@@ -16,7 +16,7 @@ import { finalAnswer } from "../src/graders/final-answer";
 import { plainAnswerOf } from "../src/overview/answers";
 import { approachesOf } from "../src/overview/approaches";
 import { overviewOfRun } from "../src/overview/overview";
-import { changedPhrases, type PairedResponses } from "../src/overview/phrases";
+import { changedPhrases, type PromptResponses } from "../src/overview/phrases";
 import { buildRun } from "../src/runs/run";
 import { importTraces } from "../src/traces/import";
 import { coreOf } from "../src/traces/chat/question";
@@ -117,9 +117,9 @@ async function approaches(): Promise<void> {
 async function phrases(): Promise<void> {
   const pools = await poolsIn(LLAMA);
   const found = SEEDS.map((seed) => {
-    const halves = pools.map((pool): PairedResponses => {
+    const halves = pools.map((pool): PromptResponses => {
       const responses = shuffler(seededRandom("halves", seed, pool[0]!.group))(
-        pool.map(({ response }, trace) => ({ trace, text: response })),
+        pool.map((one, trace) => ({ trace, text: one.response, question: coreOf(one) })),
       );
       return [responses.slice(0, pool.length / 2), responses.slice(pool.length / 2)];
     });

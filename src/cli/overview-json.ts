@@ -21,14 +21,17 @@ export function collapseAsJson(collapse: Collapse | null): object | null {
   return collapse && { outcome: collapse.outcome, signal: collapse.signal, answer: collapse.answer ?? null };
 }
 
-export function changesAsJson({ prompts, responses, tested, found, rising, falling }: PhraseChanges): object {
+export function changesAsJson(changes: PhraseChanges): object {
+  const { isPaired, prompts, responses, subjects, tested, found, rising, falling } = changes;
   const phraseAsJson = ({ phrase, shares: [before, after], variants, examples }: ChangedPhrase): object => ({
     ...{ phrase, before, after, variants },
     examples: examples.map((one) => ({ index: one.trace + 1, text: one.before + one.text + one.after })),
   });
   return {
-    prompts,
+    paired: isPaired,
+    prompts: isPaired ? prompts[0] : prompts[0] + prompts[1],
     responses,
+    shifted_subjects: subjects,
     tested,
     found,
     more_common: rising.map(phraseAsJson),

@@ -1,16 +1,23 @@
 /** Which responses "What changed" reads. */
 import { group, range } from "d3-array";
 import { mean } from "../merci/statistics";
+import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, Run } from "../runs/run";
 import type { SummarisedGroup } from "./group-summary";
 import type { Overview, StepRange } from "./overview";
-import { changedPhrases, type PairedResponses, type PhraseChanges, type Response } from "./phrases";
+import { changedPhrases, type PromptResponses, type PhraseChanges, type Response } from "./phrases";
 
 /** For each side. More would take longer, and find little more. */
 const CHARACTERS = 4e6;
 const FEWEST_PROMPTS = 40;
+/** Two ranges are compared on the prompts that they share if those are this many, or this share of the smaller range's. */
+const ENOUGH_SHARED = { prompts: 100, share: 0.5 };
+/** For each side, where the prompts differ. The test takes time for each. */
+const MOST_UNSHARED = 300;
+/** A question stands at the end of its prompt. */
+const QUESTION_CHARACTERS = 2000;
 
-/** For each prompt, the places in their runs of its groups on either side. */
+/** For each prompt, the places in their runs of its groups on either side. A prompt may have none on one side. */
 export type PhraseSample = [number[], number[]][];
 
 export interface SizedGroup {
@@ -41,17 +48,22 @@ export function sampleOfRanges({ groups }: Overview, ranges: readonly [StepRange
   );
   const sized = (own: SummarisedGroup[]): SizedGroup[] =>
     own.map(({ group: { index }, summary }) => ({ index, characters: summary.size * summary.characters }));
-  return sampleOf(
-    [...before!]
-      .filter(([prompt]) => after!.has(prompt))
-      .map(([prompt, own]) => [sized(own), sized(after!.get(prompt)!)]),
-  );
+  const shared = [...before!.keys()].filter((prompt) => after!.has(prompt));
+  if (shared.length >= Math.min(ENOUGH_SHARED.prompts, ENOUGH_SHARED.share * Math.min(before!.size, after!.size)))
+    return sampleOf(shared.map((prompt) => [sized(before!.get(prompt)!), sized(after!.get(prompt)!)]));
+
+  // The test takes each prompt to be on one side, so the smaller side keeps those that are on both.
+  const larger = before!.size > after!.size ? before! : after!;
+  for (const prompt of shared) larger.delete(prompt);
+  const [firsts, seconds] = [before!, after!].map((side) => spreadOver([...side.values()], MOST_UNSHARED).map(sized));
+  return [...sampleOf(firsts!.map((own) => [own, []])), ...sampleOf(seconds!.map((own) => [[], own]))];
 }
 
 export function responsesIn(run: Run, group: GroupOutline): Response[] {
+  const question = questionIn(run.prompts.keys[group.prompt]!).slice(-QUESTION_CHARACTERS);
   return run
     .load(group, { inPassing: true })
-    .traces.map(({ index, trace }) => ({ trace: index, text: trace.response }));
+    .traces.map(({ index, trace }) => ({ trace: index, text: trace.response, question }));
 }
 
 /** For each prompt of the sample. */
@@ -60,7 +72,7 @@ function responsesOn(run: Run, sample: PhraseSample, side: 0 | 1): Response[][] 
 }
 
 export function changesBetweenSides(first: readonly Response[][], second: readonly Response[][]): PhraseChanges {
-  return changedPhrases(first.map((own, at): PairedResponses => [own, second[at]!]));
+  return changedPhrases(first.map((own, at): PromptResponses => [own, second[at]!]));
 }
 
 export function changesIn([first, second]: readonly [Run, Run], sample: PhraseSample): PhraseChanges {

@@ -1,26 +1,29 @@
-/** The phrases that became more or less common between two sets of responses to the same prompts. */
+/** The phrases that became more or less common between two sets of responses. */
 import { range } from "d3-array";
-import { mean, standardDeviation, sum } from "../merci/statistics";
-import { discoveries, normalTail, studentTail } from "./significance";
+import { known, mean, sum } from "../merci/statistics";
+import { commonPhrases, wordsIn, type Phrase, type Words } from "./common-phrases";
+import { FUNCTION_WORDS } from "./function-words";
+import { sharesFromLength } from "./phrase-length";
+import { shiftedSubjects, subjectWords } from "./phrase-subjects";
+import { canTestBetween, testBetweenPrompts, testWithinPrompts, type CellShares } from "./phrase-tests";
 
-const LONGEST = 3;
-/** A phrase is tested if this share of all responses has it, and at least this many. */
-const RAREST = { share: 0.02, responses: 5 };
+/** A phrase is tested if it occurs in this share of a side's responses, in at least so many, and for so many prompts. */
+const RAREST = { share: 0.04, responses: 5, prompts: 3 };
 const [LISTED, VARIANTS, EXAMPLES, CONTEXT] = [15, 4, 3, 70];
 /** Two phrases that share words are one finding if this share of the responses with either has both. */
 const TOGETHER = 0.5;
-/** Keys of phrases stay small integers, which a Map is quickest with. */
-const VOCABULARY = 2 ** 13;
-const WORD = /\p{Script=Han}|\\?\p{L}+(?:['’]\p{L}+)?/gu;
+/** This much of a change has to be left once the responses' lengths are allowed for. */
+const BEYOND_LENGTH = 1 / 3;
 
 export interface Response {
   /** Its place in its run. */
   trace: number;
   text: string;
+  question: string;
 }
 
-/** One prompt's responses, before and after. */
-export type PairedResponses = [Response[], Response[]];
+/** One prompt's responses, before and after. Either every prompt has both, or every prompt has only one of the two. */
+export type PromptResponses = [Response[], Response[]];
 
 export interface PhraseExample {
   side: 0 | 1;
@@ -41,10 +44,17 @@ export interface ChangedPhrase {
 }
 
 export interface PhraseChanges {
-  prompts: number;
+  /** Whether each prompt is compared with itself. */
+  isPaired: boolean;
+  /** On each side. */
+  prompts: [number, number];
   responses: [number, number];
   /** The mean length, since longer responses hold more of every phrase. */
   characters: [number, number];
+  /** Words that the prompts of one side have far more often. Only prompts that are alike in them are compared. */
+  subjects: string[];
+  /** Whether there are enough prompts for the test to find anything. */
+  canTest: boolean;
   tested: number;
   /** How many passed, before they were merged and the list was cut. */
   found: number;
@@ -52,115 +62,75 @@ export interface PhraseChanges {
   falling: ChangedPhrase[];
 }
 
-interface Document extends Response {
-  prompt: number;
+/** On each side, a cell for each prompt, which holds its responses. */
+type Sides = [Response[][], Response[][]];
+
+interface Document extends Response, Words {
+  cell: number;
   side: 0 | 1;
-  starts: number[];
-  ends: number[];
-  /** Each word's number, or -1 where it is rare or is a break between phrases. */
-  words: number[];
-}
-
-interface Phrase {
-  size: number;
-  /** The documents that have it, in order, and at which word each first does. */
-  documents: number[];
-  places: number[];
-}
-
-function wordsIn(text: string): Pick<Document, "starts" | "ends"> & { spellings: (string | null)[] } {
-  const [spellings, starts, ends]: [(string | null)[], number[], number[]] = [[], [], []];
-  const add = (spelling: string | null, start: number, end: number): void => {
-    spellings.push(spelling);
-    starts.push(start);
-    ends.push(end);
-  };
-  for (const { 0: word, index } of text.matchAll(WORD)) {
-    const gap = index - (ends.at(-1) ?? index);
-    if (gap > 1 || (gap === 1 && text[index - 1] !== " ")) add(null, index, index);
-    // A single letter is a variable.
-    add(/^[b-z]$/i.test(word) && word !== "I" ? null : word.toLowerCase(), index, index + word.length);
-  }
-  return { spellings, starts, ends };
-}
-
-/** Numbers the keys that enough documents have, the commonest first, and gives each place its key's number or -1. */
-function keepCommon<Key>(
-  keys: readonly (readonly (Key | null)[])[],
-  size: number,
-  fewest: number,
-): { phrases: Phrase[]; numbers: number[][] } {
-  const byKey = new Map<Key, Phrase & { number: number }>();
-  const entries = keys.map((own, document) =>
-    own.map((key, place) => {
-      if (key === null) return null;
-      let phrase = byKey.get(key);
-      if (!phrase) byKey.set(key, (phrase = { size, documents: [], places: [], number: -1 }));
-      if (phrase.documents.at(-1) !== document) {
-        phrase.documents.push(document);
-        phrase.places.push(place);
-      }
-      return phrase;
-    }),
-  );
-  const phrases = [...byKey.values()]
-    .filter(({ documents }) => documents.length >= fewest)
-    .sort((a, b) => b.documents.length - a.documents.length)
-    .slice(0, VOCABULARY);
-  phrases.forEach((phrase, number) => (phrase.number = number));
-  return { phrases, numbers: entries.map((own) => own.map((phrase) => phrase?.number ?? -1)) };
-}
-
-function commonPhrases(pairs: readonly PairedResponses[]): { documents: Document[]; phrases: Phrase[] } {
-  const read = pairs.flatMap((sides, prompt) =>
-    sides.flatMap((own, side) => own.map((one) => ({ ...one, prompt, side: side as 0 | 1, ...wordsIn(one.text) }))),
-  );
-  const fewest = Math.max(RAREST.responses, RAREST.share * read.length);
-  let level = keepCommon(
-    read.map(({ spellings }) => spellings),
-    1,
-    fewest,
-  );
-  const documents = read.map((one, at) => ({ ...one, words: level.numbers[at]! }));
-  const phrases = [...level.phrases];
-  for (let size = 2; size <= LONGEST; size++) {
-    const keys = level.numbers.map((shorter, document) =>
-      shorter.map((opening, place) => {
-        const last = documents[document]!.words[place + size - 1] ?? -1;
-        return opening < 0 || last < 0 ? null : opening * VOCABULARY + last;
-      }),
-    );
-    level = keepCommon(keys, size, fewest);
-    phrases.push(...level.phrases);
-  }
-  return { documents, phrases };
 }
 
 interface Tested extends Phrase {
+  byCell: CellShares;
   shares: [number, number];
   change: number;
-  chance: number;
 }
 
-/** A change has to stand out both from how the prompts differ and from the sampling of each one's responses. */
-function test(phrase: Phrase, documents: readonly Document[], pairs: readonly PairedResponses[]): Tested {
-  const counts = pairs.map((): [number, number] => [0, 0]);
-  for (const at of phrase.documents) counts[documents[at]!.prompt]![documents[at]!.side]++;
-  const [before, after] = ([0, 1] as const).map((side) =>
-    counts.map((own, prompt) => own[side] / pairs[prompt]![side].length),
-  ) as [number[], number[]];
-  const changes = after.map((share, prompt) => share - before[prompt]!);
-  const sampling = counts.map(([a, b], prompt) => {
-    const [first, second] = [pairs[prompt]![0].length, pairs[prompt]![1].length];
-    return ((a + b) * (first + second - a - b)) / (first * second * (first + second - 1));
-  });
-  const [change, prompts] = [mean(changes), pairs.length];
-  const byPrompts = studentTail(
-    Math.abs(change) / (standardDeviation(changes, "sample") / Math.sqrt(prompts)),
-    prompts - 1,
+const bySide = <Value>(make: (side: 0 | 1) => Value): [Value, Value] => [make(0), make(1)];
+
+function contentWordsOf(
+  { size, documents: [first], places: [place] }: Phrase,
+  documents: readonly Document[],
+): string[] {
+  return known(documents[first!]!.spellings.slice(place, place! + size)).filter((word) => !FUNCTION_WORDS.has(word));
+}
+
+function withShares(phrase: Phrase, documents: readonly Document[], sizes: [number[], number[]]): Tested {
+  const byCell = new Map<number, number>();
+  const shares: [number, number] = [0, 0];
+  for (const at of phrase.documents) {
+    const { cell, side } = documents[at]!;
+    const share = 1 / sizes[side][cell - side * sizes[0].length]!;
+    byCell.set(cell, (byCell.get(cell) ?? 0) + share);
+    shares[side] += share;
+  }
+  // Rounding keeps a sum of fractions from ending just beside 1.
+  const [before, after] = bySide((side) => Number((shares[side] / sizes[side].length).toFixed(12)));
+  return { ...phrase, byCell, shares: [before, after], change: after - before };
+}
+
+/** The phrases that changed by more than chance, their length and the words of their own prompts explain. */
+function testPhrases(sides: Sides, isPaired: boolean): { documents: Document[]; tested: number; found: Tested[] } {
+  const [cells, split] = [sides.flat(), sides[0].length];
+  const documents = cells.flatMap((own, cell) =>
+    own.map((one): Document => ({ ...one, cell, side: cell < split ? 0 : 1, ...wordsIn(one.text) })),
   );
-  const bySampling = change === 0 ? 1 : normalTail((Math.abs(change) * prompts) / Math.sqrt(sum(sampling)));
-  return { ...phrase, shares: [mean(before), mean(after)], change, chance: 2 * Math.max(byPrompts, bySampling) };
+  const sizes = bySide((side) => sides[side].map(({ length }) => length));
+  const promptsWith = ({ byCell }: Tested): number =>
+    isPaired ? new Set([...byCell.keys()].map((cell) => cell % split)).size : byCell.size;
+  const phrases = commonPhrases(documents, Math.max(RAREST.responses, RAREST.share * Math.min(...sizes.map(sum))))
+    .filter((phrase) => contentWordsOf(phrase, documents).length > 0)
+    .map((phrase) => withShares(phrase, documents, sizes))
+    .filter((phrase) => promptsWith(phrase) >= Math.min(RAREST.prompts, split));
+  const { changed, isAsSure } = (isPaired ? testWithinPrompts : testBetweenPrompts)(
+    phrases.map(({ byCell }) => byCell),
+    sizes,
+  );
+
+  const expectedOf = sharesFromLength(cells.map((own) => own.map(({ text }) => text.length)));
+  const isBeyondLength = ({ documents: holders, byCell, change }: Tested): boolean => {
+    const excess = expectedOf(holders.length).map((expected, cell) => (byCell.get(cell) ?? 0) - expected);
+    const left = mean(excess.slice(split)) - mean(excess.slice(0, split));
+    return left / change >= BEYOND_LENGTH && isAsSure(excess, Math.sign(change));
+  };
+  const subjects = subjectWords(cells.map(([first]) => first!.question));
+  const echoesPrompt = (phrase: Tested): boolean => {
+    const words = contentWordsOf(phrase, documents);
+    const echoes = phrase.documents.filter((at) => words.every((word) => subjects[documents[at]!.cell]!.has(word)));
+    return echoes.length > phrase.documents.length / 2;
+  };
+  const found = phrases.filter((phrase, at) => changed[at] && isBeyondLength(phrase) && !echoesPrompt(phrase));
+  return { documents, tested: phrases.length, found };
 }
 
 function spellingOf({ size, documents: [first], places: [place] }: Phrase, documents: readonly Document[]): string {
@@ -213,12 +183,14 @@ function examplesOf(
   });
 }
 
-export function changedPhrases(pairs: readonly PairedResponses[]): PhraseChanges {
-  const { documents, phrases } = commonPhrases(pairs);
-  const found = discoveries(
-    phrases.map((phrase) => test(phrase, documents, pairs)),
-    phrases.length,
-  );
+export function changedPhrases(prompts: readonly PromptResponses[]): PhraseChanges {
+  const isPaired = prompts.every((sides) => sides.every(({ length }) => length > 0));
+  const all = bySide((side) => prompts.map((own) => own[side]).filter(({ length }) => length > 0));
+  const shift = isPaired ? null : shiftedSubjects(bySide((side) => all[side].map(([first]) => first!.question)));
+  const sides = bySide((side) => all[side].filter((_, at) => shift?.isAlike[side][at] ?? true));
+  const counts = bySide((side) => sides[side].length);
+  const canTest = isPaired ? counts[0] > 1 : canTestBetween(...counts);
+  const { documents, tested, found } = canTest ? testPhrases(sides, isPaired) : { documents: [], tested: 0, found: [] };
   const listed = (sign: number): ChangedPhrase[] =>
     merged(found.filter(({ change }) => Math.sign(change) === sign)).map(([first, ...others]) => ({
       phrase: spellingOf(first!, documents),
@@ -226,15 +198,14 @@ export function changedPhrases(pairs: readonly PairedResponses[]): PhraseChanges
       variants: others.slice(0, VARIANTS).map((other) => spellingOf(other, documents)),
       examples: examplesOf(first!, documents),
     }));
-  const bySide = (figure: (responses: Response[][]) => number): [number, number] => [
-    figure(pairs.map(([first]) => first)),
-    figure(pairs.map(([, second]) => second)),
-  ];
   return {
-    prompts: pairs.length,
-    responses: bySide((all) => all.flat().length),
-    characters: bySide((all) => mean(all.map((own) => mean(own.map(({ text }) => text.length)))) || 0),
-    tested: phrases.length,
+    isPaired,
+    prompts: counts,
+    responses: bySide((side) => sides[side].flat().length),
+    characters: bySide((side) => mean(sides[side].map((own) => mean(own.map(({ text }) => text.length)))) || 0),
+    subjects: shift?.words ?? [],
+    canTest,
+    tested,
     found: found.length,
     rising: listed(1),
     falling: listed(-1),

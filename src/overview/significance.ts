@@ -1,7 +1,7 @@
 import jStat from "jstat";
 
 /** The share of the discoveries that may be false. */
-const FALSE_DISCOVERY_RATE = 0.05;
+export const FALSE_DISCOVERY_RATE = 0.05;
 
 export const normalTail = (z: number): number => jStat.normal.cdf(-z, 0, 1);
 

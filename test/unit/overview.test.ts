@@ -290,7 +290,7 @@ describe("what changed", () => {
   const pairsOf = (before, after) =>
     Array.from({ length: 12 }, (_, prompt) =>
       [before, after].map((textOf) =>
-        Array.from({ length: 10 }, (_, trace) => ({ trace, text: textOf(prompt, trace) })),
+        Array.from({ length: 10 }, (_, trace) => ({ trace, text: textOf(prompt, trace), question: "" })),
       ),
     );
 
@@ -301,7 +301,8 @@ describe("what changed", () => {
         (_, trace) => (trace < 7 ? "Let me double check this result. Done." : "Done."),
       ),
     );
-    expect(found).toBe(15);
+    // Of its 15 phrases, "me" and "this" are function words.
+    expect(found).toBe(13);
     expect(rising).toMatchObject([{ phrase: "let me double", shares: [0, expect.closeTo(0.7)] }]);
   });
 

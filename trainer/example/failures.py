@@ -2,8 +2,8 @@
 
 python trainer/example/failures.py OUT_FOLDER SEED [RECIPE...]
 
-Each run is a folder of verl's dumps, in which no prompt comes up twice. A recipe may not fail with every seed, so each run has a
-table beside it, of what the task's own checker says at each step.
+Each run is a folder of verl's dumps, in which no prompt comes up twice. A recipe may not fail with every seed, so each
+run has a table beside it, of what the task's own checker says at each step.
 """
 
 import random
