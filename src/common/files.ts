@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { messageOf, UserError } from "./errors";
+import { sweepTemporaries, withTemporaries } from "./temporary";
 
 export interface WritesFile {
   out: string;
@@ -24,9 +24,11 @@ export function isWritable(folder: string): boolean {
   }
 }
 
-/** What files made from this one are named after. */
+const ENDING = /(?:\.merci)?\.(?:jsonl?|ndjson|parquet|eval|csv|tsv|pt|txt|md)(?:\.gz)?$|\.gz$/i;
+
+/** What files made from this one are named after. Any other dot is part of the name, as in the folder `qwen.grpo`. */
 export function stemOf(path: string): string {
-  return basename(path).replace(/(?:\.merci)?\.[a-z]\w*(?:\.gz)?$/i, "");
+  return isFolder(path) ? basename(path) : basename(path).replace(ENDING, "");
 }
 
 /** For what can be made again. */
@@ -51,18 +53,24 @@ export function naming(path: string, error: unknown): Error {
 export type Content = string | Iterable<string | Uint8Array> | AsyncIterable<string>;
 
 /** No file is touched until all are written. They then appear in order; one with no content is removed. */
-export async function writeTogether(files: readonly [path: string, content: Content | null][]): Promise<void> {
-  const ending = `.${randomUUID().slice(0, 8)}.tmp`;
-  const inTurn = async (act: (path: string, content: Content | null) => Promise<void> | null): Promise<void> => {
-    for (const [path, content] of files)
-      await act(path, content)?.catch((error) => Promise.reject(naming(path, error)));
-  };
-  try {
-    await inTurn((path, content) => (content === null ? null : writeFile(path + ending, content, { flush: true })));
-    await inTurn((path, content) => (content === null ? rm(path, { force: true }) : rename(path + ending, path)));
-  } finally {
-    await inTurn((path) => rm(path + ending, { force: true }));
-  }
+export function writeTogether(files: readonly [path: string, content: Content | null][]): Promise<void> {
+  return withTemporaries(
+    files.map(([path]) => path),
+    async (temporaries) => {
+      const inTurn = async (
+        act: (path: string, temporary: string, content: Content | null) => Promise<void> | null,
+      ): Promise<void> => {
+        for (const [at, [path, content]] of files.entries())
+          await act(path, temporaries[at]!, content)?.catch((error) => Promise.reject(naming(path, error)));
+      };
+      await inTurn((_, temporary, content) =>
+        content === null ? null : writeFile(temporary, content, { flush: true }),
+      );
+      await inTurn((path, temporary, content) =>
+        content === null ? rm(path, { force: true }) : rename(temporary, path),
+      );
+    },
+  );
 }
 
 /** The file appears whole or not at all. */
@@ -86,6 +94,7 @@ export function refuseIfInput(path: string, inputs: readonly string[]): void {
 
 /** Refuses an output that would destroy something, before any slow work is spent on it. */
 export function prepareOutput(path: string, inputs: readonly string[], replace: boolean): void {
+  sweepTemporaries(dirname(path));
   refuseIfInput(path, inputs);
   if (existsSync(path) && !replace) {
     throw new UserError(`${path} exists already. Choose another name, or pass --force to replace it.`);

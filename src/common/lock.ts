@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "./errors";
 import { sameFile } from "./files";
+import { isRunning } from "./processes";
 
 const HEARTBEAT_MS = 30_000;
 /** Another machine's process cannot be asked whether it lives, so its silence has to tell. */
@@ -12,16 +13,6 @@ const HOLDER = /^([\w-]*)\.(\d+)\.[0-9a-f]{8}$/;
 const HOST = hostname().replace(/[^\w-]/g, "-");
 
 const held = new Set<string>();
-
-function isRunning(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    // A container may have nothing that reaps a killed orphan.
-    return process.platform !== "linux" || !/\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
 
 function isHeld(file: string, host: string, pid: number): boolean {
   if (host !== HOST) return Date.now() - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < SILENT_FOR_MS;
@@ -68,7 +59,7 @@ export function lockOutput(out: string, inputs: readonly string[] = []): () => v
         `If that process is gone, delete ${other.file}.`,
     );
   }
-  // What a killed writer was in the middle of.
+  // Earlier releases named a temporary file without its process, so only the holder of the lock can tell that it is abandoned.
   for (const { file, rest } of filesBeside(out, ".")) {
     if (inputs.some((input) => sameFile(file, input))) continue;
     if (/^(?:(?:partial\.)?sums\.|visits\.|head\.safetensors\.)?[0-9a-f]{8}\.tmp$/.test(rest))

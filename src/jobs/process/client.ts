@@ -1,8 +1,9 @@
 import { fork, type ChildProcess } from "node:child_process";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Cancelled, fromFailure, UserError } from "../../common/errors";
 import { sweepLocks } from "../../common/lock";
 import type { Reporter } from "../../common/reporter";
+import { sweepTemporaries } from "../../common/temporary";
 import { environmentFor } from "../../model/devices/cuda-libraries";
 import type { DeviceOptions } from "../../model/devices/options";
 import type { JobName, Jobs, Steering } from "../protocol";
@@ -87,7 +88,11 @@ export async function runJobOn<Name extends JobName>(
   } catch (error) {
     await engine.stop();
     // A process that was killed could not let go of its output.
-    if ("out" in request) sweepLocks(request.out);
+    if ("out" in request) {
+      sweepLocks(request.out);
+      // A comparison's output is a folder.
+      [dirname(request.out), request.out].forEach(sweepTemporaries);
+    }
     throw error;
   } finally {
     cancel.removeEventListener("abort", stop);

@@ -1,9 +1,10 @@
 /** Installs the runtime's CUDA provider and NVIDIA's libraries, which are too large to ship. This file loads no runtime. */
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
 import { proxyNote } from "../../common/proxy";
 import type { Reporter } from "../../common/reporter";
+import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
 import {
   CUDA_PROVIDER,
   platformHasCuda,
@@ -69,8 +70,10 @@ async function install(
 ): Promise<void> {
   const failures: string[] = [];
   mkdirSync(folder, { recursive: true });
+  sweepTemporaries(folder);
   for (const [name, find] of sources) {
-    const staging = mkdtempSync(join(folder, "download."));
+    const staging = temporaryPathFor(join(folder, "download"));
+    mkdirSync(staging);
     try {
       const source = await find();
       const archive = source instanceof URL ? join(staging, "package") : source;

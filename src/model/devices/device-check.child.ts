@@ -1,8 +1,9 @@
 /** The child process that checks one device at one precision. Its parent ends it once it has the verdict. */
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SILENT, type Progress } from "../../common/reporter";
+import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
 import { architectureOf } from "../architectures";
 import { openCheckpoint } from "../checkpoint";
 import { Runner } from "../forward/runner";
@@ -36,7 +37,9 @@ async function checkCheckpoint(folder: string): Promise<Verdict> {
 
 async function verdict(): Promise<Verdict> {
   if (source !== null) return checkCheckpoint(source);
-  const folder = mkdtempSync(join(tmpdir(), "merci-lens-"));
+  sweepTemporaries(tmpdir());
+  const folder = temporaryPathFor(join(tmpdir(), "merci-lens"));
+  mkdirSync(folder, { mode: 0o700 });
   try {
     writeRandomWeights(folder, STAND_IN);
     return await check({ architecture: architectureOf(STAND_IN, folder), weights: new Weights(folder, folder) });

@@ -3,16 +3,9 @@ import { createReadStream, createWriteStream, existsSync, readdirSync, renameSyn
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
+import { isRunning } from "../../common/processes";
 import { request, timeoutMs, type RemoteFile } from "./client";
 import { RateLimited } from "./rate-limit";
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
 
 /** Each process writes a part file of its own, and takes over one that a cancelled download left. */
 function claimPartFile(blob: string): string {
