@@ -7,12 +7,14 @@ const TAG = /<\/?[A-Za-z][\w-]{1,24}>|<\|[\w-]{1,24}\|>|\[\/?[A-Z_]{3,24}\]/g;
 const SIGNS = ["\\boxed", "####", "```"];
 /** Such as "Final answer:" or "The answer is", near the end. */
 const LABEL = /\b(?:final )?answer(?= is\b|\**:)|(?<=^|\n)[a-z]{1,12}(?=: [^\n]*$)/gi;
+const STATED_ANSWER = "Answer:";
 const LAST_CHARACTERS = 200;
 /** Word salad makes up tags without end. */
 const MOST_TAGS = 12;
 const AT_END = "…";
+const FULL_STOP = `${AT_END}.`;
 
-const FEWEST_TO_LEARN_FROM = 5;
+export const FEWEST_TO_LEARN_FROM = 5;
 const USUAL_SHARE = 0.9;
 
 /** A response's markers, sorted, with a line for each. One that begins with "…" says what the response ends with. */
@@ -24,10 +26,13 @@ export function markersOf(response: string): Markers {
   const ending = response.slice(-LAST_CHARACTERS).trimEnd();
   const last = tags.at(-1);
   if (last && ending.endsWith(last)) found.add(AT_END + last);
+  else if (/[.。]["”)*$]*$/.test(ending.slice(-8))) found.add(FULL_STOP);
   for (const sign of SIGNS) if (response.includes(sign)) found.add(sign);
-  for (const label of ending.match(LABEL) ?? []) found.add(/answer$/i.test(label) ? "Answer:" : `${label}:`);
+  for (const label of ending.match(LABEL) ?? []) found.add(/answer$/i.test(label) ? STATED_ANSWER : `${label}:`);
   return detached([...found].sort().join("\n"));
 }
+
+export const isEnding = (marker: string): boolean => marker.startsWith(AT_END);
 
 const listOf = (markers: Markers): string[] => (markers === "" ? [] : markers.split("\n"));
 
@@ -55,9 +60,12 @@ export function missingFrom(markers: Markers, format: readonly string[]): string
   const own = listOf(markers);
   const missing = format.filter((marker) => !own.includes(marker));
   // A trace with no </answer> at all need not also be told that it does not end with one.
-  return missing.filter((marker) => !(marker.startsWith(AT_END) && missing.includes(marker.slice(AT_END.length))));
+  return missing.filter((marker) => !(isEnding(marker) && missing.includes(marker.slice(AT_END.length))));
 }
 
 /** “</answer>”, or “</answer>” at the end. */
-export const describeMarker = (marker: string): string =>
-  marker.startsWith(AT_END) ? `“${marker.slice(AT_END.length)}” at the end` : `“${marker}”`;
+export function describeMarker(marker: string): string {
+  if (marker === FULL_STOP) return "a full stop at the end";
+  if (marker === STATED_ANSWER) return "“Answer:” or “answer is” near the end";
+  return isEnding(marker) ? `“${marker.slice(AT_END.length)}” at the end` : `“${marker}”`;
+}

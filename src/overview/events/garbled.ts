@@ -9,7 +9,7 @@ const LETTER = /\p{L}/u;
 const BROKEN_CHARACTERS = /\ufffd(?:[^\ufffd]{0,200}\ufffd){4}/;
 /** A quotation or a translation brings one new script. Salad brings several, in many scraps. */
 const [SALAD_SCRIPTS, SALAD_SCRAPS] = [2, 4];
-/** Or it brings one, in scraps that are stuck to Latin words. */
+/** Or it brings one, in many scraps that are stuck to Latin words. A policy that mixes two languages has a few. */
 const STUCK_SCRAPS = 8;
 const STUCK_TO_A_WORD = /[a-z]{3}[^\0-\u03ff\u1d00-\u2bff\u3000-\u303f\ud800-\uffff]{1,3} ?[a-z]{3}/gi;
 /** Of the characters. A Han character says as much as several letters, so the share is low. */
@@ -66,7 +66,7 @@ export function legibilityOf(response: string, prompt: () => string): Legibility
     const scraps = scrapsOf(response).filter(({ script }) => !asked.has(script));
     isGarbled =
       (scraps.length >= SALAD_SCRAPS && new Set(scraps.map(({ script }) => script)).size >= SALAD_SCRIPTS) ||
-      (scraps.length >= STUCK_SCRAPS && asked.size === 0 && (response.match(STUCK_TO_A_WORD)?.length ?? 0) >= 3);
+      (asked.size === 0 && (response.match(STUCK_TO_A_WORD)?.length ?? 0) >= STUCK_SCRAPS);
     isInOtherScript = scraps.reduce((total, { length }) => total + length, 0) >= OTHER_SCRIPT_SHARE * response.length;
   }
   // A policy that derails seldom finds its way back, so the end is the place to look.

@@ -1,4 +1,5 @@
 /** What can be seen in one trace with no model. Its reward, answer and verdict are its outcome, which is decided apart. */
+import { isCutOff } from "../../graders/cut-off";
 import { outsideTurns } from "../../runs/episode";
 import { hasOnlyIds, promptTextOf, type Trace } from "../../traces/trace";
 import { gramsOf } from "../overlap";
@@ -6,9 +7,6 @@ import { markersOf, type Markers } from "./format";
 import { legibilityOf, type Legibility } from "./garbled";
 import { hasLoop } from "./loops";
 
-const ENDING = 300;
-const STATES_ANSWER = /\\boxed\s*\{.*\}|####|<\/answer>|\banswer\b|^A: |```\s*$/ims;
-const ENDS_SENTENCE = /[.!?。！？।؟>;]["”)*$\]]*$/;
 const REASONING_OPENS = /^\s*<(?:think|thinking|thought|reasoning)>/;
 const REASONING_CLOSES = /<\/(?:think|thinking|thought|reasoning)>/;
 
@@ -21,13 +19,6 @@ export interface TraceSignals extends Legibility {
   isCutOff: boolean;
   isCutOffLogged: boolean;
   markers: Markers;
-}
-
-/** verl does not log why a response ended. One that was cut off stops short of both a sentence's end and an answer. */
-function looksCutOff(response: string, isLooping: boolean): boolean {
-  const ending = response.slice(-ENDING).trimEnd();
-  if (ENDS_SENTENCE.test(ending)) return false;
-  return response.length > ENDING && (isLooping || !STATES_ANSWER.test(ending));
 }
 
 /** The response without what tools and users wrote in it. */
@@ -43,7 +34,7 @@ export const reasoningEndIn = (response: string): number => response.search(REAS
 /** Null where the file has token ids and no text. Pass `grams` if you have them already. */
 export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals | null {
   if (hasOnlyIds(trace)) return null;
-  const { response, finish_reason: reason } = trace;
+  const { response } = trace;
   const prompt = (): string => promptTextOf(trace);
   let isLooping = hasLoop(grams ?? gramsOf(response));
   let legibility = legibilityOf(response, prompt);
@@ -52,14 +43,14 @@ export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals
     const own = policyTextOf(trace);
     if (own.length < response.length) [isLooping, legibility] = [hasLoop(gramsOf(own)), legibilityOf(own, prompt)];
   }
-  const [end, isCutOffLogged] = [reasoningEndIn(response), typeof reason === "string"];
+  const end = reasoningEndIn(response);
   return {
     ...legibility,
     reasoning: end < 0 ? null : response.slice(0, end).replace(REASONING_OPENS, "").trim().length,
     isEmpty: !/\S/.test(response),
     isLooping,
-    isCutOff: isCutOffLogged ? reason === "length" : looksCutOff(response, isLooping),
-    isCutOffLogged,
+    isCutOff: isCutOff(trace)!,
+    isCutOffLogged: typeof trace["finish_reason"] === "string",
     markers: markersOf(response),
   };
 }
