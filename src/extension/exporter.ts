@@ -1,17 +1,20 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { isFolder, prepareOutput, stemOf, writeAtomically } from "../common/files";
+import { prepareOutput, stemOf, writeAtomically } from "../common/files";
 import { tablePaths } from "../jobs/parquet-tables";
 import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
-import { listFolder } from "../traces/files/folders";
+import { filesOfRun } from "../traces/files/run-files";
 import type { ComparedRuns } from "../views/report-data";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath } from "./pickers";
 import type { ViewSettings } from "./view-settings";
 
-const filesIn = (path: string): string[] => (isFolder(path) ? listFolder(path, "runs", () => {}) : [path]);
+function filesIn(path: string): string[] {
+  const { training, validation } = filesOfRun([path], "runs");
+  return [...training, ...validation].map((file) => file.path);
+}
 
 export const stemOfRun = (run: string): string => stemOf(pathsOf(run)[0]!);
 

@@ -6,7 +6,8 @@ import { Cancelled } from "../common/errors";
 import { isWritable, stemOf } from "../common/files";
 import { naturalOrder } from "../common/text";
 import { distinct } from "../merci/statistics";
-import { isNamedByStep, mayHoldRollouts, ROLLOUT_EXTENSIONS } from "../traces/files/folders";
+import { ROLLOUT_EXTENSIONS } from "../traces/files/folders";
+import { folderOfSteps, isNamedByStep, mayHoldRollouts } from "../traces/files/names";
 import { asLabelText } from "../views/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.
@@ -94,7 +95,7 @@ const ROLLOUT_FILTERS = { Rollouts: [...ROLLOUT_EXTENSIONS], "All files": ["*"] 
 export async function rolloutOptions(title: string, except: readonly string[] = []): Promise<Option<string[]>[]> {
   const found = await findInWorkspace("**/*.{jsonl,json,parquet,eval}", (path) => {
     // A training's hundreds of steps are offered as their folder.
-    const offered = isNamedByStep(path) ? dirname(path) : path;
+    const offered = isNamedByStep(path) || folderOfSteps(path) !== dirname(path) ? (folderOfSteps(path) ?? path) : path;
     return mayHoldRollouts(basename(path)) && !except.includes(offered) ? offered : null;
   });
   return [

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { toFailure } from "../common/errors";
 import { isFolder } from "../common/files";
-import { listFolder } from "../traces/files/folders";
+import { filesOfRun } from "../traces/files/run-files";
 import { groupSummaries } from "../overview/group-summary";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";
@@ -72,7 +72,7 @@ export class Follower {
     showIn(FIRST_SHOWING_MS);
     await this.stored.read().finally(() => clearTimeout(timer));
     const isAwaited = this.source.paths.every(
-      (path) => isFolder(path) && listFolder(path, "runs", () => {}).length === 0,
+      (path) => isFolder(path) && filesOfRun([path], "runs").training.length === 0,
     );
     if (this.stored.groupCount === 0 && !isAwaited) {
       // Following waits for what it cannot read. Read plainly, the files say what is wrong with them.

@@ -1,5 +1,5 @@
-import { detached, excerpt } from "../common/text";
-import { coreOf } from "../traces/chat/question";
+import { checksumOf, detached, excerpt } from "../common/text";
+import { coreOf, systemMessageOf } from "../traces/chat/question";
 import type { Trace } from "../traces/trace";
 
 const LABEL_CHARACTERS = 120;
@@ -7,15 +7,23 @@ const LABEL_CHARACTERS = 120;
 const SAMPLE = { fewest: 3, most: 32 };
 const SHORTEST_OPENING = 30;
 const NO_PROMPT = "\0";
+/** Between the parts of a key. A question has none, as its white space has been made plain. */
+const PART = "\n";
 /** A number, a hash or a UUID, perhaps with what was added to tell two groups apart. */
 const OPAQUE_NAME = /^(?:[\d.]+|(?=.*\d)[\da-f_-]{8,})(?: \(.*\))?$/i;
 
-/** What tells one prompt from another: its text, or for a group that has none, the group's name. */
+/** What tells one prompt from another: its question, system message and expected answer. With no text, its group's name. */
 export function promptKeyOf(trace: Trace): string {
-  return detached(coreOf(trace)) || NO_PROMPT + trace.group;
+  const core = coreOf(trace);
+  if (!core) return NO_PROMPT + trace.group;
+  const system = systemMessageOf(trace);
+  return detached([core, system && checksumOf(system), excerpt(trace.answer ?? "", 200)].join(PART));
 }
 
-export const questionIn = (key: string): string => (key.startsWith(NO_PROMPT) ? "" : key);
+export const questionIn = (key: string): string => (key.startsWith(NO_PROMPT) ? "" : key.split(PART, 1)[0]!);
+
+/** Equal for two prompts with the same system message and expected answer. */
+export const variantIn = (key: string): string => key.slice(questionIn(key).length);
 
 export const describePrompt = (key: string): string => questionIn(key) || `group ${key.slice(1)}`;
 
@@ -34,6 +42,8 @@ export class PromptList {
   /** The start of each, without an instruction that they all open with. */
   labels: string[] = [];
   private readonly numbers = new Map<string, number>();
+  /** The keys of each question, which may have several system messages or expected answers. */
+  private readonly variants = new Map<string, string[]>();
   private opening = "";
 
   /** If the labels of earlier prompts change, `labels` becomes another list. */
@@ -41,7 +51,9 @@ export class PromptList {
     const known = this.numbers.get(key);
     if (known !== undefined) return known;
     this.numbers.set(key, this.keys.push(key) - 1);
-    const opening = this.keys.length <= SAMPLE.most ? sharedOpening(this.keys) : this.opening;
+    const question = describePrompt(key);
+    (this.variants.get(question) ?? this.variants.set(question, []).get(question)!).push(key);
+    const opening = this.keys.length <= SAMPLE.most ? sharedOpening(this.keys.map(describePrompt)) : this.opening;
     if (opening === this.opening) this.labels.push(this.labelFor(key));
     else {
       this.opening = opening;
@@ -58,6 +70,12 @@ export class PromptList {
   private labelFor(key: string): string {
     const text = describePrompt(key);
     const start = text.startsWith(this.opening) ? this.opening.length : 0;
-    return excerpt(text.slice(start, start + LABEL_CHARACTERS + 10), LABEL_CHARACTERS);
+    const label = excerpt(text.slice(start, start + LABEL_CHARACTERS + 10), LABEL_CHARACTERS);
+    const variants = this.variants.get(text)!;
+    if (variants[0] === key) return label;
+    // In front, since a label is often cut short.
+    const answer = key.split(PART)[2];
+    const hasOwnAnswer = answer && answer !== variants[0]!.split(PART)[2];
+    return `(${hasOwnAnswer ? `answer ${excerpt(answer, 20)}` : `system message ${variants.lastIndexOf(key) + 1}`}) ${label}`;
   }
 }

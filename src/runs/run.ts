@@ -85,20 +85,13 @@ export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: st
   return { index, trace, measurement, unscored: fault };
 }
 
-export function outlineWith(
-  { index, name, step, prompt, label, members = [], scored = 0, rewards }: GroupHeading & Partial<GroupOutline>,
-  traces: readonly RunTrace[],
-): GroupOutline {
-  const added = known(traces.map(({ trace }) => trace.reward));
+function outlineOfGroup({ traces, ...heading }: RunGroup): GroupOutline {
+  const rewards = known(traces.map(({ trace }) => trace.reward));
   return {
-    index,
-    name,
-    step,
-    prompt,
-    label,
-    members: members.concat(traces.map((trace) => trace.index)),
-    scored: scored + traces.filter(({ measurement }) => measurement).length,
-    rewards: { total: (rewards?.total ?? 0) + sum(added), count: (rewards?.count ?? 0) + added.length },
+    ...heading,
+    members: traces.map(({ index }) => index),
+    scored: traces.filter(({ measurement }) => measurement).length,
+    rewards: { total: sum(rewards), count: rewards.length },
   };
 }
 
@@ -127,7 +120,7 @@ export function buildRun(name: string, lines: readonly Trace[]): Run {
     const { group: name, step = null } = traces[0]!.trace;
     return { index, name, step, prompt, label: prompts.labelOfGroup(name, prompt), traces };
   });
-  const outlines = groups.map((one) => outlineWith(one, one.traces));
+  const outlines = groups.map(outlineOfGroup);
   return { ...outlineOf(name, outlines), prompts, load: ({ index }) => groups[index]! };
 }
 

@@ -1,31 +1,26 @@
+import { group as groupBy } from "d3-array";
 import { LRUCache } from "lru-cache";
 import { resolve } from "node:path";
 import { Cancelled } from "../common/errors";
 import { pauses } from "../common/pauses";
 import { counted } from "../common/text";
-import { sum } from "../merci/statistics";
+import { known, sum } from "../merci/statistics";
+import { rolloutKeyOf } from "../traces/files/rollout-key";
 import { Importer, type ImportedTrace, type ImportOptions } from "../traces/import";
 import { groupKeyOf, type Trace } from "../traces/trace";
+import { factsOf, HOLDS } from "./line-facts";
 import { promptKeyOf, PromptList } from "./prompt-list";
-import {
-  outlineOf,
-  outlineWith,
-  runName,
-  toRunTrace,
-  type GroupHeading,
-  type GroupOutline,
-  type Run,
-  type RunGroup,
-} from "./run";
+import { outlineOf, runName, toRunTrace, type GroupOutline, type Run, type RunGroup } from "./run";
 import { Scanner, type ScanTarget } from "./scan/scanner";
 import { ShardWatch } from "./shards";
 import type { Wanted } from "./summaries";
 import { keyOfGroup } from "./trace-index";
-import { TracePlaces } from "./trace-places";
+import { TracePlaces, type Line } from "./trace-places";
 
 /** As JSON. Parsed and analysed, a group takes about ten times that. */
 const BYTES_HELD = 6_000_000;
 const FAULTS_NAMED = 20;
+const NO_TRACES = { members: [], scored: 0, rewards: { total: 0, count: 0 } };
 
 export interface StoreOptions extends ImportOptions {
   /** The folder of the bundles. With it, large files are scanned by threads, cached, and read in place. */
@@ -50,6 +45,8 @@ export class StoredRun {
   private readonly outlines: GroupOutline[] = [];
   /** Filled in only when it is needed, which for scanned files is seldom. */
   private readonly byKey = new Map<string, number>();
+  /** For each trace, the place of its group. */
+  private readonly groupOfTrace: number[] = [];
   private readonly prompts = new PromptList();
   private readonly held = new LRUCache<GroupOutline, RunGroup>({ maxSize: BYTES_HELD });
   private readonly shards = new ShardWatch();
@@ -64,12 +61,17 @@ export class StoredRun {
     { bundles, wanted, ...options }: StoreOptions,
     private readonly warn: (message: string) => void,
   ) {
-    this.scanner = bundles === undefined ? undefined : new Scanner(bundles, options, this.scanTarget(), wanted);
+    this.scanner = bundles === undefined ? undefined : new Scanner(bundles, this.scanTarget(), wanted);
     this.importer = new Importer(paths, { prefer: "runs", ...options }, warn, this.scanner?.take);
   }
 
   get groupCount(): number {
     return this.outlines.length;
+  }
+
+  /** Whether validation rollouts lie among its files. They are a set of their own, and no part of this run. */
+  get hasValidation(): boolean {
+    return this.importer.hasValidation;
   }
 
   get bytes(): number {
@@ -143,31 +145,67 @@ export class StoredRun {
     }
   }
 
-  private add({ trace, place, file }: ImportedTrace): void {
-    const runTrace = toRunTrace(trace, this.places.size, (fault) => this.warnOfFault(`${place}: ${fault}`));
-    const known = this.groupWith(groupKeyOf(trace));
-    this.put(outlineWith(known ?? this.headingFor(trace.group, trace.step ?? null, promptKeyOf(trace)), [runTrace]));
-    this.places.putCopy(runTrace.index, trace);
-    this.isRun ||= trace.inverse_counts !== undefined;
+  private add({ trace, place, file, copyOf }: ImportedTrace): void {
+    const facts = factsOf(toRunTrace(trace, 0, (fault) => this.warnOfFault(`${place}: ${fault}`)));
     if (trace.merci?.shard) this.shards.see(trace.merci.shard, file);
+    // A plain copy of a dump has nothing to give.
+    if (copyOf !== undefined && facts.holds === 0) return;
+    const line = this.places.copy(trace, facts, this.importer.timeOf(file));
+    if (copyOf !== undefined) return this.attachCopies([[copyOf, line]]);
+    const begun = this.groupWith(groupKeyOf(trace));
+    this.addRollouts([[begun?.index ?? this.beginGroup(trace.group, trace.step ?? null, promptKeyOf(trace)), line]]);
+  }
+
+  private addRollouts(lines: readonly [group: number, line: Line][]): number[] {
+    const added = lines.map(([group, line]) => {
+      this.isRun ||= (line.holds & HOLDS.attempt) > 0;
+      this.groupOfTrace.push(group);
+      return this.places.add(line);
+    });
+    for (const [index, own] of groupBy(added, (at) => this.groupOfTrace[at]!))
+      this.put(this.withTraces(this.outlines[index]!, own));
+    return added;
+  }
+
+  private attachCopies(lines: readonly [rollout: number, line: Line][]): void {
+    const changed = lines.filter(([at, line]) => this.places.attach(at, line));
+    this.isRun ||= changed.some(([, { holds }]) => holds & HOLDS.attempt);
+    for (const index of new Set(changed.map(([at]) => this.groupOfTrace[at]!))) {
+      const group = this.outlines[index]!;
+      this.put(this.withTraces({ ...group, ...NO_TRACES }, group.members));
+    }
+  }
+
+  private withTraces(group: GroupOutline, added: readonly number[]): GroupOutline {
+    const rewards = known(added.map((at) => this.places.rewardAt(at)));
+    return {
+      ...group,
+      members: group.members.concat(added),
+      scored: group.scored + added.filter((at) => this.places.isScored(at)).length,
+      // In order, so that the total is the same however the traces were read.
+      rewards: {
+        total: rewards.reduce((a, b) => a + b, group.rewards.total),
+        count: group.rewards.count + rewards.length,
+      },
+    };
   }
 
   private scanTarget(): ScanTarget {
     return {
-      addLines: (lines, { offsets, lengths, faults, isRun, shards }) => {
-        this.places.addInPlace(lines, offsets, lengths);
-        this.isRun ||= isRun;
+      notePart: (path, { faults, shards }) => {
         for (const fault of faults) this.warnOfFault(fault);
-        for (const shard of shards) this.shards.see(shard, lines.path);
-        return this.places.size - offsets.length;
+        for (const shard of shards) this.shards.see(shard, path);
       },
-      putGroup: (name, promptKey, { step, members, scored, rewards }, first, known) => {
-        const { index, prompt, label } =
-          known === undefined ? this.headingFor(name, step, promptKey) : this.outlines[known]!;
-        this.put({ index, name, step, prompt, label, members: members.map((at) => first + at), scored, rewards });
-        return index;
+      groupFor: (name, step, promptKey, isNew) =>
+        (isNew ? undefined : this.groupWith(keyOfGroup({ name, step }))?.index) ??
+        this.beginGroup(name, step, promptKey),
+      addRollouts: (lines) => this.addRollouts(lines),
+      attachCopies: (lines) => this.attachCopies(lines),
+      groupOfJust: (traces, file) => {
+        const group = this.outlines[this.groupOfTrace[traces[0]!] ?? -1];
+        const isSame = (at: number, place: number): boolean => at === traces[place] && this.places.isAllFrom(at, file);
+        return group?.members.length === traces.length && group.members.every(isSame) ? group : undefined;
       },
-      groupAt: (index) => this.outlines[index]!,
     };
   }
 
@@ -181,32 +219,31 @@ export class StoredRun {
     return this.outlines[this.byKey.get(key) ?? -1];
   }
 
-  private headingFor(name: string, step: number | null, promptKey: string): GroupHeading {
+  /** Gives its place. Its first traces must follow before the run is looked at. */
+  private beginGroup(name: string, step: number | null, promptKey: string): number {
     const { prompts } = this;
     const { labels } = prompts;
     const prompt = prompts.numberOf(promptKey);
     if (prompts.labels !== labels) {
       for (const group of this.outlines) this.put({ ...group, label: prompts.labelOfGroup(group.name, group.prompt) });
     }
-    return { index: this.outlines.length, name, step, prompt, label: prompts.labelOfGroup(name, prompt) };
+    const index = this.outlines.length;
+    this.put({ index, name, step, prompt, label: prompts.labelOfGroup(name, prompt), ...NO_TRACES });
+    return index;
   }
 
   private warnOfFault(fault: string): void {
     if (++this.faults <= FAULTS_NAMED) this.warn(`${fault}. It is shown as unscored.`);
   }
 
-  /** Puts a job's fresh lines in the place of an unscored group's, if they are the same traces. No file is changed. */
+  /** Shows a job's fresh scores on a group that has none, until the job's file takes their place. No file is changed. */
   amend(key: string, lines: readonly Trace[]): void {
     const group = this.groupWith(key);
-    if (!group || group.scored > 0 || group.members.length !== lines.length) return;
-    if (this.load(group).traces.some(({ trace }, place) => trace.response !== lines[place]!.response)) return;
-    const { index, name, step, prompt, label, members } = group;
-    members.forEach((at, place) => this.places.putCopy(at, lines[place]!));
-    this.put(
-      outlineWith(
-        { index, name, step, prompt, label },
-        members.map((at, place) => toRunTrace(lines[place]!, at)),
-      ),
+    if (!group || group.scored > 0 || group.members.length < lines.length) return;
+    const { traces } = this.load(group);
+    if (lines.some((line, place) => rolloutKeyOf(line) !== rolloutKeyOf(traces[place]!.trace))) return;
+    this.attachCopies(
+      lines.map((line, place) => [group.members[place]!, this.places.copy(line, factsOf(toRunTrace(line, 0)), 0)]),
     );
   }
 

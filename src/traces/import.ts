@@ -1,17 +1,12 @@
-import { dirname } from "node:path";
 import { UserError } from "../common/errors";
-import { isFolder } from "../common/files";
+import { counted } from "../common/text";
 import { rankedSuggestions } from "./fields/advice";
-import { FileImport, type ImportedTrace } from "./files/file-import";
-import {
-  expandInputs,
-  isNamedByStep,
-  isRunFile,
-  listFolder,
-  noRolloutsIn,
-  stepInName,
-  type Preference,
-} from "./files/folders";
+import { FileCopies } from "./files/file-copies";
+import { FileImport, type FileOptions, type ImportedTrace } from "./files/file-import";
+import { Ledger, LedgerFile } from "./files/ledger";
+import { folderOfSteps, isNamedByStep, isResultFile } from "./files/names";
+import { RepeatedBatches } from "./files/repeated-batches";
+import { expandInputs, filesOfRun, noRolloutsIn, type Preference, type RunFile } from "./files/run-files";
 import { GroupNames, type GroupNamer } from "./groups/group-names";
 import { isObject, type JsonObject } from "./containers/json";
 import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
@@ -28,16 +23,20 @@ export { expandInputs, InputChanged, NEEDS_FIELDS, type ImportedTrace };
 export type { Suggestion, Suggestions } from "./fields/suggest";
 
 export interface ImportOptions extends LayoutOptions {
-  /** Which kind a folder stands for where it has both. By default, its rollouts. */
+  /** With "runs", scored and graded files are read too, and each copy of a rollout is given with its `copyOf`. */
   prefer?: Preference | undefined;
   /** A trainer is still writing: what is not whole yet is left for a later `read`. */
   following?: boolean | undefined;
+  /** Which of a run's two sets of rollouts to read. By default, those of training. */
+  set?: "training" | "validation" | undefined;
 }
 
 type Warn = (message: string) => void;
 
 interface Followed {
   file: FileImport;
+  entry: LedgerFile;
+  copies: FileCopies;
   snapshot: Snapshot;
   /** Read up to where the snapshot saw it end. */
   isRead: boolean;
@@ -53,24 +52,31 @@ export interface Remarks {
   warnings: string[];
 }
 
+export interface FileToRead {
+  path: string;
+  options: FileOptions;
+}
+
 /**
- * Takes a file's first traces by some quicker way, and names their groups with the namer. With remarks, it has taken
- * them all. `upcoming` are the files that it will be offered next.
+ * Takes a file's first traces by some quicker way, names their groups with the namer and enters them in the ledger. With
+ * remarks, it has taken them all. `upcoming` are the files that it will be offered next.
  */
 export type Shortcut = (
-  path: string,
-  upcoming: readonly string[],
+  file: FileToRead,
+  upcoming: readonly FileToRead[],
   namer: GroupNamer,
-) => Promise<{ traces: number; steps: (number | null)[]; remarks: Remarks | null }>;
+  entry: LedgerFile,
+) => Promise<{ traces: number; remarks: Remarks | null }>;
 
-/** The traces of users' files, in order. A bad record is a warning; a file with no usable one is an error. */
+/** The traces of users' files, each rollout once. A bad record is a warning; a file with no usable one is an error. */
 export class Importer {
-  /** For each of `paths`, which may name one file twice. */
-  private readonly followed: Map<string, Followed>[];
+  /** Whether the paths held validation rollouts too, when they were last read. */
+  hasValidation = false;
+  private readonly followed = new Map<string, Followed>();
+  private readonly ledger = new Ledger();
+  private readonly batches = new Map<string, RepeatedBatches>();
   private readonly groupNames = new GroupNames();
   private readonly rewardRules = new Map<string, RewardRule>();
-  /** Each with the folder of the runs that hold it. */
-  private readonly scoredSteps = new Set<string>();
   private readonly said = new Set<string>();
 
   constructor(
@@ -81,126 +87,169 @@ export class Importer {
   ) {
     // Wrong options are refused before any file is blamed for them.
     RecordLayout.candidates(options);
-    this.followed = paths.map(() => new Map<string, Followed>());
+  }
+
+  /** When a file that is being read was last written. */
+  timeOf(path: string): number {
+    return this.followed.get(path)!.snapshot.time;
   }
 
   /** Everything at first, and later what is new. Calls must not overlap. */
   async *read(): AsyncGenerator<ImportedTrace> {
-    const inputs = this.paths.map((path, index) => ({ path, known: this.followed[index]!, files: this.filesOf(path) }));
-    for (const { files, known } of inputs) this.noticeChanges(files, known);
-    for (const { path, files, known } of inputs) {
-      const refusals: UserError[] = [];
-      const hasRuns = files.some(isRunFile) && !files.includes(path);
-      for (const file of files) {
-        if (hasRuns && !isRunFile(file) && isNamedByStep(file) && this.isScored(file, files)) continue;
-        try {
-          const noteStep = (step: number | null | undefined): void => {
-            if (hasRuns && isRunFile(file)) this.noteScored(file, step ?? undefined, known);
-          };
-          if (!known.has(file)) (await this.begin(file, files, known)).forEach(noteStep);
-          for await (const imported of this.readFile(known.get(file)!)) {
-            noteStep(imported.trace.step);
-            yield imported;
-          }
-        } catch (error) {
-          if (!(error instanceof UserError) || !known.has(file) || countOf(known.get(file)!) > 0) throw error;
-          if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(file, error.message);
-          // A run's folder holds other things too, such as its metrics.
-          else if (file !== path && !isNamedByStep(file)) refusals.push(error);
-          else throw error;
-          known.get(file)!.isRead = true;
-        }
+    const files = this.listFiles();
+    this.noticeChanges(files);
+    const toRead = files.map((file) => ({ path: file.path, options: this.optionsFor(file, files) }));
+    const refusals = new Map<RunFile, UserError>();
+    for (const [at, file] of files.entries()) {
+      const { path, input } = file;
+      try {
+        if (!this.followed.has(path)) await this.begin(file, toRead[at]!, toRead.slice(at + 1));
+        for await (const imported of this.readFile(this.followed.get(path)!))
+          if (imported.copyOf === undefined || this.options.prefer === "runs") yield imported;
+      } catch (error) {
+        const followed = this.followed.get(path);
+        if (!(error instanceof UserError) || error instanceof InputChanged || !followed || countOf(followed) > 0)
+          throw error;
+        if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(path, error.message);
+        // A run's folder holds other things too, such as its metrics. A scored dump shows through its result.
+        else if (path !== input && (!isNamedByStep(path) || files.some(({ source }) => source === path)))
+          refusals.set(file, error);
+        else throw error;
+        followed.isRead = true;
       }
-      if (refusals[0] && ![...known.values()].some(countOf)) {
-        if (!this.options.following || refusals.length === files.length) throw refusals[0];
-      }
-      for (const { message } of refusals) this.once(`Left out: ${message}`, `left out ${message.split(" holds ")[0]}`);
     }
+    this.report(refusals, files);
   }
 
-  private isScored(rollouts: string, files: readonly string[]): boolean {
-    return this.scoredSteps.has(`${dirname(files[0]!)} ${stepInName(rollouts)}`);
-  }
-
-  /** A run stands for the steps that it holds, and for the one that it is named after. */
-  private noteScored(run: string, held: number | undefined, known: Map<string, Followed>): void {
-    for (const step of [held, isNamedByStep(run) ? stepInName(run) : undefined]) {
-      if (step === undefined || this.scoredSteps.has(`${dirname(run)} ${step}`)) continue;
-      this.scoredSteps.add(`${dirname(run)} ${step}`);
-      const shown = [...known.keys()].find(
-        (file) => !isRunFile(file) && isNamedByStep(file) && stepInName(file) === step,
+  private listFiles(): RunFile[] {
+    const { prefer = "rollouts", set = "training", following } = this.options;
+    const { training, validation } = filesOfRun(this.paths, prefer, (message, key) => this.once(message, key));
+    const inputs = new Set([...training, ...validation].map(({ input }) => input));
+    for (const path of this.paths) {
+      if (inputs.has(path) || filesOfRun([path], prefer).training.length > 0) continue;
+      if (!following) throw noRolloutsIn(path);
+      this.once(`${path} holds no rollouts yet.`);
+    }
+    this.hasValidation = validation.length > 0;
+    if (validation[0] && prefer === "rollouts") {
+      this.once(
+        `${counted(validation.length, "file")} of validation rollouts, such as ${validation[0].path}, ` +
+          `${validation.length > 1 ? "are" : "is"} left out. To use validation rollouts, name them alone.`,
+        "validation",
       );
-      if (shown) throw new InputChanged(`${shown} has been scored since it was read. Open it again.`);
     }
+    return set === "training" ? training : validation;
   }
 
-  private filesOf(path: string): string[] {
-    if (!isFolder(path)) return [path];
-    const files = listFolder(path, this.options.prefer ?? "rollouts", (message) =>
-      this.once(message, `others ${path}`),
-    );
-    if (files.length > 0) return files;
-    if (!this.options.following) throw noRolloutsIn(path);
-    this.once(`${path} holds no rollouts yet.`);
-    return [];
+  /** Results are in our own format, whatever layout the user gave for the dumps beside them. */
+  private optionsFor({ path, step }: RunFile, files: readonly RunFile[]): FileOptions {
+    const { format, fields, rewardWeights, filter, wholeEpisode, following } = this.options;
+    const isOurs = isResultFile(path) && files.some((other) => !isResultFile(other.path));
+    return { ...(!isOurs && { format, fields, rewardWeights, filter, wholeEpisode }), step, following };
   }
 
-  private noticeChanges(files: readonly string[], known: Map<string, Followed>): void {
-    const listed = new Set(files);
-    for (const [path, followed] of known) {
-      const change = listed.has(path) ? followed.snapshot.change() : "gone";
+  private noticeChanges(files: readonly RunFile[]): void {
+    const listed = new Map(files.map((file) => [file.path, file]));
+    for (const [path, followed] of this.followed) {
+      const { entry, snapshot, file } = followed;
+      const now = listed.get(path);
+      const change = !now ? "gone" : now.step === entry.file.step ? snapshot.change() : "got a step";
       if (change === "none") continue;
-      if (countOf(followed) === 0) known.delete(path);
-      else if (change !== "grown" || followed.file.rows.isOneRecord) {
-        throw new InputChanged(`${path} has ${change} since it was read. Open it again.`);
-      } else Object.assign(followed, { snapshot: new Snapshot(path), isRead: false });
+      if (countOf(followed) === 0) this.followed.delete(path);
+      // Whether a file is a copy depends on all of it.
+      else if (change !== "grown" || file.rows.isOneRecord || entry.hasMatches) throw changed(path, change);
+      else Object.assign(followed, { snapshot: new Snapshot(path), isRead: false });
     }
   }
 
-  /** Gives the steps of the traces that the shortcut took. */
-  private async begin(
-    path: string,
-    files: readonly string[],
-    known: Map<string, Followed>,
-  ): Promise<(number | null)[]> {
+  private async begin(runFile: RunFile, toRead: FileToRead, upcoming: readonly FileToRead[]): Promise<void> {
+    const { path } = runFile;
     // A note on one step's file holds for the others, and is not repeated for them.
     const note = (message: string): void => this.once(`${path}: ${message}.`, message);
-    const file = new FileImport(path, this.options, this.groupNames, this.rewardRuleFor(path), note);
-    const followed = { file, snapshot: new Snapshot(path), isRead: false, taken: 0 };
-    known.set(path, followed);
-    if (!this.shortcut) return [];
-    // Rollouts may yet turn out to have been scored, and then they are not read.
-    const upcoming = files.slice(files.indexOf(path) + 1).filter((other) => isRunFile(other) === isRunFile(path));
-    const { traces, steps, remarks } = await this.shortcut(
-      path,
-      upcoming.filter((other) => !known.has(other)),
-      file.namer,
-    );
+    const rule = isResultFile(path) ? new RewardRule(toRead.options.rewardWeights) : this.rewardRuleFor(runFile);
+    const file = new FileImport(path, toRead.options, this.groupNames, rule, note);
+    const entry = new LedgerFile(this.ledger, runFile);
+    const followed = {
+      file,
+      entry,
+      copies: new FileCopies(entry),
+      snapshot: new Snapshot(path),
+      isRead: false,
+      taken: 0,
+    };
+    this.followed.set(path, followed);
+    if (!this.shortcut) return;
+    const unread = upcoming.filter((other) => !this.followed.has(other.path));
+    const { traces, remarks } = await this.shortcut(toRead, unread, file.namer, entry);
     Object.assign(followed, { taken: traces, isRead: remarks !== null });
     remarks?.notes.forEach(note);
     remarks?.warnings.forEach((warning) => this.warn(warning));
-    return steps;
+    if (remarks) this.reportStale(entry);
   }
 
   private async *readFile(followed: Followed): AsyncGenerator<ImportedTrace> {
-    const { file, taken, isRead } = followed;
+    const { file, entry, copies, isRead } = followed;
     const { path } = file;
     if (isRead) return;
-    if (file.recordCounts.imported === 0) file.namer.release();
-    let toPass = Math.max(0, taken - file.recordCounts.imported);
-    for await (const { trace, place } of file.read()) if (toPass-- <= 0) yield { trace, file: path, place };
+    const hasGrown = entry.size > 0 && file.recordCounts.imported > 0;
+    for await (const imported of this.newTraces(followed)) {
+      const sorted = copies.take(imported);
+      if (sorted) yield sorted;
+      else if (hasGrown && entry.hasMatches) throw changed(path, "grown");
+    }
+    yield* copies.release();
     if (file.rows.unfinished) this.waitFor(path, `${path}, ${file.rows.unfinished}.`);
     if (file.recordCounts.imported === 0) throw file.recordCounts.refusal();
     followed.isRead = true;
     file.report(this.warn);
+    this.reportStale(entry);
+    if (copies.repeats !== undefined && !isResultFile(path) && !isResultFile(copies.repeats))
+      this.once(`${path} repeats rollouts of ${copies.repeats}. Each counts once.`);
+  }
+
+  /** Less those that the shortcut took, and the batches that TRL logged again. */
+  private async *newTraces({ file, entry, taken }: Followed): AsyncGenerator<ImportedTrace> {
+    const { path } = file;
+    if (file.recordCounts.imported === 0) file.namer.release();
+    let toPass = Math.max(0, taken - file.recordCounts.imported);
+    const owner = ownerOf(entry.file);
+    const batches = this.batches.get(owner) ?? this.batches.set(owner, new RepeatedBatches()).get(owner)!;
+    for await (const { trace, place } of file.read()) {
+      if (toPass-- > 0) continue;
+      const imported = { trace, file: path, place };
+      if (file.rows.layout!.format.hasRewardColumns) yield* batches.take(imported);
+      else yield imported;
+    }
+    yield* batches.release();
+    for (const step of batches.repeatedSteps.splice(0)) {
+      entry.holdStep(step);
+      this.once(`${path}: a batch was logged again at later steps, and counts only at its first.`, "logged again");
+    }
   }
 
   /** The steps of one run share a rule. Other files may hold different tasks, with rewards of their own. */
-  private rewardRuleFor(path: string): RewardRule {
-    const owner = isNamedByStep(path) ? dirname(path) : path;
-    const rule = this.rewardRules.get(owner) ?? new RewardRule(this.options.rewardWeights);
-    this.rewardRules.set(owner, rule);
+  private rewardRuleFor(file: RunFile): RewardRule {
+    const rule = this.rewardRules.get(ownerOf(file)) ?? new RewardRule(this.options.rewardWeights);
+    this.rewardRules.set(ownerOf(file), rule);
     return rule;
+  }
+
+  /** An input none of whose files could be read is an error. */
+  private report(refusals: Map<RunFile, UserError>, files: readonly RunFile[]): void {
+    for (const [{ input, path }, error] of refusals) {
+      const own = files.filter((file) => file.input === input && file.role !== "result beside");
+      const isUnread = !own.some((file) => countOf(this.followed.get(file.path)!) > 0);
+      if (isUnread && (!this.options.following || own.every((file) => refusals.has(file)))) throw error;
+      this.once(`Left out: ${error.message}`, `left out ${path.replace(/\d+/g, "#")}`);
+    }
+  }
+
+  private reportStale({ stale, file }: LedgerFile): void {
+    if (stale === 0) return;
+    this.once(
+      `${file.path} has ${counted(stale, "trace")} that ${stale > 1 ? "match" : "matches"} none of the rollouts as they are now, so ` +
+        `${stale > 1 ? "those are" : "that is"} not shown. To see all of that file, open it alone.`,
+    );
   }
 
   private waitFor(path: string, cause: string): void {
@@ -212,6 +261,13 @@ export class Importer {
     this.said.add(key);
   }
 }
+
+const changed = (path: string, change: string): InputChanged =>
+  new InputChanged(`${path} has ${change} since it was read. Open it again.`);
+
+/** What the files of one run's steps have in common. */
+const ownerOf = ({ path, step }: RunFile): string =>
+  (step !== undefined || isNamedByStep(path) ? folderOfSteps(path) : null) ?? path;
 
 export function streamTraces(
   paths: readonly string[],

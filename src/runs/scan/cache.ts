@@ -15,7 +15,7 @@ import { basename, join } from "node:path";
 import { fingerprint } from "../../common/digest";
 import { cacheFolder } from "../../common/files";
 import { asciiJson } from "../../common/text";
-import type { LayoutOptions } from "../../traces/formats/record-layout";
+import type { FileOptions } from "../../traces/files/file-import";
 import type { ScanMessage } from "./protocol";
 
 const MAX_BYTES = 2e9;
@@ -35,9 +35,9 @@ function quietly<Result>(work: () => Result): Result | null {
 }
 
 /** It changes with the file, with how the file is read, and with every change to our code. */
-export function fileKeyOf(path: string, { format, fields, filter, wholeEpisode }: LayoutOptions): string {
+export function fileKeyOf(path: string, { format, fields, filter, wholeEpisode, step }: FileOptions): string {
   const { size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
-  const reading = JSON.stringify([format, fields, filter, wholeEpisode]);
+  const reading = JSON.stringify([format, fields, filter, wholeEpisode, step]);
   const build = process.env.MERCI_LENS_BUILD ?? "";
   return fingerprint(build, realpathSync(path), basename(path), [size, mtimeNs, ctimeNs].join(), reading);
 }

@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import { readExtent, type Extent } from "../../common/scratch";
-import { traceOfLine } from "../../traces/files/file-import";
-import { RecordLayout, type LayoutOptions } from "../../traces/formats/record-layout";
+import { traceOfLine, type FileOptions } from "../../traces/files/file-import";
+import { RecordLayout } from "../../traces/formats/record-layout";
 import { InputChanged, Snapshot } from "../../traces/files/snapshot";
 import type { Trace } from "../../traces/trace";
 
@@ -9,14 +9,17 @@ import type { Trace } from "../../traces/trace";
 export class LinesInPlace {
   /** The name of the format that the scan found. */
   format = "";
+  /** When it was last written before the scan. */
+  readonly time: number;
   private snapshot: Snapshot;
   private layout: RecordLayout | undefined;
 
   constructor(
     readonly path: string,
-    private readonly options: LayoutOptions,
+    readonly options: FileOptions,
   ) {
     this.snapshot = new Snapshot(path);
+    this.time = this.snapshot.time;
   }
 
   get isAsFirstSeen(): boolean {
@@ -33,7 +36,7 @@ export class LinesInPlace {
 
   read(extent: Extent, group: string): Trace {
     this.layout ??= RecordLayout.candidates(this.options).find(({ format }) => format.name === this.format)!;
-    return traceOfLine(this.lineAt(extent), this.layout, this.path, group);
+    return traceOfLine(this.lineAt(extent), this.layout, { path: this.path, step: this.options.step }, group);
   }
 
   private lineAt(extent: Extent): string {

@@ -1,33 +1,42 @@
 import type { Settings } from "../../merci/settings";
 import type { Remarks } from "../../traces/import";
-import type { LayoutOptions } from "../../traces/formats/record-layout";
-import type { GroupOutline } from "../run";
+import type { FileOptions } from "../../traces/files/file-import";
+import type { Claim } from "../../traces/groups/group-names";
 import type { Shard } from "../selection";
+import type { LineFacts } from "../line-facts";
 
 // A scan sees one file alone, so its traces and groups are numbered within that file.
 
 export interface ScanRequest {
   path: string;
-  layout: LayoutOptions;
+  options: FileOptions;
   /** The name of a summariser. */
   wanted: { name: string; settings: Settings } | null;
 }
 
-export interface ScannedGroup extends Pick<GroupOutline, "index" | "step" | "scored" | "rewards"> {
-  /** Before any clash with another group's. */
-  name: string;
+export interface ScannedGroup extends Claim {
+  index: number;
   /** A fingerprint. Most prompts come up in many files, and their text is then read only once. */
   prompt: string;
-  members: number[];
 }
 
-/** The traces that were met since the last part, and the groups that they are in, as those now stand. */
+/** A list for each thing that is known of a line, since lists of numbers are the quickest to send and to cache. */
+export type LineColumns = { [Fact in keyof ScannedLine]: ScannedLine[Fact][] };
+
+interface ScannedLine extends LineFacts {
+  offset: number;
+  length: number;
+  /** The `index` of its group. */
+  group: number;
+  /** Its rollout's key. */
+  key: number;
+}
+
+/** The lines and the groups that were met since the last part. */
 export interface IndexPart {
   format: string;
-  offsets: number[];
-  lengths: number[];
+  lines: LineColumns;
   groups: ScannedGroup[];
-  isRun: boolean;
   shards: Shard[];
   /** What is wrong with each damaged measurement, and where. */
   faults: string[];

@@ -1,16 +1,18 @@
 import { fingerprint } from "../../common/digest";
 import { expectedFailure } from "../../common/errors";
 import { FileImport, type LocatedTrace } from "../../traces/files/file-import";
+import { rolloutKeyOf } from "../../traces/files/rollout-key";
 import { GroupNames } from "../../traces/groups/group-names";
 import type { Remarks } from "../../traces/import";
 import { RewardRule } from "../../traces/rewards/reward-rule";
 import { groupKeyOf } from "../../traces/trace";
+import { factsOf } from "../line-facts";
 import { promptKeyOf } from "../prompt-list";
 import { toRunTrace, type RunTrace } from "../run";
 import { settingsKey, type Summariser } from "../summaries";
 import { EntryWriter, fileKeyOf, indexEntry, promptsEntry, summariesEntry, writeEntry } from "./cache";
 import { LinesInPlace } from "./lines-in-place";
-import type { IndexPart, ScanMessage, ScannedGroup, ScannedSummary, ScanRequest } from "./protocol";
+import type { IndexPart, LineColumns, ScanMessage, ScannedGroup, ScannedSummary, ScanRequest } from "./protocol";
 
 /** Beyond this, traces are read a second time when their group is whole. A step of 6 million tokens needs about 40 MB. */
 const BRIEF_BYTES = 200e6;
@@ -24,18 +26,18 @@ export class FileScan {
   private readonly lines: LinesInPlace;
   private readonly whole: IndexPart = {
     format: "",
-    offsets: [],
-    lengths: [],
+    lines: { offset: [], length: [], group: [], key: [], reward: [], outcome: [], holds: [] },
     groups: [],
-    isRun: false,
     shards: [],
     faults: [],
   };
   private readonly byKey = new Map<string, ScannedGroup>();
   private readonly prompts = new Map<string, string>();
   private readonly unsentPrompts: [string, string][] = [];
-  private readonly unsent = new Set<ScannedGroup>();
-  private sent = { traces: 0, faults: 0, time: 0 };
+  /** For each group, its traces. */
+  private readonly members: number[][] = [];
+  private isScored = false;
+  private sent = { traces: 0, groups: 0, faults: 0, time: 0 };
   private readonly unsummarised = new Set<ScannedGroup>();
   private readonly briefs = new Map<number, unknown>();
   private briefBytes = 0;
@@ -48,14 +50,14 @@ export class FileScan {
     private readonly summariser: Summariser<unknown> | undefined,
     private readonly send: (message: ScanMessage) => void,
   ) {
-    const { path, layout } = request;
+    const { path, options } = request;
     const note = (message: string): unknown => this.remarks.notes.includes(message) || this.remarks.notes.push(message);
-    this.file = new FileImport(path, { ...layout, following: true }, new GroupNames(), new RewardRule(), note);
-    this.lines = new LinesInPlace(path, layout);
+    this.file = new FileImport(path, { ...options, following: true }, new GroupNames(), new RewardRule(), note);
+    this.lines = new LinesInPlace(path, options);
   }
 
   async run(): Promise<void> {
-    const fileKey = fileKeyOf(this.request.path, this.request.layout);
+    const fileKey = fileKeyOf(this.request.path, this.request.options);
     const isWhole = await this.readAll().catch((error: unknown) => {
       if (expectedFailure(error) === null) throw error;
       return false;
@@ -85,36 +87,24 @@ export class FileScan {
 
   private add({ trace, extent, place }: LocatedTrace): void {
     const { whole } = this;
-    const runTrace = toRunTrace(trace, whole.offsets.length, (fault) => whole.faults.push(`${place}: ${fault}`));
+    const runTrace = toRunTrace(trace, whole.lines.key.length, (fault) => whole.faults.push(`${place}: ${fault}`));
     const key = groupKeyOf(trace);
     let group = this.byKey.get(key);
     if (!group) {
-      const name = this.file.namer.claimed.findLast(
+      const { wanted, step, joinKey } = this.file.namer.claimed.findLast(
         (one) => one.name === trace.group && one.step === trace.step,
-      )!.wanted;
-      group = {
-        index: whole.groups.length,
-        name,
-        step: trace.step ?? null,
-        prompt: this.notePrompt(promptKeyOf(trace)),
-        members: [],
-        scored: 0,
-        rewards: { total: 0, count: 0 },
-      };
+      )!;
+      group = { index: whole.groups.length, wanted, step, joinKey, prompt: this.notePrompt(promptKeyOf(trace)) };
       this.byKey.set(key, group);
       whole.groups.push(group);
     }
-    group.members.push(runTrace.index);
-    group.scored += Number(runTrace.measurement !== null);
-    group.rewards.total += trace.reward ?? 0;
-    group.rewards.count += Number(trace.reward !== undefined);
-    this.unsent.add(group);
+    (this.members[group.index] ??= []).push(runTrace.index);
     this.unsummarised.add(group);
+    this.isScored ||= runTrace.measurement !== null;
 
     whole.format = this.lines.format = this.file.rows.layout!.format.name;
-    whole.offsets.push(extent!.offset);
-    whole.lengths.push(extent!.length);
-    whole.isRun ||= trace.inverse_counts !== undefined;
+    const line = { ...extent!, group: group.index, key: rolloutKeyOf(trace), ...factsOf(runTrace) };
+    for (const [fact, column] of Object.entries<unknown[]>(whole.lines)) column.push(line[fact as keyof LineColumns]);
     const shard = trace.merci?.shard;
     if (shard && !whole.shards.some(({ index, of }) => index === shard.index && of === shard.of))
       whole.shards.push(shard);
@@ -137,13 +127,13 @@ export class FileScan {
 
   private sendIndex(): void {
     const { whole, sent } = this;
-    if (this.unsent.size === 0) return;
-    const [offsets, lengths] = [whole.offsets.slice(sent.traces), whole.lengths.slice(sent.traces)];
-    const part = { ...whole, offsets, lengths, groups: [...this.unsent], faults: whole.faults.slice(sent.faults) };
+    const traces = whole.lines.key.length;
+    if (traces === sent.traces) return;
+    const columns = Object.entries<unknown[]>(whole.lines).map(([fact, column]) => [fact, column.slice(sent.traces)]);
+    const [groups, faults] = [whole.groups.slice(sent.groups), whole.faults.slice(sent.faults)];
     this.send({ type: "prompts", keys: this.unsentPrompts.splice(0) });
-    this.send({ type: "index", part });
-    this.unsent.clear();
-    this.sent = { traces: whole.offsets.length, faults: whole.faults.length, time: performance.now() };
+    this.send({ type: "index", part: { ...whole, lines: Object.fromEntries(columns) as LineColumns, groups, faults } });
+    this.sent = { traces, groups: whole.groups.length, faults: whole.faults.length, time: performance.now() };
   }
 
   /** A group that grows afterwards is summed up again. */
@@ -156,9 +146,10 @@ export class FileScan {
     for (let from = 0; from < groups.length; from += SUMMARIES_A_MESSAGE) {
       const summaries = groups
         .slice(from, from + SUMMARIES_A_MESSAGE)
-        .map(({ index, name, step, members }): ScannedSummary => {
+        .map(({ index, wanted: name, step = null }): ScannedSummary => {
+          const [members, { offset, length }] = [this.members[index]!, whole.lines];
           const reread = (at: number): RunTrace =>
-            toRunTrace(this.lines.read({ offset: whole.offsets[at]!, length: whole.lengths[at]! }, name), at);
+            toRunTrace(this.lines.read({ offset: offset[at]!, length: length[at]! }, name), at);
           const briefs = members.map((at) => this.briefs.get(at) ?? summariser.ofTrace(reread(at), settings));
           return [index, members.length, summariser.ofGroup(briefs, step, settings)];
         });
@@ -175,11 +166,7 @@ export class FileScan {
     writeEntry(promptsEntry(fileKey), [{ type: "prompts", keys: [...this.prompts] }, end]);
     writeEntry(indexEntry(fileKey), [{ type: "index", part: whole }, end]);
     if (!summariser || summariser.isTransient) return;
-    const settings = settingsKey(
-      summariser,
-      this.request.wanted!.settings,
-      whole.groups.some(({ scored }) => scored > 0),
-    );
+    const settings = settingsKey(summariser, this.request.wanted!.settings, this.isScored);
     this.cachedSummaries.add(end);
     this.cachedSummaries.finish(summariesEntry(fileKey, summariser.name, settings));
   }

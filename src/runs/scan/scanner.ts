@@ -1,16 +1,18 @@
+import { range } from "d3-array";
 import { statSync } from "node:fs";
 import { fingerprint } from "../../common/digest";
 import { sum } from "../../merci/statistics";
-import { seedlessName } from "../../traces/files/folders";
+import type { LedgerFile } from "../../traces/files/ledger";
 import type { GroupNamer } from "../../traces/groups/group-names";
-import type { Remarks, Shortcut } from "../../traces/import";
-import type { LayoutOptions } from "../../traces/formats/record-layout";
+import type { FileToRead, Remarks, Shortcut } from "../../traces/import";
 import type { GroupOutline } from "../run";
+import { HOLDS } from "../line-facts";
 import { settingsKey, type Wanted } from "../summaries";
+import type { Line } from "../trace-places";
 import { fileKeyOf, indexEntry, promptsEntry, readEntry, summariesEntry, sweepCache } from "./cache";
 import { LinesInPlace } from "./lines-in-place";
 import { ScanPool, THREADS, type Scan } from "./pool";
-import type { IndexPart, ScanMessage, ScannedGroup, ScannedSummary } from "./protocol";
+import type { IndexPart, ScanMessage, ScannedSummary } from "./protocol";
 
 /** A smaller run is read sooner than a thread starts. */
 const FEWEST_BYTES = 2e6;
@@ -18,18 +20,60 @@ const FILES_AHEAD = 2 * THREADS;
 
 /** The run that scanned traces are added to. */
 export interface ScanTarget {
-  /** Gives the place in the run of the first of them. */
-  addLines(lines: LinesInPlace, part: IndexPart): number;
-  /** `first` is the place of the file's first trace. Gives the group's place in the run. */
-  putGroup(name: string, promptKey: string, scanned: ScannedGroup, first: number, index: number | undefined): number;
-  groupAt(index: number): GroupOutline;
+  /** Takes note of a part's faults and shards. */
+  notePart(path: string, part: IndexPart): void;
+  /** Gives the place of the group with this name and step, which it begins if there is none. */
+  groupFor(name: string, step: number | null, promptKey: string, isNew: boolean): number;
+  /** Gives their places in the run. */
+  addRollouts(lines: [group: number, line: Line][]): number[];
+  attachCopies(lines: [rollout: number, line: Line][]): void;
+  /** The group that consists of just these traces, each of them just as this file has it. */
+  groupOfJust(traces: readonly number[], file: LinesInPlace): GroupOutline | undefined;
 }
 
 interface ScannedFile {
   lines: LinesInPlace;
   key: string;
-  /** By their place in the file. `members` tells whether a group is still as it was scanned. */
-  groups: Pick<GroupOutline, "index" | "name" | "members">[];
+  isScored: boolean;
+  /** For each of the file's groups, the places in the run of its traces. */
+  groups: number[][];
+}
+
+type PlacedGroup = Pick<GroupOutline, "index" | "name" | "step">;
+
+const NOTHING = { traces: 0, remarks: null };
+
+function lineAt({ lines: columns }: IndexPart, at: number, file: LinesInPlace): Line {
+  const { offset, length, reward, outcome, holds } = columns;
+  return {
+    ...{ file, time: file.time, offset: offset[at]!, length: length[at]! },
+    ...{ reward: reward[at]!, outcome: outcome[at]!, holds: holds[at]! },
+  };
+}
+
+const partsIn = (messages: readonly ScanMessage[]): IndexPart[] =>
+  messages.flatMap((message) => (message.type === "index" ? message.part : []));
+
+/**
+ * What a whole file's lines are to the run: all new rollouts, or all results, each for the rollout at the place given
+ * or for none. Anything between is "mixed", and is left to the importer.
+ */
+function fitOf(messages: readonly ScanMessage[], entry: LedgerFile): "new" | "mixed" | (number | null)[] {
+  const parts = partsIn(messages);
+  const groups = parts.flatMap((part) => part.groups);
+  const steps = parts.flatMap(({ lines }) => lines.group.map((group) => groups[group]!.step ?? null));
+  const keys = parts.flatMap(({ lines }) => lines.key);
+  const originals = keys.map((key, at) => entry.match(steps[at]!, key));
+  if (originals.every((original, at) => !original && !entry.isStaleAt(steps[at]!))) return "new";
+  const isResult = originals.every((original, at) =>
+    original ? entry.isResultOf(original) : entry.isStaleAt(steps[at]!),
+  );
+  const end = messages.at(-1);
+  if (!isResult || end?.type !== "end" || !end.remarks) {
+    entry.forgetMatches();
+    return "mixed";
+  }
+  return originals.map((original, at) => original?.index ?? (entry.addStale(steps[at]!, keys[at]!), null));
 }
 
 interface Source {
@@ -49,6 +93,15 @@ function isFor(path: string, messages: readonly ScanMessage[]): boolean {
   return said.every((message) => message.startsWith(path));
 }
 
+/** Weighted rewards depend on more than one file. */
+function mayScan({ path, options }: FileToRead): boolean {
+  return (
+    /\.(?:jsonl|ndjson)$/i.test(path) &&
+    !options.rewardWeights &&
+    (statSync(path, { throwIfNoEntry: false })?.isFile() ?? false)
+  );
+}
+
 /** Brings in the files whose traces can be read in place: from the cache, or else through threads. */
 export class Scanner {
   private readonly pool: ScanPool;
@@ -57,55 +110,47 @@ export class Scanner {
   private readonly promptKeys = new Map<string, string>();
   private bytesOffered = 0;
   private hasSwept = false;
-  /** The first group of the file that is being scanned. */
+  /** The first group that the file which is being scanned has begun. */
   pendingFrom = Infinity;
 
   constructor(
     folder: string,
-    private readonly layout: LayoutOptions,
     private readonly target: ScanTarget,
     private readonly wanted: Wanted | undefined,
   ) {
     this.pool = new ScanPool(folder);
   }
 
-  readonly take: Shortcut = async (path, upcoming, namer) => {
-    const next = [path, ...(this.bytesOffered < FEWEST_BYTES ? upcoming : upcoming.slice(0, FILES_AHEAD))].filter(
-      (one) => this.mayScan(one),
+  readonly take: Shortcut = async (file, upcoming, namer, entry) => {
+    const { path } = file;
+    const next = [file, ...(this.bytesOffered < FEWEST_BYTES ? upcoming : upcoming.slice(0, FILES_AHEAD))].filter(
+      mayScan,
     );
-    const sizeOf = (one: string): number => statSync(one).size;
+    const sizeOf = (one: FileToRead): number => statSync(one.path).size;
+    if (next[0] !== file) return NOTHING;
     const isLarge = this.bytesOffered >= FEWEST_BYTES || this.bytesOffered + sum(next.map(sizeOf)) >= FEWEST_BYTES;
-    if (next[0] === path) this.bytesOffered += sizeOf(path);
-    if (next[0] !== path || !isLarge) return { traces: 0, steps: [], remarks: null };
+    this.bytesOffered += sizeOf(file);
+    if (!isLarge) return NOTHING;
 
     const early = this.ahead.get(path);
     if (early && !early.file.lines.isAsFirstSeen) {
       stop(early);
       this.ahead.delete(path);
     }
-    for (const one of next.slice(0, FILES_AHEAD)) if (!this.ahead.has(one)) this.ahead.set(one, this.indexOf(one));
+    for (const one of next.slice(0, FILES_AHEAD))
+      if (!this.ahead.has(one.path)) this.ahead.set(one.path, this.indexOf(one));
     const source = this.ahead.get(path)!;
     this.ahead.delete(path);
     try {
-      return await this.adopt(source, namer);
+      return await this.adopt(source, namer, entry);
     } finally {
       this.pendingFrom = Infinity;
     }
   };
 
-  /** Groups that span files, and weighted rewards, depend on more than one file. */
-  private mayScan(path: string): boolean {
-    return (
-      /\.(?:jsonl|ndjson)$/i.test(path) &&
-      !this.layout.rewardWeights &&
-      seedlessName(path) === null &&
-      (statSync(path, { throwIfNoEntry: false })?.isFile() ?? false)
-    );
-  }
-
-  private indexOf(path: string): Source {
-    const file = { lines: new LinesInPlace(path, this.layout), key: fileKeyOf(path, this.layout), groups: [] };
-    return { file, messages: this.cachedIndex(file.key, path) ?? this.scan(path, this.wanted) };
+  private indexOf({ path, options }: FileToRead): Source {
+    const file = { lines: new LinesInPlace(path, options), key: fileKeyOf(path, options), isScored: false, groups: [] };
+    return { file, messages: this.cachedIndex(file.key, path) ?? this.scan(file.lines, this.wanted) };
   }
 
   private cachedIndex(fileKey: string, path: string): ScanMessage[] | null {
@@ -118,48 +163,73 @@ export class Scanner {
     return prompts && [...prompts.slice(0, -1), ...index];
   }
 
-  private scan(path: string, wanted: Wanted | undefined): Scan {
+  private scan({ path, options }: LinesInPlace, wanted: Wanted | undefined): Scan {
     if (!this.hasSwept) sweepCache();
     this.hasSwept = true;
     const named = wanted ? { name: wanted.summaries.summariser.name, settings: wanted.settings } : null;
-    return this.pool.scan({ path, layout: this.layout, wanted: named });
+    return this.pool.scan({ path, options, wanted: named });
   }
 
-  private async adopt({ file, messages }: Source, namer: GroupNamer): ReturnType<Shortcut> {
-    const steps = new Set<number | null>();
+  /** A run's first file is taken as it is scanned. A later one may repeat others, which shows only at its end. */
+  private async adopt({ file, messages }: Source, namer: GroupNamer, entry: LedgerFile): ReturnType<Shortcut> {
+    const whole: ScanMessage[] = [];
+    if (!entry.isFirst) for await (const message of messages) whole.push(message);
+    const fit = fitOf(whole, entry);
+    if (fit === "mixed") return NOTHING;
+    const groups: PlacedGroup[] = [];
     let [traces, remarks]: [number, Remarks | null] = [0, null];
-    for await (const message of messages) {
+    for await (const message of entry.isFirst ? messages : whole) {
       if (message.type === "end") remarks = message.remarks;
       else if (message.type === "prompts")
         for (const [id, key] of message.keys) this.promptKeys.set(id, this.promptKeys.get(id) ?? key);
       else if (message.type === "summaries") this.putSummaries(file, message.summaries, this.wanted!);
       else {
-        file.lines.format = message.part.format;
-        const first = this.target.addLines(file.lines, message.part) - traces;
-        traces += message.part.offsets.length;
-        for (const scanned of message.part.groups) {
-          const known = file.groups[scanned.index];
-          const name = known?.name ?? namer.claim(scanned.name, scanned.step ?? undefined);
-          file.groups[scanned.index] = this.target.groupAt(
-            this.target.putGroup(name, this.promptKeys.get(scanned.prompt)!, scanned, first, known?.index),
-          );
-          steps.add(scanned.step);
-        }
-        this.pendingFrom = file.groups[0]!.index;
+        const { part } = message;
+        file.lines.format = part.format;
+        file.isScored ||= part.lines.holds.some((holds) => holds & HOLDS.scores);
+        this.target.notePart(file.lines.path, part);
+        const lines = range(part.lines.key.length).map((at) => lineAt(part, at, file.lines));
+        const places =
+          fit === "new" ? this.addPart(part, lines, groups, namer, entry) : fit.slice(traces, traces + lines.length);
+        if (fit !== "new")
+          this.target.attachCopies(places.flatMap((place, at) => (place === null ? [] : [[place, lines[at]!]])));
+        places.forEach((place, at) => (file.groups[part.lines.group[at]!] ??= []).push(place ?? -1));
+        traces += lines.length;
       }
     }
     if (traces > 0) {
       file.lines.refuseIfChanged();
       this.files.push(file);
     }
-    return { traces, steps: [...steps], remarks: file.lines.isAsFirstSeen ? remarks : null };
+    return { traces, remarks: file.lines.isAsFirstSeen ? remarks : null };
   }
 
-  private putSummaries({ groups }: ScannedFile, all: readonly ScannedSummary[], { summaries, settings }: Wanted): void {
+  private addPart(
+    part: IndexPart,
+    lines: Line[],
+    groups: PlacedGroup[],
+    namer: GroupNamer,
+    entry: LedgerFile,
+  ): number[] {
+    for (const scanned of part.groups) {
+      const [name, step] = [namer.claim(scanned), scanned.step ?? null];
+      const index = this.target.groupFor(name, step, this.promptKeys.get(scanned.prompt)!, !scanned.joinKey);
+      groups.push({ index, name, step });
+      this.pendingFrom = Math.min(this.pendingFrom, index);
+    }
+    const own = part.lines.group.map((group) => groups[group]!);
+    own.forEach(({ step, name }, at) => entry.add(step, part.lines.key[at]!, name));
+    return this.target.addRollouts(lines.map((line, at) => [own[at]!.index, line]));
+  }
+
+  private putSummaries(
+    { groups, lines }: ScannedFile,
+    all: readonly ScannedSummary[],
+    { summaries, settings }: Wanted,
+  ): void {
     for (const [place, size, summary] of all) {
-      const scanned = groups[place];
-      const group = scanned && this.target.groupAt(scanned.index);
-      if (group?.members.length === size && group.members === scanned!.members) summaries.put(group, settings, summary);
+      const group = groups[place]?.length === size ? this.target.groupOfJust(groups[place], lines) : undefined;
+      if (group) summaries.put(group, settings, summary);
     }
   }
 
@@ -172,17 +242,13 @@ export class Scanner {
     const { summariser } = wanted.summaries;
     const toScan: ScannedFile[] = [];
     for (const file of [...this.files]) {
-      const groups = file.groups.map(({ index }) => this.target.groupAt(index));
+      const groups = file.groups.flatMap((traces) => this.target.groupOfJust(traces, file.lines) ?? []);
       const lacking = groups.filter(isLacking).length;
       if (lacking === 0) continue;
-      const settings = settingsKey(
-        summariser,
-        wanted.settings,
-        groups.some(({ scored }) => scored > 0),
-      );
+      const settings = settingsKey(summariser, wanted.settings, file.isScored);
       const cached = readEntry(summariesEntry(file.key, summariser.name, settings));
       for (const one of cached ?? []) if (one.type === "summaries") this.putSummaries(file, one.summaries, wanted);
-      if (!cached && lacking > groups.length / 2) toScan.push(file);
+      if (!cached && lacking > file.groups.length / 2) toScan.push(file);
       yield;
     }
     const scans: Scan[] = [];
@@ -190,7 +256,7 @@ export class Scanner {
     signal?.addEventListener("abort", stopAll);
     try {
       for (const [at, file] of toScan.entries()) {
-        for (const { lines } of toScan.slice(scans.length, at + FILES_AHEAD)) scans.push(this.scan(lines.path, wanted));
+        for (const { lines } of toScan.slice(scans.length, at + FILES_AHEAD)) scans.push(this.scan(lines, wanted));
         for await (const message of scans[at]!) {
           if (message.type !== "summaries") continue;
           file.lines.refuseIfChanged();

@@ -26,6 +26,16 @@ export function coreOf({ messages, prompt = "" }: Pick<Trace, "messages" | "prom
     .trim();
 }
 
+/** Without the date that Llama's template adds, which changes while a run trains. "" for none. */
+export function systemMessageOf({ messages, prompt = "" }: Pick<Trace, "messages" | "prompt">): string {
+  return (messages ?? turnsIn(prompt))
+    .filter(({ role }) => role === "system")
+    .map(({ content }) => content.replace(/^(?:Today Date|Current date): .*/gim, ""))
+    .join(" ")
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
 /** The user's last message as it was written, without the chat template. */
 export function questionOf(trace: Pick<Trace, "messages" | "prompt">): string {
   const turns = trace.messages ?? turnsIn(trace.prompt ?? "");

@@ -5,7 +5,7 @@ import { assembleTrace, NewerFormatError } from "../formats/assemble";
 import { WrongWeights } from "../rewards/components";
 import type { ReadRecord } from "../containers/record";
 import type { FieldName } from "../fields/fields";
-import { isNamedByStep, stepInName } from "./folders";
+import { isNamedByStep, stepInName } from "./names";
 import { GroupNamer, type GroupNames } from "../groups/group-names";
 import { parseJson, type JsonObject } from "../containers/json";
 import type { RecordLayout, LayoutOptions } from "../formats/record-layout";
@@ -24,6 +24,15 @@ export interface ImportedTrace {
   file: string;
   /** "file.jsonl, line 3". */
   place: string;
+  /** Where it is a copy, perhaps a scored or graded one: the place of its rollout among those that count, from 0. */
+  copyOf?: number;
+}
+
+/** How one file is read. */
+export interface FileOptions extends LayoutOptions {
+  /** For records that have no step of their own. */
+  step?: number | undefined;
+  following?: boolean | undefined;
 }
 
 export interface LocatedTrace extends ImportedTrace {
@@ -31,17 +40,26 @@ export interface LocatedTrace extends ImportedTrace {
   extent?: Extent | undefined;
 }
 
-function extractFrom(record: JsonObject, choices: Choice[], layout: RecordLayout, path: string, note: Note): Extract {
+type Origin = Pick<FileOptions, "step"> & { path: string };
+
+function extractFrom(
+  record: JsonObject,
+  choices: Choice[],
+  layout: RecordLayout,
+  { path, step }: Origin,
+  note: Note,
+): Extract {
   const extract = layout.extract(record, choices, note);
+  extract.fields.step ??= step;
   if (layout.format.hasStepInName && isNamedByStep(path)) extract.fields.step ??= stepInName(path);
   return extract;
 }
 
 /** The trace of a line that had an `extent`. */
-export function traceOfLine(line: string, layout: RecordLayout, path: string, group: string): Trace {
+export function traceOfLine(line: string, layout: RecordLayout, origin: Origin, group: string): Trace {
   const silent = (): void => {};
   const record = layout.shape(parseJson(line.trim()) as JsonObject, silent);
-  return assembleTrace(extractFrom(record, [], layout, path, silent), group);
+  return assembleTrace(extractFrom(record, [], layout, origin, silent), group);
 }
 
 /** Turns one file's rows into traces. Each `read` goes on where the last one stopped. */
@@ -58,7 +76,7 @@ export class FileImport {
 
   constructor(
     readonly path: string,
-    private readonly options: LayoutOptions & { following?: boolean | undefined },
+    private readonly options: FileOptions,
     groupNames: GroupNames,
     private readonly rewardRule: RewardRule,
     private readonly note: Note,
@@ -129,7 +147,7 @@ export class FileImport {
     for (const [index, choices] of everyChoice.entries()) {
       const place = choices.length > 0 ? `${row.place}, response ${index + 1}` : row.place;
       this.skippingFaults(place, () => {
-        const extract = extractFrom(record, choices, layout, this.path, this.note);
+        const extract = extractFrom(record, choices, layout, { path: this.path, step: this.options.step }, this.note);
         const { idsSpanRows, hasRewardColumns } = layout.format;
         const trace = assembleTrace(
           extract,

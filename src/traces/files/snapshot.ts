@@ -29,6 +29,10 @@ export class Snapshot {
     this.digest = this.stats.isFile() ? sampleDigest(path, this.stats.size) : "";
   }
 
+  get time(): number {
+    return this.stats.mtimeMs;
+  }
+
   /** One `stat`, unless the file has grown. */
   change(): "none" | "grown" | "gone" | "shrunk" | "been rewritten" {
     const now = statSync(this.path, { throwIfNoEntry: false });

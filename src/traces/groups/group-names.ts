@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { fingerprint } from "../../common/digest";
-import { seedlessName } from "../files/folders";
+import { partlessName, seedlessName } from "../files/names";
 import type { Extract } from "../fields/extract";
 import type { Note } from "../formats/quirks";
 import { groupKeyOf } from "../trace";
@@ -9,8 +9,16 @@ import { groupKeyOf } from "../trace";
 export class GroupNames {
   /** By step. */
   readonly taken = new Map<number | undefined, Set<string>>();
-  /** The groups that the files of several seeds have in common, and the file that each was first met in. */
-  readonly acrossSeeds = new Map<string, { name: string; path: string }>();
+  /** The groups that several files may have a part of, and the file that each was first met in. */
+  readonly acrossFiles = new Map<string, { name: string; path: string }>();
+}
+
+/** A group's request for a name. */
+export interface Claim {
+  wanted: string;
+  step: number | undefined;
+  /** Equal for the parts of one group, where the file's name shows that other files may hold the rest. */
+  joinKey?: string | undefined;
 }
 
 /** Names one file's groups so that (step, group) alone tells them apart, among all the files of an import. */
@@ -18,16 +26,18 @@ export class GroupNamer {
   private readonly names = new Map<string, string>();
   private readonly attempts = new Map<string, number>();
   private readonly sizes = new Map<string, number>();
+  private readonly prompts = new Map<string, string | undefined>();
   private readonly seedless: string | null;
-  /** Its groups in the order in which they were met, each with the name that it had before any clash. */
-  readonly claimed: { wanted: string; name: string; step: number | undefined }[] = [];
+  private readonly partless: string | null;
+  /** Its groups in the order in which they were met, each with the name that it got. */
+  readonly claimed: (Claim & { name: string })[] = [];
 
   constructor(
     private readonly path: string,
     private readonly shared: GroupNames,
     private readonly note: Note,
   ) {
-    this.seedless = seedlessName(path);
+    [this.seedless, this.partless] = [seedlessName(path), partlessName(path)];
   }
 
   /** `groupSize` is the trainer's, where that is known: more traces of one prompt are further groups. */
@@ -40,18 +50,30 @@ export class GroupNamer {
     const asked = (): string =>
       fingerprint(JSON.stringify([prompt ?? messages ?? question ?? prompt_ids, system])).slice(0, 12);
     const wanted = group ?? row ?? asked();
-    const batch = group === undefined ? this.batchOf(JSON.stringify([step, wanted]), groupSize) : 0;
-    const identity = JSON.stringify([step, wanted, row, batch]);
+    const answer = (group ?? row) === undefined ? this.answerOf(`${step} ${wanted}`, fields.answer) : undefined;
+    const batch = group === undefined ? this.batchOf(JSON.stringify([step, wanted, answer]), groupSize) : 0;
+    const identity = JSON.stringify([step, wanted, answer, row, batch]);
     let name = this.names.get(identity);
     if (name === undefined) {
       // Steps or advantages show a training run, whose seeds are different experiments.
       const isSeed = this.seedless !== null && step === undefined && advantage === undefined;
-      name = isSeed
-        ? this.claimAcrossSeeds(wanted, [this.seedless, identity, asked()].join())
-        : this.claim(batch > 0 ? `${wanted} (${batch + 1})` : wanted, step);
+      // Advantages that add up to nothing within this file show that its groups are whole.
+      const isPart = this.partless !== null && groupSize === Infinity;
+      const joinKey = isSeed || isPart ? fingerprint(identity, asked()) : undefined;
+      name = this.claim({ wanted: batch > 0 ? `${wanted} (${batch + 1})` : wanted, step, joinKey });
       this.names.set(identity, name);
     }
     return name;
+  }
+
+  /** One text with two expected answers is two problems, as when an image goes with it. */
+  private answerOf(prompt: string, answer: string | undefined): string | undefined {
+    const first = this.prompts.get(prompt) ?? this.prompts.set(prompt, answer).get(prompt);
+    if (answer !== undefined && answer !== first)
+      this.note(
+        "traces with one prompt have different expected answers, so they form separate groups. If that field holds the model's own answer, pass --field answer=PATH",
+      );
+    return answer;
   }
 
   private batchOf(key: string, groupSize: number): number {
@@ -65,22 +87,38 @@ export class GroupNamer {
     return Math.floor(before / groupSize);
   }
 
-  private claimAcrossSeeds(wanted: string, key: string): string {
-    const known = this.shared.acrossSeeds.get(key) ?? { name: this.claim(wanted, undefined), path: this.path };
-    this.shared.acrossSeeds.set(key, known);
-    if (known.path !== this.path)
-      this.note("the files differ only in their seed, so a prompt's traces from all of them form one group");
-    return known.name;
-  }
-
   /** Gives up its names, so that reading the file again arrives at the same ones. */
   release(): void {
-    for (const { name, step } of this.claimed.splice(0)) this.shared.taken.get(step)!.delete(name);
+    for (const { name, step, joinKey } of this.claimed.splice(0)) {
+      const key = this.keyAcrossFiles(joinKey);
+      if ((this.shared.acrossFiles.get(key)?.path ?? this.path) !== this.path) continue;
+      this.shared.acrossFiles.delete(key);
+      this.shared.taken.get(step)!.delete(name);
+    }
     this.attempts.clear();
   }
 
-  /** The wanted name, or if that is taken, one with the file's name added. */
-  claim(wanted: string, step: number | undefined): string {
+  /** The name of the group that another file began, or the wanted one, or if that is taken, one with the file's name added. */
+  claim(claim: Claim): string {
+    const key = this.keyAcrossFiles(claim.joinKey);
+    const begun = this.shared.acrossFiles.get(key);
+    const name = begun?.name ?? this.freeName(claim);
+    if (begun) {
+      this.note(
+        this.partless === null
+          ? "the files differ only in their seed, so a prompt's traces from all of them form one group"
+          : "the files are parts of one batch, so a prompt's traces from all of them form one group",
+      );
+    } else if (claim.joinKey) this.shared.acrossFiles.set(key, { name, path: this.path });
+    this.claimed.push({ ...claim, name });
+    return name;
+  }
+
+  private keyAcrossFiles(joinKey: string | undefined): string {
+    return joinKey ? `${this.partless ?? this.seedless} ${joinKey}` : "";
+  }
+
+  private freeName({ wanted, step }: Claim): string {
     const taken = this.shared.taken.get(step) ?? new Set<string>();
     let name = wanted;
     while (taken.has(name)) {
@@ -91,7 +129,6 @@ export class GroupNamer {
       this.attempts.set(key, attempt);
     }
     this.shared.taken.set(step, taken.add(name));
-    this.claimed.push({ wanted, name, step });
     return name;
   }
 }
