@@ -4,7 +4,8 @@ import { isList, isObject, type JsonObject } from "./containers/json";
 import { readRecords } from "./containers/records";
 import { rowsInside } from "./containers/wrappers";
 import { keyForm, parsePath, spellingOf, type Path } from "./fields/paths";
-import { expandInputs, isNamedByStep } from "./files/folders";
+import { isNamedByStep } from "./files/names";
+import { expandInputs } from "./files/run-files";
 import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
 
 /** The keys are taken from the first few records. A path is looked for in more, since few may have it. */

@@ -1,5 +1,5 @@
 /** Remembers every rollout of an import by its content, so that a later file's copy of one is known for what it is. */
-import { partlessName, seedlessName } from "./names";
+import { isNamedByStep, partlessName, seedlessName } from "./names";
 import type { RunFile } from "./run-files";
 import { InputChanged } from "./snapshot";
 
@@ -109,13 +109,19 @@ export class LedgerFile {
     const left =
       this.candidates.get(name) ??
       same
-        .filter((at) => files[at]!.family !== this.family && !this.matched.has(at))
+        .filter((at) => !this.isSiblingOf(files[at]!, step) && !this.matched.has(at))
         .sort((a, b) => isOfSource(a) - isOfSource(b) || b - a);
     if (same.length > 1) this.candidates.set(name, left);
     const index = left.pop();
     if (index === undefined) return undefined;
     this.matched.add(index);
     return { index, group: groups[index]!, file: files[index]! };
+  }
+
+  /** Numbered files whose records have no step are steps or shards, and so differ however equal they are. */
+  private isSiblingOf({ family, file }: LedgerFile, step: Step): boolean {
+    const areNumbered = [file, this.file].every(({ path, role }) => role === "dump" && isNamedByStep(path));
+    return family === this.family || (step === null && areNumbered);
   }
 
   /** Before the file is read another way. */
