@@ -7,12 +7,14 @@ import { UserError } from "../common/errors";
 import { checkReadable, recordShapeApart, suggestFieldsApart } from "../reader/client";
 import { NEEDS_FIELDS } from "../traces/import";
 import type { LayoutOptions } from "../traces/formats/record-layout";
-import { pickChange, pickFields, type Fields } from "./layout-pickers";
+import type { Paths } from "../traces/fields/trial";
+import { pickFields } from "./field-pickers";
+import { pickChange } from "./layout-pickers";
 
 interface Tables {
   /** A file with a `shape` takes its fields from that, so that one correction mends all such files. */
   "layouts.byFile": LayoutOptions & { shape?: string | undefined };
-  "fields.byShape": Fields | undefined;
+  "fields.byShape": Paths | undefined;
   /** The fingerprint of the keys that files of this shape have. */
   "keys.byShape": string;
 }
@@ -64,7 +66,7 @@ export class LayoutChoices {
     }
   }
 
-  private async askForFields(first: string, refusal: unknown): Promise<Fields> {
+  private async askForFields(first: string, refusal: unknown): Promise<Paths> {
     const suggestions = await suggestFieldsApart(first);
     if (!suggestions.response) throw refusal;
     return pickFields(first, suggestions);

@@ -4,6 +4,8 @@ import { Worker } from "node:worker_threads";
 import { Cancelled, fromFailure, messageOf, UserError } from "../common/errors";
 import type { Progress } from "../common/reporter";
 import { outlineOf, runName, type GroupOutline, type RunGroup, type RunOutline } from "../runs/run";
+import type { Trial } from "../traces/fields/advice";
+import type { Paths } from "../traces/fields/trial";
 import type { Suggestions } from "../traces/import";
 import type { RecordShape } from "../traces/record-shape";
 import { unpackGroups } from "./packed-groups";
@@ -131,15 +133,18 @@ export class RunReader {
 }
 
 /** In a thread of its own, since one record may be a whole file. */
-function askOnce<Name extends "suggest" | "shape" | "open">(
+function askOnce<Name extends "suggest" | "trial" | "shape" | "open">(
   source: RunSource,
   question: Name,
+  request: Questions[Name]["request"] = null,
 ): Promise<Questions[Name]["result"]> {
   const reader = new RunReader(source, { changed() {}, warn() {}, stopped() {} });
-  return reader.ask(question, null).finally(() => reader.close());
+  return reader.ask(question, request).finally(() => reader.close());
 }
 
 export const suggestFieldsApart = (path: string): Promise<Suggestions> =>
   askOnce({ paths: [path], layout: {} }, "suggest");
+export const tryFieldsApart = (path: string, fields: Paths | null): Promise<Trial> =>
+  askOnce({ paths: [path], layout: {} }, "trial", fields);
 export const recordShapeApart = (source: RunSource): Promise<RecordShape> => askOnce(source, "shape");
 export const checkReadable = (source: RunSource): Promise<null> => askOnce(source, "open");

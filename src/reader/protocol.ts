@@ -13,6 +13,8 @@ import type { PhraseSample } from "../overview/phrase-sample";
 import type { PhraseChanges, Response } from "../overview/phrases";
 import type { PromptHistory } from "../overview/prompt-history";
 import type { RunGroup } from "../runs/run";
+import type { Trial } from "../traces/fields/advice";
+import type { Paths } from "../traces/fields/trial";
 import type { Suggestions } from "../traces/import";
 import type { RecordShape } from "../traces/record-shape";
 import type { LayoutOptions } from "../traces/formats/record-layout";
@@ -36,6 +38,8 @@ export interface Questions {
   /** Answered as soon as there is something to show. */
   open: { request: null; result: null };
   suggest: { request: null; result: Suggestions };
+  /** Tries these fields on the first records, or without any, the fields that we would suggest. */
+  trial: { request: Paths | null; result: Trial };
   shape: { request: null; result: RecordShape };
   group: { request: number; result: RunGroup };
   amend: { request: ScorePreview; result: null };

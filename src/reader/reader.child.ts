@@ -22,6 +22,8 @@ import { promptHistory } from "../overview/prompt-history";
 import type { GroupOutline, Run } from "../runs/run";
 import type { Summarising } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
+import { trialOf } from "../traces/fields/advice";
+import { firstRecordsOf } from "../traces/files/first-records";
 import { InputChanged, suggestFields } from "../traces/import";
 import { recordShapeOf } from "../traces/record-shape";
 import { preparePage, runPageOf } from "../views/panel/run-pages";
@@ -74,6 +76,7 @@ const ANSWERS: {
 } = {
   open: () => follower.open().then(() => null),
   suggest: () => suggestFields(source.paths[0]!),
+  trial: async (fields) => trialOf(await firstRecordsOf(source.paths[0]!), fields),
   shape: () => recordShapeOf(source.paths[0]!, source.layout),
   group: (index) => follower.stored.run.load(follower.stored.run.groups[index]!),
   amend: ({ group, lines }) => (follower.stored.amend(group, lines), null),

@@ -38,6 +38,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.page.locator(".quick-input-box input").fill(text);
       await editor.page.keyboard.press("Enter");
     };
+    const offered = () => editor.page.locator(".quick-input-list").textContent();
     let editor;
 
     beforeAll(async () => {
@@ -50,6 +51,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
         { step: 1, prompt: "p", completion: "Tidy", accuracy_reward: 0, format_reward: 1, advantage: -0.25 },
         { step: 1, prompt: "p", completion: "Neat", accuracy_reward: 0, format_reward: 1, advantage: -0.25 },
       ]);
+      write("unclear.jsonl", [{ query: "How many?", left: "Three, I think", right: "Surely four", key: "4" }]);
       write("odder.jsonl", odd("Because of the tides"));
       write(
         "seen.jsonl",
@@ -88,16 +90,42 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.screenshot("unscored");
     });
 
-    it("asks for the fields of an unknown layout once, with a preview and the reference marked", async () => {
+    it("asks for the fields of an unknown layout once, with its first trace shown and the reference marked", async () => {
       await editor.rightClick("odd.jsonl", "Open Run");
+      await soon(offered).toMatch(/Prompt.*task\.query.*Why\?.*Response.*Because it is so.*Reward.*tries\[\]\.grade/);
+      await editor.screenshot("first-trace");
+      await editor.pick(/^Response/);
       await editor.page.getByText("Probably a reference, not a rollout").waitFor();
       await editor.screenshot("fields");
       await editor.pick(/tries\[\].text.*Because it is so/);
-      await editor.pick("task.query");
-      await editor.pick("tries[].grade");
+      await editor.pick("Read it this way");
       await soon(() => editor.text()).toMatch(/Trace 1 of 2.*reward is 1.*Why\?.*Because it is so/);
       await editor.rightClick("odder.jsonl", "Open Run");
       await soon(() => editor.text()).toContain("Because of the tides");
+    });
+
+    it("says where it cannot tell, asks for each field and the expected answer, and lets a slip be mended", async () => {
+      const typed = async (title, text) => {
+        await editor.page.locator(".quick-input-title", { hasText: title }).waitFor();
+        await editor.pick("Another path");
+        await editor.page.getByPlaceholder("a.b[].c").waitFor();
+        await answer(title, text);
+      };
+      await editor.rightClick("unclear.jsonl", "Open Run");
+      await editor.page.getByPlaceholder("It is not clear which field holds the responses.").waitFor();
+      await editor.screenshot("unclear-fields");
+      await editor.pick("Surely four");
+      await editor.pick(/^query/);
+      await editor.page.locator(".quick-input-title", { hasText: "the reward" }).waitFor();
+      await editor.pick("None");
+      await typed("the expected answer", "key[");
+      await editor.page.getByPlaceholder('"key[" is not a field path').waitFor();
+      await editor.screenshot("mistyped-field");
+      await editor.pick("Expected answer");
+      await typed("the expected answer", "key");
+      await soon(offered).toMatch(/How many\?.*Surely four.*Expected answer.*from key.*4/);
+      await editor.pick("Read it this way");
+      await soon(() => editor.text()).toMatch(/How many\?.*Surely four/);
     });
 
     it("carries a corrected field to the other files of that shape, and forgets it when told to", async () => {
@@ -114,9 +142,8 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick("odd.jsonl");
       await editor.rightClick("odder.jsonl", "Change How It Is Read");
       await editor.pick("Forget");
-      await editor.pick(/tries\[\].text.*Because of the tides/);
-      await editor.pick("task.query");
-      await editor.pick("tries[].grade");
+      await soon(offered).toMatch(/Why\?.*Because of the tides/);
+      await editor.pick("Read it this way");
       await soon(() => editor.text()).toMatch(/Why\?.*Because of the tides/);
     });
 

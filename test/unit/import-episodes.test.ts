@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { outsideTurns } from "../../src/runs/episode";
-import { suggestFields } from "../../src/traces/import";
-import { fileOf, fixture } from "../support/files";
+import { fixture } from "../support/files";
 import { folderOf, groupSizes, jsonLines, read, readPaths, tracesOf } from "../support/importing";
 
 const CASES = Object.entries(JSON.parse(readFileSync(fixture("cases/expected.json"), "utf8")));
@@ -89,49 +88,150 @@ describe("episodes", () => {
   });
 });
 
-describe("a layout that we do not know", () => {
-  const rows = (make) =>
-    [0, 1, 2, 3].map((at) => make(`What is ${at >> 1} plus one?`, `It must be ${at}, I think.`, at % 2));
-  const joined = (q) => `<|im_start|>user\n${q}<|im_end|>\n<|im_start|>assistant\n`;
-  const LAYOUTS = {
-    "a title and a fixed instruction": jsonLines(
-      rows((q, a, r) => ({
-        task_title: "Sums",
-        instruction: "Answer this as well as you possibly can.",
-        problem_text: q,
-        model_output: a,
-        score: r,
-        step: "final",
-      })),
-    ),
-    "one string": jsonLines(rows((q, a, r) => ({ full_text: joined(q) + a, token_rewards: [0, 0, r] }))),
-    "an object keyed by id": JSON.stringify({ ...rows((q, a, r) => ({ query: q, reply: a, acc: r })) }),
-    "parallel columns": JSON.stringify(
-      Object.fromEntries(["problem", "output", "score"].map((key, at) => [key, rows((...values) => values[at])])),
-    ),
-  };
+describe("an episode in a layout that we do not know", () => {
+  const ask = (task) => `How many plums has crate ${task}?`;
+  const say = (task, attempt) => `I count crate ${task}, try ${attempt}.`;
+  const PRINTED = "The tally tool printed a line that is far longer than anything that the policy wrote.";
+  const CALL = '<tool_call>\n{"name": "tally", "arguments": {"crate": 1}}\n</tool_call>';
+  const attempts = (make) => [0, 1].flatMap((task) => [0, 1].map((attempt) => make(task, attempt, 1 - attempt)));
+  const played = (task, attempt, role = "user") => [
+    turn("user", ask(task)),
+    turn("assistant", say(task, attempt)),
+    turn(role, PRINTED),
+    turn("assistant", "Done."),
+  ];
+  const inTwos = (rows) => [rows.slice(0, 2), rows.slice(2)];
 
-  it.each(Object.entries(LAYOUTS))("gets flags that read %s rightly", async (_, content) => {
-    const { message } = await read(content).catch((error) => error);
-    const flags = /\nTry: (.*)$/.exec(message)[1];
-    const fields = Object.fromEntries([...flags.matchAll(/--field '?(\w+)=([^\s']+)/g)].map((match) => match.slice(1)));
-    const traces = await tracesOf(content, { fields });
-    expect(traces.map(({ response, reward }) => [response, reward])).toEqual(rows((_, a, r) => [a, r]));
-    expect(traces.map(({ prompt, messages }) => prompt ?? messages[0].content)).toEqual(
-      rows((q) => expect.stringContaining(q)),
+  it("has a tool's output masked where a step holds it beside the call", async () => {
+    const { traces } = await caseOf("layouts/atif.json");
+    expect(traces).toMatchObject([{ messages: [turn("user", "Count the plums.")] }]);
+    expect(traces[0].response).toMatch(
+      /^I will tally\.\n<tool_call>\n{"name": "tally", "arguments": {}}.*33 plums\.$/s,
     );
-    expect(groupSizes(traces)).toEqual([2, 2]);
-    expect((await suggestFields(fileOf(content))).response[0].path).toBe(fields.response);
+    expect(outside(traces[0])).toEqual([
+      "\n<tool_response>\nThe tally tool found thirty-three plums in the crates.\n</tool_response>\n",
+    ]);
   });
 
-  it("gets no flags where two fields are as likely, or the text is the same for each prompt", async () => {
-    for (const make of [
-      (q, a) => ({ query: q, left: `${a} Left.`, right: a }),
-      (q) => ({ query: q, notes: `All about ${q}` }),
-      (q) => ({ messages: [turn("user", "Is 1 odd?"), turn("assistant", "It is."), turn("user", q)] }),
-    ]) {
-      const { message } = await read(jsonLines(rows(make))).catch((error) => error);
-      expect(message).toMatch(/It is not clear which field holds the responses\.[^\n]*$/);
-    }
+  it.each(["tau2.json", "atropos_groups.jsonl"])("%s has two groups, their rewards and no step", async (name) => {
+    const { traces } = await caseOf(`layouts/${name}`);
+    expect(groupSizes(traces)).toEqual([2, 2]);
+    expect(traces.map(({ reward }) => reward)).toEqual([1, 0, 1, 0]);
+    expect(traces.filter((trace) => "step" in trace)).toEqual([]);
+    for (const trace of traces) expect(outside(trace).join()).toMatch(/Please take back crate|Noted\./);
+  });
+
+  it("may have typed parts that keep their text in `value`", async () => {
+    expect((await caseOf("layouts/llamafactory_typed_parts.jsonl")).traces).toMatchObject([
+      {
+        messages: [turn("user", "A stall has 11 crates of 3 plums. How many plums?")],
+        response: "<think>Eleven threes.</think>33 plums.",
+      },
+    ]);
+  });
+
+  const LAYOUTS = {
+    "under any key": attempts((task, attempt, r) => ({ history: played(task, attempt), final_reward: r })),
+    "deep in a record, beside settings": attempts((task, attempt, r) => ({
+      config: { reward: 9, step: 200, few_shot: played(7, 7) },
+      run: { log: played(task, attempt, "environment") },
+      eval: { score: r, max_score: 1 },
+    })),
+    "as JSON text": attempts((task, attempt, reward) => ({ dialog: JSON.stringify(played(task, attempt)), reward })),
+    "in an agent's `messages`": attempts((task, attempt, reward) => ({
+      info: { exit_status: "Submitted" },
+      messages: played(task, attempt),
+      reward,
+    })),
+    "ending with the user": attempts((task, attempt, reward) => ({
+      messages: played(task, attempt).slice(0, 3),
+      reward,
+    })),
+    "in a list for each group": inTwos(
+      attempts((task, attempt, reward) => ({ messages: played(task, attempt), reward })),
+    ).map((trajectories) => ({ score: 0.5, trajectories })),
+    "as the last of growing steps": attempts((task, attempt, reward) => ({
+      reward,
+      steps: [2, 4].map((end) => ({ chat: played(task, attempt).slice(0, end), reward: 7 })),
+    })),
+    "apart from its question": attempts((task, attempt, score) => ({
+      question: ask(task),
+      turns: played(task, attempt, "tool").slice(1),
+      score,
+    })),
+    "after a worked example": attempts((task, attempt, score) => ({
+      question: ask(task),
+      turns: [turn("user", "Is 1 odd?"), turn("assistant", "It is."), ...played(task, attempt)],
+      score,
+    })),
+  };
+
+  it.each(Object.entries(LAYOUTS))("is read whole %s", async (_, rows) => {
+    const traces = await tracesOf(rows);
+    expect(groupSizes(traces)).toEqual([2, 2]);
+    expect(traces.map(({ messages, response, reward, step }) => [messages.at(-1), response, reward, step])).toEqual(
+      attempts((task, attempt, reward) => [
+        turn("user", ask(task)),
+        expect.stringMatching(`^${say(task, attempt)}`),
+        reward,
+        undefined,
+      ]),
+    );
+    for (const trace of traces) expect(outside(trace)).toEqual([expect.stringContaining(PRINTED)]);
+  });
+
+  const [name, args] = ["tally", { crate: 1 }];
+  const DIALECTS = {
+    "calls and results as parts": [
+      turn("user", "q"),
+      turn("assistant", [
+        { type: "text", text: "a" },
+        { type: "tool_use", id: "1", name, input: args },
+      ]),
+      turn("user", [{ type: "tool_result", tool_use_id: "1", content: PRINTED }]),
+    ],
+    "`parts` and the role `model`": [
+      { role: "user", parts: [{ text: "q" }] },
+      { role: "model", parts: [{ text: "a" }, { functionCall: { name, args } }] },
+      { role: "user", parts: [{ functionResponse: { name, response: PRINTED } }] },
+    ],
+    "a type for the speaker": [
+      { type: "human", data: { content: "q", id: "1" } },
+      { type: "ai", data: { content: "a", tool_calls: [{ name, args }] } },
+      { type: "tool", data: { content: PRINTED } },
+    ],
+    "an API's choice for a turn": [
+      turn("user", "q"),
+      { finish_reason: "tool_calls", message: turn("assistant", "a", { function_call: { name, arguments: args } }) },
+      turn("function", PRINTED),
+    ],
+    "events whose source is the agent for a tool's output too": [
+      { source: "user", action: "message", args: { content: "q" } },
+      { source: "agent", message: "Running tally", action: name, args: { ...args, thought: "a" } },
+      { source: "agent", message: "Ran tally", observation: name, content: PRINTED },
+    ],
+  };
+
+  it.each(Object.entries(DIALECTS))("may be written with %s", async (_, history) => {
+    const [trace] = await tracesOf([{ history }]);
+    expect(trace.messages).toEqual([turn("user", "q")]);
+    expect(outside(trace)).toEqual([expect.stringContaining(PRINTED)]);
+    expect(trace.response.replace(outside(trace)[0], "")).toBe(`a\n${CALL}`);
+  });
+
+  it.each([
+    ["a prompt with worked examples", { body: { messages: [...played(0, 0), turn("user", ask(1))] } }],
+    ["a pair of preferences", { chosen: played(0, 0), rejected: played(0, 1) }],
+    ["two different conversations", { first: played(0, 0), second: played(1, 1) }],
+    ["the context of another response", { history: played(0, 0), model_output: "Seven plums." }],
+    ["several samples", { query: "q", outputs: [turn("assistant", "a"), turn("assistant", "b")] }],
+    ["an API's choices", { query: "q", choices: ["a", "b"].map((text) => ({ message: turn("assistant", text) })) }],
+  ])("is not made of %s", async (_, record) => {
+    await expect(read([record])).rejects.toThrow("holds no usable trace");
+  });
+
+  it("is pointed out where `response` holds only its last turn", async () => {
+    const { warnings } = await read([{ response: "Done.", history: played(0, 0) }]);
+    expect(warnings.join()).toContain("--field response=history");
   });
 });

@@ -1,11 +1,13 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { LayoutChoices } from "../../src/extension/layout-choices";
-import { pickChange, pickFields } from "../../src/extension/layout-pickers";
+import { pickFields } from "../../src/extension/field-pickers";
+import { pickChange } from "../../src/extension/layout-pickers";
 import { importTraces } from "../../src/traces/import";
 import { fileOf, fresh } from "../support/files";
 
-vi.mock("../../src/extension/layout-pickers", () => ({ pickChange: vi.fn(), pickFields: vi.fn() }));
+vi.mock("../../src/extension/layout-pickers", () => ({ pickChange: vi.fn() }));
+vi.mock("../../src/extension/field-pickers", () => ({ pickFields: vi.fn() }));
 vi.mock("../../src/reader/client", async () => {
   const { importTraces, suggestFields } = await import("../../src/traces/import");
   const { recordShapeOf } = await import("../../src/traces/record-shape");

@@ -2,7 +2,7 @@ import { greatest } from "d3-array";
 import { textCell } from "../containers/cells";
 import { isList, isObject, type JsonObject } from "../containers/json";
 import { keyedLeavesOf, lastName, type KeyedLeaf } from "../fields/leaves";
-import { BY_A_MODEL, exactly, isReference, RESPONSE_NAME, SETTINGS, STEPS, words } from "../fields/names";
+import { exactly, isReference, isResponseName, SETTINGS, STEPS, words } from "../fields/names";
 import { isNamedFor, plainLeaf } from "../fields/plain-fields";
 import { messagesIn } from "./messages";
 import { isReply, ownText, replyOf } from "./turns";
@@ -60,14 +60,12 @@ export function episodeAmong(leaves: readonly KeyedLeaf[]): Episode | undefined 
 function hasOtherResponse(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
   return leaves.some((leaf) => {
     const name = lastName(leaf);
-    const isNamed = RESPONSE_NAME.test(name) || words("predict|prediction|choice").test(name) || isModelsText(name);
+    const isNamed = isResponseName(name) || (name === "choices" && isList(leaf.value) && leaf.value.some(isObject));
     if (!isNamed || leaf.path === episode.leaf.path || leaf.names.some((one) => SETTINGS.test(one))) return false;
     const texts = [leaf.value].flat().map((value) => replyOf(value)?.text.trim() ?? "");
     return texts.some((text) => !episode.text.includes(text));
   });
 }
-
-const isModelsText = (name: string): boolean => BY_A_MODEL.test(name) && words("answer|solution|text").test(name);
 
 /** The prompt that a record keeps beside its turns. */
 export function promptBeside(leaves: readonly KeyedLeaf[]): string | JsonObject[] | undefined {
@@ -95,7 +93,9 @@ export function isAgentLog(leaves: readonly KeyedLeaf[]): boolean {
 /** Whether the turns are surely a rollout, and no prompt that has worked examples and still waits for its answer. */
 export function isSureEpisode(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
   const { turns, text } = episode;
-  if (text.trim() === "" || hasOtherResponse(leaves, episode)) return false;
+  // With no one else between them, several answers may as well be several samples.
+  const areSamples = turns.length > 1 && turns.every((turn) => isReply(turn) && turn["content"]);
+  if (text.trim() === "" || areSamples || hasOtherResponse(leaves, episode)) return false;
   const hasPrompt = !isReply(turns[0]) || turns.some(({ role }) => role === "user") || promptBeside(leaves);
   const hasEnded = turns.at(-1)!["role"] !== "user" || turns.some(({ role }) => role === "tool");
   return Boolean(hasPrompt) && (hasEnded || isAgentLog(leaves) || plainLeaf("reward", leaves) !== undefined);

@@ -115,6 +115,9 @@ export function messagesIn(value: unknown): JsonObject[] | undefined {
   const found = value.map(messagesOfTurn);
   if (!found.every((turns) => turns !== null)) return undefined;
   const turns = found.flat();
+  // An API's choices are several answers to one prompt.
+  const isChoice = (item: unknown): boolean => isObject(item) && isObject(item["message"]) && !("role" in item);
+  if (value.every(isChoice) && turns.every(({ role }) => role === "assistant")) return undefined;
   // Where no user speaks first, it is the environment that sets the task.
   const opening = turns.findIndex(({ role }) => role !== "system");
   return ENVIRONMENT.test(String(turns[opening]?.["role"]))

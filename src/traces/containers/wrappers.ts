@@ -34,7 +34,9 @@ function tableRows({ columns, data }: JsonObject): unknown[] | null {
 
 /** A list for each field, as ms-swift logs a step. What is no list holds for every row. */
 function columnRows(record: JsonObject): unknown[] | null {
-  const prompts = PROMPT_KEYS.map((key) => entry(record, key)).find((value) => value !== undefined);
+  const prompts = [...PROMPT_KEYS, "prompts", "questions", "queries", "inputs"]
+    .map((key) => entry(record, key))
+    .find((value) => value !== undefined);
   if (!isList(prompts) || prompts.length === 0 || messagesIn(prompts)) return null;
   const isColumn = (value: unknown): value is unknown[] => isList(value) && value.length === prompts.length;
   if (Object.values(record).filter(isColumn).length < 2) return null;

@@ -14,8 +14,20 @@ export const RESPONSE_WORDS = "response|completion|generation|rollout|output|rep
 export const RESPONSE_NAME = exactly(
   `(?:(?:model|llm|raw|full|full_model|generated|assistant)_)?(?:${RESPONSE_WORDS})(?:_text|_[ab])?|generated_text`,
 );
-export const BY_A_MODEL = words("model|llm|generated|predicted|sampled|policy");
+const BY_A_MODEL = words("model|llm|generated|predicted|sampled|policy");
 export const ASKED = words("q|question|problem|query|instruction|prompt|input|task");
+
+const WRITTEN = new RegExp(`^(?:${RESPONSE_WORDS}|gen|pred|predict|prediction)s?\\d*$`);
+const MODIFIER =
+  /^(?:model|llm|lm|ai|generated|predicted|sampled|policy|assistant|agent|student|actual|raw|full|final|decoded|all|list|text|str|content|[ab]|\d+)$/;
+
+/** Every word of the name must fit, as in `raw_model_output`, which rules out `output_format` and `response_time`. */
+export function isResponseName(name: string): boolean {
+  const parts = name.split("_").filter(Boolean);
+  const isNoun = (part: string): boolean =>
+    WRITTEN.test(part) || (BY_A_MODEL.test(name) && /^(?:answer|solution|text|code)s?$/.test(part));
+  return parts.some(isNoun) && parts.every((part) => isNoun(part) || MODIFIER.test(part));
+}
 
 const REFERENCE = words(
   "solution|gt|gold|golden|ground_truth|reference|ref|refr|target|label|expected|canonical|oracle|correct",

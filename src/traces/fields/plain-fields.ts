@@ -28,7 +28,7 @@ const CLUES = {
       exactly("(?:final|total|episode|trajectory|traj)_reward"),
       exactly("reward"),
       exactly("(?:final_|total_|overall_)?score|grade|(?:token|outcome)_reward|episode_return"),
-      exactly("(?:is_)?(?:correct|passed|resolved)|correctness|acc|accuracy"),
+      exactly("(?:is_)?(?:correct|passed|resolved)|(?:\\w+_)?correctness|acc|accuracy"),
     ],
   },
   advantage: { fits: isNumber, names: [exactly("advantage")] },
@@ -44,7 +44,7 @@ const CLUES = {
     fits: isLabel,
     names: [
       exactly("(?:gt|gold|golden|ground_truth|expected|reference|correct|true|target)_answer|ground_truth|gt|gold"),
-      exactly("target|label|reference"),
+      exactly("target|reference"),
     ],
   },
 } satisfies Record<string, Clue>;

@@ -43,7 +43,7 @@ const CLUES: Partial<Record<FieldName, [fits: (value: unknown) => boolean, ...na
     words("id|uid|qid|idx|index"),
   ],
   step: [isNumber, words("step|iteration|iter")],
-  answer: [isLabel, words("gt|gold|ground_truth|expected|target|label"), exactly("answer")],
+  answer: [isLabel, words("gt|gold|ground_truth|expected|target|label|reference"), words("answer|solution")],
   finish_reason: [isText, words("finish_reason|stop_reason|finish")],
 };
 

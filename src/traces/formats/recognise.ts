@@ -5,8 +5,10 @@ import type { JsonObject } from "../containers/json";
 import type { RecordLayout, LayoutOptions } from "./record-layout";
 import { entry, keyForm } from "../fields/paths";
 import type { Note } from "./quirks";
-import { namedResponses } from "../fields/suggest";
-import { withReasoning } from "../chat/turns";
+import { keyedLeavesOf } from "../fields/leaves";
+import { fieldFlag, namedResponses } from "../fields/suggest";
+import { episodeAmong } from "../chat/episodes";
+import { isReply, withReasoning } from "../chat/turns";
 
 /** The kind of the UserError that `--field` paths would mend. */
 export const NEEDS_FIELDS = "needs-fields";
@@ -21,6 +23,14 @@ function noteOverlooked(record: JsonObject, rivals: string[], options: LayoutOpt
     note(
       `the responses are read from "response", and not from "${rivals[0]}". To read that field, pass --field response=${rivals[0]}`,
     );
+  const episode = "merci" in record ? undefined : episodeAmong(keyedLeavesOf(record));
+  const isPart = episode && episode.turns.filter(isReply).length > 1 && episode.text.includes(response.trim());
+  if (isPart && response.length < episode.text.length) {
+    const path = excerpt(episode.leaf.path, 60);
+    note(
+      `"response" holds only a part of the episode in "${path}". To read it all, pass ${fieldFlag("response", path)}`,
+    );
+  }
   const apart = REASONING_KEYS.find((key) => withReasoning(response, entry(record, key)) !== response);
   if (apart && !options.fields?.["reasoning"]) {
     note(`"${apart}" is not part of the responses. To put it before them, pass --field reasoning=${apart}`);
