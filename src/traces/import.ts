@@ -3,21 +3,17 @@ import { counted } from "../common/text";
 import { rankedSuggestions } from "./fields/advice";
 import { FileCopies } from "./files/file-copies";
 import { FileImport, type FileOptions, type ImportedTrace } from "./files/file-import";
+import { firstRecordsOf } from "./files/first-records";
 import { Ledger, LedgerFile } from "./files/ledger";
 import { folderOfSteps, isNamedByStep, isResultFile } from "./files/names";
 import { RepeatedBatches } from "./files/repeated-batches";
 import { expandInputs, filesOfRun, noRolloutsIn, type Preference, type RunFile } from "./files/run-files";
 import { GroupNames, type GroupNamer } from "./groups/group-names";
-import { isObject, type JsonObject } from "./containers/json";
 import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
-import { MAX_OPENING_PROBLEMS } from "./containers/limits";
 import { NEEDS_FIELDS } from "./formats/recognise";
-import { readRecords } from "./containers/records";
 import { RewardRule } from "./rewards/reward-rule";
 import { InputChanged, Snapshot } from "./files/snapshot";
 import type { Suggestions } from "./fields/suggest";
-import { RECORDS_TO_SUGGEST_FROM } from "./files/record-counts";
-import { rowsInside } from "./containers/wrappers";
 
 export { expandInputs, InputChanged, NEEDS_FIELDS, type ImportedTrace };
 export type { Suggestion, Suggestions } from "./fields/suggest";
@@ -289,13 +285,5 @@ export async function importTraces(
 
 /** The likely `--field` paths for a file, or for a folder's first, best first. References come last, and marked. */
 export async function suggestFields(path: string): Promise<Suggestions> {
-  const files = expandInputs([path]);
-  const records: JsonObject[] = [];
-  const columns = RecordLayout.columnsOf(RecordLayout.candidates({}));
-  for await (const read of readRecords(files.find(isNamedByStep) ?? files[0]!, { columns })) {
-    const rows = "record" in read ? (rowsInside(read.record) ?? [read.record]) : [];
-    records.push(...rows.filter(isObject).slice(0, RECORDS_TO_SUGGEST_FROM));
-    if (records.length >= RECORDS_TO_SUGGEST_FROM || read.position >= MAX_OPENING_PROBLEMS) break;
-  }
-  return rankedSuggestions(records);
+  return rankedSuggestions(await firstRecordsOf(path));
 }

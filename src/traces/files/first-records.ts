@@ -3,7 +3,8 @@ import { MAX_OPENING_PROBLEMS } from "../containers/limits";
 import { readRecords } from "../containers/records";
 import { rowsInside } from "../containers/wrappers";
 import { RecordLayout } from "../formats/record-layout";
-import { expandInputs, isNamedByStep } from "./folders";
+import { isNamedByStep } from "./names";
+import { expandInputs } from "./run-files";
 import { RECORDS_TO_SUGGEST_FROM } from "./record-counts";
 
 /** The records that fields are suggested from and tried on: a file's first, or those of a folder's first file. */
