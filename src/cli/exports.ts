@@ -9,7 +9,7 @@ import { tablePaths, writeTables } from "../jobs/parquet-tables";
 import { reportedRun, tracesPointedTo, writeReport } from "../jobs/report";
 import type { SettingOverrides } from "../merci/settings";
 import { known } from "../merci/statistics";
-import { notesPathOf, readNotes } from "../notes/file";
+import { notesOfRun } from "../notes/of-run";
 import { groupSummaries } from "../overview/group-summary";
 import type { Selection } from "../runs/selection";
 import { expandInputs } from "../traces/import";
@@ -38,7 +38,7 @@ async function report(first: string, second: string | undefined, flags: Flags, t
     { stored, run, chosen }: OpenRun,
     pointedTo?: number[],
   ): Promise<ReportedRun> => {
-    const notes = flags.notes ? readNotes(notesPathOf(path), terminal.warn) : [];
+    const notes = flags.notes ? await notesOfRun(path, terminal.warn) : [];
     const result = await reportedRun(stored, { settings, chosen, pointedTo, notes }, showingProgress(terminal));
     if (!result.whole)
       warnOfAdvantages(

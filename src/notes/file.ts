@@ -17,6 +17,7 @@ const NOTE = z.looseObject({
   span: z.optional(z.object({ start: OFFSET, end: OFFSET }).refine(({ start, end }) => start < end)),
   quote: z.optional(z.string()),
   text: z.string(),
+  run: z.optional(z.string()),
 });
 
 /** Rollouts and the run that was scored from them share one file. Its ending keeps it from being read as rollouts. */

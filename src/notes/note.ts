@@ -8,6 +8,8 @@ export interface Note extends Spot {
   text: string;
   /** The start of the span's text, for whoever reads the file. */
   quote?: string | undefined;
+  /** The name of the run that it was written on. It keeps the note off runs that once shared its file. */
+  run?: string | undefined;
 }
 
 /** By the place of each trace in the run. */

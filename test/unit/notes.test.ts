@@ -1,6 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { checksumOf } from "../../src/common/text";
 import { queryTable, tableAsCsv, WHOLE_TABLE } from "../../src/inspect/table";
 import { resolveSettings } from "../../src/merci/settings";
 import { changeNote, notesPathOf, readNotes } from "../../src/notes/file";
@@ -8,19 +9,15 @@ import { linkIn, queryOf } from "../../src/notes/link";
 import { placeNotes, tagsOf } from "../../src/notes/note";
 import { spotOf } from "../../src/notes/spot";
 import { buildRun } from "../../src/runs/run";
-import { fileOf, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
+import { fileOf, fixture, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
 import { LAB } from "../support/lab";
+import { reportOf } from "../support/report";
 
 const run = buildRun("run", LAB);
 const noteOn = (group, trace, text, span) =>
   JSON.parse(JSON.stringify({ ...spotOf(run.load(run.groups[group]), trace, span), text }));
 const NOTES = [noteOn(1, 5, "=SUM(1) #Odd"), noteOn(0, 1, "A #loop, like #2. #odd", { start: 1, end: 4 })];
-const reported = (...args) => {
-  const out = fresh("report.html");
-  const { status, stderr } = merciLens("report", ...args, "--out", out);
-  expect(status, stderr).toBe(0);
-  return JSON.parse(/id="report-data">(.*?)<\/script>/s.exec(readFileSync(out, "utf8"))[1]).runs[0].notes;
-};
+const reported = (...args) => reportOf(...args).data.runs[0].notes;
 
 describe("a note", () => {
   it("has the words that start with # as its tags", () => {
@@ -109,6 +106,57 @@ describe("the file of notes", () => {
         readNotes(fileOf(line), () => {}),
       ).keys(),
     ]).toEqual([1]);
+  });
+});
+
+describe("runs whose names differ after a dot", () => {
+  /** Folders side by side, each with one trace in each of its groups, and the one file that they used to share. */
+  function runsWith(responses, notes) {
+    const parent = fresh();
+    for (const [name, groups] of Object.entries(responses)) {
+      mkdirSync(join(parent, name), { recursive: true });
+      const lines = Object.entries(groups).map(([group, response]) => JSON.stringify({ group, step: 1, response }));
+      writeFileSync(join(parent, name, "1.jsonl"), lines.join("\n"));
+    }
+    const lines = notes.map((note) => JSON.stringify({ step: 1, trace: 1, ...note }));
+    writeFileSync(join(parent, "qwen.merci-notes"), lines.join("\n"));
+    return Object.keys(responses).map((name) => join(parent, name));
+  }
+  const textsOn = (path) => reported(path).map(({ text }) => text);
+
+  it("have a file each, which the run that is scored from one shares", () => {
+    const folders = runsWith({ "qwen.grpo": {}, "qwen.merci": {}, "qwen.jsonl": {}, qwen: {} }, []);
+    const files = ["qwen.grpo.merci.jsonl", "qwen.merci.merci.jsonl", "qwen.seed1", "qwen.seed2.gz"];
+    expect([...folders, ...files].map((path) => basename(notesPathOf(path), ".merci-notes"))).toEqual([
+      ...["qwen.grpo", "qwen.merci", "qwen.jsonl", "qwen"],
+      ...["qwen.grpo", "qwen.merci", "qwen.seed1", "qwen.seed2"],
+    ]);
+  });
+
+  it("leave the case's note with qwen.grpo", () => {
+    const [grpo, merci] = ["qwen.grpo", "qwen.merci"].map((name) => fixture("cases/sharing/notes", name));
+    expect(textsOn(grpo)).toEqual(["private note on the GRPO run"]);
+    const { html, data, stderr } = reportOf(merci);
+    expect([data.runs[0].notes, html.includes("private note")]).toEqual([[], false]);
+    expect(stderr).toContain("move its line to qwen.merci.merci-notes");
+  });
+
+  it("each find their own notes in the file that they shared, beside their new ones", async () => {
+    const runs = runsWith({ "qwen.grpo": { a: "one" }, "qwen.merci": { a: "two", b: "three" }, "qwen.empty": {} }, [
+      { group: "a", checksum: checksumOf("one"), text: "on one" },
+      { group: "a", checksum: checksumOf("two"), text: "on two" },
+      { group: "b", text: "on three" },
+    ]).slice(0, 2);
+    await changeNote(notesPathOf(runs[1]), null, { step: 1, group: "a", trace: 1, text: "new" });
+    expect(runs.map(textsOn)).toEqual([["on one"], ["on two", "new", "on three"]]);
+  });
+
+  it("do not see the notes of the run that the shared file is named for, even on an equal response", () => {
+    const runs = runsWith({ qwen: { a: "same" }, "qwen.a2": { a: "same" } }, [
+      { group: "a", checksum: checksumOf("same"), run: "qwen", text: "from the editor" },
+      { group: "a", text: "from a script" },
+    ]);
+    expect(runs.map(textsOn)).toEqual([["from the editor", "from a script"], []]);
   });
 });
 
