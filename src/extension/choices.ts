@@ -13,6 +13,8 @@ interface Chosen {
   device: string;
   /** By the path of each MLP head that the user has named one for. */
   activations: Record<string, Activation>;
+  /** By run, the folder that its Parquet tables were last saved in. */
+  tableFolders: Record<string, string>;
 }
 
 /** What the user chose last in this workspace. */

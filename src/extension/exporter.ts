@@ -6,9 +6,11 @@ import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
 import { filesOfRun } from "../traces/files/run-files";
 import type { ComparedRuns } from "../views/report-data";
+import type { Choices } from "./choices";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";
 import { pickSavePath } from "./pickers";
+import { pickTableFolder } from "./table-folder";
 import type { ViewSettings } from "./view-settings";
 
 function filesIn(path: string): string[] {
@@ -23,6 +25,7 @@ export class Exporter {
   constructor(
     private readonly runs: OpenRuns,
     private readonly viewSettings: ViewSettings,
+    private readonly choices: Choices,
     private readonly messages: Messages,
   ) {}
 
@@ -46,10 +49,12 @@ export class Exporter {
 
   /** Parquet files of the traces, the groups and the steps, in a folder. */
   async tables(run: string): Promise<void> {
-    const folder = await pickSavePath(`${stemOfRun(run)}-tables`);
+    const folders = this.choices.get("tableFolders");
+    const folder = await pickTableFolder(`${stemOfRun(run)}-tables`, folders?.[run]);
     await this.write(folder, tablePaths(folder), async () => {
       await (await this.runs.get(run)).ask("tables", { settings: this.viewSettings.inUse.settings, folder });
     });
+    await this.choices.set("tableFolders", { ...folders, [run]: folder });
   }
 
   table(run: string, query: TableQuery): Promise<void> {

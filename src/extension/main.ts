@@ -47,7 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const viewSettings = own(new ViewSettings(state));
   const notes = own(new NoteStore(context.extensionUri.fsPath, messages));
   const runs = own(new OpenRuns(state, layoutChoices, viewSettings, notes, messages));
-  const exporter = new Exporter(runs, viewSettings, messages);
+  const exporter = new Exporter(runs, viewSettings, choices, messages);
 
   const documents = own(new TraceDocuments(runs, viewSettings));
   const drafts = own(

@@ -1,5 +1,7 @@
 /** A run's traces, groups and steps as Parquet files. The names of their columns are part of the public contract. */
+import { asyncBufferFromFile, parquetMetadataAsync } from "hyparquet";
 import { ByteWriter, ParquetWriter, schemaFromColumnData, type BasicType } from "hyparquet-writer";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeTogether } from "../common/files";
 import { surveyOf, type TraceRow } from "../inspect/survey";
@@ -15,6 +17,23 @@ type Column<Row> = [name: string, type: BasicType, cell: (row: Row) => unknown];
 
 export const tablePaths = (folder: string): string[] =>
   ["traces", "groups", "steps"].map((name) => join(folder, `${name}.parquet`));
+
+/** Another program's file has other columns, and one of ours that pandas saved again has another writer. */
+async function isOurTable(path: string): Promise<boolean> {
+  try {
+    const { created_by: writer, schema } = await parquetMetadataAsync(await asyncBufferFromFile(path));
+    const columns = schema.slice(1).map(({ name }) => `${name},`);
+    return writer === "hyparquet" && /^(?:index,)?step,(?:group,prompt_id|groups,traces),/.test(columns.join(""));
+  } catch {
+    return false;
+  }
+}
+
+/** The first file that an export to this folder would replace, and that no earlier export wrote. */
+export async function foreignTableIn(folder: string): Promise<string | undefined> {
+  for (const path of tablePaths(folder)) if (existsSync(path) && !(await isOurTable(path))) return path;
+  return undefined;
+}
 
 /** A row group at a time, so that no table is held whole. */
 function* parquetOf<Row>(

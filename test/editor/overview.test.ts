@@ -1,5 +1,5 @@
 import { groups } from "d3-array";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
@@ -144,6 +144,24 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await page.locator("#more-common .example").first().click();
     expect(await page.locator("article mark").textContent()).toBe("Wait");
     await page.close();
+  });
+
+  it("saves the tables in the same folder again, but never over another program's file", async () => {
+    const steps = path("dumps-tables/steps.parquet");
+    const exportAgain = async () => {
+      await board.locator("#export-tables").click();
+      await editor.screenshot("export-tables-again");
+      await editor.pick("Replace the tables in dumps-tables");
+    };
+    rmSync(steps);
+    await exportAgain();
+    await editor.notification("Saved dumps-tables").waitFor();
+    expect(existsSync(steps)).toBe(true);
+    writeFileSync(steps, "mine");
+    await exportAgain();
+    await editor.notification("was not written by Merci Lens").waitFor();
+    expect(readFileSync(steps, "utf8")).toBe("mine");
+    await editor.command("Notifications: Clear All Notifications");
   });
 
   it("covers only the chosen steps in a report of those, which says so", async () => {

@@ -2,9 +2,10 @@ import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { parquetReadObjects } from "hyparquet";
+import { parquetWriteBuffer } from "hyparquet-writer";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { shortPath, withShortPaths } from "../../src/common/short-path";
-import { tablePaths } from "../../src/jobs/parquet-tables";
+import { foreignTableIn, tablePaths } from "../../src/jobs/parquet-tables";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
 import { subjectIn } from "../../src/views/subject";
@@ -91,6 +92,23 @@ describe("a report of a part", () => {
     expect(why()).toMatch(/3 times before\. The closest text .*one line.*step 1/);
     expect(why("--steps", "2")).toMatch(/3 times before\.$/);
   });
+});
+
+it("tells the tables of an earlier export from other files with their names", async () => {
+  const out = fresh("tables");
+  expect(merciLens("export", fixture("cases/sharing/private_groups.jsonl"), "--out", out).status).toBe(0);
+  expect(await foreignTableIn(out)).toBeUndefined();
+  const tableOf = (names, createdBy) =>
+    Buffer.from(parquetWriteBuffer({ columnData: names.map((name) => ({ name, data: [1] })), createdBy }));
+  const steps = join(out, "steps.parquet");
+  for (const content of [
+    "text",
+    tableOf(["step", "loss"]),
+    tableOf(["step", "groups", "traces"], "parquet-cpp-arrow"),
+  ]) {
+    writeFileSync(steps, content);
+    expect(await foreignTableIn(out)).toBe(steps);
+  }
 });
 
 describe("a whole path", () => {
