@@ -73,7 +73,9 @@ describe("a layout that we do not know", () => {
     expect(traces.slice(0, 2).map(promptTextOf)).toEqual(["Name 3 plum dishes", "Name 4 plum dishes"]);
   });
 
-  it("gets no flags for a list of responses without prompts", async () => {
+  it("gets no flags for a list of responses without prompts, and a warning if it is read", async () => {
+    const { warnings } = await read(caseOf("plain_list.json"), { fields: { response: "responses[]" } });
+    expect(warnings).toEqual([expect.stringContaining("there are no prompts")]);
     expect(await refusalOf(caseOf("plain_list.json"))).toMatch(/"responses\[\]" .* no prompts .*cannot tell[^\n]*$/);
   });
 
@@ -100,6 +102,13 @@ describe("a layout that we do not know", () => {
       answer: "What is 0 plus one?",
     });
     expect(trialOf(records, { response: "nowhere" }).problem).toContain("it has no response");
+  });
+
+  it("has no reward pointed out that is a limit, or that several responses share", async () => {
+    expect((await read([{ prompt: "q", response: "a", max_score: 1 }])).warnings).toEqual([]);
+    expect((await read([{ prompt: "q", responses: ["a", "b"], is_correct: true }])).warnings).toEqual([]);
+    const { warnings } = await read([{ prompt: "q", responses: ["a", "b"], correctness: [true, false] }]);
+    expect(warnings.join()).toContain("--field 'reward=correctness[]'");
   });
 
   const UNCLEAR = {

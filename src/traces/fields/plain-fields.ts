@@ -1,5 +1,6 @@
 import { least } from "d3-array";
-import { lastName, type Leaf } from "./leaves";
+import type { JsonObject } from "../containers/json";
+import { lastName, leavesOf, type Leaf } from "./leaves";
 import { exactly, SETTINGS, words } from "./names";
 import { scalar } from "./numbers";
 
@@ -72,6 +73,12 @@ export function plainLeaf<Found extends Leaf>(
     return isTied ? undefined : nearest;
   }
   return undefined;
+}
+
+/** The path of a reward that a format did not take. Where a record lists its responses, it must be listed too. */
+export function overlookedReward(record: JsonObject, isListed: boolean): string | undefined {
+  const leaves = leavesOf([record]).filter(({ path }) => path.includes("[]") === isListed);
+  return plainLeaf("reward", leaves, ({ path }) => path.split("[].").at(-1)!.split(".").length)?.path;
 }
 
 /** Whether a key of this name may be one of these fields. */

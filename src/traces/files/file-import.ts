@@ -15,7 +15,8 @@ import type { Note } from "../formats/quirks";
 import { withRewardColumns } from "../rewards/reward-columns";
 import type { RewardRule } from "../rewards/reward-rule";
 import { Rows } from "../formats/rows";
-import { fieldFlag, suggestionsFor } from "../fields/suggest";
+import { overlookedReward } from "../fields/plain-fields";
+import { fieldFlag } from "../fields/suggest";
 import { RecordCounts } from "./record-counts";
 import type { Trace } from "../trace";
 
@@ -175,11 +176,11 @@ export class FileImport {
     return true;
   }
 
-  private watchRewards({ fields, leftovers }: Extract, record: JsonObject): void {
+  private watchRewards({ fields, leftovers, choices }: Extract, record: JsonObject): void {
     const isLogged = spellingOf(record, "advantage") ?? spellingOf(record, "advantages");
     if (isLogged && fields.advantage === undefined && !leftovers[isLogged]) this.emptyAdvantages++;
     if (this.recordCounts.imported > 0 || (fields.reward ?? fields.correct) !== undefined) return;
-    const likely = suggestionsFor([record]).reward?.[0]?.path;
+    const likely = overlookedReward(record, choices.length > 0);
     if (likely && !this.options.fields?.["reward"]) {
       this.note(
         `the traces have no rewards, but "${excerpt(likely, 60)}" may hold them. If so, pass ${fieldFlag("reward", likely)}`,
@@ -193,6 +194,11 @@ export class FileImport {
     const asked = ({ prompt, messages, question, prompt_ids }: Extract["fields"]): unknown =>
       prompt ?? messages ?? question ?? prompt_ids;
     if (choices.length === 0 && asked(fields) === undefined) this.ungrouped++;
+    if (choices.length > 0 && asked(fields) === undefined && fields !== first.fields) {
+      this.note(
+        "there are no prompts, so the responses of one list are taken to be one group. If that is wrong, pass --field prompt=PATH or --field group=PATH",
+      );
+    }
     if (choices.length === 1 && typeof asked(fields) === "string" && asked(fields) !== asked(first.fields)) {
       this.note(
         "the responses of one list are one group, but their prompts differ. To separate them, pass --field group=PATH",
