@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { CONTEXT } from "../model/context";
+import { readRules } from "../runs/rules-file";
 import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/rewards/components";
 import { FORMATS } from "../traces/formats/known-formats";
 import type { LayoutOptions } from "../traces/formats/record-layout";
@@ -66,8 +67,13 @@ export function layoutOf({ format, field, rewardWeights, evalFilter, wholeEpisod
   return { format, fields: field, rewardWeights, filter: evalFilter, wholeEpisode };
 }
 
+export function maskRulesOption(): Option {
+  const help = "a file of your own filter rules; the text that they mask is neither scored nor counted";
+  return new Option("--rules <FILE>", help).argParser(readRules);
+}
+
 export function contextOption(): Option {
   const help =
-    "the most tokens that a prompt and its response may have together (default: the model's or the server's limit)";
+    "the most tokens that a prompt and its response may have together (default: the server's or the model's limit, but a model with rotary positions reads any length)";
   return new Option("--context <N>", help).argParser(numberWhere(...CONTEXT));
 }

@@ -4,7 +4,7 @@ import { CAPACITY, DEFAULT_CAPACITY } from "../counters/recipe";
 import { RECIPE_NAMES } from "../counters/registry";
 import { WHOLE_NUMBER } from "../common/limits";
 import type { FitRequest, MergeRequest, ScoreRequest } from "../jobs/protocol";
-import { layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
+import { layoutOf, maskRulesOption, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
 import { runningBackbone } from "./backbone-flags";
 import { runInTerminal, writing } from "./run-job";
 import { selectingGroups, sharding } from "./selection-flags";
@@ -68,6 +68,7 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     .description("fit a head: a count of these traces' hidden states, against which novelty is measured")
     .option("--model <M>", "the backbone: a folder or a hub name (default with --from: the one that head records)")
     .option("--from <HEAD>", "start from this head's counts and add to them; its file is not changed")
+    .addOption(maskRulesOption())
     .option("--alone", "save only what scoring needs: no text of the counted traces, and no files beside the head");
   runningBackbone(withRecipe(fit, "from")).action((inputs: string[], flags: Omit<FitRequest, "inputs"> & LayoutFlags) =>
     runInTerminal("fit", { ...flags, inputs, layout: layoutOf(flags) }, terminal, () => flags.out),
@@ -92,6 +93,7 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
       `${HEAD_FORMS}; or merci_trainer's output folder (default: no head, and these traces are counted step by step)`,
     )
     .option("--policy <M>", "add each token's log-probability and entropy under this checkpoint")
+    .addOption(maskRulesOption())
     .option("--online", "replay training: score each step, and then add it to the head's counts");
   withScorerFlags(withRecipe(score, "head")).action(
     (inputs: string[], flags: Omit<ScoreRequest, "inputs"> & LayoutFlags) =>

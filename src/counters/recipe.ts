@@ -45,5 +45,5 @@ export interface Recipe {
   /** Refuses at once what cannot be continued, and leaves the slow part for later. */
   continue(file: OwnFile, options: TallyOptions): () => Promise<Tally>;
   resume(progress: OwnFile): Promise<Tally>;
-  merge?(files: readonly OwnFile[], options: RecipeOptions): { files: HeadFiles; visits: number };
+  merge?(files: readonly OwnFile[], options: RecipeOptions): { files: HeadFiles; visits: number; shared: number };
 }

@@ -1,7 +1,7 @@
 import { runningOn, type Reporter } from "../common/reporter";
 import { describeModel, openModel } from "../model/checkpoint";
 import type { ModelDescription } from "../model/description";
-import { withContext } from "../model/context";
+import { withContext, withLimitedContext } from "../model/context";
 import { Decoder } from "../model/decoder";
 import type { DeviceOptions } from "../model/devices/options";
 import { readingChanges, readingWholeTexts, type EditStateSource } from "../model/edit-states";
@@ -44,7 +44,7 @@ async function openServedBackbone(
     return openServerStates(client, served, model);
   };
   return {
-    ...withContext({ ...model, ...limit }, options),
+    ...withLimitedContext({ ...model, ...limit }, options),
     identity: { name: model.identity.name, fingerprint: served.fingerprint },
     unverified: true,
     givesMiddle: false,

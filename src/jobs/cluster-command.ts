@@ -1,8 +1,9 @@
 import { shellWord } from "../common/text";
+import { maskRulesIn } from "./masks";
 import type { ScoreRequest } from "./protocol";
 
 /** The Python package's command for the same scoring. It writes a folder where `score` writes one file. */
-export function clusterCommand(request: ScoreRequest & { model: string }): string {
+export function clusterCommand(request: ScoreRequest & { model: string }, rulesFile?: string): string {
   const { inputs, model, out, head, online, recipe, capacity, halfLife, context, layout = {} } = request;
   const { rewardWeights: weights } = layout;
   const listed = Array.isArray(weights) ? weights : weights && Object.entries(weights).map((pair) => pair.join("="));
@@ -15,6 +16,7 @@ export function clusterCommand(request: ScoreRequest & { model: string }): strin
     ["capacity", capacity],
     ["half-life", halfLife],
     ["context", context],
+    ["rules", maskRulesIn(request.rules).length > 0 && rulesFile],
     ["format", layout.format],
     ...Object.entries(layout.fields ?? {}).map((pair): [string, string] => ["field", pair.join("=")]),
     ["reward-weights", listed?.join()],

@@ -16,16 +16,17 @@ import {
   type PromptFidelity,
   type Trace,
 } from "../traces/trace";
-import { policyTokens } from "./masks";
+import { policyTokens, underRules, withoutRuleMasks, type MaskOptions } from "./masks";
 
 /** A trace as one model sees it. */
 export interface EncodedTrace extends Tokenized {
   prompt: string;
   fidelity: PromptFidelity;
   promptIds: number[];
-  /** False for a token that is context only: not the policy's own, or a stop token. */
+  /** False for a token that is context only: not the policy's own, masked by a rule, or a stop token. */
   counted: boolean[];
   mask?: MerciInfo["mask"];
+  maskedBy?: MerciInfo["masked_by"];
   /** Of the prompt's and the response's ids. Heads keep these, so the recipe must not change. */
   fingerprint: string;
 }
@@ -49,6 +50,8 @@ const CAVEATS = {
   roles: "turns that the policy did not write, which are masked by their roles",
   markers: "tool output or later turns, which are masked by the markers in the text",
   noTemplate: "messages, but the model has no chat template, so their bare text is the prompt",
+  pastConfig:
+    "more tokens than the model's config names, and were read whole, as a trainer reads them. If the policy was another model, this one's states may mean little that far out",
 };
 type Note = (caveat: keyof typeof CAVEATS) => void;
 
@@ -94,15 +97,16 @@ async function encodeResponse(
   trace: Trace,
   checkpoint: ModelDescription,
   logged: Tokenized | null,
-): Promise<Tokenized & Pick<EncodedTrace, "counted" | "mask">> {
+  { rules = trace.merci?.masked_by }: MaskOptions,
+): Promise<Tokenized & Pick<EncodedTrace, "counted" | "mask" | "maskedBy">> {
   const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
   if (pieces.join("") !== trace.response) throw new UserError("the tokenizer finds no tokens in its response");
-  const { counted, mask } = policyTokens(trace, pieces, logged !== null);
+  const { counted, mask } = policyTokens(withoutRuleMasks(trace), pieces, logged !== null);
   // The end may be a stop token, then padding that the trainer masked.
   for (let index = ids.length - 1; index >= 0 && (!counted[index] || checkpoint.stopIds.has(ids[index]!)); index--) {
     counted[index] = false;
   }
-  return { ids, pieces, counted, mask };
+  return { ids, pieces, mask, ...underRules(pieces, counted, rules) };
 }
 
 async function encodePrompt(
@@ -144,13 +148,20 @@ async function withText(trace: Trace, checkpoint: ModelDescription, note: Note):
   return { ...trace, response };
 }
 
-async function encodeTrace(trace: Trace, checkpoint: ModelDescription, note: Note): Promise<EncodedTrace> {
+async function encodeTrace(
+  trace: Trace,
+  checkpoint: ModelDescription,
+  masks: MaskOptions,
+  note: Note,
+): Promise<EncodedTrace> {
   const logged = await loggedResponse(trace, checkpoint);
   if (trace.response_ids && !logged) note("foreignIds");
-  const response = await encodeResponse(trace, checkpoint, logged);
+  const response = await encodeResponse(trace, checkpoint, logged, masks);
   if (response.mask === "roles" || response.mask === "markers") note(response.mask);
   const prompt = await encodePrompt(trace, checkpoint, logged !== null, note);
-  checkFits([...prompt.promptIds, ...response.ids], checkpoint);
+  const ids = [...prompt.promptIds, ...response.ids];
+  checkFits(ids, checkpoint);
+  if (checkpoint.context === Infinity && ids.length > checkpoint.sizes.context) note("pastConfig");
   return { ...prompt, ...response, fingerprint: fingerprint(prompt.promptIds.join(), response.ids.join()) };
 }
 
@@ -172,13 +183,14 @@ export class Encoder {
     private readonly model: ModelDescription,
     private readonly fate: string,
     private readonly reporter: Reporter,
+    private readonly masks: MaskOptions = {},
   ) {}
 
   async encode(imported: Placed): Promise<Encoding> {
     try {
       const note: Note = (caveat) => this.affected.get(caveat)!.add(imported.place);
       const trace = await withText(imported.trace, this.model, note);
-      return { ...imported, trace, encoded: await encodeTrace(trace, this.model, note) };
+      return { ...imported, trace, encoded: await encodeTrace(trace, this.model, this.masks, note) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       // The first one says what to do, so that a long job can be stopped and started again early.

@@ -29,7 +29,7 @@ async function fitIndexed(
   const groups = selectGroups(index.groups, request);
   const counting = await prepareCounting(request.from, request, outputs, reporter);
   const { recipe, backbone, earlier } = counting;
-  const encoder = new Encoder(backbone, "is not counted", reporter);
+  const encoder = new Encoder(backbone, "is not counted", reporter, request);
   const tokens = estimateTokens(groups, index);
   const stateSource = await backbone.load(tokens);
   const meter = new Meter("Counting visits", countTraces(groups), reporter, tokens);

@@ -1,7 +1,39 @@
 import { UserError } from "../common/errors";
+import { markRules } from "../merci/noise/marks";
+import type { UserRule } from "../merci/noise/user-rules";
 import { outsideTurns } from "../runs/episode";
 import type { MerciInfo } from "../traces/merci-info";
 import { maskedCharacters, type Trace } from "../traces/trace";
+
+export interface MaskOptions {
+  /** The user's filter rules. Left out, each trace keeps the mask rules that it was scored with. */
+  rules?: readonly UserRule[] | undefined;
+}
+
+export function maskRulesIn(rules: readonly UserRule[] = []): UserRule[] {
+  return rules.filter(({ action, off }) => action === "mask" && !off);
+}
+
+/** The trace as if no rule had masked any of it when it was scored, so that other rules can take their place. */
+export function withoutRuleMasks(trace: Trace): Trace {
+  const { tokens, inverse_counts: counts, merci, response_mask: logged } = trace;
+  // Where a trainer masked some of it too, the counts may be all that says where.
+  if (!tokens || !counts || !merci?.masked_by || logged) return trace;
+  const { mask } = markRules(tokens, merci.masked_by);
+  return { ...trace, inverse_counts: counts.map((u, token) => (mask?.[token] ? 0 : u)) };
+}
+
+/** Text that a rule masks is context only, as tool output is. */
+export function underRules(
+  pieces: readonly string[],
+  counted: boolean[],
+  rules: readonly UserRule[] | undefined,
+): { counted: boolean[]; maskedBy?: UserRule[] } {
+  const maskedBy = maskRulesIn(rules);
+  const { mask } = markRules(pieces, maskedBy);
+  if (!mask?.some((match, token) => match && counted[token])) return { counted };
+  return { counted: counted.map((isCounted, token) => isCounted && !mask[token]), maskedBy };
+}
 
 /**
  * Which tokens are the policy's own: by the trainer's mask where it fits these tokens, or else by the roles or the

@@ -19,12 +19,12 @@ export async function merge(request: MergeRequest): Promise<Jobs["merge"]["resul
   }
   const unlock = lockOutput(request.out, outputs.read);
   try {
-    const { files, visits } = recipeOf(heads[0]!.own, request).merge!(
+    const { files, visits, shared } = recipeOf(heads[0]!.own, request).merge!(
       heads.map(({ own }) => own),
       request,
     );
     await writeTogether(headAt(request.out, files));
-    return { heads: heads.length, visits };
+    return { heads: heads.length, visits, shared };
   } finally {
     unlock();
   }

@@ -12,6 +12,7 @@ import type { Trace } from "../traces/trace";
 import type { TokenDifference } from "../views/difference";
 import type { SeenBefore } from "../views/seen-before";
 import type { RunningOptions } from "./backbone";
+import type { MaskOptions } from "./masks";
 import type { SampleRequest, SampleResult, SqlOptions } from "./sample-request";
 
 export interface ReadsTraces {
@@ -24,7 +25,8 @@ export interface ScorerChoice extends HeadChoice, RunningOptions {
   model?: string;
 }
 
-export interface ScoreRequest extends Partial<ScorerChoice>, RecipeChoice, ReadsTraces, Selection, WritesFile {
+export interface ScoreRequest
+  extends Partial<ScorerChoice>, RecipeChoice, MaskOptions, ReadsTraces, Selection, WritesFile {
   policy?: string;
   /** Count each step's visits after scoring it, as is done anyway where there is no head. */
   online?: boolean;
@@ -50,7 +52,7 @@ export interface RescoreRequest extends ScorerChoice {
   editOf?: Trace | undefined;
 }
 
-export interface FitRequest extends RunningOptions, RecipeChoice, ReadsTraces, Selection, WritesFile {
+export interface FitRequest extends RunningOptions, RecipeChoice, MaskOptions, ReadsTraces, Selection, WritesFile {
   model?: string;
   /** A head to add the visits to. It brings its own seed and size. */
   from?: string;
@@ -66,7 +68,7 @@ export interface MergeRequest extends WritesFile {
   capacity?: number;
 }
 
-export interface AuditRequest extends ScorerChoice, ReadsTraces {
+export interface AuditRequest extends ScorerChoice, MaskOptions, ReadsTraces {
   /** Files of traces that the head has not seen. */
   unseen?: string[];
   /** Left out, they are read as the inputs are. */
@@ -90,7 +92,7 @@ export const FIT_ON = ["base", "both"] as const;
 export const OTHER_COMPARISON = "other-comparison";
 
 /** `out` is a folder. */
-export interface ScoreTogetherRequest extends DeviceOptions, NetworkShape, WritesFile {
+export interface ScoreTogetherRequest extends DeviceOptions, NetworkShape, MaskOptions, WritesFile {
   source: { runs: Both<ReadsTraces> } | { policies: Both<string>; sampling: Omit<SampleRequest, "policy" | "out"> };
   model?: string | undefined;
   /** Left out, one is fitted. */
@@ -123,7 +125,8 @@ export interface Jobs {
   rescore: { request: RescoreRequest; result: { line: Trace; computed: number } };
   fit: { request: FitRequest; result: { traces: number; visits: number } };
   grade: { request: GradeRequest; result: { traces: number; graded: number; right: number } };
-  merge: { request: MergeRequest; result: { heads: number; visits: number } };
+  /** `shared` is how many traces were added to several of the heads after their common start. */
+  merge: { request: MergeRequest; result: { heads: number; visits: number; shared: number } };
   sample: { request: SampleRequest; result: SampleResult };
 }
 

@@ -16,6 +16,7 @@ import { describeModel, openModel } from "../model/checkpoint";
 import { expandInputs } from "../traces/import";
 import { fit } from "./fit";
 import { writeHeldOut } from "./hold-out";
+import { maskRulesIn } from "./masks";
 import { OTHER_COMPARISON, type Jobs, type ScoreTogetherRequest, type ReadsTraces } from "./protocol";
 import { sample } from "./sample";
 import { score } from "./score";
@@ -41,7 +42,17 @@ async function planOf(request: ScoreTogetherRequest, reporter: Reporter): Promis
         ];
   const backbone = model && (await weightsOf(model));
   const scorer = head && headFingerprint(locateHead(head), request);
-  return JSON.stringify({ inputs, backbone, head: scorer, fitOn, device, precision, context });
+  const masks = maskRulesIn(request.rules);
+  return JSON.stringify({
+    inputs,
+    backbone,
+    head: scorer,
+    fitOn,
+    device,
+    precision,
+    context,
+    ...(masks.length > 0 && { masks }),
+  });
 }
 
 async function claimFolder({ out, force }: ScoreTogetherRequest, plan: string): Promise<void> {
@@ -103,7 +114,7 @@ export async function scoreTogether(
   request: ScoreTogetherRequest,
   reporter: Reporter,
 ): Promise<Jobs["scoreTogether"]["result"]> {
-  const { source, out: folder, device, precision, memory, gpu, context, activation, layers } = request;
+  const { source, out: folder, device, precision, memory, gpu, context, activation, layers, rules } = request;
   const running = { device, precision, memory, gpu, context };
   const model = request.model ?? (request.head === undefined && "policies" in source ? source.policies[0] : undefined);
   if (request.head === undefined && model === undefined) {
@@ -160,12 +171,14 @@ export async function scoreTogether(
 
   const head =
     request.head ??
-    (await make("shared.head.safetensors", (out, told) => fit({ inputs: fitted, model, ...running, out }, told)));
+    (await make("shared.head.safetensors", (out, told) =>
+      fit({ inputs: fitted, model, rules, ...running, out }, told),
+    ));
   const scoreSide = (side: 0 | 1): Promise<string> =>
     make(`${SIDES[side]}.merci.jsonl`, async (out) => {
       const policy = "policies" in source ? source.policies[side] : undefined;
       const part = await make(`${SIDES[side]}.scored.jsonl`, (into, told) =>
-        score({ ...scored[side], model, head, activation, layers, policy, ...running, out: into }, told),
+        score({ ...scored[side], model, head, activation, layers, policy, rules, ...running, out: into }, told),
       );
       const name = "policies" in source ? source.policies[side] : resolve(source.runs[side].inputs[0]!);
       await writeAtomically(out, linesOfSide([part, ...unscored[side]], name));

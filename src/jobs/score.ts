@@ -65,7 +65,7 @@ async function addPolicy(
   request: ScoreRequest,
   reporter: Reporter,
 ): Promise<void> {
-  const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
+  const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} }, request);
   const tokens = estimateTokens(groups, index);
   const stateSource = await openLocalStates(measure.policy, request, reporter, tokens);
   const meter = new Meter("Reading the policy", countTraces(groups), reporter, tokens);
@@ -102,7 +102,7 @@ async function scoreIndexed(
       : new PolicyMeasure(withContext(await openCheckpoint(request.policy, reporter), request), backbone, journal);
   for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
-  const encoder = new Encoder(backbone, "is not scored", reporter);
+  const encoder = new Encoder(backbone, "is not scored", reporter, request);
   const tokens = estimateTokens(groups, index);
   const stateSource = await backbone.load(tokens);
   const meter = new Meter("Scoring", result.traces, reporter, tokens);

@@ -28,7 +28,8 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
       cancelled: "Cancelled. Nothing was written.",
     },
     merge: {
-      done: ({ heads, visits }) => `Merged ${counted(heads, "head")} (${counted(visits, "token")})`,
+      done: ({ heads, visits, shared }) =>
+        `Merged ${counted(heads, "head")} (${counted(visits, "token")}${shared > 0 ? `, without ${counted(shared, "trace")} that an earlier head had too` : ""})`,
       cancelled: "Cancelled. No head was written.",
     },
     sample: {

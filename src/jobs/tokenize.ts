@@ -5,11 +5,12 @@ import { withContext, type ContextOptions } from "../model/context";
 import { selectGroups, type Selection } from "../runs/selection";
 import { coreOf } from "../traces/chat/question";
 import { Encoder, type Encoding } from "./encode";
+import type { MaskOptions } from "./masks";
 import type { ReadsTraces } from "./protocol";
 import { unmeasured } from "./scoring/run-line";
 import { byStep, indexInputs } from "./workload";
 
-export interface TokenizeRequest extends ReadsTraces, Selection, ContextOptions {
+export interface TokenizeRequest extends ReadsTraces, Selection, ContextOptions, MaskOptions {
   model: string;
   /** Leaves out this step and those before it. */
   afterStep?: number | undefined;
@@ -32,6 +33,7 @@ export async function* tokenize(request: TokenizeRequest, reporter: Reporter): A
     withContext(await describeModel(request.model, reporter), request),
     "is not scored",
     reporter,
+    request,
   );
   const index = await indexInputs(request, reporter);
   try {

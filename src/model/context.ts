@@ -6,7 +6,7 @@ import type { ModelDescription } from "./description";
 export const CONTEXT: Limit = [(value) => Number.isInteger(value) && value >= 2, "a whole number, 2 or more"];
 
 export interface ContextOptions {
-  /** The most tokens in a prompt and its response together, in place of the config's figure. */
+  /** The most tokens in a prompt and its response together. */
   context?: number | undefined;
 }
 
@@ -20,9 +20,12 @@ export class TooLong extends UserError {
   }
 }
 
-/** No state changes with it, so neither does the model's fingerprint. */
+/**
+ * For reading texts that were already written. Rotary positions have no end, so by default such a model reads any
+ * length. No state changes with the context, so neither does the model's fingerprint.
+ */
 export function withContext<Model extends ModelDescription>(model: Model, { context }: ContextOptions): Model {
-  if (context === undefined) return model;
+  if (context === undefined) return model.contextIsFixed ? model : { ...model, context: Infinity };
   if (context > model.context && model.contextIsFixed) {
     throw new UserError(
       `${model.identity.name} cannot take more than ${model.context.toLocaleString("en")} tokens, because ` +
@@ -30,6 +33,11 @@ export function withContext<Model extends ModelDescription>(model: Model, { cont
     );
   }
   return { ...model, context };
+}
+
+/** Where something must end, such as a sampled answer, the config's figure is the default. */
+export function withLimitedContext<Model extends ModelDescription>(model: Model, options: ContextOptions): Model {
+  return withContext(model, { context: options.context ?? model.context });
 }
 
 /** What to do about traces of up to `tokens`. */

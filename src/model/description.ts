@@ -8,7 +8,7 @@ export interface ModelDescription {
   /** `name` is a hub name or an absolute path: either opens it again from anywhere. */
   identity: { name: string; fingerprint: string };
   sizes: Sizes;
-  /** The most tokens that it is given at once: the config's figure, unless the user or a server names another. */
+  /** The most tokens that it is given at once: the config's figure, until `withContext` sets another. */
   context: number;
   /** Why that cannot be raised. */
   contextIsFixed?: string | undefined;

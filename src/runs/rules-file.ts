@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { existsSync, readFileSync } from "node:fs";
 import { UserError } from "../common/errors";
 import { readJsonFile, writeAtomically } from "../common/files";
 import { rulesProblem, type UserRule } from "../merci/noise/user-rules";
@@ -6,6 +7,8 @@ import { rulesProblem, type UserRule } from "../merci/noise/user-rules";
 const VERSION = 1;
 
 export function readRules(path: string): UserRule[] {
+  // In another encoding it may still be valid JSON, whose accented letters match nothing.
+  if (!isUtf8(readFileSync(path))) throw new UserError(`${path} is not UTF-8 text. Save it as UTF-8.`);
   const { version = VERSION, rules } = readJsonFile(path);
   if (version !== VERSION) {
     throw new UserError(

@@ -17,12 +17,15 @@ export const VERDICTS: Record<Decision, string> = {
 export function reasonFor(trace: ScoredTrace, token: number, settings: Settings): string {
   const { scored, measurement } = trace;
   const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
+  const earlier = markRules(measurement.tokens, trace.trace.merci?.masked_by ?? []).mask?.[token];
   const decision = scored.decisions[token]!;
   const top = `the most novel ${compact(100 * settings.top)}% of the tokens`;
   const stretch = scored.runLengths[token]!;
   switch (decision) {
     case "masked":
       if (rule) return `your rule "${excerpt(rule.name, 60)}" masks it, so it is no part of the bonus or the length`;
+      if (earlier)
+        return `the rule "${excerpt(earlier.name, 60)}" masked it when this run was scored, so it has no novelty. Score the run again to include it`;
       return "the policy did not write it, the trainer masked it out, or it is the stop token, so it is neither scored nor counted";
     case "percentile":
       return `it ranks ${rankOfToken(measurement, scored, token) + 1} by novelty, and only the first ${scored.budget} (${top}) are top tokens`;

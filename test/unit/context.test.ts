@@ -17,8 +17,15 @@ async function scored(model, context?) {
 }
 
 describe("traces longer than the config's context", () => {
-  it("are unscored, and the first warning and the last name a context that takes them", async () => {
+  it("are scored by default exactly as under a longer config, with one warning", async () => {
     const { counts, warnings } = await scored(SHORT);
+    expect(counts.every(Boolean)).toBe(true);
+    expect(counts).toEqual((await scored(tiny("qwen2"))).counts);
+    expect(warnings).toEqual([expect.stringMatching(/^2 traces had more tokens than the model's config names/)]);
+  });
+
+  it("are unscored under a lower --context, and the first warning and the last name one that takes them", async () => {
+    const { counts, warnings } = await scored(SHORT, 100);
     expect(counts.map(Boolean)).toEqual([true, true, true, false, true, true, true, false]);
     expect(warnings[0]).toMatch(/141 tokens with its prompt.* is 100\. If training .* pass --context 256\.$/);
     expect(inEditorTerms(warnings.at(-1))).toMatch(/^2 traces were too long, at up to 201 .*merciLens\.context to 256/);
@@ -31,11 +38,14 @@ describe("traces longer than the config's context", () => {
 
   it("cannot be reached with learned positions, though a lower context holds", async () => {
     await expect(scored(tiny("gpt2"), 100_000)).rejects.toThrow("learned no positions beyond those");
+    const [out, long] = [fresh(), { prompt: "p", response: "qz ".repeat(3000) }];
+    await score({ inputs: [fileOf([long])], model: tiny("gpt2"), head, out }, recorder());
+    expect(linesOf(out)[0].merci.unscored).toContain("the context of");
     expect((await scored(tiny("gpt2"), 15)).counts.filter(Boolean).length).toBe(2);
   });
 
   it("have their share beside the figures that leave them out", async () => {
-    const [part, whole] = [(await scored(SHORT)).out, (await scored(SHORT, 256)).out];
+    const [part, whole] = [(await scored(SHORT, 100)).out, (await scored(SHORT, 256)).out];
     const { stdout, stderr } = merciLens("compare", part, whole);
     expect(stdout).toMatch(/^Bonus +[\d.]+ \(25% unscored\) +[\d.]+ +[-−+\d]/m);
     expect(stdout).not.toMatch(/^Mean reward.*unscored/m);

@@ -92,6 +92,51 @@ describe("a kernel head", () => {
     );
   });
 
+  describe("merged with one that has some of the same traces", () => {
+    const [first, both, second] = ["first", "both", "second"].map((name) => many(name, 4, { step: 2 }));
+    async function merged(parts, request = {}) {
+      const [heads, out] = [[], fresh()];
+      for (const rows of parts) heads.push(await fitted(rows, { from: base, ...request }));
+      return { ...(await merge({ heads, out, capacity: 10_000 })), out };
+    }
+
+    it.each([{}, { alone: true }, { halfLife: 2 }])("counts them once, with %o", async (request) => {
+      const later = many("later", 2, { step: 4 });
+      const parts = [
+        [...first, ...both],
+        [...both, ...second, ...later],
+      ];
+      const { out, shared } = await merged(parts, request);
+      const together = await fitted([...first, ...parts[1]], { from: base, ...request });
+      expect([shared, metadataOf(out).fit]).toEqual([4, metadataOf(together).fit]);
+      const asked = [first[0], both[0], second[0]];
+      expect((await scored(asked, { head: out })).map((line) => line.inverse_counts)).toEqual(
+        closeTo(await scored(asked, { head: together })),
+      );
+    });
+
+    it("still counts equal responses within a step, and at another step", async () => {
+      const at = (step, times) => copies({ ...probe, step }, times);
+      const { out } = await merged([at(1, 2), [...at(1, 3), ...at(2, 1)]]);
+      const together = await fitted([...at(1, 3), ...at(2, 1)], { from: base });
+      expect(metadataOf(out).fit).toEqual(metadataOf(together).fit);
+      expect(await countUnder(out, probe)).toBeCloseTo(await countUnder(together, probe), 3);
+    });
+
+    it("counts them about once where the heads have joined their visits", async () => {
+      const shared = many("shared", 40, { step: 2 });
+      const { visits } = await merged(
+        [
+          [...first, ...shared],
+          [...shared, ...second],
+        ],
+        { capacity: 1000 },
+      );
+      const together = await fitted([...first, ...shared, ...second], { from: base });
+      expect(visits / metadataOf(together).fit.visits).toBeCloseTo(1, 1);
+    });
+  });
+
   it("lists the visits that make up a count, largest first", async () => {
     const echo = { ...probe, group: "echo", step: 12, response: `${probe.response} more` };
     const head = await fitted(copies(echo, 5), { from: base });

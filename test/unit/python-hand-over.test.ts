@@ -27,7 +27,7 @@ describe("import --tokenize", () => {
   });
 
   it("keeps a trace that the model cannot take, with the reason", () => {
-    expect(tokenized(fileOf([{ prompt: "p", response: "9 ".repeat(3000) }]))).toMatchObject([
+    expect(tokenized(fileOf([{ prompt: "p", response: "9 ".repeat(3000) }]), "--context", "2048")).toMatchObject([
       { trace: { prompt: "p" }, unscored: expect.stringContaining("context") },
     ]);
   });

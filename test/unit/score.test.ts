@@ -123,7 +123,7 @@ describe("scoring", () => {
       response: "z".repeat(length),
       reward: 1,
     }));
-    const { run, warnings } = await scored(rows, { model: variantOf("qwen2", { max_position_embeddings: 10 }) });
+    const { run, warnings } = await scored(rows, { context: 10 });
     expect(run.map(({ tokens }) => tokens?.length)).toEqual([8, undefined, 0]);
     expect(run[1]).toMatchObject({ ...rows[1], tokens: null, inverse_counts: null });
     expect(warnings).toEqual([expect.stringMatching(/line 2 \(group g9\) is not scored: it has 11 tokens.* is 10/)]);

@@ -3,11 +3,11 @@ import subprocess
 import psutil
 import pytest
 
-from dumps import files_of, replay_command, write_dumps
+from dumps import LIMIT, files_of, replay_command, write_dumps
 
 STEPS = 8
 # Ray is told of GPUs that are not there, so bf16 would be the default. The capacity makes every parcel thin.
-FLAGS = ["--precision", "fp32", "--capacity", 300]
+FLAGS = ["--precision", "fp32", "--capacity", 300, *LIMIT]
 
 
 @pytest.fixture(scope="module")

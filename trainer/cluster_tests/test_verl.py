@@ -10,9 +10,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from dumps import files_of
 from merci_trainer.counters.own_file import decode_own_file
 from stand_ins import TOOL_OUTPUT
-from support import CHECKPOINTS, explained, lines_of, merci_lens, step_file
+from support import CHECKPOINTS, RELEASE, explained, lines_of, merci_lens, step_file
 
 HERE, MODEL = Path(__file__).parent, CHECKPOINTS / "qwen2"
 STEPS, PROMPTS, GROUP = 4, 3, 5
@@ -176,6 +177,27 @@ def test_metrics_reach_verls_logger(whole):
 def test_what_is_not_supported_is_refused_by_name(overrides, message):
     with pytest.raises(Exception, match=message):
         start(*overrides)
+
+
+def test_a_folder_of_the_last_release_resumes_to_the_scores_that_it_logged(cluster, tmp_path):
+    folder = shutil.copytree(RELEASE / "verl", tmp_path / "verl")
+    (folder / "latest_checkpointed_iteration.txt").write_text("1")
+    sizes = ["trainer.total_training_steps=2", "data.train_batch_size=2", "actor_rollout_ref.rollout.n=3"]
+    verl(cluster, folder, "+merci=math", "merci.precision=fp32", "merci.workers=1", *sizes)
+    for trace, logged in zip(traces_of(folder, [2]), traces_of(RELEASE / "verl", [2]), strict=True):
+        assert trace["inverse_counts"] == pytest.approx(logged["inverse_counts"], abs=1e-4)
+
+
+@pytest.mark.parametrize("mode", ["disable", "auto", "resume_path"])
+def test_a_used_folder_takes_no_other_training(tmp_path, mode):
+    folder = shutil.copytree(RELEASE / "verl", tmp_path / "verl")
+    if mode == "auto":
+        (folder / "latest_checkpointed_iteration.txt").unlink()
+    before, elsewhere = files_of(folder), RELEASE / "verl" / "global_step_1"
+    resume = [f"trainer.resume_mode={mode}", f"trainer.resume_from_path='{elsewhere}'"]
+    with pytest.raises(ValueError, match=r"holds an earlier run\. Choose another trainer\.default_local_dir"):
+        start("+merci=math", f"trainer.default_local_dir='{folder}'", *resume)
+    assert files_of(folder) == before
 
 
 def test_another_version_of_verl_is_refused_by_name(monkeypatch):

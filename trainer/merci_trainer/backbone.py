@@ -66,13 +66,10 @@ def _configured_stop_ids(folder: Path) -> set[int]:
     return ids
 
 
-def _context_of(config: Any) -> int:
-    context: int = getattr(config, "max_position_embeddings", sys.maxsize)
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") != "yarn":
-        return context
-    # Qwen's instructions add YaRN to a config and leave its max_position_embeddings as it was.
-    return max(context, int((rope.get("factor") or 1) * rope.get("original_max_position_embeddings", context)))
+def _most_positions(config: Any) -> int:
+    """Rotary positions have no end, and trainers run them past the config's figure."""
+    is_rotary = getattr(config, "rope_parameters", None)
+    return sys.maxsize if is_rotary else getattr(config, "max_position_embeddings", sys.maxsize)
 
 
 def _middle_layer(model: torch.nn.Module, layers: int | None) -> torch.nn.Module | None:
@@ -94,7 +91,7 @@ class Backbone:
     ) -> None:
         """`source` is a folder, a hub name or `name@revision`, and `hub` holds options of from_pretrained.
 
-        `context` is the most tokens in a prompt and its response, in place of the config's figure.
+        `context` is the most tokens in a prompt and its response. Without it, only learned positions set a limit.
         """
         if Path(source).is_dir() and any(Path(source).glob(SHARD)) and not any(Path(source).glob("*.safetensors")):
             raise ValueError(
@@ -111,18 +108,21 @@ class Backbone:
         self.device, self.precision = device, precision
         config = model.config.get_text_config()
         self.width: int = config.hidden_size
-        self.context = context or _context_of(config)
-        if self.context > _context_of(config) and not getattr(config, "rope_parameters", None):
+        self.context = context or _most_positions(config)
+        if self.context > _most_positions(config):
             raise ValueError(
-                f"{source} has no rotary positions, so it cannot take more than {_context_of(config):,} tokens. "
+                f"{source} has no rotary positions, so it cannot take more than {_most_positions(config):,} tokens. "
                 "Lower the option context."
             )
         self._middle = _middle_layer(self.model, getattr(config, "num_hidden_layers", None))
+        self._rope_type = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
         # These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
-        alone = (getattr(config, "rope_parameters", None) or {}).get("rope_type") in ("dynamic", "longrope")
+        alone = self._rope_type in ("dynamic", "longrope")
         self.batch_tokens = 0 if alone else BATCH_TOKENS.get(device.type, BATCH_TOKENS["cuda"])
         self.folder = folder
         self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
         self.tokenizer_fingerprint = fingerprint(tokenizer_file.read_bytes())
         self.stop_ids = {*stop_ids, *_configured_stop_ids(folder)}
         name = str(folder.absolute()) if Path(source).is_dir() else source
@@ -133,6 +133,9 @@ class Backbone:
 
     def decode(self, ids: list[int]) -> str:
         return str(self.tokenizer.decode(ids, skip_special_tokens=False))
+
+    def encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def rollout(self, prompt_ids: Sequence[int], completion_ids: Sequence[int], mask: Sequence[int]) -> Rollout:
         return rollout_of(prompt_ids, completion_ids, mask, self.stop_ids)
@@ -181,6 +184,9 @@ class Backbone:
         return found
 
     def _hidden(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        if self._rope_type == "dynamic":
+            # transformers keeps the scaling of the longest text so far, until it is given a short one.
+            self.model(ids[:1, :1], use_cache=False)
         if self._middle is None:
             output = self.model(ids, use_cache=False, output_hidden_states=True)
             return output.last_hidden_state, output.hidden_states[max(1, (len(output.hidden_states) - 1) // 2)]
@@ -193,7 +199,7 @@ class Backbone:
     def _refusal(self, rollout: Rollout) -> str | None:
         ids = rollout.prompt_ids + rollout.response_ids
         if len(ids) > self.context:
-            return f"it has {len(ids):,} tokens with its prompt, and the option context is {self.context:,}"
+            return f"it has {len(ids):,} tokens with its prompt, and the backbone's context is {self.context:,}"
         if max(ids) >= self.model.get_input_embeddings().num_embeddings:
             return "it has a token that the backbone does not know"
         return None

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
+from trl.trainer.utils import redact_secrets
 
 from .backbone import Backbone, Rollout
 from .config import MerciConfig
 from .counter import Counter
 from .counters.interface import Entry
+from .redaction import without_secrets
 from .runs import RUN_FORMAT_VERSION, Trace, place_in_run
 from .scoring.crew import record_of
 from .scoring.traces import message_fields, question_in, response_fields, trace_of
@@ -24,6 +26,7 @@ class Sampled:
 
     examples: Sequence[Mapping[str, Any]]
     prompts: Sequence[Any]
+    completions: Sequence[Any]
     completion_ids: Sequence[Sequence[int]]
     # Each reward function's value, NaN where it gave None.
     rewards: Sequence[Sequence[float]]
@@ -46,7 +49,9 @@ class Recorder:
         masks = batch["completion_mask"] * batch.get("tool_mask", 1)
         padded = zip(batch["prompt_ids"], batch["prompt_mask"], strict=True)
         prompts = [ids[mask.bool()].tolist() for ids, mask in padded]
-        return list(map(self.backbone.rollout, prompts, sampled.completion_ids, masks.tolist()))
+        rollouts = map(self.backbone.rollout, prompts, sampled.completion_ids, masks.tolist())
+        logged = zip(rollouts, sampled.prompts, sampled.completions, strict=True)
+        return [without_secrets(rollout, prompt, completion, self.backbone) for rollout, prompt, completion in logged]
 
     def entries(self, batch: Mapping[str, Tensor], sampled: Sampled, step: int, first: int) -> list[Entry]:
         """Step 0 holds the base model's rollouts."""
@@ -54,7 +59,7 @@ class Recorder:
             Entry(
                 rollout,
                 f"{step or 'base'}-{at // self.group_size + 1}",
-                question_in(prompt),
+                redact_secrets(question_in(prompt)),
                 place_in_run(step, at) if step else f"{BASE_ROLLOUTS}, line {at + 1}",
             )
             for at, (rollout, prompt) in enumerate(
@@ -88,7 +93,7 @@ class Recorder:
                 sampled.rewards[index],
                 _question_fields(sampled.examples[index], sampled.prompts[index]),
             )
-            extra = self._reward_fields(rewards) | question
+            extra = self._reward_fields(rewards) | redact_secrets(question)
             traces.append(
                 trace_of(entry, score, record, self._total(rewards), batch["advantages"][index].item(), extra)
             )

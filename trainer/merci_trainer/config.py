@@ -30,8 +30,17 @@ class MerciConfig:
     half_life: float | None = None
     train_backbone: bool = False
     correct_by: str | None = None
+    push_rollouts: bool = False
+    # Not an option. In a saved config it tells a `features` that was left alone from one that was given.
+    default_features: int | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        if isinstance(self.settings, dict):
+            object.__setattr__(self, "settings", Settings(**self.settings))
+        was_read_back = type(self.default_features) is int
+        if was_read_back and self.features == self.default_features:
+            object.__setattr__(self, "features", DEFAULT_FEATURES)
+        object.__setattr__(self, "default_features", self.features if isinstance(self.features, DefaultSize) else None)
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
         require("precision", self.precision, self.precision in ("fp32", "bf16"), "fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
@@ -47,6 +56,7 @@ class MerciConfig:
         is_life = self.half_life is None or (is_number(self.half_life, 0) and self.half_life > 0)
         require("half_life", self.half_life, is_life, "a number of steps above 0, or None")
         require("train_backbone", self.train_backbone, isinstance(self.train_backbone, bool), "True or False")
+        require("push_rollouts", self.push_rollouts, isinstance(self.push_rollouts, bool), "True or False")
         if self.train_backbone:
             require("precision", self.precision, self.precision == "fp32", "fp32 where the backbone is trained")
         self.check_options_of(self.chosen_recipe or "kernel")

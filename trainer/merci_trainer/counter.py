@@ -16,7 +16,7 @@ from torch import distributed
 from .backbone import Backbone, Rollout, Unscorable
 from .config import MerciConfig
 from .counters.fourier.sums_file import SUMS_FILE
-from .counters.interface import HEAD_FILE, Entry, Share
+from .counters.interface import HEAD_FILE, HEAD_FILE_WITHOUT_TEXT, Entry, Share
 from .scoring.keeper import Keeper, Standing
 from .scoring.plan import numbered, visits_in
 from .scoring.scorer import Job, Score, Scorer, sample_of
@@ -100,7 +100,8 @@ class Counter:
 
     @classmethod
     def resume(cls, backbone: Backbone, checkpoint: Path, config: MerciConfig) -> Self:
-        return cls.load(backbone, checkpoint / HEAD_FILE, config)
+        head, from_hub = checkpoint / HEAD_FILE, checkpoint / HEAD_FILE_WITHOUT_TEXT
+        return cls.load(backbone, from_hub if from_hub.exists() and not head.exists() else head, config)
 
     @property
     def head(self) -> Any:

@@ -1,6 +1,7 @@
 """TRL's GRPOTrainer, with MERCI's bonus added to its advantages."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from accelerate.utils import gather_object
 from torch import Tensor
 from transformers import TrainerCallback
 from transformers.integrations import is_deepspeed_zero3_enabled, is_fsdp_enabled
-from transformers.trainer_utils import get_last_checkpoint
+from transformers.trainer_utils import HubStrategy, get_last_checkpoint
 from trl import GRPOTrainer
 
 from .backbone import Backbone
@@ -24,6 +25,7 @@ from .runs import RunWriter, Trace, write_lines
 from .scoring.crew import facts_of
 from .scoring.traces import shape_traces
 from .shaping import Shaped
+from .uploads import leaving_out_rollouts, save_head_without_text
 
 __all__ = ["MerciConfig", "MerciTrainer"]
 
@@ -68,11 +70,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         folder = self._writer.folder
         checkpoint = get_last_checkpoint(folder) if resume_from_checkpoint is True else resume_from_checkpoint
         self._resumed_from = Path(checkpoint) if checkpoint else None
-        continues_here = self._resumed_from is not None and self._resumed_from.resolve().parent == folder.resolve()
-        if not continues_here and self._writer.written_after(0):
-            raise ValueError(
-                f"{folder} holds an earlier run. Choose another output_dir, or resume from one of its checkpoints."
-            )
+        self._writer.refuse_other_run(self._resumed_from, "output_dir")
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _refuse_unsupported(self) -> None:
@@ -157,7 +155,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         else:
             rewards = super()._calculate_rewards(inputs, prompts, completions, completion_ids_list)
         own = torch.split(rewards, len(inputs))[self.accelerator.process_index]
-        self._sampled = Sampled(inputs, prompts, completion_ids_list, own.tolist())
+        self._sampled = Sampled(inputs, prompts, completions, completion_ids_list, own.tolist())
         return rewards
 
     def _generate_and_score_completions(self, inputs: Any) -> dict[str, Any]:
@@ -195,3 +193,17 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         if self.accelerator.is_main_process:
             self.counter.save(self._writer.folder / f"checkpoint-{self.state.global_step}")
         super()._save_checkpoint(model, trial)
+
+    def _uploading(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.merci.push_rollouts else leaving_out_rollouts()
+
+    def push_to_hub(self, *args: Any, **kwargs: Any) -> Any:
+        with self._uploading():
+            return super().push_to_hub(*args, **kwargs)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        pushes_checkpoint = self.args.hub_strategy in (HubStrategy.CHECKPOINT, HubStrategy.ALL_CHECKPOINTS)
+        if pushes_checkpoint and not self.merci.push_rollouts and self.accelerator.is_main_process:
+            save_head_without_text(Path(checkpoint_folder))
+        with self._uploading():
+            super()._push_from_checkpoint(checkpoint_folder)

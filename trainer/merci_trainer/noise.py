@@ -13,16 +13,16 @@ from .tags import tool_output
 Noise = Literal["code", "tool", "repetition", "rare", "rule"]
 
 
-def _flags(size: int, spans: Iterable[tuple[int, int]]) -> bytearray:
+def flags_of(size: int, spans: Iterable[tuple[int, int]]) -> bytearray:
     flags = bytearray(size)
     for start, end in spans:
         flags[start:end] = b"\1" * (end - start)
     return flags
 
 
-def _overlapping(tokens: Sequence[str], spans: Iterable[tuple[int, int]]) -> list[bool]:
+def overlapping(tokens: Sequence[str], spans: Iterable[tuple[int, int]]) -> list[bool]:
     edges = list(accumulate(map(len, tokens), initial=0))
-    flags = _flags(edges[-1], spans)
+    flags = flags_of(edges[-1], spans)
     return [1 in flags[start:end] for start, end in pairwise(edges)]
 
 
@@ -34,10 +34,10 @@ def _repeated(tokens: Sequence[str], size: int, times_before: int) -> list[bool]
         if seen[window] >= times_before:
             spans.append((start, start + size))
         seen[window] += 1
-    return list(map(bool, _flags(len(tokens), spans)))
+    return list(map(bool, flags_of(len(tokens), spans)))
 
 
-def _shared(tokens: Sequence[str], marked: list[bool]) -> list[bool]:
+def shared_with_empty(tokens: Sequence[str], marked: list[bool]) -> list[bool]:
     """An empty token holds the first bytes of the next token's character."""
     for index in reversed(range(len(tokens) - 1)):
         if not tokens[index]:
@@ -47,10 +47,12 @@ def _shared(tokens: Sequence[str], marked: list[bool]) -> list[bool]:
 
 def matched_by(action: str, tokens: Sequence[str], settings: Settings) -> list[bool]:
     """For each token, whether one of the user's rules with this action matches it."""
-    rules = [rule for rule in settings.rules if rule.action == action and not rule.off]
+    rules = settings.active_rules(action)
     if not rules:
         return [False] * len(tokens)
-    return _shared(tokens, _overlapping(tokens, (span for rule in rules for span in rule.spans_in("".join(tokens)))))
+    return shared_with_empty(
+        tokens, overlapping(tokens, (span for rule in rules for span in rule.spans_in("".join(tokens))))
+    )
 
 
 def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noise | None]:
@@ -62,17 +64,17 @@ def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noi
     if settings.code_filter:
         spared = {tag.lower() for tag in settings.spared_tags if tag}
         blocks = (block for block in code_blocks(response) if block.tag.lower() not in spared)
-        marks["code"] = _overlapping(tokens, ((block.start, block.end) for block in blocks))
+        marks["code"] = overlapping(tokens, ((block.start, block.end) for block in blocks))
     if settings.tool_filter:
-        marks["tool"] = _overlapping(tokens, (block[:2] for block in tool_output(response)))
+        marks["tool"] = overlapping(tokens, (block[:2] for block in tool_output(response)))
     if settings.repetition_filter:
         marks["repetition"] = _repeated(tokens, settings.repeat_window, settings.repeat_count)
     if settings.rare_filter:
-        marks["rare"] = _overlapping(
+        marks["rare"] = overlapping(
             tokens, ((at, at + 1) for at in rare_offsets(response, prompt, settings.script_share))
         )
     marks["rule"] = matched_by("drop", tokens, settings)
-    marks = {kind: _shared(tokens, marked) for kind, marked in marks.items()}
+    marks = {kind: shared_with_empty(tokens, marked) for kind, marked in marks.items()}
     return [
         None if is_spared else next((kind for kind, marked in marks.items() if marked[index]), None)
         for index, is_spared in enumerate(matched_by("spare", tokens, settings))

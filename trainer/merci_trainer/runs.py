@@ -101,6 +101,14 @@ class RunWriter:
         found = ((path, WRITTEN_AT.fullmatch(path.relative_to(self.folder).as_posix())) for path in paths)
         return sorted(path for path, number in found if number and int(number[1] or number[2] or number[3]) > step)
 
+    def refuse_other_run(self, checkpoint: Path | None, option: str) -> None:
+        """A used folder takes only a training that resumes from one of its checkpoints. `option` names the folder."""
+        continues_here = checkpoint is not None and checkpoint.resolve().parent == self.folder.resolve()
+        if not continues_here and self.written_after(0):
+            raise ValueError(
+                f"{self.folder} holds an earlier run. Choose another {option}, or resume from one of its checkpoints."
+            )
+
     def rewind_to(self, step: int) -> None:
         """For resuming: moves what later steps wrote to `superseded/N`, so that two histories are never mixed."""
         stale = self.written_after(step)

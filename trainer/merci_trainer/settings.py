@@ -49,6 +49,12 @@ class Settings:
     alpha: float = 0.5
 
     def __post_init__(self) -> None:
+        # As JSON gives them back.
+        if isinstance(self.rules, list):
+            rules = tuple(Rule(**rule) if isinstance(rule, dict) else rule for rule in self.rules)
+            object.__setattr__(self, "rules", rules)
+        if isinstance(self.answer_tags, list):
+            object.__setattr__(self, "answer_tags", tuple(self.answer_tags))
         choices = {"preset": list(PRESET_TOP), "length": ["full", "kept"], "ablation": ["none", "cumulative-std"]}
         for name, allowed in choices.items():
             require(name, getattr(self, name), getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
@@ -81,6 +87,9 @@ class Settings:
     @property
     def spared_tags(self) -> tuple[str, ...]:
         return PRESET_ANSWER_TAGS[self.preset] if self.answer_tags is None else self.answer_tags
+
+    def active_rules(self, action: str) -> list[Rule]:
+        return [rule for rule in self.rules if rule.action == action and not rule.off]
 
     def to_json(self) -> dict[str, Any]:
         """Under the extension's names, with the preset's values filled in."""

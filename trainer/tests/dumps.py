@@ -8,6 +8,7 @@ import sys
 from support import CHECKPOINTS, ROOT
 
 MODEL = CHECKPOINTS / "qwen2"
+LIMIT = ["--context", "2048"]
 SENTENCES = [
     "Each crate has 12 jars.",
     "So 3 × 12 = 36 🎉.",
@@ -19,7 +20,7 @@ SENTENCES = [
 
 
 def write_dumps(folder, steps=3, prompts=4):
-    """Each group has one exact repeat, and each step one response that is too long for the model."""
+    """Each group has one exact repeat, and each step one response that is too long for LIMIT."""
     folder.mkdir(exist_ok=True)
     chance = random.Random(0)
     for step in range(1, steps + 1):

@@ -42,13 +42,26 @@ def test_only_rotary_positions_reach_past_the_config():
     def backbone(name, context=None):
         return Backbone(str(CHECKPOINTS / name), "fp32", torch.device("cpu"), [], {}, context)
 
-    usual = backbone("qwen2")
-    long = Rollout([5], [9] * usual.context, [True] * usual.context, True)
-    with pytest.raises(Unscorable, match="the option context is"):
-        usual.states(long)
-    assert len(backbone("qwen2", usual.context + 1).states(long)) == usual.context
+    long = Rollout([5], [9] * 2048, [True] * 2048, True)
+    assert len(backbone("qwen2").states(long)) == 2048
+    for limited in (backbone("qwen2", 2048), backbone("gpt2")):
+        with pytest.raises(Unscorable, match="the backbone's context is"):
+            limited.states(long)
     with pytest.raises(ValueError, match="no rotary positions"):
         backbone("gpt2", 100_000)
+
+
+@pytest.mark.parametrize("rope", [{"rope_type": "default"}, {"rope_type": "dynamic", "factor": 4.0}], ids=str)
+def test_rollouts_past_the_config_have_the_states_that_transformers_gives(tmp_path, rope):
+    folder = shutil.copytree(CHECKPOINTS / "qwen2", tmp_path / "model")
+    config = AutoConfig.from_pretrained(folder, max_position_embeddings=16)
+    config.rope_parameters |= rope
+    config.save_pretrained(folder)
+    rollouts = [Rollout([5], list(range(9, 9 + length)), [True] * length, True) for length in (200, 40)]
+    for index, states in Backbone(str(folder), "fp32", torch.device("cpu"), [], {}).read(rollouts):
+        model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).base_model
+        alone = model(torch.tensor([[5, *rollouts[index].response_ids]])).last_hidden_state
+        torch.testing.assert_close(states.final, alone[0, 1:], atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("source, options", [("org/tiny@step-7", {}), ("org/tiny", {"revision": "step-7"})])

@@ -1,5 +1,6 @@
 """TRL's other ways to train, and what MerciTrainer refuses."""
 
+import json
 import pickle
 import shutil
 from dataclasses import asdict, replace
@@ -9,6 +10,7 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import lab
+from merci_trainer import Rule, Settings
 from merci_trainer.fingerprints import fingerprint
 from merci_trainer.grpo import MerciConfig
 from support import CHECKPOINTS, lines_of, step_file
@@ -155,7 +157,25 @@ def test_the_default_features_read_as_released_and_choose_no_recipe():
     assert (config.features, f"{config.features:,}", asdict(config)["features"]) == (8192, "8,192", 8192)
     copies = [config, replace(config, half_life=3), pickle.loads(pickle.dumps(config))]
     assert [one.chosen_recipe for one in copies] == [None] * 3
-    assert MerciConfig(features=8192).chosen_recipe == "fourier"
+    assert MerciConfig(features=8192).chosen_recipe == replace(config, features=8192).chosen_recipe == "fourier"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"capacity": 64}, {"recipe": "mlp"}, {"train_backbone": True}, {"features": 8192}, {"features": 64}],
+    ids=str,
+)
+def test_a_config_that_is_saved_as_json_reads_back_the_same(options):
+    rules = (Rule(name="pages", action="mask", tags=("<page>", "</page>")),)
+    config = MerciConfig(settings=Settings(rules=rules, answer_tags=("sql",)), **options)
+    once = MerciConfig(**json.loads(json.dumps(asdict(config))))
+    twice = MerciConfig(**json.loads(json.dumps(once, default=vars)))
+    assert once == twice == config
+    assert once.chosen_recipe == twice.chosen_recipe == config.chosen_recipe
+
+
+def test_features_that_are_edited_into_a_saved_config_choose_their_recipe():
+    assert MerciConfig(**json.loads(json.dumps(asdict(MerciConfig()))) | {"features": 64}).chosen_recipe == "fourier"
 
 
 def test_an_option_chooses_its_recipe_and_is_refused_with_another():

@@ -1,8 +1,13 @@
+import json
+
 import pytest
 
-from dumps import MODEL, files_of, replay, write_dumps
+import support
+from dumps import LIMIT, MODEL, files_of, write_dumps
+from dumps import replay as replay_without_limit
+from merci_trainer.counters.own_file import metadata_of
 from merci_trainer.replay.folder import ReplayFolder
-from support import explained, lines_of, merci_lens, step_file
+from support import explained, lines_of, step_file
 
 RECIPES = {
     "kernel": ["--capacity", 600, "--half-life", 2],
@@ -15,6 +20,14 @@ RECIPES = {
 @pytest.fixture(scope="module")
 def dumps(tmp_path_factory):
     return write_dumps(tmp_path_factory.mktemp("dumps"))
+
+
+def replay(inputs, out, *flags):
+    return replay_without_limit(inputs, out, *LIMIT, *flags)
+
+
+def merci_lens(*arguments):
+    return support.merci_lens(*arguments, *LIMIT)
 
 
 def key_of(line):
@@ -178,11 +191,31 @@ def test_what_would_spoil_a_result_is_refused(dumps, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def test_a_longer_context_scores_the_long_trace_as_the_extension_does(dumps, tmp_path):
-    head, longer = tmp_path / "head.safetensors", ["--context", "8192"]
+def test_by_default_a_trace_past_the_config_is_scored_as_the_extension_scores_it(dumps, tmp_path):
+    head, out = tmp_path / "head.safetensors", tmp_path / "run.merci.jsonl"
     merci_lens("fit", dumps / "2.jsonl", "--model", MODEL, "--out", head)
-    ours = lines_of(step_file(replay(dumps / "1.jsonl", tmp_path / "out", "--head", head, *longer), 1))
+    ours = lines_of(step_file(replay_without_limit(dumps / "1.jsonl", tmp_path / "out", "--head", head), 1))
     assert all(line["inverse_counts"] for line in ours)
-    assert_same_counts(
-        ours, scored_by_extension(dumps / "1.jsonl", tmp_path / "run.merci.jsonl", "--head", head, *longer)
-    )
+    support.merci_lens("score", dumps / "1.jsonl", "--head", head, "--out", out)
+    assert_same_counts(ours, lines_of(out))
+
+
+def test_rollouts_that_changed_are_refused_though_their_size_did_not(tmp_path):
+    dumps = write_dumps(tmp_path / "dumps", steps=1, prompts=2)
+    out = replay(dumps, tmp_path / "out")
+    (dumps / "1.jsonl").write_bytes((dumps / "1.jsonl").read_bytes().replace(b"It is 36", b"It is 63"))
+    with pytest.raises(SystemExit, match=r"begun with other rollouts\."):
+        replay(dumps, out)
+
+
+def test_masked_text_is_left_out_as_the_extension_leaves_it_out(dumps, tmp_path):
+    rules, head = tmp_path / "rules.json", tmp_path / "head.safetensors"
+    rules.write_text(json.dumps({"rules": [{"name": "checks", "action": "mask", "pattern": "Let me check"}]}))
+    out = replay(dumps, tmp_path / "out", "--steps", "1-2", "--rules", rules)
+    merci_lens("fit", dumps, "--steps", "1-2", "--model", MODEL, "--out", head, "--rules", rules)
+    files = [path.read_bytes() for path in (out / "checkpoint-2" / "merci.head.safetensors", head)]
+    assert [(b"me check" in file, b"that again" in file) for file in files] == [(False, True)] * 2
+    assert len({metadata_of(file)["fit"]["visits"] for file in files}) == 1
+    assert any("masked_by" in line["merci"] for line in lines_of(step_file(out, 2)))
+    with pytest.raises(SystemExit, match="begun with other mask rules"):
+        replay(dumps, out, "--steps", "1-2")

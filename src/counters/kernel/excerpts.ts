@@ -6,7 +6,9 @@ const HEADER = 4;
 const BEFORE = 64;
 const CUT = { start: 1, end: 2 };
 
-export function excerptsOf(pieces: readonly string[], counted: readonly boolean[]): Uint8Array {
+/** Masked text is not stored either. An ellipsis stands where it was. */
+export function excerptsOf(tokens: readonly string[], counted: readonly boolean[]): Uint8Array {
+  const pieces = tokens.map((token, at) => (counted[at] ? token : counted[at + 1] ? "…" : ""));
   const text = Buffer.concat(pieces.map((piece) => Buffer.from(piece)));
   const slots = new Uint8Array(counted.filter(Boolean).length * EXCERPT_BYTES);
   let [end, slot] = [0, 0];

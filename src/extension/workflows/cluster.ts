@@ -3,6 +3,7 @@ import type { Reporter } from "../../common/reporter";
 import { clusterCommand } from "../../jobs/cluster-command";
 import type { ScoreRequest } from "../../jobs/protocol";
 import type { Messages } from "../messages";
+import { rulesPath } from "../settings";
 
 const LONG_HOURS = 2;
 
@@ -23,6 +24,6 @@ export function offerOfCluster(request: ScoreRequest, messages: Messages): Repor
   return ({ secondsLeft = 0 }) => {
     if (offered || model === undefined || secondsLeft < LONG_HOURS * 3600) return;
     offered = true;
-    messages.attempt(offer(secondsLeft / 3600, clusterCommand({ ...request, model })));
+    messages.attempt(offer(secondsLeft / 3600, clusterCommand({ ...request, model }, rulesPath())));
   };
 }

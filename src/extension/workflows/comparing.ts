@@ -12,7 +12,7 @@ import type { Subject } from "../../views/subject";
 import { pickCheckpoint } from "../model-pickers";
 import { pathsOf, runKeyOf } from "../open-runs";
 import { earlierOutputs, pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";
-import { deviceSettings, samplingSettings } from "../settings";
+import { deviceSettings, samplingSettings, savedSettings } from "../settings";
 import type { WorkflowParts } from "./parts";
 
 const SUFFIX = ".comparison";
@@ -41,8 +41,9 @@ async function pickRun({ runs }: WorkflowParts, side: 0 | 1): Promise<string> {
 }
 
 export async function scoreBothInto(parts: WorkflowParts, request: ScoreTogetherRequest): Promise<void> {
-  const { runs } = await parts.modelSetup.asking({ ...request, ...deviceSettings() }, (answered) =>
-    parts.jobs.run("scoreTogether", answered),
+  const { runs } = await parts.modelSetup.asking(
+    { ...request, rules: savedSettings().settings.rules, ...deviceSettings() },
+    (answered) => parts.jobs.run("scoreTogether", answered),
   );
   await parts.comparisonBoard.show(runs);
 }

@@ -10,6 +10,7 @@ import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
 import { isFolder } from "../../common/files";
 import type { RunningOptions } from "../../jobs/backbone";
+import type { MaskOptions } from "../../jobs/masks";
 import type { CheckRequest, ScorerChoice } from "../../jobs/protocol";
 import { known } from "../../merci/statistics";
 import { KEY_REFUSED, serverAddress } from "../../servers/options";
@@ -19,7 +20,7 @@ import { pickActivation, pickCheckpoint, pickHead, pickLayers } from "../model-p
 import { pathsOf } from "../open-runs";
 import { askForText, pick, type Option } from "../pickers";
 import type { ResidentEngine } from "../resident-engine";
-import { deviceSettings, serverSettings, SERVER_USES, type ServerUse } from "../settings";
+import { deviceSettings, savedSettings, serverSettings, SERVER_USES, type ServerUse } from "../settings";
 
 type Answers = NetworkShape & Pick<RunningOptions, "serverKey">;
 
@@ -118,9 +119,10 @@ export class ModelSetup {
     return { model: backbone, ...choice, ...deviceSettings() };
   }
 
-  async running(use: ServerUse): Promise<RunningOptions> {
+  async running(use: ServerUse): Promise<RunningOptions & MaskOptions> {
     const options = serverSettings(use);
     return {
+      ...(use === "states" && { rules: savedSettings().settings.rules }),
       ...deviceSettings(),
       ...options,
       serverKey: options.server && (await this.secrets.get(secretFor(options.server))),

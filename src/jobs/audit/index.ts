@@ -48,7 +48,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const head = await openHead(request);
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
   checkPair(request.head, head, backbone, reporter);
-  const encoder = new Encoder(backbone, "is left out", reporter);
+  const encoder = new Encoder(backbone, "is left out", reporter, request);
   const candidates = await findCandidates(request, head, encoder, reporter);
   encoder.sumUp();
   const drawn = drawSample(candidates, budget, seed);
@@ -61,7 +61,7 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const scorerChoice = { stateSource: await backbone.load(), counter: await head.load() };
   const probing: Probing = {
     budget,
-    encoder: new Encoder(backbone, "", { ...reporter, warn: () => {} }),
+    encoder: new Encoder(backbone, "", { ...reporter, warn: () => {} }, request),
     measure: (some, stage) => measure(some, stage, scorerChoice, reporter),
   };
   const measured = await probing.measure(specimens, "Reading the sample");

@@ -4,7 +4,7 @@ import type { Reporter } from "../../common/reporter";
 import { counted } from "../../common/text";
 import { largestOf } from "../../merci/statistics";
 import { openCheckpoint, type Checkpoint } from "../../model/checkpoint";
-import { withContext } from "../../model/context";
+import { withLimitedContext } from "../../model/context";
 import { openSampler } from "../../model/sampler";
 import type { Prompt } from "../../traces/prompts";
 import { checkFits, renderPrompt } from "../encode";
@@ -46,7 +46,7 @@ export async function openLocalPolicy(
   reporter: Reporter,
 ): Promise<Policy> {
   const { groupSize, seed, temperature, topP, maxTokens } = request;
-  const checkpoint = withContext(await openCheckpoint(request.policy, reporter), request);
+  const checkpoint = withLimitedContext(await openCheckpoint(request.policy, reporter), request);
   outputs.spareModel(checkpoint);
   const { identity, tokenizer } = checkpoint;
   const given = await Promise.all(prompts.map((prompt) => encodePrompt(prompt, checkpoint)));

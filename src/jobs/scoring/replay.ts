@@ -12,6 +12,7 @@ import { headLeftBy } from "../../counters/source";
 import { isSaturated, saturationWarning } from "../../wording/cautions";
 import type { IndexedGroup } from "../../runs/trace-index";
 import { prepareCounting, type Counting } from "../counting";
+import { maskRulesIn } from "../masks";
 import type { Outputs } from "../outputs";
 import type { ScoreRequest } from "../protocol";
 import type { VisitInputs } from "../read-visits";
@@ -90,7 +91,8 @@ class Replay implements Plan {
     const { capacity, halfLife } = this.request;
     const changes = (capacity ?? halfLife) === undefined ? "" : [capacity, halfLife].join();
     const head = earlier ? earlier.head.identity.fingerprint + changes : recipe.describeEmpty(this.request);
-    const start = fingerprint(this.backbone.identity.fingerprint, head);
+    const masks = maskRulesIn(this.request.rules).map((rule) => JSON.stringify(rule));
+    const start = fingerprint(this.backbone.identity.fingerprint, head, ...masks);
     // A new count is set up on the first step, so that step is part of its start.
     const setUpOn = earlier ? "" : fingerprintsOf([this.steps[0]!, []], start, reading)[1]!;
     return fingerprintsOf(this.steps, start + setUpOn, reading);

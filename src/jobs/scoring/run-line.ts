@@ -18,6 +18,7 @@ const STALE_INFO = [
   "held_out",
   "first_half",
   "nearest",
+  "masked_by",
 ];
 
 /** A number for each token; null where there is none, or where it is not finite. */
@@ -50,6 +51,7 @@ export function unmeasured({ trace, encoded }: Encoding): Trace & { merci: Merci
     version: RUN_FORMAT_VERSION,
     prompt: encoded?.fidelity ?? promptFidelityOf(trace),
     ...(encoded?.mask && { mask: encoded.mask }),
+    ...(encoded?.maskedBy && { masked_by: encoded.maskedBy }),
   };
   const prompt = trace.prompt_ids ? (trace.prompt ?? encoded?.prompt) : (encoded?.prompt ?? trace.prompt);
   return { ...trace, prompt, tokens: null, inverse_counts: null, merci };

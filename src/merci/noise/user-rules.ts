@@ -25,8 +25,10 @@ const KEYS = ["name", "action", "tags", "pattern", "off"];
 /** A search takes time in proportion to this and to the text. */
 const MAX_PROGRAM_SIZE = 1000;
 const MAX_MS_A_TRACE = 2000;
+/** A character with all that may be composed with it: marks, and the vowels and final consonants of Hangul. */
+const CLUSTER = /.[\p{M}\u1160-\u11FF]*/gsu;
 
-const compiled = new LRUCache<string, RE2JS>({ max: 200, memoMethod: (pattern) => RE2JS.compile(pattern) });
+const compiled = new LRUCache<string, RE2JS>({ max: 200, memoMethod: (pattern) => RE2JS.compile(pattern.normalize()) });
 
 /** Why a pattern cannot be used, as the end of a sentence; null if it can. */
 export function patternProblem(pattern: string): string | null {
@@ -70,7 +72,8 @@ export function rulesProblem(rules: unknown): string | null {
 }
 
 /** An opening tag that is never closed matches nothing. */
-function* betweenTags(text: string, [opening, closing]: [string, string]): Generator<TextSpan> {
+function* betweenTags(text: string, tags: [string, string]): Generator<TextSpan> {
+  const [opening, closing] = [tags[0].normalize(), tags[1].normalize()];
   for (let start = text.indexOf(opening); start >= 0;) {
     const close = text.indexOf(closing, start + opening.length);
     if (close < 0) return;
@@ -92,8 +95,22 @@ function* alongPattern(text: string, { name, pattern }: UserRule): Generator<Tex
   }
 }
 
-/** In order, and apart from each other. */
+/** From spans of the text's composed form to spans of the text, each widened to whole clusters. */
+function* beforeComposing(text: string, spans: Iterable<TextSpan>): Generator<TextSpan> {
+  const sources = [...text.matchAll(CLUSTER)].flatMap(({ 0: cluster, index: start }) =>
+    new Array<TextSpan>(cluster.normalize().length).fill({ start, end: start + cluster.length }),
+  );
+  let reached = 0;
+  for (const span of spans) {
+    const [start, end] = [Math.max(reached, sources[span.start]!.start), sources[span.end - 1]!.end];
+    if (end > start) yield { start, end };
+    reached = end;
+  }
+}
+
+/** In order, and apart from each other. An accented letter matches whether it is written as one character or as two. */
 export function findMatches(text: string, rule: UserRule): RuleMatch[] {
-  const spans = rule.tags ? betweenTags(text, rule.tags) : alongPattern(text, rule);
-  return [...spans].map((span) => ({ ...span, name: rule.name }));
+  const composed = text.normalize();
+  const spans = rule.tags ? betweenTags(composed, rule.tags) : alongPattern(composed, rule);
+  return [...(composed === text ? spans : beforeComposing(text, spans))].map((span) => ({ ...span, name: rule.name }));
 }

@@ -20,6 +20,8 @@ from ..fingerprints import fingerprint, trace_fingerprint
 from .own_file import decode_own_file, write_file
 
 HEAD_FILE = "merci.head.safetensors"
+# What a checkpoint on the hub has in the place of a head that holds text.
+HEAD_FILE_WITHOUT_TEXT = "merci.without-text.head.safetensors"
 NO_TOKENS = "The first rollouts have no tokens to count. Check that the model answers the prompts."
 
 
@@ -107,6 +109,10 @@ class StoredHead(ABC):
 
     def save(self, path: Path) -> None:
         write_file(path, self.file)
+
+    def without_text(self) -> bytes:
+        """The file of a head that counts as this one does, and holds no text of the rollouts."""
+        return self.file
 
     def prepare(self, backbone: Backbone) -> None:  # noqa: B027
         """Gives the backbone the weights that were trained with this head, if any were."""

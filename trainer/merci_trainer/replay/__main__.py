@@ -8,11 +8,12 @@ from ..backbone import Backbone
 from ..config import RECIPE_OPTIONS, MerciConfig
 from ..counters.registry import open_head
 from ..options import COUNTER_OPTIONS
+from ..rules import load_rules
 from ..scoring.crew import Crew, LocalCrew
 from ..scoring.steps import StepCounter
-from ..settings import require_count
+from ..settings import Settings, require_count
 from .dumps import imported_steps
-from .folder import ReplayFolder, sizes_of
+from .folder import ReplayFolder, describe_rollouts
 from .walk import FixedHead, walk
 
 # These go to `merci-lens import` as they are.
@@ -37,7 +38,8 @@ def _parser() -> ArgumentParser:
     add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
     add("--seed", type=int, default=0, help="of a new count")
     add("--precision", choices=["fp32", "bf16"], help="the backbone's (default: bf16 on a GPU, otherwise fp32)")
-    add("--context", type=int, metavar="N", help="the most tokens in a prompt and its response (default: the config's)")
+    add("--context", type=int, metavar="N", help="the most tokens in a prompt and its response (default: no limit)")
+    add("--rules", type=Path, metavar="FILE", help="your filter rules; the text that they mask is not counted")
     add("--device", help="where one process scores, such as cpu or cuda:1 (default: the first GPU, if there is one)")
     add("--ray", metavar="ADDRESS", help="score on this running Ray cluster; 'auto' finds the one on this machine")
     add("--workers", type=int, metavar="N", help="how many scorers to start on Ray (default: one for each GPU)")
@@ -103,10 +105,13 @@ def replay(flags: Namespace) -> None:
     config, reading = MerciConfig(**options), _reading_flags(flags)
     start = open_head(flags.head, torch.device("cpu")) if flags.head else None
     job = options | {"seed": flags.seed, "head": start and [start.fingerprint, flags.online]}
-    folder = ReplayFolder(flags.out, job | {"rollouts": sizes_of(flags.inputs), "reading flags": reading})
+    masks = Settings(rules=load_rules(flags.rules) if flags.rules else ()).active_rules("mask")
+    job |= {"reading flags": reading, "mask rules": [rule.to_json() for rule in masks] or None}
+    folder = ReplayFolder(flags.out, job | describe_rollouts(flags.inputs))
     last = folder.last_step
     arguments = [f"--tokenize={flags.backbone}", *reading, *([] if last is None else [f"--after-step={last}"])]
     arguments += [f"--context={flags.context}"] if flags.context else []
+    arguments += [f"--rules={flags.rules}"] if flags.rules else []
     with imported_steps(flags.merci_lens, [*arguments, "--", *map(str, flags.inputs)]) as steps:
         crew = _crew(flags, config, gpus)
         going_on = "" if last is None else f", going on after step {last}"

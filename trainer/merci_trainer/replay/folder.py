@@ -1,5 +1,6 @@
 """The folder that a replay writes, and goes on in after it was stopped."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,16 +12,19 @@ from ..files import written_whole
 from ..runs import step_file_name, write_lines
 
 PROGRESS = "replay.json"
+DIGESTS = "digests"
 
 
-def sizes_of(inputs: Sequence[Path]) -> dict[str, int]:
-    """By paths that stay the same when the rollouts move to another machine."""
-    sizes = {}
+def describe_rollouts(inputs: Sequence[Path]) -> dict[str, Any]:
+    """Each file's size and digest, by paths that stay the same when the rollouts move to another machine."""
+    sizes, digests = {}, {}
     for number, given in enumerate(inputs, start=1):
         for path in sorted(given.rglob("*")) if given.is_dir() else [given]:
             if not path.is_dir():
-                sizes[f"{number}/{path.relative_to(given).as_posix()}"] = path.stat().st_size
-    return sizes
+                name = f"{number}/{path.relative_to(given).as_posix()}"
+                with path.open("rb") as file:
+                    sizes[name], digests[name] = path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
+    return {"rollouts": sizes, DIGESTS: digests}
 
 
 class ReplayFolder:
@@ -30,7 +34,10 @@ class ReplayFolder:
         self.last_step: int | None = None
         if (path / PROGRESS).exists():
             saved = json.loads((path / PROGRESS).read_bytes())
-            if changed := [name for name, value in job.items() if saved["job"].get(name) != value]:
+            # A folder of an earlier release has the sizes alone.
+            begun = {DIGESTS: job[DIGESTS], **saved["job"]}
+            differing = (name for name, value in job.items() if begun.get(name) != value)
+            if changed := dict.fromkeys("rollouts" if name == DIGESTS else name for name in differing):
                 raise ValueError(f"{path} was begun with other {' and '.join(changed)}. Choose another --out.")
             self.last_step = saved["last_step"]
         elif path.exists() and any(path.iterdir()):

@@ -33,13 +33,10 @@ class Loading:
     config: MerciConfig
     stop_ids: Sequence[int] = ()
     hub: Mapping[str, Any] | None = None
-    least_context: int = 0
 
     def backbone(self) -> Backbone:
         config = self.config
-        backbone = Backbone(self.source, config.precision, _own_device(), self.stop_ids, self.hub or {}, config.context)
-        backbone.context = max(backbone.context, self.least_context)
-        return backbone
+        return Backbone(self.source, config.precision, _own_device(), self.stop_ids, self.hub or {}, config.context)
 
 
 def _own_device() -> torch.device:

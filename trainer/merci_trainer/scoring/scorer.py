@@ -11,7 +11,9 @@ from ..bonus import trace_bonus
 from ..config import MerciConfig
 from ..counters.interface import NO_TOKENS, Entry, Measured, Share, Start, StoredHead, Visited
 from ..counters.registry import read_head, recipe_for, recipe_of
+from ..noise import matched_by
 from ..pieces import token_texts
+from ..rules import Rule
 
 # A new head is set up on about this many tokens, from the starts of traces spread over the batch.
 SAMPLE_TOKENS, SAMPLE_TRACE_TOKENS = 64_000, 4096
@@ -37,6 +39,8 @@ class Score:
     first_half: list[float | None] | None = None
     bonus: float | None = None
     unscored: str | None = None
+    # The mask rules, if they took any of its tokens out of the count.
+    masked_by: Sequence[Rule] = ()
 
 
 def _at_their_tokens(values: torch.Tensor, counted: Sequence[bool], digits: str) -> list[float | None]:
@@ -68,6 +72,12 @@ class Scorer:
 
     def set_up(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
         """The file of a head that has counted nothing yet, and is about to count `visits`."""
+        entries = [self._masked(Entry(rollout)) for rollout in sample]
+        # About as much of the whole is masked as of the sample.
+        visits = (
+            visits * sum(sum(one.rollout.counted) for one in entries) // max(1, sum(sum(one.counted) for one in sample))
+        )
+        sample = [entry.rollout for entry in entries if any(entry.rollout.counted)]
         read = sorted(self.backbone.read(sample), key=lambda found: found[0])
         states = [one for _, one in read if isinstance(one, States)]
         if not states:
@@ -78,12 +88,15 @@ class Scorer:
     def run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
         """Each entry's score from the head in `file`, and the parcel of their visits."""
         head, scores = self.head_of(file), dict[int, Score]()
+        entries = [self._masked(entry) for entry in job.entries]
 
         def visits() -> Iterator[Visited]:
-            for index, states in self.backbone.read([entry.rollout for entry in job.entries]):
-                entry, decode = job.entries[index], self.backbone.decode
-                tokens = token_texts(entry.rollout.response_ids, decode) if entry.tokens is None else entry.tokens
-                score = Score(decode(entry.rollout.prompt_ids), tokens)
+            for index, states in self.backbone.read([entry.rollout for entry in entries]):
+                entry = entries[index]
+                masked_by = (
+                    self.config.settings.active_rules("mask") if entry.rollout != job.entries[index].rollout else []
+                )
+                score = Score(self.backbone.decode(entry.rollout.prompt_ids), self._tokens(entry), masked_by=masked_by)
                 if isinstance(states, Unscorable):
                     scores[index] = replace(score, unscored=str(states))
                     continue
@@ -105,6 +118,18 @@ class Scorer:
 
     def wake(self) -> None:
         self.backbone.model.to(self.backbone.device)
+
+    def _tokens(self, entry: Entry) -> Sequence[str]:
+        return token_texts(entry.rollout.response_ids, self.backbone.decode) if entry.tokens is None else entry.tokens
+
+    def _masked(self, entry: Entry) -> Entry:
+        """Text that one of the user's rules masks is context only, as tool output is."""
+        if not self.config.settings.active_rules("mask"):
+            return entry
+        tokens = self._tokens(entry)
+        masked = matched_by("mask", tokens, self.config.settings)
+        counted = [own and not is_masked for own, is_masked in zip(entry.rollout.counted, masked, strict=True)]
+        return replace(entry, rollout=replace(entry.rollout, counted=counted), tokens=tokens)
 
     def _with_counts(self, score: Score, measured: Measured, counted: Sequence[bool], with_bonus: bool) -> Score:
         counts = _at_their_tokens(measured.u, counted, ".7g")

@@ -47,7 +47,12 @@ def trace_of(
         prompt_ids=entry.rollout.prompt_ids,
         response_ids=entry.rollout.response_ids,
         extra={**extra, **response_fields(entry.rollout)},
-        merci={**record, "unscored": score.unscored, "first_half": score.first_half},
+        merci={
+            **record,
+            "unscored": score.unscored,
+            "first_half": score.first_half,
+            "masked_by": [rule.to_json() for rule in score.masked_by] or None,
+        },
     )
 
 

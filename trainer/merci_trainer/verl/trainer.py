@@ -7,6 +7,7 @@ from typing import Any
 from omegaconf import OmegaConf
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from verl.trainer.ppo.v1.trainer_sync import PPOTrainerSync
+from verl.utils.checkpoint.checkpoint_manager import find_latest_ckpt_path
 from verl.utils.debug import marked_timer
 
 from ..counters.interface import HEAD_FILE
@@ -40,6 +41,14 @@ def _refuse_unsupported(config: Any) -> None:
         raise ValueError("Choose MERCI with the override +merci=math or +merci=sql, not with trainer_mode.")
 
 
+def _resumed_from(trainer: Any) -> Path | None:
+    """The checkpoint that verl is going to load."""
+    path = trainer.resume_from_path if trainer.resume_mode == "resume_path" else None
+    if trainer.resume_mode == "auto":
+        path = find_latest_ckpt_path(str(Path(trainer.default_local_dir).absolute()))
+    return Path(path) if path else None
+
+
 class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
     def __init__(self, config: Any) -> None:
         _refuse_unsupported(config)
@@ -51,6 +60,8 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
             require_count("merci.workers", self._workers)
         self._merci = config_of(options)
         self._writer = RunWriter(Path(config.trainer.default_local_dir).absolute(), self._merci.settings)
+        if not config.trainer.get("val_only"):
+            self._writer.refuse_other_run(_resumed_from(config.trainer), "trainer.default_local_dir")
         # Under any other name, verl would give it the asynchronous replay buffer.
         config.trainer.v1.trainer_mode = "sync"
         super().__init__(config)
@@ -66,8 +77,7 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         given = None if self._head in (None, NEW_HEAD) else Path(self._head)
         if self.global_steps == 0:
             return given
-        by_path = self.config.trainer.resume_mode == "resume_path"
-        saved = (Path(self.config.trainer.resume_from_path) if by_path else self._checkpoint()) / HEAD_FILE
+        saved = (_resumed_from(self.config.trainer) or self._checkpoint()) / HEAD_FILE
         if saved.exists():
             return saved
         if self._head is None:
@@ -87,10 +97,7 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
             return
         head, model = self._starting_head(), self.config.actor_rollout_ref.model
         hub = {"trust_remote_code": True} if model.get("trust_remote_code") else {}
-        rollout, merci = self.config.actor_rollout_ref.rollout, self._merci
-        # The policy is run on texts this long, whatever its config says, so its copy can take them too.
-        trained = 0 if merci.backbone or merci.context else rollout.prompt_length + rollout.response_length
-        loading = Loading(merci.backbone or model.path, merci, [self.tokenizer.eos_token_id], hub, trained)
+        loading = Loading(self._merci.backbone or model.path, self._merci, [self.tokenizer.eos_token_id], hub)
         places = self._places()
         crew = RayCrew(loading, places, rests=True)
         crew.facts.check_vocabulary(self.tokenizer.get_vocab())

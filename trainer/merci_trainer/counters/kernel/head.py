@@ -17,6 +17,8 @@ from .stored import Stored
 from .views import LinearMap, View
 
 MAPS = ("first", "second")
+# What a head without text says of a trace.
+NO_TEXT = {"place": "", "group": "", "prompt": ""}
 
 
 def widths_of(views: Sequence[View]) -> list[int]:
@@ -63,6 +65,11 @@ class KernelHead(StoredHead):
         }
         stage = {"fingerprint": leave_out_fingerprint(self.metadata), "leaves_out": True} if leaves_out else {}
         return super().record() | {name: value for name, value in details.items() if value is not None} | stage
+
+    def without_text(self) -> bytes:
+        columns = {name: column for name, column in self.stored.columns.items() if name != "excerpts"}
+        stored = Stored(columns, [{**trace, **NO_TEXT} for trace in self.stored.traces])
+        return encode_head(self.views, stored, self.visited, self.metadata | {"has_text": False})
 
     def measure(self, states: States, leave_out: str | None = None) -> Measured:
         masses = self._masses if leave_out is None else self._masses_without(leave_out)

@@ -16,7 +16,9 @@ EXCERPT_BYTES, EXCERPT_HEADER, EXCERPT_BEFORE = 104, 4, 64
 
 def excerpts_of(tokens: Sequence[str], counted: Sequence[bool]) -> Tensor:
     """The text around each counted token, behind where the token starts and ends, the length, and the cut ends."""
-    pieces = [token.encode(errors="replace") for token in tokens]
+    # Masked text is not stored either. An ellipsis stands where it was.
+    followed = zip(tokens, counted, [*counted[1:], False], strict=True)
+    pieces = [(token if own else "…" * after).encode(errors="replace") for token, own, after in followed]
     room, lengths = EXCERPT_BYTES - EXCERPT_HEADER, np.array([len(piece) for piece in pieces])
     total, mask = lengths.sum(), np.array(counted, dtype=bool)
     end = lengths.cumsum()[mask]

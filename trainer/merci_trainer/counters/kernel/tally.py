@@ -11,7 +11,7 @@ import torch
 from ...config import CAPACITIES, MerciConfig
 from ...fingerprints import fingerprint
 from ..interface import Entry, Recipe, Share, Start, Visited
-from .head import KernelHead, encode_head, leave_out_fingerprint, widths_of
+from .head import NO_TEXT, KernelHead, encode_head, leave_out_fingerprint, widths_of
 from .nearness import overlaps_of, to_bytes
 from .resolution import choose_resolution
 from .stored import Stored, excerpts_of
@@ -152,7 +152,7 @@ class KernelTally:
         return stored.with_masses(stored.columns["masses"] * 2 ** (-max(1, step - last) / half_life))
 
     def _labelled(self, stored: Stored) -> Stored:
-        hidden = {} if self.head.metadata["has_text"] else {"place": "", "group": "", "prompt": ""}
+        hidden = {} if self.head.metadata["has_text"] else NO_TEXT
         batch = len(self.head.metadata["batches"])
         return Stored(stored.columns, [{**trace, **hidden, "batch": batch} for trace in stored.traces])
 
