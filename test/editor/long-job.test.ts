@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fresh, freshProfile, tiny } from "../support/files";
+import { fresh, freshProfile, linesOf, tiny } from "../support/files";
 import { canRun } from "../support/needs";
 import { json, listing, serve } from "../support/server";
 import { training, writeDumps } from "../support/training";
@@ -11,17 +11,19 @@ import { training, writeDumps } from "../support/training";
 const WIDTH = 32;
 
 it.runIf(canRun("the editor test of a long job", !whyNoEditor, whyNoEditor))(
-  "offers the Python package's command when scoring would take hours, and the job can still be cancelled",
+  "offers the Python package's command when scoring would take hours, can be cancelled, and is resumed after a reload",
   async () => {
     const workspace = fresh("workspace");
     mkdirSync(workspace);
     cpSync(tiny("qwen2"), join(workspace, "qwen2"), { recursive: true });
     writeDumps(workspace, training({ prompts: 4000, steps: 1, words: 1 }));
+    writeDumps(workspace, training({ prompts: 2, steps: 2, words: 1 }).slice(1));
+    let beforeReply = () => sleep(3000);
     const server = await serve({
       "/v1/models": listing({ id: "tiny", root: join(workspace, "qwen2"), owned_by: "vllm", max_model_len: 700 }),
       "/tokenize": (_, reply) => json(reply, { detail: "Not Found" }, 404),
       async "/pooling"({ input }, reply) {
-        await sleep(3000);
+        await beforeReply();
         const values = Float32Array.from({ length: input.length * WIDTH }, (_, at) => Math.sin(at));
         const item = { index: 0, embed_dtype: "float32", endianness: "little", shape: [input.length, WIDTH] };
         const data = [{ ...item, start: 0, end: values.byteLength }];
@@ -47,6 +49,20 @@ it.runIf(canRun("the editor test of a long job", !whyNoEditor, whyNoEditor))(
     );
     await editor.page.getByRole("button", { name: "Cancel" }).click();
     await editor.notification("ancelled").waitFor();
+
+    await editor.command("Notifications: Clear All Notifications");
+    const isAsked = new Promise((asked) => (beforeReply = () => new Promise(asked)));
+    await editor.rightClick("2.jsonl", "Score Rollouts");
+    await editor.pick("qwen2");
+    await isAsked;
+    await editor.reload();
+    beforeReply = () => sleep(0);
+    const stopped = editor.notification("Scoring into 2.merci.jsonl stopped when the window was closed or reloaded");
+    await stopped.waitFor();
+    await editor.screenshot("resume");
+    await stopped.getByRole("button", { name: "Resume" }).click();
+    await editor.notification("Scored 16 traces").waitFor();
+    expect(linesOf(join(workspace, "2.merci.jsonl"))).toHaveLength(16);
   },
   240_000,
 );

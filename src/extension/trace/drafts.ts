@@ -149,11 +149,6 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       .sort((a, b) => b.saved.getTime() - a.saved.getTime());
   }
 
-  async show(uri: vscode.Uri): Promise<vscode.TextDocument> {
-    const { document } = await vscode.window.showTextDocument(uri, { viewColumn: columnForText(), preview: false });
-    return document;
-  }
-
   private resumeVisible(): void {
     for (const { document } of vscode.window.visibleTextEditors) {
       const setup = this.setups[document.uri.toString()];
@@ -195,7 +190,8 @@ export class Drafts implements PageSource, vscode.CodeLensProvider, vscode.Dispo
       const path = join(folder, (origin ? `edit of trace ${origin.trace.number}` : "text") + ENDING);
       mkdirSync(folder, { recursive: true });
       writeFileSync(path, text);
-      const document = await this.show(vscode.Uri.file(path));
+      const document = await vscode.workspace.openTextDocument(path);
+      await vscode.window.showTextDocument(document, { viewColumn: columnForText(), preview: false });
       this.track(document, { ...setup, result });
       this.turnTo(document);
       this.scored.fire();

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import * as vscode from "vscode";
 import { UserError } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import { runName } from "../../runs/run";
@@ -7,6 +8,7 @@ import { asLabelText } from "../../views/escape";
 import { pathsOf } from "../open-runs";
 import type { InspectorPanel } from "../panels/inspector";
 import { pick } from "../pickers";
+import { columnBesideInspector } from "../tabs";
 import type { WorkflowParts } from "./parts";
 
 /** Opens a draft again, with its run and the Inspector. With `of`, only that trace's drafts are offered. */
@@ -30,9 +32,9 @@ export async function openSavedDraft(
   const { uri, origin } = of && saved.length === 1 ? saved[0]! : await pick("Open a saved draft", "", options);
   try {
     if (origin && !runs.keys.includes(origin.run)) await runs.open(origin.run);
-    if (origin) panel.show();
   } finally {
     // The user's text is shown even where its run is gone.
-    await drafts.show(uri);
+    await vscode.window.showTextDocument(uri, { viewColumn: columnBesideInspector(), preview: false });
   }
+  if (origin) panel.show();
 }
