@@ -152,3 +152,8 @@ export async function pickOutput(input: string, suffix: string): Promise<{ out: 
     { label: "Replace it", choose: () => ({ out: usual, force: true }) },
   ]);
 }
+
+/** What is made from several inputs is not named as if it were made from the first alone. */
+export function pickOutputFor(inputs: readonly string[], suffix: string): ReturnType<typeof pickOutput> {
+  return pickOutput(inputs[0]!, (inputs.length > 1 ? "-and-more" : "") + suffix);
+}

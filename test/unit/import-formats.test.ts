@@ -251,10 +251,4 @@ describe("a folder", () => {
     expect((await readPaths(folderOf(files))).warnings).toEqual([expect.stringMatching(/^Left out: .*metrics/)]);
     await expect(readPaths(folderOf({ ...files, "2.jsonl": "" }))).rejects.toThrow("2.jsonl is empty");
   });
-
-  it("gives its rollouts or its scored runs, as asked", async () => {
-    const folder = folderOf({ "1.jsonl": dump(1), "1.merci.jsonl": [{ response: "scored" }] });
-    expect((await readPaths(folder)).traces).toMatchObject([{ response: "o" }]);
-    expect((await readPaths(folder, { prefer: "runs" })).traces).toMatchObject([{ response: "scored" }]);
-  });
 });

@@ -85,6 +85,8 @@ describe("a reward in parts", () => {
     const steps = folderOf({ "1.jsonl": first, "2.jsonl": second });
     expect(totals(await readPaths(steps))).toEqual([0, undefined]);
     expect(totals(await readPaths(steps, { rewardWeights: [1, 0.5] }))).toEqual([0.5, 0.5]);
-    expect(totals(await readPaths(folderOf({ "a.jsonl": first, "b.jsonl": second })))).toEqual([0, 1]);
+    expect(
+      totals(await readPaths(folderOf({ "a.jsonl": first, "b.jsonl": [{ ...second[0], prompt: "other" }] }))),
+    ).toEqual([0, 1]);
   });
 });

@@ -15,11 +15,8 @@ describe("our own format", () => {
   });
 
   it("never lets a group span files, also once it is printed and read again", async () => {
-    const rows = [
-      { group: "q", response: "r" },
-      { group: "q", response: "s" },
-    ];
-    const traces = await tracesOf(() => [fileOf(rows), fileOf(rows), fileOf(rows)]);
+    const rows = (own) => ["r", own].map((response) => ({ group: "q", response }));
+    const traces = await tracesOf(() => ["s", "t", "u"].map((own) => fileOf(rows(own))));
     expect(groupSizes(traces)).toEqual([2, 2, 2]);
     expect(await tracesOf(traces)).toEqual(traces);
   });

@@ -68,7 +68,36 @@ describe("a large run", () => {
       () => [fileOf(`oops\n${text(lines).replace('"score":1', '"score":NaN').replace('"score":0', '"score":"x"')}`)],
       true,
     ],
-    ["one file named twice, whose groups' names clash", () => Array(2).fill(fileOf(lines)), true],
+    [
+      "two files whose groups' names clash",
+      () => [fileOf(lines), fileOf(lines.map((line) => ({ ...line, output: `${line.output}.` })))],
+      true,
+    ],
+    ["a copied step", () => folderWith((folder) => writeFileSync(join(folder, "3 copy.jsonl"), text(STEPS[2]))), true],
+    [
+      "steps that are split over files",
+      () =>
+        folderWith((folder) =>
+          [0, 1].forEach((part) =>
+            writeFileSync(
+              join(folder, `11_${part}.jsonl`),
+              text(STEPS[0].filter((_, at) => at % 2 === part).map((line) => ({ ...line, step: 11 }))),
+            ),
+          ),
+        ),
+      true,
+    ],
+    [
+      "scores beside the folder, of which some are for rollouts that are gone",
+      () =>
+        folderWith((folder) =>
+          writeFileSync(
+            `${folder}.merci.jsonl`,
+            text(scoredLines([STEPS[0], STEPS[1].slice(3), STEPS[2].map((line) => ({ ...line, step: 4 }))])),
+          ),
+        ),
+      true,
+    ],
     [
       "a damaged measurement",
       () => [

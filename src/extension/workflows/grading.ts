@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import { SUMMARIES } from "../../jobs/summaries";
-import { pickOutput, pickRollouts } from "../pickers";
+import { isPartOfFolder } from "../../traces/files/run-files";
+import { runKeyOf } from "../open-runs";
+import { pickOutputFor, pickRollouts } from "../pickers";
 import { sqlSettings } from "../settings";
 import type { WorkflowParts } from "./parts";
 
@@ -10,10 +12,10 @@ export async function grade(
 ): Promise<void> {
   jobs.refuseIfBusy();
   const inputs = await pickRollouts("Rollouts that have expected answers", files);
-  const output = await pickOutput(inputs[0]!, ".graded.jsonl");
+  const output = await pickOutputFor(inputs, ".graded.jsonl");
   const result = await layoutChoices.asking(inputs, (layout) =>
     jobs.run("grade", { inputs, layout, ...sqlSettings(), ...output }),
   );
   messages.inform(`${SUMMARIES.grade.done(result)}, into ${basename(output.out)}.`);
-  await navigator.openRun(output.out);
+  await navigator.openRun(isPartOfFolder(output.out, inputs) ? runKeyOf(inputs) : output.out);
 }

@@ -1,15 +1,19 @@
 import { basename } from "node:path";
 import type * as vscode from "vscode";
+import { isFolder } from "../../common/files";
 import type { Engine } from "../../jobs/process/client";
 import type { ScorePreview, ScoreRequest } from "../../jobs/protocol";
 import type { SamplePreview, SampleRequest } from "../../jobs/sample-request";
 import { SUMMARIES } from "../../jobs/summaries";
+import { originOf } from "../../runs/provenance";
+import { firstToShow } from "../../runs/run";
 import { keyOfGroup } from "../../runs/trace-index";
+import { isPartOfFolder } from "../../traces/files/run-files";
 import { asLabelText } from "../../views/escape";
 import { layOutSampling } from "../../views/sampling";
 import type { Subject } from "../../views/subject";
 import { runKeyOf, type OpenRuns } from "../open-runs";
-import { askForText, pick, pickOutput, pickPrompts, pickRollouts } from "../pickers";
+import { askForText, pick, pickOutput, pickOutputFor, pickPrompts, pickRollouts } from "../pickers";
 import { countSettings, deviceSettings, samplingSettings } from "../settings";
 import { offerOfCluster } from "./cluster";
 import { askForHead, chooseBackboneAndHead } from "./heads";
@@ -17,6 +21,13 @@ import type { WorkflowParts } from "./parts";
 
 async function hasScores(runs: OpenRuns, run: string): Promise<boolean> {
   return (await runs.get(run)).outline.groups.some(({ scored }) => scored > 0);
+}
+
+/** A run goes on showing the scores that training used, so another scoring of it is a run of its own. */
+async function hasLoggedScores(runs: OpenRuns, run: string): Promise<boolean> {
+  const reader = await runs.get(run);
+  const { traces } = await reader.load(firstToShow(reader.outline));
+  return traces.some(({ trace }) => originOf(trace) === "logged");
 }
 
 /** Shows the rollouts at once, fills in each group as it is scored, and scores first whichever one is opened. */
@@ -45,8 +56,11 @@ export async function scoreInView(parts: WorkflowParts, request: ScoreRequest): 
     .finally(() => void steering?.dispose());
   const against = request.head ? ` against ${basename(request.head)},` : "";
   messages.inform(`${SUMMARIES.score.done(result)}${against} into ${basename(request.out)}.`);
+  const isOpen = runs.keys.includes(run);
+  // The folder is being followed, and finds its scores as it finds a new step.
+  if (isPartOfFolder(request.out, request.inputs) && isOpen && !(await hasLoggedScores(runs, run))) return;
   await navigator.moveOn(run, request.out);
-  if (!wasScored) await navigator.closeRun(run);
+  if (!wasScored && !request.inputs.some(isFolder)) await navigator.closeRun(run);
 }
 
 async function prepare(parts: WorkflowParts, files: string[], suffix: string): Promise<ScoreRequest> {
@@ -57,7 +71,7 @@ async function prepare(parts: WorkflowParts, files: string[], suffix: string): P
   // What a cancelled job filled in may be from another head, so such a run is read afresh.
   if (navigator.current?.run === run && !(await hasScores(runs, run))) await navigator.showSidebar();
   else await navigator.openRun(run);
-  const output = await pickOutput(inputs[0]!, (inputs.length > 1 ? "-and-more" : "") + suffix);
+  const output = await pickOutputFor(inputs, suffix);
   return { inputs, layout: parts.layoutChoices.of(inputs), ...output };
 }
 

@@ -1,16 +1,17 @@
 import { fingerprint } from "../../common/digest";
+import { coreOf, systemMessageOf } from "../chat/question";
 import type { Trace } from "../trace";
 
 /** As many hexadecimal digits as a number holds exactly. Numbers are far cheaper to keep and cache than text. */
 const numberOf = (...parts: string[]): number => parseInt(fingerprint(...parts).slice(0, 13), 16);
 
 /**
- * What a rollout is known by within its step. Scoring renders messages into a prompt and decodes ids into text, so the
- * key is made of the form that the dump had, which every scored or graded copy keeps.
+ * What a rollout is known by within its step. Scoring puts a prompt through a chat template and decodes ids into text,
+ * so the key leaves the template out, and is made of the ids where the dump has those.
  */
-export function rolloutKeyOf({ messages, prompt = "", prompt_ids, response, response_ids }: Trace): number {
-  const asked = prompt_ids?.join() ?? messages?.map(({ role, content }) => `${role}\n${content}`).join("\n") ?? prompt;
-  return numberOf(asked, response_ids?.join() ?? response);
+export function rolloutKeyOf(trace: Trace): number {
+  const asked = trace.prompt_ids?.join() ?? coreOf(trace) + systemMessageOf(trace);
+  return numberOf(asked, trace.response_ids?.join() ?? trace.response);
 }
 
 /** Equal for two copies of a rollout that agree on how it fared. */

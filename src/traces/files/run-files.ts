@@ -129,6 +129,12 @@ export function filesOfRun(paths: readonly string[], prefer: Preference, warn: W
   return splitValidation(ordered);
 }
 
+/** Whether the paths are one folder that shows this file's scores or grades as its own. */
+export function isPartOfFolder(result: string, paths: readonly string[]): boolean {
+  const files = paths.length === 1 && isFolder(paths[0]!) ? filesOfRun(paths, "runs").training : [];
+  return files.some(({ path }) => resolve(path) === resolve(result));
+}
+
 export function noRolloutsIn(folder: string): UserError {
   return new UserError(
     `${folder} holds no .jsonl files of rollouts, nor any other kind that Merci Lens reads. Name a file instead.`,
