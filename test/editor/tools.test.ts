@@ -45,7 +45,9 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
 
   async function showEnd() {
     await editor.lines.click({ position: { x: 5, y: 5 } });
+    await editor.page.keyboard.press("Control+Home");
     await editor.page.keyboard.press("Control+End");
+    return editor.text();
   }
 
   it("is scored with its tool's output masked, and reads as a conversation", async () => {
@@ -54,8 +56,8 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     await editor.notification("Scored 4 traces").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
     await soon(() => editor.text()).toContain("masked");
-    await showEnd();
-    await soon(() => editor.text()).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
+    // Until the tool's output is folded, the end lies further down.
+    await soon(showEnd).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
     await soon(() => editor.text()).not.toContain("NameError");
     await editor.screenshot("conversation");
   });
@@ -167,7 +169,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.command("Merci Lens: Choose Head");
       await editor.pick("torn.head");
       await editor.notification("torn.head.safetensors").waitFor();
-      expect(await statusBar()).toMatch(/qwen2 · .*No head/s);
+      expect(await statusBar()).toMatch(/No head\s+qwen2 · /);
       await editor.command("Notifications: Clear All Notifications");
     });
 
