@@ -1,5 +1,6 @@
 import { FIELD_NAMES, type FieldName, type Fields } from "../fields/fields";
 import type { JsonObject } from "../containers/json";
+import type { ReadRecord } from "../containers/record";
 import { holdsEpisode } from "../chat/episodes";
 import { describeEpisode, fromEpisode, isPlainTranscript } from "./episode-format";
 import {
@@ -16,6 +17,7 @@ import {
   strippedPrompt,
   type Note,
 } from "./quirks";
+import { queueVerlRow } from "./verl-rows";
 
 export interface Format {
   name: string;
@@ -44,6 +46,8 @@ export interface Format {
   hasStepInName?: true;
   /** Every row is written again for each value of this key. */
   repeatsFor?: string;
+  /** Where not every row is a trace: puts a row in the queue, in the place of the last one there, or nowhere. */
+  enqueue?: (queue: ReadRecord[], row: ReadRecord) => void;
   /** These mend what paths cannot express: one before they are followed, and one after. */
   reshape?: (record: JsonObject, note: Note, wholeEpisode: boolean) => JsonObject;
   refine?: (fields: Fields, record: JsonObject) => Fields;
@@ -72,11 +76,13 @@ export const FORMATS: readonly Format[] = [
       question: "input",
       response: "output",
       answer: "gts",
-      reward: "score",
+      // In a validation dump, the reward function's own score, from before any penalty, overwrites `score`.
+      reward: ["reward", "score"],
       step: "step",
       correct: "acc",
       group: "uid",
     },
+    enqueue: queueVerlRow,
     refine: refineVerl,
   },
   {

@@ -2,6 +2,7 @@ import { sum } from "d3-array";
 import { UserError } from "../../common/errors";
 import type { RewardWeights } from "../rewards/components";
 import type { ReadOptions } from "../containers/record";
+import { expectedAnswerIn } from "../fields/expected-answer";
 import { FIELD_NAMES, readField, traitsOf, type FieldName } from "../fields/fields";
 import { FORMATS, NATIVE_FORMAT, type Format } from "./known-formats";
 import { isList, type JsonObject } from "../containers/json";
@@ -162,6 +163,7 @@ export class RecordLayout {
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);
+    if (!this.overrides["answer"]) fields["answer"] ??= expectedAnswerIn(leftovers);
     if (this.hasOnlyIds(record)) {
       fields["response"] = "";
       note("it holds token ids and no text. Scoring it with the policy's checkpoint turns them into text");

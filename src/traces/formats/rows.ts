@@ -55,12 +55,15 @@ export class Rows {
         this.unfinished = `${read.place}: ${read.problem}`;
         break;
       }
-      for (const row of this.unwrap(read)) this.queue.push(row);
+      for (const row of this.unwrap(read)) {
+        if (this.layout?.format.enqueue) this.layout.format.enqueue(this.queue, row);
+        else this.queue.push(row);
+      }
       this.bookmark = { position: read.position, end: read.end };
       this.isOneRecord = read.place === WHOLE_FILE;
-      if (!this.needsSample() || this.queue.length >= SAMPLE_ROWS) yield* this.drain();
+      if (!this.needsSample() || this.queue.length >= SAMPLE_ROWS) yield* this.drain(true);
     }
-    yield* this.drain();
+    yield* this.drain(this.unfinished !== undefined);
   }
 
   private needsSample(): boolean {
@@ -72,7 +75,7 @@ export class Rows {
   }
 
   /** A row leaves the queue as it is given, so a reading that is broken off loses none and repeats none. */
-  private *drain(): Generator<ReadRecord> {
+  private *drain(hasMore: boolean): Generator<ReadRecord> {
     const sample = this.needsSample() ? this.queue.filter((row) => "record" in row).slice(0, SAMPLE_ROWS) : [];
     if (sample[0]) {
       const records = sample.map(({ record }) => record);
@@ -87,9 +90,11 @@ export class Rows {
       } else for (const record of records) this.layout!.preview(record);
       this.isSampled = true;
     }
+    // The next row may take the place of the last.
+    const held = Number(hasMore && this.layout?.format.enqueue !== undefined);
     let given = 0;
     try {
-      while (given < this.queue.length) yield this.queue[given++]!;
+      while (given < this.queue.length - held) yield this.queue[given++]!;
     } finally {
       this.queue.splice(0, given);
     }

@@ -2,6 +2,7 @@ import { greatest, mean, sum } from "d3-array";
 import { counted } from "../../common/text";
 import { evenly, weightedSum, weightsByName, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "../fields/fields";
+import { isExpectedAnswerName } from "../fields/expected-answer";
 import { advantageOf } from "../groups/group-size";
 import { isList, without, type JsonObject } from "../containers/json";
 import { scalar } from "../fields/numbers";
@@ -15,6 +16,8 @@ const REWARD_NAME = /reward/i;
 /** Trainers compute in fp32, and some round what they log. */
 const TOLERANCE = 2e-3;
 const SMALL_WEIGHT = 0.1;
+/** Whole numbers beyond this count something, such as words, unless their name says that they are a reward. */
+const LARGEST_REWARD = 10;
 
 const partsOf = (row: JsonObject, names: readonly string[]): JsonObject =>
   Object.fromEntries(names.map((name) => [name, Object.hasOwn(row, name) ? row[name] : null]));
@@ -42,6 +45,14 @@ function possibleRewards(rows: readonly JsonObject[], numeric: string[], integer
   const end = after.findIndex((name) => !isFraction(name) && !NOT_COMPONENTS.includes(keyForm(name)));
   const leading = end < 0 ? after : after.slice(0, end);
   return numeric.filter((name) => leading.includes(name) || REWARD_NAME.test(name));
+}
+
+/** It stands among the rewards, but holds the expected answer or a count. */
+function isExtra(rows: readonly JsonObject[], name: string): boolean {
+  const values = rows.map((row) => scalar(row[name])).filter(Number.isFinite) as number[];
+  const isCount =
+    values.every(Number.isInteger) && values.some((one) => one > LARGEST_REWARD) && new Set(values).size > 3;
+  return !REWARD_NAME.test(name) && (isExpectedAnswerName(name) || isCount);
 }
 
 /** However they are scaled, a group's advantages rise in a straight line with its rewards. */
@@ -77,9 +88,15 @@ export function findRewardColumns(
 ): { names: string[]; fits: boolean } {
   const rows = groups.flat();
   const numeric = numericColumns(rows);
-  const possible = possibleRewards(rows, numeric, integers);
+  const listed = possibleRewards(rows, numeric, integers);
   const misfits = (weights: Weights): number => groups.filter((group) => !isInLine(group, weights)).length;
 
+  // Where no sum is in line without such a column, and one is with it, it is a reward after all.
+  const plain = listed.filter((name) => !isExtra(rows, name));
+  const fitsSome = (names: readonly string[]): boolean =>
+    names.some((_, index) => misfits(evenly(names.slice(0, index + 1))) === 0);
+  const possible = plain.length < listed.length && !fitsSome(plain) && fitsSome(listed) ? listed : plain;
+  const extras = listed.filter((name) => !possible.includes(name));
   const lastNamed = possible.findLastIndex((name) => REWARD_NAME.test(name));
   const prefixes = possible.map((_, index) => possible.slice(0, index + 1));
   // Where some are named as rewards, later ones need the advantages to speak for them; otherwise, against them.
@@ -87,23 +104,27 @@ export function findRewardColumns(
     lastNamed >= 0 ? [...prefixes.slice(lastNamed), ...prefixes.slice(0, lastNamed).reverse()] : prefixes.reverse();
   const total = numeric.filter((name) => keyForm(name) === "reward");
   const choices = given
-    ? [weightsByName(given, isList(given) ? possible : numeric)]
+    ? [weightsByName(given, isList(given) ? listed : numeric)]
     : [...(total.length > 0 ? [total] : []), ...sets].map(evenly);
   const fitting = choices.filter((weights) => misfits(weights) === 0);
   const chosen = fitting[0] ?? choices[0] ?? [];
   const names = chosen.map(([name]) => name);
 
   const taken = `the reward is taken to be ${chosen.map(([name, weight]) => (weight === 1 ? name : `${weight} × ${name}`)).join(" + ")}`;
-  const remedy = `Pass the trainer's weights, like --reward-weights ${possible.map((name) => `${name}=1`).join(",")}`;
+  const weightsFor = (some: readonly string[]): string =>
+    `the trainer's weights, like --reward-weights ${some.map((name) => `${name}=1`).join(",")}`;
   const hasRivals = fitting.length > 1 && possible.some((name) => !REWARD_NAME.test(name));
   // A column that only moves in step with the others fits with a small weight as well as with none.
   const mayCount = (name: string): boolean => !names.includes(name) && misfits([...chosen, [name, SMALL_WEIGHT]]) === 0;
   if (chosen.length > 0 && fitting.length === 0) {
-    note(`${taken}, which does not give the logged advantages. ${remedy}`);
+    note(`${taken}, which does not give the logged advantages. Pass ${weightsFor(possible)}`);
   } else if (!given && total.length === 0 && (hasRivals || possible.some(mayCount))) {
     note(
-      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. ${remedy}`,
+      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. Pass ${weightsFor(names)}`,
     );
+  } else if (!given && total.length === 0 && names.length > 0 && extras.some(isExpectedAnswerName)) {
+    // A group's traces share their expected answer, so the advantages cannot rule that column out.
+    note(`${taken}, without ${new Intl.ListFormat("en").format(extras)}. If that is wrong, pass ${weightsFor(names)}`);
   }
   return { names, fits: fitting.length > 0 };
 }
