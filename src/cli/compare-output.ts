@@ -3,6 +3,7 @@ import type { Comparison, ListedPair } from "../compare/comparison";
 import { passKey } from "../compare/figures";
 import { both } from "../compare/pairing";
 import * as wording from "../wording/comparison";
+import { rightRuleAsJson } from "../wording/right-rule";
 import type { PhraseChanges } from "../overview/phrases";
 import { aligned, indented, paragraphs } from "./columns";
 import { answersAsJson, changesAsJson, collapseAsJson } from "./overview-json";
@@ -39,6 +40,7 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
       name: comparison.names[side],
       ...comparison.sizes[side],
       ...byKey(({ values }) => values[side]),
+      right_from: rightRuleAsJson(comparison.rightRules[side]),
       unscored_share: comparison.unscored[side],
       bonus_quantiles: comparison.bonuses[side],
       unpaired: comparison.leftOver[side].map(({ name, step, question }) => ({ group: name, step, question })),

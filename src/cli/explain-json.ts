@@ -27,6 +27,8 @@ export function traceAsJson(
     step: group.step,
     reward: row.reward,
     correct: row.right,
+    right_from: row.rightFrom,
+    unrewarded: row.isUnrewarded,
     length: row.length,
     kept: row.kept,
     bonus: row.bonus,

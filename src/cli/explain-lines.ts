@@ -1,9 +1,10 @@
 /** `explain` prints traces in the order of the run, and works them out by group. These hold the lines in between. */
 import { ScratchFile, type Extent } from "../common/scratch";
 import { DECIDED, DECISIONS, type DecidedGroup } from "../inspect/decisions";
-import type { GroupSurvey } from "../inspect/survey";
+import { judgedSurvey, type ScannedSurvey } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
 import { marksOf } from "../wording/cautions";
+import { rightRuleOf } from "../runs/outcome/decide";
 import { tracesInOrder, type GroupOutline, type Run } from "../runs/run";
 import { Summaries } from "../runs/summaries";
 import { asTerminalText } from "../views/escape";
@@ -50,7 +51,7 @@ function writeDecisions(packed: Uint8Array, out: Buffer, start: number, runs: re
 /** The lines of `explain --json`, from one reading of the run. Each token's decision waits on disk, as a byte. */
 export class JsonLines {
   private readonly file = new ScratchFile();
-  readonly summaries = new Summaries<DecidedGroup, { survey: GroupSurvey; extents: (Extent | null)[] }>(
+  readonly summaries = new Summaries<DecidedGroup, { survey: ScannedSurvey; extents: (Extent | null)[] }>(
     DECIDED,
     ({ survey, decisions }) => ({
       survey,
@@ -60,9 +61,11 @@ export class JsonLines {
 
   *chunks(run: Run, settings: Settings): Generator<Uint8Array> {
     const runs = QUOTED.map((quoted) => Buffer.alloc(64 * quoted.length, quoted));
+    const rule = rightRuleOf(run, settings);
     let [out, end] = [Buffer.alloc(0), 0];
     for (const [index, group] of tracesInOrder(run)) {
-      const { survey, extents } = this.summaries.of(run, group, settings);
+      const { survey: scanned, extents } = this.summaries.of(run, group, settings);
+      const survey = judgedSurvey(scanned, rule);
       const place = group.members.indexOf(index);
       const extent = extents[place];
       const line = `${asTerminalText(JSON.stringify(traceAsJson(survey.traces[place]!, group, marksOf(survey.facts, run), extent && [])))}\n`;

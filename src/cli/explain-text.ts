@@ -6,6 +6,8 @@ import { verdictOf } from "../wording/repeatability";
 import { noiseRegions } from "../inspect/regions";
 import { consequencesOf, weighRegion } from "../wording/regions";
 import { rankedSpans, weighSpan } from "../inspect/spans";
+import { rightRuleOf } from "../runs/outcome/decide";
+import { describeRightRule } from "../wording/right-rule";
 import { surveyOf } from "../inspect/survey";
 import { whySentences, whyUnscored } from "../wording/why";
 import { passAtK } from "../merci/correctness";
@@ -93,6 +95,7 @@ export function summaryAsText(run: Run, settings: Settings): string[] {
   });
   return [
     [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
+    describeRightRule(rightRuleOf(run, settings)),
     ...(isFiltered ? [describeFiltered("This run")] : []),
     verdictOf(run, settings).sentences.join(" "),
     ...describeScoredWith(provenance).map((line) => excerpt(line, 400)),

@@ -4,7 +4,7 @@ import { COUNT } from "../common/limits";
 import { counted } from "../common/text";
 import { casesByGroup, casesIn } from "../inspect/findings/in-traces";
 import { verdictOf } from "../wording/repeatability";
-import { surveyOf, surveys, type GroupSurvey } from "../inspect/survey";
+import { surveyOf, surveys, type ScannedSurvey } from "../inspect/survey";
 import { csvParts, WHOLE_TABLE } from "../inspect/table";
 import type { SettingOverrides, Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
@@ -29,7 +29,7 @@ interface ExplainFlags extends SettingOverrides, Selection {
   trace?: number;
 }
 
-export function warnOfAdvantages({ name }: Run, surveyed: readonly GroupSurvey[], terminal: Terminal): void {
+export function warnOfAdvantages({ name }: Run, surveyed: readonly ScannedSurvey[], terminal: Terminal): void {
   const mismatched = surveyed.filter(({ advantageMismatch }) => advantageMismatch).length;
   if (mismatched > 0) terminal.warn(`${name}, ${counted(mismatched, "group")}: ${ADVANTAGE_MISMATCH}`);
 }

@@ -8,6 +8,7 @@ import type { ChangedPhrase, PhraseChanges } from "../overview/phrases";
 import type { PromptHistory, Shares } from "../overview/prompt-history";
 import { TEXT_KINDS } from "../overview/text-kinds";
 import { isCutOffJudged, sentencesOf, warningsOf } from "../wording/overview";
+import { rightRuleAsJson } from "../wording/right-rule";
 
 // Every name in this file's output is part of the public contract.
 
@@ -65,6 +66,7 @@ export function overviewAsJson(overview: Overview): object {
     groups: groups.length,
     group_size: k,
     summary: sentencesOf(overview),
+    right_from: rightRuleAsJson(overview.rightRule),
     collapsed_at: collapse?.step ?? null,
     collapse: collapse && { signal: collapse.signal, until: collapse.until },
     filtered: isFiltered,

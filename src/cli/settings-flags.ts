@@ -69,7 +69,7 @@ export function withSettings(command: Command): Command {
     numeric(
       "--correct-at <F>",
       "the lowest reward that counts as right, for traces that are not labelled right or wrong",
-      defaults.correctAt,
+      "worked out from the run",
     ),
   ].reduce((target, option) => target.addOption(option), command);
 }

@@ -1,6 +1,6 @@
 import { group } from "d3-array";
 import { known, sum } from "../merci/statistics";
-import { poolAnswers, typicalTrace, type Answer } from "../overview/answers";
+import { givenAmong, poolAnswers, typicalTrace, type Answer } from "../overview/answers";
 import { canBeFollowed, collapseBetween, findCollapses, type Collapse, type Visit } from "../overview/collapse";
 import { sampleOf, type PhraseSample } from "../overview/phrase-sample";
 import { discoveries } from "../overview/significance";
@@ -58,7 +58,7 @@ export function comparePrompts(pairs: readonly Pair[]): ComparedPrompt[] {
       question: last[0].question,
       label: last[0].label || `group ${last[0].name}`,
       answers: both((side) => answers[side].slice(0, ANSWERS_KEPT)),
-      distinct: both((side) => answers[side].length),
+      distinct: both((side) => givenAmong(answers[side]).length),
       solved: both((side) => [
         sum(sideOf(own, side).map(({ right }) => right)),
         sum(sideOf(own, side).map(({ labelled }) => labelled)),

@@ -2,13 +2,15 @@ import { group, quantileSorted } from "d3-array";
 import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
 import { isBentByFilter, looksFiltered } from "../overview/filtered-dumps";
 import type { PhraseSample } from "../overview/phrase-sample";
+import type { RightRule } from "../runs/outcome/right-rule";
 import { meanDifference, standingOut, type Difference } from "./bootstrap";
 import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
 import { cautionsOn, hasOneHead, unscoredShares, type Caution } from "./cautions";
-import type { GroupDigest, RunDigest } from "./digest";
+import { judgedGroups, type GroupDigest, type RunDigest } from "./digest";
 import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
 import { labelsOf } from "./labels";
 import { both, pairGroups, sharedSteps, type Both, type Pair } from "./pairing";
+import { sharedRules } from "./right-rules";
 
 const MOVERS = 10;
 
@@ -56,6 +58,7 @@ export interface Comparison {
   pairs: number;
   prompts: number;
   leftOver: Both<Pick<GroupDigest, "name" | "step" | "question" | "label">[]>;
+  rightRules: Both<RightRule>;
   oneHead: boolean;
   unscored: Both<number | null>;
   cautions: Caution[];
@@ -157,7 +160,8 @@ function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure
 
 /** Everything that `compare`, its page and its report show. */
 export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: CompareOptions = {}): Comparison {
-  const groups = both((side) => runs[side].groups);
+  const rightRules = sharedRules(runs);
+  const groups = both((side) => judgedGroups(runs[side], rightRules[side]));
   const pairing = pairGroups(groups, step);
   const { pairs, leftOver } = pairing;
   const oneHead = hasOneHead(pairs);
@@ -181,6 +185,7 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     leftOver: both((side) =>
       leftOver[side].map(({ name, step, question, label }) => ({ name, step, question, label })),
     ),
+    rightRules,
     oneHead,
     unscored,
     cautions: cautionsOn(pairing, labels, filtered),

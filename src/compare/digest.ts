@@ -3,8 +3,18 @@ import { excerpt } from "../common/text";
 import { markedByAny, markNoise, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
 import { distinct, known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { GROUP_SUMMARY, type GroupSummary, type SummaryBrief } from "../overview/group-summary";
-import { figuresOfGroup, type BriefTrace } from "../runs/analysis";
+import {
+  GROUP_SUMMARY,
+  judgedTraces,
+  settle,
+  type GroupSummary,
+  type JudgedTrace,
+  type ScannedSummary,
+  type SummaryBrief,
+} from "../overview/group-summary";
+import { figuresOfGroup } from "../runs/analysis";
+import { rightRuleOf, usableRules } from "../runs/outcome/decide";
+import type { RightRule } from "../runs/outcome/right-rule";
 import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, Run } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
@@ -14,8 +24,8 @@ import { promptTextOf } from "../traces/trace";
 const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
 
 /** What a comparison needs of a group, beyond what the overview does. */
-interface Digest extends GroupSummary {
-  traces: { right: boolean | null; bonus: number | null }[];
+interface Digest {
+  bonuses: (number | null)[];
   reward: number | null;
   rewardRange: number[];
   heldOut: number;
@@ -25,23 +35,32 @@ interface Digest extends GroupSummary {
   /** How many of its traces the head was fitted on. */
   fittedOn: number;
   sampling: Record<string, unknown> | null;
-  /** The places in the group of the trace with the highest bonus, and of the right one with the highest. */
-  mostNovel: number;
-  bestRight: number | null;
 }
 
-export interface GroupDigest extends Digest, Pick<GroupOutline, "index" | "name" | "step" | "members"> {
+interface ListedGroup extends Pick<GroupOutline, "index" | "name" | "step" | "members"> {
   core: string;
   question: string;
   /** The question without an instruction that all of the run's open with. */
   label: string;
 }
 
+export interface GroupDigest extends GroupSummary, Omit<Digest, "bonuses">, ListedGroup {
+  traces: (JudgedTrace & { bonus: number | null })[];
+  /** The places in the group of the trace with the highest bonus, and of the right one with the highest. */
+  mostNovel: number;
+  bestRight: number | null;
+}
+
+/** Which of its traces are right is left open, since both runs of a comparison are judged in one way. */
 export interface RunDigest {
+  /** The rule that the run has by itself, and every rule that could judge all of its traces, the best first. */
+  rightRule: RightRule;
+  usableRules: RightRule[];
+  hasRewards: boolean;
   name: string;
   /** Where it came from, as a path or a checkpoint's name. */
   source: string;
-  groups: GroupDigest[];
+  groups: (ScannedSummary & Digest & ListedGroup)[];
 }
 
 function noiseShareOf(pieces: string[], prompt: string, settings: Settings): number {
@@ -52,7 +71,7 @@ function noiseShareOf(pieces: string[], prompt: string, settings: Settings): num
 
 interface DigestBrief extends SummaryBrief, Pick<Digest, "noiseShare" | "scoredWith" | "sampling"> {}
 
-export const DIGEST: Summariser<Digest, DigestBrief> = {
+export const DIGEST: Summariser<ScannedSummary & Digest, DigestBrief> = {
   name: "comparison",
   ofTrace(runTrace, settings) {
     const { response, merci } = runTrace.trace;
@@ -67,12 +86,10 @@ export const DIGEST: Summariser<Digest, DigestBrief> = {
   ofGroup(briefs, step, settings) {
     const { traces } = figuresOfGroup(briefs, step, settings);
     const rewards = known(traces.map(({ reward }) => reward));
-    const mostNovel = (among: readonly (BriefTrace & { number: number })[]): number | null =>
-      among.length > 0 ? greatest(among, ({ scored }) => scored?.bonus ?? -1)!.number - 1 : null;
     const scoredWith = new Set(traces.filter(({ scored }) => scored).map((trace) => trace.scoredWith));
     return {
       ...GROUP_SUMMARY.ofGroup(briefs, step, settings),
-      traces: traces.map(({ right, scored }) => ({ right, bonus: scored?.bonus ?? null })),
+      bonuses: traces.map(({ scored }) => scored?.bonus ?? null),
       reward: meanOfKnown(rewards),
       rewardRange: known(extent(rewards)),
       heldOut: traces.filter(({ isHeldOut }) => isHeldOut).length,
@@ -80,8 +97,6 @@ export const DIGEST: Summariser<Digest, DigestBrief> = {
       scoredWith: scoredWith.size === 1 ? [...scoredWith][0]! : null,
       fittedOn: traces.filter(({ trace }) => trace.merci?.fitted_on).length,
       sampling: distinct(traces.map(({ sampling }) => sampling))[0] ?? null,
-      mostNovel: mostNovel(traces)!,
-      bestRight: mostNovel(traces.filter(({ right }) => right)),
     };
   },
 };
@@ -95,7 +110,7 @@ export function sourceOf(run: Run): string {
 export function digestRun(run: Run, settings: Settings): RunDigest {
   const cores = run.prompts.keys.map(questionIn);
   const questions = cores.map((core) => excerpt(core.slice(0, 200), 160));
-  const groups = run.groups.map((group): GroupDigest => {
+  const groups = run.groups.map((group) => {
     const { index, name, step, members, prompt } = group;
     const [core, question] = [cores[prompt]!, questions[prompt]!];
     return {
@@ -109,5 +124,25 @@ export function digestRun(run: Run, settings: Settings): RunDigest {
       label: core && run.prompts.labels[prompt]!,
     };
   });
-  return { name: run.name, source: sourceOf(run), groups };
+  return {
+    ...{ name: run.name, source: sourceOf(run), groups },
+    rightRule: rightRuleOf(run, settings),
+    usableRules: [...usableRules(run)],
+    hasRewards: run.groups.some(({ rewards }) => rewards.count > 0),
+  };
+}
+
+export function judgedGroups({ groups, rightRule }: RunDigest, rule = rightRule): GroupDigest[] {
+  return groups.map((group) => {
+    const traces = judgedTraces(group, rule).map((trace, at) => ({ ...trace, bonus: group.bonuses[at]! }));
+    const mostNovel = (among: typeof traces): number => traces.indexOf(greatest(among, ({ bonus }) => bonus ?? -1)!);
+    const right = traces.filter((trace) => trace.right);
+    return {
+      ...group,
+      ...settle(group, rule),
+      traces,
+      mostNovel: mostNovel(traces),
+      bestRight: right.length > 0 ? mostNovel(right) : null,
+    };
+  });
 }

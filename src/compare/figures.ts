@@ -2,6 +2,7 @@ import { extent } from "d3-array";
 import { passAtK } from "../merci/correctness";
 import { largestOf, meanOfKnown, sum } from "../merci/statistics";
 import { answersOf, countsOf, distinctAmong } from "../overview/answers";
+import { isWrong } from "../runs/outcome/right-rule";
 import type { GroupDigest } from "./digest";
 
 export interface Figure {
@@ -22,7 +23,9 @@ export interface Figure {
 }
 
 export function bonusesOf({ traces }: GroupDigest, right?: boolean): (number | null)[] {
-  return traces.filter((trace) => right === undefined || trace.right === right).map(({ bonus }) => bonus);
+  return traces
+    .filter((trace) => right === undefined || (right ? trace.right : isWrong(trace)))
+    .map(({ bonus }) => bonus);
 }
 
 function bonus(key: string, title: string, right?: boolean): Figure {
@@ -106,7 +109,7 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       of: (group, other) => {
         const answers = answersOf(group);
         const drawn = Math.min(sum(countsOf(answers)), other.traces.length);
-        return drawn > 1 ? distinctAmong(countsOf(answers), drawn) : null;
+        return drawn > 1 && group.distinct > 0 ? distinctAmong(answers, drawn) : null;
       },
     },
     {

@@ -2,13 +2,13 @@ import type { Decision } from "../merci/filters";
 import { NOISE_KINDS } from "../merci/noise/marks";
 import { filtered } from "../runs/analysis";
 import type { Summariser } from "../runs/summaries";
-import { SURVEY, surveyBrief, type GroupSurvey, type SurveyBrief } from "./survey";
+import { SURVEY, surveyBrief, type ScannedSurvey, type SurveyBrief } from "./survey";
 
 /** A decision is packed as its place here. */
 export const DECISIONS: readonly Decision[] = ["percentile", "kept", "coherence", "masked", ...NOISE_KINDS];
 
 export interface DecidedGroup {
-  survey: GroupSurvey;
+  survey: ScannedSurvey;
   /** A byte for each token of each trace; null for an unscored one. */
   decisions: (Uint8Array | null)[];
 }

@@ -1,5 +1,6 @@
 import { detached } from "../common/text";
 import { markedByAny, NOISE_KINDS } from "../merci/noise/marks";
+import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
 import {
@@ -13,7 +14,15 @@ import {
   type TraceFigures,
 } from "../runs/analysis";
 import { factsOf, type GroupFacts } from "../runs/group-facts";
+import { rightRuleOf } from "../runs/outcome/decide";
 import { factsOfTrace } from "../runs/outcome/facts";
+import {
+  evidenceOfTrace,
+  outcomeOf,
+  type Evidence,
+  type RightRule,
+  type TraceOutcome,
+} from "../runs/outcome/right-rule";
 import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
@@ -30,17 +39,18 @@ interface OwnFigures {
   /** The expected answer, and the one that the response gives. */
   answer: string | null;
   finalAnswer: string | null;
+  evidence: Evidence;
   components: [name: string, value: number][];
   origin: ReturnType<typeof originOf>;
   fidelity: PromptFidelity;
 }
 
-/** A trace's figures, without its text: what the views of a whole run are made from. */
-export interface TraceRow
+/** A trace's figures, without its text. Whether it is right depends on its run, which a scan does not know. */
+interface ScannedRow
   extends
     Standing,
     OwnFigures,
-    Pick<TraceFigures, "number" | "reward" | "right" | "advantage" | "advantageSource" | "exploration" | "unscored"> {
+    Pick<TraceFigures, "number" | "reward" | "advantage" | "advantageSource" | "exploration" | "unscored"> {
   length: number | null;
   shaped: number | null;
   clipped: boolean;
@@ -50,8 +60,11 @@ export interface TraceRow
   isLucky: boolean | null;
 }
 
-export interface GroupSurvey {
-  traces: TraceRow[];
+/** What the views of a whole run are made from. */
+export interface TraceRow extends ScannedRow, TraceOutcome {}
+
+export interface GroupSurvey<Row = TraceRow> {
+  traces: Row[];
   /** Nearly always one. */
   prompts: string[];
   gamma: number;
@@ -59,6 +72,8 @@ export interface GroupSurvey {
   provenance: Provenance;
   facts: GroupFacts;
 }
+
+export type ScannedSurvey = GroupSurvey<ScannedRow>;
 
 export interface SurveyBrief extends BriefTrace, LuckBrief {
   own: OwnFigures;
@@ -90,14 +105,15 @@ export function rewardComponents(trace: Trace): [string, number][] {
 
 export function surveyBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SurveyBrief {
   const { trace, scored, measurement } = analysed;
-  const [{ finalAnswer }, luckSource] = [factsOfTrace(trace, settings.preset), luckSourceOf(analysed)];
+  const [facts, luckSource] = [factsOfTrace(trace, settings.preset), luckSourceOf(analysed)];
   return {
     ...briefOf(analysed, settings),
     own: {
       kept: scored?.keptCounts.length ?? null,
       noiseShare: noiseShare(analysed),
       answer: trace.answer ?? null,
-      finalAnswer: finalAnswer && detached(finalAnswer),
+      finalAnswer: facts.finalAnswer && detached(facts.finalAnswer),
+      evidence: evidenceOfTrace(facts),
       components: rewardComponents(trace),
       origin: originOf(trace),
       fidelity: promptFidelityOf(trace),
@@ -116,12 +132,11 @@ export const SURVEY = {
   ofGroup(briefs, step, settings) {
     const group = figuresOfGroup(briefs, step, settings);
     const [prompts, lucky] = [distinct(briefs.map(({ prompt }) => prompt)), luckyByHalves(group)];
-    const traces = group.traces.map((trace, place): TraceRow => {
-      const { number, reward, right, advantage, advantageSource, exploration, unscored, scored, shaping } = trace;
+    const traces = group.traces.map((trace, place): ScannedRow => {
+      const { number, reward, advantage, advantageSource, exploration, unscored, scored, shaping } = trace;
       return {
         number,
         reward,
-        right,
         advantage,
         advantageSource,
         exploration,
@@ -141,10 +156,18 @@ export const SURVEY = {
     const { gamma, advantageMismatch } = group;
     return { traces, prompts: prompts.map(detached), gamma, advantageMismatch, provenance, facts: factsOf(group) };
   },
-} satisfies Summariser<GroupSurvey, SurveyBrief>;
+} satisfies Summariser<ScannedSurvey, SurveyBrief>;
 
-export const surveys = new Summaries<GroupSurvey>(SURVEY);
-export const surveyOf = surveys.of;
+export const surveys = new Summaries<ScannedSurvey>(SURVEY);
+
+export const judgedSurvey = rememberLast((survey: ScannedSurvey, rule: RightRule): GroupSurvey => ({
+  ...survey,
+  traces: survey.traces.map((row) => ({ ...row, ...outcomeOf(row.evidence, rule) })),
+}));
+
+export function surveyOf(run: Run, group: GroupOutline, settings: Settings): GroupSurvey {
+  return judgedSurvey(surveys.of(run, group, settings), rightRuleOf(run, settings));
+}
 
 export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: SettingsInUse): (Change | null)[] {
   const before = surveyOf(run, group, saved).traces;

@@ -5,6 +5,7 @@ import { analyseGroup } from "../runs/analysis";
 import { distinct } from "../merci/statistics";
 import { placeNotes, tagsOf, type Note } from "../notes/note";
 import { groupLabel } from "../runs/labels";
+import { isWrong } from "../runs/outcome/right-rule";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
 import { coreOf } from "../traces/chat/question";
@@ -41,7 +42,7 @@ export interface Column {
 export const ROW_FILTERS = {
   all: ["All traces", () => true],
   right: ["Right", ({ trace }) => trace.right === true],
-  wrong: ["Wrong", ({ trace }) => trace.right === false],
+  wrong: ["Wrong", ({ trace }) => isWrong(trace)],
   paid: ["Raised by the bonus", ({ trace }) => trace.paid],
   clipped: ["Clipped", ({ trace }) => trace.clipped],
   noisy: ["With noise", ({ trace }) => Boolean(trace.noiseShare)],

@@ -3,7 +3,7 @@ import { UserError } from "../common/errors";
 import { writeAtomically } from "../common/files";
 import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
-import { digestRun } from "../compare/digest";
+import { digestRun, judgedGroups } from "../compare/digest";
 import { both, pairGroups, type Both } from "../compare/pairing";
 import { NO_PAIRS } from "../wording/comparison";
 import { resolveSettings } from "../merci/settings";
@@ -27,7 +27,7 @@ function heldOut({ merci: { sampling, prompt } = {}, ...trace }: Trace, unscored
 async function split(runs: Both<Run>, files: Files): Promise<void> {
   const settings = resolveSettings();
   const { pairs } = pairGroups(
-    both((side) => digestRun(runs[side], settings).groups),
+    both((side) => judgedGroups(digestRun(runs[side], settings))),
     null,
   );
   if (pairs.length === 0) throw new UserError(NO_PAIRS);

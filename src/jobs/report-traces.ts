@@ -3,12 +3,13 @@ import { group } from "d3-array";
 import { shortPath, withShortPaths } from "../common/short-path";
 import { rewardComponents } from "../inspect/survey";
 import { known } from "../merci/statistics";
+import { rewardPartsOf } from "../runs/outcome/reward-parts";
 import { merciInfoSchema, type MerciInfo } from "../traces/merci-info";
 import { groupKeyOf, type Trace } from "../traces/trace";
 
 const SHOWN_FIELDS = [
   ...["group", "step", "prompt", "messages", "response", "reward", "advantage", "answer", "correct"],
-  ...["finish_reason", "tokens", "inverse_counts", "merci", "response_ids"],
+  ...["first_input", "finish_reason", "tokens", "inverse_counts", "merci", "response_ids"],
 ];
 
 type Visit = NonNullable<MerciInfo["nearest"]>[number];
@@ -65,6 +66,10 @@ export function reportedTraces(traces: readonly Trace[]): Trace[] {
   return traces.map((trace) => ({
     ...only(trace, SHOWN_FIELDS),
     ...Object.fromEntries(rewardComponents(trace)),
+    ...only(
+      trace,
+      rewardPartsOf(trace).map(({ name }) => name),
+    ),
     ...(trace.merci && { merci: reportedInfo(trace.merci, isHeld) }),
   }));
 }

@@ -79,7 +79,7 @@ export async function reportedRun(
   summarising?: Summarising,
 ): Promise<ReportedRun> {
   const { run } = stored;
-  const [name, source] = [run.name, sourceOf(run)];
+  const [name, source, rightRule] = [run.name, sourceOf(run), run.rightRule()];
   const megabytes = (chosen ? sum(chosen.map((group) => stored.bytesOf(group))) : stored.bytes) / 1e6;
   if (chosen && megabytes > MEGABYTES.most) {
     throw new UserError(
@@ -90,7 +90,7 @@ export async function reportedRun(
   const notesAt = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
   if (megabytes <= MEGABYTES.most) {
     const { traces, places } = tracesIn(run, chosen ?? run.groups);
-    return { name, source, traces, notes: notesAt(places), isPart: traces.length < run.size };
+    return { name, source, rightRule, traces, notes: notesAt(places), isPart: traces.length < run.size };
   }
 
   await stored.summarise({ summaries: groupSummaries, settings }, summarising);
@@ -104,7 +104,7 @@ export async function reportedRun(
   );
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
-  return { name, source, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
+  return { name, source, rightRule, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
 }
 
 function withoutPaths({ cautions, ...comparison }: Comparison): Comparison {

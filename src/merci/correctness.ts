@@ -1,10 +1,5 @@
 import { known, meanOfKnown } from "./statistics";
 
-/** Whether a trace is right: its label, or else its reward. Null when it has neither. */
-export function isRight(correct: boolean | null, reward: number | null, correctAt: number): boolean | null {
-  return correct ?? (reward === null ? null : reward >= correctAt);
-}
-
 /** The unbiased pass@k, averaged over the groups with at least k labelled traces; null when there is none. */
 export function passAtK(groups: readonly (readonly (boolean | null)[])[], k: number): number | null {
   return meanOfKnown(groups.map(known).map((labels) => passOfGroup(labels.filter(Boolean).length, labels.length, k)));

@@ -36,7 +36,8 @@ export interface Settings {
   gamma: number;
   gammaSchedule: boolean;
   alpha: number;
-  correctAt: number;
+  /** Null leaves it to each run's own rule. */
+  correctAt: number | null;
 }
 
 export type SettingOverrides = { [Key in keyof Settings]?: Settings[Key] | null | undefined };
@@ -58,7 +59,7 @@ const COMMON = {
   gamma: 0.4,
   gammaSchedule: false,
   alpha: 0.5,
-  correctAt: 1,
+  correctAt: null,
 } as const;
 
 const PRESET_SETTINGS: Record<Preset, Settings> = {

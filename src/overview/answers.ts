@@ -1,5 +1,6 @@
 import { checksumOf, detached, excerpt } from "../common/text";
 import { normalise, withoutName } from "../graders/notation";
+import type { TraceOutcome } from "../runs/outcome/right-rule";
 import { sum } from "../merci/statistics";
 
 /** No answer is this long, and tidying one takes time that grows with the square of its length. */
@@ -7,7 +8,7 @@ const LONGEST_TIDIED = 300;
 const LONGEST_KEPT = 100;
 
 /** One of a group's final answers; null is giving none. `member` is the first trace with it, by its place in the group. */
-export type Answer = [text: string | null, count: number, right: number, member: number];
+export type Answer = [text: string | null, count: number, right: number, member: number, unrewarded: number];
 
 /** Long answers are told apart by a hash of the whole. */
 function shortened(text: string): string {
@@ -29,10 +30,11 @@ export function plainAnswerOf(answer: string | null, preset: string): string | n
 
 function merged(answers: Iterable<Answer>): Answer[] {
   const byText = new Map<string | null, Answer>();
-  for (const [text, count, right, member] of answers) {
-    const known = byText.get(text) ?? [text, 0, 0, member];
+  for (const [text, count, right, member, unrewarded] of answers) {
+    const known = byText.get(text) ?? [text, 0, 0, member, 0];
     known[1] += count;
     known[2] += right;
+    known[4] += unrewarded;
     byText.set(text, known);
   }
   return [...byText.values()].sort((a, b) => b[1] - a[1]);
@@ -41,21 +43,32 @@ function merged(answers: Iterable<Answer>): Answer[] {
 export interface GroupAnswers {
   /** The whole list as JSON. It is seldom needed, and a run has a million entries of it. */
   answers: string;
+  /** Giving no answer is not an answer, for any of these. */
   commonest: Answer | null;
-  /** 0 where no response has any. */
+  answered: number;
   distinct: number;
   disagreement: number | null;
 }
 
-export function countAnswers(traces: readonly { answer: string | null; right: boolean | null }[]): GroupAnswers {
-  const hasAny = traces.some(({ answer }) => answer !== null);
-  const answers = hasAny ? merged(traces.map(({ answer, right }, member) => [answer, 1, Number(right), member])) : [];
+export const givenAmong = (answers: readonly Answer[]): Answer[] => answers.filter(([text]) => text !== null);
+
+export function countAnswers(traces: readonly (TraceOutcome & { answer: string | null })[]): GroupAnswers {
+  const answers = merged(
+    traces.map(({ answer, right, isUnrewarded }, member) => [answer, 1, Number(right), member, Number(isUnrewarded)]),
+  );
+  const given = givenAmong(answers);
   return {
     answers: JSON.stringify(answers),
-    commonest: answers[0] ?? null,
-    distinct: answers.length,
-    disagreement: disagreementOf(answers),
+    commonest: given[0] ?? null,
+    answered: sum(countsOf(given)),
+    distinct: given.length,
+    disagreement: disagreementOf(given),
   };
+}
+
+/** How most of the traces with this answer turned out. `unrewarded` is the expected answer, where it earns nothing. */
+export function verdictOn([, count, right, , unrewarded]: Answer): "right" | "unrewarded" | "wrong" {
+  return 2 * right > count ? "right" : 2 * (right + unrewarded) > count ? "unrewarded" : "wrong";
 }
 
 /** The commonest first. */
@@ -74,14 +87,16 @@ export const describeAnswer = (text: string | null, limit = 24): string =>
   text === null ? "no answer" : excerpt(text, limit) || "empty";
 
 /** "27 ×5 ✓, 18 ×2, and 1 more". */
-export function describeAnswers(answers: readonly Answer[], most = 3, distinct = answers.length): string {
-  const listed = answers
-    .slice(0, most)
-    .map(([text, count, right]) => `${describeAnswer(text, 16)} ×${count}${2 * right > count ? " ✓" : ""}`);
-  return [...listed, ...(distinct > most ? [`and ${distinct - most} more`] : [])].join(", ") || "none";
+export function describeAnswers(answers: readonly Answer[], most = 3, distinct = givenAmong(answers).length): string {
+  const shown = answers.slice(0, most);
+  const more = distinct - givenAmong(shown).length;
+  const listed = shown.map(
+    ([text, count, right]) => `${describeAnswer(text, 16)} ×${count}${2 * right > count ? " ✓" : ""}`,
+  );
+  return [...listed, ...(more > 0 ? [`and ${more} more`] : [])].join(", ") || "none";
 }
 
-/** The chance that two of a group's traces give different answers. */
+/** The chance that two of a group's answers differ. */
 function disagreementOf(answers: readonly Answer[]): number | null {
   let [size, agreeing] = [0, 0];
   for (const answer of answers) {
@@ -92,10 +107,10 @@ function disagreementOf(answers: readonly Answer[]): number | null {
 }
 
 /** The expected number of different answers among some drawn from a group, so that groups of two sizes compare. */
-export function distinctAmong(counts: readonly number[], drawn: number): number {
-  const size = sum(counts);
+export function distinctAmong(answers: readonly Answer[], drawn: number): number {
+  const size = sum(countsOf(answers));
   return sum(
-    counts.map((count) => {
+    countsOf(givenAmong(answers)).map((count) => {
       let missed = 1;
       for (let draw = 0; draw < drawn; draw++) missed *= Math.max(0, size - count - draw) / (size - draw);
       return 1 - missed;

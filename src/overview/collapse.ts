@@ -1,6 +1,6 @@
 /** Whether one prompt's answers lost their variety for good. docs/overview.md gives the rule in words. */
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { countsOf, describeAnswer, poolAnswers } from "./answers";
+import { countsOf, describeAnswer, givenAmong, poolAnswers } from "./answers";
 import type { GroupSummary } from "./group-summary";
 import { chanceOfHits, discoveries, normalTail } from "./significance";
 
@@ -12,7 +12,7 @@ const LAST_VISITS = 3;
 const COMPARED = 16;
 
 export type Signal = "answers" | "wording";
-export type Outcome = "right" | "wrong" | "mixed" | "unknown";
+export type Outcome = "right" | "unrewarded" | "wrong" | "no-answer" | "mixed" | "unknown";
 
 /** One group of a prompt. */
 export interface Visit {
@@ -33,10 +33,10 @@ const varietyOfWording = ({ overlap }: GroupSummary): number | null => (overlap 
 
 function chanceOfOneAnswer(before: readonly GroupSummary[], after: readonly GroupSummary[]): number {
   const [later, all] = [poolAnswers(after), poolAnswers([...before, ...after])];
-  const [[answer, hits], drawn] = [later[0]!, sum(countsOf(later))];
+  const [[answer, hits], drawn] = [givenAmong(later)[0]!, sum(countsOf(later))];
   if (hits < DOMINANT * drawn) return 1;
   // Any answer that is common enough could have been the one.
-  const candidates = all.filter(([, count]) => count >= DOMINANT * drawn).length;
+  const candidates = givenAmong(all).filter(([, count]) => count >= DOMINANT * drawn).length;
   return candidates * chanceOfHits(hits, drawn, all.find(([text]) => text === answer)![1], sum(countsOf(all)));
 }
 
@@ -66,18 +66,27 @@ const isLoss = (signal: Signal, before: number, after: number): boolean =>
 export interface Collapse {
   signal: Signal;
   outcome: Outcome;
-  /** The answer that most of the later traces give, if there is one; null is giving none. */
-  answer?: string | null;
+  /** The answer that most of the later traces give, if there is one. */
+  answer?: string;
   chance: number;
 }
 
+function outcomeIn(groups: readonly GroupSummary[]): Outcome {
+  const total = (name: "right" | "unrewarded" | "labelled" | "answered" | "graded" | "size"): number =>
+    sum(groups.map((one) => one[name]));
+  const [right, unrewarded] = [total("right") / total("labelled"), total("unrewarded") / total("labelled")];
+  if (right >= DOMINANT) return "right";
+  if (total("graded") > 0 && total("answered") <= (1 - DOMINANT) * total("size")) return "no-answer";
+  if (total("labelled") === 0) return "unknown";
+  if (unrewarded > right && right + unrewarded >= DOMINANT) return "unrewarded";
+  return right + unrewarded <= 1 - DOMINANT ? "wrong" : "mixed";
+}
+
 function describe(signal: Signal, chance: number, after: readonly GroupSummary[]): Collapse {
-  const right = sum(after.map((one) => one.right)) / sum(after.map((one) => one.labelled));
-  const outcome =
-    right >= DOMINANT ? "right" : right <= 1 - DOMINANT ? "wrong" : Number.isNaN(right) ? "unknown" : "mixed";
   const answers = poolAnswers(after);
-  const holds = answers[0] && answers[0][1] >= DOMINANT * sum(countsOf(answers));
-  return { signal, outcome, chance, ...(holds && { answer: answers[0]![0] }) };
+  const [text = null, count = 0] = answers[0] ?? [];
+  const holds = text !== null && count >= DOMINANT * sum(countsOf(answers));
+  return { signal, outcome: outcomeIn(after), chance, ...(holds && { answer: text }) };
 }
 
 /** Between two sets of one prompt's groups, such as two checkpoints'. */
@@ -153,6 +162,26 @@ export function canBeFollowed(visits: readonly Visit[]): boolean {
   return steps > LASTING_STEPS;
 }
 
+/** Whether the test would find it if this prompt, alone of all that are followed, lost all its variety halfway. */
+export function couldShowCollapse(all: readonly Visit[], followed: number): boolean {
+  return SIGNALS.some((signal) => {
+    const { of } = VARIETY[signal];
+    const visits = all.filter(({ group, summary }) => group.step !== null && of(summary) !== null);
+    if (!canBeFollowed(visits)) return false;
+    const sizes = visits.map(({ summary }) => summary.size);
+    const at = Math.floor(visits.length / 2);
+    const variety = mean(visits.slice(0, at).map(({ summary }) => of(summary)!));
+    const [drawn, centre] = [sum(sizes.slice(at)), (variety * at) / visits.length];
+    const noise = (centre * (1 - centre)) / Math.min(COMPARED, mean(sizes));
+    const chance =
+      signal === "answers"
+        ? chanceOfHits(drawn, drawn, drawn, sum(sizes))
+        : normalTail(variety / Math.sqrt(noise * (1 / at + 1 / (visits.length - at))));
+    const tries = SIGNALS.length * (visits.length - LASTING_STEPS);
+    return variety > 0 && discoveries([{ chance: tries * chance }], followed).length > 0;
+  });
+}
+
 /** For each prompt's groups, in the order of their steps. False discoveries are controlled over all the prompts. */
 export function findCollapses(prompts: readonly (readonly Visit[])[]): (LastingCollapse | null)[] {
   const followed = prompts.flatMap((all, prompt) =>
@@ -172,9 +201,11 @@ export function findCollapses(prompts: readonly (readonly Visit[])[]): (LastingC
 
 const OUTCOME_WORDS: Record<Outcome, string> = {
   right: "converged on the right answer",
+  unrewarded: "converged on the right answer but earn nothing for it",
   wrong: "got stuck on a wrong answer",
+  "no-answer": "repeat themselves with no final answer",
   mixed: "repeat themselves with mixed rewards",
-  unknown: "narrowed, with no rewards to judge the answers by",
+  unknown: "narrowed, with nothing to tell whether the answers are right",
 };
 
 /** "1 converged on the right answer, and 3 got stuck on a wrong answer". */
@@ -185,7 +216,7 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
   const parts = Object.entries(OUTCOME_WORDS).flatMap(([outcome, words]) => {
     const count = collapses.filter((one) => one.outcome === outcome).length;
     return count > 0
-      ? `${count.toLocaleString("en")} ${count === 1 ? words.replace("repeat themselves", "repeats itself") : words}`
+      ? `${count.toLocaleString("en")} ${count === 1 ? words.replace("repeat themselves", "repeats itself").replace("but earn ", "but earns ") : words}`
       : [];
   });
   return new Intl.ListFormat("en").format(parts);
@@ -193,7 +224,9 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
 
 /** "stuck on 18". */
 export function describeCollapse({ outcome, answer }: Collapse): string {
+  const remark = outcome === "unrewarded" ? " (right, but unrewarded)" : outcome === "no-answer" ? " (no answer)" : "";
   if (answer === undefined)
-    return `repeating one ${outcome === "right" || outcome === "wrong" ? `${outcome} ` : ""}wording`;
-  return `${{ right: "converged on", wrong: "stuck on", mixed: "settled on", unknown: "settled on" }[outcome]} ${describeAnswer(answer, 16)}`;
+    return `repeating one ${outcome === "right" || outcome === "wrong" ? `${outcome} ` : ""}wording${remark}`;
+  const verb = outcome === "right" ? "converged on" : outcome === "wrong" ? "stuck on" : "settled on";
+  return `${verb} ${describeAnswer(answer, 16)}${remark}`;
 }

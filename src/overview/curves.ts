@@ -1,6 +1,6 @@
 import { passOfGroup } from "../merci/correctness";
 import { distinct } from "../merci/statistics";
-import { answersOf, countsOf, distinctAmong } from "./answers";
+import { answersOf, distinctAmong, verdictOn } from "./answers";
 import { DOMINANT } from "./collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "./group-summary";
 
@@ -15,15 +15,16 @@ export interface Curve {
   weight?: (one: SummarisedGroup) => number;
 }
 
-function heldBy({ commonest: top, size, labelled }: GroupSummary, isRight: boolean): number | null {
-  if (!top || size < 2 || labelled === 0) return null;
-  return Number(top[1] >= DOMINANT * size && 2 * top[2] > top[1] === isRight);
+function heldBy({ commonest: top, size, labelled, graded }: GroupSummary, verdict: "right" | "wrong"): number | null {
+  // With neither answers nor an expected one, the task may be of a kind that has no final answer.
+  if (size < 2 || labelled === 0 || (!top && graded === 0)) return null;
+  return Number(top !== null && top[1] >= DOMINANT * size && verdictOn(top) === verdict);
 }
 
 const BY_TRACE = { weight: ({ summary }: SummarisedGroup): number => summary.size };
 
-/** `k` is the usual size of a group. */
-export function curvesFor(k: number): Curve[] {
+/** `k` is the usual size of a group. A run with no unrewarded right answer gets no curve of them. */
+export function curvesFor(k: number, hasUnrewarded: boolean): Curve[] {
   const curve = (
     key: string,
     title: string,
@@ -50,10 +51,10 @@ export function curvesFor(k: number): Curve[] {
       ),
     ),
     curve("distinct_answers", "Distinct answers", 2, "The number of different final answers in a group.", (summary) =>
-      summary.disagreement === null
+      summary.size < 2 || summary.distinct === 0
         ? null
         : summary.size > k
-          ? distinctAmong(countsOf(answersOf(summary)), k)
+          ? distinctAmong(answersOf(summary), k)
           : summary.distinct,
     ),
     curve(
@@ -75,15 +76,26 @@ export function curvesFor(k: number): Curve[] {
       "Agreed and right",
       3,
       "The share of groups in which at least three quarters of the traces give the same right answer.",
-      (summary) => heldBy(summary, true),
+      (summary) => heldBy(summary, "right"),
     ),
     curve(
       "stuck_share",
       "Agreed and wrong",
       3,
       "The share of groups in which at least three quarters of the traces give the same wrong answer.",
-      (summary) => heldBy(summary, false),
+      (summary) => heldBy(summary, "wrong"),
     ),
+    {
+      ...curve(
+        "unrewarded_share",
+        "Right, unrewarded",
+        3,
+        "The share of traces that give the expected answer, by our grader, and earn nothing for it.",
+        ({ unrewarded, graded, labelled }) =>
+          hasUnrewarded && graded > 0 && labelled > 0 ? unrewarded / graded : null,
+      ),
+      ...BY_TRACE,
+    },
     {
       ...curve(
         "characters",

@@ -14,8 +14,10 @@ export interface FilterEvidence {
   labelled: number;
 }
 
-export function evidenceIn(traces: readonly { reward: number | null; right: boolean | null }[]): FilterEvidence {
-  const [rewards, labels] = [known(traces.map(({ reward }) => reward)), known(traces.map(({ right }) => right))];
+export function rewardEvidence(
+  all: readonly (number | null)[],
+): Pick<FilterEvidence, "equalRewards" | "chanceOfEqual"> {
+  const rewards = known(all);
   const shares = rollup(
     rewards,
     (same) => same.length / rewards.length,
@@ -24,9 +26,16 @@ export function evidenceIn(traces: readonly { reward: number | null; right: bool
   return {
     equalRewards: rewards.length > 1 ? allEqual(rewards) : null,
     chanceOfEqual: sum([...shares.values()].map((share) => share ** rewards.length)),
-    right: labels.filter(Boolean).length,
-    labelled: labels.length,
   };
+}
+
+export function countRight(traces: readonly { right: boolean | null }[]): Pick<FilterEvidence, "right" | "labelled"> {
+  const labels = known(traces.map(({ right }) => right));
+  return { right: labels.filter(Boolean).length, labelled: labels.length };
+}
+
+export function evidenceIn(traces: readonly { reward: number | null; right: boolean | null }[]): FilterEvidence {
+  return { ...rewardEvidence(traces.map(({ reward }) => reward)), ...countRight(traces) };
 }
 
 /** The figures that a filter on equal rewards bends, by their keys in JSON. */

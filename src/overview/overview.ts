@@ -1,12 +1,14 @@
 import { group } from "d3-array";
 import type { Settings } from "../merci/settings";
 import { known, mostCommon, sum } from "../merci/statistics";
+import { rightRuleOf } from "../runs/outcome/decide";
+import type { RightRule } from "../runs/outcome/right-rule";
 import { describePrompt } from "../runs/prompt-list";
 import type { Run } from "../runs/run";
-import { canBeFollowed, findCollapses, type LastingCollapse } from "./collapse";
+import { canBeFollowed, couldShowCollapse, findCollapses, type LastingCollapse } from "./collapse";
 import { curvesFor, valueOver, type Curve } from "./curves";
 import { looksFiltered } from "./filtered-dumps";
-import { groupSummaries, type SummarisedGroup } from "./group-summary";
+import { groupSummaries, settle, type SummarisedGroup } from "./group-summary";
 import { payOfRun, sharesByKind, type RunPay } from "./pay";
 import { findRunCollapse, type RunCollapse } from "./run-collapse";
 
@@ -27,12 +29,16 @@ export interface PromptCourse {
   /** In the order of their steps. */
   visits: SummarisedGroup[];
   collapse: LastingCollapse | null;
+  /** It has enough traces, with enough variety, for the test to find a collapse. */
+  isTested: boolean;
+  rightRule: RightRule;
 }
 
 /** A whole run at a glance. `overview`, its page and the report all show this. */
 export interface Overview {
   name: string;
   groups: readonly SummarisedGroup[];
+  rightRule: RightRule;
   /** The usual size of a group. */
   k: number;
   curves: Curve[];
@@ -50,11 +56,15 @@ const byStep = (a: number | null, b: number | null): number => (a ?? -1) - (b ??
 export function overviewOf(
   { name, prompts }: Pick<Run, "name" | "prompts">,
   groups: readonly SummarisedGroup[],
+  rightRule: RightRule,
 ): Overview {
   const k =
     mostCommon(groups.map(({ summary }) => summary.labelled).filter(Boolean)) ||
     mostCommon(groups.map(({ summary }) => summary.size));
-  const curves = curvesFor(Math.max(1, k));
+  const curves = curvesFor(
+    Math.max(1, k),
+    groups.some(({ summary }) => summary.unrewarded > 0),
+  );
   const steps = [...group(groups, (one) => one.group.step)]
     .sort(([a], [b]) => byStep(a, b))
     .map(([step, own]): StepFigures => ({
@@ -68,17 +78,20 @@ export function overviewOf(
   for (const step of steps) for (const one of step.groups) byPrompt[one.group.prompt]!.push(one);
   const visits = [...byPrompt.entries()].filter(([, own]) => own.length > 0);
   const collapses = findCollapses(visits.map(([, own]) => own));
+  const followed = visits.filter(([, own]) => canBeFollowed(own)).length;
   const inTraining = steps.filter(({ step }) => step !== null);
   return {
-    ...{ name, groups, k, curves, steps },
+    ...{ name, groups, rightRule, k, curves, steps },
     prompts: visits.map(([prompt, own], at) => ({
       prompt,
       text: describePrompt(prompts.keys[prompt]!),
       label: prompts.labels[prompt]!,
       visits: own,
       collapse: collapses[at]!,
+      isTested: couldShowCollapse(own, followed),
+      rightRule,
     })),
-    followed: visits.filter(([, own]) => canBeFollowed(own)).length,
+    followed,
     collapse: findRunCollapse(inTraining.map((step) => [step.step!, step.groups])),
     isFiltered: looksFiltered(groups.filter((one) => one.group.step !== null).map(({ summary }) => summary)),
     pay: payOfRun(
@@ -89,9 +102,11 @@ export function overviewOf(
 
 /** It loads the groups that have no summary yet. */
 export function overviewOfRun(run: Run, settings: Settings): Overview {
+  const rule = rightRuleOf(run, settings);
   return overviewOf(
     run,
-    run.groups.map((one) => ({ group: one, summary: groupSummaries.of(run, one, settings) })),
+    run.groups.map((one) => ({ group: one, summary: settle(groupSummaries.of(run, one, settings), rule) })),
+    rule,
   );
 }
 

@@ -24,10 +24,13 @@ export interface TracePay extends ByKind {
   largestSpan: (TokenRange & { text: string; share: number }) | null;
 }
 
-export interface GroupPay extends ByKind {
+export interface ScannedPay extends ByKind {
   scored: number;
   /** The span that added most to an advantage. */
   best: (TokenRange & { text: string; member: number; gain: number }) | null;
+}
+
+export interface GroupPay extends ScannedPay {
   /** The share that is right among the traces above the group's mean bonus, and among the others. */
   right: [novel: number, others: number] | null;
 }
@@ -79,7 +82,7 @@ function addedUp(all: readonly ByKind[]): ByKind {
 export function payOfGroup({
   traces,
   bonusSpread,
-}: GroupFigures<BriefTrace & { pay: TracePay | null }>): GroupPay | null {
+}: GroupFigures<BriefTrace & { pay: TracePay | null }>): ScannedPay | null {
   if (!bonusSpread) return null;
   const scored = traces.filter(({ pay }) => pay);
   const spans = scored.flatMap((trace) => {
@@ -87,18 +90,20 @@ export function payOfGroup({
     const gain = share * (advantageGain(trace) ?? 0);
     return gain > 0 ? { start: start!, end: end!, text, gain, member: trace.number - 1 } : [];
   });
-  const [novel, others] = [true, false].map((isNovel) =>
-    known(scored.filter((trace) => trace.scored!.bonus > bonusSpread.mean === isNovel).map(({ right }) => right)).map(
-      Number,
-    ),
-  ) as [number[], number[]];
-  const isMixed = new Set([...novel, ...others]).size > 1 && novel.length > 0 && others.length > 0;
   return {
     ...addedUp(scored.map(({ pay }) => pay!)),
     scored: scored.length,
     best: greatest(spans, ({ gain }) => gain) ?? null,
-    right: isMixed ? [mean(novel), mean(others)] : null,
   };
+}
+
+/** `isNovel` is whether a trace's bonus is above its group's mean; null for an unscored one. */
+export function rightIfNovel(traces: readonly { isNovel: boolean | null; right: boolean | null }[]): GroupPay["right"] {
+  const [novel, others] = [true, false].map((isNovel) =>
+    known(traces.filter((trace) => trace.isNovel === isNovel).map(({ right }) => right)).map(Number),
+  ) as [number[], number[]];
+  const isMixed = new Set([...novel, ...others]).size > 1 && novel.length > 0 && others.length > 0;
+  return isMixed ? [mean(novel), mean(others)] : null;
 }
 
 /** In the order of TEXT_KINDS; null where there is nothing to share out. */

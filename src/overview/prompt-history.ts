@@ -1,14 +1,23 @@
 /** One prompt through training: its groups, its answers' shares, and its approaches. */
 import { group } from "d3-array";
 import { counted, excerpt } from "../common/text";
-import { isRight } from "../merci/correctness";
 import type { Settings } from "../merci/settings";
 import { known, mean, meanOfKnown, sum } from "../merci/statistics";
+import { outcomeIn } from "../runs/analysis";
 import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, RunTrace } from "../runs/run";
-import { answersOf, typicalTrace, describeAnswer, describeAnswers, poolAnswers, type Answer } from "./answers";
+import {
+  answersOf,
+  typicalTrace,
+  describeAnswer,
+  describeAnswers,
+  givenAmong,
+  poolAnswers,
+  verdictOn,
+  type Answer,
+} from "./answers";
 import { approachesOf } from "./approaches";
-import { canBeFollowed, describeCollapse } from "./collapse";
+import { describeCollapse } from "./collapse";
 import { meanBonusOf, type SummarisedGroup } from "./group-summary";
 import type { PromptCourse } from "./overview";
 import { spreadOver } from "./phrase-sample";
@@ -79,7 +88,7 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
         : null;
     });
   const all = poolAnswers(visits.map(({ summary }) => summary));
-  const isRightAnswer = ([, count, right]: Answer): boolean => 2 * right > count;
+  const isRightAnswer = (answer: Answer): boolean => answer[0] !== null && verdictOn(answer) !== "wrong";
   // The right answer is shown however rare it is.
   const rightAnswer = all.find(isRightAnswer);
   const shown = [...new Set([...(rightAnswer ? [rightAnswer] : []), ...all])].slice(0, ANSWERS_SHOWN);
@@ -114,7 +123,7 @@ function passageWith(response: string, terms: readonly string[]): string {
 function approachCourses(
   question: string,
   traces: readonly (RunTrace & { step: number | null })[],
-  { correctAt }: Settings,
+  isRight: (trace: RunTrace) => boolean | null,
 ): ApproachCourse[] {
   const steps = [...group(traces, ({ step }) => step)];
   const all = approachesOf(
@@ -133,9 +142,7 @@ function approachCourses(
       const [first, last] = [shares.findIndex(Boolean), shares.findLastIndex(Boolean)];
       const isConfined = (some: typeof steps): boolean =>
         chanceOfHits(own.size, sum(some.map(([, inStep]) => inStep.length)), own.size, traces.length) < BY_CHANCE;
-      const verdicts = known(
-        [...own].map(({ trace }) => isRight(trace.correct ?? null, trace.reward ?? null, correctAt)),
-      );
+      const verdicts = known([...own].map(isRight));
       return {
         name:
           known([
@@ -155,12 +162,12 @@ function approachCourses(
     });
 }
 
-function sentencesOn({ visits, collapse }: PromptCourse): string[] {
-  const answers = poolAnswers(visits.map(({ summary }) => summary));
+function sentencesOn({ visits, collapse, isTested }: PromptCourse): string[] {
+  const answers = givenAmong(poolAnswers(visits.map(({ summary }) => summary)));
   const steps = byStep(visits).size;
   const opening = `This prompt has ${counted(sum(visits.map(({ summary }) => summary.size)), "trace")}${steps > 1 ? ` over ${steps} steps` : ""}, with ${counted(answers.length, "different answer")}.`;
   if (collapse) return [opening, `It collapsed at step ${collapse.step}: ${describeCollapse(collapse)}.`];
-  return [opening, ...(canBeFollowed(visits) ? ["It shows no lasting collapse."] : [])];
+  return [opening, ...(isTested ? ["It shows no lasting collapse."] : [])];
 }
 
 /** `load` gives null for a group whose traces are not at hand, as in the report of a large run. */
@@ -191,6 +198,6 @@ export function promptHistory(
     answers: answerShares(visits),
     approachSteps: [...new Set(traces.map(({ step }) => step))],
     grouped: traces.length,
-    approaches: approachCourses(questionIn(text), traces, settings),
+    approaches: approachCourses(questionIn(text), traces, ({ trace }) => outcomeIn(course, trace, settings).right),
   };
 }

@@ -4,8 +4,9 @@ import { fingerprint } from "../common/digest";
 import { Cancelled } from "../common/errors";
 import { counted } from "../common/text";
 import type { Settings } from "../merci/settings";
-import { groupSummaries, type SummarisedGroup } from "../overview/group-summary";
+import { groupSummaries, settle } from "../overview/group-summary";
 import { overviewOf, type Overview } from "../overview/overview";
+import { rightRuleOf } from "../runs/outcome/decide";
 import type { Run } from "../runs/run";
 import { readEntry, writeEntry } from "../runs/scan/cache";
 import type { StoredRun } from "../runs/stored-run";
@@ -71,10 +72,12 @@ export class LiveOverview {
     const { last } = this;
     if (last?.run === run && last.key === key && last.overview.groups.length === run.groups.length)
       return last.overview;
-    const groups = run.groups
-      .map((group) => ({ group, summary: groupSummaries.peek(group, settings) }))
-      .filter((one): one is SummarisedGroup => one.summary !== undefined);
-    return (this.last = { key, run, overview: overviewOf(run, groups) }).overview;
+    const rule = rightRuleOf(run, settings);
+    const groups = run.groups.flatMap((group) => {
+      const summary = groupSummaries.peek(group, settings);
+      return summary ? { group, summary: settle(summary, rule) } : [];
+    });
+    return (this.last = { key, run, overview: overviewOf(run, groups, rule) }).overview;
   }
 
   /** Work for other settings is given up. */

@@ -8,7 +8,7 @@ export interface PackedGroups {
   numbers: Float64Array;
 }
 
-const FIGURES = 8;
+const FIGURES = 11;
 
 export function packGroups(groups: readonly GroupOutline[]): PackedGroups {
   const numbers = new Float64Array(groups.reduce((total, { members }) => total + FIGURES + members.length, 0));
@@ -24,6 +24,9 @@ export function packGroups(groups: readonly GroupOutline[]): PackedGroups {
       scored,
       rewards.total,
       rewards.count,
+      rewards.seen,
+      rewards.leastPart,
+      rewards.mostPart,
       members.length,
     ])
       numbers[at++] = figure;
@@ -37,7 +40,7 @@ export function unpackGroups({ names, labels, numbers }: PackedGroups): GroupOut
   const next = (): number => numbers[at++]!;
   return names.map((name) => {
     const [index, step, prompt, label, scored] = [next(), next(), next(), labels[next()]!, next()];
-    const rewards = { total: next(), count: next() };
+    const rewards = { total: next(), count: next(), seen: next(), leastPart: next(), mostPart: next() };
     const members: number[] = [];
     for (let left = next(); left > 0; left--) members.push(next());
     return { index, name, step: Number.isNaN(step) ? null : step, prompt, label, members, scored, rewards };

@@ -1,5 +1,4 @@
 import { traceBonus, type TraceBonus } from "../merci/bonus";
-import { isRight } from "../merci/correctness";
 import type { Measurement } from "../merci/filters";
 import {
   explorationOf,
@@ -8,14 +7,17 @@ import {
   type GroupMember,
   type MemberAdvantages,
 } from "../merci/group";
+import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
 import { shapeAdvantage } from "../merci/shaping";
 import type { Trace } from "../traces/trace";
+import { factsOfTrace } from "./outcome/facts";
+import { BY_VERDICTS, evidenceOfTrace, outcomeOf, ruleUnder, type TraceOutcome } from "./outcome/right-rule";
 import type { GroupHeading, RunGroup, RunTrace } from "./run";
 
 /** As much of a trace as its group's advantages depend on. */
 export interface BriefTrace {
-  trace: Pick<Trace, "reward" | "correct" | "advantage" | "merci">;
+  trace: Pick<Trace, "reward" | "advantage" | "merci">;
   unscored: string | null;
   scored: GroupMember["earnings"];
 }
@@ -24,7 +26,6 @@ interface Standing extends MemberAdvantages {
   /** Its place in its group, from 1, as the views number it. */
   number: number;
   reward: number | null;
-  right: boolean | null;
 }
 
 export type TraceFigures<Brief extends BriefTrace = BriefTrace> = Brief & Standing;
@@ -38,10 +39,10 @@ interface FilteredTrace extends RunTrace {
   scored: TraceBonus | null;
 }
 
-export type TraceAnalysis = TraceFigures<FilteredTrace>;
+export type TraceAnalysis = TraceFigures<FilteredTrace & TraceOutcome>;
 export type ScoredTrace = TraceAnalysis & { scored: TraceBonus; measurement: Measurement };
 
-export interface GroupAnalysis extends GroupHeading, GroupFigures<FilteredTrace> {}
+export interface GroupAnalysis extends GroupHeading, GroupFigures<FilteredTrace & TraceOutcome> {}
 
 export function isScored(trace: TraceAnalysis): trace is ScoredTrace {
   return trace.scored !== null;
@@ -66,11 +67,17 @@ export function analyseGroup(group: RunGroup, settings: Settings): GroupAnalysis
   return byGroup.get(group)!;
 }
 
+const evidenceOf = rememberLast((trace: Trace, preset: string) => evidenceOfTrace(factsOfTrace(trace, preset)));
+
+export function outcomeIn({ rightRule }: Pick<RunGroup, "rightRule">, trace: Trace, settings: Settings): TraceOutcome {
+  return outcomeOf(evidenceOf(trace, settings.preset), ruleUnder(rightRule ?? BY_VERDICTS, settings));
+}
+
 function analyseAfresh(group: RunGroup, settings: Settings): GroupAnalysis {
   return {
     ...group,
     ...figuresOfGroup(
-      group.traces.map((trace) => filtered(trace, settings)),
+      group.traces.map((one) => ({ ...filtered(one, settings), ...outcomeIn(group, one.trace, settings) })),
       group.step,
       settings,
     ),
@@ -83,10 +90,10 @@ export function filtered(trace: RunTrace, settings: Settings): FilteredTrace {
 
 /** With nothing that grows with its length, unless the token-level ablation needs that. */
 export function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): BriefTrace {
-  const { reward, correct, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
+  const { reward, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
   const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
   return {
-    trace: { reward, correct, advantage, merci: { head, fitted_on, trainer } },
+    trace: { reward, advantage, merci: { head, fitted_on, trainer } },
     unscored,
     scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
   };
@@ -101,16 +108,12 @@ export function figuresOfGroup<Brief extends BriefTrace>(
   settings: Settings,
 ): GroupFigures<Brief> {
   const { members, ...advantages } = groupAdvantages(traces.map(memberOf), step, settings);
-  const standing = traces.map((brief, index) => {
-    const { reward = null, correct = null } = brief.trace;
-    return {
-      ...brief,
-      ...members[index]!,
-      number: index + 1,
-      reward,
-      right: isRight(correct, reward, settings.correctAt),
-    };
-  });
+  const standing = traces.map((brief, index) => ({
+    ...brief,
+    ...members[index]!,
+    number: index + 1,
+    reward: brief.trace.reward ?? null,
+  }));
   return { ...advantages, settings, traces: standing };
 }
 

@@ -1,4 +1,5 @@
 import { outcomeKeyOf } from "../traces/files/rollout-key";
+import { rewardFactsOf, type RewardFacts } from "./outcome/reward-tally";
 import type { RunTrace } from "./run";
 
 /** The bits of `LineFacts.holds`. */
@@ -12,8 +13,7 @@ export const HOLDS = {
 } as const;
 
 /** What a run needs to know of a line in order to place it, without reading it again. */
-export interface LineFacts {
-  reward: number | null;
+export interface LineFacts extends RewardFacts {
   /** Equal for two lines that agree on how their rollout fared. */
   outcome: number;
   holds: number;
@@ -25,5 +25,5 @@ export function factsOf({ trace, measurement }: RunTrace): LineFacts {
     (measurement ? HOLDS.scores : 0) |
     (trace.merci?.origin === "logged" ? HOLDS.logged : 0) |
     (trace.correct !== undefined && "final_answer" in trace ? HOLDS.grade : 0);
-  return { reward: trace.reward ?? null, outcome: outcomeKeyOf(trace), holds };
+  return { ...rewardFactsOf(trace), outcome: outcomeKeyOf(trace), holds };
 }

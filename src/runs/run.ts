@@ -2,8 +2,11 @@ import { group } from "d3-array";
 import type { Measurement } from "../merci/filters";
 import { textOfTokens } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
-import { known, largestOf, mostCommon, sum } from "../merci/statistics";
+import { largestOf, mostCommon, sum } from "../merci/statistics";
 import { groupKeyOf, promptTextOf, type Trace } from "../traces/trace";
+import { decideRightRule } from "./outcome/decide";
+import { NO_REWARDS, rewardFactsOf, tallied, type RewardTally } from "./outcome/reward-tally";
+import type { RightRule } from "./outcome/right-rule";
 import { promptKeyOf, PromptList } from "./prompt-list";
 
 /** Why a trace is unscored, when no job has tried it. */
@@ -32,13 +35,15 @@ export interface GroupOutline {
   members: readonly number[];
   /** How many of them have inverse counts. */
   scored: number;
-  rewards: { total: number; count: number };
+  rewards: RewardTally;
 }
 
 export type GroupHeading = Pick<GroupOutline, "index" | "name" | "step" | "prompt" | "label">;
 
 export interface RunGroup extends GroupHeading {
   traces: RunTrace[];
+  /** Its run's. A scan sees one file alone, and has none. */
+  rightRule?: RightRule;
 }
 
 /** What can be known of a run of any size without reading it. */
@@ -57,6 +62,8 @@ export interface RunOutline {
 
 export interface Run extends RunOutline {
   prompts: Pick<PromptList, "keys" | "labels">;
+  /** Where "right" comes from, for all of its traces. */
+  rightRule(): RightRule;
   /** `inPassing` is for a walk over the whole run, which will not come back for it. */
   load(group: GroupOutline, options?: { inPassing?: boolean }): RunGroup;
 }
@@ -86,12 +93,11 @@ export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: st
 }
 
 function outlineOfGroup({ traces, ...heading }: RunGroup): GroupOutline {
-  const rewards = known(traces.map(({ trace }) => trace.reward));
   return {
     ...heading,
     members: traces.map(({ index }) => index),
     scored: traces.filter(({ measurement }) => measurement).length,
-    rewards: { total: sum(rewards), count: rewards.length },
+    rewards: traces.map(({ trace }) => rewardFactsOf(trace)).reduce(tallied, NO_REWARDS),
   };
 }
 
@@ -105,8 +111,26 @@ export function outlineOf(name: string, groups: readonly GroupOutline[], isBeing
   return { name, groups, size: sum(sizes), usualGroupSize: mostCommon(sizes), isBeingRead };
 }
 
+/** By the rule's text, so that a group stays the same object while its run grows. */
+const withRule = rememberLast((own: RunGroup, rule: string): RunGroup => ({
+  ...own,
+  rightRule: JSON.parse(rule) as RightRule,
+}));
+
+/** Gives a run its rule, and each group that it loads too. `given` is for a part of a run, which is judged as the whole is. */
+export function withRightRule(run: Omit<Run, "rightRule">, given?: RightRule): Run {
+  let rule = given;
+  const rightRule = (): RightRule => (rule ??= decideRightRule(run));
+  const load: Run["load"] = (outline, options) => {
+    // Deciding loads other groups, which could push this one out of memory.
+    const text = JSON.stringify(rightRule());
+    return withRule(run.load(outline, options), text);
+  };
+  return { ...run, rightRule, load };
+}
+
 /** A run that is small enough to be held whole. */
-export function buildRun(name: string, lines: readonly Trace[]): Run {
+export function buildRun(name: string, lines: readonly Trace[], rightRule?: RightRule): Run {
   const prompts = new PromptList();
   const byKey = group(
     lines.map((trace, index) => toRunTrace(trace, index)),
@@ -121,7 +145,7 @@ export function buildRun(name: string, lines: readonly Trace[]): Run {
     return { index, name, step, prompt, label: prompts.labelOfGroup(name, prompt), traces };
   });
   const outlines = groups.map(outlineOfGroup);
-  return { ...outlineOf(name, outlines), prompts, load: ({ index }) => groups[index]! };
+  return withRightRule({ ...outlineOf(name, outlines), prompts, load: ({ index }) => groups[index]! }, rightRule);
 }
 
 /** Some of a run's groups, numbered anew. Their traces keep their places in the whole run. */

@@ -4,13 +4,14 @@ import { resolve } from "node:path";
 import { Cancelled } from "../common/errors";
 import { pauses } from "../common/pauses";
 import { counted } from "../common/text";
-import { known, sum } from "../merci/statistics";
+import { sum } from "../merci/statistics";
 import { rolloutKeyOf } from "../traces/files/rollout-key";
 import { Importer, type ImportedTrace, type ImportOptions } from "../traces/import";
 import { groupKeyOf, type Trace } from "../traces/trace";
 import { factsOf, HOLDS } from "./line-facts";
+import { NO_REWARDS, tallied } from "./outcome/reward-tally";
 import { promptKeyOf, PromptList } from "./prompt-list";
-import { outlineOf, runName, toRunTrace, type GroupOutline, type Run, type RunGroup } from "./run";
+import { outlineOf, runName, toRunTrace, withRightRule, type GroupOutline, type Run, type RunGroup } from "./run";
 import { Scanner, type ScanTarget } from "./scan/scanner";
 import { ShardWatch } from "./shards";
 import type { Wanted } from "./summaries";
@@ -20,7 +21,7 @@ import { TracePlaces, type Line } from "./trace-places";
 /** As JSON. Parsed and analysed, a group takes about ten times that. */
 const BYTES_HELD = 6_000_000;
 const FAULTS_NAMED = 20;
-const NO_TRACES = { members: [], scored: 0, rewards: { total: 0, count: 0 } };
+const NO_TRACES = { members: [], scored: 0, rewards: NO_REWARDS };
 
 export interface StoreOptions extends ImportOptions {
   /** The folder of the bundles. With it, large files are scanned by threads, cached, and read in place. */
@@ -89,12 +90,12 @@ export class StoredRun {
 
   /** The run as it stands. It is the same object until something is added. */
   get run(): Run {
-    return (this.snapshot ??= {
+    return (this.snapshot ??= withRightRule({
       ...outlineOf(runName(this.paths), [...this.outlines], this.isBeingRead),
       source: resolve(this.paths[0]!),
       prompts: this.prompts,
       load: (group, options) => this.load(group, options?.inPassing),
-    });
+    }));
   }
 
   /** Reads everything at first, and later what is new. */
@@ -177,16 +178,12 @@ export class StoredRun {
   }
 
   private withTraces(group: GroupOutline, added: readonly number[]): GroupOutline {
-    const rewards = known(added.map((at) => this.places.rewardAt(at)));
     return {
       ...group,
       members: group.members.concat(added),
       scored: group.scored + added.filter((at) => this.places.isScored(at)).length,
       // In order, so that the total is the same however the traces were read.
-      rewards: {
-        total: rewards.reduce((a, b) => a + b, group.rewards.total),
-        count: group.rewards.count + rewards.length,
-      },
+      rewards: added.reduce((tally, at) => tallied(tally, this.places.rewardFactsAt(at)), group.rewards),
     };
   }
 

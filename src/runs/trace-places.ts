@@ -1,6 +1,7 @@
 import { ScratchFile, type Extent } from "../common/scratch";
 import type { Trace } from "../traces/trace";
 import { HOLDS, type LineFacts } from "./line-facts";
+import { withAttached, type RewardFacts } from "./outcome/reward-tally";
 import type { LinesInPlace } from "./scan/lines-in-place";
 
 /** A line in the user's own file, or else in our temporary copy. */
@@ -31,6 +32,8 @@ export class TracePlaces {
   private readonly offsets: number[] = [];
   private readonly lengths: number[] = [];
   private readonly rewards: number[] = [];
+  private readonly seen: number[] = [];
+  private readonly earned: number[] = [];
   private readonly outcomes: number[] = [];
   private readonly holds: number[] = [];
   private readonly times: number[] = [];
@@ -50,11 +53,13 @@ export class TracePlaces {
   }
 
   /** Gives the rollout's place in the run. */
-  add({ file, offset, length, reward, outcome, holds, time }: Line): number {
+  add({ file, offset, length, reward, seen, earned, outcome, holds, time }: Line): number {
     this.times.push(time);
     this.offsets.push(offset);
     this.lengths.push(length);
     this.rewards.push(reward ?? NaN);
+    this.seen.push(seen);
+    this.earned.push(earned);
     this.outcomes.push(outcome);
     this.holds.push(holds);
     this.bytes += length;
@@ -89,9 +94,10 @@ export class TracePlaces {
     return ((this.scores.get(index)?.holds ?? this.holds[index]!) & HOLDS.scores) > 0;
   }
 
-  rewardAt(index: number): number | null {
-    const own = this.rewards[index]!;
-    return Number.isNaN(own) ? (this.scores.get(index)?.reward ?? this.grades.get(index)?.reward ?? null) : own;
+  rewardFactsAt(index: number): RewardFacts {
+    const reward = Number.isNaN(this.rewards[index]) ? null : this.rewards[index]!;
+    const own = { reward, seen: this.seen[index]!, earned: this.earned[index]! };
+    return withAttached(withAttached(own, this.scores.get(index)), this.grades.get(index));
   }
 
   bytesAt(index: number): number {

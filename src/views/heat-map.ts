@@ -3,7 +3,7 @@ import { median, range } from "d3-array";
 import { counted, decimal, percent } from "../common/text";
 import { rememberLast } from "../merci/remember";
 import { known, largestOf, mean, meanOfKnown, sum } from "../merci/statistics";
-import { describeAnswers, poolAnswers, typicalTrace } from "../overview/answers";
+import { describeAnswers, poolAnswers, typicalTrace, verdictOn } from "../overview/answers";
 import { SIGNALS, VARIETY } from "../overview/collapse";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "../overview/group-summary";
 import type { Overview, PromptCourse } from "../overview/overview";
@@ -34,7 +34,7 @@ export const HEAT_MEASURES = {
       "The stronger a cell, the more of a group's traces give the same answer. It is blue if that answer is right, and orange if it is wrong.",
     of: ({ commonest, size }) => (commonest && size > 1 ? commonest[1] / size : null),
     hueOf: ({ commonest: top, labelled }) =>
-      !top || labelled === 0 ? "plain" : 2 * top[2] > top[1] ? "right" : "wrong",
+      !top || labelled === 0 ? "plain" : verdictOn(top) === "wrong" ? "wrong" : "right",
   },
   right: {
     name: "Share that is right",
@@ -124,11 +124,13 @@ function titleOf(groups: readonly SummarisedGroup[]): string {
   const summaries = groups.map(({ summary }) => summary);
   const [first, last] = [groups[0]!.group.step, groups.at(-1)!.group.step];
   const [right, labelled] = [sum(summaries.map((one) => one.right)), sum(summaries.map((one) => one.labelled))];
+  const unrewarded = sum(summaries.map((one) => one.unrewarded));
   const [overlap, bonus] = [meanOfKnown(summaries.map((one) => one.overlap)), meanOfKnown(summaries.map(meanBonusOf))];
   return known([
     first === null ? null : `At ${describeRange([first, last!])}`,
     `Answers: ${describeAnswers(poolAnswers(summaries), 5)}`,
     labelled > 0 ? `Right: ${right} of ${counted(labelled, "trace")}` : null,
+    unrewarded > 0 ? `Right, but unrewarded: ${unrewarded}` : null,
     overlap === null ? null : `Overlap in wording: ${percent(overlap)}`,
     bonus === null ? null : `Mean bonus: ${decimal(bonus)}`,
   ]).join("\n");

@@ -3,6 +3,7 @@ import type { SettingOverrides } from "../merci/settings";
 import type { Note } from "../notes/note";
 import type { SummarisedGroup } from "../overview/group-summary";
 import type { PhraseChanges } from "../overview/phrases";
+import type { RightRule } from "../runs/outcome/right-rule";
 import type { Run } from "../runs/run";
 import type { Trace } from "../traces/trace";
 
@@ -14,6 +15,8 @@ export interface ReportedRun {
   source?: string | undefined;
   traces: Trace[];
   notes: Note[];
+  /** Decided on the whole run, of which the report may have only a part. */
+  rightRule: RightRule;
   /** The user chose these traces, and the report knows nothing of the run's others. */
   isPart?: boolean | undefined;
   /** Where the run is too large for the report to have all of its traces. */

@@ -5,6 +5,7 @@ import { describeAnswers } from "../overview/answers";
 import { describeCollapse, describeOutcomes } from "../overview/collapse";
 import { groupTitle } from "../runs/labels";
 import { ANSWERS_MEANING } from "./columns";
+import { describeRightRules } from "./right-rule";
 import type { ComparedPrompt } from "../compare/by-prompt";
 import type { ComparedFigure, Comparison, ListedPair } from "../compare/comparison";
 import type { GroupDigest } from "../compare/digest";
@@ -29,11 +30,12 @@ export const LIMITS =
 export const NO_PAIRS =
   "The two runs have no prompt in common, so nothing can be paired. Sample both on the same prompts.";
 
-export function describePairing({ pairs, prompts, leftOver, step, labels }: Comparison): string {
+export function describePairing({ pairs, prompts, leftOver, step, labels, rightRules }: Comparison): string {
   const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} in ${labels[side]}`] : []));
   return (
     `Matching the runs by prompt gives ${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
-    `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Groups left over without a match: ${left.join(", and ")}` : "No group is left over"}.`
+    `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Groups left over without a match: ${left.join(", and ")}` : "No group is left over"}. ` +
+    describeRightRules(rightRules, labels)
   );
 }
 

@@ -1,14 +1,17 @@
 // An overview in words, for the terminal and the page alike.
 import { counted, decimal, percentOrUnder } from "../common/text";
-import { known } from "../merci/statistics";
+import { known, sum } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
 import { valueOver } from "../overview/curves";
 import { describeFiltered, isBentByFilter } from "../overview/filtered-dumps";
 import type { SummarisedGroup } from "../overview/group-summary";
 import { numberedSteps, unscoredShare, type Overview, type StepRange } from "../overview/overview";
 import { FEWEST_STEPS } from "../overview/run-collapse";
+import { describeRightRule } from "./right-rule";
 
 const FEW_SHARED_PROMPTS = 0.2;
+/** As a share of the right traces. Two graders always differ on a few. */
+const MANY_UNREWARDED = 0.05;
 
 export const describeRange = ([from, to]: StepRange): string =>
   from === to ? `step ${from}` : `steps ${from} to ${to}`;
@@ -91,7 +94,9 @@ function onDiversity(overview: Overview): string {
   }
   if (groups.every(({ summary }) => summary.size < 2))
     return "Each group has one trace, so diversity cannot be measured.";
-  if (steps.length >= FEWEST_STEPS)
+  const isMeasured = ({ summary }: SummarisedGroup): boolean => (summary.disagreement ?? summary.overlap) !== null;
+  if (!groups.some(isMeasured)) return "The traces have too little text for diversity to be measured.";
+  if (overview.steps.filter((one) => one.step !== null && one.groups.some(isMeasured)).length >= FEWEST_STEPS)
     return `The ${isFiltered ? "groups that passed the trainer's filter show" : "run as a whole shows"} no lasting loss of diversity.`;
   const figures = changes(
     steps.length > 1 ? steps.map((step) => groupsWhere(overview, (one) => one === step)) : [[...groups]],
@@ -109,12 +114,17 @@ function onPrompts(overview: Overview): string[] {
   const collapses = known(prompts.map(({ collapse }) => collapse));
   const among = `the ${counted(followed, "prompt")}${followed < prompts.length ? ` that come up at ${FEWEST_STEPS} steps or more` : ""}`;
   if (collapses.length === 0) {
+    const tested = prompts.filter(({ isTested }) => isTested).length;
+    if (tested === 0 && !isFiltered)
+      return ["No prompt has enough traces that differ at first to tell whether it collapsed."];
     return [
       isFiltered
         ? "A prompt that collapsed would be missing from these dumps, so they cannot show one."
         : overview.collapse
           ? `That is a collapse of the run as a whole. For no single one of ${among} is the fall clear enough to name.`
-          : `Among ${among}, none collapsed.`,
+          : tested < followed
+            ? `Among the ${counted(tested, "prompt")} with enough traces to tell, none collapsed.`
+            : `Among ${among}, none collapsed.`,
     ];
   }
   const first = collapses.reduce((earliest, { step }) => Math.min(earliest, step), Infinity);
@@ -124,8 +134,18 @@ function onPrompts(overview: Overview): string[] {
   ];
 }
 
+function onRight({ groups, rightRule }: Overview): string[] {
+  if (groups.every(({ group, summary }) => group.rewards.count + summary.labelled === 0)) return [];
+  const total = (name: "right" | "unrewarded"): number => sum(groups.map(({ summary }) => summary[name]));
+  const [unrewarded, right] = [total("unrewarded"), total("right")];
+  const remark = `By our grader, another ${counted(unrewarded, "trace")} give the right answer but earn nothing for it.`;
+  return [describeRightRule(rightRule), ...(unrewarded > Math.max(1, MANY_UNREWARDED * right) ? [remark] : [])];
+}
+
 export function sentencesOf(overview: Overview): string[] {
-  return overview.groups.length === 0 ? [] : [onRewards(overview), onDiversity(overview), ...onPrompts(overview)];
+  return overview.groups.length === 0
+    ? []
+    : [onRewards(overview), onDiversity(overview), ...onPrompts(overview), ...onRight(overview)];
 }
 
 function onOtherPrompts(overview: Overview): string[] {

@@ -26,7 +26,7 @@ export const SETTING_WORDS: Record<keyof Settings, [label: string, meaning: stri
   ],
   ablation: ["Ablation", "One of the paper's variants of the method."],
   answerTags: ["Answer tags", "The tags around a final answer."],
-  correctAt: ["Right from", "The reward from which a trace counts as right."],
+  correctAt: ["Right from", "The reward from which a trace counts as right. Unset, that is worked out from the run."],
   rules: ["Your rules", "Rules that you made, which drop, mask or spare text."],
 };
 

@@ -2,6 +2,7 @@ import { compact, counted, decimal, excerpt, percent, shortName } from "../commo
 import { known, sum } from "../merci/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../runs/analysis";
 import { isInert } from "../runs/group-facts";
+import { isWrong } from "../runs/outcome/right-rule";
 import { NEVER_SCORED } from "../runs/run";
 import { funnelOf, type Stage } from "../inspect/funnel";
 import { luckOf } from "../inspect/luck";
@@ -86,7 +87,7 @@ function consequence(trace: ScoredTrace, group: GroupAnalysis): string {
           : "the clip α is 0";
     return `The bonus does not change the advantage, because ${cause}.`;
   }
-  const subject = trace.right === false ? "this wrong answer's advantage" : "the advantage";
+  const subject = isWrong(trace) ? "this wrong answer's advantage" : "the advantage";
   const average = group.settings.ablation === "token-level" ? ", on average over its tokens" : "";
   const clip = shaping.clipped ? `. Without the clip, it would have reached ${decimal(shaping.unclipped)}` : "";
   return `The bonus raised ${subject} from ${decimal(advantage)} to ${decimal(shaping.shaped)}${average}${clip}.`;

@@ -20,8 +20,8 @@ type Tab = [title: string, show: (root: Box, opening?: Opening) => void];
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
 const inUse = settingsInUse(data.settings, resolveSettings(data.settings), data.trial ?? {});
-const runs = data.runs.map(({ name, source, traces, whole, notes }): HeldRun => ({
-  ...buildRun(name, traces),
+const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }): HeldRun => ({
+  ...buildRun(name, traces, rightRule),
   source,
   whole,
   notes,

@@ -4,6 +4,7 @@ import { overviewOf, overviewOfRun } from "../../src/overview/overview";
 import { changesIn, sampleOfRanges } from "../../src/overview/phrase-sample";
 import type { PhraseChanges } from "../../src/overview/phrases";
 import { promptHistory } from "../../src/overview/prompt-history";
+import { rightRuleOf } from "../../src/runs/outcome/decide";
 import { groupHolding, type GroupOutline, type RunTrace } from "../../src/runs/run";
 import type { FromBoard } from "../../src/views/board";
 import { FIRST_VIEW, overviewPage } from "../../src/views/overview-page";
@@ -16,7 +17,7 @@ import { download } from "./download";
 export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): void {
   const { whole, name } = run;
   const overview = whole
-    ? overviewOf({ name, prompts: whole.prompts }, whole.groups)
+    ? overviewOf({ name, prompts: whole.prompts }, whole.groups, rightRuleOf(run, inUse.settings))
     : overviewOfRun(run, inUse.settings);
   const held = whole && new Map(whole.places.map((place, at) => [place, at]));
   const changesByRanges = new Map<string, PhraseChanges>();

@@ -16,7 +16,9 @@ function cannotAct({ traces }: GroupSurvey): boolean {
   return traces.filter(isScored).length <= 1 || traces.every(({ advantage }) => !advantage);
 }
 
-const inertGroups: Detector = (groups, basis) => {
+/** A group with no scores has no bonus, so nothing can be said of what its bonus would do. */
+const inertGroups: Detector = (all, basis) => {
+  const groups = all.filter(({ traces }) => traces.some(isScored));
   const inert = groups.filter(cannotAct);
   if (inert.length === 0) return null;
   const cases = inert.flatMap(({ traces, gamma, members }) =>
@@ -27,9 +29,9 @@ const inertGroups: Detector = (groups, basis) => {
   );
   return {
     kind: "cannot-act",
-    title: `The bonus changes no advantage in ${inert.length} of ${counted(groups.length, "group")} (${percent(inert.length / groups.length)})`,
+    title: `The bonus changes no advantage in ${inert.length} of ${counted(groups.length, groups.length < all.length ? "scored group" : "group")} (${percent(inert.length / groups.length)})`,
     detail:
-      "In these groups the rewards are all equal or missing, or at most one trace is scored, so even a novel trace gains nothing. The effect is what the bonus would have added to their advantages without the clip.",
+      "In these groups the rewards are all equal or missing, or only one trace is scored, so even a novel trace gains nothing. The effect is what the bonus would have added to their advantages without the clip.",
     effect: sum(cases.map(({ effect }) => effect)),
     cases,
   };

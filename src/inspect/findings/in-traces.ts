@@ -5,6 +5,7 @@ import type { UserRule } from "../../merci/noise/user-rules";
 import type { Settings } from "../../merci/settings";
 import { sum } from "../../merci/statistics";
 import { advantageGain, analyseGroup, isScored, type GroupAnalysis, type ScoredTrace } from "../../runs/analysis";
+import { isWrong } from "../../runs/outcome/right-rule";
 import type { GroupOutline, Run, RunTrace } from "../../runs/run";
 import { Summaries, type Summariser } from "../../runs/summaries";
 import { gapToTrainer } from "../../runs/trainer-record";
@@ -13,6 +14,7 @@ import { isLuckyWinner } from "../luck";
 import { keptIfSpared, noiseRegions, type NoiseRegion } from "../regions";
 import { ruleForLoop } from "../rules-like";
 import { outcomeKeeping, textOf } from "../spans";
+import { surveyOf } from "../survey";
 import type { Basis, Case, Finding } from "./finding";
 import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER, UNFENCED_RULE } from "./suspects";
 import { looksLikeSalad } from "./word-salad";
@@ -24,6 +26,8 @@ type Probe = (trace: ScoredTrace, group: GroupAnalysis) => Found | null;
 interface Detector extends Pick<Finding, "kind" | "title" | "detail"> {
   probe: Probe;
 }
+
+const WRONG_FAVOURED = "wrong-favoured";
 
 function inEachTrace(kind: string, title: string, detail: string, probe: Probe): Detector {
   return { kind, title, detail, probe };
@@ -133,10 +137,11 @@ const DETECTORS: Detector[] = [
     ),
   ),
   inEachTrace(
-    "wrong-favoured",
+    WRONG_FAVOURED,
     "The bonus favours a wrong answer",
     "These answers are wrong, but more novel than their group's mean, so the bonus raises their advantage. MERCI allows this: the clip only keeps a negative advantage negative. The effect is what they gain.",
-    paidWhere((trace) => trace.right === false),
+    // A scan cannot know which traces are wrong, so `casesIn` picks those out.
+    paidWhere(() => true),
   ),
   inEachTrace(
     "lucky-winners",
@@ -176,7 +181,9 @@ export const casesByGroup = new Summaries(CASES);
 
 export function casesIn(run: Run, group: GroupOutline, settings: Settings): (FoundInGroup & { trace: number })[] {
   const found = group.scored > 0 ? casesByGroup.of(run, group, settings) : [];
-  return found.map((one) => ({ ...one, trace: group.members[one.member]! }));
+  const holds = ({ kind, member }: FoundInGroup): boolean =>
+    kind !== WRONG_FAVOURED || isWrong(surveyOf(run, group, settings).traces[member]!);
+  return found.filter(holds).map((one) => ({ ...one, trace: group.members[one.member]! }));
 }
 
 export function findingsInTraces(run: Run, settings: Settings, basis: Basis): Finding[] {

@@ -49,3 +49,7 @@ export function rewardPartsOf(trace: Trace): RewardPart[] {
   addParts(trace, parts, true);
   return parts;
 }
+
+/** The first part that is named for correctness. */
+export const correctnessIn = (parts: readonly RewardPart[]): RewardPart | undefined =>
+  parts.find(({ kind }) => kind === "correctness");

@@ -26,7 +26,7 @@ export class FileScan {
   private readonly lines: LinesInPlace;
   private readonly whole: IndexPart = {
     format: "",
-    lines: { offset: [], length: [], group: [], key: [], reward: [], outcome: [], holds: [] },
+    lines: { offset: [], length: [], group: [], key: [], reward: [], seen: [], earned: [], outcome: [], holds: [] },
     groups: [],
     shards: [],
     faults: [],

@@ -44,10 +44,10 @@ type PlacedGroup = Pick<GroupOutline, "index" | "name" | "step">;
 const NOTHING = { traces: 0, remarks: null };
 
 function lineAt({ lines: columns }: IndexPart, at: number, file: LinesInPlace): Line {
-  const { offset, length, reward, outcome, holds } = columns;
+  const { offset, length, reward, seen, earned, outcome, holds } = columns;
   return {
     ...{ file, time: file.time, offset: offset[at]!, length: length[at]! },
-    ...{ reward: reward[at]!, outcome: outcome[at]!, holds: holds[at]! },
+    ...{ reward: reward[at]!, seen: seen[at]!, earned: earned[at]!, outcome: outcome[at]!, holds: holds[at]! },
   };
 }
 

@@ -17,8 +17,13 @@ function turnsIn(prompt: string): Message[] {
 }
 
 /** What was asked, without the chat template, the system message or the layout of white space. "" for no prompt. */
-export function coreOf({ messages, prompt = "" }: Pick<Trace, "messages" | "prompt">): string {
-  return (messages ?? turnsIn(prompt))
+export function coreOf({
+  messages,
+  prompt = "",
+  first_input: first,
+}: Pick<Trace, "messages" | "prompt"> & { first_input?: unknown }): string {
+  // The last output of a verl session has the earlier ones in its prompt.
+  return (typeof first === "string" ? turnsIn(first) : (messages ?? turnsIn(prompt)))
     .filter(({ role }) => role !== "system")
     .map(({ content }) => content)
     .join(" ")
