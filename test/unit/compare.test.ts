@@ -130,7 +130,16 @@ describe("figures", () => {
   });
 
   it("count distinct answers among equally many traces", () => {
-    expect(distinctAmong([2, 1, 1], 2)).toBeCloseTo(11 / 6, 12);
+    expect(
+      distinctAmong(
+        [
+          ["a", 2],
+          ["b", 1],
+          ["c", 1],
+        ],
+        2,
+      ),
+    ).toBeCloseTo(11 / 6, 12);
     const result = compare(groupOf("p", [1, 2, 3, 4]), groupOf("p", [1, 2]));
     expect(figure(result, "distinct_answers").values).toEqual([2, 2]);
     expect(kinds(result)).toContain("group-size");

@@ -55,7 +55,8 @@ describe("the figures of a step", () => {
       no_variance_share: 0.5,
     });
     expect(step).toMatchObject({
-      distinct_answers: 1.5,
+      // The trace that was cut off has no answer.
+      distinct_answers: 1,
       converged_share: 0.5,
       stuck_share: 0,
       truncated_share: 0.25,
