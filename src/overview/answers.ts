@@ -86,13 +86,15 @@ export const countsOf = (answers: readonly Answer[]): number[] => answers.map((a
 export const describeAnswer = (text: string | null, limit = 24): string =>
   text === null ? "no answer" : excerpt(text, limit) || "empty";
 
+/** What follows an answer: a tick only if every trace with it is right, since one may have lost its reward to its format. */
+export const rightMarkOf = ([, count, right]: Answer): string =>
+  right === count ? " ✓" : right > 0 ? ` (${right.toLocaleString("en")} right)` : "";
+
 /** "27 ×5 ✓, 18 ×2, and 1 more". */
 export function describeAnswers(answers: readonly Answer[], most = 3, distinct = givenAmong(answers).length): string {
   const shown = answers.slice(0, most);
   const more = distinct - givenAmong(shown).length;
-  const listed = shown.map(
-    ([text, count, right]) => `${describeAnswer(text, 16)} ×${count}${2 * right > count ? " ✓" : ""}`,
-  );
+  const listed = shown.map((answer) => `${describeAnswer(answer[0], 16)} ×${answer[1]}${rightMarkOf(answer)}`);
   return [...listed, ...(more > 0 ? [`and ${more} more`] : [])].join(", ") || "none";
 }
 

@@ -13,6 +13,7 @@ import {
   describeAnswers,
   givenAmong,
   poolAnswers,
+  rightMarkOf,
   verdictOn,
   type Answer,
 } from "./answers";
@@ -61,7 +62,7 @@ export interface PromptHistory {
     bonus: number | null;
   }[];
   steps: (number | null)[];
-  answers: { text: string; isRight: boolean; isRest?: true; shares: Shares }[];
+  answers: { text: string; mark: string; isRight: boolean; isRest?: true; shares: Shares }[];
   /** The steps whose traces were grouped into approaches, and how many traces those are. */
   approachSteps: (number | null)[];
   grouped: number;
@@ -96,6 +97,7 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
   return [
     ...shown.map((answer) => ({
       text: describeAnswer(answer[0]),
+      mark: rightMarkOf(answer),
       isRight: isRightAnswer(answer),
       shares: sharesOf(([text]) => text === answer[0]),
     })),
@@ -103,6 +105,7 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
       ? [
           {
             text: counted(rest, "other"),
+            mark: "",
             isRight: false,
             isRest: true as const,
             shares: sharesOf(([text]) => !shown.some(([one]) => one === text)),

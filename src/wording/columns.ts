@@ -2,7 +2,7 @@
 import type { TEXT_KINDS } from "../overview/text-kinds";
 
 export const ANSWERS_MEANING =
-  "The commonest final answers. “27 ×5 ✓” means that 5 traces answered 27, and that 27 is right.";
+  "The commonest final answers. “27 ×5 ✓” means that 5 traces answered 27, and that all 5 count as right.";
 
 export const TEXT_KIND_MEANINGS: Record<(typeof TEXT_KINDS)[number], string> = {
   prose: "Words and punctuation outside formulas, tags and code.",

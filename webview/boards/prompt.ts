@@ -15,8 +15,8 @@ function drawAnswers(canvas: BoardCanvas, { steps, answers, collapsedAt }: Promp
   if (answers.length === 0) return;
   const box = section(canvas, "answer-shares", "Share of each final answer", "");
   // Blue is for a right answer, as in the heat map.
-  const series = answers.map(({ text, isRight, isRest, shares }, at) => ({
-    name: isRight ? `${text} ✓` : text,
+  const series = answers.map(({ text, mark, isRest, shares }, at) => ({
+    name: text + mark,
     colour: isRest ? "series-rest" : `series-${answers[0]!.isRight ? at : at + 1}`,
     shares,
   }));

@@ -5,7 +5,7 @@ import { UserError } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import type { TextSpan } from "../../merci/noise/tags";
 import { linkIn, queryOf, type Link } from "../../notes/link";
-import { groupAt, spotOf, traceAt } from "../../notes/spot";
+import { groupAt, spotOf, traceAt, type Spot } from "../../notes/spot";
 import { groupTitle } from "../../runs/labels";
 import type { Subject } from "../../views/subject";
 import type { Navigator } from "../navigator";
@@ -19,11 +19,14 @@ interface Parts {
 }
 
 /** Paths are relative to the workspace where they can be, so that a link works in a colleague's checkout too. */
-export async function copyLink({ address, runGroup }: Subject, span?: TextSpan): Promise<void> {
-  const runs = pathsOf(address.run).map((path) => vscode.workspace.asRelativePath(path, false));
+export function linkTo(run: string, spot: Spot): string {
+  const runs = pathsOf(run).map((path) => vscode.workspace.asRelativePath(path, false));
   // The editor decodes a link once before it hands it over.
-  const query = queryOf({ runs, ...spotOf(runGroup, address.trace, span) }).replaceAll("%", "%25");
-  await vscode.env.clipboard.writeText(`${vscode.env.uriScheme}://${EXTENSION_ID}/trace?${query}`);
+  return `${vscode.env.uriScheme}://${EXTENSION_ID}/trace?${queryOf({ runs, ...spot }).replaceAll("%", "%25")}`;
+}
+
+export async function copyLink({ address, runGroup }: Subject, span?: TextSpan): Promise<void> {
+  await vscode.env.clipboard.writeText(linkTo(address.run, spotOf(runGroup, address.trace, span)));
   vscode.window.setStatusBarMessage(`Copied a link to ${span ? "the selected text" : "this trace"}.`, 4000);
 }
 
