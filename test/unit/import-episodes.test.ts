@@ -143,6 +143,19 @@ describe("an episode in a layout that we do not know", () => {
       messages: played(task, attempt),
       reward,
     })),
+    "in `messages`, where the first answers to one question differ": attempts((task, attempt, reward) => ({
+      messages: played(task, attempt),
+      reward,
+    })),
+    "with an id for each episode": attempts((task, attempt, r) => ({
+      task_id: `${task}-${attempt}`,
+      output: { history: played(task, attempt), scores: { format: 1, total: r } },
+    })),
+    "with one id for the data set": attempts((task, attempt, reward) => ({
+      task_id: "crates",
+      history: played(task, attempt),
+      reward,
+    })),
     "ending with the user": attempts((task, attempt, reward) => ({
       messages: played(task, attempt).slice(0, 3),
       reward,
@@ -228,6 +241,25 @@ describe("an episode in a layout that we do not know", () => {
     ["an API's choices", { query: "q", choices: ["a", "b"].map((text) => ({ message: turn("assistant", text) })) }],
   ])("is not made of %s", async (_, record) => {
     await expect(read([record])).rejects.toThrow("holds no usable trace");
+  });
+
+  it("leaves in the prompt a worked example that every record has, and all earlier turns of a named chat", async () => {
+    const example = [turn("user", "Is 1 odd?"), turn("assistant", "It is.")];
+    const rows = attempts((task, attempt) => ({ messages: [...example, ...played(task, attempt).slice(0, 2)] }));
+    expect((await tracesOf(rows)).map(({ response }) => response)).toEqual(attempts(say));
+    const whole = attempts((task, attempt) => ({ messages: played(task, attempt) }));
+    expect((await tracesOf(whole, { format: "chat" })).map(({ response }) => response)).toEqual(
+      attempts(() => "Done."),
+    );
+  });
+
+  it("is not counted again for each call of the model that was logged", async () => {
+    const rows = [2, 4].map((end) => ({ chat: played(0, 0).slice(0, end) }));
+    await expect(read(rows)).rejects.toThrow("pass --field 'response=chat[-1]' with --field messages=chat.");
+    expect(await tracesOf(rows, { fields: { response: "chat[-1]", messages: "chat" } })).toMatchObject([
+      { messages: played(0, 0).slice(0, 1), response: say(0, 0) },
+      { messages: played(0, 0).slice(0, 3), response: "Done." },
+    ]);
   });
 
   it("is pointed out where `response` holds only its last turn", async () => {

@@ -29,6 +29,12 @@ describe("a layout that we do not know", () => {
       score: r,
       step: "final",
     })),
+    "a template under the name `prompt`": rows((q, a, r) => ({
+      prompt: "Answer this: {query}",
+      query: q,
+      generation: a,
+      score: r,
+    })),
     "one string": rows((q, a, r) => ({ full_text: joined(q) + a, token_rewards: [0, 0, r] })),
     "an object keyed by id": JSON.stringify({ ...rows((q, a, r) => ({ query: q, reply: a, acc: r })) }),
     "parallel columns": JSON.stringify(columns(["problem", "output", "score"])),
@@ -126,6 +132,7 @@ describe("a layout that we do not know", () => {
     "a record is one turn": (q, a, r) => turn(r ? "assistant" : "user", r ? a : q),
     "only a tool wrote an output": (q, a) => ({ query: q, tool: { output: a } }),
     "the prompt is in two parts": (q, a, r, at) => ({ instruction: q, input: `Mind rule ${at}.`, generation: a }),
+    "`answer` may be the model's own": (q, a, r, at) => ({ query: q, generation: a, answer: at }),
     "one reward stands beside several responses": (q, a, r) => ({ query: q, outputs: [a, "No idea."], reward: r }),
   };
 

@@ -1,4 +1,5 @@
 import { greatest } from "d3-array";
+import { fingerprint } from "../../common/digest";
 import { textCell } from "../containers/cells";
 import { isList, isObject, type JsonObject } from "../containers/json";
 import { keyedLeavesOf, lastName, type KeyedLeaf } from "../fields/leaves";
@@ -19,9 +20,9 @@ export interface Episode {
 /** Turns under such a key were not the policy's rollout. */
 const NO_ROLLOUT = words("judge|grader|critic|verifier|evaluator|simulator|chosen|rejected");
 const GIVEN_TO_THE_MODEL = exactly("(?:\\w+_)?(?:prompt|input|request|context|query)(?:_message)?");
-const PROMPT = exactly("prompt|question|problem|query|instruction|input|task|problem_statement|goal");
+const PROMPT = exactly("(?:prompt|question|problem|query|instruction|input|task|goal)(?:_message|_text|_statement)?");
 /** Only the log of a finished episode has such keys. */
-const OF_AN_AGENT = /(?:^|_)(?:traj|trajectory|exit_status|termination_reason)(?:_|$)/;
+const OF_AN_AGENT = /(?:^|_)(?:traj|trajectory|exit_status|termination)(?:_|$)/;
 
 const turnsIn = (value: unknown): JsonObject[] | undefined =>
   messagesIn(typeof value === "string" ? textCell(value) : value);
@@ -34,7 +35,7 @@ function episodeAt(leaf: KeyedLeaf): Episode[] {
   return reply ? [{ leaf, turns, text: ownText(reply) }] : [];
 }
 
-const asTurn = (turn: JsonObject): string => JSON.stringify([turn["role"], turn["content"]]);
+export const asTurn = (turn: JsonObject): string => JSON.stringify([turn["role"], turn["content"]]);
 
 const opens = (part: readonly JsonObject[], whole: readonly JsonObject[]): boolean =>
   part.length < whole.length && part.every((turn, at) => asTurn(turn) === asTurn(whole[at]!));
@@ -107,6 +108,18 @@ export function holdsEpisode(record: JsonObject): boolean {
   return episode !== undefined && isSureEpisode(leaves, episode);
 }
 
+/** A log of the model's calls has the conversation so far for each, so many of its episodes continue another. */
+export function areCalls(episodes: readonly Episode[]): boolean {
+  const upTo = (turns: readonly JsonObject[], reply: number): string =>
+    fingerprint(JSON.stringify(turns.slice(0, reply + 1).map(asTurn)));
+  const whole = new Set(episodes.map(({ turns }) => upTo(turns, turns.findLastIndex(isReply))));
+  const continued = episodes.filter(({ turns }) => {
+    const before = turns.slice(0, turns.findLastIndex(isReply)).findLastIndex(isReply);
+    return before >= 0 && whole.has(upTo(turns, before));
+  });
+  return continued.length > 0 && continued.length >= episodes.length / 3;
+}
+
 /** What holds for every episode under a record: its step, its prompt and its expected answer, but not its mean reward. */
 function inheritedFrom(leaves: readonly KeyedLeaf[]): JsonObject {
   const isShared = (leaf: KeyedLeaf): boolean =>
@@ -144,12 +157,13 @@ export function episodeRows(record: JsonObject): JsonObject[] | null {
     if (!isList(value) || messagesIn(value) || !value.some((item) => isObject(item) || turnsIn(item))) return [];
     const isOfTurns = value.some((item) => turnsIn(item));
     const isElse = names.some((name) => SETTINGS.test(name) || NO_ROLLOUT.test(name)) || isReference(names);
-    if (isElse || (STEPS.test(lastName(leaf)) && !isOfTurns)) return [];
+    if (isElse) return [];
     const items = itemsOf(leaf, leaves);
+    // Steps that hold lists of episodes are those of training. Steps that hold turns are one episode's.
+    if (STEPS.test(lastName(leaf)) && !isOfTurns && items.some(holdsEpisode)) return [];
     const rows = items.flatMap((item) => (isOfTurns || holdsEpisode(item) ? [item] : (episodeRows(item) ?? [item])));
     const episodes = rows.flatMap((row) => episodeAmong(keyedLeavesOf(row)) ?? []);
-    const areSteps = episodes.length > 1 && episodes.slice(1).every((one, at) => opens(episodes[at]!.turns, one.turns));
-    return rows.some(holdsEpisode) && !areSteps ? [rows] : [];
+    return rows.some(holdsEpisode) && !areCalls(episodes) ? [rows] : [];
   });
   return found.length === 1 ? found[0]! : null;
 }

@@ -2,7 +2,7 @@ import { isList, type JsonObject } from "../containers/json";
 import { entry, keyForm } from "./paths";
 
 /** In the order in which they are tried. */
-const PLAIN_NAMES = [
+export const PLAIN_NAMES = [
   ...["ground_truth", "groundtruth", "ground_truth_answer", "gold", "gold_answer", "golden_answer", "gt", "gts"],
   ...["gt_answer", "expected", "expected_answer", "correct_answer", "true_answer", "reference_answer", "target_answer"],
 ];

@@ -1,5 +1,6 @@
 import { least } from "d3-array";
 import type { JsonObject } from "../containers/json";
+import { PLAIN_NAMES } from "./expected-answer";
 import { lastName, leavesOf, type Leaf } from "./leaves";
 import { exactly, SETTINGS, words } from "./names";
 import { scalar } from "./numbers";
@@ -13,7 +14,7 @@ const isLabel = (value: unknown): boolean =>
 
 /** Deeper in a record, a score is a rollout's own only under such a key. */
 const OUTCOME = words(
-  "reward|score|result|eval|evaluation|metric|info|meta|metadata|extra|outcome|verifier|grade|grading|report",
+  "reward|score|result|eval|evaluation|metric|info|meta|metadata|extra|outcome|verifier|grade|grading|report|output",
 );
 
 interface Clue {
@@ -41,16 +42,17 @@ const CLUES = {
     ],
   },
   step: { fits: isNumber, names: [/^(?:global|train|training|trainer)_(?:step|iteration)$/, /^step$/] },
-  answer: {
-    fits: isLabel,
-    names: [
-      exactly("(?:gt|gold|golden|ground_truth|expected|reference|correct|true|target)_answer|ground_truth|gt|gold"),
-      exactly("target|reference"),
-    ],
-  },
+  answer: { fits: isLabel, names: [exactly(PLAIN_NAMES.join("|"))] },
 } satisfies Record<string, Clue>;
 
 export type PlainField = keyof typeof CLUES;
+
+/** `scores.total` says what `total_score` does. */
+function fullName(leaf: Leaf): string {
+  const isTotal = /^(?:total|overall|final|value)$/.test(lastName(leaf));
+  const parent = leaf.names.at(-2) ?? "";
+  return isTotal && exactly("reward|score").test(parent) ? `total_${parent}` : lastName(leaf);
+}
 
 /** The one leaf that surely is this field. `depthOf` counts the keys between a leaf and the rollout that it describes. */
 export function plainLeaf<Found extends Leaf>(
@@ -66,7 +68,7 @@ export function plainLeaf<Found extends Leaf>(
     return between.length <= (field === "step" && lastName(leaf) === "step" ? 0 : 2);
   };
   for (const name of CLUES[field].names) {
-    const named = leaves.filter((leaf) => name.test(lastName(leaf)) && CLUES[field].fits(leaf.value) && isPlaced(leaf));
+    const named = leaves.filter((leaf) => name.test(fullName(leaf)) && CLUES[field].fits(leaf.value) && isPlaced(leaf));
     const nearest = least(named, depthOf);
     if (!nearest) continue;
     const isTied = named.some((other) => other !== nearest && depthOf(other) === depthOf(nearest));

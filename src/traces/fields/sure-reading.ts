@@ -91,7 +91,10 @@ function findResponse(records: readonly JsonObject[], leaves: readonly Leaf[]): 
     );
   }
   const joined = leaves.filter((leaf) => typeof leaf.value === "string" && splitJoined(leaf.value)?.response.trim());
-  if (!whole[0] && (joined.length !== 1 || isTheirs(joined[0]!) || listsIn(joined[0]!) > 0)) throw new Doubt(UNCLEAR);
+  if (!whole[0] && (joined.length !== 1 || isTheirs(joined[0]!) || listsIn(joined[0]!) > 0)) {
+    const withReplies = leaves.filter((leaf) => isList(leaf.value) && responseText(leaf.value) && !isTheirs(leaf));
+    throw new Doubt(UNCLEAR, withReplies);
+  }
   return whole[0] ?? (columnsBeside(records, joined[0]!, leaves) as [Column]);
 }
 
@@ -165,6 +168,9 @@ function checkRollouts(traces: readonly Trace[], response: Column, others: reado
     throw new Doubt(UNCLEAR);
   if (asked.length > 0 && traces.every((trace) => trace.response.includes(promptTextOf(trace))))
     throw new Doubt(UNCLEAR);
+  if (repeated.some(([, same]) => distinctIn(same.map(({ answer }) => answer)) > 1)) {
+    throw new Doubt("It is not clear which field holds the expected answers: those of one prompt differ.", [response]);
+  }
   const isSampled =
     repeated.length > 0 ||
     traces.some(({ reward }) => reward !== undefined) ||
@@ -199,7 +205,10 @@ function findFields(records: readonly JsonObject[]): { fields: Paths; first: Tra
   if (longer) throw new Doubt(UNCLEAR, [response, longer]);
 
   const ids = findPlain("group", response, others);
-  const isPromptMissed = leaves.some((leaf) => isNamedPrompt(leaf) && /\s/.test(JSON.stringify(leaf.value)));
+  const isOfTask = (column: Column): boolean => distinctIn(column.texts) === distinctIn(ids?.values ?? []);
+  const isPromptMissed =
+    leaves.some((leaf) => isNamedPrompt(leaf) && /\s/.test(JSON.stringify(leaf.value))) ||
+    others.some((column) => mayBePrompt(column) && column.meanLength > 30 && isOfTask(column));
   if (!prompt && !bringsPrompt && (!ids || isPromptMissed)) {
     throw new Doubt(
       `${quoted(response)} looks like the responses, but no prompts were found for them, so it is not clear which form a group.`,

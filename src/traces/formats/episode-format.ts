@@ -19,9 +19,9 @@ const FOUND_BY_NAME: Record<PlainField, string> = {
   answer: "the expected answer",
 };
 
-function plainFieldsOf(leaves: readonly KeyedLeaf[]): [PlainField, KeyedLeaf][] {
+function plainFieldsOf(leaves: readonly KeyedLeaf[], usesIds: boolean): [PlainField, KeyedLeaf][] {
   return (Object.keys(FOUND_BY_NAME) as PlainField[]).flatMap((field): [PlainField, KeyedLeaf][] => {
-    const leaf = plainLeaf(field, leaves);
+    const leaf = field === "group" && !usesIds ? undefined : plainLeaf(field, leaves);
     return leaf ? [[field, leaf]] : [];
   });
 }
@@ -32,7 +32,7 @@ function withoutPath(record: JsonObject, [key, ...rest]: readonly string[]): Jso
 }
 
 /** The record with our own names for its fields, and with the policy's first turn and all after it as `last_turn`. */
-export function fromEpisode(record: JsonObject): JsonObject {
+function fromEpisode(record: JsonObject, usesIds: boolean): JsonObject {
   const leaves = keyedLeavesOf(record);
   const episode = episodeAmong(leaves);
   const beside = promptBeside(leaves);
@@ -44,7 +44,7 @@ export function fromEpisode(record: JsonObject): JsonObject {
   const [prompt, tools] = [entry(record, "prompt"), entry(record, "tools")];
   return {
     ...without(withoutPath(record, episode.leaf.keys), [spellingOf(record, "prompt")]),
-    ...Object.fromEntries(plainFieldsOf(leaves).map(([field, { value }]) => [field, value])),
+    ...Object.fromEntries(plainFieldsOf(leaves, usesIds).map(([field, { value }]) => [field, value])),
     ...(typeof prompt === "string" && hasTemplate(prompt) && { prompt }),
     ...(typeof tools === "string" && { tools: structureIn(tools) }),
     messages: messages.length > 0 ? messages : undefined,
@@ -52,13 +52,19 @@ export function fromEpisode(record: JsonObject): JsonObject {
   };
 }
 
+/** Unless it `usesIds`, episodes are grouped by their prompts, whatever their tasks' ids say. */
+export const episodeShaper = (usesIds: boolean) => (record: JsonObject) => fromEpisode(record, usesIds);
+
 /** What `fromEpisode` decides, in words. The `given` fields are the user's own choice. */
-export function describeEpisode(record: JsonObject, given: object = {}): string {
+export function describeEpisode(record: JsonObject, usesIds: boolean, given: object = {}): string {
   const leaves = keyedLeavesOf(record);
   const quoted = ({ path }: KeyedLeaf): string => `"${excerpt(path, 60)}"`;
-  const taken = plainFieldsOf(leaves)
+  const found = plainFieldsOf(leaves, usesIds);
+  const taken = found
     .filter(([field, { path }]) => !(field in given) && path !== field)
     .map(([field, leaf]) => `${quoted(leaf)} as ${FOUND_BY_NAME[field]}`);
+  const hasReward = "reward" in given || entry(record, "reward") !== undefined || found[0]?.[0] === "reward";
+  if (!hasReward) taken.push("no reward");
   const turns = `${quoted(episodeAmong(leaves)!.leaf)} is read as one episode`;
   return taken.length > 0 ? `${turns}, with ${new Intl.ListFormat("en").format(taken)}` : turns;
 }
@@ -72,7 +78,9 @@ export function isPlainTranscript(record: JsonObject): boolean {
   const leaves = keyedLeavesOf(record);
   const { turns } = episodeAmong(leaves)!;
   const [firstReply, roles] = [turns.findIndex(isReply), turns.map(({ role }) => role)];
-  if (isAgentLog(leaves)) return false;
+  const isToolOutput = ({ role, content }: JsonObject): boolean =>
+    role === "user" && typeof content === "string" && content.trimStart().startsWith("<tool_response>");
+  if (isAgentLog(leaves) || turns.some(isToolOutput)) return false;
   const reward = plainLeaf("reward", leaves);
   // No worked example comes before the first question.
   if (reward && firstReply < roles.indexOf("user")) return false;

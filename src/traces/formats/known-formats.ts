@@ -2,7 +2,7 @@ import { FIELD_NAMES, type FieldName, type Fields } from "../fields/fields";
 import type { JsonObject } from "../containers/json";
 import type { ReadRecord } from "../containers/record";
 import { holdsEpisode } from "../chat/episodes";
-import { describeEpisode, fromEpisode, isPlainTranscript } from "./episode-format";
+import { episodeShaper, isPlainTranscript } from "./episode-format";
 import {
   fromBatch,
   fromChatIn,
@@ -30,8 +30,8 @@ export interface Format {
   signs?: string[][];
   /** What the record must pass as well, unless the user named the format. */
   accepts?: ((record: JsonObject) => boolean) | undefined;
-  /** For a format that finds its fields by itself: what it found, to tell the user. */
-  describe?: (record: JsonObject, given?: object) => string;
+  /** Its records hold whole conversations, and the first few are studied to see where the policy's turns start. */
+  hasTurns?: true;
   /** Keys that are not carried along: they repeat what fields hold, or are a tool's own bookkeeping. */
   omit?: string[];
   /** Its signs are common, so it is not chosen where another field may as well be the response. */
@@ -221,6 +221,7 @@ export const FORMATS: readonly Format[] = [
     signs: [["conversations"]],
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
     accepts: isPlainTranscript,
+    hasTurns: true,
     reshape: fromChatIn("conversations"),
   },
   {
@@ -307,14 +308,15 @@ export const FORMATS: readonly Format[] = [
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
     isLoose: true,
     accepts: isPlainTranscript,
+    hasTurns: true,
     reshape: fromChatIn("messages"),
   },
   {
     name: "episode",
     paths: { ...NATIVE_FORMAT.paths, response: "last_turn" },
     accepts: holdsEpisode,
-    describe: describeEpisode,
-    reshape: fromEpisode,
+    hasTurns: true,
+    reshape: episodeShaper(true),
   },
   {
     // Our own format takes such a record first, unless it comes from a PyTorch file.

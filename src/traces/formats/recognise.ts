@@ -1,5 +1,7 @@
 import { UserError } from "../../common/errors";
 import { excerpt } from "../../common/text";
+import { describeEpisode, episodeShaper } from "./episode-format";
+import { studyEpisodes } from "./episode-sample";
 import { NATIVE_FORMAT } from "./known-formats";
 import type { JsonObject } from "../containers/json";
 import type { RecordLayout, LayoutOptions } from "./record-layout";
@@ -45,7 +47,6 @@ export function recognise(
 ): RecordLayout | undefined {
   const preferred = candidates.filter(({ format }) => format.name === implied);
   const layout = [...preferred, ...candidates].find((candidate) => candidate.recognises(record));
-  if (layout?.format.describe) note(layout.format.describe(record, options.fields));
   if (!layout || candidates.length === 1) return layout;
 
   const { format } = layout;
@@ -64,4 +65,28 @@ export function recognise(
     );
   }
   return layout;
+}
+
+/** The layout of a file of conversations, once its first records have been seen. The first of them gave `layout`. */
+export function reconsider(
+  layout: RecordLayout,
+  records: readonly JsonObject[],
+  candidates: readonly RecordLayout[],
+  { path, options, note }: { path: string; options: LayoutOptions; note: Note },
+): RecordLayout {
+  const episodes = candidates.find(({ format }) => format.name === "episode");
+  const first = episodes && records.find((record) => episodes.recognises(record));
+  if (!first) return layout;
+  const { areWhole, callsAt, usesIds } = studyEpisodes(records);
+  if (layout !== episodes && (!areWhole || callsAt !== undefined)) return layout;
+  if (callsAt !== undefined && options.format === undefined) {
+    const turns = excerpt(callsAt, 60);
+    throw new UserError(
+      `${path} has records that repeat the turns of earlier ones in "${turns}", so we cannot tell what one rollout is. ` +
+        `To read the last turn of each, pass ${fieldFlag("response", `${turns}[-1]`)} with ${fieldFlag("messages", turns)}.`,
+      NEEDS_FIELDS,
+    );
+  }
+  note(describeEpisode(first, usesIds, options.fields));
+  return episodes.reshapedBy(episodeShaper(usesIds));
 }

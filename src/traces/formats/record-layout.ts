@@ -5,7 +5,7 @@ import type { ReadOptions } from "../containers/record";
 import { expectedAnswerIn } from "../fields/expected-answer";
 import { FIELD_NAMES, readField, traitsOf, type FieldName } from "../fields/fields";
 import { FORMATS, NATIVE_FORMAT, type Format } from "./known-formats";
-import { isList, type JsonObject } from "../containers/json";
+import { isList, without, type JsonObject } from "../containers/json";
 import { choicesAlong, keyForm, parsePath, spellingOf, valueAt, type Choice, type Path } from "../fields/paths";
 import { NoResponse, type Note } from "./quirks";
 import { RewardRule } from "../rewards/reward-rule";
@@ -52,7 +52,10 @@ export class RecordLayout {
     private readonly rewardRule = new RewardRule(),
     private readonly wholeEpisode = false,
   ) {
-    for (const [name, texts] of Object.entries({ ...format.paths, ...overrides })) {
+    // In a layout of the user's own, a key that happens to be named `prompt` must not win over the one that they chose.
+    const hasOwnPrompt = overrides["response"] && (overrides["question"] ?? overrides["messages"]);
+    const paths = without(format.paths, hasOwnPrompt ? ["prompt", "messages"] : []) as Format["paths"];
+    for (const [name, texts] of Object.entries({ ...paths, ...overrides })) {
       const ways = [texts].flat().map((text): Way => [text, parsePath(text)]);
       // A table's column may have a dot in its name.
       if (overrides[name]?.includes(".")) ways.push([overrides[name], [{ key: overrides[name] }]]);
@@ -76,6 +79,11 @@ export class RecordLayout {
           ? [NATIVE_FORMAT]
           : FORMATS;
     return formats.map((one) => new RecordLayout(one, fields, rewardRule, wholeEpisode));
+  }
+
+  /** This layout, with its records reshaped in another way. */
+  reshapedBy(reshape: NonNullable<Format["reshape"]>): RecordLayout {
+    return new RecordLayout({ ...this.format, reshape }, this.overrides, this.rewardRule, this.wholeEpisode);
   }
 
   /** What the reader of a table must know before any layout has been chosen. */

@@ -3,14 +3,14 @@ import { groupsOfRows, possibleGroupSizes } from "../groups/group-size";
 import type { JsonObject } from "../containers/json";
 import { RecordLayout, type LayoutOptions } from "./record-layout";
 import type { Note } from "./quirks";
-import { recognise } from "./recognise";
+import { recognise, reconsider } from "./recognise";
 import { readRecords, WHOLE_FILE } from "../containers/records";
 import { findRewardColumns } from "../rewards/reward-columns";
 import type { RewardRule } from "../rewards/reward-rule";
 import { episodeRows } from "../chat/episodes";
 import { rowsInside } from "../containers/wrappers";
 
-/** How many of a file's first rows show what its reward is made of. */
+/** How many of a file's first rows show what its reward is made of, and where its episodes start. */
 const SAMPLE_ROWS = 512;
 
 /** One file's rows, from where the last reading stopped, and the layout that they turn out to have. */
@@ -67,7 +67,8 @@ export class Rows {
   }
 
   private needsSample(): boolean {
-    return !this.isSampled && this.layout !== undefined && (this.hasRewardColumns() || this.rewardRule.wantsSample);
+    if (this.isSampled || !this.layout) return false;
+    return this.layout.format.hasTurns ?? (this.hasRewardColumns() || this.rewardRule.wantsSample);
   }
 
   private hasRewardColumns(): boolean {
@@ -87,7 +88,12 @@ export class Rows {
         // Any two points lie in a line, so pairs prove nothing.
         this.groupSize = sizes.find((size) => size > 2 && columnsFor(size, () => {}).fits) ?? sizes[0];
         this.rewardColumns = columnsFor(this.groupSize, this.note).names;
-      } else for (const record of records) this.layout!.preview(record);
+      } else {
+        const { path, options, note } = this;
+        if (this.layout!.format.hasTurns)
+          this.layout = reconsider(this.layout!, records, this.candidates, { path, options, note });
+        if (this.rewardRule.wantsSample) for (const record of records) this.layout!.preview(record);
+      }
       this.isSampled = true;
     }
     // The next row may take the place of the last.
