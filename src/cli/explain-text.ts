@@ -149,8 +149,9 @@ export function whyAsText(trace: TraceAnalysis, group: GroupAnalysis): string[] 
 }
 
 export function findingsAsText(run: Run, settings: Settings): string[] {
-  const { basis, findings } = findingsPage(run, settings);
-  if (findings.length === 0) return ["", "No findings."];
+  const { basis, isScored, findings } = findingsPage(run, settings);
+  if (findings.length === 0)
+    return ["", isScored ? "No findings." : "No trace is scored, so there can be no findings."];
   return [
     "",
     `Findings, by their total effect on ${basis}`,

@@ -119,7 +119,7 @@ function lastNumberIn(text: string): string | null {
 }
 
 /** What is marked as the answer, the later mark before the earlier. As for DAPO, a final "Answer:" line beats any box. */
-function markedAnswer(text: string, isCutOff: boolean): string | null {
+export function markedAnswer(text: string, isCutOff: boolean): string | null {
   const [opened, ...afterClosing] =
     text
       .split(/<answer>/i)

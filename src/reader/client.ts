@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { Cancelled, fromFailure, messageOf, UserError } from "../common/errors";
 import type { Progress } from "../common/reporter";
+import { basisOfRule } from "../runs/outcome/decide";
 import { outlineOf, runName, type GroupOutline, type RunGroup, type RunOutline } from "../runs/run";
 import type { Trial } from "../traces/fields/advice";
 import type { Paths } from "../traces/fields/trial";
@@ -43,6 +44,7 @@ export class RunReader {
   private readonly held = new LRUCache<GroupOutline, Promise<RunGroup>>({ maxSize: HELD.bytes });
   private readonly watchers: (() => void)[] = [];
   private asked = 0;
+  private ruleBasis = "";
   /** It reads no more, but still answers. */
   private stopped: Error | undefined;
   private ended: Error | undefined;
@@ -93,6 +95,13 @@ export class RunReader {
     }
   }
 
+  /** A held group carries its run's rule for what is right, which more of the run may change. */
+  private dropIfJudgedAnew(): void {
+    const basis = basisOfRule(this.outline.groups, this.outline.isBeingRead);
+    if (basis !== this.ruleBasis) this.held.clear();
+    this.ruleBasis = basis;
+  }
+
   private wakeWatchers(): void {
     for (const wake of this.watchers.splice(0)) wake();
   }
@@ -109,6 +118,7 @@ export class RunReader {
       for (const group of unpackGroups(message.changed)) groups[group.index] = group;
       this.outline = outlineOf(this.outline.name, groups, message.isBeingRead);
       this.bytes = message.bytes;
+      this.dropIfJudgedAnew();
       this.wakeWatchers();
       return this.listener.changed();
     }

@@ -56,10 +56,10 @@ export function plainSheet(text: string): Sheet {
   return { page: { text, headings: [], asides: [], prompt: null, responseStart: 0, legend: [], tokens: [] } };
 }
 
-export function figuresOf({ reward, scored, exploration, advantage, shaping }: TraceAnalysis): string {
+export function figuresOf({ reward, scored, exploration, advantage, shaping, isUnrewarded }: TraceAnalysis): string {
   const shaped = shaping ? ` → shaped ${decimal(shaping.shaped)}${shaping.clipped ? " (clipped)" : ""}` : "";
   return (
-    `reward ${compact(reward)} · bonus ${decimal(scored?.bonus)} · exploration ${decimal(exploration)}\n` +
+    `reward ${compact(reward)}${isUnrewarded ? " (the answer is right, but unrewarded)" : ""} · bonus ${decimal(scored?.bonus)} · exploration ${decimal(exploration)}\n` +
     `advantage ${decimal(advantage)}${shaped}`
   );
 }

@@ -15,6 +15,7 @@ from .counters.interface import Entry
 from .redaction import without_secrets
 from .runs import RUN_FORMAT_VERSION, Trace, place_in_run
 from .scoring.crew import record_of
+from .scoring.outcome import answer_fields
 from .scoring.traces import message_fields, question_in, response_fields, trace_of
 
 BASE_ROLLOUTS = "base/rollouts.jsonl"
@@ -114,7 +115,4 @@ class Recorder:
 
 
 def _question_fields(example: Mapping[str, Any], prompt: Any) -> dict[str, Any]:
-    fields = message_fields(prompt)
-    if isinstance(example.get("answer"), str | int | float):
-        fields["answer"] = str(example["answer"])
-    return fields
+    return message_fields(prompt) | answer_fields(example)

@@ -7,12 +7,14 @@ import { actOn, link, place, section, table, type PageContext } from "../page";
 
 type Case = Pages["findings"]["findings"][number]["cases"][number];
 
-export function drawFindingsPage(context: PageContext, { basis, findings }: Pages["findings"]): void {
+export function drawFindingsPage(context: PageContext, { basis, isScored, findings }: Pages["findings"]): void {
   const { parent, send, update } = context;
   const opening =
     findings.length > 0
       ? `These stand out in the whole run. Each effect is a total change of ${basis}.`
-      : "Nothing in this run stands out.";
+      : isScored
+        ? "Nothing in this run stands out."
+        : "Findings are about the bonus, and this run is not scored. Its overview needs no scores.";
   parent.append("p").attr("class", "lead").text(opening);
   for (const { kind, title, detail, effect, cases, caseCount, rule } of findings) {
     const box = section(context, kind, title, detail).classed("finding", true);

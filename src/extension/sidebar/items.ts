@@ -7,6 +7,7 @@ import type { TraceAnalysis } from "../../runs/analysis";
 import { groupLabel } from "../../runs/labels";
 import { describeScoredWith, describeProvenance } from "../../wording/provenance";
 import type { GroupOutline, RunOutline } from "../../runs/run";
+import { markOf } from "../../runs/outcome/right-rule";
 import type { Subject } from "../../views/subject";
 import { figuresOf } from "../../views/trace-page";
 import { pathsOf } from "../open-runs";
@@ -14,7 +15,8 @@ import { groupsUnder, type Row } from "./rows";
 
 // Tooltips are plain strings, which the editor never reads as Markdown.
 
-function traceIcon({ right, unscored, trace }: TraceAnalysis): vscode.ThemeIcon {
+function traceIcon(analysed: TraceAnalysis): vscode.ThemeIcon {
+  const [{ unscored, trace }, right] = [analysed, markOf(analysed)];
   if (unscored && trace.tokens !== undefined) return new vscode.ThemeIcon("circle-slash");
   if (right === null) return new vscode.ThemeIcon("circle-outline");
   return new vscode.ThemeIcon(

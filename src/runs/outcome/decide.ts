@@ -82,6 +82,15 @@ export function decideRightRule(run: Readable): RightRule {
   return { ...best, keepsVerdicts: (tallyOf(run.groups).seen & SEEN.verdict) !== 0 };
 }
 
+/** It changes when a growing run's rule may have. The grader's check is taken to hold until the run has doubled. */
+export function basisOfRule(groups: readonly TalliedGroup[], isBeingRead: boolean): string {
+  const tally = tallyOf(groups);
+  const { seen, leastPart, mostPart } = tally;
+  const mayNeedGrader = seen & SEEN.expectedAnswer && seen & SEEN.noVerdict && !isBinary(tally);
+  const size = mayNeedGrader ? [Math.floor(Math.log2(groups.length)), isBeingRead] : [];
+  return [seen, leastPart, mostPart, ...size].join();
+}
+
 const under = rememberLast((rule: RightRule, correctAt: number | null) => ruleUnder(rule, { correctAt }));
 
 /** The run's rule under the user's settings. It is the same object while both stay the same. */

@@ -20,7 +20,7 @@ export interface TraceFacts {
 export function factsOfTrace(trace: Trace, preset: string): TraceFacts {
   const { reward = null, correct = null, answer: expected } = trace;
   const cutOff = isCutOff(trace);
-  const finalAnswer = answerOf(trace.response, preset, cutOff ?? false);
+  const finalAnswer = answerOf(trace, preset, cutOff ?? false);
   const isGradable = expected !== undefined && expected !== "" && preset !== "sql" && !hasOnlyIds(trace);
   return {
     reward,

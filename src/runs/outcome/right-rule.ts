@@ -53,6 +53,9 @@ export function outcomeOf(evidence: Evidence, rule: RightRule): TraceOutcome {
 
 export const isWrong = ({ right, isUnrewarded }: TraceOutcome): boolean => right === false && !isUnrewarded;
 
+/** For a tick or a cross. An unrewarded right answer gets neither. */
+export const markOf = ({ right, isUnrewarded }: TraceOutcome): boolean | null => (isUnrewarded ? null : right);
+
 /** The user's threshold comes first, for the traces that have no verdict. */
 export function ruleUnder(rule: RightRule, { correctAt }: Pick<Settings, "correctAt">): RightRule {
   return correctAt === null || rule.source === "verdict"

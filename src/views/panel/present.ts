@@ -14,6 +14,7 @@ import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { colouringOf, colouringsFor, type Display } from "../display";
 import type { AnalysedDraft } from "../draft";
 import { readingPage } from "../reading/page";
+import { markOf } from "../../runs/outcome/right-rule";
 import type { Subject } from "../subject";
 import { figuresOf } from "../trace-page";
 import type { Page, PageName, Pages, PanelModel, PanelTrace, View } from "./protocol";
@@ -51,7 +52,7 @@ function provenanceLines({ run, group }: Subject, provenance = provenanceOf(grou
 
 function panelTraces(traces: readonly TraceAnalysis[], changes: Subject["changes"]): PanelTrace[] {
   return traces.map((trace, place) => {
-    const { index, number, reward, right, exploration, advantage, shaping } = trace;
+    const { index, number, reward, exploration, advantage, shaping } = trace;
     const lines = [
       `Trace ${number}: ${figuresOf(trace)}`,
       changes[place]?.text,
@@ -63,7 +64,7 @@ function panelTraces(traces: readonly TraceAnalysis[], changes: Subject["changes
       index,
       number,
       reward,
-      right,
+      right: markOf(trace),
       bonus,
       exploration,
       advantage,

@@ -69,6 +69,7 @@ export interface Pages {
   seen: { isScored: boolean };
   findings: {
     basis: string;
+    isScored: boolean;
     findings: (Omit<Finding, "cases"> & {
       caseCount: number;
       cases: (Finding["cases"][number] & { label: string })[];

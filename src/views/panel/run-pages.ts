@@ -2,6 +2,7 @@ import { compact, decimal, shortName } from "../../common/text";
 import type { SettingsInUse } from "../../inspect/changes";
 import { BASIS_NAMES, findingsOf } from "../../inspect/findings";
 import { casesIn } from "../../inspect/findings/in-traces";
+import { markOf } from "../../runs/outcome/right-rule";
 import { surveyOf } from "../../inspect/survey";
 import { columnsOf, prepareQuery, queryTable, ROW_FILTERS, type Cell } from "../../inspect/table";
 import type { Settings } from "../../merci/settings";
@@ -24,6 +25,7 @@ export function findingsPage(run: Run, settings: Settings): Pages["findings"] {
   const { basis, findings } = findingsOf(run, settings);
   return {
     basis: BASIS_NAMES[basis],
+    isScored: run.groups.some(({ scored }) => scored > 0),
     findings: findings.map(({ cases, ...finding }) => ({
       ...finding,
       caseCount: cases.length,
@@ -71,10 +73,19 @@ function tablePage(
     points: rows
       // One from each stretch, at a place that moves on: a fixed one could be the same trace of every group.
       .filter((_, index) => index % pointStride === Math.floor(index / pointStride) % pointStride)
-      .flatMap(({ index, trace: { number, length, bonus, reward, right }, group }) =>
+      .flatMap(({ index, trace, trace: { number, length, bonus, reward }, group }) =>
         bonus === null
           ? []
-          : [{ trace: index, length: length!, bonus, reward, right, label: `${groupTitle(group)}, trace ${number}` }],
+          : [
+              {
+                trace: index,
+                length: length!,
+                bonus,
+                reward,
+                right: markOf(trace),
+                label: `${groupTitle(group)}, trace ${number}`,
+              },
+            ],
       ),
     pointStride,
   };

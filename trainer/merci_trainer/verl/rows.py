@@ -12,6 +12,7 @@ from torch import Tensor
 from ..backbone import rollout_of
 from ..counters.interface import Entry
 from ..runs import place_in_run
+from ..scoring.outcome import answer_fields, reward_fields
 from ..scoring.traces import message_fields, question_in
 
 TENSORS = ("prompts", "responses", "response_mask", "loss_mask", "rm_scores", "advantages")
@@ -31,11 +32,10 @@ class Row:
 
 def _extra_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     truth = (fields.get("reward_model") or {}).get("ground_truth")
-    accuracy = ((fields.get("extra_fields") or {}).get("reward_extra_info") or {}).get("acc")
     return {
         **message_fields(fields["raw_prompt"]),
-        "answer": str(truth) if isinstance(truth, str | int | float) else None,
-        "correct": None if accuracy is None else bool(accuracy >= 1),
+        **answer_fields({"answer": truth}),
+        **reward_fields((fields.get("extra_fields") or {}).get("reward_extra_info") or {}),
         "data_source": fields.get("data_source"),
     }
 

@@ -1,0 +1,34 @@
+import math
+
+import numpy as np
+import pytest
+
+from merci_trainer.scoring.outcome import answer_fields, reward_fields
+
+
+@pytest.mark.parametrize(
+    "example, fields",
+    [
+        ({"answer": 36, "solution": "Count them."}, {"answer": "36"}),
+        ({"answer": ["36"]}, {"answer": "36"}),
+        ({"solution": "\\frac{1}{2}", "level": 3}, {"solution": "\\frac{1}{2}"}),
+        ({"answer": None, "Ground_Truth": 36.0}, {"Ground_Truth": "36"}),
+        ({"gold": {"tests": []}}, {}),
+    ],
+)
+def test_the_expected_answer_is_kept_under_any_usual_name(example, fields):
+    assert answer_fields(example) == fields
+
+
+@pytest.mark.parametrize(
+    "extras, correct, parts",
+    [
+        ({"score": 1.0, "acc": np.True_, "pred": "36", "overlong_reward": -0.7}, True, {"overlong_reward": -0.7}),
+        ({"score": -1.0, "acc": False, "pred": 35}, False, None),
+        ({"correct": np.float32(1)}, True, None),
+        ({"acc": math.nan}, None, None),
+        ({"accuracy": 0, "format": 1}, None, {"accuracy": 0, "format": 1}),
+    ],
+)
+def test_a_verl_reward_gives_its_verdict_and_parts(extras, correct, parts):
+    assert reward_fields(extras) == {"correct": correct, "rewards": parts}
