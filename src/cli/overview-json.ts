@@ -1,13 +1,16 @@
-import { sum } from "../merci/statistics";
+import { known, sum } from "../merci/statistics";
 import type { Answer } from "../overview/answers";
 import type { Collapse } from "../overview/collapse";
 import { valueOver } from "../overview/curves";
-import type { Overview } from "../overview/overview";
+import { REWARD_PART } from "../overview/events/signal-curves";
+import { eventsOf } from "../overview/events/story";
+import { isCutOffJudged, type Overview } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
 import type { ChangedPhrase, PhraseChanges } from "../overview/phrases";
 import type { PromptHistory, Shares } from "../overview/prompt-history";
 import { TEXT_KINDS } from "../overview/text-kinds";
-import { isCutOffJudged, sentencesOf, warningsOf } from "../wording/overview";
+import { sentenceOf, verdictOf } from "../wording/events";
+import { sentencesOf, warningsOf } from "../wording/overview";
 import { rightRuleAsJson } from "../wording/right-rule";
 
 // Every name in this file's output is part of the public contract.
@@ -60,12 +63,17 @@ function payAsJson({ bonus, tokens, phrases, right }: RunPay): object {
 export function overviewAsJson(overview: Overview): object {
   const { name, k, steps, prompts, groups, curves, collapse, isFiltered, pay } = overview;
   const reward = curves.find(({ key }) => key === "mean_reward")!;
+  const events = eventsOf(overview).map((event) => ({
+    ...{ kind: event.kind, step: event.step, until: event.until, problem: event.isProblem },
+    sentence: sentenceOf(event, overview),
+  }));
   return {
     name,
     traces: sum(steps.map(({ traces }) => traces)),
     groups: groups.length,
     group_size: k,
-    summary: sentencesOf(overview),
+    summary: known([verdictOf(overview), ...events.map(({ sentence }) => sentence), ...sentencesOf(overview)]),
+    events,
     right_from: rightRuleAsJson(overview.rightRule),
     collapsed_at: collapse?.step ?? null,
     collapse: collapse && { signal: collapse.signal, until: collapse.until },
@@ -73,12 +81,15 @@ export function overviewAsJson(overview: Overview): object {
     truncation_estimated: isCutOffJudged(overview),
     steps: steps.map(({ step, groups: own, traces, values, bonusByKind }) => {
       const entries = Object.entries(values);
+      const under = (prefix: string): object =>
+        Object.fromEntries(
+          entries.flatMap(([key, value]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), value]] : [])),
+        );
       return {
         ...{ step, groups: own.length, traces },
-        ...Object.fromEntries(entries.filter(([key]) => !key.startsWith("pass@"))),
-        pass_at_k: Object.fromEntries(
-          entries.flatMap(([key, value]) => (key.startsWith("pass@") ? [[key.slice("pass@".length), value]] : [])),
-        ),
+        ...Object.fromEntries(entries.filter(([key]) => !key.startsWith("pass@") && !key.startsWith(REWARD_PART))),
+        pass_at_k: under("pass@"),
+        reward_parts: under(REWARD_PART),
         bonus_by_kind: byKind(bonusByKind),
       };
     }),

@@ -7,6 +7,8 @@ import type { ChangedPhrase, PhraseChanges } from "../overview/phrases";
 import type { PromptHistory } from "../overview/prompt-history";
 import { describeApproach, describeGrouping } from "../wording/approaches";
 import { TEXT_KINDS } from "../overview/text-kinds";
+import { eventsOf } from "../overview/events/story";
+import { sentenceOf, verdictOf } from "../wording/events";
 import { sentencesOf } from "../wording/overview";
 import { describeCollapse } from "../overview/collapse";
 import { describeSize, drawnCurves } from "../views/overview-page";
@@ -58,9 +60,17 @@ function payAsText({ bonus, tokens, phrases, sentences }: RunPay): string[][] {
   ];
 }
 
+export function storyAsText(overview: Overview): string[] {
+  const events = eventsOf(overview).map(
+    (event) => `${event.isProblem ? "Problem" : "Change "}  ${sentenceOf(event, overview)}`,
+  );
+  return known([verdictOf(overview), ...indented(events)]);
+}
+
 export function overviewAsText(overview: Overview): string {
   return paragraphs([
     [`${excerpt(overview.name, 200)}: ${describeSize(overview)}`],
+    storyAsText(overview),
     sentencesOf(overview),
     stepsAsText(overview),
     collapsedAsText(overview),

@@ -2,13 +2,13 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { counted, excerpt } from "../common/text";
 import type { SettingOverrides } from "../merci/settings";
+import { eventsOf, usualRanges } from "../overview/events/story";
 import { groupSummaries } from "../overview/group-summary";
 import {
   numberedSteps,
   overviewOfRun,
   rangeIn,
   rangesProblem,
-  usualRanges,
   type Overview,
   type PromptCourse,
   type StepRange,
@@ -20,18 +20,22 @@ import type { Selection } from "../runs/selection";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { withOpenRun } from "./open-run";
 import { changesAsJson, historyAsJson, overviewAsJson } from "./overview-json";
-import { changesAsText, historyAsText, overviewAsText } from "./overview-text";
+import { changesAsText, historyAsText, overviewAsText, storyAsText } from "./overview-text";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
 import { print, type Terminal } from "./terminal";
 
 interface Flags extends SettingOverrides, LayoutFlags, Selection {
   json?: boolean;
+  check?: boolean;
   prompt?: string;
   changes?: boolean;
   before?: StepRange;
   after?: StepRange;
 }
+
+/** Not 1, so that a script can tell a failing run from one that could not be read. */
+const HAS_PROBLEM = 3;
 
 function parseRange(text: string): StepRange {
   const range = rangeIn(text);
@@ -74,8 +78,13 @@ function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<vo
     async ({ run, summarise }) => {
       await summarise(wanted);
       const whole = overviewOfRun(run, settings);
+      if (flags.check && numberedSteps(whole).length === 0)
+        throw new UserError(
+          `${whole.name} has no steps, so --check has no training to judge. Name them with --field step=NAME.`,
+        );
       const ranges = (flags.changes ?? flags.before ?? flags.after) ? rangesFor(whole, flags) : null;
       warningsOf(whole).forEach(terminal.warn);
+      if (flags.check && eventsOf(whole).some(({ isProblem }) => isProblem)) process.exitCode = HAS_PROBLEM;
       if (flags.prompt !== undefined) {
         const history = promptHistory(promptWith(whole, flags.prompt), (group) => run.load(group).traces, settings);
         return print(flags.json ? JSON.stringify(historyAsJson(history)) : historyAsText(history));
@@ -87,7 +96,7 @@ function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<vo
         };
         return print(JSON.stringify({ ...overviewAsJson(whole), ...changed }));
       }
-      await print(overviewAsText(whole));
+      await print(flags.check ? storyAsText(whole).join("\n") : overviewAsText(whole));
       if (changes) await print(["", ...changesAsText(changes, ranges.map(describeRange))].join("\n"));
     },
   );
@@ -95,13 +104,15 @@ function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<vo
 
 export function addOverviewCommand(program: Command, terminal: Terminal): void {
   const command = readingTraces(program.command("overview"))
-    .description("say what happened over a run's steps, and which prompts collapsed; it needs no scores")
+    .description("say what went wrong in a training run, and when; it needs no scores")
     .option("--json", "print one JSON object")
+    .option("--check", `print only the events, and exit with ${HAS_PROBLEM} if one is a problem`)
     .option("--changes", "add the phrases that became more or less common")
     .option("--before <STEPS>", "the earlier steps for --changes, like 1-20", parseRange)
     .option("--after <STEPS>", "the later steps for --changes", parseRange)
     .addOption(
       new Option("--prompt <TEXT>", "show the history of the one prompt that contains this text").conflicts([
+        "check",
         "changes",
         "before",
         "after",

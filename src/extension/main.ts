@@ -15,6 +15,7 @@ import { ComparisonBoard } from "./panels/comparison";
 import { InspectorPanel } from "./panels/inspector";
 import { OverviewBoard } from "./panels/overview";
 import { SeenBeforeFinder } from "./panels/seen-before";
+import { ProblemAlerts } from "./problem-alerts";
 import { shareProxySettings } from "./proxy-settings";
 import { ResidentEngine } from "./resident-engine";
 import { minutesToKeepModel, startupRun } from "./settings";
@@ -73,6 +74,7 @@ export function activate(context: vscode.ExtensionContext): void {
     new Navigator(runs, documents, drafts, panel, sidebar, messages, (run) => overviewBoard.show(run)),
   );
   const overviewBoard = own(new OverviewBoard(assets, state, runs, viewSettings, navigator, exporter, messages));
+  own(new ProblemAlerts(runs, viewSettings, messages, (run) => overviewBoard.show(run)));
   own(createStatusBar(choices));
   own(
     registerCommands({

@@ -47,6 +47,11 @@ export class OpenRuns implements vscode.Disposable {
     return this.state.get<string[]>(STATE_KEY, []);
   }
 
+  /** The runs that have been needed so far. Unlike `get`, this starts no reading. */
+  get started(): [run: string, reader: RunReader][] {
+    return [...this.readers].map(([run, { reader }]) => [run, reader]);
+  }
+
   /** Reads the files afresh, and asks for their fields if it must. */
   async open(run: string): Promise<RunReader> {
     try {

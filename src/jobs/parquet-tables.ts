@@ -7,11 +7,23 @@ import { writeTogether } from "../common/files";
 import { surveyOf, type TraceRow } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
+import { signalsBy } from "../overview/events/measures";
 import type { SummarisedGroup } from "../overview/group-summary";
 import { overviewOfRun, type StepFigures } from "../overview/overview";
 import type { GroupOutline, Run } from "../runs/run";
 
 const ROWS_AT_ONCE = { plain: 50_000, withText: 2000 };
+
+const SIGNAL_COLUMNS = {
+  looping: "looping",
+  garbled: "garbled",
+  other_script: "otherScript",
+  empty: "empty",
+  no_answer: "noAnswer",
+  cut_off: "cutOff",
+  off_format: "offFormat",
+  reward_disagrees: "disagrees",
+} as const;
 
 type Column<Row> = [name: string, type: BasicType, cell: (row: Row) => unknown];
 
@@ -95,6 +107,19 @@ export function writeTables(run: Run, settings: Settings, folder: string, withTe
       ({ row }) => row.components.find(([other]) => other === name)?.[1],
     ]),
   ];
+  const [signals, rowsOf] = [
+    signalsBy(overview.norms),
+    new Map(overview.groups.map((one) => [one.group, one.summary.rows])),
+  ];
+  for (const [name, signal] of Object.entries(SIGNAL_COLUMNS))
+    traceColumns.push([
+      name,
+      "BOOLEAN",
+      ({ group, row }) => {
+        const value = signals[signal](rowsOf.get(group)!, row.number - 1);
+        return value === null ? null : value === 1;
+      },
+    ]);
   if (withText)
     traceColumns.push([
       "response",

@@ -9,10 +9,12 @@ import { sourceOf } from "../compare/digest";
 import { labelsOf } from "../compare/labels";
 import type { SettingsInUse } from "../inspect/changes";
 import type { Settings } from "../merci/settings";
-import { distinct, sum } from "../merci/statistics";
+import { distinct, known, sum } from "../merci/statistics";
 import { placeNotes, type Note } from "../notes/note";
 import { groupSummaries } from "../overview/group-summary";
-import { overviewOfRun, usualRanges, type Overview } from "../overview/overview";
+import { examplesOf } from "../overview/events/examples";
+import { eventsOf, usualRanges } from "../overview/events/story";
+import { overviewOfRun, type Overview } from "../overview/overview";
 import { changesIn, sampleOfRanges, spreadOver } from "../overview/phrase-sample";
 import type { PhraseChanges } from "../overview/phrases";
 import { groupHolding, type GroupOutline, type Run } from "../runs/run";
@@ -98,9 +100,15 @@ export async function reportedRun(
   const ranges = usualRanges(overview);
   const changes = ranges && changesIn([run, run], sampleOfRanges(overview, ranges));
   const noted = [...placed.keys()].map((trace) => groupHolding(run, trace)!);
+  const aroundEvents = eventsOf(overview)
+    .flatMap((event) => known(examplesOf(overview, event, (group) => run.load(group, { inPassing: true }).traces)))
+    .map(({ trace }) => trace.index);
   const { traces, places } = tracesIn(
     run,
-    distinct([...noted, ...pickGroups(stored, overview, [...pointedTo, ...examplesIn(changes, [0, 1])])]),
+    distinct([
+      ...noted,
+      ...pickGroups(stored, overview, [...aroundEvents, ...pointedTo, ...examplesIn(changes, [0, 1])]),
+    ]),
   );
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));

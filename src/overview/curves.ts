@@ -1,7 +1,9 @@
 import { passOfGroup } from "../merci/correctness";
-import { distinct } from "../merci/statistics";
+import { distinct, mean } from "../merci/statistics";
 import { answersOf, distinctAmong, verdictOn } from "./answers";
 import { DOMINANT } from "./collapse";
+import { signalsBy, valuesIn } from "./events/measures";
+import type { Norms } from "./events/norms";
 import { meanBonusOf, type GroupSummary, type SummarisedGroup } from "./group-summary";
 
 export interface Curve {
@@ -13,6 +15,8 @@ export interface Curve {
   of: (one: SummarisedGroup) => number | null;
   /** By default every group weighs the same. */
   weight?: (one: SummarisedGroup) => number;
+  /** It is a fault that a healthy run seldom has, and is drawn only where it occurs. */
+  isMostlyZero?: boolean;
 }
 
 function heldBy({ commonest: top, size, labelled, graded }: GroupSummary, verdict: "right" | "wrong"): number | null {
@@ -24,7 +28,7 @@ function heldBy({ commonest: top, size, labelled, graded }: GroupSummary, verdic
 const BY_TRACE = { weight: ({ summary }: SummarisedGroup): number => summary.size };
 
 /** `k` is the usual size of a group. A run with no unrewarded right answer gets no curve of them. */
-export function curvesFor(k: number, hasUnrewarded: boolean): Curve[] {
+export function curvesFor(k: number, hasUnrewarded: boolean, norms: Norms): Curve[] {
   const curve = (
     key: string,
     title: string,
@@ -116,7 +120,7 @@ export function curvesFor(k: number, hasUnrewarded: boolean): Curve[] {
         "Cut off",
         3,
         "The share of responses that were cut off at the token limit.",
-        ({ cutOff }) => cutOff,
+        ({ cutOff, rows }) => (norms.tokenLimit === null ? cutOff : mean(valuesIn(rows, signalsBy(norms).cutOff))),
       ),
       ...BY_TRACE,
     },

@@ -14,6 +14,8 @@ import type { GroupOutline, RunTrace } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { hasOnlyIds } from "../traces/trace";
 import { countAnswers, plainAnswerOf, type GroupAnswers } from "./answers";
+import { signalsOf } from "./events/signals";
+import { packRows, rowOf, type TraceRow, type TraceRows } from "./events/trace-rows";
 import { countRight, rewardEvidence, type FilterEvidence } from "./filtered-dumps";
 import { gramsOf, overlapOf } from "./overlap";
 import { payOfGroup, payOfTrace, rightIfNovel, type GroupPay, type ScannedPay, type TracePay } from "./pay";
@@ -27,6 +29,7 @@ interface OwnFigures extends Pick<FilterEvidence, "equalRewards" | "chanceOfEqua
   cutOff: number | null;
   isCutOffLogged: boolean;
   entropy: number | null;
+  rows: TraceRows;
 }
 
 type TraceEvidence = [answer: string | null, isNovel: boolean | null, ...Evidence];
@@ -54,6 +57,7 @@ export interface SummarisedGroup {
 export interface SummaryBrief extends BriefTrace {
   answer: string | null;
   evidence: Evidence;
+  row: TraceRow;
   /** Null where the file has token ids and no text. */
   grams: Int32Array | null;
   characters: number;
@@ -68,13 +72,15 @@ export interface SummaryBrief extends BriefTrace {
 function summaryBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SummaryBrief {
   const { trace, measurement, scored } = analysed;
   const facts = factsOfTrace(trace, settings.preset);
+  const grams = hasOnlyIds(trace) ? null : gramsOf(trace.response);
   return {
     ...briefOf(analysed, settings),
     isCutOff: facts.isCutOff,
     isCutOffLogged: typeof trace["finish_reason"] === "string",
     answer: plainAnswerOf(facts.finalAnswer, settings.preset),
     evidence: evidenceOfTrace(facts),
-    grams: hasOnlyIds(trace) ? null : gramsOf(trace.response),
+    row: rowOf(trace, signalsOf(trace, grams), facts),
+    grams,
     characters: trace.response.length,
     tokens: (trace.tokens ?? trace.response_ids)?.length ?? null,
     isHeldOut: trace.merci?.held_out ?? false,
@@ -107,6 +113,7 @@ export const GROUP_SUMMARY = {
       cutOff: meanOfKnown(known(traces.map(({ isCutOff }) => isCutOff)).map(Number)),
       isCutOffLogged: traces.every(({ isCutOffLogged }) => isCutOffLogged),
       entropy: meanOfKnown(traces.map(({ entropy }) => entropy)),
+      rows: packRows(traces.map(({ row }) => row)),
       pay: payOfGroup(group),
     };
   },

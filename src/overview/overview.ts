@@ -7,6 +7,9 @@ import { describePrompt } from "../runs/prompt-list";
 import type { Run } from "../runs/run";
 import { canBeFollowed, couldShowCollapse, findCollapses, type LastingCollapse } from "./collapse";
 import { curvesFor, valueOver, type Curve } from "./curves";
+import type { StepRange } from "./events/course";
+import { normsOf, type Norms } from "./events/norms";
+import { partCurves, signalCurves } from "./events/signal-curves";
 import { looksFiltered } from "./filtered-dumps";
 import { groupSummaries, settle, type SummarisedGroup } from "./group-summary";
 import { payOfRun, sharesByKind, type RunPay } from "./pay";
@@ -39,6 +42,7 @@ export interface Overview {
   name: string;
   groups: readonly SummarisedGroup[];
   rightRule: RightRule;
+  norms: Norms;
   /** The usual size of a group. */
   k: number;
   curves: Curve[];
@@ -61,19 +65,17 @@ export function overviewOf(
   const k =
     mostCommon(groups.map(({ summary }) => summary.labelled).filter(Boolean)) ||
     mostCommon(groups.map(({ summary }) => summary.size));
-  const curves = curvesFor(
-    Math.max(1, k),
-    groups.some(({ summary }) => summary.unrewarded > 0),
-  );
-  const steps = [...group(groups, (one) => one.group.step)]
-    .sort(([a], [b]) => byStep(a, b))
-    .map(([step, own]): StepFigures => ({
-      step,
-      groups: own,
-      traces: sum(own.map(({ summary }) => summary.size)),
-      values: Object.fromEntries(curves.map((curve) => [curve.key, valueOver(own, curve)])),
-      bonusByKind: sharesByKind(known(own.map(({ summary }) => summary.pay))).bonus,
-    }));
+  const inOrder = [...group(groups, (one) => one.group.step)].sort(([a], [b]) => byStep(a, b));
+  const norms = normsOf(inOrder.flatMap(([, own]) => own.map(({ summary }) => summary.rows)));
+  const hasUnrewarded = groups.some(({ summary }) => summary.unrewarded > 0);
+  const curves = [...curvesFor(Math.max(1, k), hasUnrewarded, norms), ...signalCurves(norms), ...partCurves(groups)];
+  const steps = inOrder.map(([step, own]): StepFigures => ({
+    step,
+    groups: own,
+    traces: sum(own.map(({ summary }) => summary.size)),
+    values: Object.fromEntries(curves.map((curve) => [curve.key, valueOver(own, curve)])),
+    bonusByKind: sharesByKind(known(own.map(({ summary }) => summary.pay))).bonus,
+  }));
   const byPrompt = prompts.keys.map((): SummarisedGroup[] => []);
   for (const step of steps) for (const one of step.groups) byPrompt[one.group.prompt]!.push(one);
   const visits = [...byPrompt.entries()].filter(([, own]) => own.length > 0);
@@ -81,7 +83,7 @@ export function overviewOf(
   const followed = visits.filter(([, own]) => canBeFollowed(own)).length;
   const inTraining = steps.filter(({ step }) => step !== null);
   return {
-    ...{ name, groups, rightRule, k, curves, steps },
+    ...{ name, groups, rightRule, norms, k, curves, steps },
     prompts: visits.map(([prompt, own], at) => ({
       prompt,
       text: describePrompt(prompts.keys[prompt]!),
@@ -112,23 +114,11 @@ export function overviewOfRun(run: Run, settings: Settings): Overview {
 
 export const numberedSteps = ({ steps }: Overview): number[] => known(steps.map(({ step }) => step));
 
-export type StepRange = [from: number, to: number];
+export type { StepRange };
 
-/** What "What changed" compares unless told otherwise: either side of a collapse, or else the first third and the last. */
-export function usualRanges(overview: Overview): [StepRange, StepRange] | null {
-  const steps = numberedSteps(overview);
-  if (steps.length < 2) return null;
-  const third = Math.max(1, Math.floor(steps.length / 3));
-  const { collapse } = overview;
-  const isSudden = collapse !== null && collapse.step === collapse.until;
-  const [before, after] = isSudden
-    ? [steps.findLast((step) => step < collapse.step)!, collapse.step]
-    : [steps[third - 1]!, steps.at(-third)!];
-  return [
-    [steps[0]!, before],
-    [after, steps.at(-1)!],
-  ];
-}
+/** Whether the share that was cut off is judged from how the responses end. */
+export const isCutOffJudged = ({ groups, norms }: Overview): boolean =>
+  norms.tokenLimit === null && groups.some(({ summary }) => summary.cutOff !== null && !summary.isCutOffLogged);
 
 /** "5" or "10-20"; null for anything else. */
 export function rangeIn(text: string): StepRange | null {

@@ -4,6 +4,7 @@ import { fingerprint } from "../common/digest";
 import { Cancelled } from "../common/errors";
 import { counted } from "../common/text";
 import type { Settings } from "../merci/settings";
+import type { TracesOf } from "../overview/events/examples";
 import { groupSummaries, settle } from "../overview/group-summary";
 import { overviewOf, type Overview } from "../overview/overview";
 import { rightRuleOf } from "../runs/outcome/decide";
@@ -33,7 +34,8 @@ export class LiveOverview {
     const cached = known && readEntry<{ type: "end"; page: OverviewPage }>(known);
     if (cached) return cached[0]!.page;
     const { overview, progress } = await this.soFar(settings);
-    const [page, entry] = [overviewPage(overview, view, progress), entryFor(this.follower.stored)];
+    const tracesOf: TracesOf = (group) => this.follower.stored.run.load(group, { inPassing: true }).traces;
+    const [page, entry] = [overviewPage(overview, view, tracesOf, progress), entryFor(this.follower.stored)];
     if (entry && progress === "") writeEntry(entry, [{ type: "end", page }]);
     return page;
   }

@@ -51,6 +51,8 @@ export interface Questions {
   tables: { request: { settings: Settings; folder: string }; result: null };
   /** Answered soon, with as much of the run as has been summed up. */
   overview: { request: { settings: Settings; view: OverviewView }; result: OverviewPage };
+  /** Each with the step at which it begins, and the sentence of its likeliest cause. */
+  failures: { request: Settings; result: { lastStep: number; failures: { step: number; sentence: string }[] } };
   history: { request: { settings: Settings; prompt: number }; result: PromptHistory | null };
   changes: { request: { settings: Settings; ranges: [StepRange, StepRange] }; result: PhraseChanges };
   /** Of the second run of a comparison, for the first to find the changed phrases with. */

@@ -15,7 +15,9 @@ import { writeTables } from "../jobs/parquet-tables";
 import { reportedRun } from "../jobs/report";
 import type { Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
+import { eventsOf, failuresAmong, likeliestCause } from "../overview/events/story";
 import { groupSummaries } from "../overview/group-summary";
+import { numberedSteps } from "../overview/overview";
 import { changesBetweenSides, responsesIn, sampleOfRanges, type PhraseSample } from "../overview/phrase-sample";
 import type { PhraseChanges, Response } from "../overview/phrases";
 import { promptHistory } from "../overview/prompt-history";
@@ -27,6 +29,7 @@ import { firstRecordsOf } from "../traces/files/first-records";
 import { InputChanged, suggestFields } from "../traces/import";
 import { recordShapeOf } from "../traces/record-shape";
 import { preparePage, runPageOf } from "../views/panel/run-pages";
+import { sentenceOf } from "../wording/events";
 import { Follower } from "./follower";
 import { LiveOverview } from "./live-overview";
 import type { FromReader, Question, Questions, RunSource, ToReader } from "./protocol";
@@ -112,6 +115,14 @@ const ANSWERS: {
   compare: async ({ settings, second, ...options }, work) =>
     compareRuns([await ANSWERS.digest(settings, work), second], options),
   overview: ({ settings, view }) => overviews.page(settings, view),
+  async failures(settings) {
+    const overview = await overviews.whole(settings);
+    const failures = failuresAmong(eventsOf(overview)).map((failure) => ({
+      step: failure[0]!.step,
+      sentence: sentenceOf(likeliestCause(failure), overview),
+    }));
+    return { lastStep: numberedSteps(overview).at(-1)!, failures };
+  },
   async history({ settings, prompt }) {
     const course = (await overviews.whole(settings)).prompts.find((one) => one.prompt === prompt);
     return course

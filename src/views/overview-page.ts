@@ -1,23 +1,29 @@
 import { counted } from "../common/text";
 import { rememberLast } from "../merci/remember";
-import { sum } from "../merci/statistics";
+import { meanOfKnown, sum } from "../merci/statistics";
 import type { Curve } from "../overview/curves";
-import { numberedSteps, usualRanges, type Overview, type StepRange } from "../overview/overview";
+import type { TracesOf } from "../overview/events/examples";
+import { eventsOf, usualRanges } from "../overview/events/story";
+import { numberedSteps, type Overview, type StepRange } from "../overview/overview";
 import type { RunPay } from "../overview/pay";
-import type { RunCollapse } from "../overview/run-collapse";
+import { verdictOf } from "../wording/events";
 import { cautionOnCurve, sentencesOf, warningsOf } from "../wording/overview";
 import { heatMapOf, type HeatMap, type HeatQuery } from "./heat-map";
+import { chosenEvent, drawnEvents, drawnExamples, type StoryPage } from "./story-page";
 
 /** What the user has chosen in an overview. */
 export interface OverviewView extends HeatQuery {
   /** The prompt whose own page is open. */
   prompt: number | null;
+  /** The place of the event whose traces are shown; null for the likeliest cause of the first problem. */
+  event: number | null;
   /** The steps that "What changed" compares; null for the usual ones. */
   ranges: [StepRange, StepRange] | null;
 }
 
 export const FIRST_VIEW: OverviewView = {
   prompt: null,
+  event: null,
   ranges: null,
   measure: "agreement",
   order: "collapse",
@@ -36,9 +42,10 @@ export interface OverviewPage {
   size: string;
   /** What is said instead of the sentences while the run is being read. */
   progress: string;
+  verdict: string | null;
+  story: StoryPage;
   sentences: string[];
   warnings: string[];
-  collapse: RunCollapse | null;
   /** Each with a trace to open. */
   steps: { step: number; trace: number; bonusByKind: number[] | null }[];
   curves: DrawnCurve[];
@@ -54,6 +61,9 @@ export function describeSize(overview: Overview): string {
   return `${counted(traces, "trace")} in ${counted(groups.length, "group")}, on ${counted(prompts.length, "prompt")}${steps.length > 0 ? `, over ${counted(steps.length, "step")}` : ""}`;
 }
 
+/** A fault that so few traces have is not worth a curve. */
+const RARE = 0.02;
+
 /** Those that have values. One length and one pass@k are enough. */
 export function drawnCurves(overview: Overview): DrawnCurve[] {
   const { curves, steps, k } = overview;
@@ -62,6 +72,7 @@ export function drawnCurves(overview: Overview): DrawnCurve[] {
   const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
   return curves
     .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))
+    .filter(({ key, isMostlyZero }) => !isMostlyZero || meanOfKnown(shown.map(({ values }) => values[key]!))! >= RARE)
     .map(({ key, title, meaning, places }) => {
       const [caution, reason] = cautionOnCurve(key, overview);
       return {
@@ -73,26 +84,41 @@ export function drawnCurves(overview: Overview): DrawnCurve[] {
     });
 }
 
-const fixedParts = rememberLast((overview: Overview): Omit<OverviewPage, "heat" | "ranges" | "progress"> => ({
-  name: overview.name,
-  size: describeSize(overview),
+const figuresOf = rememberLast(
+  (overview: Overview): Pick<OverviewPage, "name" | "size" | "steps" | "curves" | "pay"> => ({
+    name: overview.name,
+    size: describeSize(overview),
+    steps: overview.steps.flatMap(({ step, groups, bonusByKind }) =>
+      step === null ? [] : { step, trace: groups[0]!.group.members[0]!, bonusByKind },
+    ),
+    curves: drawnCurves(overview),
+    pay: overview.pay,
+  }),
+);
+
+const wordsOf = rememberLast((overview: Overview) => ({
+  verdict: verdictOf(overview),
+  events: drawnEvents(overview),
   sentences: sentencesOf(overview),
   warnings: warningsOf(overview),
-  collapse: overview.collapse,
-  steps: overview.steps.flatMap(({ step, groups, bonusByKind }) =>
-    step === null ? [] : { step, trace: groups[0]!.group.members[0]!, bonusByKind },
-  ),
-  curves: drawnCurves(overview),
-  pay: overview.pay,
 }));
 
+const NO_STORY: StoryPage = { events: [], chosen: -1, examples: [] };
+
 /** With `progress`, the overview is of a part of the run, and no verdict is given yet. */
-export function overviewPage(overview: Overview, view: OverviewView, progress = ""): OverviewPage {
-  const page = {
-    ...fixedParts(overview),
-    progress,
-    heat: heatMapOf(overview, view),
-    ranges: view.ranges ?? usualRanges(overview),
+export function overviewPage(
+  overview: Overview,
+  view: OverviewView,
+  tracesOf: TracesOf = () => null,
+  progress = "",
+): OverviewPage {
+  const page = { ...figuresOf(overview), progress, heat: heatMapOf(overview, view) };
+  if (progress) return { ...page, verdict: null, story: NO_STORY, sentences: [], warnings: [], ranges: null };
+  const [{ events, ...words }, event] = [wordsOf(overview), chosenEvent(overview, view.event)];
+  const story = event && {
+    events,
+    chosen: eventsOf(overview).indexOf(event),
+    examples: drawnExamples(overview, event, tracesOf),
   };
-  return progress ? { ...page, sentences: [], warnings: [], collapse: null, ranges: null } : page;
+  return { ...page, ...words, story: story ?? NO_STORY, ranges: view.ranges ?? usualRanges(overview, event) };
 }

@@ -1,15 +1,18 @@
 // An overview in words, for the terminal and the page alike.
-import { counted, decimal, percentOrUnder } from "../common/text";
+import { counted, decimal, percent, percentOrUnder } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
 import { valueOver } from "../overview/curves";
+import { eventsOf, failuresAmong } from "../overview/events/story";
 import { describeFiltered, isBentByFilter } from "../overview/filtered-dumps";
 import type { SummarisedGroup } from "../overview/group-summary";
-import { numberedSteps, unscoredShare, type Overview, type StepRange } from "../overview/overview";
+import { isCutOffJudged, numberedSteps, unscoredShare, type Overview, type StepRange } from "../overview/overview";
 import { FEWEST_STEPS } from "../overview/run-collapse";
 import { describeRightRule } from "./right-rule";
 
 const FEW_SHARED_PROMPTS = 0.2;
+/** The share of the groups with equal rewards that is worth a sentence, over the run or by its end. */
+const MANY_EQUAL = 0.5;
 /** As a share of the right traces. Two graders always differ on a few. */
 const MANY_UNREWARDED = 0.05;
 
@@ -74,34 +77,41 @@ function onRewards(overview: Overview): string {
   return `${when}, ${subject} ${went(reward)}${pass ? `, and pass@${k} ${went(pass)}` : ""}.`;
 }
 
-function onDiversity(overview: Overview): string {
-  const { collapse, groups, isFiltered } = overview;
+/** A longer run's diversity is told by its events. */
+function onDiversity(overview: Overview): string[] {
+  const { groups } = overview;
   const steps = numberedSteps(overview);
-  const changes = (ends: SummarisedGroup[][]): string | null => {
-    const [answers, overlap] = [move(overview, "distinct_answers", ends, 1), move(overview, "ngram_overlap", ends)];
-    const verb = ends.length > 1 ? "went from" : "is";
-    const parts = known([
-      answers && `the number of distinct answers ${verb} ${answers}`,
-      overlap && `the overlap in wording ${verb} ${overlap}`,
-    ]);
-    return parts.join(", and ") || null;
-  };
-  if (collapse) {
-    const { step, until } = collapse;
-    const when = step === until ? `at step ${step}` : `gradually from step ${step} to step ${until}`;
-    const figures = changes([groupsWhere(overview, (one) => one < step), groupsWhere(overview, (one) => one >= until)]);
-    return `Diversity within groups fell ${when}${until === steps.at(-1) ? ", the last step" : " and stayed low"}${figures ? `: ${figures}` : ""}.`;
-  }
   if (groups.every(({ summary }) => summary.size < 2))
-    return "Each group has one trace, so diversity cannot be measured.";
-  const isMeasured = ({ summary }: SummarisedGroup): boolean => (summary.disagreement ?? summary.overlap) !== null;
-  if (!groups.some(isMeasured)) return "The traces have too little text for diversity to be measured.";
-  if (overview.steps.filter((one) => one.step !== null && one.groups.some(isMeasured)).length >= FEWEST_STEPS)
-    return `The ${isFiltered ? "groups that passed the trainer's filter show" : "run as a whole shows"} no lasting loss of diversity.`;
-  const figures = changes(
-    steps.length > 1 ? steps.map((step) => groupsWhere(overview, (one) => one === step)) : [[...groups]],
-  );
-  return `${figures ? `Within a group, ${figures}. ` : ""}It takes ${FEWEST_STEPS} steps or more to look for a lasting collapse.`;
+    return ["Each group has one trace, so diversity cannot be measured."];
+  if (groups.every(({ summary }) => (summary.disagreement ?? summary.overlap) === null))
+    return ["The traces have too little text for diversity to be measured."];
+  if (steps.length >= FEWEST_STEPS) return [];
+  const ends = steps.length > 1 ? steps.map((step) => groupsWhere(overview, (one) => one === step)) : [groups];
+  const [answers, overlap] = [move(overview, "distinct_answers", ends, 1), move(overview, "ngram_overlap", ends)];
+  const verb = ends.length > 1 ? "went from" : "is";
+  const parts = known([
+    answers && `the number of distinct answers ${verb} ${answers}`,
+    overlap && `the overlap in wording ${verb} ${overlap}`,
+  ]);
+  return parts.length > 0 ? [`Within a group, ${parts.join(", and ")}.`] : [];
+}
+
+function onEqualRewards(overview: Overview): string[] {
+  const steps = numberedSteps(overview);
+  const span = Math.floor(steps.length / 5);
+  const curve = overview.curves.find(({ key }) => key === "no_variance_share")!;
+  const whole = valueOver(overview.groups, curve);
+  const last =
+    span > 1
+      ? valueOver(
+          groupsWhere(overview, (step) => step >= steps.at(-span)!),
+          curve,
+        )
+      : null;
+  if (whole === null || steps.length === 0 || Math.max(whole, last ?? 0) < MANY_EQUAL) return [];
+  const lately =
+    last === null || percent(last) === percent(whole) ? "" : ` (${percent(last)} in the last ${span} steps)`;
+  return [`In ${percent(whole)} of the groups${lately} all rewards are equal, which teaches GRPO nothing.`];
 }
 
 function onPrompts(overview: Overview): string[] {
@@ -121,7 +131,7 @@ function onPrompts(overview: Overview): string[] {
       isFiltered
         ? "A prompt that collapsed would be missing from these dumps, so they cannot show one."
         : overview.collapse
-          ? `That is a collapse of the run as a whole. For no single one of ${among} is the fall clear enough to name.`
+          ? `For no single one of ${among} is the fall in diversity clear enough to name.`
           : tested < followed
             ? `Among the ${counted(tested, "prompt")} with enough traces to tell, none collapsed.`
             : `Among ${among}, none collapsed.`,
@@ -145,19 +155,27 @@ function onRight({ groups, rightRule }: Overview): string[] {
 export function sentencesOf(overview: Overview): string[] {
   return overview.groups.length === 0
     ? []
-    : [onRewards(overview), onDiversity(overview), ...onPrompts(overview), ...onRight(overview)];
+    : [
+        onRewards(overview),
+        ...onEqualRewards(overview),
+        ...onDiversity(overview),
+        ...onPrompts(overview),
+        ...onRight(overview),
+      ];
 }
 
 function onOtherPrompts(overview: Overview): string[] {
-  if (!overview.collapse) return [];
-  const { step } = overview.collapse;
+  // Harder prompts would lower the reward, or the diversity, but would not make salad or break a format.
+  const [failure] = failuresAmong(eventsOf(overview));
+  if (!failure?.every(({ kind }) => ["reward-fell", "diversity-fell", "longer"].includes(kind))) return [];
+  const { step } = failure[0]!;
   const earlier = new Set(groupsWhere(overview, (one) => one < step).map(({ group }) => group.prompt));
   const later = groupsWhere(overview, (one) => one >= step);
   // A large shuffled data set also brings new prompts, but there the fall is as likely to be the policy's.
   const isNew = later.filter(({ group }) => earlier.has(group.prompt)).length < FEW_SHARED_PROMPTS * later.length;
   return isNew
     ? [
-        `Most prompts from step ${step} on did not come up before that step. If your data is not shuffled, the fall in diversity may come from the prompts and not from the policy.`,
+        `Most prompts from step ${step} on did not come up before that step. If your data is not shuffled, that fall may come from the prompts and not from the policy.`,
       ]
     : [];
 }
@@ -176,9 +194,6 @@ export function warningsOf(overview: Overview): string[] {
     ...onUnscored(overview),
   ];
 }
-
-export const isCutOffJudged = ({ groups }: Overview): boolean =>
-  groups.some(({ summary }) => summary.cutOff !== null && !summary.isCutOffLogged);
 
 /** What to know before believing a curve: a word or two for its title, and a sentence for its hover. */
 export function cautionOnCurve(key: string, overview: Overview): [brief: string, sentence: string] {

@@ -16,6 +16,10 @@ const STEPS = training({ prompts: 24, courseOf: collapsing }).map((lines) =>
   lines.map((line) => ({ ...line, input: line.input.replace("C2:", `C2: ${MARKUP}`) })),
 );
 
+/** A healthy run's page puts its events after the other sentences. */
+const inAnyOrder = (texts) => texts.flatMap((text) => text.split(/(?<=\.) (?=[A-Z])/)).sort();
+const toldIn = async (page) => inAnyOrder(await page.locator("#verdict, .event p, #summary").allTextContents());
+
 describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEditor))("the overview", () => {
   const workspace = fresh("workspace");
   const path = (name) => join(workspace, name);
@@ -51,8 +55,8 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await editor.rightClick("dumps", "Open Run…");
     board = await editor.board();
     const { summary, steps } = printed("dumps");
-    await soon(() => textOf("#summary")).toBe(summary.join(" "));
-    expect(summary[2]).toContain("2 collapsed, the first at step 5");
+    await soon(() => toldIn(board)).toEqual(inAnyOrder(summary));
+    expect(summary.join(" ")).toContain("2 collapsed, the first at step 5");
     expect(await board.locator("#curve-pass-8 .mark title").allTextContents()).toEqual(
       steps.map(({ step, pass_at_k: pass }) => `Step ${step}: ${decimal(pass[8])}`),
     );
@@ -139,7 +143,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
       .browser()
       .newPage({ viewport: { width: 1280, height: 720 } });
     await page.goto(pathToFileURL(path("dumps.html")).href);
-    expect(await page.locator("#summary").textContent()).toBe(printed("dumps").summary.join(" "));
+    expect(await toldIn(page)).toEqual(inAnyOrder(printed("dumps").summary));
     await page.locator("#more-common summary").click();
     await page.locator("#more-common .example").first().click();
     expect(await page.locator("article mark").textContent()).toBe("Wait");
@@ -173,9 +177,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
       .browser()
       .newPage({ viewport: { width: 1280, height: 720 } });
     await page.goto(pathToFileURL(path("part.html")).href);
-    expect(await page.locator("#summary").textContent()).toBe(
-      printed("scored.merci.jsonl", "--steps", "8-9").summary.join(" "),
-    );
+    expect(await toldIn(page)).toEqual(inAnyOrder(printed("scored.merci.jsonl", "--steps", "8-9").summary));
     expect(await page.locator("#part").textContent()).toContain("only the steps and groups that were chosen");
     await page.locator("#heat-map .row", { hasText: "Puzzle B1" }).locator(".cell").nth(1).click();
     await soon(() => page.locator("article").textContent()).toMatch(

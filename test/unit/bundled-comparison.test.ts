@@ -34,6 +34,6 @@ describe("the bundled comparison", () => {
   });
 
   it("shows GRPO losing its diversity", () => {
-    expect(merciLens("overview", paths[0]).stdout).toMatch(/Diversity within groups fell .* and stayed low/);
+    expect(merciLens("overview", paths[0]).stdout).toMatch(/Change +From step 12, groups become less diverse/);
   });
 });

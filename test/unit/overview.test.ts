@@ -129,7 +129,7 @@ describe("a collapse", () => {
       { outcome: "wrong", answer: "13" },
       { outcome: "right", answer: "7" },
     ]);
-    expect(summary[2]).toBe(
+    expect(summary).toContain(
       "Of the 8 prompts, 2 collapsed, the first at step 5: 1 converged on the right answer and 1 got stuck on a wrong answer.",
     );
     expect(warnings).toEqual([]);

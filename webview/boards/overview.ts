@@ -17,6 +17,7 @@ import { drawChanges } from "./changes";
 import { gridIn } from "./grid";
 import { drawHeatMap } from "./heat-map";
 import { drawKey, drawShares } from "./share-chart";
+import { drawStory, shadeEvent } from "./story";
 
 type Model = OverviewModel & { kind: "overview" };
 
@@ -27,10 +28,9 @@ const LEAST_TOP = 0.1;
 
 const titleOf = ({ title, caution }: DrawnCurve): string => (caution ? `${title} (${caution})` : title);
 
-function drawOpening(
-  { parent, send, inEditor }: BoardCanvas,
-  { name, size, progress, sentences, warnings }: OverviewPage,
-): void {
+function drawOpening(canvas: BoardCanvas, page: OverviewPage): void {
+  const { parent, send, inEditor } = canvas;
+  const { name, size, progress, verdict, story, steps, sentences, warnings } = page;
   const header = parent.append<HTMLElement>("div").attr("class", "controls");
   header.append("h1").text(name).append("small").attr("id", "size").text(size);
   if (inEditor) {
@@ -44,15 +44,22 @@ function drawOpening(
       ),
     );
   }
-  parent
-    .append("p")
-    .attr("id", progress ? "progress" : "summary")
-    .attr("class", "lead")
-    .text(progress ? `${progress}…` : sentences.join(" "));
+  if (progress) return void parent.append("p").attr("id", "progress").attr("class", "lead").text(`${progress}…`);
+  const hasProblem = story.events.some(({ isProblem }) => isProblem);
+  const drawSummary = (): unknown => parent.append("p").attr("id", "summary").text(sentences.join(" "));
+  if (verdict) parent.append("p").attr("id", "verdict").classed("problem", hasProblem).text(verdict);
+  // In a healthy run, how well it learnt matters more than what else changed.
+  if (!hasProblem) drawSummary();
+  drawStory(
+    canvas,
+    story,
+    steps.map(({ step }) => step),
+  );
+  if (hasProblem) drawSummary();
   for (const warning of warnings) parent.append("p").attr("class", "caution").text(warning);
 }
 
-function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: OverviewPage): void {
+function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, story }: OverviewPage): void {
   const id = `curve-${curve.key.replace(/\W/g, "-")}`;
   const box = section(canvas, id, titleOf(curve), "")
     .attr("class", "small-chart")
@@ -70,11 +77,8 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: 
     { scale: x, label: "", ticks: x.ticks(3).filter(Number.isInteger) },
     { scale: y, label: "", ticks: y.ticks(2) },
   );
-  if (collapse)
-    plot
-      .append("path")
-      .attr("class", "threshold")
-      .attr("d", `M${x(collapse.step)},${y.range().join("V")}`);
+  const event = story.events[story.chosen];
+  if (event) shadeEvent(plot, event, x, steps.at(-1)!.step, y.range());
   const path = line<(typeof points)[number]>(
     ({ step }) => x(step),
     ({ value }) => y(value),
@@ -98,7 +102,7 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, collapse }: 
 }
 
 function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
-  const { steps, curves, collapse } = page;
+  const { steps, curves, story } = page;
   if (curves.length === 0) return;
   if (steps.length < 2) {
     table(section(canvas, "means", "Means over the groups", ""), [], curves, (curve) => [
@@ -114,7 +118,7 @@ function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
     .append("p")
     .attr("class", "caption")
     .text(
-      `Each curve runs over the steps${collapse ? ", and the dashed line is where diversity fell" : ""}. Hover over a title for its meaning, or choose a point to open that step.`,
+      `Each curve runs over the steps${story.events.length > 0 ? ", and those of the chosen event are shaded" : ""}. Hover over a title for its meaning, or choose a point to open that step.`,
     );
 }
 

@@ -1,4 +1,5 @@
 /** Whether a response is language at all, and whether it is in its prompt's script. Neither needs a model. */
+import { max, rollups } from "d3-array";
 import { foreignScriptOf } from "../../merci/noise/scripts";
 
 /** Latin, Greek, punctuation and mathematical signs lie outside these ranges. */
@@ -8,9 +9,9 @@ const LETTER = /\p{L}/u;
 /** What a decoder leaves of bytes that are no character. */
 const BROKEN_CHARACTERS = /\ufffd(?:[^\ufffd]{0,200}\ufffd){4}/;
 /** A quotation or a translation brings one new script. Salad brings several, in many scraps. */
-const [SALAD_SCRIPTS, SALAD_SCRAPS] = [2, 4];
+const SALAD = { scraps: 4, perCharacter: 1 / 4000 };
 /** Or it brings one, in many scraps that are stuck to Latin words. A policy that mixes two languages has a few. */
-const STUCK_SCRAPS = 8;
+const STUCK = { fewest: 8, perCharacter: 1 / 300 };
 const STUCK_TO_A_WORD = /[a-z]{3}[^\0-\u03ff\u1d00-\u2bff\u3000-\u303f\ud800-\uffff]{1,3} ?[a-z]{3}/gi;
 /** Of the characters. A Han character says as much as several letters, so the share is low. */
 const OTHER_SCRIPT_SHARE = 0.15;
@@ -64,9 +65,17 @@ export function legibilityOf(response: string, prompt: () => string): Legibility
   if (!isGarbled && MAY_BE_FOREIGN.test(response)) {
     const asked = new Set(scrapsOf(prompt()).map(({ script }) => script));
     const scraps = scrapsOf(response).filter(({ script }) => !asked.has(script));
+    const counts = rollups(
+      scraps,
+      (same) => same.length,
+      ({ script }) => script,
+    );
+    // Those outside the commonest script. A long trace that switches language may hold one by chance.
+    const strays = scraps.length - (max(counts, ([, count]) => count) ?? 0);
+    const stuck = asked.size === 0 ? (response.match(STUCK_TO_A_WORD)?.length ?? 0) : 0;
     isGarbled =
-      (scraps.length >= SALAD_SCRAPS && new Set(scraps.map(({ script }) => script)).size >= SALAD_SCRIPTS) ||
-      (asked.size === 0 && (response.match(STUCK_TO_A_WORD)?.length ?? 0) >= STUCK_SCRAPS);
+      (scraps.length >= SALAD.scraps && strays >= Math.max(1, SALAD.perCharacter * response.length)) ||
+      stuck >= Math.max(STUCK.fewest, STUCK.perCharacter * response.length);
     isInOtherScript = scraps.reduce((total, { length }) => total + length, 0) >= OTHER_SCRIPT_SHARE * response.length;
   }
   // A policy that derails seldom finds its way back, so the end is the place to look.

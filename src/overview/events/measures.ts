@@ -136,6 +136,10 @@ export function signalsBy({ format, judge, pay, tokenLimit }: Norms) {
       const isRight = (paid(rows, member) ?? 0) >= PAID_FROM ? right(rows, member) : null;
       return isRight === null ? null : 1 - isRight;
     },
+    disagrees(rows, member) {
+      const [isRight, part] = [right(rows, member), paid(rows, member)];
+      return isRight === null || part === null ? null : Number(isRight ? part <= UNPAID_UP_TO : part >= PAID_FROM);
+    },
   } satisfies Record<string, OfTrace>;
 }
 

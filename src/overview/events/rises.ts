@@ -8,7 +8,7 @@
  * - The steps have several groups, and the rise dwarfs both their scatter and that between steps. This needs few steps.
  * - The figure ends at a level that is a fault in itself. This needs no steps from before the fault.
  */
-import { cumsum, greatest, range, shuffler } from "d3-array";
+import { cumsum, extent, greatest, least, pairs, range, shuffler } from "d3-array";
 import { randomLcg } from "d3-random";
 import { largestOf, mean, sum } from "../../merci/statistics";
 import { fitRise } from "../ramp";
@@ -67,18 +67,31 @@ function windowsIn(count: number): Window[] {
 
 const meanIn = (sums: Float64Array, from: number, to: number): number => (sums[to]! - sums[from]!) / (to - from);
 
-function clarityOf(sums: Float64Array, window: Window): number {
-  const [before, after] = [window[1] - window[0], window[2] - window[1]];
-  const rise = meanIn(sums, window[1], window[2]) - meanIn(sums, window[0], window[1]);
-  return rise * Math.sqrt((before * after) / (before + after));
-}
+/** One over the standard error of the difference between its two sides, for steps of variance 1. */
+const weightOf = ([baseline, onset, end]: Window): number =>
+  Math.sqrt(((onset - baseline) * (end - onset)) / (end - baseline));
 
 function survivesShuffling(values: readonly number[], windows: readonly Window[], clarity: number): boolean {
+  // Hoeffding's bound spares a long run the shuffles.
+  const [low, high] = extent(values) as [number, number];
+  if (windows.length * Math.exp(-2 * (clarity / (high - low)) ** 2) <= MOST_AS_CLEAR / SHUFFLES) return true;
   // A fixed seed, so that a run always tells the same story.
   const [shuffle, shuffled, sums] = [shuffler(randomLcg(0.5)), [...values], new Float64Array(values.length + 1)];
+  const [baselines, onsets, ends] = [0, 1, 2].map((edge) => Int32Array.from(windows, (window) => window[edge]!));
+  const [ofBefore, ofAfter] = [0, 1].map((side) =>
+    Float64Array.from(windows, (window) => weightOf(window) / (window[side + 1]! - window[side]!)),
+  );
+  const isAsClear = (): boolean => {
+    for (let at = 0; at < windows.length; at++) {
+      const atOnset = sums[onsets![at]!]!;
+      const own = (sums[ends![at]!]! - atOnset) * ofAfter![at]! - (atOnset - sums[baselines![at]!]!) * ofBefore![at]!;
+      if (own >= clarity - 1e-9) return true;
+    }
+    return false;
+  };
   for (let [round, asClear] = [0, 0]; round < SHUFFLES; round++) {
     shuffle(shuffled).forEach((value, at) => (sums[at + 1] = sums[at]! + value));
-    if (windows.some((window) => clarityOf(sums, window) >= clarity - 1e-9) && ++asClear > MOST_AS_CLEAR) return false;
+    if (isAsClear() && ++asClear > MOST_AS_CLEAR) return false;
   }
   return true;
 }
@@ -99,7 +112,7 @@ function dwarfsScatter(points: readonly Point[], [baseline, onset, end]: Window)
   const variance = sum(sides.flat().map(({ scatter }) => scatter)) / (sum(groups) - (end - baseline));
   const z = (mean(after) - mean(before)) / Math.sqrt(variance * (1 / groups[0]! + 1 / groups[1]!));
   if (!(z >= LEAST.z && tOf(before, after) >= LEAST.t)) return false;
-  const mildest = after.reduce((least, value) => Math.min(least, value));
+  const mildest = after.reduce((lowest, value) => Math.min(lowest, value));
   const [asHigh, isAtEnd] = [points.filter(({ value }) => value >= mildest).length, end === points.length];
   const inRow = after.reduce((chance, _, at) => (chance * (asHigh - at)) / (points.length - at), 1);
   return (isAtEnd && asHigh === after.length) || inRow * (isAtEnd ? 1 : points.length) <= MOST_CHANCE_OF_ROW;
@@ -111,11 +124,25 @@ const TRIED = 50;
 function clearestIn(points: readonly Point[], criteria: Criteria): Window | undefined {
   const values = points.map(({ value }) => value);
   const [sums, windows] = [cumsum([0, ...values]), windowsIn(values.length)];
-  const large = windows
-    .filter(([baseline, onset, end]) => criteria.isLarge(meanIn(sums, baseline, onset), meanIn(sums, onset, end)))
-    .sort((a, b) => clarityOf(sums, b) - clarityOf(sums, a));
-  if (large[0] && survivesShuffling(values, windows, clarityOf(sums, large[0]))) return large[0];
-  return large.slice(0, TRIED).find((window) => dwarfsScatter(points, window));
+  const large: { window: Window; clarity: number }[] = [];
+  for (const window of windows) {
+    const [before, after] = [meanIn(sums, window[0], window[1]), meanIn(sums, window[1], window[2])];
+    if (criteria.isLarge(before, after)) large.push({ window, clarity: (after - before) * weightOf(window) });
+  }
+  const [clearest] = large.sort((a, b) => b.clarity - a.clarity);
+  if (clearest && survivesShuffling(values, windows, clearest.clarity)) return clearest.window;
+  return large.slice(0, TRIED).find(({ window }) => dwarfsScatter(points, window))?.window;
+}
+
+/** Where the lowest level before a rise begins. A reward falls from what was learnt, not from the mean while learning. */
+function troughBefore(values: readonly number[], [baseline, onset]: Window): number {
+  const earlier = values.slice(baseline, onset);
+  const noise = Math.sqrt(sum(pairs(earlier, (a, b) => (a - b) ** 2)) / (2 * earlier.length));
+  const sums = cumsum([0, ...values]);
+  // A short stretch has to be lower by more, or the luckiest steps would be chosen.
+  const starts = range(baseline + 1, onset - SHORTEST.stretch + 1);
+  const trough = least(starts, (at) => meanIn(sums, at, onset) + (LEAST.z * noise) / Math.sqrt(onset - at)) ?? baseline;
+  return tOf(values.slice(trough, onset), values.slice(baseline, trough)) >= LEAST.t ? trough : baseline;
 }
 
 /** A failure often begins with a step or two that stand out from all before them, and are still far from its level. */
@@ -123,14 +150,15 @@ function earliestOnset(values: readonly number[], { baseline, onset, end }: Rise
   const level = mean(values.slice(onset, end));
   for (let at = onset - 1; at > baseline; at--) {
     const earlier = values.slice(baseline, at);
-    const least = Math.max(largestOf(earlier), mean(earlier) + FIRST_SIGN * (level - mean(earlier)));
-    if (values[at]! <= least) return at + 1;
+    const usual = Math.max(largestOf(earlier), mean(earlier) + FIRST_SIGN * (level - mean(earlier)));
+    if (values[at]! <= usual) return at + 1;
   }
   return Math.min(onset, baseline + 1);
 }
 
 /** A window's edges lie on a coarse grid. This finds where the rise really begins and ends. */
-function exactly(values: readonly number[], [baseline, roughOnset, roughEnd]: Window): Rise {
+function exactly(values: readonly number[], window: Window): Rise {
+  const [baseline, roughOnset, roughEnd] = [troughBefore(values, window), window[1], window[2]];
   const middle = (mean(values.slice(baseline, roughOnset)) + mean(values.slice(roughOnset, roughEnd))) / 2;
   const excess = cumsum([0, ...values.map((value) => value - middle)]);
   const last = greatest(range(roughOnset + SHORTEST.atEnd, values.length + 1), (at) => excess[at]!)!;
