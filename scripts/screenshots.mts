@@ -6,7 +6,7 @@ import { findProgram, ROOT, runOrExit } from "./support.mts";
 const PICTURES = [
   { test: "reading", taken: "first-view", name: "trace" },
   { test: "comparison", taken: "comparison", name: "comparison" },
-  { test: "overview", taken: "overview", name: "overview" },
+  { test: "events", taken: "events", name: "overview" },
 ];
 
 const tests = PICTURES.map(({ test }) => `test/editor/${test}.test.ts`);
