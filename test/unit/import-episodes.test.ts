@@ -156,6 +156,10 @@ describe("an episode in a layout that we do not know", () => {
       history: played(task, attempt),
       reward,
     })),
+    "with the environment's own count of steps": attempts((task, attempt, reward) => ({
+      history: played(task, attempt),
+      ...{ step: 2 + attempt, done: true, reward },
+    })),
     "ending with the user": attempts((task, attempt, reward) => ({
       messages: played(task, attempt).slice(0, 3),
       reward,
@@ -237,6 +241,7 @@ describe("an episode in a layout that we do not know", () => {
     ["a pair of preferences", { chosen: played(0, 0), rejected: played(0, 1) }],
     ["two different conversations", { first: played(0, 0), second: played(1, 1) }],
     ["the context of another response", { history: played(0, 0), model_output: "Seven plums." }],
+    ["the conversation before a question", { history: played(0, 0), user_input: ask(1) }],
     ["several samples", { query: "q", outputs: [turn("assistant", "a"), turn("assistant", "b")] }],
     ["an API's choices", { query: "q", choices: ["a", "b"].map((text) => ({ message: turn("assistant", text) })) }],
   ])("is not made of %s", async (_, record) => {

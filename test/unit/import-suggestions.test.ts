@@ -115,6 +115,7 @@ describe("a layout that we do not know", () => {
     expect((await read([{ prompt: "q", responses: ["a", "b"], is_correct: true }])).warnings).toEqual([]);
     const { warnings } = await read([{ prompt: "q", responses: ["a", "b"], correctness: [true, false] }]);
     expect(warnings.join()).toContain("--field 'reward=correctness[]'");
+    expect((await read([{ response: "a", rm_score: 0.3 }])).warnings.join()).toContain("--field reward=rm_score");
   });
 
   const UNCLEAR = {

@@ -6,7 +6,7 @@ import { keyedLeavesOf, lastName, type KeyedLeaf } from "../fields/leaves";
 import { exactly, isReference, isResponseName, SETTINGS, STEPS, words } from "../fields/names";
 import { isNamedFor, plainLeaf } from "../fields/plain-fields";
 import { messagesIn } from "./messages";
-import { isReply, ownText, replyOf } from "./turns";
+import { contentText, isReply, ownText, replyOf } from "./turns";
 
 // An episode is known by its structure: a list of turns, anywhere in a record, in which the policy speaks.
 
@@ -21,6 +21,7 @@ export interface Episode {
 const NO_ROLLOUT = words("judge|grader|critic|verifier|evaluator|simulator|chosen|rejected");
 const GIVEN_TO_THE_MODEL = exactly("(?:\\w+_)?(?:prompt|input|request|context|query)(?:_message)?");
 const PROMPT = exactly("(?:prompt|question|problem|query|instruction|input|task|goal)(?:_message|_text|_statement)?");
+const NEW_QUESTION = /^(?!system)(?:\w+_)?(?:question|query|input|prompt|message)$/;
 /** Only the log of a finished episode has such keys. */
 const OF_AN_AGENT = /(?:^|_)(?:traj|trajectory|exit_status|termination)(?:_|$)/;
 
@@ -91,6 +92,16 @@ export function isAgentLog(leaves: readonly KeyedLeaf[]): boolean {
   return leaves.some(({ names, value }) => OF_AN_AGENT.test(names.join("_")) && !(isList(value) && value.length === 0));
 }
 
+/** A question that the turns never ask makes them the conversation before it. */
+function hasNewQuestion(leaves: readonly KeyedLeaf[], turns: readonly JsonObject[]): boolean {
+  const asked = turns.flatMap(({ role, content }) => (role === "user" && contentText(content ?? null)?.trim()) || []);
+  const questions = leaves.flatMap(({ names, value }) =>
+    NEW_QUESTION.test(names.join(".")) && typeof value === "string" && /\s/.test(value) ? value.trim() : [],
+  );
+  const isAsked = (question: string): boolean => asked.some((one) => one.includes(question) || question.includes(one));
+  return asked.length > 0 && questions.length > 0 && !questions.some(isAsked);
+}
+
 /** Whether the turns are surely a rollout, and no prompt that has worked examples and still waits for its answer. */
 export function isSureEpisode(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
   const { turns, text } = episode;
@@ -98,8 +109,9 @@ export function isSureEpisode(leaves: readonly KeyedLeaf[], episode: Episode): b
   const areSamples = turns.length > 1 && turns.every((turn) => isReply(turn) && turn["content"]);
   if (text.trim() === "" || areSamples || hasOtherResponse(leaves, episode)) return false;
   const hasPrompt = !isReply(turns[0]) || turns.some(({ role }) => role === "user") || promptBeside(leaves);
-  const hasEnded = turns.at(-1)!["role"] !== "user" || turns.some(({ role }) => role === "tool");
-  return Boolean(hasPrompt) && (hasEnded || isAgentLog(leaves) || plainLeaf("reward", leaves) !== undefined);
+  if (!hasPrompt) return false;
+  if (turns.some(({ role }) => role === "tool") || isAgentLog(leaves) || plainLeaf("reward", leaves)) return true;
+  return turns.at(-1)!["role"] !== "user" && !hasNewQuestion(leaves, turns);
 }
 
 export function holdsEpisode(record: JsonObject): boolean {

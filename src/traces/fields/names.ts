@@ -17,7 +17,7 @@ export const RESPONSE_NAME = exactly(
 const BY_A_MODEL = words("model|llm|generated|predicted|sampled|policy");
 export const ASKED = words("q|question|problem|query|instruction|prompt|input|task");
 
-const WRITTEN = new RegExp(`^(?:${RESPONSE_WORDS}|gen|pred|predict|prediction)s?\\d*$`);
+const WRITTEN = new RegExp(`^(?:${RESPONSE_WORDS}|gen|generated|pred|predict|prediction)s?\\d*$`);
 const MODIFIER =
   /^(?:model|llm|lm|ai|generated|predicted|sampled|policy|assistant|agent|student|actual|raw|full|final|decoded|all|list|text|str|content|[ab]|\d+)$/;
 

@@ -27,10 +27,10 @@ const CLUES = {
   reward: {
     fits: isNumber,
     names: [
-      exactly("(?:final|total|episode|trajectory|traj)_reward"),
+      exactly("(?:final|total|episode|trajectory|traj|training)_reward"),
       exactly("reward"),
       exactly("(?:final_|total_|overall_)?score|grade|(?:token|outcome)_reward|episode_return"),
-      exactly("(?:is_)?(?:correct|passed|resolved)|(?:\\w+_)?correctness|acc|accuracy"),
+      exactly("(?:is_)?(?:correct|passed|resolved|solved)|(?:\\w+_)?correctness|acc|accuracy"),
     ],
   },
   advantage: { fits: isNumber, names: [exactly("advantage")] },
@@ -64,8 +64,9 @@ export function plainLeaf<Found extends Leaf>(
     const between = leaf.names.slice(leaf.names.length - depthOf(leaf), -1);
     if (between.some((name) => SETTINGS.test(name))) return false;
     if (field === "reward" || field === "advantage") return between.every((name) => OUTCOME.test(name));
+    if (lastName(leaf) !== "step") return between.length <= 2;
     // An environment counts its steps too.
-    return between.length <= (field === "step" && lastName(leaf) === "step" ? 0 : 2);
+    return between.length === 0 && !leaves.some(({ path }) => /^(?:done|terminated|observation)$/i.test(path));
   };
   for (const name of CLUES[field].names) {
     const named = leaves.filter((leaf) => name.test(fullName(leaf)) && CLUES[field].fits(leaf.value) && isPlaced(leaf));
@@ -77,10 +78,15 @@ export function plainLeaf<Found extends Leaf>(
   return undefined;
 }
 
+/** Such a name is too loose to read a reward by, but is worth asking about. */
+const SOME_REWARD = /^(?!(?:max|min|mean|avg|average|best|baseline)_)\w+_(?:reward|score)s?$/;
+
 /** The path of a reward that a format did not take. Where a record lists its responses, it must be listed too. */
 export function overlookedReward(record: JsonObject, isListed: boolean): string | undefined {
   const leaves = leavesOf([record]).filter(({ path }) => path.includes("[]") === isListed);
-  return plainLeaf("reward", leaves, ({ path }) => path.split("[].").at(-1)!.split(".").length)?.path;
+  const sure = plainLeaf("reward", leaves, ({ path }) => path.split("[].").at(-1)!.split(".").length);
+  const named = leaves.filter((leaf) => SOME_REWARD.test(lastName(leaf)) && isNumber(leaf.value));
+  return (sure ?? (named.length === 1 ? named[0] : undefined))?.path;
 }
 
 /** Whether a key of this name may be one of these fields. */

@@ -42,9 +42,12 @@ function fromEpisode(record: JsonObject, usesIds: boolean): JsonObject {
   const asked = typeof beside === "string" ? [{ role: "user", content: beside }] : (beside ?? []);
   const messages = earlier.some(({ role }) => role === "user") ? earlier : [...earlier, ...asked];
   const [prompt, tools] = [entry(record, "prompt"), entry(record, "tools")];
+  const found = Object.fromEntries(plainFieldsOf(leaves, usesIds).map(([field, { value }]) => [field, value]));
+  const step = entry(record, "step");
   return {
-    ...without(withoutPath(record, episode.leaf.keys), [spellingOf(record, "prompt")]),
-    ...Object.fromEntries(plainFieldsOf(leaves, usesIds).map(([field, { value }]) => [field, value])),
+    ...without(withoutPath(record, episode.leaf.keys), [spellingOf(record, "prompt"), spellingOf(record, "step")]),
+    ...(step != null && step !== found["step"] && { episode_step: step }),
+    ...found,
     ...(typeof prompt === "string" && hasTemplate(prompt) && { prompt }),
     ...(typeof tools === "string" && { tools: structureIn(tools) }),
     messages: messages.length > 0 ? messages : undefined,
