@@ -1,6 +1,6 @@
 import { distinct } from "../merci/statistics";
 import type { Run, RunGroup } from "../runs/run";
-import { groupAt, traceAt, type Spot } from "./spot";
+import { findTrace, traceAt, type Spot } from "./spot";
 
 /** What a user wrote on a trace, or on a part of one. */
 export interface Note extends Spot {
@@ -30,8 +30,7 @@ export function notesOn(group: RunGroup, trace: number, notes: readonly Note[]):
 export function placeNotes(run: Run, notes: readonly Note[]): NotesByTrace {
   const placed = new Map<number, Note[]>();
   for (const note of notes) {
-    const group = groupAt(note, run);
-    const trace = group && traceAt(note, run.load(group));
+    const trace = findTrace(note, run);
     if (trace !== undefined) placed.set(trace, [...(placed.get(trace) ?? []), note]);
   }
   return new Map([...placed].sort(([a], [b]) => a - b));

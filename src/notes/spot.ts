@@ -1,6 +1,6 @@
 import { checksumOf } from "../common/text";
 import type { TextSpan } from "../merci/noise/tags";
-import type { GroupOutline, RunGroup, RunOutline } from "../runs/run";
+import type { GroupOutline, Run, RunGroup, RunOutline } from "../runs/run";
 
 /** A trace, or a part of its response, named so that it is found again after the run has grown or been scored. */
 export interface Spot {
@@ -22,16 +22,39 @@ export function spotOf({ step, name, traces }: RunGroup, index: number, span?: T
   return { step: step ?? undefined, group: name, trace: at + 1, checksum, span };
 }
 
-function isInGroup(spot: Spot, { step, name }: Pick<GroupOutline, "step" | "name">): boolean {
-  return spot.group === name && (spot.step ?? null) === step;
+type Named = Pick<GroupOutline, "step" | "name">;
+
+const isInGroup = (spot: Spot, { step, name }: Named): boolean => spot.group === name && (spot.step ?? null) === step;
+
+/** Without what was added to tell it from another group's. */
+const plainName = (name: string): string => name.replace(/(?: \([^()]*\))+$/, "");
+
+/** A group may since have got its step from a name, or have been joined or split. The checksum then decides. */
+function mayBeInGroup(spot: Spot, { step, name }: Named): boolean {
+  const isSameStep = spot.step === undefined || spot.step === step;
+  return spot.checksum !== undefined && isSameStep && plainName(spot.group) === plainName(name);
 }
 
-export const groupAt = (spot: Spot, { groups }: RunOutline): GroupOutline | undefined =>
-  groups.find((group) => isInGroup(spot, group));
+/** The groups to look in, the likeliest first. */
+export function groupsAt(spot: Spot, { groups }: RunOutline): GroupOutline[] {
+  const found = groups.filter((group) => isInGroup(spot, group) || mayBeInGroup(spot, group));
+  return found.sort((a, b) => Number(isInGroup(spot, b)) - Number(isInGroup(spot, a)));
+}
+
+export const groupAt = (spot: Spot, run: RunOutline): GroupOutline | undefined => groupsAt(spot, run)[0];
+
+/** The trace's place in the run, if the run has it. */
+export function findTrace(spot: Spot, run: Run): number | undefined {
+  for (const group of groupsAt(spot, run)) {
+    const trace = traceAt(spot, run.load(group));
+    if (trace !== undefined) return trace;
+  }
+  return undefined;
+}
 
 /** The trace's place in the run. Where the group's order has changed, the checksum finds it. */
 export function traceAt(spot: Spot, group: RunGroup): number | undefined {
-  if (!isInGroup(spot, group)) return undefined;
+  if (!isInGroup(spot, group) && !mayBeInGroup(spot, group)) return undefined;
   const numbered = group.traces.slice(spot.trace - 1, spot.trace);
   if (spot.checksum === undefined) return numbered[0]?.index;
   return [...numbered, ...group.traces].find(({ trace }) => checksumOf(trace.response) === spot.checksum)?.index;

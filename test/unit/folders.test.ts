@@ -1,7 +1,9 @@
 import { appendFileSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { checksumOf } from "../../src/common/text";
 import { score } from "../../src/jobs/score";
+import { placeNotes } from "../../src/notes/note";
 import { stepsOf } from "../../src/runs/run";
 import { StoredRun, withRun } from "../../src/runs/stored-run";
 import { filesOfRun } from "../../src/traces/files/run-files";
@@ -290,5 +292,13 @@ describe("a followed folder", () => {
     const { folder, after } = await follow(files);
     await expect(after("1.jsonl", dump(1).slice(1), appendFileSync)).rejects.toThrow(InputChanged);
     expect(await open(folder)).toEqual([counts]);
+  });
+});
+
+it("finds a note that was written before its group got a step or was joined", async () => {
+  const folder = folderOf({ "step1_0.jsonl": stepless("a b"), "step1_1.jsonl": stepless("c d") });
+  await open(folder, (run) => {
+    const note = { group: `${run.groups[0].name} (step1_1.jsonl)`, trace: 2, checksum: checksumOf("d"), text: "" };
+    expect([countsIn(run), [...placeNotes(run, [note]).keys()]]).toEqual([[[1, 4, 0]], [3]]);
   });
 });

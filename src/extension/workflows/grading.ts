@@ -7,7 +7,7 @@ import { sqlSettings } from "../settings";
 import type { WorkflowParts } from "./parts";
 
 export async function grade(
-  { jobs, layoutChoices, messages, navigator }: WorkflowParts,
+  { jobs, layoutChoices, messages, navigator, runs }: WorkflowParts,
   files: string[],
 ): Promise<void> {
   jobs.refuseIfBusy();
@@ -17,5 +17,7 @@ export async function grade(
     jobs.run("grade", { inputs, layout, ...sqlSettings(), ...output }),
   );
   messages.inform(`${SUMMARIES.grade.done(result)}, into ${basename(output.out)}.`);
-  await navigator.openRun(isPartOfFolder(output.out, inputs) ? runKeyOf(inputs) : output.out);
+  const run = isPartOfFolder(output.out, inputs) ? runKeyOf(inputs) : output.out;
+  // An open folder is being followed, and finds its grades by itself.
+  if (run === output.out || !runs.keys.includes(run)) await navigator.openRun(run);
 }
