@@ -3,7 +3,7 @@ import { compact, excerpt } from "../common/text";
 import type { RightRule } from "../runs/outcome/right-rule";
 
 const TO_SETTLE =
-  "To settle it, log a “correct” field, grade the traces against their expected answers, or set the lowest reward that is right (--correct-at).";
+  "To settle it, log a “correct” field, grade the traces against their expected answers, or set the lowest reward that is right (--correct-at, or merciLens.correctAt).";
 
 function conditionOf({ source, from = 1, part = "" }: RightRule): string {
   return {

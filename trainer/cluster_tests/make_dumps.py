@@ -15,7 +15,7 @@ from tensordict import TensorDict
 from verl.trainer.ppo.v1 import trainer_base
 from verl.utils.reward_score.math_dapo import compute_score
 
-OUT = Path(__file__).parent.parent / "test/fixtures/formats/verl-0.9"
+OUT = Path(__file__).parents[2] / "test/fixtures/formats/verl-0.9"
 PROMPTS, GROUP, LIMIT, BUFFER = 4, 4, 120, 60
 chance = random.Random(0)
 
