@@ -14,18 +14,26 @@ import { groupAt } from "./spot";
 
 type Warn = (message: string) => void;
 
-export function earlierNotesPathOf(run: string): string {
+/** A run that was scored from a folder has that folder's notes. */
+function rolloutsOf(run: string): string {
   const path = resolve(run);
+  const folder = join(dirname(path), stemOf(path));
+  return isFolder(folder) ? folder : path;
+}
+
+export function earlierNotesPathOf(run: string): string {
+  const path = rolloutsOf(run);
   return join(dirname(path), `${basename(path).replace(/(?:\.merci)?\.[a-z]\w*(?:\.gz)?$/i, "")}.merci-notes`);
 }
 
 /** The other rollouts that shared the file, and that come before this run: those named as the file is, then by name. */
 function runsBefore(run: string): string[] {
-  const [path, shared] = [resolve(run), earlierNotesPathOf(run)];
+  const [path, shared] = [rolloutsOf(run), earlierNotesPathOf(run)];
   return readdirSync(dirname(path))
     .map((name) => join(dirname(path), name))
     .filter((other) => earlierNotesPathOf(other) === shared)
     .filter((other) => isFolder(other) || (stemOf(other) !== basename(other) && !/\.merci\.jsonl/i.test(other)))
+    .filter((other) => rolloutsOf(other) !== path)
     .filter((other) => notesPathOf(other) === shared || naturalOrder(other, path) < 0);
 }
 

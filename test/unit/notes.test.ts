@@ -151,6 +151,13 @@ describe("runs whose names differ after a dot", () => {
     expect(runs.map(textsOn)).toEqual([["on one"], ["on two", "new", "on three"]]);
   });
 
+  it("keep the notes of the shared file when they are scored", () => {
+    const [grpo] = runsWith({ "qwen.grpo": { a: "one" } }, [{ group: "a", checksum: checksumOf("one"), text: "kept" }]);
+    const out = `${grpo}.merci.jsonl`;
+    expect(merciLens("score", grpo, "--model", tiny("qwen2"), "--out", out).status).toBe(0);
+    expect([grpo, out].map(textsOn)).toEqual([["kept"], ["kept"]]);
+  });
+
   it("do not see the notes of the run that the shared file is named for, even on an equal response", () => {
     const runs = runsWith({ qwen: { a: "same" }, "qwen.a2": { a: "same" } }, [
       { group: "a", checksum: checksumOf("same"), run: "qwen", text: "from the editor" },

@@ -102,6 +102,8 @@ export function mergeHeads(
     step,
     stages: [],
   });
-  const record = { backbone: first.fit.backbone, visited, traces: sum(batches.map(({ traces }) => traces)) };
+  // A head without text has no whole path either, and the merged head is then like it.
+  const { backbone } = (heads.find(({ count }) => !count.hasText) ?? first).fit;
+  const record = { backbone, visited, traces: sum(batches.map(({ traces }) => traces)) };
   return { files: [["", encodeCount(merged, record)]], visits: visitsIn(merged), shared };
 }
