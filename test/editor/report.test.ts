@@ -7,6 +7,7 @@ import { fileOf, fresh, merciLens, ROOT } from "../support/files";
 import { LAB, measured } from "../support/lab";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
+import { collapsing, scoredLines, training } from "../support/training";
 
 const MARKUP = "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">";
 const MATHS = [
@@ -132,3 +133,82 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     expect(readFileSync(out, "utf8")).not.toContain("api_key");
   });
 });
+
+describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is not on the PATH"))(
+  "a report's history",
+  () => {
+    const errors = [];
+    let browser, page;
+    const openReport = async (...runs) => {
+      const out = fresh("report.html");
+      expect(merciLens("report", ...runs, "--out", out).status).toBe(0);
+      page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+      page.on("pageerror", (error) => errors.push(error.message));
+      await page.goto(pathToFileURL(out).href);
+    };
+    const runOf = (name, courseOf) => fileOf(scoredLines(training({ courseOf })), name);
+    const where = async () => [
+      await page.locator('#views [aria-selected="true"]').textContent(),
+      ...(await page.locator('.group-traces [aria-current="true"]').allTextContents()).map((text) => parseInt(text)),
+    ];
+    const screenshot = (name) => page.screenshot({ path: join(ROOT, "out", "screenshots", `${name}.png`) });
+
+    beforeAll(async () => void (browser = await launchBrowser()));
+    afterAll(() => browser?.close());
+
+    it("leads from a cell to each trace of its group and to the Inspector, and Back retraces every step", async () => {
+      await openReport(runOf("run.jsonl", collapsing));
+      const cell = page.locator("#heat-map .row").first().locator(".cell").nth(2);
+      await cell.click();
+      expect(await page.locator(".group-traces [aria-current]").count()).toBe(8);
+      const [, first] = await where();
+      const other = (first % 8) + 1;
+      await page.click(`#beside-1-trace-${other}`);
+      expect([await where(), page.url()]).toEqual([
+        ["Overview", other],
+        expect.stringMatching(`step=3.*trace=${other}`),
+      ]);
+      await screenshot("report-group-beside");
+
+      await page.click("#beside-1-inspect");
+      await turnTo(page, "why");
+      expect([await where(), page.url()]).toEqual([["Traces"], expect.stringMatching(`step=3.*trace=${other}`)]);
+      await page.reload();
+      await page.locator("#derivation").waitFor();
+      await page.goBack();
+      await page.locator("#bonus").waitFor();
+      await page.goBack();
+      await soon(where).toEqual(["Overview", other]);
+      await soon(async () => (await cell.boundingBox()).y).toBeLessThan(720);
+      await screenshot("report-after-back");
+      await page.goBack();
+      await soon(where).toEqual(["Overview", first]);
+      await page.goBack();
+      await soon(where).toEqual(["Overview"]);
+      await page.goForward();
+      await soon(where).toEqual(["Overview", first]);
+    });
+
+    it("goes back from a prompt's page to the overview", async () => {
+      await page.locator("#heat-map .name").first().click();
+      await page.locator("#prompt-text").waitFor();
+      await page.goBack();
+      await page.locator("#heat-map").waitFor();
+    });
+
+    it("has both groups beside a comparison, whichever way round it is", async () => {
+      await openReport(runOf("grpo.jsonl", collapsing), runOf("other.jsonl"));
+      await page.click("#swap");
+      await page.locator("#by-prompt tbody tr").first().click();
+      await page.click("#beside-1-trace-7");
+      await page.click("#beside-2-trace-8");
+      expect(await where()).toEqual(["Comparison", 7, 8]);
+      await screenshot("report-pair-beside");
+      await page.click("#beside-1-inspect");
+      expect(await where()).toEqual(["other"]);
+      await page.goBack();
+      await soon(where).toEqual(["Comparison", 7, 8]);
+      expect(errors).toEqual([]);
+    });
+  },
+);

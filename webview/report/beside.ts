@@ -1,48 +1,99 @@
+import { compact, decimal } from "../../src/common/text";
 import type { SettingsInUse } from "../../src/inspect/changes";
+import { known } from "../../src/merci/statistics";
 import type { Note } from "../../src/notes/note";
+import type { TraceAnalysis } from "../../src/runs/analysis";
 import type { Run } from "../../src/runs/run";
 import type { Place } from "../../src/views/place";
 import { DEFAULT_DISPLAY } from "../../src/views/display";
 import type { WholeRun } from "../../src/views/report-data";
-import { subjectIn } from "../../src/views/subject";
-import type { Box } from "../page";
-import { showInAddress } from "./address";
+import { subjectIn, type Subject } from "../../src/views/subject";
+import { link, type Box } from "../page";
+import { amendPosition, goTo, positionNow, showInAddress, type SideTrace } from "./history";
 import { drawTraceText } from "./trace-text";
 
 /** The traces that a report has of a run. */
 export interface HeldRun extends Run {
+  /** Its place among the report's runs. */
+  side: number;
   whole?: WholeRun | undefined;
   notes: Note[];
 }
 
 const LEFT_OUT =
-  "This trace is not in the report, which has only some of the run's traces. Make a report with other --steps or --groups, or open the run in the editor.";
+  "This trace is not in the report, which has only some of the run's traces. Make a report with --steps or --groups, or open the run in the editor.";
 
-/** Shows one trace, or two on one colour scale, to the right of a page. Each is named by its place in its whole run. */
-export function showBeside(
+export function openBeside(beside: SideTrace[], place?: Place): void {
+  const now = positionNow()!;
+  if (JSON.stringify([now.beside, now.place]) !== JSON.stringify([beside, place]))
+    goTo({ ...now, beside, place, scrollTop: undefined });
+}
+
+function describe({ number, right, reward, scored }: TraceAnalysis): string {
+  return known([
+    `Trace ${number}`,
+    right === null ? null : right ? "right" : "wrong",
+    reward === null ? null : `reward ${compact(reward)}`,
+    scored && `bonus ${decimal(scored.bonus)}`,
+  ]).join(", ");
+}
+
+/** A button for each trace of the group, and a way to the Inspector. */
+function drawGroup(
+  parent: Box,
+  run: HeldRun,
+  { group, trace }: Subject,
+  at: number,
+  open: (trace: number) => void,
+): void {
+  const strip = parent
+    .append<HTMLElement>("nav")
+    .attr("class", "group-traces")
+    .attr("aria-label", "The group's traces");
+  strip.append("span").text("Traces in this group:");
+  strip
+    .selectAll("button")
+    .data(group.traces)
+    .join("button")
+    .attr("id", ({ number }) => `beside-${at + 1}-trace-${number}`)
+    .attr("aria-current", (one) => one === trace)
+    .attr("title", describe)
+    .text(({ number, right }) => `${number}${right === null ? "" : right ? " ✓" : " ✗"}`)
+    .on("click", (_, { index }) => open(run.whole?.places[index] ?? index));
+  link(strip, `beside-${at + 1}-inspect`, "Inspect", "Open this trace and its group in the Inspector", () =>
+    goTo({ tab: "traces", side: run.side, trace: trace.index, place: positionNow()!.place }),
+  );
+}
+
+/** Shows one trace, or two on one colour scale, to the right of a page. */
+export function drawBeside(
   root: Box,
-  chosen: readonly [run: HeldRun, trace: number][],
+  runs: readonly HeldRun[],
+  chosen: SideTrace[],
   inUse: SettingsInUse,
   place?: Place,
 ): void {
-  const subjects = chosen.map(([run, trace]) => {
+  const subjects = chosen.map(([side, trace]) => {
+    const run = runs[side]!;
     const held = run.whole ? run.whole.places.indexOf(trace) : trace;
     return held < 0 ? undefined : subjectIn(run, held, inUse, run.notes);
   });
-  root.selectAll("article").remove();
-  subjects.forEach((subject, side) => {
-    const article = root.append("article").attr("tabindex", 0);
+  const focused = document.activeElement?.closest(".group-traces button")?.id;
+  root.selectAll(".beside").remove();
+  subjects.forEach((subject, at) => {
+    const run = runs[chosen[at]![0]]!;
+    const column = root.append<HTMLElement>("div").attr("class", "beside");
+    if (subject) drawGroup(column, run, subject, at, (trace) => openBeside(chosen.with(at, [run.side, trace])));
+    const article = column.append("article").attr("tabindex", 0);
     if (!subject) return void article.text(LEFT_OUT);
     const choose = (chosenPlace?: Place): void => {
       highlight(chosenPlace);
-      showInAddress(subject, chosen[side]![0].source, chosenPlace);
+      showInAddress(subject, run.source, chosenPlace);
+      // A selection is one trace's, so it cannot be put back in a pair.
+      if (chosen.length > 1) amendPosition({ place: undefined });
     };
-    const highlight = drawTraceText(
-      article.node()!,
-      { ...subject, beside: subjects[1 - side] },
-      DEFAULT_DISPLAY,
-      choose,
-    );
+    const highlight = drawTraceText(article.node()!, { ...subject, beside: subjects[1 - at] }, DEFAULT_DISPLAY, choose);
     choose(place);
   });
+  if (focused) document.getElementById(focused)?.focus();
 }

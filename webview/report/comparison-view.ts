@@ -8,8 +8,9 @@ import type { FromBoard } from "../../src/views/board";
 import type { ComparedRuns } from "../../src/views/report-data";
 import { Board } from "../boards/board";
 import type { Box } from "../page";
-import { showBeside, type HeldRun } from "./beside";
+import { openBeside, type HeldRun } from "./beside";
 import { download } from "./download";
+import { advancePosition, positionNow } from "./history";
 
 /** The comparison, and to its right the traces that were chosen in it. `fixed` is for runs that are not here whole. */
 export function showComparison(
@@ -19,11 +20,12 @@ export function showComparison(
   fixed?: ComparedRuns,
 ): void {
   const settings = describeSettingsInUse(inUse);
-  let runs: Both<HeldRun> = [first, second];
-  let step: number | null = null;
+  let { step, isSwapped } = positionNow()!.comparison ?? { step: null, isSwapped: false };
+  const sides = (): Both<HeldRun> => (isSwapped ? [second, first] : [first, second]);
 
   function draw(): void {
     if (fixed) return board.show({ kind: "comparison", ...fixed, settings, isFixed: true });
+    const runs = sides();
     const comparison = compareRuns(
       both((side) => digestRun(runs[side], inUse.settings)),
       { step },
@@ -32,17 +34,14 @@ export function showComparison(
   }
 
   function receive(message: FromBoard): void {
-    if (message.type === "openPair")
-      return showBeside(
-        root,
-        both((side) => [runs[side], message.traces[side]]),
-        inUse,
-      );
+    if (message.type === "openPair") return openBeside(both((side) => [sides()[side].side, message.traces[side]]));
     if (message.type === "openTrace")
-      return showBeside(root, [[runs[message.side ?? 0], message.trace]], inUse, message.place);
+      return openBeside([[sides()[message.side ?? 0].side, message.trace]], message.place);
     if (message.type === "exportChart") return download(`${message.name}.svg`, "image/svg+xml", message.svg);
-    if (message.type === "swap") runs = [runs[1], runs[0]];
-    if (message.type === "openStep" && message.narrows) step = message.step;
+    if (message.type === "swap") isSwapped = !isSwapped;
+    else if (message.type === "openStep" && message.narrows && message.step !== step) step = message.step;
+    else return;
+    advancePosition({ comparison: { step, isSwapped } });
     queueMicrotask(draw);
   }
 

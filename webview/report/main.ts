@@ -9,35 +9,46 @@ import { groupAt, traceAt } from "../../src/notes/spot";
 import { buildRun, stepsOf } from "../../src/runs/run";
 import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
 import type { Box } from "../page";
-import { linkInAddress } from "./address";
-import type { HeldRun } from "./beside";
+import { drawBeside, type HeldRun } from "./beside";
 import { showComparison } from "./comparison-view";
+import { amendPosition, goTo, linkInAddress, onNavigation, positionNow, type Position } from "./history";
 import { showOverview } from "./overview-view";
-import { showRun, type Opening } from "./run-view";
+import { showRun } from "./run-view";
 import "./report.css";
 
-type Tab = [title: string, show: (root: Box, opening?: Opening) => void];
+interface Tab extends Pick<Position, "tab" | "side"> {
+  title: string;
+  show: (root: Box) => void;
+}
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
 const inUse = settingsInUse(data.settings, resolveSettings(data.settings), data.trial ?? {});
-const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }): HeldRun => ({
+const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }, side): HeldRun => ({
   ...buildRun(name, traces, rightRule),
+  side,
   source,
   whole,
   notes,
 }));
 const [first, second] = runs;
 const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];
-const tracesTabs = runs.map((run, side): Tab => [
-  `${labels[side] ?? "Traces"}${run.notes.length > 0 ? `, with ${counted(run.notes.length, "note")}` : ""}`,
-  (root, opening) => showRun(root, run, data, opening),
-]);
 const tabs = runs.flatMap((run, side): Tab[] => {
-  const overview: Tab = [second ? `Overview of ${labels[side]}` : "Overview", (root) => showOverview(root, run, inUse)];
-  const traces = tracesTabs[side]!;
-  return run.whole || stepsOf(run).length > 1 ? [overview, traces] : [traces, overview];
+  const notes = run.notes.length > 0 ? `, with ${counted(run.notes.length, "note")}` : "";
+  const pages: Tab[] = [
+    {
+      tab: "overview",
+      side,
+      title: second ? `Overview of ${labels[side]}` : "Overview",
+      show: (root) => showOverview(root, run, inUse),
+    },
+    { tab: "traces", side, title: `${labels[side] ?? "Traces"}${notes}`, show: (root) => showRun(root, run, data) },
+  ];
+  return run.whole || stepsOf(run).length > 1 ? pages : pages.reverse();
 });
-if (second) tabs.unshift(["Comparison", (root) => showComparison(root, [first!, second], inUse, data.compared)]);
+if (second) {
+  const show = (root: Box): void => showComparison(root, [first!, second], inUse, data.compared);
+  tabs.unshift({ tab: "comparison", side: 0, title: "Comparison", show });
+}
 
 const body = select(document.body);
 const buttons = body
@@ -48,8 +59,11 @@ const buttons = body
   .data(tabs)
   .join("button")
   .attr("role", "tab")
-  .text(([title]) => title)
-  .on("click", (_, tab) => open(tab));
+  .text(({ title }) => title)
+  .on("click", (_, { tab, side }) => {
+    const now = positionNow()!;
+    if (now.tab !== tab || now.side !== side) goTo({ tab, side });
+  });
 
 if (data.runs.some(({ isPart }) => isPart)) {
   body
@@ -58,32 +72,46 @@ if (data.runs.some(({ isPart }) => isPart)) {
     .text("This report holds only the steps and groups that were chosen for it, and every figure in it is of those.");
 }
 
-function open(tab: Tab, opening?: Opening): void {
-  history.replaceState(null, "", location.href.split("#")[0]);
-  body.select("#lost-link").remove();
-  buttons.attr("aria-selected", (one) => one === tab);
-  body.select("#view").remove();
-  tab[1](body.append<HTMLElement>("div").attr("id", "view"), opening);
-}
-
-function openAddress(): void {
+/** Where the address leads, for an entry of the history that the report did not make. */
+function positionInAddress(): Position {
   const link = linkInAddress();
-  if (!link) return open(tabs[0]!);
+  const start = { tab: tabs[0]!.tab, side: tabs[0]!.side };
+  if (!link) return start;
   const named = runs.filter(({ source }) => link.runs.includes(source ?? ""));
   for (const run of named.length > 0 ? named : runs) {
     const group = groupAt(link, run);
     const trace = group && traceAt(link, run.load(group));
     if (trace !== undefined)
-      return open(tracesTabs[runs.indexOf(run)]!, { trace, place: link.span && { characters: link.span } });
+      return { tab: "traces", side: run.side, trace, place: link.span && { characters: link.span } };
   }
-  open(tabs[0]!);
   body
     .insert("p", "#view")
     .attr("id", "lost-link")
     .attr("class", "caution")
     .text("The link is to a trace that this report does not have.");
+  return start;
+}
+
+/** A page is drawn anew unless only the traces beside it have changed. */
+function draw(previous?: Position): void {
+  body.select("#lost-link").remove();
+  if (!positionNow()) amendPosition(positionInAddress());
+  const position = positionNow()!;
+  const { beside = [], place, scrollTop } = position;
+  const pageOf = (one: Position): string => JSON.stringify([one.tab, one.side, one.comparison, one.overview]);
+  if (!previous || position.tab === "traces" || pageOf(previous) !== pageOf(position)) {
+    const chosen = tabs.find(({ tab, side }) => tab === position.tab && side === position.side)!;
+    buttons.attr("aria-selected", (one) => one === chosen);
+    body.select("#view").remove();
+    chosen.show(body.append<HTMLElement>("div").attr("id", "view"));
+  }
+  drawBeside(body.select("#view"), runs, beside, inUse, place);
+  // A page takes its height only once it has been fitted to the room that the traces leave it.
+  if (scrollTop !== undefined)
+    requestAnimationFrame(() =>
+      requestAnimationFrame(() => requestAnimationFrame(() => body.select("aside").property("scrollTop", scrollTop))),
+    );
 }
 
 document.title = `${runs.map(({ name }) => name).join(" and ")} · Merci Lens`;
-openAddress();
-window.addEventListener("hashchange", openAddress);
+onNavigation(draw);

@@ -10,8 +10,9 @@ import type { FromBoard } from "../../src/views/board";
 import { FIRST_VIEW, overviewPage } from "../../src/views/overview-page";
 import { Board } from "../boards/board";
 import type { Box } from "../page";
-import { showBeside, type HeldRun } from "./beside";
+import { openBeside, type HeldRun } from "./beside";
 import { download } from "./download";
+import { advancePosition, amendPosition, positionNow } from "./history";
 
 /** The overview or a prompt's page, and to its right the trace that was chosen in it. */
 export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): void {
@@ -21,7 +22,7 @@ export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): voi
     : overviewOfRun(run, inUse.settings);
   const held = whole && new Map(whole.places.map((place, at) => [place, at]));
   const changesByRanges = new Map<string, PhraseChanges>();
-  let view = FIRST_VIEW;
+  let view = positionNow()!.overview ?? FIRST_VIEW;
 
   /** Numbered as in the whole run. */
   function tracesOf(group: GroupOutline): RunTrace[] | null {
@@ -50,9 +51,12 @@ export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): voi
   }
 
   function receive(message: FromBoard): void {
-    if (message.type === "openTrace") return showBeside(root, [[run, message.trace]], inUse, message.place);
+    if (message.type === "openTrace") return openBeside([[run.side, message.trace]], message.place);
     if (message.type === "exportChart") return download(`${message.name}.svg`, "image/svg+xml", message.svg);
-    if (message.type === "view") view = { ...view, ...message.change };
+    if (message.type !== "view") return;
+    view = { ...view, ...message.change };
+    // A prompt's page is a page of its own. A search or an order is not.
+    ("prompt" in message.change ? advancePosition : amendPosition)({ overview: view });
     queueMicrotask(draw);
   }
 

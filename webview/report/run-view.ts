@@ -3,11 +3,11 @@ import { whiskersOf } from "../../src/inspect/luck";
 import { verdictOf } from "../../src/wording/repeatability";
 import { tableAsCsv } from "../../src/inspect/table";
 import { settingsInUse, tryAlso } from "../../src/inspect/what-if";
-import { resolveSettings } from "../../src/merci/settings";
+import { resolveSettings, type SettingOverrides } from "../../src/merci/settings";
 import { placeNotes } from "../../src/notes/note";
 import { firstScoredIn, firstToShow } from "../../src/runs/run";
 import { tokensOf, type Place } from "../../src/views/place";
-import { DEFAULT_DISPLAY } from "../../src/views/display";
+import { DEFAULT_DISPLAY, type Display } from "../../src/views/display";
 import { present } from "../../src/views/panel/present";
 import { WHISKER_PAUSE_MS, type FromPanel, type View } from "../../src/views/panel/protocol";
 import { isAboutRun, runPageOf } from "../../src/views/panel/run-pages";
@@ -15,35 +15,33 @@ import type { ReportData } from "../../src/views/report-data";
 import { subjectIn } from "../../src/views/subject";
 import type { Box } from "../page";
 import { Panel } from "../panel";
-import { showInAddress } from "./address";
 import type { HeldRun } from "./beside";
 import { download } from "./download";
+import { advancePosition, amendPosition, positionNow, showInAddress } from "./history";
 import { drawTraceText } from "./trace-text";
 
-/** What a link asks to see. */
-export interface Opening {
-  trace: number;
-  place: Place | undefined;
-}
+/** The what-if and the colouring are the reader's settings, so Back and a change of tab leave them as they are. */
+const choices = new WeakMap<HeldRun, { trial: SettingOverrides; display: Display }>();
 
 /** The panel and the trace side by side, with this function in place of the extension. */
-export function showRun(
-  root: Box,
-  run: HeldRun,
-  { settings: overrides, trial: exported = {} }: ReportData,
-  opening?: Opening,
-): void {
+export function showRun(root: Box, run: HeldRun, { settings: overrides, trial: exported = {} }: ReportData): void {
   const saved = resolveSettings(overrides);
-  let trial = exported;
+  const opening = positionNow()!;
+  let { trial, display } = choices.get(run) ?? { trial: exported, display: DEFAULT_DISPLAY };
   let inUse = settingsInUse(overrides, saved, trial);
-  let display = DEFAULT_DISPLAY;
-  let trace = opening?.trace ?? [...placeNotes(run, run.notes).keys()][0] ?? firstScoredIn(run.load(firstToShow(run)));
+  let trace = opening.trace ?? [...placeNotes(run, run.notes).keys()][0] ?? firstScoredIn(run.load(firstToShow(run)));
   let view: View;
-  let selection = opening?.place;
+  let selection = opening.place;
   let drawn: { key: unknown[]; highlight: (place?: Place) => void } | undefined;
   let whiskerPause: number | undefined;
 
   function draw(): void {
+    if (!text.isConnected) return;
+    choices.set(run, { trial, display });
+    const { page, query, offset } = view;
+    const [before, now] = [positionNow()!, { trace, panel: { page, query, offset } }];
+    const hasMoved = before.panel !== undefined && (before.trace !== trace || before.panel.page !== page);
+    (hasMoved ? advancePosition : amendPosition)(now);
     const subject = subjectIn(run, trace, inUse, run.notes);
     const key = [trace, inUse, display];
     // Drawing the same text anew would undo the reader's selection, and fold what they have opened.
@@ -104,6 +102,7 @@ export function showRun(
 
   const text = root.append("article").attr("id", "trace").attr("tabindex", 0).node()!;
   const side = root.append("aside").node()!;
-  const state = run.notes.length > 0 && !opening ? { page: "notes" as const } : {};
+  const state =
+    opening.panel ?? (run.notes.length > 0 && opening.trace === undefined ? { page: "notes" as const } : {});
   const panel: Panel = new Panel(side, { inEditor: false, state, send: receive, remember: () => {} });
 }

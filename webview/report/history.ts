@@ -1,0 +1,83 @@
+/**
+ * Each entry in the browser's history holds where the reader was, so that Back, Forward and a reload stay in the report.
+ * The part of the address after its # names only the trace and the text that are chosen, and so works in any copy.
+ */
+import { linkIn, queryOf, type Link } from "../../src/notes/link";
+import { spotOf } from "../../src/notes/spot";
+import type { OverviewView } from "../../src/views/overview-page";
+import { charactersOf, type Place } from "../../src/views/place";
+import { REPORT_DATA_ID } from "../../src/views/report-data";
+import type { Subject } from "../../src/views/subject";
+import type { PanelState } from "../page";
+
+/** A run's side, and a trace's place in that whole run. */
+export type SideTrace = [side: number, trace: number];
+
+export interface Position {
+  tab: "comparison" | "overview" | "traces";
+  side: number;
+  comparison?: { step: number | null; isSwapped: boolean };
+  overview?: OverviewView;
+  /** The traces that are open beside the comparison or the overview. */
+  beside?: SideTrace[];
+  /** The trace that is open with the Inspector, by its place among those that the report has. */
+  trace?: number;
+  panel?: Partial<PanelState>;
+  /** What is selected in the trace. */
+  place?: Place | undefined;
+  scrollTop?: number | undefined;
+}
+
+/** A report may be written again under the same name, and an earlier entry's places then mean nothing. */
+const REPORT = document.getElementById(REPORT_DATA_ID)!.textContent.length;
+
+/** What is on the screen. After Back, the browser already has the position that is still to be drawn. */
+let drawn: Position | undefined;
+let redraw: () => void;
+
+export const linkInAddress = (): Link | null => linkIn(location.hash.slice(1));
+
+/** Undefined for an address that was typed or followed. */
+export function positionNow(): Position | undefined {
+  const state = history.state as { report: number; position: Position } | null;
+  return state?.report === REPORT ? state.position : undefined;
+}
+
+/** For a change that Back should not stop at. */
+export function amendPosition(change: Partial<Position>, address?: string): void {
+  drawn = { ...positionNow()!, ...change };
+  history.replaceState({ report: REPORT, position: drawn }, "", address);
+}
+
+function pushPosition(position: Position): void {
+  amendPosition({ scrollTop: document.querySelector("aside")?.scrollTop });
+  history.pushState({ report: REPORT, position }, "", position.beside ? undefined : location.href.split("#")[0]);
+}
+
+/** For a change within a tab that Back should undo. */
+export function advancePosition(change: Partial<Position>): void {
+  pushPosition({ ...positionNow()!, ...change });
+  drawn = positionNow();
+}
+
+/** Draws the report at another position. */
+export function goTo(position: Position): void {
+  pushPosition(position);
+  redraw();
+}
+
+/** `draw` is given the position that is on the screen. */
+export function onNavigation(draw: (previous?: Position) => void): void {
+  redraw = () => {
+    draw(drawn);
+    drawn = positionNow();
+  };
+  window.addEventListener("popstate", redraw);
+  redraw();
+}
+
+/** `label` tells the two runs of a comparison apart. */
+export function showInAddress({ runGroup, trace }: Subject, label: string | undefined, place?: Place): void {
+  const spot = spotOf(runGroup, trace.index, place === undefined ? undefined : charactersOf(trace, place));
+  amendPosition({ place }, `#${queryOf({ runs: label === undefined ? [] : [label], ...spot })}`);
+}
