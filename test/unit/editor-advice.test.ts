@@ -9,6 +9,8 @@ const NEVER_IN_THE_EDITOR = [
   /verl\.model_merger|--target_dir|optimum's|Start vLLM|--query-gpu/,
   /--(?:shard|steps|fit-on|recipe|features|capacity|half-life|from|layers|activation|server too)\b/,
   /Pass --model[:,]|pass it with --head|Pass --head, or|Leave out --policy\./,
+  // It names the editor's setting too, since reports show it as well.
+  /--correct-at, or merciLens\.correctAt/,
 ];
 
 it("has the editor's own words for every flag that a job or an import names", () => {

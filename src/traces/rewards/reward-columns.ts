@@ -111,20 +111,22 @@ export function findRewardColumns(
   const names = chosen.map(([name]) => name);
 
   const taken = `the reward is taken to be ${chosen.map(([name, weight]) => (weight === 1 ? name : `${weight} × ${name}`)).join(" + ")}`;
-  const weightsFor = (some: readonly string[]): string =>
-    `the trainer's weights, like --reward-weights ${some.map((name) => `${name}=1`).join(",")}`;
+  const remedyFor = (some: readonly string[]): string =>
+    `Pass the trainer's weights, like --reward-weights ${some.map((name) => `${name}=1`).join(",")}`;
   const hasRivals = fitting.length > 1 && possible.some((name) => !REWARD_NAME.test(name));
   // A column that only moves in step with the others fits with a small weight as well as with none.
   const mayCount = (name: string): boolean => !names.includes(name) && misfits([...chosen, [name, SMALL_WEIGHT]]) === 0;
   if (chosen.length > 0 && fitting.length === 0) {
-    note(`${taken}, which does not give the logged advantages. Pass ${weightsFor(possible)}`);
+    note(`${taken}, which does not give the logged advantages. ${remedyFor(possible)}`);
   } else if (!given && total.length === 0 && (hasRivals || possible.some(mayCount))) {
     note(
-      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. Pass ${weightsFor(names)}`,
+      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. ${remedyFor(names)}`,
     );
   } else if (!given && total.length === 0 && names.length > 0 && extras.some(isExpectedAnswerName)) {
     // A group's traces share their expected answer, so the advantages cannot rule that column out.
-    note(`${taken}, without ${new Intl.ListFormat("en").format(extras)}. If that is wrong, pass ${weightsFor(names)}`);
+    note(
+      `${taken}, without ${new Intl.ListFormat("en").format(extras)}, though the file does not show which columns are rewards. ${remedyFor(names)}`,
+    );
   }
   return { names, fits: fitting.length > 0 };
 }
