@@ -2,14 +2,14 @@ import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
 import { StoredRun, type Summarising } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
-import type { LayoutOptions } from "../traces/formats/record-layout";
+import type { ImportOptions } from "../traces/import";
 import type { Terminal } from "./terminal";
 
 /** Quicker work shows no progress. */
 const PROGRESS_INTERVAL_MS = 2000;
 
 export interface Opening {
-  layout?: LayoutOptions;
+  layout?: ImportOptions;
   selection?: Selection;
   /** What will be asked for first. */
   wanted?: Wanted | undefined;

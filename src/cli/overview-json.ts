@@ -60,8 +60,33 @@ function payAsJson({ bonus, tokens, phrases, right }: RunPay): object {
   };
 }
 
+function stepsAsJson({ steps }: Overview): object[] {
+  return steps.map(({ step, groups: own, traces, values, bonusByKind }) => {
+    const entries = Object.entries(values);
+    const under = (prefix: string): object =>
+      Object.fromEntries(
+        entries.flatMap(([key, value]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), value]] : [])),
+      );
+    return {
+      ...{ step, groups: own.length, traces },
+      ...Object.fromEntries(entries.filter(([key]) => !key.startsWith("pass@") && !key.startsWith(REWARD_PART))),
+      pass_at_k: under("pass@"),
+      reward_parts: under(REWARD_PART),
+      bonus_by_kind: byKind(bonusByKind),
+    };
+  });
+}
+
+function sizesAsJson({ steps, groups, k }: Overview): object {
+  return { traces: sum(steps.map(({ traces }) => traces)), groups: groups.length, group_size: k };
+}
+
+export function validationAsJson(overview: Overview): object {
+  return { ...sizesAsJson(overview), right_from: rightRuleAsJson(overview.rightRule), steps: stepsAsJson(overview) };
+}
+
 export function overviewAsJson(overview: Overview): object {
-  const { name, k, steps, prompts, groups, curves, collapse, isFiltered, pay } = overview;
+  const { name, prompts, curves, collapse, isFiltered, pay } = overview;
   const reward = curves.find(({ key }) => key === "mean_reward")!;
   const events = eventsOf(overview).map((event) => ({
     ...{ kind: event.kind, step: event.step, until: event.until, problem: event.isProblem },
@@ -69,9 +94,7 @@ export function overviewAsJson(overview: Overview): object {
   }));
   return {
     name,
-    traces: sum(steps.map(({ traces }) => traces)),
-    groups: groups.length,
-    group_size: k,
+    ...sizesAsJson(overview),
     summary: known([verdictOf(overview), ...events.map(({ sentence }) => sentence), ...sentencesOf(overview)]),
     events,
     right_from: rightRuleAsJson(overview.rightRule),
@@ -79,20 +102,7 @@ export function overviewAsJson(overview: Overview): object {
     collapse: collapse && { signal: collapse.signal, until: collapse.until },
     filtered: isFiltered,
     truncation_estimated: isCutOffJudged(overview),
-    steps: steps.map(({ step, groups: own, traces, values, bonusByKind }) => {
-      const entries = Object.entries(values);
-      const under = (prefix: string): object =>
-        Object.fromEntries(
-          entries.flatMap(([key, value]) => (key.startsWith(prefix) ? [[key.slice(prefix.length), value]] : [])),
-        );
-      return {
-        ...{ step, groups: own.length, traces },
-        ...Object.fromEntries(entries.filter(([key]) => !key.startsWith("pass@") && !key.startsWith(REWARD_PART))),
-        pass_at_k: under("pass@"),
-        reward_parts: under(REWARD_PART),
-        bonus_by_kind: byKind(bonusByKind),
-      };
-    }),
+    steps: stepsAsJson(overview),
     prompts: prompts.map(({ text, visits, collapse: own }) => ({
       prompt: text,
       groups: visits.length,

@@ -12,12 +12,12 @@ import { sentenceOf, verdictOf } from "../wording/events";
 import { sentencesOf } from "../wording/overview";
 import { describeCollapse } from "../overview/collapse";
 import { describeSize, drawnCurves } from "../views/overview-page";
+import { validationCurves } from "../views/validation-curves";
 import { aligned, indented, paragraphs } from "./columns";
 
 const [STEPS_LISTED, PROMPTS_LISTED] = [30, 20];
 
-function stepsAsText(overview: Overview): string[] {
-  const curves = drawnCurves(overview);
+function stepsAsText(overview: Overview, curves = drawnCurves(overview)): string[] {
   const steps = overview.steps.length > 1 ? overview.steps.filter(({ step }) => step !== null) : overview.steps;
   const stride = Math.ceil(steps.length / STEPS_LISTED);
   const rows = steps.map(({ step }, at) => [
@@ -67,12 +67,15 @@ export function storyAsText(overview: Overview): string[] {
   return known([verdictOf(overview), ...indented(events)]);
 }
 
-export function overviewAsText(overview: Overview): string {
+export function overviewAsText(overview: Overview, validation: Overview | null = null): string {
   return paragraphs([
     [`${excerpt(overview.name, 200)}: ${describeSize(overview)}`],
     storyAsText(overview),
     sentencesOf(overview),
     stepsAsText(overview),
+    validation
+      ? [`Validation: ${describeSize(validation)}`, ...stepsAsText(validation, validationCurves(validation).curves)]
+      : [],
     collapsedAsText(overview),
     ...(overview.pay ? payAsText(overview.pay) : []),
   ]);

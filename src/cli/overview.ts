@@ -19,7 +19,7 @@ import { describeRange, warningsOf } from "../wording/overview";
 import type { Selection } from "../runs/selection";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { withOpenRun } from "./open-run";
-import { changesAsJson, historyAsJson, overviewAsJson } from "./overview-json";
+import { changesAsJson, historyAsJson, overviewAsJson, validationAsJson } from "./overview-json";
 import { changesAsText, historyAsText, overviewAsText, storyAsText } from "./overview-text";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
@@ -45,7 +45,9 @@ function parseRange(text: string): StepRange {
 
 function promptWith({ prompts }: Overview, wanted: string): PromptCourse {
   const sought = excerpt(wanted, Infinity).replace(/…$/, "").toLowerCase();
-  const whole = prompts.filter(({ text }) => text.toLowerCase() === sought);
+  // Prompts that share their text differ in their labels.
+  const labelled = prompts.filter(({ label }) => label.toLowerCase().replace(/…$/, "") === sought);
+  const whole = labelled.length === 1 ? labelled : prompts.filter(({ text }) => text.toLowerCase() === sought);
   const [found, ...others] =
     whole.length > 0 ? whole : prompts.filter(({ text }) => text.toLowerCase().includes(sought));
   if (!found) throw new UserError(`No prompt contains “${excerpt(wanted, 80)}”.`);
@@ -68,6 +70,22 @@ function rangesFor(overview: Overview, { before, after }: Flags): [StepRange, St
   return ranges;
 }
 
+/** Trouble with the validation rollouts does not keep the training from being shown. */
+async function validationOf(paths: string[], flags: Flags, terminal: Terminal): Promise<Overview | null> {
+  const wanted = { summaries: groupSummaries, settings: settingsOf(flags) };
+  const layout = { ...layoutOf(flags), set: "validation" } as const;
+  try {
+    return await withOpenRun(paths, { layout, wanted }, terminal, async ({ run, summarise }) => {
+      await summarise(wanted);
+      return overviewOfRun(run, wanted.settings);
+    });
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    terminal.warn(`The validation rollouts are not shown. ${error.message}`);
+    return null;
+  }
+}
+
 function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const settings = settingsOf(flags);
   const wanted = { summaries: groupSummaries, settings };
@@ -75,7 +93,7 @@ function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<vo
     paths,
     { layout: layoutOf(flags), selection: flags, wanted },
     terminal,
-    async ({ run, summarise }) => {
+    async ({ run, stored, chosen, summarise }) => {
       await summarise(wanted);
       const whole = overviewOfRun(run, settings);
       if (flags.check && numberedSteps(whole).length === 0)
@@ -90,13 +108,20 @@ function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<vo
         return print(flags.json ? JSON.stringify(historyAsJson(history)) : historyAsText(history));
       }
       const changes = ranges && changesIn([run, run], sampleOfRanges(whole, ranges));
+      const validation = stored.hasValidation && !chosen ? await validationOf(paths, flags, terminal) : null;
       if (flags.json) {
         const changed = changes && {
           changed_phrases: { before: ranges[0], after: ranges[1], ...changesAsJson(changes) },
         };
-        return print(JSON.stringify({ ...overviewAsJson(whole), ...changed }));
+        return print(
+          JSON.stringify({
+            ...overviewAsJson(whole),
+            ...changed,
+            validation: validation && validationAsJson(validation),
+          }),
+        );
       }
-      await print(flags.check ? storyAsText(whole).join("\n") : overviewAsText(whole));
+      await print(flags.check ? storyAsText(whole).join("\n") : overviewAsText(whole, validation));
       if (changes) await print(["", ...changesAsText(changes, ranges.map(describeRange))].join("\n"));
     },
   );

@@ -8,6 +8,7 @@ import { StoredRun } from "../runs/stored-run";
 import { InputChanged } from "../traces/import";
 import { packGroups } from "./packed-groups";
 import type { FromReader, RunSource } from "./protocol";
+import { LiveValidation } from "./validation";
 
 /** A run that takes longer than this to read is shown before its end. */
 const FIRST_SHOWING_MS = 500;
@@ -18,6 +19,7 @@ const RETRY_MS = 50;
 /** Reads a run, goes on reading what a trainer adds, and tells of every change to its outline. */
 export class Follower {
   stored: StoredRun;
+  readonly validation: LiveValidation;
   /** Resolves when the first pass has ended. */
   whole: Promise<void> = Promise.resolve();
   private told: { groups: readonly GroupOutline[]; isBeingRead: boolean } = { groups: [], isBeingRead: true };
@@ -28,6 +30,7 @@ export class Follower {
     private readonly send: (message: FromReader) => void,
   ) {
     this.stored = this.store(true);
+    this.validation = new LiveValidation(source, (warning) => this.warnings.push(warning));
   }
 
   private store(following: boolean): StoredRun {
@@ -85,6 +88,9 @@ export class Follower {
 
   private async follow(): Promise<void> {
     for (;;) {
+      // An outline with nothing new in it still has the overview drawn again.
+      if (this.stored.hasValidation && (await this.validation.read())) this.told = { ...this.told };
+      this.tell();
       await sleep(POLL_MS);
       await this.stored.read();
       this.tell();

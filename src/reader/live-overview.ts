@@ -24,8 +24,14 @@ export class LiveOverview {
 
   constructor(private readonly follower: Follower) {}
 
-  /** The page that a run opens on is cached too, so it shows while the groups' summaries are still being loaded. */
   async page(settings: Settings, view: OverviewView): Promise<OverviewPage> {
+    const { stored, validation } = this.follower;
+    const page = await this.pageOfTraining(settings, view);
+    return { ...page, validation: stored.hasValidation ? await validation.curves(settings) : null };
+  }
+
+  /** The page that a run opens on is cached too, so it shows while the groups' summaries are still being loaded. */
+  private async pageOfTraining(settings: Settings, view: OverviewView): Promise<OverviewPage> {
     const entryFor = ({ cacheKey, run }: StoredRun): string | null =>
       cacheKey && isDeepStrictEqual(view, FIRST_VIEW)
         ? `${cacheKey}.page.${fingerprint(JSON.stringify([run.name, run.size, settings]))}`

@@ -119,7 +119,9 @@ export class Importer {
 
   private listFiles(): RunFile[] {
     const { prefer = "rollouts", set = "training", following } = this.options;
-    const { training, validation } = filesOfRun(this.paths, prefer, (message, key) => this.once(message, key));
+    const { training, validation } = filesOfRun(this.paths, prefer, (message, key) => {
+      if (set === "training") this.once(message, key);
+    });
     const inputs = new Set([...training, ...validation].map(({ input }) => input));
     for (const path of this.paths) {
       if (inputs.has(path) || filesOfRun([path], prefer).training.length > 0) continue;

@@ -37,6 +37,12 @@ export interface DrawnCurve extends Pick<Curve, "key" | "title" | "meaning" | "p
   values: (number | null)[];
 }
 
+export interface ValidationCurves {
+  size: string;
+  steps: number[];
+  curves: DrawnCurve[];
+}
+
 export interface OverviewPage {
   name: string;
   size: string;
@@ -49,6 +55,8 @@ export interface OverviewPage {
   /** Each with a trace to open. */
   steps: { step: number; trace: number; bonusByKind: number[] | null }[];
   curves: DrawnCurve[];
+  /** A report has none, since it holds only the training rollouts. */
+  validation?: ValidationCurves | null;
   pay: RunPay | null;
   heat: HeatMap;
   ranges: [StepRange, StepRange] | null;

@@ -8,7 +8,7 @@ import { stepsOf } from "../../src/runs/run";
 import { StoredRun, withRun } from "../../src/runs/stored-run";
 import { filesOfRun } from "../../src/traces/files/run-files";
 import { InputChanged } from "../../src/traces/import";
-import { fileOf, fixture, recorder, tiny } from "../support/files";
+import { fileOf, fixture, merciLens, recorder, tiny } from "../support/files";
 import { folderOf, groupSizes, jsonLines, readPaths } from "../support/importing";
 
 const caseOf = (...parts) => fixture("cases", "folders", ...parts);
@@ -123,10 +123,16 @@ describe("a batch that TRL logged", () => {
 
 describe("prompts", () => {
   it("differ by their system message", async () => {
+    const { prompts } = JSON.parse(merciLens("overview", caseOf("system_message"), "--json").stdout);
+    expect(prompts.map(({ collapsed_at }) => collapsed_at)).toEqual([null, null]);
     expect(await open(caseOf("system_message"), ({ prompts }) => prompts.labels)).toEqual([
       "What is x?",
       "(system message 2) What is x?",
     ]);
+  });
+
+  it("that are missing are not told apart by their expected answers", async () => {
+    expect(await open(fileOf(["1", "2"].map((answer) => ({ response: "r", answer }))))).toEqual([[null, 2, 0]]);
   });
 
   it("differ by their expected answer", async () => {
@@ -150,6 +156,13 @@ describe("validation", () => {
       4, 1,
     ]);
     expect(await sizes(folderOf({ "1.jsonl": dump(1), "val_1.jsonl": dump(1, "e") }))).toEqual([4, 1]);
+  });
+
+  it("has curves of its own in the overview", () => {
+    const { steps, validation } = JSON.parse(merciLens("overview", ...both, "--json").stdout);
+    expect(steps.find(({ step }) => step === 3).distinct_answers).toBe(2.5);
+    expect(steps.map(({ traces }) => traces)).toEqual([64, 64, 64, 64]);
+    expect(validation.steps).toMatchObject([1, 60].map((step) => ({ step, traces: 100 })));
   });
 
   it("is a run like any other where there is no training beside it", async () => {

@@ -59,8 +59,14 @@ function drawOpening(canvas: BoardCanvas, page: OverviewPage): void {
   for (const warning of warnings) parent.append("p").attr("class", "caution").text(warning);
 }
 
-function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, story }: OverviewPage): void {
-  const id = `curve-${curve.key.replace(/\W/g, "-")}`;
+/** Curves over the same steps. A step with a trace opens it. */
+interface CurveSet extends Pick<OverviewPage, "curves" | "story"> {
+  id: string;
+  steps: { step: number; trace?: number }[];
+}
+
+function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, story }: CurveSet): void {
+  const id = `${setId}-${curve.key.replace(/\W/g, "-")}`;
   const box = section(canvas, id, titleOf(curve), "")
     .attr("class", "small-chart")
     .classed("bent", curve.caution === "filtered");
@@ -85,7 +91,7 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, story }: Ove
   );
   plot.append("path").attr("class", "curve").attr("d", path(points));
   const stride = Math.ceil(points.length / MOST_MARKS);
-  plot
+  const marks = plot
     .selectAll(".mark")
     .data(points.filter((_, at) => at % stride === 0))
     .join("circle")
@@ -93,12 +99,13 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { steps, story }: Ove
     .attr("id", ({ step }) => `${id}-${step}`)
     .attr("cx", ({ step }) => x(step))
     .attr("cy", ({ value }) => y(value))
-    .attr("r", points.length > 40 ? 0.6 : 1.8)
-    .call(actOn, ({ trace }: (typeof points)[number]) => canvas.send({ type: "openTrace", trace }))
+    .attr("r", points.length > 40 ? 0.6 : 1.8);
+  marks.append("title").text(({ step, value }) => `Step ${step}: ${decimal(value, curve.places)}`);
+  marks
+    .filter(({ trace }) => trace !== undefined)
+    .call(actOn, ({ trace }: (typeof points)[number]) => canvas.send({ type: "openTrace", trace: trace! }))
     // The side bar does the same from the keyboard, without a stop at every point.
-    .attr("tabindex", null)
-    .append("title")
-    .text(({ step, value }) => `Step ${step}: ${decimal(value, curve.places)}`);
+    .attr("tabindex", null);
 }
 
 function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
@@ -113,13 +120,24 @@ function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
     return;
   }
   const grid = gridIn(canvas, 5, NARROWEST_CURVE);
-  for (const curve of curves) drawCurve(grid, curve, page);
+  for (const curve of curves) drawCurve(grid, curve, { ...page, id: "curve" });
   canvas.parent
     .append("p")
     .attr("class", "caption")
     .text(
       `Each curve runs over the steps${story.events.length > 0 ? ", and those of the chosen event are shaded" : ""}. Hover over a title for its meaning, or choose a point to open that step.`,
     );
+}
+
+function drawValidation(canvas: BoardCanvas, { validation, story }: OverviewPage): void {
+  if (!validation) return;
+  const { size, steps, curves } = validation;
+  const caption = `These are ${size}. They are no part of any other figure on this page. To read them, open their files alone.`;
+  const box = section(canvas, "validation", "Validation", caption);
+  if (steps.length < 2) return void table(box, [], curves, (one) => [titleOf(one), decimal(one.values[0], one.places)]);
+  const grid = gridIn({ ...canvas, parent: box }, 5, NARROWEST_CURVE);
+  const set = { id: "validation", steps: steps.map((step) => ({ step })), curves, story: { ...story, events: [] } };
+  for (const curve of curves) drawCurve(grid, curve, set);
 }
 
 function drawWhatChanged(canvas: BoardCanvas, { page, view, changes, isFixed }: Model): void {
@@ -206,6 +224,7 @@ export function drawOverview(canvas: BoardCanvas, model: Model): void {
   drawOpening(canvas, page);
   if (page.curves.length === 0) return;
   drawCurves(canvas, page);
+  drawValidation(canvas, page);
   drawHeatMap(canvas, page.heat, view);
   drawWhatChanged(canvas, model);
   if (page.pay && !page.progress) {

@@ -47,10 +47,13 @@ export class GroupNamer {
     // Where a row holds several responses, the row is the group, even if another row has the same id.
     const isRowGroup = choices.length > 0 && !(idsSpanRows && group !== undefined);
     const row = isRowGroup ? [position, ...outerChoices].join(".") : undefined;
-    const asked = (): string =>
-      fingerprint(JSON.stringify([prompt ?? messages ?? question ?? prompt_ids, system])).slice(0, 12);
+    const text = prompt ?? messages ?? question ?? prompt_ids;
+    const asked = (): string => fingerprint(JSON.stringify([text, system])).slice(0, 12);
     const wanted = group ?? row ?? asked();
-    const answer = (group ?? row) === undefined ? this.answerOf(`${step} ${wanted}`, fields.answer) : undefined;
+    const answer =
+      (group ?? row) === undefined && text !== undefined
+        ? this.answerOf(`${step} ${wanted}`, fields.answer)
+        : undefined;
     const batch = group === undefined ? this.batchOf(JSON.stringify([step, wanted, answer]), groupSize) : 0;
     const identity = JSON.stringify([step, wanted, answer, row, batch]);
     let name = this.names.get(identity);
