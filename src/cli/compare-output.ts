@@ -1,9 +1,13 @@
 import { counted, excerpt } from "../common/text";
+import { gainOf } from "../compare/accuracy-changes";
+import type { BrokenSide } from "../compare/broken";
 import type { Comparison, ListedPair } from "../compare/comparison";
 import { passKey } from "../compare/figures";
 import { both } from "../compare/pairing";
 import * as wording from "../wording/comparison";
+import { paragraphOf } from "../wording/comparison-paragraph";
 import { rightRuleAsJson } from "../wording/right-rule";
+import { describeMarker } from "../overview/events/format";
 import type { PhraseChanges } from "../overview/phrases";
 import { aligned, indented, paragraphs } from "./columns";
 import { answersAsJson, changesAsJson, collapseAsJson } from "./overview-json";
@@ -23,6 +27,10 @@ function pairAsJson({ question, groups, solved, bonus, traces }: ListedPair): ob
   return { question, runs };
 }
 
+function brokenAsJson(broken: BrokenSide | null, side: 0 | 1): object | null {
+  return broken && { faults: broken.faults, steps: broken.steps, index: broken.traces[side] + 1 };
+}
+
 /** Every name in this output is part of the public contract. */
 export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges): object {
   const { figures, ks, curves } = comparison;
@@ -31,6 +39,9 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
     pass_at_k: Object.fromEntries(ks.map((k) => [k, value(figures.find(({ key }) => key === passKey(k))!)])),
   });
   return {
+    summary: paragraphOf(comparison),
+    format: comparison.format.map(describeMarker),
+    truncation_estimated: !comparison.isCutOffLogged,
     paired_groups: comparison.pairs,
     paired_prompts: comparison.prompts,
     step: comparison.step,
@@ -40,6 +51,7 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
       name: comparison.names[side],
       ...comparison.sizes[side],
       ...byKey(({ values }) => values[side]),
+      broken: brokenAsJson(comparison.broken[side], side),
       right_from: rightRuleAsJson(comparison.rightRules[side]),
       unscored_share: comparison.unscored[side],
       bonus_quantiles: comparison.bonuses[side],
@@ -49,8 +61,9 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
     })),
     differences: byKey(({ difference }) => difference),
     novelty_moved: comparison.noveltyMoved.map(pairAsJson),
-    prompts: comparison.byPrompt.map(({ question, answers, distinct, solved, collapses }) => ({
+    prompts: comparison.byPrompt.map(({ question, answers, distinct, solved, accuracy, collapses }) => ({
       question,
+      accuracy_change: accuracy && { value: gainOf(solved), p: accuracy.chance, stands_out: accuracy.standsOut },
       runs: both((side) => ({
         right: solved[side][0],
         labelled: solved[side][1],
@@ -69,22 +82,24 @@ export function comparisonAsText(comparison: Comparison, changes: PhraseChanges)
   const { names, labels: sides, sizes, leftOver } = comparison;
   const more = ({ length }: readonly unknown[]): string[] =>
     length > LISTED ? [`and ${length - LISTED} more, which --json lists`] : [];
+  const list = (title: string, headings: string[], rows: string[][]): string[] =>
+    rows.length === 0 ? [] : [title, ...indented([...aligned([headings, ...rows.slice(0, LISTED)]), ...more(rows)])];
   const parts = [
     [
       ...both(
         (side) =>
           `${sides[side]}: ${excerpt(names[side], 200)}, ${counted(sizes[side].traces, "trace")} in ${counted(sizes[side].groups, "group")}`,
       ),
-      wording.describePairing(comparison),
     ],
+    [paragraphOf(comparison).join(" ")],
     aligned([wording.figureHeadings(comparison), ...wording.shownFigures(comparison).map(wording.figureCells)]),
-    [wording.describeOutcome(comparison), wording.LIMITS],
-    ...wording
-      .pairLists(comparison)
-      .map(({ title, headings, pairs, cells }) => [
-        title,
-        ...indented([...aligned([headings, ...pairs.slice(0, LISTED).map(cells)]), ...more(pairs)]),
-      ]),
+    [wording.describePairing(comparison), wording.LIMITS],
+    list(
+      wording.CHANGED_PROMPTS,
+      wording.changeHeadings(comparison),
+      wording.changedPrompts(comparison).map(wording.changeCells),
+    ),
+    list(wording.NOVELTY_MOVED, wording.noveltyHeadings(comparison), comparison.noveltyMoved.map(wording.noveltyCells)),
     changesAsText(changes, sides),
     [
       "Answers to each prompt",

@@ -6,7 +6,7 @@ import { largestOf, sum } from "../merci/statistics";
 const RESAMPLES = 2000;
 const Z = 1.96;
 /** With fewer, even differences that all point one way come about by chance more than once in 20. */
-const FEWEST_DIFFERING = 6;
+export const FEWEST_DIFFERING = 6;
 const ROUNDING = 1e-12;
 
 export interface Difference {

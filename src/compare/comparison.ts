@@ -3,7 +3,9 @@ import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
 import { isBentByFilter, looksFiltered } from "../overview/filtered-dumps";
 import type { PhraseSample } from "../overview/phrase-sample";
 import type { RightRule } from "../runs/outcome/right-rule";
-import { meanDifference, standingOut, type Difference } from "./bootstrap";
+import { canSingleOut, solvedIn } from "./accuracy-changes";
+import { FEWEST_DIFFERING, meanDifference, standingOut, type Difference } from "./bootstrap";
+import { brokenSide, endOf, type BrokenSide } from "./broken";
 import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
 import { cautionsOn, hasOneHead, unscoredShares, type Caution } from "./cautions";
 import { judgedGroups, type GroupDigest, type RunDigest } from "./digest";
@@ -11,6 +13,7 @@ import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
 import { labelsOf } from "./labels";
 import { both, pairGroups, sharedSteps, type Both, type Pair } from "./pairing";
 import { sharedRules } from "./right-rules";
+import { withSymptoms } from "./symptoms";
 
 const MOVERS = 10;
 
@@ -59,6 +62,15 @@ export interface Comparison {
   prompts: number;
   leftOver: Both<Pick<GroupDigest, "name" | "step" | "question" | "label">[]>;
   rightRules: Both<RightRule>;
+  broken: Both<BrokenSide | null>;
+  /** The markers that the rewarded traces of both runs have. */
+  format: string[];
+  isCutOffLogged: boolean;
+  /** The last steps of two trainings, and each one's accuracy in them. */
+  end: { steps: [from: number, to: number]; accuracy: Both<number> | null } | null;
+  /** Whether there are prompts enough to find a difference in the means, and traces enough to find one on a single prompt. */
+  canTestFigures: boolean;
+  canSingleOut: boolean;
   oneHead: boolean;
   unscored: Both<number | null>;
   cautions: Caution[];
@@ -158,10 +170,18 @@ function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure
     .filter(({ points }) => points.some(({ length }) => length > 1));
 }
 
+function endOfTraining(pairs: readonly Pair[]): Comparison["end"] {
+  const end = endOf(pairs);
+  if (!end) return null;
+  const solved = solvedIn(end.pairs);
+  const accuracy = both((side) => solved[side][0] / solved[side][1]);
+  return { steps: end.steps, accuracy: accuracy.some(Number.isNaN) ? null : accuracy };
+}
+
 /** Everything that `compare`, its page and its report show. */
 export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: CompareOptions = {}): Comparison {
   const rightRules = sharedRules(runs);
-  const groups = both((side) => judgedGroups(runs[side], rightRules[side]));
+  const { format, groups } = withSymptoms(both((side) => judgedGroups(runs[side], rightRules[side])));
   const pairing = pairGroups(groups, step);
   const { pairs, leftOver } = pairing;
   const oneHead = hasOneHead(pairs);
@@ -171,6 +191,11 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
   const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => verdictsOf(one).length)));
   const ks = kValues(mostCommon(labelled.filter(Boolean)));
   const pairedOn = (side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
+  const broken = both((side) => brokenSide(pairs, side));
+  const byPrompt = comparePrompts(
+    pairs,
+    both((side) => broken[side] !== null),
+  );
   return {
     names: both((side) => runs[side].name),
     labels,
@@ -186,6 +211,12 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
       leftOver[side].map(({ name, step, question, label }) => ({ name, step, question, label })),
     ),
     rightRules,
+    broken,
+    format,
+    isCutOffLogged: pairs.every(({ sides }) => sides.every(({ isCutOffLogged }) => isCutOffLogged)),
+    end: endOfTraining(pairs),
+    canTestFigures: byPrompt.length >= FEWEST_DIFFERING,
+    canSingleOut: canSingleOut(byPrompt.flatMap(({ solved, accuracy }) => (accuracy ? [solved] : []))),
     oneHead,
     unscored,
     cautions: cautionsOn(pairing, labels, filtered),
@@ -198,7 +229,7 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     bonuses: both((side) => ({ right: spreadOf(pairedOn(side), true), wrong: spreadOf(pairedOn(side), false) })),
     solvedOnlyBy: both((side) => solvedOnlyBy(pairs, side)),
     noveltyMoved: oneHead ? noveltyMoved(pairs) : [],
-    byPrompt: comparePrompts(pairs),
+    byPrompt,
     phraseSample: phraseSampleOf(pairs),
     curves: curvesOf(groups, figuresFor(ks.filter((k) => k === 1 || k === ks.at(-1)))),
   };

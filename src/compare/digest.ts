@@ -20,6 +20,13 @@ import type { GroupOutline, Run } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { promptTextOf } from "../traces/trace";
 
+/** What can be visibly wrong with a trace, in the order in which it is told: a cause before its effects. */
+export const SYMPTOMS = ["garbled", "loops", "empty", "cut-off", "off-format", "right-unpaid", "wrong-paid"] as const;
+export type Symptom = (typeof SYMPTOMS)[number];
+
+/** For each trace of a group, 1 if it has the symptom, 0 if not, and null where that does not apply or is unknown. */
+export type Symptoms = Record<Symptom, (number | null)[]>;
+
 /** Words, digits and signs: the same cut for both runs, whatever their tokenizers, and for unscored ones too. */
 const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
 
@@ -44,11 +51,16 @@ interface ListedGroup extends Pick<GroupOutline, "index" | "name" | "step" | "me
   label: string;
 }
 
-export interface GroupDigest extends GroupSummary, Omit<Digest, "bonuses">, ListedGroup {
+export interface JudgedGroup extends GroupSummary, Omit<Digest, "bonuses">, ListedGroup {
   traces: (JudgedTrace & { bonus: number | null })[];
   /** The places in the group of the trace with the highest bonus, and of the right one with the highest. */
   mostNovel: number;
   bestRight: number | null;
+}
+
+/** A group as it is compared. */
+export interface GroupDigest extends JudgedGroup {
+  symptoms: Symptoms;
 }
 
 /** Which of its traces are right is left open, since both runs of a comparison are judged in one way. */
@@ -132,7 +144,7 @@ export function digestRun(run: Run, settings: Settings): RunDigest {
   };
 }
 
-export function judgedGroups({ groups, rightRule }: RunDigest, rule = rightRule): GroupDigest[] {
+export function judgedGroups({ groups, rightRule }: RunDigest, rule = rightRule): JudgedGroup[] {
   return groups.map((group) => {
     const traces = judgedTraces(group, rule).map((trace, at) => ({ ...trace, bonus: group.bonuses[at]! }));
     const mostNovel = (among: typeof traces): number => traces.indexOf(greatest(among, ({ bonus }) => bonus ?? -1)!);

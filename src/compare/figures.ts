@@ -1,6 +1,6 @@
 import { extent } from "d3-array";
 import { passAtK } from "../merci/correctness";
-import { largestOf, meanOfKnown, sum } from "../merci/statistics";
+import { known, largestOf, meanOfKnown, sum } from "../merci/statistics";
 import { answersOf, countsOf, distinctAmong } from "../overview/answers";
 import { isWrong } from "../runs/outcome/right-rule";
 import type { GroupDigest } from "./digest";
@@ -74,6 +74,23 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       places: 3,
       of: ({ traces }) => passAtK([traces.map(({ right }) => right)], k),
     })),
+    {
+      key: "truncated_share",
+      title: "Cut off",
+      meaning:
+        "The share of responses that reached the token limit. Where a file does not log that, it is estimated from how they end.",
+      places: 3,
+      span: SHARE,
+      of: ({ symptoms }) => meanOfKnown(symptoms["cut-off"]),
+    },
+    {
+      key: "format_share",
+      title: "Keeps the format",
+      meaning: "The share of responses that have the tags and markers that the rewarded traces of both runs have.",
+      places: 3,
+      span: SHARE,
+      of: ({ symptoms }) => meanOfKnown(known(symptoms["off-format"]).map((isOff) => 1 - isOff)),
+    },
     bonus("mean_bonus", "Bonus"),
     bonus("bonus_right", "Bonus of right traces", true),
     bonus("bonus_wrong", "Bonus of wrong traces", false),

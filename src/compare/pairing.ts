@@ -1,6 +1,6 @@
 import { group } from "d3-array";
 import { distinct } from "../merci/statistics";
-import type { GroupDigest } from "./digest";
+import type { GroupDigest, JudgedGroup } from "./digest";
 import { unwrapped, wrapperOf, type Wrapper } from "./prompts";
 
 export type Both<Value> = [Value, Value];
@@ -9,15 +9,15 @@ export function both<Value>(make: (side: 0 | 1) => Value): Both<Value> {
   return [make(0), make(1)];
 }
 
-export interface Pair {
+export interface Pair<Group = GroupDigest> {
   /** The same for every pair of one prompt. */
   prompt: string;
-  sides: Both<GroupDigest>;
+  sides: Both<Group>;
 }
 
-export interface Pairing {
-  pairs: Pair[];
-  leftOver: Both<GroupDigest[]>;
+export interface Pairing<Group = GroupDigest> {
+  pairs: Pair<Group>[];
+  leftOver: Both<Group[]>;
   /** Where prompts matched only once each run's own opening and closing words were set aside. */
   wrappers: Both<Wrapper> | null;
   /** Some groups have no prompt, and were paired by their names. */
@@ -53,7 +53,7 @@ function holds(text: string, part: string): boolean {
 }
 
 /** Runs that share steps are compared in those steps alone, so that late training is not set against early. */
-export function sharedSteps(groups: Both<readonly GroupDigest[]>): number[] {
+export function sharedSteps(groups: Both<readonly JudgedGroup[]>): number[] {
   const second = new Set(groups[1].map(({ step }) => step));
   return distinct(groups[0].map(({ step }) => step))
     .filter((step) => second.has(step))
@@ -61,18 +61,21 @@ export function sharedSteps(groups: Both<readonly GroupDigest[]>): number[] {
 }
 
 /** Pairs groups of one prompt: within a step where that can be done, and otherwise in the order of the runs. */
-export function pairGroups(groups: Both<readonly GroupDigest[]>, onlyStep: number | null): Pairing {
+export function pairGroups<Group extends JudgedGroup>(
+  groups: Both<readonly Group[]>,
+  onlyStep: number | null,
+): Pairing<Group> {
   const cores = both((side) => distinct(groups[side].map(({ core }) => core || null)));
   const wrappers = both((side) => wrapperOf(cores[side]));
   const aliases = aliasesOf(cores, wrappers);
-  const promptOf = ({ core, name }: GroupDigest): string => (core ? (aliases.get(core) ?? core) : `\0${name}`);
+  const promptOf = ({ core, name }: Group): string => (core ? (aliases.get(core) ?? core) : `\0${name}`);
 
   const steps = new Set(sharedSteps(groups));
   const inScope = both((side) => groups[side].filter(({ step }) => onlyStep === null || step === onlyStep));
-  const paired = both(() => new Set<GroupDigest>());
-  const pairs: Pair[] = [];
+  const paired = both(() => new Set<Group>());
+  const pairs: Pair<Group>[] = [];
   for (const withinStep of [true, false]) {
-    const keyOf = (one: GroupDigest): string => `${withinStep ? one.step : ""} ${promptOf(one)}`;
+    const keyOf = (one: Group): string => `${withinStep ? one.step : ""} ${promptOf(one)}`;
     const [firsts, seconds] = both((side) =>
       inScope[side].filter((one) => !paired[side].has(one) && (steps.size === 0 || steps.has(one.step ?? NaN))),
     );

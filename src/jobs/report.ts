@@ -21,6 +21,7 @@ import { groupHolding, type GroupOutline, type Run } from "../runs/run";
 import type { StoredRun, Summarising } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
 import { REPORT_DATA_ID, type ComparedRuns, type ReportData, type ReportedRun } from "../views/report-data";
+import { changedPrompts } from "../wording/comparison";
 import { reportedTraces } from "./report-traces";
 
 /** A browser holds the whole of a report in memory, several times over. */
@@ -41,7 +42,8 @@ export interface ReportChoice {
 }
 
 export function tracesPointedTo({ comparison, changes }: ComparedRuns, side: 0 | 1): number[] {
-  const lists = [comparison.byPrompt, ...comparison.solvedOnlyBy, comparison.noveltyMoved];
+  const changed = changedPrompts(comparison).map(({ accuracy }) => accuracy!);
+  const lists = [known(comparison.broken), changed, comparison.byPrompt, comparison.noveltyMoved];
   return [
     ...lists.flatMap((list) => list.slice(0, LISTED_FIRST).map(({ traces }) => traces[side])),
     ...examplesIn(changes, [side]),

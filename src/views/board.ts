@@ -37,6 +37,7 @@ export type FromBoard =
   | { type: "view"; change: Partial<OverviewView> }
   | { type: "exportTables" }
   | { type: "swap" }
+  | { type: "copyMarkdown" }
   | { type: "rescore" }
   | { type: "export" }
   | ExportChart;

@@ -5,6 +5,11 @@ export function asMarkdownText(text: string): string {
   return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
 
+/** For a line of Markdown that people also read unrendered: only what would start markup, a formula or a link is escaped. */
+export function asMarkdownProse(line: string): string {
+  return line.replace(/[\\`*_[\]<>|~$&#@]|:(?=\S)|(?<=\bwww)\.|^[-+=](?=\s)|(?<=^\d+)[.)](?=\s)/gi, "\\$&");
+}
+
 /** Notifications turn [label](command:…) into a link. */
 export function asNotificationText(text: string): string {
   return text.replaceAll("](", "] (");

@@ -1,12 +1,12 @@
-import { min } from "d3-array";
 import { counted, decimal, excerpt, percentOrUnder, signed } from "../common/text";
 import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
-import { describeCollapse, describeOutcomes } from "../overview/collapse";
+import { describeCollapse } from "../overview/collapse";
 import { groupTitle } from "../runs/labels";
 import { ANSWERS_MEANING } from "./columns";
 import { describeRightRules } from "./right-rule";
-import type { ComparedPrompt } from "../compare/by-prompt";
+import { gainOf } from "../compare/accuracy-changes";
+import { bySureChange, type ComparedPrompt } from "../compare/by-prompt";
 import type { ComparedFigure, Comparison, ListedPair } from "../compare/comparison";
 import type { GroupDigest } from "../compare/digest";
 
@@ -23,9 +23,11 @@ export const figureHeadingMeanings = ({ labels }: Comparison): string[] => [
   "",
 ];
 
+export const ONE_SEED = "The intervals do not show what another training seed would do.";
+
 export const LIMITS =
   "The intervals come from a paired bootstrap over prompts. With this many figures, an interval can exclude 0 by chance, so the summary names only " +
-  "the differences that remain after allowing for that. The intervals do not show what another training seed would do. If the head was fitted on one of the runs, the other looks more novel than it is.";
+  `the differences that remain after allowing for that. ${ONE_SEED} If the head was fitted on one of the runs, the other looks more novel than it is.`;
 
 export const NO_PAIRS =
   "The two runs have no prompt in common, so nothing can be paired. Sample both on the same prompts.";
@@ -56,7 +58,7 @@ const VERDICT_MEANINGS = {
   "within noise": "The interval includes 0, so the change may be chance.",
 };
 
-function verdictOn({ difference, values, needsOneHead }: ComparedFigure): keyof typeof VERDICT_MEANINGS {
+export function verdictOn({ difference, values, needsOneHead }: ComparedFigure): keyof typeof VERDICT_MEANINGS {
   if (!difference) return needsOneHead && !values.includes(null) ? "not comparable" : "";
   if (difference.value === 0 && !difference.interval?.some(Boolean)) return "no difference";
   if (!difference.within_noise)
@@ -100,21 +102,6 @@ export function figureMeaning(figure: ComparedFigure): string {
     .join(" ");
 }
 
-function describeCollapses({ byPrompt, labels }: Comparison): string[] {
-  const found = labels.map((_, side) => known(byPrompt.map(({ collapses }) => collapses[side])));
-  return found.flatMap((collapses, side) => {
-    if (collapses.length === 0) return [];
-    const onsets = known(collapses.map(({ step }) => step));
-    const when = onsets.length > 0 ? `, from step ${min(onsets)}` : "";
-    const other = found[1 - side]!.length === 0 ? ` In ${labels[1 - side]}, none did.` : "";
-    return `In ${labels[side]}, ${collapses.length.toLocaleString("en")} of ${counted(byPrompt.length, "prompt")} collapsed${when}: ${describeOutcomes(collapses)}.${other}`;
-  });
-}
-
-export function describeOutcome(comparison: Comparison): string {
-  return [...describeCollapses(comparison), describeFigures(comparison)].join(" ");
-}
-
 export const promptHeadings = ({ labels }: Comparison): string[] => [
   "Prompt",
   ...labels.map((label) => `Answers in ${label}`),
@@ -131,57 +118,44 @@ export function promptCells({ label, answers, distinct, collapses }: ComparedPro
   return [excerpt(label, 70), ...sides];
 }
 
-function describeFigures(comparison: Comparison): string {
-  const compared = comparison.figures.filter(({ difference }) => difference);
-  if (compared.every((figure) => verdictOn(figure) === "no difference")) return "The runs show no difference.";
-  const list = (sign: number, word: string): string[] => {
-    const moved = compared.filter((figure) => isBeyondNoise(figure) && sign * figure.difference!.value > 0);
-    return moved.length > 0
-      ? [
-          `${word} in ${comparison.labels[1]} than in ${comparison.labels[0]}: ${moved.map(({ title }) => title.toLowerCase()).join(", ")}.`,
-        ]
-      : [];
-  };
-  const moved = [...list(1, "Higher"), ...list(-1, "Lower")];
-  if (moved.length === 0) return "Every difference is within noise, allowing for the number of figures.";
-  return [...moved, ...(compared.every(isBeyondNoise) ? [] : ["The other differences are within noise."])].join(" ");
+/** A change of accuracy is listed if it would be unlikely for a prompt taken alone. */
+const LISTED_CHANCE = 0.05;
+
+/** The surest change first. */
+export const changedPrompts = ({ byPrompt }: Comparison): ComparedPrompt[] =>
+  byPrompt.filter(({ accuracy }) => accuracy && accuracy.chance <= LISTED_CHANCE).sort(bySureChange);
+
+export const CHANGED_PROMPTS = "Prompts whose accuracy changed";
+
+export const changeHeadings = ({ labels }: Comparison): string[] => [
+  "Prompt",
+  ...labels.map((label) => `Right in ${label}`),
+  "",
+];
+
+export function changeCells({ label, solved, accuracy }: ComparedPrompt): string[] {
+  return [
+    excerpt(label, 70),
+    ...solved.map(([right, of]) => `${right} of ${of}`),
+    `${gainOf(solved) > 0 ? "higher" : "lower"}${accuracy!.standsOut ? "" : ", maybe by chance"}`,
+  ];
 }
 
 export function promptLabel(group: Pick<GroupDigest, "name" | "step">, question: string): string {
   return question ? `${group.step === null ? "" : `Step ${group.step}: `}${excerpt(question, 70)}` : groupTitle(group);
 }
 
-export interface PairList {
-  id: string;
-  title: string;
-  headings: string[];
-  /** The hover text of each heading. */
-  meanings: string[];
-  pairs: ListedPair[];
-  cells: (pair: ListedPair) => string[];
-}
+export const NOVELTY_MOVED = "Where the mean bonus moved most";
 
-export function pairLists({ solvedOnlyBy, noveltyMoved, labels }: Comparison): PairList[] {
-  const label = ({ groups, label: own }: ListedPair): string => promptLabel(groups[0], own);
-  const solved = solvedOnlyBy.map((pairs, side): PairList => ({
-    id: `solved-by-${side}`,
-    title: `Solved only by ${labels[side]} (${pairs.length})`,
-    headings: ["Prompt", ...labels.map((one) => `Right in ${one}`)],
-    meanings: ["", ...labels.map((one) => `How many of the group's traces are right in ${one}.`)],
-    pairs,
-    cells: (pair) => [label(pair), ...pair.solved.map(([right, of]) => `${right} of ${of}`)],
-  }));
-  const moved: PairList = {
-    id: "novelty-moved",
-    title: "Where the mean bonus moved most",
-    headings: ["Prompt", ...labels, "Change"],
-    meanings: [
-      "",
-      ...labels.map((one) => `The group's mean bonus in ${one}.`),
-      `The mean bonus in ${labels[1]} minus that in ${labels[0]}.`,
-    ],
-    pairs: noveltyMoved,
-    cells: (pair) => [label(pair), ...pair.bonus.map((one) => decimal(one)), signed(pair.bonus[1]! - pair.bonus[0]!)],
-  };
-  return [...solved, moved].filter(({ pairs }) => pairs.length > 0);
+export const noveltyHeadings = ({ labels }: Comparison): string[] => ["Prompt", ...labels, "Change"];
+
+/** The hover text of each of `noveltyHeadings`. */
+export const noveltyHeadingMeanings = ({ labels }: Comparison): string[] => [
+  "",
+  ...labels.map((one) => `The group's mean bonus in ${one}.`),
+  `The mean bonus in ${labels[1]} minus that in ${labels[0]}.`,
+];
+
+export function noveltyCells({ groups, label, bonus }: ListedPair): string[] {
+  return [promptLabel(groups[0], label), ...bonus.map((one) => decimal(one)), signed(bonus[1]! - bonus[0]!)];
 }

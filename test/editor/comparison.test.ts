@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { decimal } from "../../src/common/text";
 import { jsonLines } from "../../src/traces/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fresh, freshProfile, merciLens, ROOT, tiny } from "../support/files";
+import { fixture, fresh, freshProfile, merciLens, ROOT, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
@@ -34,6 +34,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
       );
       writeFileSync(path(`${name}.jsonl`), [...jsonLines(traces)].join(""));
     }
+    cpSync(fixture("cases", "failures", "compare_pair"), workspace, { recursive: true });
     cpSync(tiny("qwen2"), path("qwen2"), { recursive: true });
     editor = await launchEditor(freshProfile(), workspace);
   });
@@ -134,7 +135,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.rightClick("first.jsonl", "Compare…");
     await editor.pick("second.jsonl");
     await board.getByText("2 pairs of groups. Groups left over without a match: 1 in first.").waitFor();
-    expect((await cellsOf(board, "solved-by-1")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
+    expect((await cellsOf(board, "changed-prompts")).map(([prompt]) => prompt)).toEqual(["p", MARKUP]);
     expect([await cellsOf(board, "left-over-0"), await board.locator("img").count()]).toEqual([[["only here"]], 0]);
     await board.locator("#rescore").click();
     await editor.pick("qwen2");
@@ -159,6 +160,47 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.pick("Fit a head that favours neither");
     await board.getByText("cover only 8 of the 16 traces").waitFor();
     expect(existsSync(path("first-2.comparison"))).toBe(false);
+  });
+
+  it("leads with a broken side, and copies Markdown whose links open the traces", async () => {
+    await editor.command("View: Close All Editors");
+    await editor.page.setViewportSize({ width: 1280, height: 720 });
+    await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await editor.rightClick("learnt.jsonl", "Compare…");
+    await editor.pick("guesses.jsonl");
+    board = await editor.board();
+    await soon(() => board.locator("#outcome").innerText()).toMatch(/^guesses looks broken/);
+    await editor.screenshot("broken-side");
+    await board.locator("#copy-markdown").click();
+    const copied = () => editor.page.evaluate(() => navigator.clipboard.readText());
+    await soon(copied).toMatch(/^guesses looks broken/);
+    const [, link] = /\[guesses\]\((.*?)\)/.exec(await copied());
+    await board.locator("#broken-1").click();
+    await soon(() => editor.page.locator(".editor-group-container .view-lines").count()).toBe(2);
+    await editor.screenshot("broken-side-traces");
+    await editor.command("View: Close All Editors");
+    await editor.command("Merci Lens: Open a Link");
+    await editor.page.locator(".quick-input-box input").fill(link);
+    await editor.page.keyboard.press("Enter");
+    await soon(() => editor.text()).toContain("zz</think>");
+  });
+
+  it("copies Markdown from a report, with links into that report", async () => {
+    const report = fresh("broken.html");
+    merciLens("report", path("learnt.jsonl"), path("guesses.jsonl"), "--out", report);
+    const context = await editor.page
+      .context()
+      .browser()
+      .newContext({ permissions: ["clipboard-read", "clipboard-write"] });
+    const page = await context.newPage();
+    await page.goto(pathToFileURL(report).href);
+    await page.locator("#copy-markdown").click();
+    await page.getByText("Copied").waitFor();
+    const [, link] = /\[guesses\]\((.*?)\)/.exec(await page.evaluate(() => navigator.clipboard.readText()));
+    await page.screenshot({ path: join(ROOT, "out", "screenshots", "report-broken-side.png") });
+    await page.goto(link);
+    await soon(() => page.locator("#trace").innerText()).toContain("zz</think>");
+    await context.close();
   });
 
   it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {

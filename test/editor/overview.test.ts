@@ -222,7 +222,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await editor.rightClick("healthy", "Compare…");
     await editor.pick(/^dumps\s*open/);
     board = await editor.board();
-    await soon(() => textOf("#outcome")).toMatch(/^In dumps, 2 of 23 prompts collapsed, from step 5/);
+    await soon(() => textOf("#outcome")).toMatch(/^On 23 prompts .* In dumps, 2 of 23 prompts collapsed, from step 5/);
     await soon(() => board.locator("#changes summary").allTextContents()).toEqual(["100% → 50%first", "0% → 50%wait"]);
     expect((await cellsOf(board, "by-prompt"))[0]).toEqual([
       "Puzzle B1: what is left?",

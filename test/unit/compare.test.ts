@@ -6,7 +6,8 @@ import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
 import { distinctAmong } from "../../src/overview/answers";
 import { labelsOf } from "../../src/compare/labels";
-import { describeOutcome, figureCells } from "../../src/wording/comparison";
+import { figureCells } from "../../src/wording/comparison";
+import { paragraphOf } from "../../src/wording/comparison-paragraph";
 import { resolveSettings } from "../../src/merci/settings";
 import { buildRun } from "../../src/runs/run";
 import { fileOf, merciLens } from "../support/files";
@@ -246,7 +247,7 @@ describe("the command", () => {
       [],
       runs[1],
     ]);
-    expect(describeOutcome(compare(LAB, LAB))).toBe("The runs show no difference.");
+    expect(paragraphOf(compare(LAB, LAB))).toEqual(["The runs show no difference."]);
   });
 
   it.each([
@@ -294,7 +295,10 @@ describe("the headline", () => {
         );
       }),
     ).flat();
-  const namesOne = (lift) => /Higher|Lower/.test(describeOutcome(compare(sideOf(0), sideOf(lift))));
+  const namesOne = (lift) =>
+    /is more than chance|By more than chance|Tested prompt/.test(
+      paragraphOf(compare(sideOf(0), sideOf(lift))).join(" "),
+    );
 
   it("names a difference between two samples of one run about once in 20", () => {
     expect(Array.from({ length: 80 }, () => namesOne(0)).filter(Boolean).length).toBeLessThanOrEqual(8);

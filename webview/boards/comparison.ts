@@ -2,6 +2,7 @@ import { counted } from "../../src/common/text";
 import type { ComparedPrompt } from "../../src/compare/by-prompt";
 import type { Comparison, ListedPair } from "../../src/compare/comparison";
 import * as wording from "../../src/wording/comparison";
+import { describeBroken, describeDifferences } from "../../src/wording/comparison-paragraph";
 import type { BoardModel } from "../../src/views/board";
 import { button, dropdown } from "../controls";
 import { actOn, explained, link, place, section, table } from "../page";
@@ -16,7 +17,7 @@ const PROMPTS_A_PAGE = 20;
 const MENDED_BY_RESCORING = ["heads", "unscored", "exposure"];
 
 function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison, isFixed = false): void {
-  const { names, labels, sizes, step, steps, cautions } = comparison;
+  const { names, labels, sizes, step, steps } = comparison;
   names.forEach((name, side) => {
     const line = parent.append("p").attr("class", `side-name side-${side}`);
     line.append("strong").text(`${SIGNS[side]} ${labels[side]} `);
@@ -36,6 +37,13 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
       ? [dropdown("step", "Which steps are compared", choices, String(step ?? ""), narrow)]
       : []),
     ...(isFixed ? [] : [button("swap", "Swap", "Exchange the two runs", () => send({ type: "swap" }))]),
+    button(
+      "copy-markdown",
+      "Copy as Markdown",
+      "Copy the summary, the figures and links to the traces",
+      () => send({ type: "copyMarkdown" }),
+      comparison.pairs > 0,
+    ),
     ...(inEditor
       ? [
           button("export-comparison", "Export", "Save both runs and this page as one HTML file", () =>
@@ -44,8 +52,28 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
         ]
       : []),
   );
-  parent.append("p").attr("id", "pairing").attr("class", "lead").text(wording.describePairing(comparison));
-  for (const { kind, text } of cautions) {
+}
+
+function drawSummary({ parent, send }: BoardCanvas, comparison: Comparison): void {
+  const box = parent.append<HTMLElement>("p").attr("id", "outcome");
+  comparison.broken.forEach((broken, side) => {
+    if (!broken) return;
+    box.append("strong").text(`${describeBroken(comparison, side, broken)} `);
+    link(
+      box,
+      `broken-${side}`,
+      "Show an example.",
+      "Open such a trace beside the other side's on the same prompt",
+      () => send({ type: "openPair", traces: broken.traces }),
+    );
+    box.append("span").text(" ");
+  });
+  box.append("span").text(describeDifferences(comparison).join(" "));
+}
+
+function drawCautions({ parent, send, inEditor }: BoardCanvas, comparison: Comparison): void {
+  parent.append("p").attr("id", "pairing").attr("class", "caption").text(wording.describePairing(comparison));
+  for (const { kind, text } of comparison.cautions) {
     const note = parent.append<HTMLElement>("div").attr("class", "caution controls");
     note.append("span").text(text);
     if (inEditor && MENDED_BY_RESCORING.includes(kind)) {
@@ -57,13 +85,35 @@ function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Compar
   }
 }
 
-function drawLists(canvas: BoardCanvas, comparison: Comparison): void {
-  for (const { id, title, headings, meanings, pairs, cells } of wording.pairLists(comparison)) {
-    const caption = `${pairs.length > LISTED ? `The first ${LISTED}. ` : ""}Choose one to see both runs' traces side by side.`;
-    table(section(canvas, id, title, caption), explained(headings, meanings), pairs.slice(0, LISTED), cells)
-      .attr("title", ({ question }) => question)
-      .call(actOn, ({ traces }: ListedPair) => canvas.send({ type: "openPair", traces }));
-  }
+const captionOf = ({ length }: readonly unknown[], sentence: string): string =>
+  length > LISTED ? `The first ${LISTED} of ${length.toLocaleString("en")}. ${sentence}` : sentence;
+
+function drawChangedPrompts(canvas: BoardCanvas, comparison: Comparison): void {
+  const prompts = wording.changedPrompts(comparison);
+  if (prompts.length === 0) return;
+  const caption =
+    "The surest change comes first. Choose one to see a right trace of the better side beside a wrong one of the other.";
+  table(
+    section(canvas, "changed-prompts", wording.CHANGED_PROMPTS, captionOf(prompts, caption)),
+    wording.changeHeadings(comparison),
+    prompts.slice(0, LISTED),
+    wording.changeCells,
+  )
+    .attr("title", ({ question }) => question)
+    .classed("beyond-noise", ({ accuracy }) => accuracy!.standsOut)
+    .call(actOn, ({ accuracy }: ComparedPrompt) => canvas.send({ type: "openPair", traces: accuracy!.traces }));
+}
+
+function drawNoveltyMoved(canvas: BoardCanvas, comparison: Comparison): void {
+  if (comparison.noveltyMoved.length === 0) return;
+  table(
+    section(canvas, "novelty-moved", wording.NOVELTY_MOVED, "Choose one to see both runs' traces side by side."),
+    explained(wording.noveltyHeadings(comparison), wording.noveltyHeadingMeanings(comparison)),
+    comparison.noveltyMoved,
+    wording.noveltyCells,
+  )
+    .attr("title", ({ question }) => question)
+    .call(actOn, ({ traces }: ListedPair) => canvas.send({ type: "openPair", traces }));
 }
 
 /** It lasts from one redraw to the next. */
@@ -72,7 +122,7 @@ let promptsShown = PROMPTS_A_PAGE;
 function drawPrompts(canvas: BoardCanvas, comparison: Comparison): void {
   const { byPrompt } = comparison;
   const caption =
-    "These are each run's commonest answers, with a tick on the right ones. Prompts that collapsed come first. Choose one to see both runs' traces side by side.";
+    "These are each run's commonest answers, with a tick where all those traces are right. Prompts that collapsed come first, and then those whose accuracy changed. Choose one to see both runs' traces side by side.";
   const box = section(canvas, "by-prompt", `Answers to each prompt (${byPrompt.length.toLocaleString("en")})`, caption);
   const drawRows = (): void => {
     box.selectAll(".scrolls, .link").remove();
@@ -113,9 +163,10 @@ export function drawComparison(
 ): void {
   const { parent } = canvas;
   drawOpening(canvas, comparison, isFixed);
+  if (comparison.pairs > 0) drawSummary(canvas, comparison);
+  drawCautions(canvas, comparison);
   if (comparison.pairs === 0) parent.append("p").attr("class", "caution").text(wording.NO_PAIRS);
   else {
-    parent.append("p").attr("id", "outcome").text(wording.describeOutcome(comparison));
     const box = section(
       canvas,
       "figures",
@@ -131,12 +182,13 @@ export function drawComparison(
       .classed("beyond-noise", wording.isBeyondNoise)
       .attr("title", wording.figureMeaning);
     box.append("p").attr("class", "caption").text(wording.LIMITS);
+    drawChangedPrompts(canvas, comparison);
     const grid = gridIn(canvas, 2);
     drawPassCurve(grid, comparison);
     drawBonusBoxes(grid, comparison);
     drawChanges(canvas, section(canvas, "changes", "What changed", ""), changes, comparison.labels);
     drawPrompts(canvas, comparison);
-    drawLists(canvas, comparison);
+    drawNoveltyMoved(canvas, comparison);
   }
   if (comparison.curves.length > 0) {
     const grid = gridIn(

@@ -2,14 +2,18 @@ import * as vscode from "vscode";
 import { Cancelled } from "../../common/errors";
 import { describeFailure } from "../failures";
 import { describeProgress, type Progress } from "../../common/reporter";
+import type { Comparison } from "../../compare/comparison";
 import { both, type Both } from "../../compare/pairing";
 import { describeSettingsInUse } from "../../inspect/what-if";
+import { spotOf } from "../../notes/spot";
 import type { PhraseChanges } from "../../overview/phrases";
-import type { RunOutline } from "../../runs/run";
+import { groupHolding, type RunOutline } from "../../runs/run";
+import { comparisonAsMarkdown, tracesInMarkdown } from "../../views/comparison-markdown";
 import type { ComparedRuns } from "../../views/report-data";
 import type { Exporter } from "../exporter";
 import type { Messages } from "../messages";
 import type { Navigator } from "../navigator";
+import { linkTo } from "../notes/links";
 import type { OpenRuns } from "../open-runs";
 import type { ViewSettings } from "../view-settings";
 import { Board, type BoardRequest } from "./board";
@@ -122,6 +126,19 @@ export class ComparisonBoard implements vscode.Disposable {
     }
   }
 
+  private async copyMarkdown(sides: Both<string>, comparison: Comparison): Promise<void> {
+    const links = both(() => new Map<number, string>());
+    for (const side of [0, 1] as const) {
+      const reader = await this.runs.get(sides[side]);
+      for (const trace of tracesInMarkdown(comparison, side)) {
+        const group = await reader.load(groupHolding(reader.outline, trace)!);
+        links[side].set(trace, linkTo(sides[side], spotOf(group, trace)));
+      }
+    }
+    await vscode.env.clipboard.writeText(comparisonAsMarkdown(comparison, (side, trace) => links[side].get(trace)!));
+    vscode.window.setStatusBarMessage("Copied the comparison as Markdown.", 4000);
+  }
+
   private async serve(message: BoardRequest): Promise<void> {
     if (!this.shown) return;
     const { sides } = this.shown;
@@ -135,6 +152,8 @@ export class ComparisonBoard implements vscode.Disposable {
         return message.narrows ? this.turnTo({ sides, step: message.step }) : this.update();
       case "swap":
         return this.turnTo({ ...this.shown, sides: [sides[1], sides[0]] });
+      case "copyMarkdown":
+        return this.compared && this.copyMarkdown(sides, this.compared.comparison);
       case "rescore":
         return this.rescoreWanted.fire(sides);
       case "export":
