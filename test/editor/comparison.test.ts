@@ -179,7 +179,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await soon(() => editor.page.locator(".editor-group-container .view-lines").count()).toBe(2);
     await editor.screenshot("broken-side-traces");
     await editor.command("View: Close All Editors");
-    await editor.command("Merci Lens: Open a Link");
+    await editor.command("Merci Lens: Open Link…");
     await editor.page.locator(".quick-input-box input").fill(link);
     await editor.page.keyboard.press("Enter");
     await soon(() => editor.text()).toContain("zz</think>");
