@@ -1,3 +1,4 @@
+import { judgedTraces } from "../overview/group-summary";
 import type { RightRule } from "../runs/outcome/right-rule";
 import type { RunDigest } from "./digest";
 import { both, type Both } from "./pairing";
@@ -14,5 +15,11 @@ export function sharedRules(sides: Both<RunDigest>): Both<RightRule> {
   const find = (side: 0 | 1, wanted: RightRule): RightRule | undefined =>
     sides[side].usableRules.find(({ source }) => source === wanted.source);
   const shared = sides[0].usableRules.find((rule) => find(1, rule));
-  return shared && !threshold ? both((side) => find(side, shared)!) : own;
+  if (threshold) return own;
+  if (shared) return both((side) => find(side, shared)!);
+  // Where one run's rewards show that the grader suits the task, it can judge a run whose rewards have broken down.
+  const grader = sides.flatMap(({ usableRules }) => usableRules).find(({ source }) => source === "grader");
+  const isGradable = ({ groups }: RunDigest): boolean =>
+    groups.every((group) => judgedTraces(group, grader!).some(({ right }) => right !== null));
+  return grader && sides.every(isGradable) ? both(() => grader) : own;
 }

@@ -24,8 +24,7 @@ export function describeRightRule(rule: RightRule, subject = "A trace"): string 
       : `The rewards do not show whether ${subject.replace(/^A/, "a")} is right, so there is no pass@k. ${TO_SETTLE}`;
   }
   const opening = keepsVerdicts && source !== "verdict" ? `${subject} with no verdict in the file` : subject;
-  const reason = source === "grader" ? ". The rewards follow our grader's verdicts" : "";
-  return `${opening} counts as right if ${conditionOf(rule)}${reason}.`;
+  return `${opening} counts as right if ${conditionOf(rule)}.`;
 }
 
 /** For the two sides of a comparison. */

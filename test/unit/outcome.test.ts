@@ -1,4 +1,5 @@
 import { range } from "d3-array";
+import { appendFileSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
@@ -9,7 +10,7 @@ import { overviewOfRun } from "../../src/overview/overview";
 import { analyseGroup } from "../../src/runs/analysis";
 import { factsOfTrace } from "../../src/runs/outcome/facts";
 import { buildRun, partOf } from "../../src/runs/run";
-import { withRun } from "../../src/runs/stored-run";
+import { StoredRun, withRun } from "../../src/runs/stored-run";
 import { importTraces } from "../../src/traces/import";
 import { findingsPage } from "../../src/views/panel/run-pages";
 import { sentencesOf } from "../../src/wording/overview";
@@ -121,6 +122,10 @@ describe("a comparison", () => {
     }
   });
 
+  it("grades a side whose rewards have broken down, if the other's show that the grader suits the task", () => {
+    expect(compared(penalised, (_, at) => ({ reward: -1 - (at % 2) / 10 })).passes).toEqual([0.5, 0.5]);
+  });
+
   it("applies the user's threshold to both sides", () => {
     expect(compared(logged, penalised, resolveSettings({ correctAt: 0.85 })).passes).toEqual([0.25, 0.25]);
   });
@@ -152,6 +157,18 @@ describe("verl's dumps", () => {
     const overview = await overviewAt(caseOf("verl_sessions"));
     expect(overview.groups.map(({ summary }) => summary.size)).toEqual([4, 4]);
     expect(curve(overview, "mean_reward")).toEqual([0.5]);
+  });
+
+  it("count a session once when a growing dump stops in the middle of it", async () => {
+    const text = readFileSync(caseOf("verl_sessions/5.jsonl"), "utf8");
+    const cut = text.lastIndexOf("_2_2");
+    const path = fileOf(text.slice(0, cut));
+    const stored = new StoredRun([path], { following: true }, () => {});
+    await stored.read();
+    appendFileSync(path, text.slice(cut));
+    await stored.read();
+    expect(stored.run.groups.map(({ members }) => members.length)).toEqual([4, 4]);
+    stored.close();
   });
 
   it("are read rightly as verl's own writer leaves them", async () => {

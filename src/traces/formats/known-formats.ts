@@ -46,8 +46,8 @@ export interface Format {
   hasStepInName?: true;
   /** Every row is written again for each value of this key. */
   repeatsFor?: string;
-  /** Where not every row is a trace: puts a row in the queue, in the place of the last one there, or nowhere. */
-  enqueue?: (queue: ReadRecord[], row: ReadRecord) => void;
+  /** Where not every row is a trace: queues a row, drops it, or puts it in the last one's place and then gives true. */
+  enqueue?: (queue: ReadRecord[], row: ReadRecord) => boolean;
   /** These mend what paths cannot express: one before they are followed, and one after. */
   reshape?: (record: JsonObject, note: Note, wholeEpisode: boolean) => JsonObject;
   refine?: (fields: Fields, record: JsonObject) => Fields;

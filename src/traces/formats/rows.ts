@@ -28,6 +28,7 @@ export class Rows {
   private bookmark: Bookmark | undefined;
   private isWrapped = false;
   private isSampled = false;
+  private hasJoinedRows = false;
   private innerRows = 0;
 
   constructor(
@@ -56,14 +57,14 @@ export class Rows {
         break;
       }
       for (const row of this.unwrap(read)) {
-        if (this.layout?.format.enqueue) this.layout.format.enqueue(this.queue, row);
-        else this.queue.push(row);
+        if (!this.layout?.format.enqueue) this.queue.push(row);
+        else if (this.layout.format.enqueue(this.queue, row)) this.hasJoinedRows = true;
       }
       this.bookmark = { position: read.position, end: read.end };
       this.isOneRecord = read.place === WHOLE_FILE;
       if (!this.needsSample() || this.queue.length >= SAMPLE_ROWS) yield* this.drain(true);
     }
-    yield* this.drain(this.unfinished !== undefined);
+    yield* this.drain(this.unfinished !== undefined && this.hasJoinedRows);
   }
 
   private needsSample(): boolean {
