@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -13,10 +15,11 @@ import pytest
 from dumps import files_of
 from merci_trainer.counters.own_file import decode_own_file
 from stand_ins import TOOL_OUTPUT
-from support import CHECKPOINTS, RELEASE, explained, lines_of, merci_lens, step_file
+from support import CHECKPOINTS, RELEASE, explained, lines_of, merci_lens, step_file, with_own_code
 
 HERE, MODEL = Path(__file__).parent, CHECKPOINTS / "qwen2"
 STEPS, PROMPTS, GROUP = 4, 3, 5
+ROOM = 180
 RULE = {"name": "checks", "action": "drop", "pattern": "Let me check"}
 
 
@@ -171,6 +174,8 @@ def test_metrics_reach_verls_logger(whole):
         (["+merci=sql", "+trainer.v1.sync.parameter_sync_step=2"], "parameter_sync_step=2"),
         (["+merci=sql", "merci.gama=1"], "merci.gama"),
         (["+merci=sql", "merci.recipe=mlp", "merci.capacity=99"], "mlp recipe has no capacity"),
+        (["+merci=math", "actor_rollout_ref.rollout.free_cache_engine=False"], "smaller model in merci.backbone"),
+        (["+merci=math", "merci.write_every=0"], "merci.write_every must be"),
         (["trainer.v1.trainer_mode=merci"], r"\+merci=math"),
     ],
 )
@@ -186,6 +191,74 @@ def test_a_folder_of_the_last_release_resumes_to_the_scores_that_it_logged(clust
     verl(cluster, folder, "+merci=math", "merci.precision=fp32", "merci.workers=1", *sizes)
     for trace, logged in zip(traces_of(folder, [2]), traces_of(RELEASE / "verl", [2]), strict=True):
         assert trace["inverse_counts"] == pytest.approx(logged["inverse_counts"], abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def short_of_memory(cluster, tmp_path_factory):
+    """From step 2 on, the backbone has room for no batch, and for no trace with a tool call."""
+    work = tmp_path_factory.mktemp("memory")
+    is_late = f"Path({str(work / 'run' / 'global_step_1')!r}).exists()"
+    code = f"if {is_late} and (len(ids) > 1 or ids.numel() > ROOM): raise torch.OutOfMemoryError('CUDA out of memory')"
+    model = with_own_code("qwen2", work / "model", code.replace("ROOM", str(ROOM)))
+    own = [f"merci.backbone={model}", "actor_rollout_ref.model.trust_remote_code=True", "merci.workers=1"]
+    writing = [f"merci.output_dir={work / 'elsewhere'}", "merci.write_every=2", "trainer.save_freq=1"]
+    return verl(cluster, work / "run", "+merci=math", *own, *writing, "trainer.total_training_steps=3")
+
+
+def test_training_goes_on_when_memory_runs_out_at_step_2(short_of_memory):
+    traces = traces_of(short_of_memory.with_name("elsewhere"), [2])
+    fits = [len(trace["prompt_ids"] + trace["response_ids"]) <= ROOM for trace in traces]
+    assert [trace["inverse_counts"] is not None for trace in traces] == fits
+    assert 0 < sum(fits) < len(fits)
+    logged = {line["step"]: line["data"] for line in lines_of(short_of_memory.with_suffix(".log.jsonl"))}
+    assert [logged[step]["merci/out_of_memory"] for step in (1, 2)] == [0, fits.count(False)]
+    rows = trained_on(short_of_memory)
+    assert len(rows) == 3 * PROMPTS * GROUP
+    too_long = [row for row in rows[PROMPTS * GROUP :] if len(row["prompts"] + row["responses"][:-1]) > ROOM]
+    assert too_long and all(row["advantages"] == row["returns"] for row in too_long)
+
+
+def test_every_nth_step_is_written_to_the_chosen_folder_and_all_are_counted(short_of_memory):
+    elsewhere = short_of_memory.with_name("elsewhere")
+    assert [elsewhere / path for path in files_of(elsewhere)] == [step_file(elsewhere, 2)]
+    assert not (short_of_memory / "rollouts").exists()
+    _, head = decode_own_file((short_of_memory / "global_step_3" / "merci.head.safetensors").read_bytes())
+    assert [batch["visits"] > 0 for batch in head["batches"]] == [True] * 3
+    with pytest.raises(ValueError, match=r"Choose another merci\.output_dir"):
+        start("+merci=math", f"merci.output_dir='{elsewhere}'")
+
+
+def test_the_policys_workers_are_made_to_free_their_cached_memory(cluster):
+    import ray
+    import torch
+
+    from merci_trainer.verl.memory import free_cached_memory
+
+    @ray.remote(num_cpus=0)
+    class Worker:
+        def __init__(self):
+            torch.cuda.empty_cache = Mock()
+
+        # As verl's workers are, it is an asynchronous actor.
+        async def times_freed(self):
+            return torch.cuda.empty_cache.call_count
+
+    group = SimpleNamespace(workers=[Worker.remote()])
+    free_cached_memory(group)
+    assert ray.get(group.workers[0].times_freed.remote()) == 1
+
+
+@pytest.mark.parametrize(
+    "overrides, message",
+    [
+        ([f"merci.backbone='{CHECKPOINTS / 'gpt2'}'"], "another vocabulary"),
+        ([f"merci.backbone='{CHECKPOINTS / 'qwen2-onnx'}'"], "has no model.safetensors"),
+    ],
+)
+def test_a_backbone_that_cannot_serve_is_refused_before_any_worker_starts(overrides, message):
+    trainer = start("+merci=math", f"actor_rollout_ref.model.path='{MODEL}'", *overrides)
+    with pytest.raises(ValueError, match=message):
+        trainer._setup()
 
 
 @pytest.mark.parametrize("mode", ["disable", "auto", "resume_path"])
@@ -216,4 +289,4 @@ def start(*overrides):
         config = compose("ppo_trainer", ["algorithm.adv_estimator=grpo", *overrides])
     trainer = get_trainer_cls(config.trainer.v1.trainer_mode)
     OmegaConf.resolve(config)
-    trainer(config=config)
+    return trainer(config=config)

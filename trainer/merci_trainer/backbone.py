@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,14 @@ from typing import Any
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import AutoModelForCausalLM
-from transformers.utils import cached_file
 
-from .fingerprints import checkpoint_fingerprint, fingerprint
+from .config import PRECISIONS
+from .fingerprints import fingerprint
+from .model_source import ModelSource
+from .runs import OUT_OF_MEMORY
+from .settings import require
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
-SHARD = "**/model_world_size_*_rank_0.pt"
 # Short rollouts go through the model together, up to this many tokens with their padding.
 BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
 
@@ -58,6 +60,11 @@ def rollout_of(
     return Rollout(list(prompt_ids), list(completion_ids[:length]), counted, length < len(completion_ids))
 
 
+def precision_on(device: torch.device, precision: str) -> str:
+    require("precision", precision, precision in PRECISIONS, "auto, fp32 or bf16")
+    return precision if precision != "auto" else "fp32" if device.type == "cpu" else "bf16"
+
+
 def _configured_stop_ids(folder: Path) -> set[int]:
     ids: set[int] = set()
     for path in (folder / "config.json", folder / "generation_config.json"):
@@ -82,54 +89,54 @@ def _middle_layer(model: torch.nn.Module, layers: int | None) -> torch.nn.Module
 class Backbone:
     def __init__(
         self,
-        source: str,
-        precision: str,
-        device: torch.device,
-        stop_ids: Iterable[int],
-        hub: Mapping[str, Any],
+        source: str | ModelSource,
+        precision: str = "auto",
+        device: torch.device | str | None = None,
+        stop_ids: Iterable[int] = (),
+        hub: Mapping[str, Any] | None = None,
         context: int | None = None,
+        batch_tokens: int | None = None,
     ) -> None:
-        """`source` is a folder, a hub name or `name@revision`, and `hub` holds options of from_pretrained.
-
-        `context` is the most tokens in a prompt and its response. Without it, only learned positions set a limit.
-        """
-        if Path(source).is_dir() and any(Path(source).glob(SHARD)) and not any(Path(source).glob("*.safetensors")):
-            raise ValueError(
-                f"{source} holds verl's unmerged shards, which transformers cannot load. Name the checkpoint that "
-                "training started from, or merge them with python -m verl.model_merger."
-            )
-        if "@" in source and not Path(source).is_dir():
-            source, revision = source.split("@", 1)
-            hub = {**hub, "revision": revision}
-        tokenizer_file = Path(cached_file(source, "tokenizer.json", **hub))
-        folder = tokenizer_file.parent
-        model = AutoModelForCausalLM.from_pretrained(source, dtype=DTYPES[precision], use_safetensors=True, **hub)
-        self.model = model.base_model.requires_grad_(False).eval().to(device)
-        self.device, self.precision = device, precision
+        """docs/training.md describes each argument."""
+        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.precision = precision_on(self.device, precision)
+        source = source if isinstance(source, ModelSource) else ModelSource(source, hub or {})
+        loaded = source.load(DTYPES[self.precision])
+        model, files, self.identity = loaded.model, loaded.files, loaded.identity
+        # It stays in host memory until it is needed.
+        self.model = model.base_model.requires_grad_(False).eval()
+        self._is_awake = False
         config = model.config.get_text_config()
         self.width: int = config.hidden_size
         self.context = context or _most_positions(config)
         if self.context > _most_positions(config):
             raise ValueError(
-                f"{source} has no rotary positions, so it cannot take more than {_most_positions(config):,} tokens. "
-                "Lower the option context."
+                f"{source.path} has no rotary positions, so it cannot take more than "
+                f"{_most_positions(config):,} tokens. Lower the option context."
             )
         self._middle = _middle_layer(self.model, getattr(config, "num_hidden_layers", None))
         self._rope_type = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
         # These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
         alone = self._rope_type in ("dynamic", "longrope")
-        self.batch_tokens = 0 if alone else BATCH_TOKENS.get(device.type, BATCH_TOKENS["cuda"])
-        self.folder = folder
-        self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        usual = batch_tokens or BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cuda"])
+        self.batch_tokens = self._usual_batch_tokens = 0 if alone else usual
+        self.folder, self.tokenizer_folder = files.folder, files.tokenizer.parent
+        self.tokenizer = Tokenizer.from_file(str(files.tokenizer))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self.tokenizer_fingerprint = fingerprint(tokenizer_file.read_bytes())
-        self.stop_ids = {*stop_ids, *_configured_stop_ids(folder)}
-        name = str(folder.absolute()) if Path(source).is_dir() else source
-        if hub.get("revision") and folder.parent.name == "snapshots" and not Path(source).is_dir():
-            # A branch or a tag may move, so what is recorded is its commit.
-            name = f"{source}@{folder.name}"
-        self.identity = {"name": name, "fingerprint": checkpoint_fingerprint(folder)}
+        self.tokenizer_fingerprint = fingerprint(files.tokenizer.read_bytes())
+        self.stop_ids = {*stop_ids, *_configured_stop_ids(files.folder)}
+
+    def wake(self) -> None:
+        if not self._is_awake:
+            self.model.to(self.device)
+            self._is_awake = True
+
+    def rest(self) -> None:
+        """Leaves the GPU until it is next asked for states. It then tries its usual batch again."""
+        self._is_awake, self.batch_tokens = False, self._usual_batch_tokens
+        self.model.cpu()
+        torch.cuda.empty_cache()
 
     def decode(self, ids: list[int]) -> str:
         return str(self.tokenizer.decode(ids, skip_special_tokens=False))
@@ -158,10 +165,23 @@ class Backbone:
                 yield index, Unscorable(reason)
             else:
                 readable.append(index)
+        if readable:
+            self.wake()
         for batch in self.batches(rollouts, readable):
-            for index, states in zip(batch, self.forward([rollouts[index] for index in batch]), strict=True):
-                finite = states.final.isfinite().all()
-                yield index, states if finite else Unscorable("the backbone gives values that are not finite")
+            yield from zip(batch, self._read_batch([rollouts[index] for index in batch]), strict=True)
+
+    def _read_batch(self, rollouts: Sequence[Rollout]) -> list[States | Unscorable]:
+        """Where memory runs out, it is read in halves, and the batches that follow are as small."""
+        # Nothing is retried within a handler, since the error holds on to the memory of the failed pass.
+        with suppress(torch.OutOfMemoryError):
+            not_finite = Unscorable("the backbone gives values that are not finite")
+            return [states if states.final.isfinite().all() else not_finite for states in self.forward(rollouts)]
+        torch.cuda.empty_cache()
+        if len(rollouts) == 1:
+            return [Unscorable(OUT_OF_MEMORY)]
+        half = len(rollouts) // 2
+        self.batch_tokens = min(self.batch_tokens, half * len(rollouts[0].prompt_ids + rollouts[0].response_ids))
+        return self._read_batch(rollouts[:half]) + self._read_batch(rollouts[half:])
 
     def batches(self, rollouts: Sequence[Rollout], indices: Iterable[int]) -> Iterator[list[int]]:
         lengths = {index: len(rollouts[index].prompt_ids) + len(rollouts[index].response_ids) for index in indices}
@@ -173,6 +193,7 @@ class Backbone:
 
     def forward(self, rollouts: Sequence[Rollout]) -> list[States]:
         """One batch. It is padded on the right, where a causal model cannot see it, so it needs no attention mask."""
+        self.wake()
         rows = [rollout.prompt_ids + rollout.response_ids for rollout in rollouts]
         longest = max(map(len, rows))
         ids = torch.tensor([row + row[-1:] * (longest - len(row)) for row in rows], device=self.device)

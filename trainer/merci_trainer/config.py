@@ -5,6 +5,7 @@ from .settings import Settings, is_number, require, require_count
 
 # What each recipe can be told. The first recipe is the default.
 RECIPE_OPTIONS = {"kernel": ("capacity", "half_life"), "fourier": ("features", "half_life"), "mlp": ("train_backbone",)}
+PRECISIONS = ("auto", "fp32", "bf16")
 CAPACITIES = range(16, 2**20 + 1)
 
 
@@ -21,8 +22,9 @@ class MerciConfig:
 
     settings: Settings = field(default_factory=Settings)
     backbone: str | None = None
-    precision: Literal["fp32", "bf16"] = "fp32"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
     context: int | None = None
+    batch_tokens: int | None = None
     prefit_batches: int = 4
     recipe: Literal["kernel", "fourier", "mlp"] | None = None
     capacity: int | None = None
@@ -42,10 +44,11 @@ class MerciConfig:
             object.__setattr__(self, "features", DEFAULT_FEATURES)
         object.__setattr__(self, "default_features", self.features if isinstance(self.features, DefaultSize) else None)
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
-        require("precision", self.precision, self.precision in ("fp32", "bf16"), "fp32 or bf16")
+        require("precision", self.precision, self.precision in PRECISIONS, "auto, fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
-        if self.context is not None:
-            require_count("context", self.context)
+        for name in ("context", "batch_tokens"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
         require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier or mlp")
         if (features := self.given("features")) is not None:
             require_count("features", features)
@@ -58,7 +61,7 @@ class MerciConfig:
         require("train_backbone", self.train_backbone, isinstance(self.train_backbone, bool), "True or False")
         require("push_rollouts", self.push_rollouts, isinstance(self.push_rollouts, bool), "True or False")
         if self.train_backbone:
-            require("precision", self.precision, self.precision == "fp32", "fp32 where the backbone is trained")
+            require("precision", self.precision, self.precision != "bf16", "fp32 where the backbone is trained")
         self.check_options_of(self.chosen_recipe or "kernel")
 
     def given(self, option: str) -> Any:
@@ -71,6 +74,12 @@ class MerciConfig:
         """The recipe that is named, or the one that an option belongs to. Without either, a saved head decides."""
         implied = {"fourier": self.given("features"), "kernel": self.capacity, "mlp": self.train_backbone}
         return self.recipe or next((recipe for recipe, option in implied.items() if option), None)
+
+    @property
+    def backbone_options(self) -> dict[str, Any]:
+        """For `Backbone`."""
+        precision = "fp32" if self.train_backbone else self.precision
+        return {"precision": precision, "context": self.context, "batch_tokens": self.batch_tokens}
 
     def check_options_of(self, recipe: str) -> None:
         for option in ("capacity", "features", "half_life", "train_backbone"):

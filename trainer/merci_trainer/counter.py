@@ -128,6 +128,10 @@ class Counter:
         parcels, self._parcels = [one for parcel in self._parcels for one in _to_first(parcel)], []
         self._stand(lambda: self._keeper.add(parcels, self._step, self._next_visit))
 
+    def rest(self) -> None:
+        """Moves the backbone off its GPU until it is next needed."""
+        self._scorer.rest()
+
     def save_head(self, path: Path) -> None:
         """With all that `load` needs. For the first process, after an `update`."""
         self._keeper.save(path)

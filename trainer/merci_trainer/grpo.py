@@ -21,8 +21,8 @@ from .counter import Counter
 from .counters.interface import Entry
 from .fingerprints import fingerprint
 from .metrics import step_metrics, warn_if_full
+from .model_source import ModelSource
 from .runs import RunWriter, Trace, write_lines
-from .scoring.crew import facts_of
 from .scoring.traces import shape_traces
 from .shaping import Shaped
 from .uploads import leaving_out_rollouts, save_head_without_text
@@ -107,11 +107,12 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             )
         options = {} if self.merci.backbone else self.args.model_init_kwargs or {}
         hub = {name: options[name] for name in HUB_OPTIONS if name in options}
-        merci, device = self.merci, self.accelerator.device
+        if options.get("trust_remote_code", self.args.trust_remote_code):
+            hub["trust_remote_code"] = True
+        model, device = ModelSource(str(source), hub), self.accelerator.device
+        model.check(self._tokenizer.get_vocab())
         with self._forked_rng():
-            backbone = Backbone(str(source), merci.precision, device, self.eos_token_ids, hub, merci.context)
-        facts_of(backbone).check_vocabulary(self._tokenizer.get_vocab())
-        return backbone
+            return Backbone(model, device=device, stop_ids=self.eos_token_ids, **self.merci.backbone_options)
 
     def _begin(self) -> None:
         self._step_traces = []
@@ -123,6 +124,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             return
         batches = self._sample_base_model()
         self.counter = Counter.prefit(self.backbone, batches, self.merci, self.args.seed)
+        self.counter.rest()
         entries = [entry for batch in batches for entry in gather_object(batch)]
         if self.accelerator.is_main_process:
             self.counter.save_head(self._writer.folder / START_HEAD)
@@ -171,6 +173,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         advantages = [trace.advantage if trace.shaped is None else trace.shaped for trace in traces]
         batch["advantages"] = batch["advantages"].new_tensor(advantages[first : first + len(inputs)])
         self._log_measurements(traces, results, step)
+        self.counter.rest()
         self._step_traces += traces
         return batch
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from .runs import Trace
+from .runs import OUT_OF_MEMORY, Trace
 from .settings import Settings
 from .shaping import Shaped, gamma_at
 
@@ -30,6 +30,13 @@ def step_metrics(
     traces: Sequence[Trace], results: Sequence[Shaped], step: int, settings: Settings, head: Mapping[str, Any]
 ) -> dict[str, float]:
     found = batch_means(traces, results) | {"gamma": gamma_at(step, settings), "visit_weight": head["visit_weight"]}
+    found["out_of_memory"] = lacking = sum(trace.merci.get("unscored") == OUT_OF_MEMORY for trace in traces)
+    if lacking:
+        warnings.warn(
+            f"At step {step}, {lacking} of {len(traces)} traces get no bonus, because the GPU had too little free "
+            "memory to score them. Leave more free, or name a smaller backbone.",
+            stacklevel=1,
+        )
     return {f"merci/{name}": value for name, value in found.items()}
 
 

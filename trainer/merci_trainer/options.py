@@ -8,7 +8,17 @@ from .config import MerciConfig
 from .rules import load_rules
 from .settings import Settings
 
-COUNTER_OPTIONS = ("backbone", "precision", "context", "recipe", "capacity", "features", "half_life", "train_backbone")
+COUNTER_OPTIONS = (
+    "backbone",
+    "precision",
+    "context",
+    "batch_tokens",
+    "recipe",
+    "capacity",
+    "features",
+    "half_life",
+    "train_backbone",
+)
 
 
 def default_options() -> dict[str, Any]:

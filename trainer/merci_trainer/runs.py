@@ -15,6 +15,8 @@ from .files import written_whole
 from .settings import Settings
 
 RUN_FORMAT_VERSION = 1
+# One of the reasons for which a trace is unscored.
+OUT_OF_MEMORY = "the GPU had too little free memory for it"
 # Of a checkpoint of verl's, only the head and its files are ours.
 WRITTEN_AT = re.compile(r"rollouts/step-(\d+)\.merci\.jsonl|checkpoint-(\d+)|global_step_(\d+)/.*")
 
@@ -101,10 +103,12 @@ class RunWriter:
         found = ((path, WRITTEN_AT.fullmatch(path.relative_to(self.folder).as_posix())) for path in paths)
         return sorted(path for path, number in found if number and int(number[1] or number[2] or number[3]) > step)
 
+    def holds(self, checkpoint: Path) -> bool:
+        return checkpoint.resolve().parent == self.folder.resolve()
+
     def refuse_other_run(self, checkpoint: Path | None, option: str) -> None:
         """A used folder takes only a training that resumes from one of its checkpoints. `option` names the folder."""
-        continues_here = checkpoint is not None and checkpoint.resolve().parent == self.folder.resolve()
-        if not continues_here and self.written_after(0):
+        if not (checkpoint and self.holds(checkpoint)) and self.written_after(0):
             raise ValueError(
                 f"{self.folder} holds an earlier run. Choose another {option}, or resume from one of its checkpoints."
             )

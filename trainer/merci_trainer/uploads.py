@@ -23,6 +23,7 @@ ROLLOUT_FILES = (
     "*completions/*",
     "*.merci.jsonl*",
     "*.merci-notes",
+    ".*.tmp",
 )
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,28 @@ def lines_of(path):
 
 def step_file(folder, step):
     return folder / "rollouts" / f"step-{step:06d}.merci.jsonl"
+
+
+def with_own_code(name, folder, code):
+    """A copy of a tiny Qwen2 or Llama that brings its own class. `code` runs before each pass, and is given `ids`."""
+    config = json.loads((shutil.copytree(CHECKPOINTS / name, folder) / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"auto_map": {"AutoModelForCausalLM": "own.Model"}}))
+    (folder / "own.py").write_text(f"""
+from pathlib import Path
+
+import torch
+from transformers import {config["architectures"][0]} as Usual
+
+def before(_, given):
+    for ids in given[:1]:
+        {code}
+
+class Model(Usual):
+    def __init__(self, config):
+        super().__init__(config)
+        self.model.register_forward_pre_hook(before)
+""")
+    return folder
 
 
 def merci_lens(*arguments):

@@ -6,7 +6,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from merci_trainer.backbone import Backbone, Rollout, Unscorable
+from merci_trainer.backbone import DTYPES, Backbone, Rollout, Unscorable
+from merci_trainer.config import MerciConfig
 from support import CHECKPOINTS
 
 SIZES = {"vocab_size": 128, "hidden_size": 32, "num_hidden_layers": 4, "pad_token_id": 0}
@@ -74,6 +75,29 @@ def test_a_revision_is_recorded_as_its_commit(tmp_path, source, options):
     identity = Backbone(source, "fp32", torch.device("cpu"), [], hub | options).identity
     assert identity["name"] == f"org/tiny@{commit}"
     assert Backbone(identity["name"], "fp32", torch.device("cpu"), [], hub).identity == identity
+
+
+def test_only_the_model_has_to_be_named():
+    backbone = Backbone(str(CHECKPOINTS / "qwen2"))
+    assert backbone.precision == ("bf16" if torch.cuda.is_available() else "fp32")
+    assert backbone.states(backbone.rollout([5], [9, 10, 1], [1, 1, 1])).shape == (2, 32)
+
+
+@pytest.mark.parametrize(
+    "options, device, precision",
+    [({}, "cuda", "bf16"), ({}, "cpu", "fp32"), ({"train_backbone": True}, "cuda", "fp32")],
+)
+def test_a_backbone_is_in_bf16_on_a_gpu_and_stays_off_it_until_it_is_needed(options, device, precision):
+    backbone = Backbone(str(CHECKPOINTS / "qwen2"), device=device, **MerciConfig(**options).backbone_options)
+    assert {(one.dtype, one.device.type) for one in backbone.model.parameters()} == {(DTYPES[precision], "cpu")}
+
+
+def test_a_sharded_model_is_found_in_the_cache_with_no_network(tmp_path):
+    cached, commit = tmp_path / "models--org--tiny", "d" * 40
+    shutil.copytree(CHECKPOINTS / "llama-sharded", cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(commit)
+    assert Backbone("org/tiny", hub={"cache_dir": tmp_path}).identity["name"] == "org/tiny"
 
 
 def test_unmerged_shards_are_refused_by_name(tmp_path):

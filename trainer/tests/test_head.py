@@ -99,7 +99,7 @@ def test_the_extension_reads_a_backbone_and_a_head_as_we_do(tmp_path, name, chan
 
 
 def test_what_the_backbone_cannot_read_is_unscored_and_never_counted():
-    backbone = Backbone(str(CHECKPOINTS / "qwen2"), "fp32", CPU, [], {})
+    backbone = Backbone(str(CHECKPOINTS / "qwen2"), "fp32", CPU, context=2048)
     good, long, unknown = (backbone.rollout([0], ids, [1] * len(ids)) for ids in ([5, 6, 7], [5] * 2048, [5, 9999]))
     counter = Counter.prefit(backbone, [[good, long]], MerciConfig(features=64), seed=0)
     backbone.model.norm.weight[0] = torch.inf

@@ -62,3 +62,10 @@ def test_each_rewind_keeps_what_it_sets_aside(tmp_path):
             writer.rewind_to(1)
     assert writer.written_after(0) == [step_file(tmp_path, 1)]
     assert [lines_of(step_file(tmp_path / "superseded" / n, 2))[0]["group"] for n in "12"] == ["1", "2"]
+
+
+def test_the_draft_of_a_killed_run_goes_when_its_step_is_written_again(tmp_path):
+    (tmp_path / "rollouts").mkdir()
+    (tmp_path / "rollouts" / ".step-000001.merci.jsonl.123.tmp").write_text("{")
+    path = RunWriter(tmp_path, Settings()).write_step(1, [])
+    assert list(path.parent.iterdir()) == [path]

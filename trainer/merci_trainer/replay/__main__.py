@@ -7,6 +7,7 @@ import torch
 from ..backbone import Backbone
 from ..config import RECIPE_OPTIONS, MerciConfig
 from ..counters.registry import open_head
+from ..model_source import ModelSource
 from ..options import COUNTER_OPTIONS
 from ..rules import load_rules
 from ..scoring.crew import Crew, LocalCrew
@@ -40,6 +41,8 @@ def _parser() -> ArgumentParser:
     add("--precision", choices=["fp32", "bf16"], help="the backbone's (default: bf16 on a GPU, otherwise fp32)")
     add("--context", type=int, metavar="N", help="the most tokens in a prompt and its response (default: no limit)")
     add("--rules", type=Path, metavar="FILE", help="your filter rules; the text that they mask is not counted")
+    add("--batch-tokens", type=int, metavar="N", help="the most tokens in one pass (default: 32,768 on a GPU)")
+    add("--trust-remote-code", action="store_true", help="run the model's own code, as transformers' option does")
     add("--device", help="where one process scores, such as cpu or cuda:1 (default: the first GPU, if there is one)")
     add("--ray", metavar="ADDRESS", help="score on this running Ray cluster; 'auto' finds the one on this machine")
     add("--workers", type=int, metavar="N", help="how many scorers to start on Ray (default: one for each GPU)")
@@ -68,10 +71,11 @@ def _count_gpus(flags: Namespace) -> int:
 
 
 def _crew(flags: Namespace, config: MerciConfig, gpus: int) -> Crew:
-    source = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
+    path = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
+    source = ModelSource(path, {"trust_remote_code": True} if flags.trust_remote_code else {})
     if not flags.ray:
         device = torch.device(flags.device or ("cuda" if gpus else "cpu"))
-        return LocalCrew(Backbone(source, config.precision, device, [], {}, config.context), config)
+        return LocalCrew(Backbone(source, device=device, **config.backbone_options), config)
     from ..scoring.ray_crew import KEEPER_GPU_SHARE, Loading, RayCrew
 
     place = {"num_cpus": 1, "num_gpus": 1 - KEEPER_GPU_SHARE if gpus else 0}
@@ -104,7 +108,9 @@ def replay(flags: Namespace) -> None:
     options = {name: getattr(flags, name) for name in COUNTER_OPTIONS}
     config, reading = MerciConfig(**options), _reading_flags(flags)
     start = open_head(flags.head, torch.device("cpu")) if flags.head else None
-    job = options | {"seed": flags.seed, "head": start and [start.fingerprint, flags.online]}
+    job: dict[str, object] = options | {"seed": flags.seed, "head": start and [start.fingerprint, flags.online]}
+    # A replay that lacked memory may go on with a smaller batch.
+    del job["batch_tokens"]
     masks = Settings(rules=load_rules(flags.rules) if flags.rules else ()).active_rules("mask")
     job |= {"reading flags": reading, "mask rules": [rule.to_json() for rule in masks] or None}
     folder = ReplayFolder(flags.out, job | describe_rollouts(flags.inputs))

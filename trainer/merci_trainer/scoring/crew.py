@@ -18,12 +18,6 @@ class BackboneFacts:
     stop_ids: frozenset[int]
     # What each line of a run says of the backbone.
     record: Mapping[str, Any]
-    vocabulary: Mapping[str, int]
-
-    def check_vocabulary(self, policy: Mapping[str, int]) -> None:
-        if not self.vocabulary.items() <= policy.items():
-            name = self.identity["name"]
-            raise ValueError(f"{name} has another vocabulary than the policy. Choose a backbone of the same family.")
 
 
 def record_of(backbone: Backbone) -> dict[str, Any]:
@@ -36,9 +30,7 @@ def record_of(backbone: Backbone) -> dict[str, Any]:
 
 
 def facts_of(backbone: Backbone) -> BackboneFacts:
-    return BackboneFacts(
-        backbone.identity, frozenset(backbone.stop_ids), record_of(backbone), backbone.tokenizer.get_vocab()
-    )
+    return BackboneFacts(backbone.identity, frozenset(backbone.stop_ids), record_of(backbone))
 
 
 class Crew(Protocol):

@@ -39,7 +39,8 @@ class Keeper:
         return self._standing()
 
     def add(self, parcels: Iterable[Any], step: int, next_visit: int) -> Standing:
-        self.tally.add(parcels, step, next_visit)
+        # A job that found no memory has no parcel.
+        self.tally.add([one for one in parcels if one is not None], step, next_visit)
         return self._standing()
 
     def save(self, path: Path) -> None:

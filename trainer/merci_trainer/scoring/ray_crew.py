@@ -15,6 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..backbone import Backbone, Rollout
 from ..config import MerciConfig
+from ..model_source import ModelSource
 from .crew import BackboneFacts, facts_of
 from .keeper import Keeper, Standing
 from .scorer import Job, Score, Scorer
@@ -29,14 +30,12 @@ KEEPER_GPU_SHARE = 0.01
 class Loading:
     """How each actor loads the backbone. `source` must be readable on every machine."""
 
-    source: str
+    source: ModelSource
     config: MerciConfig
     stop_ids: Sequence[int] = ()
-    hub: Mapping[str, Any] | None = None
 
     def backbone(self) -> Backbone:
-        config = self.config
-        return Backbone(self.source, config.precision, _own_device(), self.stop_ids, self.hub or {}, config.context)
+        return Backbone(self.source, device=_own_device(), stop_ids=self.stop_ids, **self.config.backbone_options)
 
 
 def _own_device() -> torch.device:
@@ -49,19 +48,15 @@ def _own_device() -> torch.device:
 
 
 class ScorerActor:
-    def load(self, loading: Loading, rests: bool) -> BackboneFacts:
+    def load(self, loading: Loading) -> BackboneFacts:
         """Not the constructor, because Ray reports a constructor's error as a lost worker."""
         self._scorer = Scorer(loading.backbone(), loading.config)
-        if rests:
-            self.rest()
         return facts_of(self._scorer.backbone)
 
     def set_up(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
-        self._scorer.wake()
         return self._scorer.set_up(sample, visits, seed)
 
     def run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
-        self._scorer.wake()
         return self._scorer.run(file, job)
 
     def rest(self) -> None:
@@ -133,7 +128,7 @@ class RayCrew:
 
     def _hire(self, place: int) -> None:
         self._scorers[place] = ray.remote(ScorerActor).options(**self._places[place]).remote()
-        self._busy[self._scorers[place].load.remote(self._loading, self._rests)] = place, None
+        self._busy[self._scorers[place].load.remote(self._loading)] = place, None
 
     def _share(self, calls: Sequence[Callable[..., Any]]) -> list[Any]:
         """Each call goes to the next free scorer. If that is lost, it is replaced, and the call goes to another."""

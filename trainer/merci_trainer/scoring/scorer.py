@@ -1,6 +1,7 @@
 """One worker's part of a step. It keeps nothing between jobs, so a job whose worker was lost can just run again."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,9 +15,12 @@ from ..counters.registry import read_head, recipe_for, recipe_of
 from ..noise import matched_by
 from ..pieces import token_texts
 from ..rules import Rule
+from ..runs import OUT_OF_MEMORY
 
 # A new head is set up on about this many tokens, from the starts of traces spread over the batch.
 SAMPLE_TOKENS, SAMPLE_TRACE_TOKENS = 64_000, 4096
+# A job is tried this often, each time with half the batch, before its traces go unscored.
+MEMORY_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,19 @@ class Scorer:
 
     @torch.no_grad()
     def run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
-        """Each entry's score from the head in `file`, and the parcel of their visits."""
+        """Each entry's score from the head in `file`, and the parcel of their visits. No lack of memory ends it."""
+        # The backbone sees to its own passes. This is for its weights, the head, and what the head works out.
+        for _ in range(MEMORY_TRIES):
+            with suppress(torch.OutOfMemoryError):
+                return self._run(file, job)
+            torch.cuda.empty_cache()
+            self.backbone.batch_tokens //= 2
+        prompts = [self.backbone.decode(entry.rollout.prompt_ids) for entry in job.entries]
+        return [
+            Score(p, self._tokens(e), unscored=OUT_OF_MEMORY) for p, e in zip(prompts, job.entries, strict=True)
+        ], None
+
+    def _run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
         head, scores = self.head_of(file), dict[int, Score]()
         entries = [self._masked(entry) for entry in job.entries]
 
@@ -110,14 +126,10 @@ class Scorer:
         return [scores[index] for index in range(len(job.entries))], parcel if job.counts else None
 
     def rest(self) -> None:
-        """Frees the GPU for the policy until `wake`."""
-        self._head = None
-        if self.backbone.device.type == "cuda":
-            self.backbone.model.cpu()
-            torch.cuda.empty_cache()
-
-    def wake(self) -> None:
-        self.backbone.model.to(self.backbone.device)
+        """Frees the GPU for the policy until the next job."""
+        if self.backbone.device.type != "cpu":
+            self._head = None
+        self.backbone.rest()
 
     def _tokens(self, entry: Entry) -> Sequence[str]:
         return token_texts(entry.rollout.response_ids, self.backbone.decode) if entry.tokens is None else entry.tokens

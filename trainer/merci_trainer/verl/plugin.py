@@ -41,7 +41,7 @@ def _register_trainer(trainers: ModuleType) -> None:
 
 
 def _overrides(preset: str) -> dict[str, Any]:
-    own = {"preset": preset, "precision": "bf16", "head": None, "workers": None, "seed": 0}
+    own = {"preset": preset, "head": None, "workers": None, "seed": 0, "output_dir": None, "write_every": 1}
     check = {"checked": "${merci_check_trainer:${oc.select:trainer.use_v1,false},${trainer.v1.trainer_mode}}"}
     return {"trainer": {"v1": {"trainer_mode": MODE}}, "merci": default_options() | own | check}
 

@@ -1,6 +1,7 @@
 """verl's synchronous trainer, with MERCI's bonus added to its advantages."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..scoring.ray_crew import Loading, RayCrew
 from ..scoring.steps import StepCounter
 from ..scoring.traces import shape_traces, trace_of
 from ..settings import require_count
+from .memory import free_cached_memory
+from .model import backbone_source
 from .rows import read_rows, write_advantages
 
 # These give all of a trace's tokens one advantage, which is what the bonus is added to.
@@ -39,6 +42,11 @@ def _refuse_unsupported(config: Any) -> None:
             raise ValueError(f"MERCI does not support {name}={value}. Set it to {' or '.join(map(str, values))}.")
     if "merci" not in config:
         raise ValueError("Choose MERCI with the override +merci=math or +merci=sql, not with trainer_mode.")
+    if not config.actor_rollout_ref.rollout.free_cache_engine and not config.merci.backbone:
+        raise ValueError(
+            "With actor_rollout_ref.rollout.free_cache_engine=False, the rollout engine keeps the memory that a copy "
+            "of the policy needs for scoring. Set it to True, or name a smaller model in merci.backbone."
+        )
 
 
 def _resumed_from(trainer: Any) -> Path | None:
@@ -53,18 +61,34 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
     def __init__(self, config: Any) -> None:
         _refuse_unsupported(config)
         options: Any = OmegaConf.to_container(config.merci, resolve=True)
-        self._head, self._workers, self._seed, _ = (
-            options.pop(name) for name in ("head", "workers", "seed", "checked")
+        self._head, self._workers, self._seed, output_dir, self._write_every, _ = (
+            options.pop(name) for name in ("head", "workers", "seed", "output_dir", "write_every", "checked")
         )
+        require_count("merci.write_every", self._write_every)
         if self._workers is not None:
             require_count("merci.workers", self._workers)
         self._merci = config_of(options)
-        self._writer = RunWriter(Path(config.trainer.default_local_dir).absolute(), self._merci.settings)
+        self._checkpoints, self._writer = (
+            RunWriter(Path(folder).absolute(), self._merci.settings)
+            for folder in (config.trainer.default_local_dir, output_dir or config.trainer.default_local_dir)
+        )
+        self._source = backbone_source(config.actor_rollout_ref.model, self._merci.backbone)
         if not config.trainer.get("val_only"):
-            self._writer.refuse_other_run(_resumed_from(config.trainer), "trainer.default_local_dir")
+            self._refuse_used_folders(_resumed_from(config.trainer))
         # Under any other name, verl would give it the asynchronous replay buffer.
         config.trainer.v1.trainer_mode = "sync"
         super().__init__(config)
+
+    def _refuse_used_folders(self, checkpoint: Path | None) -> None:
+        self._checkpoints.refuse_other_run(checkpoint, "trainer.default_local_dir")
+        if checkpoint is None or not self._checkpoints.holds(checkpoint):
+            self._writer.refuse_other_run(checkpoint, "merci.output_dir")
+
+    def _init_tokenizer(self) -> None:
+        """verl's first step, long before the policy's workers start."""
+        super()._init_tokenizer()
+        if not self.config.trainer.get("val_only"):
+            self._source.check(self.tokenizer.get_vocab())
 
     def _places(self) -> list[dict[str, Any]]:
         """verl has reserved every GPU, so the scorers move in with the policy's workers."""
@@ -88,19 +112,14 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         return given
 
     def _checkpoint(self) -> Path:
-        return self._writer.folder / f"global_step_{self.global_steps}"
+        return self._checkpoints.folder / f"global_step_{self.global_steps}"
 
     def _load_checkpoint(self) -> None:
-        """The rollout engines are asleep here, so the GPUs have room for the backbone to load."""
         super()._load_checkpoint()
         if self.config.trainer.get("val_only"):
             return
-        head, model = self._starting_head(), self.config.actor_rollout_ref.model
-        hub = {"trust_remote_code": True} if model.get("trust_remote_code") else {}
-        loading = Loading(self._merci.backbone or model.path, self._merci, [self.tokenizer.eos_token_id], hub)
-        places = self._places()
-        crew = RayCrew(loading, places, rests=True)
-        crew.facts.check_vocabulary(self.tokenizer.get_vocab())
+        head, places = self._starting_head(), self._places()
+        crew = RayCrew(Loading(self._source, self._merci, [self.tokenizer.eos_token_id]), places, rests=True)
         self._counter = StepCounter(crew, self._seed)
         if head:
             self._counter.load(head, self.global_steps)
@@ -108,6 +127,7 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
 
     def on_train_begin(self) -> None:
         super().on_train_begin()
+        self._checkpoints.rewind_to(self.global_steps - 1)
         self._writer.rewind_to(self.global_steps - 1)
 
     def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
@@ -119,7 +139,11 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
     def _add_bonus(self, batch: Any) -> dict[str, float]:
         step, settings, rollout = self.global_steps, self._merci.settings, self.config.actor_rollout_ref.rollout
         rows = read_rows(batch, step, self._counter.crew.facts.stop_ids)
-        scored = self._counter.score([row.entry for row in rows], step)
+        is_written = step % self._write_every == 0
+        if self._counter.crew.facts.record["device"] == "cuda":
+            free_cached_memory(self.actor_rollout_wg)
+        # A head names the line of each visit, and a step that is not written has no lines.
+        scored = self._counter.score([row.entry if is_written else replace(row.entry, place="") for row in rows], step)
         sampling = {"temperature": rollout.temperature, "top_p": rollout.top_p, "max_tokens": rollout.response_length}
         traces = [
             trace_of(row.entry, score, {**scored.record, "sampling": sampling}, row.reward, row.advantage, row.extra)
@@ -128,7 +152,8 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         results = shape_traces(traces, step, settings)
         shaped = [(row, trace.shaped) for row, trace in zip(rows, traces, strict=True) if trace.shaped is not None]
         write_advantages(batch, [(row, value) for row, value in shaped if value != row.advantage])
-        self._writer.write_step(step, traces)
+        if is_written:
+            self._writer.write_step(step, traces)
         found = step_metrics(traces, results, step, settings, scored.record["head"])
         return {name: value for name, value in found.items() if not math.isnan(value)}
 

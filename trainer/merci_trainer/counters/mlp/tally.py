@@ -99,6 +99,7 @@ class MlpTally:
     @torch.enable_grad()  # type: ignore[no-untyped-call, untyped-decorator, unused-ignore]
     def add(self, parcels: Iterable[Parcel], step: int, next_visit: int) -> None:
         parcels, before, visits = list(parcels), self.head.fit, 0
+        self._move_backbone(to_gpu=True)
         random = _random("order", before["seed"], self.next_visit)
         for states, coins in self._batches(parcels, random):
             self._adam.zero_grad()
@@ -107,6 +108,7 @@ class MlpTally:
             self._adam.step()
             visits += len(states)
         self._adam.zero_grad()
+        self._move_backbone(to_gpu=False)
         traces = [trace for _, trace in sorted(one for parcel in parcels for one in parcel.fingerprints)]
         fit = before | {"traces": before["traces"] + len(traces), "visits": before["visits"] + visits}
         weights = self._folded()
@@ -125,10 +127,22 @@ class MlpTally:
             folder = path.with_name(f"{path.name}.{CFN_FOLDER}")
             self._backbone.model.save_pretrained(folder)
             for pattern in ("tokenizer*", "chat_template.jinja", "generation_config.json"):
-                for source in self._backbone.folder.glob(pattern):
+                for source in [*self._backbone.folder.glob(pattern), *self._backbone.tokenizer_folder.glob(pattern)]:
                     shutil.copyfile(source, folder / source.name)
             safetensors.torch.save_file(self._folded(), folder / "cfn_head.safetensors", {"activation": "relu"})
         self.head.save(path)
+
+    def _move_backbone(self, to_gpu: bool) -> None:
+        """It and Adam's moments wait in host memory between steps, since the policy needs that GPU."""
+        if not self._backbone:
+            return
+        if to_gpu:
+            self._backbone.wake()
+        else:
+            self._backbone.rest()
+        # Loading a state puts each moment on its parameter's device.
+        self._adam.load_state_dict(self._adam.state_dict())
+        torch.cuda.empty_cache()
 
     @staticmethod
     def _state_path(head: Path) -> Path:
