@@ -111,7 +111,7 @@ describe("a kernel head", () => {
       expect([shared, metadataOf(out).fit]).toEqual([4, metadataOf(together).fit]);
       const asked = [first[0], both[0], second[0]];
       expect((await scored(asked, { head: out })).map((line) => line.inverse_counts)).toEqual(
-        closeTo(await scored(asked, { head: together })),
+        closeTo(await scored(asked, { head: together }), 3),
       );
     });
 
