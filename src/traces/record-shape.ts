@@ -1,5 +1,6 @@
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
+import { episodeRows } from "./chat/episodes";
 import { isList, isObject, type JsonObject } from "./containers/json";
 import { readRecords } from "./containers/records";
 import { rowsInside } from "./containers/wrappers";
@@ -60,7 +61,7 @@ export async function recordShapeOf(path: string, options: LayoutOptions): Promi
   const file = files.find(isNamedByStep) ?? files[0]!;
   for await (const read of readRecords(file, { columns: RecordLayout.columnsOf(layouts), withEmptyCells: true })) {
     const record = "record" in read ? read.record : undefined;
-    const inner = record && rowsInside(record);
+    const inner = record && (rowsInside(record) ?? episodeRows(record));
     const rows = (inner ?? [record]).filter(isObject).slice(0, FOR_PATHS);
     for (const row of rows) {
       if (count++ < FOR_KEYS) for (const key of Object.keys(row)) keys.add(keyForm(key));

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { outsideTurns } from "../../src/runs/episode";
+import { suggestFields } from "../../src/traces/import";
+import { recordShapeOf } from "../../src/traces/record-shape";
 import { fixture } from "../support/files";
 import { folderOf, groupSizes, jsonLines, read, readPaths, tracesOf } from "../support/importing";
 
@@ -121,6 +123,12 @@ describe("an episode in a layout that we do not know", () => {
     for (const trace of traces) expect(outside(trace).join()).toMatch(/Please take back crate|Noted\./);
   });
 
+  it("has its own keys offered and checked, and not those of the document around it", async () => {
+    const path = fixture("cases/layouts/tau2.json");
+    expect((await suggestFields(path)).response[0].path).toBe("messages");
+    expect((await recordShapeOf(path, { fields: { step: "trial", answer: "gold" } })).missing).toEqual(["gold"]);
+  });
+
   it("may have typed parts that keep their text in `value`", async () => {
     expect((await caseOf("layouts/llamafactory_typed_parts.jsonl")).traces).toMatchObject([
       {
@@ -159,6 +167,10 @@ describe("an episode in a layout that we do not know", () => {
     "with the environment's own count of steps": attempts((task, attempt, reward) => ({
       history: played(task, attempt),
       ...{ step: 2 + attempt, done: true, reward },
+    })),
+    "with a time for each turn": attempts((task, attempt, reward) => ({
+      history: played(task, attempt).map((one) => ({ ...one, time: `10:0${attempt}` })),
+      reward,
     })),
     "ending with the user": attempts((task, attempt, reward) => ({
       messages: played(task, attempt).slice(0, 3),
@@ -265,6 +277,12 @@ describe("an episode in a layout that we do not know", () => {
       { messages: played(0, 0).slice(0, 1), response: say(0, 0) },
       { messages: played(0, 0).slice(0, 3), response: "Done." },
     ]);
+  });
+
+  it("is skipped with a warning where its reward is infinite", async () => {
+    const { traces, warnings } = await read(["Infinity", 1].map((score) => ({ history: played(0, 0), score })));
+    expect(traces.map(({ reward }) => reward)).toEqual([1]);
+    expect(warnings.join()).toMatch(/line 1: "reward": it should be a finite number/);
   });
 
   it("is pointed out where `response` holds only its last turn", async () => {

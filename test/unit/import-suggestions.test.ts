@@ -73,6 +73,11 @@ describe("a layout that we do not know", () => {
     expect((await suggestFields(fileOf(content))).response[0].path).toBe(fields.response);
   });
 
+  it("keeps its column of rewards although the first is spoilt", async () => {
+    const records = [0, 1].flatMap(() => rows((query, generation, score) => ({ query, generation, score })));
+    expect(await suggestedFor(records.with(0, { ...records[0], score: "#DIV/0!" }))).toMatchObject({ reward: "score" });
+  });
+
   it("never has a hash for its prompt", async () => {
     const content = caseOf("hash_beside_prompt.jsonl");
     const traces = await tracesOf(content, { fields: await suggestedFor(content) });

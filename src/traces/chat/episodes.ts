@@ -103,7 +103,7 @@ function hasNewQuestion(leaves: readonly KeyedLeaf[], turns: readonly JsonObject
 }
 
 /** Whether the turns are surely a rollout, and no prompt that has worked examples and still waits for its answer. */
-export function isSureEpisode(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
+function isSureEpisode(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
   const { turns, text } = episode;
   // With no one else between them, several answers may as well be several samples.
   const areSamples = turns.length > 1 && turns.every((turn) => isReply(turn) && turn["content"]);

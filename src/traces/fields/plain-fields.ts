@@ -8,7 +8,9 @@ import { scalar } from "./numbers";
 // A reward, an id, a step and an expected answer cannot be told by their looks. So each is taken only from a key whose
 // whole name says what it is, and not at all where two such keys are as likely.
 
-const isNumber = (value: unknown): boolean => value === null || typeof (scalar(value) ?? 0) === "number";
+/** An infinite one counts, so that it is reported and not passed over. */
+const isNumber = (value: unknown): boolean =>
+  typeof (scalar(value) ?? 0) === "number" || (typeof value === "string" && /^-?inf(?:inity)?$/i.test(value));
 const isLabel = (value: unknown): boolean =>
   value === null || typeof value === "number" || (typeof value === "string" && value.length <= 200);
 

@@ -9,6 +9,7 @@ import { promptTextOf, type Trace } from "../trace";
 import { columnsBeside, distinctIn, holds, isProse, listsIn, type Column } from "./columns";
 import { lastName, leavesOf, type Leaf } from "./leaves";
 import { ASKED, BY_ANOTHER, exactly, isReference, isResponseName, SETTINGS, STEPS, words } from "./names";
+import { scalar } from "./numbers";
 import { plainLeaf, type PlainField } from "./plain-fields";
 import { tryPaths, type Paths } from "./trial";
 
@@ -148,7 +149,12 @@ function findPlain(field: PlainField, response: Column, others: readonly Column[
     return parted < 0 ? 1 : names.length - parted;
   };
   const placed = field === "reward" || field === "advantage" ? others.filter(isOwn) : others;
-  return plainLeaf(field, placed, depthOf);
+  // One spoilt value must not hide a column of numbers.
+  const withNumber = (column: Column): Column => ({
+    ...column,
+    value: column.values.find((value) => typeof scalar(value) === "number") ?? column.value,
+  });
+  return plainLeaf(field, placed.map(withNumber), depthOf);
 }
 
 /** An id makes the groups where the prompts cannot: there are none, or they do not tell the tasks apart. */

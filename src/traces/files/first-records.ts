@@ -1,3 +1,4 @@
+import { episodeRows } from "../chat/episodes";
 import { isObject, type JsonObject } from "../containers/json";
 import { MAX_OPENING_PROBLEMS } from "../containers/limits";
 import { readRecords } from "../containers/records";
@@ -13,7 +14,7 @@ export async function firstRecordsOf(path: string): Promise<JsonObject[]> {
   const records: JsonObject[] = [];
   const columns = RecordLayout.columnsOf(RecordLayout.candidates({}));
   for await (const read of readRecords(files.find(isNamedByStep) ?? files[0]!, { columns })) {
-    const rows = "record" in read ? (rowsInside(read.record) ?? [read.record]) : [];
+    const rows = "record" in read ? (rowsInside(read.record) ?? episodeRows(read.record) ?? [read.record]) : [];
     records.push(...rows.filter(isObject).slice(0, RECORDS_TO_SUGGEST_FROM));
     if (records.length >= RECORDS_TO_SUGGEST_FROM || read.position >= MAX_OPENING_PROBLEMS) break;
   }

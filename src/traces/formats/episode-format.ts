@@ -31,6 +31,12 @@ function withoutPath(record: JsonObject, [key, ...rest]: readonly string[]): Jso
   return rest.length > 0 && isObject(inner) ? { ...record, [key!]: withoutPath(inner, rest) } : without(record, [key]);
 }
 
+const GIVEN_KEYS = ["role", "content", "name", "tool_calls"];
+
+/** A turn's id or time would make equal prompts differ, and so split their group. */
+const asGiven = (turn: JsonObject): JsonObject =>
+  Object.fromEntries(Object.entries(turn).filter(([key, value]) => GIVEN_KEYS.includes(key) && value != null));
+
 /** The record with our own names for its fields, and with the policy's first turn and all after it as `last_turn`. */
 function fromEpisode(record: JsonObject, usesIds: boolean): JsonObject {
   const leaves = keyedLeavesOf(record);
@@ -50,7 +56,7 @@ function fromEpisode(record: JsonObject, usesIds: boolean): JsonObject {
     ...found,
     ...(typeof prompt === "string" && hasTemplate(prompt) && { prompt }),
     ...(typeof tools === "string" && { tools: structureIn(tools) }),
-    messages: messages.length > 0 ? messages : undefined,
+    messages: messages.length > 0 ? messages.map(asGiven) : undefined,
     last_turn: episode.turns.slice(start),
   };
 }
