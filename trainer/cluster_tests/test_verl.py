@@ -251,7 +251,7 @@ def test_the_policys_workers_are_made_to_free_their_cached_memory(cluster):
 @pytest.mark.parametrize(
     "overrides, message",
     [
-        ([f"merci.backbone='{CHECKPOINTS / 'gpt2'}'"], "another vocabulary"),
+        ([f"merci.backbone='{CHECKPOINTS / 'llama'}'"], "another vocabulary"),
         ([f"merci.backbone='{CHECKPOINTS / 'qwen2-onnx'}'"], "has no model.safetensors"),
     ],
 )
