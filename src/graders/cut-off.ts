@@ -2,6 +2,8 @@ import { hasOnlyIds, type Trace } from "../traces/trace";
 
 const ENDING = 300;
 const STATES_ANSWER = /\\boxed\s*\{.*\}|####|<\/answer|\banswer\b|^A: |```\s*$/ims;
+/** A result in bold, or in a formula of its own. */
+const SET_APART = /\*\*[^*\n]*\d[^*\n]*\*\*$|=[^=\n]*\d[^=\n]*\s*(?:\\\]|\$\$)$/;
 /** A last sentence such as "So the total is 42", which lacks only its full stop. */
 const CONCLUDES = /(?:^|\n|\. )(?:So|Thus|Therefore|Hence)\b(?:[^.\n]|\.\d)*\b(?:is|are|has|have) \$?[\d.,]+\$?$/;
 
@@ -21,4 +23,10 @@ export function isCutOff(trace: Pick<Trace, "response"> & Partial<Trace>): boole
   const reason = trace["finish_reason"];
   if (typeof reason === "string") return reason === "length";
   return hasOnlyIds({ group: "", ...trace }) ? null : looksCutOff(trace.response);
+}
+
+/** Whether its last number is only where it was stopped. Where the file does not say, one that ends on a result is believed. */
+export function stopsShort(trace: Pick<Trace, "response"> & Partial<Trace>): boolean {
+  if (!isCutOff(trace)) return false;
+  return typeof trace["finish_reason"] === "string" || !SET_APART.test(trace.response.slice(-ENDING).trimEnd());
 }

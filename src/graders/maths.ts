@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { uniformFloat64 } from "pure-rand/distribution/uniformFloat64";
 import { xoroshiro128plus } from "pure-rand/generator/xoroshiro128plus";
-import { isCutOff } from "./cut-off";
+import { stopsShort } from "./cut-off";
 import { evaluate } from "./expression";
 import { finalAnswer, lastBoxes } from "./final-answer";
 import { isExact, toFloat, type Quantity } from "./quantity";
@@ -188,5 +188,5 @@ export function isExpected(found: string | null, expected: string): boolean {
 
 /** Whether the response's final answer is the expected one. With no finish reason, its text shows whether it was cut off. */
 export function answersCorrectly(response: string, expected: string, finishReason?: unknown): boolean {
-  return isExpected(finalAnswer(response, isCutOff({ response, finish_reason: finishReason }) ?? false), expected);
+  return isExpected(finalAnswer(response, stopsShort({ response, finish_reason: finishReason })), expected);
 }

@@ -35,6 +35,8 @@ describe("the maths reward", () => {
     ["The point is (1, 2, 3).", "(1,2,3)"],
     ["In base two it is \\boxed{101}.", "101_2"],
     [`${"We add the next row. ".repeat(20)}So the total is 42`, "42"],
+    [`${"We add the next row. ".repeat(20)}That makes **42 jars**`, "42"],
+    [`${"We add the next row. ".repeat(20)}\n\\[\nx = 42\n\\]`, "42"],
   ])("accepts %j for %j", (response, answer) => expect(answersCorrectly(response, answer)).toBe(true));
 
   it.each([

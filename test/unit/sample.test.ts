@@ -46,8 +46,8 @@ describe("sampling", () => {
       topic: "jars",
       prompt: "<|begin|><|turn|>user\nHow many jars?<|end|>\n<|turn|>assistant\n",
     });
-    for (const { response, reward } of traces.slice(0, 20))
-      expect(reward).toBe(Number(answersCorrectly(response, "3")));
+    for (const { response, reward, finish_reason } of traces.slice(0, 20))
+      expect(reward).toBe(Number(answersCorrectly(response, "3", finish_reason)));
     expect(traces[20].prompt).toBe("Crate 1");
     expect(traces[20]).not.toHaveProperty("reward");
   });

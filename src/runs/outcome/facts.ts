@@ -1,6 +1,6 @@
 /** What one trace shows of how it turned out. Whether it counts as right is decided for its whole run. */
 import { answerOf } from "../../graders/answer";
-import { isCutOff } from "../../graders/cut-off";
+import { isCutOff, stopsShort } from "../../graders/cut-off";
 import { isExpected } from "../../graders/maths";
 import { hasOnlyIds, type Trace } from "../../traces/trace";
 import { rewardPartsOf, type RewardPart } from "./reward-parts";
@@ -20,7 +20,7 @@ export interface TraceFacts {
 export function factsOfTrace(trace: Trace, preset: string): TraceFacts {
   const { reward = null, correct = null, answer: expected } = trace;
   const cutOff = isCutOff(trace);
-  const finalAnswer = answerOf(trace, preset, cutOff ?? false);
+  const finalAnswer = answerOf(trace, preset, cutOff === true && stopsShort(trace));
   const isGradable = expected !== undefined && expected !== "" && preset !== "sql" && !hasOnlyIds(trace);
   return {
     reward,
