@@ -33,15 +33,9 @@ function quotesOneOf(traces: readonly Trace[]): (visit: Visit) => boolean {
   const texts = new Map<string, string>();
   return (visit) => {
     const key = groupKeyOf(visit);
-    if (!groups.has(key)) return false;
-    if (!texts.has(key))
-      texts.set(
-        key,
-        groups
-          .get(key)!
-          .map(({ response }) => bare(response))
-          .join("\n"),
-      );
+    const responses = groups.get(key)?.map(({ response }) => response);
+    if (!responses) return false;
+    if (!texts.has(key)) texts.set(key, responses.map(bare).join("\n"));
     return texts.get(key)!.includes(bare(visit.text));
   };
 }

@@ -3,6 +3,7 @@ import type { SettingsInUse } from "../../src/inspect/changes";
 import { known } from "../../src/merci/statistics";
 import type { Note } from "../../src/notes/note";
 import type { TraceAnalysis } from "../../src/runs/analysis";
+import { markOf } from "../../src/runs/outcome/right-rule";
 import type { Run } from "../../src/runs/run";
 import type { Place } from "../../src/views/place";
 import { DEFAULT_DISPLAY } from "../../src/views/display";
@@ -29,7 +30,8 @@ export function openBeside(beside: SideTrace[], place?: Place): void {
     goTo({ ...now, beside, place, scrollTop: undefined });
 }
 
-function describe({ number, right, reward, scored }: TraceAnalysis): string {
+function describe(trace: TraceAnalysis): string {
+  const [{ number, reward, scored }, right] = [trace, markOf(trace)];
   return known([
     `Trace ${number}`,
     right === null ? null : right ? "right" : "wrong",
@@ -58,7 +60,7 @@ function drawGroup(
     .attr("id", ({ number }) => `beside-${at + 1}-trace-${number}`)
     .attr("aria-current", (one) => one === trace)
     .attr("title", describe)
-    .text(({ number, right }) => `${number}${right === null ? "" : right ? " ✓" : " ✗"}`)
+    .text((one) => `${one.number}${markOf(one) === null ? "" : one.right ? " ✓" : " ✗"}`)
     .on("click", (_, { index }) => open(run.whole?.places[index] ?? index));
   link(strip, `beside-${at + 1}-inspect`, "Inspect", "Open this trace and its group in the Inspector", () =>
     goTo({ tab: "traces", side: run.side, trace: trace.index, place: positionNow()!.place }),

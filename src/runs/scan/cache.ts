@@ -1,5 +1,5 @@
 /** What scans found, kept on disk. It only saves time, so whatever goes wrong with it counts as a miss. */
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import {
   appendFileSync,
   mkdirSync,
@@ -14,6 +14,7 @@ import {
 import { basename, join } from "node:path";
 import { fingerprint } from "../../common/digest";
 import { cacheFolder } from "../../common/files";
+import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
 import { asciiJson } from "../../common/text";
 import type { FileOptions } from "../../traces/files/file-import";
 import type { ScanMessage } from "./protocol";
@@ -68,7 +69,7 @@ export function readEntry<Message extends { type: string } = ScanMessage>(name: 
 
 /** An entry is read whole or not at all, even if the cache is deleted while it is being written. */
 export class EntryWriter {
-  private readonly draft = join(folder(), `${randomUUID()}.tmp`);
+  private readonly draft = temporaryPathFor(join(folder(), "entry"));
   private isSound = true;
   private sum = "";
 
@@ -101,6 +102,7 @@ export function writeEntry<Message extends { type: string } = ScanMessage>(
 
 /** Removes the entries that were used longest ago, until the rest fit. */
 export function sweepCache(maxBytes = MAX_BYTES): void {
+  sweepTemporaries(folder());
   quietly(() => {
     const entries = readdirSync(folder()).map((name) => ({
       path: join(folder(), name),
