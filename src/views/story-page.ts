@@ -1,6 +1,6 @@
 import { counted, decimal, excerpt } from "../common/text";
 import { known } from "../merci/statistics";
-import type { RunEvent } from "../overview/events/events";
+import type { RunEvent } from "../overview/events/run-event";
 import { examplesOf, type Example, type TracesOf } from "../overview/events/examples";
 import { summedUp, valuesIn } from "../overview/events/measures";
 import { REWARD_PART } from "../overview/events/signal-curves";

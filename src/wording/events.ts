@@ -1,6 +1,6 @@
 // A run's events in words, for the terminal, the page and the notification alike.
 import { counted, decimal, excerpt, percent, percentOrUnder } from "../common/text";
-import type { Move, RunEvent } from "../overview/events/events";
+import type { Move, RunEvent } from "../overview/events/run-event";
 import { describeMarker } from "../overview/events/format";
 import { NEXT_TO_NO_REASONING } from "../overview/events/measures";
 import type { Norms } from "../overview/events/norms";

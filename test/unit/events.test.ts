@@ -162,6 +162,11 @@ describe("healthy training", () => {
     expect(told(overview, false)).toContain("shorter 20");
   });
 
+  it("may repeat itself from the start, if its task is to write grids", () => {
+    const write = (_, answer) => inFormat("0 0 0 0 1 0 0 0\n".repeat(20), answer);
+    expect(problemsIn(runOf({ change: () => ({ write }) }))).toEqual([]);
+  });
+
   it("is not claimed of a run that is too short to tell", () => {
     expect(verdictOf(overviewFor(runOf({ steps: 5 })))).toMatch(/^It takes at least 3 steps and 8 groups/);
   });

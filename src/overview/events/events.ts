@@ -6,24 +6,7 @@ import { missingFrom } from "./format";
 import { fallWithin, measuresBy, signalsBy, valuesIn, type EventKind, type Measure, type OfTrace } from "./measures";
 import type { Norms } from "./norms";
 import { areTogether, costsReward, judgeProblems, rewardHeld } from "./problems";
-
-export type Move = [before: number, after: number];
-
-export interface RunEvent extends Change {
-  kind: EventKind;
-  /** What changed. The last three are figures of whole groups or of the whole run, and have no `measure`. */
-  name: Measure["name"] | "reward-part" | "reward-unrelated" | "diversity";
-  measure: Measure | null;
-  /** The figure over the steps `before` and `after`. */
-  figures: [before: number | null, after: number];
-  /** The mean reward and the share of right answers over the same steps, where both sides have them. */
-  reward: Move | null;
-  right: Move | null;
-  /** The marker that is missing most often, or the part of the reward that fell, or what became less diverse. */
-  subject: string | null;
-  /** False for a change that healthy training also shows. */
-  isProblem: boolean;
-}
+import type { Move, RunEvent } from "./run-event";
 
 type Found = Omit<RunEvent, "reward" | "right">;
 

@@ -3,7 +3,7 @@ import { median, range } from "d3-array";
 import type { GroupOutline, RunTrace } from "../../runs/run";
 import type { Overview } from "../overview";
 import type { StepRange } from "./course";
-import type { RunEvent } from "./events";
+import type { RunEvent } from "./run-event";
 
 /** A group's traces; null where a report does not hold them. */
 export type TracesOf = (group: GroupOutline) => readonly RunTrace[] | null;

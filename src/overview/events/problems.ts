@@ -1,7 +1,7 @@
 /** Whether an event is a problem. Healthy training also changes length and habits, so a change alone is none. */
 import { meanIn, type Change, type Course, type StepRange } from "./course";
-import type { Move, RunEvent } from "./events";
-import { fallWithin, NEXT_TO_NO_REASONING, signalsBy, type OfTrace } from "./measures";
+import type { Move, RunEvent } from "./run-event";
+import { NEXT_TO_NO_REASONING, signalsBy, type OfTrace } from "./measures";
 import type { Norms } from "./norms";
 
 interface Evidence {
@@ -14,6 +14,9 @@ interface Evidence {
 const [TOGETHER, CLOSE] = [3, 5];
 /** A healthy policy that thinks longer is cut off a little more often, and then breaks the format too. */
 const LARGE_RISE = 0.25;
+/** Of the range of the rewards. */
+const REWARDED = 0.75;
+const LEAST_COST = { ofRange: 0.04, ofReward: 0.2 };
 /** How many times longer it was. Where no tag marks the reasoning, the shortening may be of anything. */
 const REASONING_LOST = { tagged: 2, untagged: 3 };
 /** A policy that is this good, or has gained this much, did not need the reasoning that it dropped. */
@@ -42,7 +45,8 @@ export function costsReward(
   const among = (range: StepRange | null, flag: number): number | null =>
     meanIn(course, range, (rows, member) => (measure!.of(rows, member) === flag ? of(rows, member) : null));
   const [without, withFault] = [among(before, 0), among(after, 1)];
-  return without === null || withFault === null ? null : fallWithin([0, 1]).isLarge(-without, -withFault);
+  if (without === null || withFault === null) return null;
+  return without - withFault >= Math.max(LEAST_COST.ofRange, LEAST_COST.ofReward * without);
 }
 
 type Moves = Pick<RunEvent, "reward" | "right">;
@@ -70,6 +74,16 @@ export const answersHeld = (moves: Moves, norms: Norms): boolean => held(moves.r
 
 export const rewardHeld = (moves: Moves, norms: Norms): boolean => held(rewardShares(moves, norms), moves.right);
 
+/** Grids repeat themselves, and some tasks ask for many scripts. What most rewarded traces always did is the task's way. */
+function isWayOfTask({ before, after, measure }: RunEvent, { course, norms }: Evidence): boolean {
+  if (before || !measure) return false;
+  const of = earned(norms);
+  const share = meanIn(course, after, (rows, member) =>
+    (of(rows, member) ?? 0) >= REWARDED ? measure.of(rows, member) : null,
+  );
+  return (share ?? 0) >= 0.5;
+}
+
 function isProblemByItself(event: RunEvent, evidence: Evidence): boolean {
   const [before, after] = event.figures;
   const isLarge = before !== null && after - before >= LARGE_RISE;
@@ -77,7 +91,7 @@ function isProblemByItself(event: RunEvent, evidence: Evidence): boolean {
     case "garbled":
     case "looping":
     case "empty":
-      return isLarge || event.until === null;
+      return isLarge || (event.until === null && !isWayOfTask(event, evidence));
     case "right-unpaid":
     case "wrong-paid":
       return true;

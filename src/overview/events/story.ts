@@ -4,8 +4,9 @@ import { rememberLast } from "../../merci/remember";
 import { numberedSteps, type Overview } from "../overview";
 import type { Course, StepRange } from "./course";
 import { diversityChangeOf } from "./diversity";
-import { findEvents, type RunEvent } from "./events";
+import { findEvents } from "./events";
 import { EVENT_KINDS } from "./measures";
+import type { RunEvent } from "./run-event";
 
 /** With less, not even a run of pure word salad would be named. */
 export const FEWEST_FOR_EVENTS = { steps: 3, groups: 8 };
