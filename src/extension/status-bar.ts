@@ -7,14 +7,17 @@ import { SECTION } from "./settings";
 
 const HEAD_CHARACTERS = 20;
 
-function createItem(id: string, name: string, command: string): vscode.StatusBarItem {
-  return Object.assign(vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right), { name, command });
+function createItem(id: string, name: string, command: string, priority: number): vscode.StatusBarItem {
+  return Object.assign(vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Right, priority), {
+    name,
+    command,
+  });
 }
 
 /** Says what Score Rollouts will use: the checkpoint and the device in one item, and the head in another. */
 export function createStatusBar(choices: Choices): vscode.Disposable {
-  const modelItem = createItem("merciLens.model", "Merci Lens model", "merciLens.chooseCheckpoint");
-  const headItem = createItem("merciLens.head", "Merci Lens head", "merciLens.chooseHead");
+  const modelItem = createItem("merciLens.model", "Merci Lens model", "merciLens.chooseCheckpoint", 2);
+  const headItem = createItem("merciLens.head", "Merci Lens head", "merciLens.chooseHead", 1);
   const update = (): void => {
     const [model, head] = [choices.get("model"), choices.get("head")];
     const settings = vscode.workspace.getConfiguration(SECTION);

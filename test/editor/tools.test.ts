@@ -44,7 +44,6 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
   afterAll(() => editor?.close());
 
   async function showEnd() {
-    await editor.lines.click({ position: { x: 5, y: 5 } });
     await editor.page.keyboard.press("Control+Home");
     await editor.page.keyboard.press("Control+End");
     return editor.text();
@@ -56,6 +55,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     await editor.notification("Scored 4 traces").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
     await soon(() => editor.text()).toContain("masked");
+    await editor.lines.click({ position: { x: 5, y: 5 } });
     // Until the tool's output is folded, the end lies further down.
     await soon(showEnd).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
     await soon(() => editor.text()).not.toContain("NameError");
@@ -169,7 +169,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.command("Merci Lens: Choose Head");
       await editor.pick("torn.head");
       await editor.notification("torn.head.safetensors").waitFor();
-      expect(await statusBar()).toMatch(/No head\s+qwen2 · /);
+      expect(await statusBar()).toMatch(/qwen2 · \w+\s+No head/);
       await editor.command("Notifications: Clear All Notifications");
     });
 
