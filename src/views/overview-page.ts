@@ -114,12 +114,7 @@ const wordsOf = rememberLast((overview: Overview) => ({
 const NO_STORY: StoryPage = { events: [], chosen: -1, examples: [] };
 
 /** With `progress`, the overview is of a part of the run, and no verdict is given yet. */
-export function overviewPage(
-  overview: Overview,
-  view: OverviewView,
-  tracesOf: TracesOf = () => null,
-  progress = "",
-): OverviewPage {
+export function overviewPage(overview: Overview, view: OverviewView, tracesOf: TracesOf, progress = ""): OverviewPage {
   const page = { ...figuresOf(overview), progress, heat: heatMapOf(overview, view) };
   if (progress) return { ...page, verdict: null, story: NO_STORY, sentences: [], warnings: [], ranges: null };
   const [{ events, ...words }, event] = [wordsOf(overview), chosenEvent(overview, view.event)];

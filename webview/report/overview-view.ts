@@ -1,5 +1,6 @@
 import type { SettingsInUse } from "../../src/inspect/changes";
 import { describeSettingsInUse } from "../../src/inspect/what-if";
+import { usualRanges } from "../../src/overview/events/story";
 import { overviewOf, overviewOfRun } from "../../src/overview/overview";
 import { changesIn, sampleOfRanges } from "../../src/overview/phrase-sample";
 import type { PhraseChanges } from "../../src/overview/phrases";
@@ -33,7 +34,8 @@ export function showOverview(root: Box, run: HeldRun, inUse: SettingsInUse): voi
   function draw(): void {
     const course = overview.prompts.find(({ prompt }) => prompt === view.prompt);
     if (course) return board.show({ kind: "prompt", history: promptHistory(course, tracesOf, inUse.settings) });
-    const page = overviewPage(overview, view);
+    // A report that lacks most of the text has only the changes that were worked out for it.
+    const page = overviewPage(overview, whole ? { ...view, ranges: usualRanges(overview) } : view, tracesOf);
     const key = JSON.stringify(page.ranges);
     if (page.ranges && !whole && !changesByRanges.has(key))
       changesByRanges.set(key, changesIn([run, run], sampleOfRanges(overview, page.ranges)));
