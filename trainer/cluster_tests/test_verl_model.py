@@ -7,10 +7,11 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 from safetensors import safe_open
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, Gemma4Config
 
 from merci_trainer.backbone import Backbone, Rollout
 from merci_trainer.verl.model import backbone_source
+from merci_trainer.verl.rows import has_media
 from support import CHECKPOINTS, merci_lens
 
 MODEL = CHECKPOINTS / "qwen2"
@@ -75,3 +76,15 @@ def test_a_starting_adapter_is_applied_and_the_extension_knows_it(tmp_path, name
     base = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     assert_same_states(backbone, PeftModel.from_pretrained(base, CHECKPOINTS / name).get_base_model())
     assert backbone.identity["fingerprint"] == fingerprint_in_extension(backbone.identity["name"], tmp_path)
+
+
+def test_gemma_4_is_read_as_text_unless_there_is_an_image(tmp_path):
+    types = {"mm_token_type_ids": torch.zeros(1, 4)}
+    found = map(has_media, [None, {}, types, types | {"pixel_values": torch.zeros(1, 3)}])
+    assert list(found) == [False, False, False, True]
+
+    text = {"vocab_size": 320, "vocab_size_per_layer_input": 320, "hidden_size": 32, "intermediate_size": 48}
+    model = AutoModelForCausalLM.from_config(Gemma4Config(text_config=text | {"num_hidden_layers": 2})).eval()
+    model.save_pretrained(tmp_path)
+    shutil.copy(MODEL / "tokenizer.json", tmp_path)
+    assert_same_states(backbone_for(path=tmp_path), model)

@@ -40,6 +40,11 @@ def _extra_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def has_media(inputs: Mapping[str, Any] | None) -> bool:
+    """Gemma's processors give each token a type even in a text with no image, and verl keeps that among the images."""
+    return any(not name.endswith("token_type_ids") for name in inputs or {})
+
+
 def _groups(batch: Any) -> list[list[dict[str, Any]]]:
     """verl names groups at random and shuffles their rows, so they are put in an order that a second run repeats."""
     keys = [key for key, tag in zip(batch.keys, batch.tags, strict=True) if not tag.get("is_padding")]
@@ -51,7 +56,7 @@ def _groups(batch: Any) -> list[list[dict[str, Any]]]:
         uid, session, output = key.rsplit("_", 2)
         if output != "0":
             raise ValueError("MERCI does not support agent loops that give several outputs for one rollout.")
-        if fields.get("multi_modal_inputs"):
+        if has_media(fields.get("multi_modal_inputs")):
             raise ValueError("MERCI's backbone reads text only, and this batch has images. Train on text prompts.")
         prompt = fields.get("raw_prompt")
         own = {"key": key, "session": int(session), "raw_prompt": None if prompt is None else list(prompt)}
