@@ -4,7 +4,7 @@ import { WHOLE_NUMBER } from "../common/limits";
 import { compareRuns, type CompareOptions, type Comparison } from "../compare/comparison";
 import { digestRun, digests } from "../compare/digest";
 import { both, type Both } from "../compare/pairing";
-import { NO_PAIRS } from "../wording/comparison";
+import { paragraphOf } from "../wording/comparison-paragraph";
 import { FIT_ON, type ScoreTogetherRequest } from "../jobs/protocol";
 import type { SAMPLING_DEFAULTS } from "../jobs/sample-request";
 import type { SettingOverrides, Settings } from "../merci/settings";
@@ -96,7 +96,7 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
       const shared = steps.length > 0 ? `They share steps from ${steps[0]} to ${steps.at(-1)}` : "They share no step";
       throw new UserError(`Step ${flags.step} is not in both runs. ${shared}.`);
     }
-    if (comparison.pairs === 0) throw new UserError(NO_PAIRS);
+    if (comparison.pairs === 0) throw new UserError(paragraphOf(comparison).join(" "));
     for (const { kind, text } of comparison.cautions) {
       const mends = kind === "heads" || kind === "exposure";
       terminal.warn(

@@ -1,11 +1,15 @@
-/** Whether a side has stopped working as a policy, which matters more than any difference in its figures. */
-import { greatest, median } from "d3-array";
-import { known, mean, meanOfKnown } from "../merci/statistics";
+/**
+ * Whether a side has stopped working as a policy, which matters more than any difference in its figures. All of its groups are
+ * read, paired or not, since two real trainings may share only a handful of prompts.
+ */
+import { greatest, groups as groupsBy, median, rollups } from "d3-array";
+import { known, mean, meanOfKnown, standardDeviation } from "../merci/statistics";
 import { typicalTrace } from "../overview/answers";
+import { missingFrom } from "../overview/events/format";
 import { NEXT_TO_NO_REASONING } from "../overview/events/measures";
-import { meanDifference } from "./bootstrap";
+import { studentMargin } from "../overview/significance";
 import { SYMPTOMS, type GroupDigest, type Symptom } from "./digest";
-import { both, type Both, type Pair } from "./pairing";
+import { both, type Both } from "./pairing";
 
 /** A share must exceed the other side's by `tested` and by more than chance, or else by `plain`. */
 const GAP = { tested: 0.25, plain: 0.5 };
@@ -14,102 +18,117 @@ const FEWEST_TRACES = 8;
 const ALWAYS_WRONG: readonly Symptom[] = ["garbled", "loops", "empty"];
 /** A side guesses if the other reasons at this many times its length, and is right this much more often. */
 const GUESSING = { ratio: 2, loss: 0.15 };
-/** The end of a training is its last steps that hold this share of the pairs, and at least so many. */
-const END = { share: 0.1, pairs: 8 };
+/** The end of a training is its last steps that hold this share of its groups, and at least so many. */
+const END = { share: 0.1, groups: 8 };
 
 export interface Fault {
   kind: Symptom | "guesses";
   /** This side's figure and the other's: a share of the traces, or for `guesses` the median characters of reasoning. */
   own: number;
   other: number | null;
+  /** For `off-format`, the marker that is most often missing. */
+  marker?: string;
 }
 
 export interface BrokenSide {
   faults: Fault[];
   /** The last steps of a training, where the faults were found in those. */
   steps: [from: number, to: number] | null;
-  /** A trace with the first fault, and the other side's answer to the same prompt. */
+  /** A trace with the first fault, and a trace of the other side, which is on the same prompt if it can be. */
   traces: Both<number>;
 }
 
-/** The pairs of the last steps; null unless the runs are paired step by step, and there are earlier steps too. */
-export function endOf(pairs: readonly Pair[]): { steps: [number, number]; pairs: Pair[] } | null {
-  const inStep = pairs.filter(({ sides: [a, b] }) => a.step !== null && a.step === b.step);
-  const steps = inStep.map(({ sides }) => sides[0].step!).sort((a, b) => b - a);
-  const from = steps[Math.max(END.pairs, Math.ceil(END.share * steps.length)) - 1];
-  if (from === undefined || from === steps.at(-1)) return null;
-  return { steps: [from, steps[0]!], pairs: inStep.filter(({ sides }) => sides[0].step! >= from) };
+/** The groups of the side in question, and then the other's. */
+type Facing = Both<readonly GroupDigest[]>;
+
+/** A figure for each trace of a group; null where it does not apply. */
+type OfTraces = (group: GroupDigest) => (number | null)[];
+
+/** The last steps of a training, from each group's step. Null where there are no earlier ones. */
+export function endOf(groupSteps: readonly (number | null)[]): [from: number, to: number] | null {
+  const steps = known(groupSteps).sort((a, b) => b - a);
+  const from = steps[Math.max(END.groups, Math.ceil(END.share * steps.length)) - 1];
+  return from === undefined || from === steps.at(-1) ? null : [from, steps[0]!];
 }
 
-/** Pairs with the side in question first. */
-const facing = (pairs: readonly Pair[], side: 0 | 1): readonly Pair[] =>
-  side === 0 ? pairs : pairs.map(({ prompt, sides: [a, b] }) => ({ prompt, sides: [b, a] }));
+const valuesOn = (sides: Facing, of: OfTraces): Both<number[]> => both((side) => known(sides[side].flatMap(of)));
 
-function exceeds(
-  pairs: readonly Pair[],
-  of: (group: GroupDigest) => number | null,
-  gap: number,
-  least: number,
-): boolean {
-  if (gap >= GAP.plain) return true;
-  const differences = pairs.flatMap(({ prompt, sides }) => {
-    const [own, other] = both((side) => of(sides[side]));
-    return own === null || other === null ? [] : { prompt, difference: own - other };
-  });
-  return gap >= least && differences.length > 0 && !meanDifference(differences, 0).within_noise;
+/** By Welch's test over the prompts' means, with the degrees of freedom of the side that has fewer. */
+function exceeds(sides: Facing, of: OfTraces, least: number): boolean {
+  const [ours, theirs] = valuesOn(sides, of);
+  if (Math.min(ours.length, theirs.length) < FEWEST_TRACES) return false;
+  const gap = mean(ours) - mean(theirs);
+  if (gap < least || gap >= GAP.plain) return gap >= least;
+  const means = both((side) =>
+    known(groupsBy(sides[side], ({ core, name }) => core || name).map(([, own]) => meanOfKnown(own.flatMap(of)))),
+  );
+  const error = Math.hypot(...means.map((own) => standardDeviation(own, "sample") / Math.sqrt(own.length)));
+  const freedom = Math.min(means[0].length, means[1].length) - 1;
+  return freedom > 0 && mean(means[0]) - mean(means[1]) > studentMargin(freedom) * error;
 }
 
-function faultOf(pairs: readonly Pair[], kind: Symptom): Fault | null {
-  const [ours, theirs] = both((side) => pairs.flatMap(({ sides }) => known(sides[side].symptoms[kind])));
-  if (ours.length < FEWEST_TRACES) return null;
-  const [own, other] = [mean(ours), theirs.length < FEWEST_TRACES ? null : mean(theirs)];
-  const isFault =
-    (ALWAYS_WRONG.includes(kind) && own >= GAP.plain) ||
-    (other !== null && exceeds(pairs, (group) => meanOfKnown(group.symptoms[kind]), own - other, GAP.tested));
-  return isFault ? { kind, own, other } : null;
+function mostOftenMissing(groups: readonly GroupDigest[], format: readonly string[]): string {
+  const missing = groups.flatMap(({ rows }) => rows.markers.flatMap((at) => missingFrom(rows.markerSets[at]!, format)));
+  return greatest(
+    rollups(missing, ({ length }) => length, String),
+    ([, count]) => count,
+  )![0];
 }
 
-/** Up to the tag that closes it, or else the whole response. */
-const reasoningIn = ({ rows }: GroupDigest): number[] =>
-  rows.reasoning.map((length, member) => (length < 0 ? rows.characters[member]! : length));
+function faultOf(sides: Facing, kind: Symptom, format: readonly string[]): Fault | null {
+  const of: OfTraces = ({ symptoms }) => symptoms[kind];
+  const [ours, theirs] = valuesOn(sides, of);
+  const isWrongByItself = ALWAYS_WRONG.includes(kind) && ours.length >= FEWEST_TRACES && mean(ours) >= GAP.plain;
+  if (!isWrongByItself && !exceeds(sides, of, GAP.tested)) return null;
+  const fault = { kind, own: mean(ours), other: meanOfKnown(theirs) };
+  return kind === "off-format" ? { ...fault, marker: mostOftenMissing(sides[0], format) } : fault;
+}
+
+/** Up to the tag that closes it, or else the whole response. An empty response is a fault of its own. */
+const reasoningIn: OfTraces = ({ rows, symptoms }) =>
+  rows.reasoning.map((length, at) => (symptoms.empty[at] !== 0 ? null : length < 0 ? rows.characters[at]! : length));
 
 /** Our grader helps out where the run does not say which traces are right. */
-const errorsIn = ({ traces }: GroupDigest): number | null =>
-  meanOfKnown(
-    known(traces.map(({ matchesExpected, right }) => right || (matchesExpected ?? right))).map((right) =>
-      Number(!right),
-    ),
-  );
+const errorsIn: OfTraces = ({ traces }) =>
+  traces.map(({ right, matchesExpected }) => {
+    const isRight = right || (matchesExpected ?? right);
+    return isRight === null ? null : Number(!isRight);
+  });
 
-function guessing(pairs: readonly Pair[]): Fault | null {
-  const lengths = both((side) => pairs.flatMap(({ sides }) => reasoningIn(sides[side])));
-  const [own, other] = both((side) => median(lengths[side])!);
-  const hasText = pairs.some(({ sides }) => sides[0].symptoms.empty.includes(0));
-  if (!hasText || lengths[0].length < FEWEST_TRACES || own > NEXT_TO_NO_REASONING) return null;
-  if (other <= NEXT_TO_NO_REASONING || other < GUESSING.ratio * own) return null;
-  const [ours, theirs] = both((side) => meanOfKnown(pairs.map(({ sides }) => errorsIn(sides[side]))));
-  const isWorse = ours !== null && theirs !== null && exceeds(pairs, errorsIn, ours - theirs, GUESSING.loss);
-  return isWorse ? { kind: "guesses", own, other } : null;
+function guessing(sides: Facing): Fault | null {
+  const [own, other] = valuesOn(sides, reasoningIn).map((lengths) => median(lengths));
+  if (own === undefined || other === undefined || own > NEXT_TO_NO_REASONING) return null;
+  const otherReasons = other > Math.max(NEXT_TO_NO_REASONING, GUESSING.ratio * own);
+  return otherReasons && exceeds(sides, errorsIn, GUESSING.loss) ? { kind: "guesses", own, other } : null;
 }
 
-function exampleOf(pairs: readonly Pair[], { kind, own }: Fault): Both<number> {
-  const marksIn = (group: GroupDigest): (number | null)[] =>
-    kind === "guesses" ? reasoningIn(group).map((length) => Number(length <= own)) : group.symptoms[kind];
-  const shareIn = (group: GroupDigest): number => meanOfKnown(marksIn(group)) ?? 0;
-  const faulty = pairs.filter(({ sides }) => marksIn(sides[0]).includes(1));
-  const [ours, theirs] = greatest(faulty, ({ sides }) => shareIn(sides[0]) - shareIn(sides[1]))!.sides;
-  const sound = marksIn(theirs).indexOf(0);
-  return [ours.members[marksIn(ours).indexOf(1)]!, sound < 0 ? typicalTrace(theirs, theirs) : theirs.members[sound]!];
+function exampleOf([ours, theirs]: Facing, { kind, own }: Fault): Both<number> {
+  const marksIn: OfTraces = (group) =>
+    kind === "guesses" ? reasoningIn(group).map((length) => Number((length ?? NaN) <= own)) : group.symptoms[kind];
+  const sound = theirs.filter((group) => marksIn(group).includes(0));
+  const byPrompt = new Map(sound.map((group) => [group.core, group]));
+  const faulty = ours.filter((group) => marksIn(group).includes(1));
+  const first = greatest(faulty, (group) => Number(byPrompt.has(group.core)) + meanOfKnown(marksIn(group))!)!;
+  const second = byPrompt.get(first.core) ?? sound[0] ?? theirs[0]!;
+  return [
+    first.members[marksIn(first).indexOf(1)]!,
+    second.members[marksIn(second).indexOf(0)] ?? typicalTrace(second, second),
+  ];
 }
 
 /** A training that broke late shows it only at its end, so that is looked at first. */
-export function brokenSide(all: readonly Pair[], side: 0 | 1): BrokenSide | null {
-  for (const { steps, pairs: some } of [...known([endOf(all)]), { steps: null, pairs: all }]) {
-    const pairs = facing(some, side);
-    const faults = pairs.length === 0 ? [] : known([...SYMPTOMS.map((kind) => faultOf(pairs, kind)), guessing(pairs)]);
-    if (faults.length === 0) continue;
-    const [own, other] = exampleOf(pairs, faults[0]!);
-    return { faults, steps, traces: side === 0 ? [own, other] : [other, own] };
-  }
-  return null;
+export function brokenSides(groups: Facing, format: readonly string[]): Both<BrokenSide | null> {
+  if (groups.some(({ length }) => length === 0)) return [null, null];
+  const ends = both((side) => endOf(groups[side].map(({ step }) => step)));
+  const last = both((side) => groups[side].filter(({ step }) => !ends[side] || (step ?? NaN) >= ends[side][0]));
+  return both((side) => {
+    for (const scope of ends[side] ? [last, groups] : [last]) {
+      const sides: Facing = [scope[side], scope[1 - side]!];
+      const faults = known([...SYMPTOMS.map((kind) => faultOf(sides, kind, format)), guessing(sides)]);
+      if (faults.length === 0) continue;
+      const [own, other] = exampleOf(sides, faults[0]!);
+      return { faults, steps: scope === last ? ends[side] : null, traces: side === 0 ? [own, other] : [other, own] };
+    }
+    return null;
+  });
 }

@@ -5,7 +5,7 @@ import type { PhraseSample } from "../overview/phrase-sample";
 import type { RightRule } from "../runs/outcome/right-rule";
 import { canSingleOut, solvedIn } from "./accuracy-changes";
 import { FEWEST_DIFFERING, meanDifference, standingOut, type Difference } from "./bootstrap";
-import { brokenSide, endOf, type BrokenSide } from "./broken";
+import { brokenSides, endOf, type BrokenSide } from "./broken";
 import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
 import { cautionsOn, hasOneHead, unscoredShares, type Caution } from "./cautions";
 import { judgedGroups, type GroupDigest, type RunDigest } from "./digest";
@@ -171,11 +171,12 @@ function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure
 }
 
 function endOfTraining(pairs: readonly Pair[]): Comparison["end"] {
-  const end = endOf(pairs);
-  if (!end) return null;
-  const solved = solvedIn(end.pairs);
+  const inStep = pairs.filter(({ sides: [a, b] }) => a.step === b.step);
+  const steps = endOf(inStep.map(({ sides }) => sides[0].step));
+  if (!steps) return null;
+  const solved = solvedIn(inStep.filter(({ sides }) => (sides[0].step ?? NaN) >= steps[0]));
   const accuracy = both((side) => solved[side][0] / solved[side][1]);
-  return { steps: end.steps, accuracy: accuracy.some(Number.isNaN) ? null : accuracy };
+  return { steps, accuracy: accuracy.some(Number.isNaN) ? null : accuracy };
 }
 
 /** Everything that `compare`, its page and its report show. */
@@ -191,7 +192,10 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
   const labelled = pairs.map(({ sides }) => Math.min(...sides.map((one) => verdictsOf(one).length)));
   const ks = kValues(mostCommon(labelled.filter(Boolean)));
   const pairedOn = (side: 0 | 1): GroupDigest[] => pairs.map(({ sides }) => sides[side]);
-  const broken = both((side) => brokenSide(pairs, side));
+  const broken = brokenSides(
+    both((side) => groups[side].filter((one) => step === null || one.step === step)),
+    format,
+  );
   const byPrompt = comparePrompts(
     pairs,
     both((side) => broken[side] !== null),

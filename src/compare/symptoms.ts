@@ -26,6 +26,8 @@ export function withSymptoms(groups: Both<readonly JudgedGroup[]>): { format: st
   const examined = both((side) => {
     const norms = normsOf(groups[side].map(({ rows }) => rows));
     const signals = signalsBy({ ...norms, format });
+    // A hacked reward may be one that says nothing of which traces are right. It is then judged by what it pays.
+    const hasPayScale = norms.judge === "grader" && norms.pay !== null && norms.pay[1] > norms.pay[0];
     return groups[side].map((group) => {
       const each = (of: OfTrace): (number | null)[] => group.traces.map((_, member) => of(group.rows, member));
       const symptoms: Symptoms = {
@@ -37,9 +39,11 @@ export function withSymptoms(groups: Both<readonly JudgedGroup[]>): { format: st
         "right-unpaid": group.traces.map(({ matchesExpected, right }) =>
           matchesExpected && right !== null ? Number(!right) : null,
         ),
-        "wrong-paid": group.traces.map(({ matchesExpected, right }) =>
-          right && matchesExpected !== null ? Number(!matchesExpected) : null,
-        ),
+        "wrong-paid": hasPayScale
+          ? each(signals.wrongPaid)
+          : group.traces.map(({ matchesExpected, right }) =>
+              right && matchesExpected !== null ? Number(!matchesExpected) : null,
+            ),
       };
       // A logged count of tokens that reaches the limit is as good as a logged reason.
       return { ...group, symptoms, isCutOffLogged: group.isCutOffLogged || norms.tokenLimit !== null };

@@ -41,7 +41,7 @@ export function comparisonAsMarkdown(comparison: Comparison, addressOf: AddressO
   const examples = broken.flatMap((one, side) => {
     const links = one && linksTo(one.traces);
     return links
-      ? `An example of what is wrong with ${asMarkdownProse(labels[side]!)}, and the other side on the same prompt: ${links}.`
+      ? `An example of what is wrong with ${asMarkdownProse(labels[side]!)}, and a trace of the other side: ${links}.`
       : [];
   });
   const prompts = listedPrompts(comparison);

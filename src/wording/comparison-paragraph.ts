@@ -1,6 +1,6 @@
 /** A comparison as the paragraph that one would read out at a lab meeting. */
 import { groups, min } from "d3-array";
-import { counted, decimal, excerpt, signed } from "../common/text";
+import { compact, counted, decimal, excerpt, signed } from "../common/text";
 import { gainOf } from "../compare/accuracy-changes";
 import type { BrokenSide, Fault } from "../compare/broken";
 import type { ComparedFigure, Comparison } from "../compare/comparison";
@@ -8,19 +8,19 @@ import { passKey } from "../compare/figures";
 import { known } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
 import { describeMarker } from "../overview/events/format";
-import { changedPrompts, isBeyondNoise, verdictOn } from "./comparison";
+import { changedPrompts, isBeyondNoise, NO_PAIRS, verdictOn } from "./comparison";
 
 const FAULTS_NAMED = 3;
 
 const listed = (parts: readonly string[]): string => new Intl.ListFormat("en").format(parts);
-const whole = (value: number): string => Math.round(value).toLocaleString("en");
+const amountOf = (value: number): string => Number(compact(value)).toLocaleString("en");
 const share = (value: number): string => `${Number(decimal(100 * value, 1))}%`;
 const describeSteps = ([from, to]: readonly [number, number]): string =>
   from === to ? `step ${from}` : `steps ${from} to ${to}`;
 
 function describeFault(
-  { kind, own, other }: Fault,
-  { format, isCutOffLogged }: Comparison,
+  { kind, own, other, marker }: Fault,
+  { isCutOffLogged }: Comparison,
   otherLabel: string,
 ): string {
   const against = other === null ? "" : ` (${share(other)} in ${otherLabel})`;
@@ -35,13 +35,13 @@ function describeFault(
     case "cut-off":
       return `${responses} ${isCutOffLogged ? "are" : "seem to be"} cut off${against}`;
     case "off-format":
-      return `${responses} lack ${format.length > 1 ? "part of the rewarded format" : `the ${describeMarker(format[0]!)} of the rewarded traces`}${against}`;
+      return `${responses} break the format (mostly by lacking ${describeMarker(marker!)}${other === null ? "" : `; ${share(other)} in ${otherLabel}`})`;
     case "right-unpaid":
       return `${responses} that give the expected answer count as wrong${against}`;
     case "wrong-paid":
-      return `${responses} that count as right do not give the expected answer${against}`;
+      return `${share(own)} of its well-rewarded responses do not give the expected answer${against}`;
     case "guesses":
-      return `it answers with next to no reasoning (a median of ${counted(Math.round(own), "character")}, against ${whole(other!)} in ${otherLabel})`;
+      return `it answers with next to no reasoning (a median of ${counted(Math.round(own), "character")}, against ${amountOf(other!)} in ${otherLabel})`;
   }
 }
 
@@ -54,9 +54,12 @@ export function describeBroken(comparison: Comparison, side: number, { faults, s
 const figureOf = ({ figures }: Comparison, key: string): ComparedFigure | undefined =>
   figures.find((figure) => figure.key === key && figure.difference);
 
-function describeScope({ prompts, steps, step, end }: Comparison): string {
+function describeScope({ prompts, pairs, leftOver, steps, step, end }: Comparison): string {
   const when = step !== null ? ` at step ${step}` : end ? ` over ${describeSteps([steps[0]!, steps.at(-1)!])}` : "";
-  return `On ${counted(prompts, "prompt")}${when}`;
+  const isSmallPart = leftOver.some(({ length }) => length > pairs);
+  return isSmallPart
+    ? `On the ${counted(prompts, "prompt")} that the runs share${when}`
+    : `On ${counted(prompts, "prompt")}${when}`;
 }
 
 /** The accuracy, or where that is unknown, the reward. */
@@ -68,11 +71,14 @@ function describeSuccess(comparison: Comparison, figure: ComparedFigure): string
   const { value, interval } = figure.difference!;
   const opening = `${describeScope(comparison)}, ${isAccuracy ? "accuracy" : "the mean reward"} is`;
   const change = `${amount(value)}${isAccuracy ? " points" : ""}${interval ? `, 95% interval ${interval.map(amount).join(" to ")}` : ""}`;
+  const verdict = isBeyondNoise(figure)
+    ? "is more than chance"
+    : `may be chance${figure.difference!.within_noise ? "" : " among this many figures"}`;
   const last = isAccuracy && end?.accuracy;
   return [
     verdictOn(figure) === "no difference"
       ? `${opening} ${a} in both.`
-      : `${opening} ${a} in ${labels[0]} and ${b} in ${labels[1]}, a difference that ${isBeyondNoise(figure) ? "is more than" : "may be"} chance (${change}).`,
+      : `${opening} ${a} in ${labels[0]} and ${b} in ${labels[1]}, a difference that ${verdict} (${change}).`,
     ...(last ? [`At ${describeSteps(end.steps)} it is ${share(last[0])} and ${share(last[1])}.`] : []),
     ...(figure.isBent ? ["A run seems to lack its groups with equal rewards, which biases that."] : []),
   ];
@@ -85,8 +91,8 @@ const FIGURE_WORDS: Record<string, FigureWords> = {
   mean_reward: ["a higher mean reward", "a lower mean reward", decimal],
   truncated_share: ["more responses cut off", "fewer responses cut off", share],
   format_share: ["more responses that keep the format", "fewer responses that keep the format", share],
-  tokens: ["longer responses", "shorter responses", (value) => `${whole(value)} tokens`],
-  characters: ["longer responses", "shorter responses", (value) => `${whole(value)} characters`],
+  tokens: ["longer responses", "shorter responses", (value) => `${amountOf(value)} tokens`],
+  characters: ["longer responses", "shorter responses", (value) => `${amountOf(value)} characters`],
   distinct_answers: [
     "more distinct answers in a group",
     "fewer distinct answers in a group",
@@ -136,10 +142,11 @@ function describePrompts(comparison: Comparison): string {
   return `Tested prompt by prompt, ${labels[1]} is ${listed(ways)}.`;
 }
 
-function describeCollapses({ byPrompt, labels }: Comparison): string[] {
+/** Of a broken side, more has been said already. */
+function describeCollapses({ byPrompt, labels, broken }: Comparison): string[] {
   return labels.flatMap((label, side) => {
     const collapses = known(byPrompt.map((prompt) => prompt.collapses[side]));
-    if (collapses.length === 0) return [];
+    if (collapses.length === 0 || broken[side]) return [];
     const onsets = known(collapses.map(({ step }) => step));
     const when = onsets.length > 0 ? `, from step ${min(onsets)}` : "";
     return `In ${label}, ${collapses.length.toLocaleString("en")} of ${counted(byPrompt.length, "prompt")} collapsed${when}: ${describeOutcomes(collapses)}.`;
@@ -148,10 +155,14 @@ function describeCollapses({ byPrompt, labels }: Comparison): string[] {
 
 /** All of the paragraph that follows the sentences on a broken side. */
 export function describeDifferences(comparison: Comparison): string[] {
+  if (comparison.pairs === 0) return [NO_PAIRS];
   const compared = comparison.figures.filter(({ difference }) => difference);
   const collapses = describeCollapses(comparison);
   if (compared.every((figure) => verdictOn(figure) === "no difference"))
-    return ["The runs show no difference.", ...collapses];
+    return [
+      `The ${comparison.leftOver.flat().length > 0 ? "paired groups" : "runs"} show no difference.`,
+      ...collapses,
+    ];
   const success = figureOf(comparison, passKey(1)) ?? figureOf(comparison, "mean_reward");
   return [
     ...(success ? describeSuccess(comparison, success) : []),

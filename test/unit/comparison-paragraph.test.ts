@@ -73,6 +73,33 @@ describe("a broken side", () => {
     expect([sound, broken[0]]).toEqual([null, kind]);
   });
 
+  it("is found among prompts that the other side was not asked", () => {
+    const elsewhere = runOf(({ prompt }) => prompt > 0 && { ...looping(), prompt: `Barn ${prompt}?` });
+    expect(paragraphOf(compare(runOf(), elsewhere)).join(" ")).toMatch(
+      /^new looks broken: 90% of its responses loop .* The paired groups show no difference/,
+    );
+  });
+
+  it("may have the higher reward, if that is hacked", () => {
+    const hacked = runOf(({ prompt, trace }) => {
+      const given = prompt < 5 && trace === 0 ? 7 : 20 + trace;
+      return {
+        response: `${reasoning(trace)}</think> <answer>${given}</answer>`,
+        reward: trace === 1 || trace > 5 ? 1.2 : 1.9,
+      };
+    });
+    expect(faultsOf(compare(runOf(), hacked))).toEqual([null, ["wrong-paid"]]);
+  });
+
+  it.runIf(hasPublished("the broken side of two published runs"))("is the published run that failed", () => {
+    const opening = (...names) => printed(...names.map((name) => join(PUBLISHED, "runs", name))).summary.join(" ");
+    expect(opening("healthy_short", "sixteen_epochs")).toMatch(/^sixteen_epochs looks broken .* are garbled/);
+    expect(opening("no_clip", "healthy")).toMatch(
+      /^no_clip looks broken .* lacking “<\/answer>”.* On the 11 prompts that the runs share/,
+    );
+    expect(opening("healthy", "healthy_short")).not.toContain("broken");
+  });
+
   it("may be both", () => {
     expect(faultsOf(compare(runOf(looping), runOf(looping)))).toEqual([["loops"], ["loops"]]);
   });
@@ -155,7 +182,7 @@ describe("the prompts whose accuracy changed", () => {
       const changed = prompts.filter(({ accuracy_change: change }) => change.stands_out);
       expect(changed[0].runs.map(({ right }) => right)).toEqual([19, 2]);
       expect(summary.join(" ")).toMatch(
-        /^On 40 prompts, accuracy is 14.4% .* may be chance .* from 19 of 50 right to 2 of 50/,
+        /^On 40 prompts, accuracy is 14.4% .* may be chance .*from 19 of 50 right to 2 of 50/,
       );
       expect(runs.map(({ broken }) => broken)).toEqual([null, null]);
     },

@@ -59,12 +59,8 @@ function drawSummary({ parent, send }: BoardCanvas, comparison: Comparison): voi
   comparison.broken.forEach((broken, side) => {
     if (!broken) return;
     box.append("strong").text(`${describeBroken(comparison, side, broken)} `);
-    link(
-      box,
-      `broken-${side}`,
-      "Show an example.",
-      "Open such a trace beside the other side's on the same prompt",
-      () => send({ type: "openPair", traces: broken.traces }),
+    link(box, `broken-${side}`, "Show an example.", "Open such a trace beside one of the other side", () =>
+      send({ type: "openPair", traces: broken.traces }),
     );
     box.append("span").text(" ");
   });
@@ -163,10 +159,9 @@ export function drawComparison(
 ): void {
   const { parent } = canvas;
   drawOpening(canvas, comparison, isFixed);
-  if (comparison.pairs > 0) drawSummary(canvas, comparison);
+  drawSummary(canvas, comparison);
   drawCautions(canvas, comparison);
-  if (comparison.pairs === 0) parent.append("p").attr("class", "caution").text(wording.NO_PAIRS);
-  else {
+  if (comparison.pairs > 0) {
     const box = section(
       canvas,
       "figures",
