@@ -1,7 +1,7 @@
 /**
  * What large runs cost: the commands against a bare JSON.parse, and opening 200 steps as the editor does.
  *
- *   npx tsx bench/large-runs.mts [--rollouts FILE] [--release CLI.js] [--groups 512] [commands] [unscored] [opening]
+ *   npx tsx bench/large-runs.mts [--rollouts FILE] [--release CLI.js] [--groups 512] [commands] [unscored] [training] [opening]
  */
 import { median, range } from "d3-array";
 import { execFileSync } from "node:child_process";
@@ -83,6 +83,15 @@ async function measureAll(folder: string): Promise<void> {
     return writeRun(path, real, shape);
   };
   const usual = { steps: 4, groups: Number(values.groups), prompts: 17_000, tokens: 1500 };
+  const dumps = join(folder, "dumps");
+  const training: RunShape = {
+    ...usual,
+    steps: 200,
+    tokens: 2000,
+    kind: "unscored",
+    order: "interleaved",
+    isFolder: true,
+  };
 
   const parts: Record<string, () => object[]> = {
     commands: () =>
@@ -123,9 +132,14 @@ async function measureAll(folder: string): Promise<void> {
         },
       ];
     },
+    training() {
+      write(dumps, training);
+      const own = cpuSeconds(CLI, "overview", dumps);
+      const old = values.release ? cpuSeconds(values.release, "overview", dumps) : NaN;
+      return [{ "overview, CPU s": rounded(own), "release's": rounded(old), ratio: Number((own / old).toFixed(2)) }];
+    },
     opening() {
-      const dumps = join(folder, "dumps");
-      write(dumps, { ...usual, steps: 200, tokens: 2000, kind: "unscored", order: "interleaved", isFolder: true });
+      write(dumps, training);
       const gigabytes = readdirSync(dumps).reduce((total, name) => total + statSync(join(dumps, name)).size / 1e9, 0);
       rmSync(cache, { recursive: true, force: true });
       // A process for each, so that the peaks are their own.
