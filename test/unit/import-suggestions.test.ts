@@ -121,6 +121,7 @@ describe("a layout that we do not know", () => {
     const { warnings } = await read([{ prompt: "q", responses: ["a", "b"], correctness: [true, false] }]);
     expect(warnings.join()).toContain("--field 'reward=correctness[]'");
     expect((await read([{ response: "a", rm_score: 0.3 }])).warnings.join()).toContain("--field reward=rm_score");
+    expect((await read([{ response: "a", grades: { exact: 1 } }])).warnings.join()).toContain("reward=grades.exact");
   });
 
   const UNCLEAR = {

@@ -87,7 +87,9 @@ const SOME_REWARD = /^(?!(?:max|min|mean|avg|average|best|baseline)_)\w+_(?:rewa
 export function overlookedReward(record: JsonObject, isListed: boolean): string | undefined {
   const leaves = leavesOf([record]).filter(({ path }) => path.includes("[]") === isListed);
   const sure = plainLeaf("reward", leaves, ({ path }) => path.split("[].").at(-1)!.split(".").length);
-  const named = leaves.filter((leaf) => SOME_REWARD.test(lastName(leaf)) && isNumber(leaf.value));
+  const isNamed = (leaf: Leaf): boolean =>
+    SOME_REWARD.test(lastName(leaf)) || exactly("reward|score|grade").test(leaf.names.at(-2) ?? "");
+  const named = leaves.filter((leaf) => isNamed(leaf) && isNumber(leaf.value));
   return (sure ?? (named.length === 1 ? named[0] : undefined))?.path;
 }
 
