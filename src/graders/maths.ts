@@ -37,14 +37,18 @@ function sameNumber(a: number, b: number, tolerance: number): boolean {
 
 /** Two expressions' values wherever either has one, with their letters on either side of zero. */
 function trialsOf(a: string, b: string): (readonly [Quantity, Quantity])[] {
-  return Array.from({ length: TRIAL_POINTS }, (_, point) => {
+  const trials: (readonly [Quantity, Quantity])[] = [];
+  // Expressions with no letters have one value, so one point is enough.
+  for (let point = 0, points = 1; point < points; point++) {
     const variables = (letter: string): number => {
+      points = TRIAL_POINTS;
       const at = 2 * (point + TRIAL_POINTS * [...letter].reduce((code, one) => 31 * code + one.charCodeAt(0), 0));
       const [sign, size] = [DRAWS[at % DRAWS.length]!, DRAWS[(at + 1) % DRAWS.length]!];
       return (point < TRIAL_POINTS / 3 || sign < 0.5 ? 1 : -1) * (0.5 + 2 * size);
     };
-    return [evaluate(a, variables), evaluate(b, variables)] as const;
-  }).filter((pair) => !pair.every(Number.isNaN));
+    trials.push([evaluate(a, variables), evaluate(b, variables)]);
+  }
+  return trials.filter((pair) => !pair.every(Number.isNaN));
 }
 
 function sameValue(a: string, b: string): boolean {
