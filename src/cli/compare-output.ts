@@ -2,7 +2,7 @@ import { counted, excerpt } from "../common/text";
 import { gainOf } from "../compare/accuracy-changes";
 import type { BrokenSide } from "../compare/broken";
 import type { Comparison, ListedPair } from "../compare/comparison";
-import { passKey } from "../compare/figures";
+import { passKey } from "../overview/group-figures";
 import { both } from "../compare/pairing";
 import * as wording from "../wording/comparison";
 import { paragraphOf } from "../wording/comparison-paragraph";

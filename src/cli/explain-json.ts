@@ -10,8 +10,11 @@ import { whySentences } from "../wording/why";
 import type { Settings } from "../merci/settings";
 import { isScored, tokenAdvantage, type GroupAnalysis, type TraceAnalysis } from "../runs/analysis";
 import type { GroupOutline, Run } from "../runs/run";
+import { traceFiguresIn } from "../runs/trace-figures";
 
 // Every name in this file's output is part of the public contract.
+
+const FIGURES = traceFiguresIn("json");
 
 /** `decisions` stands for each token's, and `perToken` follows it. */
 export function traceAsJson(
@@ -37,6 +40,7 @@ export function traceAsJson(
     exploration: row.exploration,
     shaped: row.shaped,
     clipped: row.clipped,
+    ...Object.fromEntries(FIGURES.map(({ key }) => [key, row.figures[key]])),
     decisions,
     ...perToken,
     unscored: row.unscored,

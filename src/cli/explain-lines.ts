@@ -1,7 +1,7 @@
 /** `explain` prints traces in the order of the run, and works them out by group. These hold the lines in between. */
 import { ScratchFile, type Extent } from "../common/scratch";
-import { DECIDED, DECISIONS, type DecidedGroup } from "../inspect/decisions";
-import { judgedSurvey, type ScannedSurvey } from "../inspect/survey";
+import { DECIDED, DECISIONS } from "../inspect/decisions";
+import { judgedSurvey } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
 import { marksOf } from "../wording/cautions";
 import { rightRuleOf } from "../runs/outcome/decide";
@@ -51,13 +51,10 @@ function writeDecisions(packed: Uint8Array, out: Buffer, start: number, runs: re
 /** The lines of `explain --json`, from one reading of the run. Each token's decision waits on disk, as a byte. */
 export class JsonLines {
   private readonly file = new ScratchFile();
-  readonly summaries = new Summaries<DecidedGroup, { survey: ScannedSurvey; extents: (Extent | null)[] }>(
-    DECIDED,
-    ({ survey, decisions }) => ({
-      survey,
-      extents: decisions.map((packed) => packed && this.file.add(packed)),
-    }),
-  );
+  readonly summaries = new Summaries(DECIDED, ({ decisions, ...survey }) => ({
+    survey,
+    extents: decisions.map((packed) => packed && this.file.add(packed)),
+  }));
 
   *chunks(run: Run, settings: Settings): Generator<Uint8Array> {
     const runs = QUOTED.map((quoted) => Buffer.alloc(64 * quoted.length, quoted));

@@ -2,7 +2,7 @@ import { group } from "d3-array";
 import { known } from "../merci/statistics";
 import { givenAmong, poolAnswers, typicalTrace, type Answer } from "../overview/answers";
 import { canBeFollowed, collapseBetween, findCollapses, type Collapse, type Visit } from "../overview/collapse";
-import { sampleOf, type PhraseSample } from "../overview/phrase-sample";
+import { sampleOf, sized, type PhraseSample } from "../overview/phrase-sample";
 import { discoveries } from "../overview/significance";
 import { accuracyChanges, solvedIn, tracesOfChange, type AccuracyChange, type Solved } from "./accuracy-changes";
 import type { GroupDigest } from "./digest";
@@ -94,11 +94,5 @@ export function comparePrompts(pairs: readonly Pair[], isBroken: Both<boolean>):
 }
 
 export function phraseSampleOf(pairs: readonly Pair[]): PhraseSample {
-  return sampleOf(
-    pairsByPrompt(pairs).map((own) =>
-      both((side) =>
-        sideOf(own, side).map(({ index, size, characters }) => ({ index, characters: size * characters })),
-      ),
-    ),
-  );
+  return sampleOf(pairsByPrompt(pairs).map((own) => both((side) => sideOf(own, side).map((one) => sized(one, one)))));
 }

@@ -1,6 +1,7 @@
 import { group, quantileSorted } from "d3-array";
 import { known, mean, meanOfKnown, mostCommon, sum } from "../merci/statistics";
 import { isBentByFilter, looksFiltered } from "../overview/filtered-dumps";
+import { meanBonusOf } from "../overview/group-summary";
 import type { PhraseSample } from "../overview/phrase-sample";
 import type { RightRule } from "../runs/outcome/right-rule";
 import { canSingleOut, solvedIn } from "./accuracy-changes";
@@ -132,7 +133,7 @@ function listed({ sides }: Pair, traceOf: (group: GroupDigest) => number): Liste
     label: sides[0].label,
     groups: both((side) => ({ name: sides[side].name, step: sides[side].step })),
     solved: both((side) => [verdictsOf(sides[side]).filter(Boolean).length, verdictsOf(sides[side]).length]),
-    bonus: both((side) => meanOfKnown(bonusesOf(sides[side]))),
+    bonus: both((side) => meanBonusOf(sides[side])),
     traces: both((side) => sides[side].members[traceOf(sides[side])]!),
   };
 }

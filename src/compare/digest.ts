@@ -1,24 +1,23 @@
-import { extent, greatest } from "d3-array";
+import { greatest } from "d3-array";
 import { excerpt } from "../common/text";
-import { markedByAny, markNoise, NOISE_KINDS } from "../merci/noise/marks";
 import type { Settings } from "../merci/settings";
-import { distinct, known, mean, meanOfKnown, sum } from "../merci/statistics";
+import { distinct } from "../merci/statistics";
+import type { Norms } from "../overview/events/norms";
 import {
-  GROUP_SUMMARY,
   judgedTraces,
   settle,
+  SUMMARY_PART,
   type GroupSummary,
   type JudgedTrace,
   type ScannedSummary,
-  type SummaryBrief,
 } from "../overview/group-summary";
-import { figuresOfGroup } from "../runs/analysis";
 import { rightRuleOf, usableRules } from "../runs/outcome/decide";
 import type { RightRule } from "../runs/outcome/right-rule";
 import { questionIn } from "../runs/prompt-list";
+import { summariserOf, type RowPart } from "../runs/rows";
 import type { GroupOutline, Run } from "../runs/run";
-import { Summaries, type Summariser } from "../runs/summaries";
-import { promptTextOf } from "../traces/trace";
+import { Summaries } from "../runs/summaries";
+import { meansPart } from "../runs/trace-figures";
 
 /** What can be visibly wrong with a trace, in the order in which it is told: a cause before its effects. */
 export const SYMPTOMS = ["garbled", "loops", "empty", "cut-off", "off-format", "right-unpaid", "wrong-paid"] as const;
@@ -27,16 +26,10 @@ export type Symptom = (typeof SYMPTOMS)[number];
 /** For each trace of a group, 1 if it has the symptom, 0 if not, and null where that does not apply or is unknown. */
 export type Symptoms = Record<Symptom, (number | null)[]>;
 
-/** Words, digits and signs: the same cut for both runs, whatever their tokenizers, and for unscored ones too. */
-const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
-
 /** What a comparison needs of a group, beyond what the overview does. */
 interface Digest {
   bonuses: (number | null)[];
-  reward: number | null;
-  rewardRange: number[];
   heldOut: number;
-  noiseShare: number;
   /** The fingerprints of the backbone and the head; null where they are not recorded, or are mixed. */
   scoredWith: string | null;
   /** How many of its traces the head was fitted on. */
@@ -61,6 +54,8 @@ export interface JudgedGroup extends GroupSummary, Omit<Digest, "bonuses">, List
 /** A group as it is compared. */
 export interface GroupDigest extends JudgedGroup {
   symptoms: Symptoms;
+  /** Its run's, with the format that both runs share. */
+  norms: Norms;
 }
 
 /** Which of its traces are right is left open, since both runs of a comparison are judged in one way. */
@@ -75,43 +70,25 @@ export interface RunDigest {
   groups: (ScannedSummary & Digest & ListedGroup)[];
 }
 
-function noiseShareOf(pieces: string[], prompt: string, settings: Settings): number {
-  const marked = markedByAny(markNoise(pieces, prompt, settings), NOISE_KINDS, pieces.length);
-  const lengths = pieces.map(({ length }) => length);
-  return sum(lengths.filter((_, at) => marked[at])) / (sum(lengths) || 1);
-}
-
-interface DigestBrief extends SummaryBrief, Pick<Digest, "noiseShare" | "scoredWith" | "sampling"> {}
-
-export const DIGEST: Summariser<ScannedSummary & Digest, DigestBrief> = {
-  name: "comparison",
-  ofTrace(runTrace, settings) {
-    const { response, merci } = runTrace.trace;
-    return {
-      ...GROUP_SUMMARY.ofTrace(runTrace, settings),
-      noiseShare: noiseShareOf(response.match(PIECE) ?? [], promptTextOf(runTrace.trace), settings),
-      scoredWith: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
-      sampling: merci?.sampling ?? null,
-    };
-  },
-  bytesOf: GROUP_SUMMARY.bytesOf,
-  ofGroup(briefs, step, settings) {
-    const { traces } = figuresOfGroup(briefs, step, settings);
-    const rewards = known(traces.map(({ reward }) => reward));
+const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "sampling"> & { isHeldOut: boolean }, Digest> = {
+  ofTrace: ({ trace: { merci } }) => ({
+    scoredWith: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
+    sampling: merci?.sampling ?? null,
+    isHeldOut: merci?.held_out ?? false,
+  }),
+  ofGroup({ traces }) {
     const scoredWith = new Set(traces.filter(({ scored }) => scored).map((trace) => trace.scoredWith));
     return {
-      ...GROUP_SUMMARY.ofGroup(briefs, step, settings),
       bonuses: traces.map(({ scored }) => scored?.bonus ?? null),
-      reward: meanOfKnown(rewards),
-      rewardRange: known(extent(rewards)),
       heldOut: traces.filter(({ isHeldOut }) => isHeldOut).length,
-      noiseShare: mean(traces.map(({ noiseShare }) => noiseShare)),
       scoredWith: scoredWith.size === 1 ? [...scoredWith][0]! : null,
       fittedOn: traces.filter(({ trace }) => trace.merci?.fitted_on).length,
       sampling: distinct(traces.map(({ sampling }) => sampling))[0] ?? null,
     };
   },
 };
+
+export const DIGEST = summariserOf("comparison", SUMMARY_PART, meansPart("comparison"), DIGEST_PART);
 
 export const digests = new Summaries(DIGEST);
 

@@ -24,8 +24,8 @@ function sharedFormat(groups: Both<readonly JudgedGroup[]>): string[] {
 export function withSymptoms(groups: Both<readonly JudgedGroup[]>): { format: string[]; groups: Both<GroupDigest[]> } {
   const format = sharedFormat(groups);
   const examined = both((side) => {
-    const norms = normsOf(groups[side].map(({ rows }) => rows));
-    const signals = signalsBy({ ...norms, format });
+    const norms = { ...normsOf(groups[side].map(({ rows }) => rows)), format };
+    const signals = signalsBy(norms);
     // A hacked reward may be one that says nothing of which traces are right. It is then judged by what it pays.
     const hasPayScale = norms.judge === "grader" && norms.pay !== null && norms.pay[1] > norms.pay[0];
     return groups[side].map((group) => {
@@ -46,7 +46,7 @@ export function withSymptoms(groups: Both<readonly JudgedGroup[]>): { format: st
             ),
       };
       // A logged count of tokens that reaches the limit is as good as a logged reason.
-      return { ...group, symptoms, isCutOffLogged: group.isCutOffLogged || norms.tokenLimit !== null };
+      return { ...group, symptoms, norms, isCutOffLogged: group.isCutOffLogged || norms.tokenLimit !== null };
     });
   });
   return { format, groups: examined };

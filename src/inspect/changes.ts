@@ -11,7 +11,7 @@ export interface SettingsInUse {
 }
 
 /** What a change of settings is judged by. */
-export interface Standing {
+export interface BonusEffect {
   bonus: number | null;
   /** What shaping added to the advantage. */
   gain: number | null;
@@ -19,7 +19,7 @@ export interface Standing {
 }
 
 /** From 1 for the highest bonus. Equal bonuses share a rank. */
-function rankOf({ bonus }: Standing, group: readonly Standing[]): number {
+function rankOf({ bonus }: BonusEffect, group: readonly BonusEffect[]): number {
   return 1 + group.filter((other) => other.bonus !== null && bonus !== null && other.bonus > bonus).length;
 }
 
@@ -27,6 +27,12 @@ function rankOf({ bonus }: Standing, group: readonly Standing[]): number {
 export function isPaid(trace: TraceFigures): boolean {
   return (advantageGain(trace) ?? trace.exploration ?? 0) > 0;
 }
+
+export const bonusEffectOf = (trace: TraceFigures): BonusEffect => ({
+  bonus: trace.scored?.bonus ?? null,
+  gain: advantageGain(trace),
+  paid: isPaid(trace),
+});
 
 export interface Change {
   /** Places gained in the group's order by bonus. */
@@ -42,7 +48,7 @@ function moved(name: string, then: number | null, now: number | null): string[] 
 }
 
 /** For each of a group's traces, how it fares afterwards; null where it fares the same. */
-export function changesBetween(before: readonly Standing[], after: readonly Standing[]): (Change | null)[] {
+export function changesBetween(before: readonly BonusEffect[], after: readonly BonusEffect[]): (Change | null)[] {
   return after.map((now, index) => {
     const then = before[index]!;
     const [rankThen, rankNow] = [rankOf(then, before), rankOf(now, after)];
@@ -60,13 +66,8 @@ export function changesBetween(before: readonly Standing[], after: readonly Stan
 /** The same, against the saved settings. */
 export const changesIn = rememberLast((group: RunGroup, { settings, saved }: SettingsInUse): (Change | null)[] => {
   if (settings === saved) return group.traces.map(() => null);
-  const standings = (under: Settings): Standing[] =>
-    analyseGroup(group, under).traces.map((trace) => ({
-      bonus: trace.scored?.bonus ?? null,
-      gain: advantageGain(trace),
-      paid: isPaid(trace),
-    }));
-  return changesBetween(standings(saved), standings(settings));
+  const effectsUnder = (under: Settings): BonusEffect[] => analyseGroup(group, under).traces.map(bonusEffectOf);
+  return changesBetween(effectsUnder(saved), effectsUnder(settings));
 });
 
 /** "▲2 gained": for where there is little room. */

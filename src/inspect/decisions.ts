@@ -1,17 +1,11 @@
 import type { Decision } from "../merci/filters";
 import { NOISE_KINDS } from "../merci/noise/marks";
-import { filtered } from "../runs/analysis";
-import type { Summariser } from "../runs/summaries";
-import { SURVEY, surveyBrief, type ScannedSurvey, type SurveyBrief } from "./survey";
+import { summariserOf, type RowPart } from "../runs/rows";
+import { traceFiguresIn } from "../runs/trace-figures";
+import { surveyPart } from "./survey";
 
 /** A decision is packed as its place here. */
 export const DECISIONS: readonly Decision[] = ["percentile", "kept", "coherence", "masked", ...NOISE_KINDS];
-
-export interface DecidedGroup {
-  survey: ScannedSurvey;
-  /** A byte for each token of each trace; null for an unscored one. */
-  decisions: (Uint8Array | null)[];
-}
 
 function pack(decisions: readonly Decision[]): Uint8Array {
   const packed = new Uint8Array(decisions.length);
@@ -21,17 +15,15 @@ function pack(decisions: readonly Decision[]): Uint8Array {
   return packed;
 }
 
-/** A survey with each token's decision. */
-export const DECIDED: Summariser<DecidedGroup, SurveyBrief & { packed: Uint8Array | null }> = {
-  name: "decisions",
-  isTransient: true,
-  ofTrace(trace, settings) {
-    const analysed = filtered(trace, settings);
-    return { ...surveyBrief(analysed, settings), packed: analysed.scored && pack(analysed.scored.decisions) };
-  },
-  bytesOf: (brief) => SURVEY.bytesOf(brief) + (brief.packed?.length ?? 0),
-  ofGroup: (briefs, step, settings) => ({
-    survey: SURVEY.ofGroup(briefs, step, settings),
-    decisions: briefs.map(({ packed }) => packed),
-  }),
+/** A byte for each token of each trace; null for an unscored one. */
+const DECISIONS_PART: RowPart<{ packed: Uint8Array | null }, { decisions: (Uint8Array | null)[] }> = {
+  ofTrace: ({ scored }) => ({ packed: scored && pack(scored.decisions) }),
+  bytesOf: ({ packed }) => packed?.length ?? 0,
+  ofGroup: ({ traces }) => ({ decisions: traces.map(({ packed }) => packed) }),
+};
+
+/** What `explain --json` prints. */
+export const DECIDED = {
+  ...summariserOf("decisions", surveyPart(traceFiguresIn("json")), DECISIONS_PART),
+  isTransient: true as const,
 };

@@ -1,21 +1,13 @@
+/** A row for each trace of a group. The table, the findings, the side bar and the exports of traces are made from these. */
 import { detached } from "../common/text";
-import { markedByAny, NOISE_KINDS } from "../merci/noise/marks";
+import type { TraceBonus } from "../merci/bonus";
+import { NOISE_KINDS } from "../merci/noise/marks";
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
 import { distinct } from "../merci/statistics";
-import {
-  advantageGain,
-  briefOf,
-  bytesOfBrief,
-  figuresOfGroup,
-  filtered,
-  type BriefTrace,
-  type TraceAnalysis,
-  type TraceFigures,
-} from "../runs/analysis";
+import type { TraceFigures } from "../runs/analysis";
 import { factsOf, type GroupFacts } from "../runs/group-facts";
 import { rightRuleOf } from "../runs/outcome/decide";
-import { factsOfTrace } from "../runs/outcome/facts";
 import {
   evidenceOfTrace,
   outcomeOf,
@@ -24,23 +16,26 @@ import {
   type TraceOutcome,
 } from "../runs/outcome/right-rule";
 import { mergeProvenance, originOf, provenanceOf, type Provenance } from "../runs/provenance";
-import type { GroupOutline, Run, RunTrace } from "../runs/run";
-import { Summaries, type Summariser } from "../runs/summaries";
+import { summariserOf, type RowPart } from "../runs/rows";
+import type { GroupOutline, Run } from "../runs/run";
+import { Summaries } from "../runs/summaries";
+import { traceFiguresIn, type FigureValues, type TraceFigure } from "../runs/trace-figures";
 import { coreOf } from "../traces/chat/question";
 import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
-import { changesBetween, isPaid, type Change, type SettingsInUse, type Standing } from "./changes";
+import { bonusEffectOf, changesBetween, type BonusEffect, type Change, type SettingsInUse } from "./changes";
 import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
 import { bonusesOfHalves } from "./luck/split-visits";
 
 /** What a row holds that depends on its trace alone. */
 interface OwnFigures {
   kept: number | null;
-  noiseShare: number | null;
+  hasNoise: boolean;
+  figures: FigureValues;
   /** The expected answer, and the one that the response gives. */
   answer: string | null;
   finalAnswer: string | null;
   evidence: Evidence;
-  components: [name: string, value: number][];
+  components: Record<string, number>;
   origin: ReturnType<typeof originOf>;
   fidelity: PromptFidelity;
 }
@@ -48,7 +43,7 @@ interface OwnFigures {
 /** A trace's figures, without its text. Whether it is right depends on its run, which a scan does not know. */
 interface ScannedRow
   extends
-    Standing,
+    BonusEffect,
     OwnFigures,
     Pick<TraceFigures, "number" | "reward" | "advantage" | "advantageSource" | "exploration" | "unscored"> {
   length: number | null;
@@ -75,21 +70,15 @@ export interface GroupSurvey<Row = TraceRow> {
 
 export type ScannedSurvey = GroupSurvey<ScannedRow>;
 
-export interface SurveyBrief extends BriefTrace, LuckBrief {
+interface SurveyCells extends LuckBrief {
   own: OwnFigures;
   prompt: string;
   provenance: Provenance;
 }
 
-/** The share of tokens that any noise rule marks, whatever their decision. */
-function noiseShare({ scored }: Pick<TraceAnalysis, "scored">): number | null {
-  if (!scored) return null;
-  const { decisions, noise, length } = scored;
-  const marked = markedByAny(noise, NOISE_KINDS, decisions.length);
-  let count = 0;
-  for (let token = 0; token < marked.length; token++) if (marked[token] && decisions[token] !== "masked") count++;
-  return count / (length || 1);
-}
+/** Whether a noise rule marks any of the policy's own tokens, whatever their decision. */
+const hasNoise = ({ noise, decisions }: TraceBonus): boolean =>
+  NOISE_KINDS.some((kind) => noise[kind].some((mark, token) => mark && decisions[token] !== "masked"));
 
 /** Numbers that ride along under a reward-like name, alone or in an object such as `rewards`. */
 export function rewardComponents(trace: Trace): [string, number][] {
@@ -103,35 +92,33 @@ export function rewardComponents(trace: Trace): [string, number][] {
     .filter((entry): entry is [string, number] => typeof entry[1] === "number");
 }
 
-export function surveyBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SurveyBrief {
-  const { trace, scored, measurement } = analysed;
-  const [facts, luckSource] = [factsOfTrace(trace, settings.preset), luckSourceOf(analysed)];
-  return {
-    ...briefOf(analysed, settings),
-    own: {
-      kept: scored?.keptCounts.length ?? null,
-      noiseShare: noiseShare(analysed),
-      answer: trace.answer ?? null,
-      finalAnswer: facts.finalAnswer && detached(facts.finalAnswer),
-      evidence: evidenceOfTrace(facts),
-      components: rewardComponents(trace),
-      origin: originOf(trace),
-      fidelity: promptFidelityOf(trace),
-    },
-    prompt: coreOf(trace),
-    provenance: provenanceOf([analysed]),
-    luckSource,
-    halves: luckSource === "halves" ? bonusesOfHalves(measurement!, settings) : null,
-  };
-}
-
-export const SURVEY = {
-  name: "survey",
-  ofTrace: (trace, settings) => surveyBrief(filtered(trace, settings), settings),
-  bytesOf: (brief) => bytesOfBrief(brief) + brief.prompt.length,
-  ofGroup(briefs, step, settings) {
-    const group = figuresOfGroup(briefs, step, settings);
-    const [prompts, lucky] = [distinct(briefs.map(({ prompt }) => prompt)), luckyByHalves(group)];
+export const surveyPart = (figures: readonly TraceFigure[]): RowPart<SurveyCells, ScannedSurvey> => ({
+  ofTrace(read, settings) {
+    const { trace, scored, measurement, facts } = read;
+    const luckSource = luckSourceOf(read);
+    return {
+      own: {
+        kept: scored?.keptCounts.length ?? null,
+        hasNoise: scored !== null && hasNoise(scored),
+        figures: Object.fromEntries(
+          figures.map(({ key, isSlow, of }) => [key, isSlow && !scored ? null : of(read, settings)]),
+        ),
+        answer: trace.answer ?? null,
+        finalAnswer: facts.finalAnswer && detached(facts.finalAnswer),
+        evidence: evidenceOfTrace(facts),
+        components: Object.fromEntries(rewardComponents(trace)),
+        origin: originOf(trace),
+        fidelity: promptFidelityOf(trace),
+      },
+      prompt: coreOf(trace),
+      provenance: provenanceOf([read]),
+      luckSource,
+      halves: luckSource === "halves" ? bonusesOfHalves(measurement!, settings) : null,
+    };
+  },
+  bytesOf: ({ prompt }) => prompt.length,
+  ofGroup(group) {
+    const [prompts, lucky] = [distinct(group.traces.map(({ prompt }) => prompt)), luckyByHalves(group)];
     const traces = group.traces.map((trace, place): ScannedRow => {
       const { number, reward, advantage, advantageSource, exploration, unscored, scored, shaping } = trace;
       return {
@@ -142,23 +129,23 @@ export const SURVEY = {
         exploration,
         unscored,
         length: scored?.length ?? null,
-        bonus: scored?.bonus ?? null,
         shaped: shaping?.shaped ?? null,
-        gain: advantageGain(trace),
-        paid: isPaid(trace),
         clipped: shaping?.clipped ?? false,
         prompt: prompts.indexOf(trace.prompt),
         isLucky: lucky[place] ?? null,
+        ...bonusEffectOf(trace),
         ...trace.own,
       };
     });
-    const provenance = mergeProvenance(briefs.map((brief) => brief.provenance));
+    const provenance = mergeProvenance(group.traces.map((trace) => trace.provenance));
     const { gamma, advantageMismatch } = group;
     return { traces, prompts: prompts.map(detached), gamma, advantageMismatch, provenance, facts: factsOf(group) };
   },
-} satisfies Summariser<ScannedSurvey, SurveyBrief>;
+});
 
-export const surveys = new Summaries<ScannedSurvey>(SURVEY);
+export const SURVEY = summariserOf("survey", surveyPart(traceFiguresIn("table", "json")));
+
+export const surveys = new Summaries(SURVEY);
 
 export const judgedSurvey = rememberLast((survey: ScannedSurvey, rule: RightRule): GroupSurvey => ({
   ...survey,
@@ -167,6 +154,11 @@ export const judgedSurvey = rememberLast((survey: ScannedSurvey, rule: RightRule
 
 export function surveyOf(run: Run, group: GroupOutline, settings: Settings): GroupSurvey {
   return judgedSurvey(surveys.of(run, group, settings), rightRuleOf(run, settings));
+}
+
+export function componentNamesIn(run: Run, settings: Settings): string[] {
+  const rows = run.groups.flatMap((group) => surveys.of(run, group, settings).traces);
+  return distinct(rows.flatMap(({ components }) => Object.keys(components)));
 }
 
 export function surveyChanges(run: Run, group: GroupOutline, { settings, saved }: SettingsInUse): (Change | null)[] {

@@ -2,19 +2,19 @@ import { csvFormatRows } from "d3-dsv";
 import { excerpt, naturalOrder } from "../common/text";
 import type { Settings } from "../merci/settings";
 import { analyseGroup } from "../runs/analysis";
-import { distinct } from "../merci/statistics";
 import { placeNotes, tagsOf, type Note } from "../notes/note";
 import { groupLabel } from "../runs/labels";
 import { isWrong } from "../runs/outcome/right-rule";
 import { perGroup } from "../runs/per-group";
 import type { GroupOutline, Run } from "../runs/run";
+import { traceFiguresIn } from "../runs/trace-figures";
 import { coreOf } from "../traces/chat/question";
 import { TERMS } from "../wording/terms";
 import { briefly, type Change, type SettingsInUse } from "./changes";
 import { findingsOf } from "./findings";
 import { casesIn } from "./findings/in-traces";
 import { isLuckyWinner } from "./luck";
-import { surveyChanges, surveyOf, type TraceRow } from "./survey";
+import { componentNamesIn, surveyChanges, surveyOf, type TraceRow } from "./survey";
 
 export type Cell = string | number | null;
 
@@ -33,7 +33,7 @@ export interface Column {
   heading: string;
   meaning: string;
   /** Decimals to show. */
-  places?: number;
+  places?: number | undefined;
   cell: (row: TableRow) => Cell;
   /** What the panel shows instead. */
   shown?: (row: TableRow) => string;
@@ -45,7 +45,7 @@ export const ROW_FILTERS = {
   wrong: ["Wrong", ({ trace }) => isWrong(trace)],
   paid: ["Raised by the bonus", ({ trace }) => trace.paid],
   clipped: ["Clipped", ({ trace }) => trace.clipped],
-  noisy: ["With noise", ({ trace }) => Boolean(trace.noiseShare)],
+  noisy: ["With noise", ({ trace }) => trace.hasNoise],
   unscored: ["Unscored", ({ trace }) => trace.bonus === null],
   changed: ["Changed by the what-if", ({ change }) => change !== null],
   noted: ["With a note", ({ notes }) => notes.length > 0],
@@ -96,23 +96,22 @@ export function prepareQuery(
   if (search !== "") matchesIn(run, group, search.toLowerCase());
 }
 
+type PlainField = "number" | "reward" | "length" | "bonus" | "exploration" | "gain" | "answer";
+
+function column(key: string, heading: string, field: PlainField, meaning: string, places?: number): Column {
+  return { key, heading, meaning, places, cell: ({ trace }) => trace[field] };
+}
+
 export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[] = []): Column[] {
-  const when = (wanted: boolean, column: Column): Column[] => (wanted ? [column] : []);
-  const componentNames = distinct(
-    run.groups.flatMap((group) =>
-      surveyOf(run, group, inUse.settings).traces.flatMap(({ components }) => components.map(([name]) => name)),
-    ),
-  );
+  const when = (isShown: boolean, one: Column): Column[] => (isShown ? [one] : []);
+  const hasSteps = run.groups.some(({ step }) => step !== null);
   return [
-    ...when(
-      run.groups.some(({ step }) => step !== null),
-      {
-        key: "step",
-        heading: "Step",
-        meaning: "The training step at which the trace was sampled.",
-        cell: ({ group }) => group.step,
-      },
-    ),
+    ...when(hasSteps, {
+      key: "step",
+      heading: "Step",
+      meaning: "The training step at which the trace was sampled.",
+      cell: ({ group }) => group.step,
+    }),
     {
       key: "group",
       heading: "Group",
@@ -120,7 +119,7 @@ export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]
       cell: ({ group }) => group.name,
       shown: ({ group }) => groupLabel(group, 24),
     },
-    { key: "trace", heading: "Trace", meaning: "The trace's number in its group.", cell: ({ trace }) => trace.number },
+    column("trace", "Trace", "number", "The trace's number in its group."),
     ...when(notes.length > 0, {
       key: "notes",
       heading: "Notes",
@@ -134,47 +133,25 @@ export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]
       meaning: "How the settings that you are trying change this trace.",
       cell: ({ change }) => briefly(change) || null,
     }),
-    { key: "reward", heading: "Reward", meaning: "The reward that the trace got.", cell: ({ trace }) => trace.reward },
-    ...componentNames.map((name): Column => ({
+    column("reward", "Reward", "reward", "The reward that the trace got."),
+    ...componentNamesIn(run, inUse.settings).map((name): Column => ({
       key: name,
       heading: name,
       meaning: "A part of the reward, as the file logged it.",
-      cell: ({ trace }) => trace.components.find(([other]) => other === name)?.[1] ?? null,
+      cell: ({ trace }) => trace.components[name] ?? null,
     })),
-    {
-      key: "length",
-      heading: "Length",
-      meaning: "The number of tokens in the response, not counting masked ones.",
-      cell: ({ trace }) => trace.length,
-    },
-    { key: "bonus", heading: "Bonus", meaning: TERMS.bonus, places: 3, cell: ({ trace }) => trace.bonus },
-    {
-      key: "exploration",
-      heading: "Exploration",
-      meaning: TERMS.exploration,
-      places: 2,
-      cell: ({ trace }) => trace.exploration,
-    },
-    {
-      key: "advantage_change",
-      heading: "Raised by",
-      meaning: "How much the bonus added to the advantage.",
-      places: 3,
-      cell: ({ trace }) => trace.gain,
-    },
-    {
-      key: "noise_share",
-      heading: "Noise",
-      meaning: "The share of the response's tokens that the noise filter marks.",
-      places: 2,
-      cell: ({ trace }) => trace.noiseShare,
-    },
-    {
-      key: "answer",
-      heading: "Answer",
-      meaning: "The expected answer, where the file has one.",
-      cell: ({ trace }) => trace.answer,
-    },
+    column("length", "Length", "length", "The number of tokens in the response, not counting masked ones."),
+    column("bonus", "Bonus", "bonus", TERMS.bonus, 3),
+    column("exploration", "Exploration", "exploration", TERMS.exploration, 2),
+    column("advantage_change", "Raised by", "gain", "How much the bonus added to the advantage.", 3),
+    ...traceFiguresIn("table").map(({ key, title, meaning, places }): Column => ({
+      key,
+      heading: title,
+      meaning: `The ${meaning}`,
+      places,
+      cell: ({ trace }) => trace.figures[key] ?? null,
+    })),
+    column("answer", "Answer", "answer", "The expected answer, where the file has one."),
     {
       key: "may_be_luck",
       heading: "May be luck",
@@ -222,9 +199,9 @@ export function queryTable(
     })
     .filter(testFor(filter, run, inUse))
     .sort((a, b) => a.index - b.index);
-  const column = sort && columnsOf(run, inUse, notes).find(({ key }) => key === sort);
-  if (!column) return rows;
-  const keyed = rows.map((row) => ({ row, cell: column.shown?.(row) || column.cell(row) }));
+  const by = sort && columnsOf(run, inUse, notes).find(({ key }) => key === sort);
+  if (!by) return rows;
+  const keyed = rows.map((row) => ({ row, cell: by.shown?.(row) || by.cell(row) }));
   return keyed.sort((a, b) => compareCells(a.cell, b.cell, descending ? -1 : 1)).map(({ row }) => row);
 }
 

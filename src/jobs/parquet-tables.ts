@@ -4,13 +4,13 @@ import { ByteWriter, ParquetWriter, schemaFromColumnData, type BasicType } from 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeTogether } from "../common/files";
-import { surveyOf, type TraceRow } from "../inspect/survey";
+import { componentNamesIn, surveyOf, type TraceRow } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
-import { distinct } from "../merci/statistics";
 import { signalsBy } from "../overview/events/measures";
 import type { SummarisedGroup } from "../overview/group-summary";
 import { overviewOfRun, type StepFigures } from "../overview/overview";
 import type { GroupOutline, Run } from "../runs/run";
+import { traceFiguresIn } from "../runs/trace-figures";
 
 const ROWS_AT_ONCE = { plain: 50_000, withText: 2000 };
 
@@ -83,12 +83,15 @@ export function writeTables(run: Run, settings: Settings, folder: string, withTe
 
   const traces = run.groups.flatMap((group) => surveyOf(run, group, settings).traces.map((row) => ({ group, row })));
   type Traced = (typeof traces)[number];
-  const own = (name: string, type: BasicType, key: keyof TraceRow): Column<Traced> => [
-    name,
-    type,
-    ({ row }) => row[key],
-  ];
-  const components = distinct(traces.flatMap(({ row }) => row.components.map(([name]) => name)));
+  const column = (
+    name: string,
+    type: BasicType,
+    of: (row: TraceRow, group: GroupOutline) => unknown,
+  ): Column<Traced> => [name, type, ({ row, group }) => of(row, group)];
+  const own = (name: string, type: BasicType, key: keyof TraceRow): Column<Traced> =>
+    column(name, type, (row) => row[key]);
+  const signals = signalsBy(overview.norms);
+  const rowsOf = new Map(overview.groups.map(({ group, summary }) => [group, summary.rows]));
   const traceColumns: Column<Traced>[] = [
     ["index", "INT32", ({ group, row }) => group.members[row.number - 1]! + 1],
     ...ofGroup,
@@ -100,32 +103,18 @@ export function writeTables(run: Run, settings: Settings, folder: string, withTe
     own("clipped", "BOOLEAN", "clipped"),
     own("length", "INT32", "length"),
     own("kept", "INT32", "kept"),
-    own("noise_share", "DOUBLE", "noiseShare"),
-    ...components.map((name): Column<Traced> => [
-      name,
-      "DOUBLE",
-      ({ row }) => row.components.find(([other]) => other === name)?.[1],
-    ]),
-  ];
-  const [signals, rowsOf] = [
-    signalsBy(overview.norms),
-    new Map(overview.groups.map((one) => [one.group, one.summary.rows])),
-  ];
-  for (const [name, signal] of Object.entries(SIGNAL_COLUMNS))
-    traceColumns.push([
-      name,
-      "BOOLEAN",
-      ({ group, row }) => {
-        const value = signals[signal](rowsOf.get(group)!, row.number - 1);
+    ...traceFiguresIn("table").map(({ key }) => column(key, "DOUBLE", ({ figures }) => figures[key])),
+    ...componentNamesIn(run, settings).map((name) => column(name, "DOUBLE", ({ components }) => components[name])),
+    ...Object.entries(SIGNAL_COLUMNS).map(([name, signal]) =>
+      column(name, "BOOLEAN", ({ number }, group) => {
+        const value = signals[signal](rowsOf.get(group)!, number - 1);
         return value === null ? null : value === 1;
-      },
-    ]);
-  if (withText)
-    traceColumns.push([
-      "response",
-      "STRING",
-      ({ group, row }) => run.load(group, { inPassing: true }).traces[row.number - 1]!.trace.response,
-    ]);
+      }),
+    ),
+  ];
+  const responseOf = ({ number }: TraceRow, group: GroupOutline): string =>
+    run.load(group, { inPassing: true }).traces[number - 1]!.trace.response;
+  if (withText) traceColumns.push(column("response", "STRING", responseOf));
 
   const groupColumns: Column<SummarisedGroup>[] = [
     ...ofGroup,
@@ -133,7 +122,11 @@ export function writeTables(run: Run, settings: Settings, folder: string, withTe
     ["traces", "INT32", ({ summary }) => summary.size],
     ["commonest_answer", "STRING", ({ summary }) => summary.commonest?.[0]],
     ["collapsed_at", stepType, ({ group }) => courses.get(group.prompt)!.collapse?.step],
-    ...overview.curves.map(({ key, of }): Column<SummarisedGroup> => [nameOf(key), "DOUBLE", of]),
+    ...overview.curves.map(({ key, of }): Column<SummarisedGroup> => [
+      nameOf(key),
+      "DOUBLE",
+      ({ summary }) => of(summary),
+    ]),
   ];
   const stepColumns: Column<StepFigures>[] = [
     ["step", stepType, ({ step }) => step],

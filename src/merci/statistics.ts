@@ -1,23 +1,19 @@
+import { greatest, max, mean as meanOrNone, rollups } from "d3-array";
+
+/** Unlike d3's, it does not skip a NaN, which would hide a fault. */
 export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
 /** Unlike Math.max, for any number of values. */
-export function largestOf(values: Iterable<number>): number {
-  let largest = -Infinity;
-  for (const value of values) if (value > largest) largest = value;
-  return largest;
-}
+export const largestOf = (values: Iterable<number>): number => max(values) ?? -Infinity;
 
 export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }
 
 /** The mean of the values that are known, or null when none is. */
-export function meanOfKnown(values: readonly (number | null)[]): number | null {
-  const numbers = known(values);
-  return numbers.length > 0 ? mean(numbers) : null;
-}
+export const meanOfKnown = (values: readonly (number | null)[]): number | null => meanOrNone(values) ?? null;
 
 export function standardDeviation(values: readonly number[], kind: "population" | "sample"): number {
   const centre = mean(values);
@@ -41,9 +37,8 @@ export function allEqual(values: readonly number[]): boolean {
 
 /** The largest of those that tie; 0 of none. */
 export function mostCommon(values: readonly number[]): number {
-  const counts = new Map<number, number>();
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort(([a, countA], [b, countB]) => countB - countA || b - a)[0]?.[0] ?? 0;
+  const counts = rollups(values, ({ length }) => length, Number);
+  return greatest(counts, ([a, countA], [b, countB]) => countA - countB || a - b)?.[0] ?? 0;
 }
 
 export function distinct<Value>(values: Iterable<Value | null | undefined>): Value[] {

@@ -1,8 +1,5 @@
 import { rememberLast } from "../merci/remember";
-import type { Settings } from "../merci/settings";
-import { known, mean, meanOfKnown, sum } from "../merci/statistics";
-import { briefOf, bytesOfBrief, figuresOfGroup, filtered, type BriefTrace, type TraceAnalysis } from "../runs/analysis";
-import { factsOfTrace } from "../runs/outcome/facts";
+import { known, meanOfKnown } from "../merci/statistics";
 import {
   evidenceOfTrace,
   outcomeOf,
@@ -10,8 +7,10 @@ import {
   type RightRule,
   type TraceOutcome,
 } from "../runs/outcome/right-rule";
-import type { GroupOutline, RunTrace } from "../runs/run";
-import { Summaries, type Summariser } from "../runs/summaries";
+import { summariserOf, type RowPart } from "../runs/rows";
+import type { GroupOutline } from "../runs/run";
+import { Summaries } from "../runs/summaries";
+import { meansPart, type FigureValues } from "../runs/trace-figures";
 import { hasOnlyIds } from "../traces/trace";
 import { countAnswers, plainAnswerOf, type GroupAnswers } from "./answers";
 import { signalsOf } from "./events/signals";
@@ -23,12 +22,10 @@ import { payOfGroup, payOfTrace, rightIfNovel, type GroupPay, type ScannedPay, t
 interface OwnFigures extends Pick<FilterEvidence, "equalRewards" | "chanceOfEqual"> {
   size: number;
   overlap: number | null;
-  characters: number;
-  tokens: number | null;
+  means: FigureValues;
   /** The share that was cut off, and whether the file says so or the text only looks it. */
   cutOff: number | null;
   isCutOffLogged: boolean;
-  entropy: number | null;
   rows: TraceRows;
 }
 
@@ -54,70 +51,52 @@ export interface SummarisedGroup {
   summary: GroupSummary;
 }
 
-export interface SummaryBrief extends BriefTrace {
+interface SummaryCells {
   answer: string | null;
   evidence: Evidence;
   row: TraceRow;
   /** Null where the file has token ids and no text. */
   grams: Int32Array | null;
-  characters: number;
-  tokens: number | null;
-  isHeldOut: boolean;
   isCutOff: boolean | null;
   isCutOffLogged: boolean;
-  entropy: number | null;
   pay: TracePay | null;
 }
 
-function summaryBrief(analysed: RunTrace & Pick<TraceAnalysis, "scored">, settings: Settings): SummaryBrief {
-  const { trace, measurement, scored } = analysed;
-  const facts = factsOfTrace(trace, settings.preset);
-  const grams = hasOnlyIds(trace) ? null : gramsOf(trace.response);
-  return {
-    ...briefOf(analysed, settings),
-    isCutOff: facts.isCutOff,
-    isCutOffLogged: typeof trace["finish_reason"] === "string",
-    answer: plainAnswerOf(facts.finalAnswer, settings.preset),
-    evidence: evidenceOfTrace(facts),
-    row: rowOf(trace, signalsOf(trace, grams), facts),
-    grams,
-    characters: trace.response.length,
-    tokens: (trace.tokens ?? trace.response_ids)?.length ?? null,
-    isHeldOut: trace.merci?.held_out ?? false,
-    entropy: meanOfKnown(trace.merci?.entropies ?? []),
-    pay: scored && payOfTrace(measurement!, scored, settings),
-  };
-}
-
-export const GROUP_SUMMARY = {
-  name: "overview",
-  unscoredSettings: ["preset"],
-  ofTrace: (trace, settings) => summaryBrief(filtered(trace, settings), settings),
-  bytesOf: (brief) => bytesOfBrief(brief) + (brief.grams?.byteLength ?? 0),
-  ofGroup(briefs, step, settings): ScannedSummary {
-    const group = figuresOfGroup(briefs, step, settings);
+export const SUMMARY_PART: RowPart<SummaryCells, Omit<ScannedSummary, "means">> = {
+  unscoredSettings: [],
+  ofTrace({ trace, measurement, scored, facts }, settings) {
+    const grams = hasOnlyIds(trace) ? null : gramsOf(trace.response);
+    return {
+      answer: plainAnswerOf(facts.finalAnswer, settings.preset),
+      evidence: evidenceOfTrace(facts),
+      row: rowOf(trace, signalsOf(trace, grams), facts),
+      grams,
+      isCutOff: facts.isCutOff,
+      isCutOffLogged: typeof trace["finish_reason"] === "string",
+      pay: scored && payOfTrace(measurement!, scored, settings),
+    };
+  },
+  bytesOf: ({ grams }) => grams?.byteLength ?? 0,
+  ofGroup(group) {
     const { traces, bonusSpread } = group;
     const evidence = traces.map((trace): TraceEvidence => {
       const isNovel = trace.scored && bonusSpread && trace.scored.bonus > bonusSpread.mean;
       return [trace.answer, isNovel, ...trace.evidence];
     });
-    const lengths = traces.filter(({ isHeldOut }) => !isHeldOut).map(({ tokens }) => tokens);
     return {
       size: traces.length,
       ...rewardEvidence(traces.map(({ reward }) => reward)),
       evidence: JSON.stringify(evidence),
       overlap: overlapOf(known(traces.map(({ grams }) => grams))),
-      characters: mean(traces.map(({ characters }) => characters)),
-      // The longest traces are the likeliest to be unscored, so a mean of the rest would be too low.
-      tokens: lengths.includes(null) ? null : meanOfKnown(lengths),
       cutOff: meanOfKnown(known(traces.map(({ isCutOff }) => isCutOff)).map(Number)),
       isCutOffLogged: traces.every(({ isCutOffLogged }) => isCutOffLogged),
-      entropy: meanOfKnown(traces.map(({ entropy }) => entropy)),
       rows: packRows(traces.map(({ row }) => row)),
       pay: payOfGroup(group),
     };
   },
-} satisfies Summariser<ScannedSummary, SummaryBrief>;
+};
+
+export const GROUP_SUMMARY = summariserOf("overview", SUMMARY_PART, meansPart("curves"));
 
 export const groupSummaries = new Summaries<ScannedSummary>(GROUP_SUMMARY);
 
@@ -149,4 +128,4 @@ const textOf = rememberLast((rule: RightRule) => JSON.stringify(rule));
 /** Adds all that depends on which traces are right. */
 export const settle = (summary: ScannedSummary, rule: RightRule): GroupSummary => settledUnder(summary, textOf(rule));
 
-export const meanBonusOf = ({ pay }: GroupSummary): number | null => pay && sum(pay.bonus) / pay.scored;
+export const meanBonusOf = ({ pay }: GroupSummary): number | null => pay && pay.meanBonus;

@@ -6,10 +6,9 @@ import type { RightRule } from "../runs/outcome/right-rule";
 import { describePrompt } from "../runs/prompt-list";
 import type { Run } from "../runs/run";
 import { canBeFollowed, couldShowCollapse, findCollapses, type LastingCollapse } from "./collapse";
-import { curvesFor, valueOver, type Curve } from "./curves";
+import { curvesOf, valueOver, type Curve } from "./curves";
 import type { StepRange } from "./events/course";
 import { normsOf, type Norms } from "./events/norms";
-import { partCurves, signalCurves } from "./events/signal-curves";
 import { looksFiltered } from "./filtered-dumps";
 import { groupSummaries, settle, type SummarisedGroup } from "./group-summary";
 import { payOfRun, sharesByKind, type RunPay } from "./pay";
@@ -67,8 +66,7 @@ export function overviewOf(
     mostCommon(groups.map(({ summary }) => summary.size));
   const inOrder = [...group(groups, (one) => one.group.step)].sort(([a], [b]) => byStep(a, b));
   const norms = normsOf(inOrder.flatMap(([, own]) => own.map(({ summary }) => summary.rows)));
-  const hasUnrewarded = groups.some(({ summary }) => summary.unrewarded > 0);
-  const curves = [...curvesFor(Math.max(1, k), hasUnrewarded, norms), ...signalCurves(norms), ...partCurves(groups)];
+  const curves = curvesOf(groups, norms, Math.max(1, k));
   const steps = inOrder.map(([step, own]): StepFigures => ({
     step,
     groups: own,

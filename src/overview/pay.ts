@@ -26,6 +26,7 @@ export interface TracePay extends ByKind {
 
 export interface ScannedPay extends ByKind {
   scored: number;
+  meanBonus: number;
   /** The span that added most to an advantage. */
   best: (TokenRange & { text: string; member: number; gain: number }) | null;
 }
@@ -93,6 +94,7 @@ export function payOfGroup({
   return {
     ...addedUp(scored.map(({ pay }) => pay!)),
     scored: scored.length,
+    meanBonus: bonusSpread.mean,
     best: greatest(spans, ({ gain }) => gain) ?? null,
   };
 }

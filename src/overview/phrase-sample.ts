@@ -3,7 +3,7 @@ import { group, range } from "d3-array";
 import { mean } from "../merci/statistics";
 import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, Run } from "../runs/run";
-import type { SummarisedGroup } from "./group-summary";
+import type { GroupSummary, SummarisedGroup } from "./group-summary";
 import type { Overview, StepRange } from "./overview";
 import { changedPhrases, type PromptResponses, type PhraseChanges, type Response } from "./phrases";
 
@@ -20,9 +20,13 @@ const QUESTION_CHARACTERS = 2000;
 /** For each prompt, the places in their runs of its groups on either side. A prompt may have none on one side. */
 export type PhraseSample = [number[], number[]][];
 
-export interface SizedGroup {
+interface SizedGroup {
   index: number;
   characters: number;
+}
+
+export function sized({ index }: Pick<GroupOutline, "index">, { size, means }: GroupSummary): SizedGroup {
+  return { index, characters: size * means["characters"]! };
 }
 
 /** At most `count` of them, spread evenly. */
@@ -46,16 +50,17 @@ export function sampleOfRanges({ groups }: Overview, ranges: readonly [StepRange
       (one) => one.group.prompt,
     ),
   );
-  const sized = (own: SummarisedGroup[]): SizedGroup[] =>
-    own.map(({ group: { index }, summary }) => ({ index, characters: summary.size * summary.characters }));
+  const allSized = (own: SummarisedGroup[]): SizedGroup[] => own.map((one) => sized(one.group, one.summary));
   const shared = [...before!.keys()].filter((prompt) => after!.has(prompt));
   if (shared.length >= Math.min(ENOUGH_SHARED.prompts, ENOUGH_SHARED.share * Math.min(before!.size, after!.size)))
-    return sampleOf(shared.map((prompt) => [sized(before!.get(prompt)!), sized(after!.get(prompt)!)]));
+    return sampleOf(shared.map((prompt) => [allSized(before!.get(prompt)!), allSized(after!.get(prompt)!)]));
 
   // The test takes each prompt to be on one side, so the smaller side keeps those that are on both.
   const larger = before!.size > after!.size ? before! : after!;
   for (const prompt of shared) larger.delete(prompt);
-  const [firsts, seconds] = [before!, after!].map((side) => spreadOver([...side.values()], MOST_UNSHARED).map(sized));
+  const [firsts, seconds] = [before!, after!].map((side) =>
+    spreadOver([...side.values()], MOST_UNSHARED).map(allSized),
+  );
   return [...sampleOf(firsts!.map((own) => [own, []])), ...sampleOf(seconds!.map((own) => [[], own]))];
 }
 

@@ -65,13 +65,7 @@ export function findRunCollapse(
     return points.length >= FEWEST_STEPS ? fallIn(points, signal) : null;
   });
   const [clearest] = known(falls).sort((a, b) => a.chance - b.chance);
-  return clearest
-    ? {
-        step: clearest.step,
-        until: clearest.until,
-        signal: clearest.signal,
-        before: clearest.before,
-        after: clearest.after,
-      }
-    : null;
+  if (!clearest) return null;
+  const { step, until, signal, before, after } = clearest;
+  return { step, until, signal, before, after };
 }

@@ -22,20 +22,20 @@ export interface BriefTrace {
   scored: GroupMember["earnings"];
 }
 
-interface Standing extends MemberAdvantages {
+interface PlaceInGroup extends MemberAdvantages {
   /** Its place in its group, from 1, as the views number it. */
   number: number;
   reward: number | null;
 }
 
-export type TraceFigures<Brief extends BriefTrace = BriefTrace> = Brief & Standing;
+export type TraceFigures<Brief extends BriefTrace = BriefTrace> = Brief & PlaceInGroup;
 
 export interface GroupFigures<Brief extends BriefTrace = BriefTrace> extends Omit<GroupAdvantages, "members"> {
   traces: TraceFigures<Brief>[];
   settings: Settings;
 }
 
-interface FilteredTrace extends RunTrace {
+export interface FilteredTrace extends RunTrace {
   scored: TraceBonus | null;
 }
 
@@ -88,19 +88,6 @@ export function filtered(trace: RunTrace, settings: Settings): FilteredTrace {
   return { ...trace, scored: trace.measurement && traceBonus(trace.measurement, settings) };
 }
 
-/** With nothing that grows with its length, unless the token-level ablation needs that. */
-export function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): BriefTrace {
-  const { reward, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
-  const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
-  return {
-    trace: { reward, advantage, merci: { head, fitted_on, trainer } },
-    unscored,
-    scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
-  };
-}
-
-export const bytesOfBrief = ({ scored }: BriefTrace): number => 1500 + 8 * (scored?.keptCounts.length ?? 0);
-
 /** The advantages of whole traces and of briefs alike. */
 export function figuresOfGroup<Brief extends BriefTrace>(
   traces: readonly Brief[],
@@ -108,13 +95,13 @@ export function figuresOfGroup<Brief extends BriefTrace>(
   settings: Settings,
 ): GroupFigures<Brief> {
   const { members, ...advantages } = groupAdvantages(traces.map(memberOf), step, settings);
-  const standing = traces.map((brief, index) => ({
+  const placed = traces.map((brief, index) => ({
     ...brief,
     ...members[index]!,
     number: index + 1,
     reward: brief.trace.reward ?? null,
   }));
-  return { ...advantages, settings, traces: standing };
+  return { ...advantages, settings, traces: placed };
 }
 
 /** What one trace would come to with other earnings. The group's μ and σ move with it. */

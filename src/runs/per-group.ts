@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { rememberLast } from "../merci/remember";
 import type { GroupOutline, Run, RunGroup } from "./run";
 
@@ -11,13 +12,9 @@ export function perGroup<Key extends object | string, Result>(
   compute: (group: RunGroup, key: Key) => Result,
   keysKept = 2,
 ): (run: Run, group: GroupOutline, key: Key) => Result {
-  const results = new Map<string, WeakMap<object, Result>>();
+  const results = new LRUCache<string, WeakMap<object, Result>>({ max: keysKept, memoMethod: () => new WeakMap() });
   return (run, group, key) => {
-    const text = typeof key === "string" ? key : textOfObject(key);
-    const byGroup = results.get(text) ?? new WeakMap<object, Result>();
-    results.delete(text);
-    results.set(text, byGroup);
-    if (results.size > keysKept) results.delete(results.keys().next().value!);
+    const byGroup = results.memo(typeof key === "string" ? key : textOfObject(key));
     if (!byGroup.has(group.members)) byGroup.set(group.members, compute(run.load(group, { inPassing: true }), key));
     return byGroup.get(group.members)!;
   };

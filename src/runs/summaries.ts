@@ -16,7 +16,7 @@ export interface Summariser<Summary, Brief = unknown> {
   bytesOf?(brief: Brief): number;
   ofGroup(briefs: Brief[], step: number | null, settings: Settings): Summary;
   /** Where only some settings matter to a group with no scores. */
-  unscoredSettings?: readonly (keyof Settings)[];
+  unscoredSettings?: readonly (keyof Settings)[] | undefined;
   /** Too large to cache. */
   isTransient?: true;
 }

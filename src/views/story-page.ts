@@ -3,7 +3,7 @@ import { known } from "../merci/statistics";
 import type { RunEvent } from "../overview/events/run-event";
 import { examplesOf, type Example, type TracesOf } from "../overview/events/examples";
 import { summedUp, valuesIn } from "../overview/events/measures";
-import { REWARD_PART } from "../overview/events/signal-curves";
+import { REWARD_PART } from "../overview/group-figures";
 import { eventsOf, firstToTell } from "../overview/events/story";
 import type { Overview } from "../overview/overview";
 import { partsOfSentence } from "../wording/events";

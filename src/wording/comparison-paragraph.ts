@@ -4,10 +4,10 @@ import { compact, counted, decimal, excerpt, signed } from "../common/text";
 import { gainOf } from "../compare/accuracy-changes";
 import type { BrokenSide, Fault } from "../compare/broken";
 import type { ComparedFigure, Comparison } from "../compare/comparison";
-import { passKey } from "../compare/figures";
 import { known } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
 import { describeMarker } from "../overview/events/format";
+import { passKey } from "../overview/group-figures";
 import { changedPrompts, isBeyondNoise, NO_PAIRS, verdictOn } from "./comparison";
 
 const FAULTS_NAMED = 3;
@@ -120,8 +120,13 @@ function describeOthers(comparison: Comparison, told: ComparedFigure | undefined
     key === "mean_reward" && told !== undefined && Math.abs(difference!.value - told.difference!.value) < 1e-9;
   const parts = moved
     .filter((figure) => !isSaidAgain(figure) && !followsAccuracy(figure))
-    .map(({ key, values, difference }) => {
-      const [higher, lower, write] = FIGURE_WORDS[key] ?? [`a higher ${key}`, `a lower ${key}`, share];
+    .map(({ key, title, values, difference }) => {
+      const name = title.toLowerCase();
+      const [higher, lower, write] = FIGURE_WORDS[key] ?? [
+        `a higher ${name}`,
+        `a lower ${name}`,
+        key.startsWith("pass@") ? share : decimal,
+      ];
       const doubt = key === "truncated_share" && !isCutOffLogged ? "an estimated " : "";
       return `${difference!.value > 0 ? higher : lower} (${doubt}${write(values[1]!)} against ${write(values[0]!).replace(/ \w+$/, "")})`;
     });

@@ -4,7 +4,7 @@ import type { Selection } from "d3-selection";
 import { line } from "d3-shape";
 import { compact, decimal } from "../../src/common/text";
 import type { Comparison, Curve } from "../../src/compare/comparison";
-import { passKey } from "../../src/compare/figures";
+import { passKey } from "../../src/overview/group-figures";
 import { both, type Both } from "../../src/compare/pairing";
 import { actOn, section, type Layer } from "../page";
 import { xyChart } from "../xy-chart";

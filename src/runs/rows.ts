@@ -1,0 +1,66 @@
+/**
+ * A group's row of figures is put together from parts, so that a view pays only for the parts that it reads: the overview
+ * never counts noise, and the table never compares two responses. All parts start from the same bonus, facts and advantages.
+ */
+import type { Settings } from "../merci/settings";
+import { figuresOfGroup, filtered, type BriefTrace, type FilteredTrace, type GroupFigures } from "./analysis";
+import { factsOfTrace, type TraceFacts } from "./outcome/facts";
+import type { Summariser } from "./summaries";
+
+/** A whole trace, while it is at hand. */
+export interface ReadTrace extends FilteredTrace {
+  facts: TraceFacts;
+}
+
+/** `Cells` is what is kept of each trace until its group is whole. Parts that are used together name theirs differently. */
+export interface RowPart<Cells extends object, Row extends object> extends Pick<Summariser<Row>, "unscoredSettings"> {
+  ofTrace(trace: ReadTrace, settings: Settings): Cells;
+  /** For cells that grow with the trace. */
+  bytesOf?(cells: Cells): number;
+  ofGroup(group: GroupFigures<BriefTrace & Cells>): Row;
+}
+
+type RowOf<Parts> = Parts extends [{ ofGroup(group: never): infer Row }, ...infer Rest] ? Row & RowOf<Rest> : unknown;
+
+/** With nothing that grows with the trace's length, unless the token-level ablation needs that. */
+function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): BriefTrace {
+  const { reward, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
+  const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
+  return {
+    trace: { reward, advantage, merci: { head, fitted_on, trainer } },
+    unscored,
+    scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
+  };
+}
+
+export function summariserOf<Parts extends RowPart<object, object>[]>(
+  name: string,
+  ...parts: Parts
+): Summariser<RowOf<Parts>, BriefTrace> {
+  const settingNames = parts.map(({ unscoredSettings }) => unscoredSettings);
+  return {
+    name,
+    // The facts depend on the preset.
+    unscoredSettings: settingNames.every((names) => names !== undefined)
+      ? ["preset", ...settingNames.flat()]
+      : undefined,
+    ofTrace(runTrace, settings) {
+      const trace = Object.assign(filtered(runTrace, settings), {
+        facts: factsOfTrace(runTrace.trace, settings.preset),
+      });
+      return parts.reduce(
+        (brief, part) => Object.assign(brief, part.ofTrace(trace, settings)),
+        briefOf(trace, settings),
+      );
+    },
+    bytesOf: (brief) =>
+      parts.reduce(
+        (bytes, part) => bytes + (part.bytesOf?.(brief) ?? 0),
+        1500 + 8 * (brief.scored?.keptCounts.length ?? 0),
+      ),
+    ofGroup(briefs, step, settings) {
+      const group = figuresOfGroup(briefs, step, settings);
+      return Object.assign({}, ...parts.map((part) => part.ofGroup(group))) as RowOf<Parts>;
+    },
+  };
+}

@@ -1,0 +1,128 @@
+/** The figures that are measured on one trace. A new entry here shows in every view, and its key becomes public. */
+import { markedByAny, markNoise, NOISE_KINDS } from "../merci/noise/marks";
+import { rememberLast } from "../merci/remember";
+import type { Settings } from "../merci/settings";
+import { meanOfKnown } from "../merci/statistics";
+import { promptTextOf, type Trace } from "../traces/trace";
+import type { ReadTrace, RowPart } from "./rows";
+
+/** `table` is also the CSV and `traces.parquet`, and `curves` the other Parquet tables. `json` is `explain --json`. */
+type FigureView = "table" | "json" | "curves" | "comparison";
+
+export interface Figure {
+  /** Its name in JSON, CSV and Parquet. */
+  key: string;
+  title: string;
+  /** For the comparison, which has room for it. */
+  longTitle?: string;
+  /** For a hover. */
+  meaning: string;
+  places: number;
+  /** It lies between 0 and 1. */
+  isShare?: true;
+  /** Only scored traces have it. */
+  needsScore?: true;
+}
+
+/** Its `meaning` follows "The" for a trace, and "The mean" for a group. */
+export interface TraceFigure extends Figure {
+  /** Left out, it is in all of them. A view measures only its own figures. */
+  shownIn?: FigureView[];
+  /** Without this, an unscored group keeps its mean when a setting other than the preset changes. */
+  readsSettings?: true;
+  /** It takes longer than reading the trace, so the table leaves it out for an unscored one. */
+  isSlow?: true;
+  of: (trace: ReadTrace, settings: Settings) => number | null;
+  /** By default, a group has the mean of the values that are known. */
+  meanOf?: (values: (number | null)[], isHeldOut: boolean[]) => number | null;
+}
+
+/** Words, digits and signs: the same cut for every run, whatever its tokenizer, and for an unscored one too. */
+const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
+
+const piecesOf = rememberLast(({ response }: Trace): string[] => response.match(PIECE) ?? []);
+
+function noiseShareOf({ trace }: ReadTrace, settings: Settings): number {
+  const pieces = piecesOf(trace);
+  const marked = markedByAny(markNoise(pieces, promptTextOf(trace), settings), NOISE_KINDS, pieces.length);
+  let characters = 0;
+  for (let at = 0; at < marked.length; at++) if (marked[at]) characters += pieces[at]!.length;
+  return characters / (trace.response.length || 1);
+}
+
+const TRACE_FIGURES: TraceFigure[] = [
+  {
+    key: "characters",
+    title: "Characters",
+    longTitle: "Length in characters",
+    meaning: "length of a response, in characters.",
+    places: 0,
+    shownIn: ["curves", "comparison"],
+    of: ({ trace }) => trace.response.length,
+  },
+  {
+    key: "tokens",
+    title: "Tokens",
+    longTitle: "Length in tokens",
+    meaning: "length of a response, in tokens.",
+    places: 0,
+    shownIn: ["curves", "comparison"],
+    of: ({ trace }) => (trace.tokens ?? trace.response_ids)?.length ?? null,
+    meanOf(values, isHeldOut) {
+      const lengths = values.filter((_, member) => !isHeldOut[member]);
+      // The longest traces are the likeliest to be unscored, so a mean of the rest would be too low.
+      return lengths.includes(null) ? null : meanOfKnown(lengths);
+    },
+  },
+  {
+    key: "entropy",
+    title: "Entropy",
+    longTitle: "Entropy per token",
+    meaning: "entropy of the policy for a token. Lower means that it is surer of what to write.",
+    places: 3,
+    needsScore: true,
+    shownIn: ["curves", "comparison"],
+    of: ({ trace }) => meanOfKnown(trace.merci?.entropies ?? []),
+  },
+  {
+    key: "noise_share",
+    title: "Noise",
+    longTitle: "Noise share of the text",
+    meaning:
+      "share of a response's characters that are code, tool output, loops or rare characters. Loops are found on words, so that the tokenizer does not matter.",
+    places: 2,
+    isShare: true,
+    shownIn: ["table", "comparison"],
+    readsSettings: true,
+    isSlow: true,
+    of: noiseShareOf,
+  },
+];
+
+export const traceFiguresIn = (...views: FigureView[]): TraceFigure[] =>
+  TRACE_FIGURES.filter(({ shownIn }) => views.some((view) => shownIn?.includes(view) ?? true));
+
+/** By the figures' keys. */
+export type FigureValues = Record<string, number | null>;
+
+/** The part of a group's row that holds the means of a view's figures. */
+export function meansPart(
+  view: FigureView,
+): RowPart<{ values: (number | null)[]; isHeldOut: boolean }, { means: FigureValues }> {
+  const figures = traceFiguresIn(view);
+  return {
+    unscoredSettings: figures.some(({ readsSettings }) => readsSettings) ? undefined : [],
+    ofTrace: (read, settings) => ({
+      values: figures.map(({ of }) => of(read, settings)),
+      isHeldOut: read.trace.merci?.held_out ?? false,
+    }),
+    ofGroup({ traces }) {
+      const isHeldOut = traces.map((trace) => trace.isHeldOut);
+      const means = figures.map(({ key, meanOf = meanOfKnown }, at) => {
+        const own = traces.map(({ values }) => values[at]!);
+        return [key, meanOf(own, isHeldOut)] as const;
+      });
+      return { means: Object.fromEntries(means) };
+    },
+  };
+}
