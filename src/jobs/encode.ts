@@ -2,6 +2,7 @@ import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
+import { recordedRules } from "../merci/noise/user-rules";
 import { largestOf } from "../merci/statistics";
 import type { ModelDescription } from "../model/description";
 import { adviceOnContext, TooLong } from "../model/context";
@@ -97,7 +98,7 @@ async function encodeResponse(
   trace: Trace,
   checkpoint: ModelDescription,
   logged: Tokenized | null,
-  { rules = trace.merci?.masked_by }: MaskOptions,
+  { rules = recordedRules(trace.merci?.masked_by) }: MaskOptions,
 ): Promise<Tokenized & Pick<EncodedTrace, "counted" | "mask" | "maskedBy">> {
   const { ids, pieces } = logged ?? (await checkpoint.tokenizer.encodeResponse(trace.response));
   if (pieces.join("") !== trace.response) throw new UserError("the tokenizer finds no tokens in its response");

@@ -1,6 +1,6 @@
 import { UserError } from "../common/errors";
 import { markRules } from "../merci/noise/marks";
-import type { UserRule } from "../merci/noise/user-rules";
+import { recordedRules, type UserRule } from "../merci/noise/user-rules";
 import { outsideTurns } from "../runs/episode";
 import type { MerciInfo } from "../traces/merci-info";
 import { maskedCharacters, type Trace } from "../traces/trace";
@@ -19,7 +19,7 @@ export function withoutRuleMasks(trace: Trace): Trace {
   const { tokens, inverse_counts: counts, merci, response_mask: logged } = trace;
   // Where a trainer masked some of it too, the counts may be all that says where.
   if (!tokens || !counts || !merci?.masked_by || logged) return trace;
-  const { mask } = markRules(tokens, merci.masked_by);
+  const { mask } = markRules(tokens, recordedRules(merci.masked_by));
   return { ...trace, inverse_counts: counts.map((u, token) => (mask?.[token] ? 0 : u)) };
 }
 

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { rulesProblem, type UserRule } from "../merci/noise/user-rules";
 
 /** The version of the `merci` key that this release writes, and the newest that it reads. */
 export const RUN_FORMAT_VERSION = 1;
@@ -33,7 +32,7 @@ export const merciInfoSchema = z
     /** What told the masked text from the policy's own. */
     mask: z.enum(["trainer", "roles", "markers"]),
     /** The user's mask rules, where they kept some of its tokens from being scored and counted. */
-    masked_by: z.custom<UserRule[]>((rules) => rulesProblem(rules) === null, "it should be a list of filter rules"),
+    masked_by: z.array(z.unknown()),
     origin: z.enum(["logged", "replayed", "rescored"]),
     model: identity,
     tokenizer: z.string(),

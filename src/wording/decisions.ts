@@ -2,6 +2,7 @@
 import { compact, counted, excerpt } from "../common/text";
 import { rankOfToken, type Decision } from "../merci/filters";
 import { forEveryKind, markRules } from "../merci/noise/marks";
+import { recordedRules } from "../merci/noise/user-rules";
 import type { Settings } from "../merci/settings";
 import type { ScoredTrace } from "../runs/analysis";
 import { NOISE_WORDS, wordsAt } from "./noise";
@@ -17,7 +18,7 @@ export const VERDICTS: Record<Decision, string> = {
 export function reasonFor(trace: ScoredTrace, token: number, settings: Settings): string {
   const { scored, measurement } = trace;
   const rule = markRules(measurement.tokens, settings.rules).mask?.[token];
-  const earlier = markRules(measurement.tokens, trace.trace.merci?.masked_by ?? []).mask?.[token];
+  const earlier = markRules(measurement.tokens, recordedRules(trace.trace.merci?.masked_by)).mask?.[token];
   const decision = scored.decisions[token]!;
   const top = `the most novel ${compact(100 * settings.top)}% of the tokens`;
   const stretch = scored.runLengths[token]!;

@@ -71,6 +71,11 @@ export function rulesProblem(rules: unknown): string | null {
   return null;
 }
 
+/** The rules that a run file records. Any that cannot be used are left out. */
+export function recordedRules(rules: readonly unknown[] = []): UserRule[] {
+  return rules.filter((rule): rule is UserRule => rulesProblem([rule]) === null);
+}
+
 /** An opening tag that is never closed matches nothing. */
 function* betweenTags(text: string, tags: [string, string]): Generator<TextSpan> {
   const [opening, closing] = [tags[0].normalize(), tags[1].normalize()];
