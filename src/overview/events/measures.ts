@@ -121,18 +121,18 @@ export function signalsBy({ format, judge, pay, tokenLimit }: Norms) {
     noAnswer: flagged(FLAGS.noAnswer),
     cutOff:
       tokenLimit === null ? flagged(FLAGS.cutOff) : ({ tokens }, member) => Number(tokens![member]! >= tokenLimit),
-    offFormat({ flags, markers, markerSets }, member) {
+    offFormat: ({ flags, markers, markerSets }, member) => {
       if (format.length === 0 || !(flags[member]! & FLAGS.hasText)) return null;
       const own = markerSets[markers[member]!]!;
       if (!offFormat.has(own)) offFormat.set(own, Number(missingFrom(own, format).length > 0));
       return offFormat.get(own)!;
     },
     // Both are shares of what our grader or the reward accepts. A share of the rejected would rise as they grew rare.
-    rightUnpaid(rows, member) {
+    rightUnpaid: (rows, member) => {
       const part = right(rows, member) ? paid(rows, member) : null;
       return part === null ? null : Number(part <= UNPAID_UP_TO);
     },
-    wrongPaid(rows, member) {
+    wrongPaid: (rows, member) => {
       const isRight = (paid(rows, member) ?? 0) >= PAID_FROM ? right(rows, member) : null;
       return isRight === null ? null : 1 - isRight;
     },
