@@ -57,6 +57,8 @@ export interface OverviewPage {
   curves: DrawnCurve[];
   /** A report has none, since it holds only the training rollouts. */
   validation?: ValidationCurves | null;
+  /** How many steps on either side of a point its trend takes in; 0 where the steps are steady enough. */
+  smoothing: number;
   pay: RunPay | null;
   heat: HeatMap;
   ranges: [StepRange, StepRange] | null;
@@ -92,14 +94,23 @@ export function drawnCurves(overview: Overview): DrawnCurve[] {
     });
 }
 
+/** With a group or two a step, a curve shows little but which prompts were hard. */
+const TREND = { groups: 8, stepsForEach: 30 };
+
+function smoothingFor({ groups, steps }: Overview): number {
+  const reach = Math.floor(TREND.groups / 2 / (groups.length / steps.length));
+  return Math.min(reach, Math.floor(steps.length / TREND.stepsForEach));
+}
+
 const figuresOf = rememberLast(
-  (overview: Overview): Pick<OverviewPage, "name" | "size" | "steps" | "curves" | "pay"> => ({
+  (overview: Overview): Pick<OverviewPage, "name" | "size" | "steps" | "curves" | "smoothing" | "pay"> => ({
     name: overview.name,
     size: describeSize(overview),
     steps: overview.steps.flatMap(({ step, groups, bonusByKind }) =>
       step === null ? [] : { step, trace: groups[0]!.group.members[0]!, bonusByKind },
     ),
     curves: drawnCurves(overview),
+    smoothing: smoothingFor(overview),
     pay: overview.pay,
   }),
 );

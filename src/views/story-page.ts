@@ -25,6 +25,8 @@ export interface DrawnExample {
   prompt: string;
   /** The response, or its start and its end. */
   parts: string[];
+  /** What stands between the two. */
+  gap: string;
 }
 
 /** A run's events, with a trace from either side of the chosen one. */
@@ -35,7 +37,7 @@ export interface StoryPage {
 }
 
 /** In characters. The end is where a format breaks or a loop sets in. */
-const SHOWN = { start: 150, end: 170 };
+const SHOWN = { start: 150, end: 150, slack: 40 };
 
 export function chosenEvent(overview: Overview, place: number | null): RunEvent | undefined {
   const events = eventsOf(overview);
@@ -65,11 +67,14 @@ export function drawnEvents(overview: Overview): DrawnEvent[] {
   });
 }
 
-function partsOf(response: string): string[] {
+function partsOf(response: string): Pick<DrawnExample, "parts" | "gap"> {
   const characters = [...excerpt(response, Infinity)];
-  return characters.length <= SHOWN.start + SHOWN.end
-    ? [characters.join("")]
-    : [characters.slice(0, SHOWN.start).join(""), characters.slice(-SHOWN.end).join("")];
+  const more = characters.length - SHOWN.start - SHOWN.end;
+  if (more <= SHOWN.slack) return { parts: [characters.join("")], gap: "" };
+  return {
+    parts: [characters.slice(0, SHOWN.start).join(""), characters.slice(-SHOWN.end).join("")],
+    gap: `[${counted(more, "more character")}]`,
+  };
 }
 
 function drawnExample({ group, trace: { index, trace } }: Example, side: string, { prompts }: Overview): DrawnExample {
@@ -77,14 +82,13 @@ function drawnExample({ group, trace: { index, trace } }: Example, side: string,
   const facts = [
     reward === undefined ? null : `reward ${decimal(reward, Number.isInteger(reward) ? 0 : 2)}`,
     answer ? `expected answer ${excerpt(answer, 24)}` : null,
-    counted(response.length, "character"),
   ];
   return {
     trace: index,
     heading: `${side}step ${group.step}`,
     facts: known(facts).join(", "),
     prompt: excerpt(prompts.find(({ prompt }) => prompt === group.prompt)!.label, 200),
-    parts: partsOf(response),
+    ...partsOf(response),
   };
 }
 

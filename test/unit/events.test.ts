@@ -162,6 +162,16 @@ describe("healthy training", () => {
     expect(told(overview, false)).toContain("shorter 20");
   });
 
+  it("has no format in a marker that its rewards do not ask for", () => {
+    const write = (reasoning, answer) => inFormat(reasoning, `\\boxed{${answer}}`);
+    expect(overviewFor(runOf({ change: from(3, { write }) })).norms.format).toEqual([
+      "</answer>",
+      "</think>",
+      "<answer>",
+      "…</answer>",
+    ]);
+  });
+
   it("may repeat itself from the start, if its task is to write grids", () => {
     const write = (_, answer) => inFormat("0 0 0 0 1 0 0 0\n".repeat(20), answer);
     expect(problemsIn(runOf({ change: () => ({ write }) }))).toEqual([]);

@@ -1,6 +1,5 @@
 import { extent } from "d3-array";
 import { scaleLinear } from "d3-scale";
-import { line } from "d3-shape";
 import { decimal, excerpt, percent } from "../../src/common/text";
 import { rangeIn, rangesProblem, type StepRange } from "../../src/overview/overview";
 import type { PaidPhrase, RunPay } from "../../src/overview/pay";
@@ -18,6 +17,7 @@ import { gridIn } from "./grid";
 import { drawHeatMap } from "./heat-map";
 import { drawKey, drawShares } from "./share-chart";
 import { drawStory, shadeEvent } from "./story";
+import { drawTrend } from "./trend";
 
 type Model = OverviewModel & { kind: "overview" };
 
@@ -60,12 +60,12 @@ function drawOpening(canvas: BoardCanvas, page: OverviewPage): void {
 }
 
 /** Curves over the same steps. A step with a trace opens it. */
-interface CurveSet extends Pick<OverviewPage, "curves" | "story"> {
+interface CurveSet extends Pick<OverviewPage, "curves" | "story" | "smoothing"> {
   id: string;
   steps: { step: number; trace?: number }[];
 }
 
-function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, story }: CurveSet): void {
+function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, story, smoothing }: CurveSet): void {
   const id = `${setId}-${curve.key.replace(/\W/g, "-")}`;
   const box = section(canvas, id, titleOf(curve), "")
     .attr("class", "small-chart")
@@ -85,11 +85,11 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, s
   );
   const event = story.events[story.chosen];
   if (event) shadeEvent(plot, event, x, steps.at(-1)!.step, y.range());
-  const path = line<(typeof points)[number]>(
-    ({ step }) => x(step),
-    ({ value }) => y(value),
+  drawTrend(
+    plot,
+    points.map(({ step, value }) => [x(step), y(value)]),
+    smoothing,
   );
-  plot.append("path").attr("class", "curve").attr("d", path(points));
   const stride = Math.ceil(points.length / MOST_MARKS);
   const marks = plot
     .selectAll(".mark")
@@ -99,7 +99,7 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, s
     .attr("id", ({ step }) => `${id}-${step}`)
     .attr("cx", ({ step }) => x(step))
     .attr("cy", ({ value }) => y(value))
-    .attr("r", points.length > 40 ? 0.6 : 1.8);
+    .attr("r", points.length > 40 || smoothing > 0 ? 0.6 : 1.8);
   marks.append("title").text(({ step, value }) => `Step ${step}: ${decimal(value, curve.places)}`);
   marks
     .filter(({ trace }) => trace !== undefined)
@@ -109,7 +109,7 @@ function drawCurve(canvas: BoardCanvas, curve: DrawnCurve, { id: setId, steps, s
 }
 
 function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
-  const { steps, curves, story } = page;
+  const { steps, curves, story, smoothing } = page;
   if (curves.length === 0) return;
   if (steps.length < 2) {
     table(section(canvas, "means", "Means over the groups", ""), [], curves, (curve) => [
@@ -125,7 +125,7 @@ function drawCurves(canvas: BoardCanvas, page: OverviewPage): void {
     .append("p")
     .attr("class", "caption")
     .text(
-      `Each curve runs over the steps${story.events.length > 0 ? ", and those of the chosen event are shaded" : ""}. Hover over a title for its meaning, or choose a point to open that step.`,
+      `Each curve runs over the steps${story.events.length > 0 ? ", and those of the chosen event are shaded" : ""}. ${smoothing > 0 ? `The strong line is the mean of ${2 * smoothing + 1} steps. ` : ""}Hover over a title for its meaning, or choose a point to open that step.`,
     );
 }
 
@@ -136,7 +136,13 @@ function drawValidation(canvas: BoardCanvas, { validation, story }: OverviewPage
   const box = section(canvas, "validation", "Validation", caption);
   if (steps.length < 2) return void table(box, [], curves, (one) => [titleOf(one), decimal(one.values[0], one.places)]);
   const grid = gridIn({ ...canvas, parent: box }, 5, NARROWEST_CURVE);
-  const set = { id: "validation", steps: steps.map((step) => ({ step })), curves, story: { ...story, events: [] } };
+  const set = {
+    id: "validation",
+    steps: steps.map((step) => ({ step })),
+    curves,
+    smoothing: 0,
+    story: { ...story, events: [] },
+  };
   for (const curve of curves) drawCurve(grid, curve, set);
 }
 

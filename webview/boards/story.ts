@@ -54,7 +54,7 @@ function drawExample(canvas: BoardCanvas, parent: Box, example: DrawnExample, si
   box.append("p").attr("class", "asked").attr("title", example.prompt).text(example.prompt);
   const text = box.append("p").attr("class", "response");
   example.parts.forEach((part, at) => {
-    if (at > 0) text.append("span").attr("class", "gap").text(" ⋯ ");
+    if (at > 0) text.append("span").attr("class", "gap").text(` ${example.gap} `);
     text.append("bdi").text(part);
   });
 }
@@ -79,6 +79,7 @@ export function drawStory(canvas: BoardCanvas, { events, chosen, examples }: Sto
     const sentence = row.append("p");
     sentence.append("strong").text(`${event.opening}:`);
     sentence.append("span").text(` ${event.evidence}.`);
+    if (!event.isProblem) row.append("small").attr("title", "Healthy training also shows this").text("no problem");
   });
   const axis = box.append("svg").attr("class", "steps").attr("width", width).attr("height", AXIS_HEIGHT);
   for (const [step, anchor] of [

@@ -55,6 +55,9 @@ export function formatOf(traces: readonly Markers[]): string[] {
   return [...counts].flatMap(([marker, count]) => (count >= USUAL_SHARE * traces.length ? marker : []));
 }
 
+export const countLacking = (traces: readonly Markers[], marker: string): number =>
+  traces.filter((markers) => !`\n${markers}\n`.includes(`\n${marker}\n`)).length;
+
 /** The parts of a format that a trace lacks. It keeps the format if there is none. */
 export function missingFrom(markers: Markers, format: readonly string[]): string[] {
   const own = listOf(markers);

@@ -1,6 +1,6 @@
 /** What a run's own traces show of its format, its rewards and its token limit. Each trace is then judged by these. */
 import { extent, median, quantile } from "d3-array";
-import { FEWEST_TO_LEARN_FROM, formatOf, isEnding, rewardedFrom, type Markers } from "./format";
+import { countLacking, FEWEST_TO_LEARN_FROM, formatOf, isEnding, rewardedFrom, type Markers } from "./format";
 import { FLAGS, type TraceRows } from "./trace-rows";
 
 export interface Norms {
@@ -25,6 +25,8 @@ const MOST_GROUPS = 4000;
 const FIRST_TRACES = 16;
 /** Our grader finds nothing right where the expected answer is, say, a list of tests. */
 const LEAST_RIGHT = { traces: 4, ofTheFile: 0.5 };
+/** As a share of how often any trace is rewarded. */
+const HABIT_PAY = 0.4;
 const LIMIT = { lowest: 64, fewestTraces: 3, nearby: 4 };
 
 function collect<Value>(groups: readonly TraceRows[], of: (rows: TraceRows, member: number) => Value | null): Value[] {
@@ -71,11 +73,16 @@ function tokenLimitOf(groups: readonly TraceRows[]): number | null {
   return limit >= LIMIT.lowest && atLimit >= LIMIT.fewestTraces && 2 * atLimit > near.length ? limit : null;
 }
 
-/** After a collapse, most rewarded traces may be lucky guesses. The first ones then show how a response should end. */
-function formatOfRewarded(rewarded: readonly Markers[]): string[] {
-  const format = formatOf(rewarded);
-  const first = rewarded.slice(0, Math.max(FEWEST_TO_LEARN_FROM, rewarded.length / 50));
-  return format.length > 0 ? format : formatOf(first).filter(isEnding);
+function formatOfRewarded(rewarded: readonly Markers[], all: readonly Markers[]): string[] {
+  // A marker is a mere habit if the traces without it are rewarded too.
+  const isHabit = (marker: string): boolean => {
+    const [paid, written] = [countLacking(rewarded, marker), countLacking(all, marker)];
+    return paid >= FEWEST_TO_LEARN_FROM && paid / written >= (HABIT_PAY * rewarded.length) / all.length;
+  };
+  const usual = formatOf(rewarded);
+  if (usual.length > 0) return usual.filter((marker) => !isHabit(marker));
+  // After a collapse, most rewarded traces may be lucky guesses. The first ones then show how a response should end.
+  return formatOf(rewarded.slice(0, Math.max(FEWEST_TO_LEARN_FROM, rewarded.length / 50))).filter(isEnding);
 }
 
 /** `all` is in the order of the steps. */
@@ -90,7 +97,7 @@ export function normsOf(all: readonly TraceRows[]): Norms {
   );
   const isFormatOfRewarded = rewarded.length >= FEWEST_TO_LEARN_FROM;
   const format = isFormatOfRewarded
-    ? formatOfRewarded(rewarded)
+    ? formatOfRewarded(rewarded, collect(groups, markersOf))
     : formatOf(collect(groups.slice(0, Math.ceil(groups.length / 10)), markersOf));
   const closed = collect(groups, (rows, member) => rows.reasoning[member]! >= 0);
   const [judge, low, high] = [judgeOf(groups), quantile(rewards, 0.01), quantile(rewards, 0.99)];
