@@ -1,3 +1,4 @@
+import { dirname, relative } from "node:path";
 import { UserError } from "../common/errors";
 import { counted } from "../common/text";
 import { rankedSuggestions } from "./fields/advice";
@@ -202,7 +203,7 @@ export class Importer {
     file.report(this.warn);
     this.reportStale(entry);
     if (copies.repeats !== undefined && !isResultFile(path) && !isResultFile(copies.repeats))
-      this.once(`${path} repeats rollouts of ${copies.repeats}. Each counts once.`);
+      this.once(`${path} repeats rollouts of ${relative(dirname(path), copies.repeats)}. Each counts once.`);
   }
 
   /** Less those that the shortcut took, and the batches that TRL logged again. */
