@@ -167,6 +167,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.page.setViewportSize({ width: 1280, height: 720 });
     await editor.page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
     await editor.rightClick("learnt.jsonl", "Compare…");
+    await editor.page.locator(".quick-input-box input").fill("guesses");
     await editor.pick("guesses.jsonl");
     board = await editor.board();
     await soon(() => board.locator("#outcome").innerText()).toMatch(/^guesses looks broken/);
@@ -180,6 +181,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.screenshot("broken-side-traces");
     await editor.command("View: Close All Editors");
     await editor.command("Merci Lens: Open Link…");
+    await editor.page.locator(".quick-input-title", { hasText: "Open a link" }).waitFor();
     await editor.page.locator(".quick-input-box input").fill(link);
     await editor.page.keyboard.press("Enter");
     await soon(() => editor.text()).toContain("zz</think>");
@@ -208,7 +210,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.page.setViewportSize({ width: 1280, height: 720 });
     await editor.command("Merci Lens: Open the Example Training Run");
     board = await editor.board();
-    await board.getByText("Diversity within groups fell").waitFor();
+    await board.getByText("groups become less diverse").first().waitFor();
     await editor.screenshot("example-training");
     await editor.command("View: Close All Editors");
     await editor.command("Merci Lens: Compare the Example Runs");
