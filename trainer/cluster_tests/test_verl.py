@@ -237,7 +237,7 @@ def test_the_policys_workers_are_made_to_free_their_cached_memory(cluster):
     @ray.remote(num_cpus=0)
     class Worker:
         def __init__(self):
-            torch.cuda.empty_cache = Mock()
+            torch.cuda.empty_cache = Mock(return_value=None)
 
         # As verl's workers are, it is an asynchronous actor.
         async def times_freed(self):
