@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
-import * as vscode from "vscode";
+import { basename, dirname, join } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
 import { foreignTableIn, tablePaths } from "../jobs/parquet-tables";
@@ -19,7 +18,7 @@ export async function pickTableFolder(usualName: string, last: string | undefine
   const earlier = distinct([last, join(saveFolder(), usualName)]).filter(isFolder);
   const offer = (folder: string): Option<string> => ({
     label: asLabelText(`${tablePaths(folder).some(existsSync) ? "Replace the tables" : "Save"} in ${basename(folder)}`),
-    description: asLabelText(vscode.workspace.asRelativePath(folder)),
+    description: asLabelText(dirname(folder)),
     choose: () => folder,
   });
   const folder = await (earlier.length === 0
