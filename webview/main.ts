@@ -1,4 +1,5 @@
-import type { BoardModel } from "../src/views/board";
+import type { PageModel } from "../src/features/page";
+import type { PageName } from "../src/features/registry";
 import type { TraceAddress } from "../src/views/address";
 import type { ToPanel } from "../src/views/panel/protocol";
 import { Board } from "./boards/board";
@@ -8,9 +9,11 @@ import { Panel } from "./panel";
 const editor = acquireVsCodeApi<{ address: TraceAddress; panel: PanelState }>();
 const host = { inEditor: true, send: (message: unknown) => editor.postMessage(message) };
 
-if (document.body.dataset["view"] === "board") {
-  const board = new Board(document.body, host);
-  window.addEventListener("message", ({ data }: MessageEvent<BoardModel>) => board.show(data));
+const view = document.body.dataset["view"] as PageName | "inspector";
+
+if (view !== "inspector") {
+  const board = new Board(document.body, view, host);
+  window.addEventListener("message", ({ data }: MessageEvent<PageModel>) => board.show(data));
   host.send({ type: "ready" });
 } else {
   const panel = new Panel(document.body, {

@@ -1,20 +1,21 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { WHOLE_NUMBER } from "../common/limits";
-import { compareRuns, type CompareOptions, type Comparison } from "../compare/comparison";
-import { digestRun, digests } from "../compare/digest";
+import type { CompareOptions, Comparison } from "../compare/comparison";
+import { digests } from "../compare/digest";
 import { both, type Both } from "../compare/pairing";
+import { comparisonOf } from "../features/compare/questions";
+import { phraseChanges } from "../features/phrase-changes";
+import type { ServedRun } from "../features/served-run";
 import { paragraphOf } from "../wording/comparison-paragraph";
 import { FIT_ON, type ScoreTogetherRequest } from "../jobs/protocol";
 import type { SAMPLING_DEFAULTS } from "../jobs/sample-request";
 import type { SettingOverrides, Settings } from "../merci/settings";
-import { changesIn } from "../overview/phrase-sample";
 import type { PhraseChanges } from "../overview/phrases";
-import type { StoredRun } from "../runs/stored-run";
 import { layoutOf, numberWhere, withLayout, type LayoutFlags } from "./arguments";
 import { comparisonAsJson, comparisonAsText } from "./compare-output";
 import { onDevice } from "./devices";
-import { showingProgress, withOpenRun } from "./open-run";
+import { withOpenRun } from "./open-run";
 import { finishInTerminal } from "./run-job";
 import { samplingFlags } from "./sample";
 import { settingsOf, withSettings } from "./settings-flags";
@@ -43,20 +44,12 @@ async function runsFor(sides: Both<string>, flags: Flags, terminal: Terminal): P
   return (await finishInTerminal("scoreTogether", { ...flags, out, source }, terminal))?.runs ?? null;
 }
 
-export async function compareStored(
-  stored: Both<StoredRun>,
-  settings: Settings,
-  options: CompareOptions,
-  terminal: Terminal,
+export async function compareWithPhrases(
+  request: CompareOptions & { settings: Settings },
+  ...runs: Both<ServedRun>
 ): Promise<{ comparison: Comparison; changes: PhraseChanges }> {
-  for (const side of stored) await side.summarise({ summaries: digests, settings }, showingProgress(terminal));
-  terminal.clear();
-  const runs = both((side) => stored[side].run);
-  const comparison = compareRuns(
-    both((side) => digestRun(runs[side], settings)),
-    options,
-  );
-  return { comparison, changes: changesIn(runs, comparison.phraseSample) };
+  const { comparison } = await comparisonOf(request, ...runs);
+  return { comparison, changes: await phraseChanges(comparison.phraseSample, ...runs) };
 }
 
 export function addCompareCommand(program: Command, terminal: Terminal): void {
@@ -86,9 +79,7 @@ export function addCompareCommand(program: Command, terminal: Terminal): void {
     if (!runs) return;
     const opening = { layout: flags.out ? {} : layoutOf(flags), wanted: { summaries: digests, settings } };
     const compared = await withOpenRun([runs[0]], opening, terminal, (first) =>
-      withOpenRun([runs[1]], opening, terminal, (second) =>
-        compareStored([first.stored, second.stored], settings, flags, terminal),
-      ),
+      withOpenRun([runs[1]], opening, terminal, (second) => compareWithPhrases({ ...flags, settings }, first, second)),
     );
     const [comparison, { changes }] = [{ ...compared.comparison, names: runs }, compared];
     if (flags.step !== undefined && !comparison.steps.includes(flags.step)) {

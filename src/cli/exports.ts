@@ -15,7 +15,7 @@ import type { Selection } from "../runs/selection";
 import { expandInputs } from "../traces/import";
 import type { ComparedRuns, ReportedRun } from "../views/report-data";
 import { layoutOf, readingTraces, withLayout, type LayoutFlags } from "./arguments";
-import { compareStored } from "./compare";
+import { compareWithPhrases } from "./compare";
 import { warnOfAdvantages } from "./explain";
 import { showingProgress, withOpenRun, type OpenRun } from "./open-run";
 import { writing } from "./run-job";
@@ -59,7 +59,7 @@ async function report(first: string, second: string | undefined, flags: Flags, t
     if (second === undefined) return write([await reported(first, one)]);
     return withOpenRun([second], opening, terminal, async (other) => {
       if (one.chosen) return write([await reported(first, one), await reported(second, other)]);
-      const compared = await compareStored([one.stored, other.stored], settings, {}, terminal);
+      const compared = await compareWithPhrases({ settings }, one, other);
       const pointedTo = both((side) => tracesPointedTo(compared, side));
       return write([await reported(first, one, pointedTo[0]), await reported(second, other, pointedTo[1])], compared);
     });

@@ -1,3 +1,4 @@
+import { serveDirectly, type ServedRun } from "../features/served-run";
 import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
 import { StoredRun, type Summarising } from "../runs/stored-run";
@@ -15,14 +16,13 @@ export interface Opening {
   wanted?: Wanted | undefined;
 }
 
-export interface OpenRun {
+/** As a served run, it has only the selected groups. */
+export interface OpenRun extends ServedRun {
   stored: StoredRun;
   /** The selected groups. */
   run: Run;
   /** The same, as the whole run has them; undefined where there is no selection. */
   chosen: GroupOutline[] | undefined;
-  /** Of the selected groups. */
-  summarise: (wanted: Wanted) => Promise<void>;
 }
 
 /** Shows how far summaries have come, where they take long. */
@@ -62,7 +62,7 @@ export async function withOpenRun<Result>(
     const run = chosen ? partOf(stored.run, chosen) : stored.run;
     const summarise = (more: Wanted): Promise<void> =>
       stored.summarise(more, { ...showingProgress(terminal), groups: chosen }).finally(() => terminal.clear());
-    return await use({ stored, run, chosen, summarise });
+    return await use({ ...serveDirectly(run, summarise), stored, run, chosen });
   } finally {
     stored.close();
   }

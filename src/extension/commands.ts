@@ -2,6 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import type { Both } from "../compare/pairing";
+import type { InspectorActions } from "../features/trace/inspector-controller";
 import { STAGE_NAMES, STAGES, type Stage } from "../inspect/funnel";
 import { runName } from "../runs/run";
 import { COLOURINGS, colouringsFor } from "../views/display";
@@ -12,8 +13,7 @@ import { copyLink, openPastedLink, openUri } from "./notes/links";
 import type { NoteStore } from "./notes/store";
 import { addNote, deleteNote, editNote } from "./notes/writing";
 import { pathsOf, runKeyOf } from "./open-runs";
-import type { InspectorPanel, PanelRequest } from "./panels/inspector";
-import type { OverviewBoard } from "./panels/overview";
+import type { InspectorPanel } from "./panels/inspector";
 import type { SeenBeforeFinder } from "./panels/seen-before";
 import { pick, pickRollouts } from "./pickers";
 import { isComparisonInFront, runsInFront } from "./run-in-front";
@@ -22,7 +22,7 @@ import type { Row } from "./sidebar/rows";
 import { addressOf } from "./trace/documents";
 import type { PageSource } from "./trace/page-source";
 import type { ViewSettings } from "./view-settings";
-import { colourByDifference, compare, rescoreBoth } from "./workflows/comparing";
+import { colourByDifference, compare } from "./workflows/comparing";
 import { checkDevices, unloadModel } from "./workflows/devices";
 import { openSavedDraft } from "./workflows/saved-drafts";
 import { grade } from "./workflows/grading";
@@ -38,7 +38,6 @@ export interface Parts extends WorkflowParts {
   viewSettings: ViewSettings;
   pages: PageSource;
   panel: InspectorPanel;
-  overviewBoard: OverviewBoard;
   seen: SeenBeforeFinder;
   exporter: Exporter;
   notes: NoteStore;
@@ -80,7 +79,7 @@ async function openWalkthrough(): Promise<void> {
 
 /** The ids are part of the public contract. */
 function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown> {
-  const { navigator, viewSettings, panel, exporter, modelSetup, layoutChoices } = parts;
+  const { navigator, viewSettings, panel, exporter, modelSetup, layoutChoices, boards } = parts;
   const onFiles =
     (workflow: (parts: WorkflowParts, files: string[]) => unknown) => (clicked: unknown, selected: unknown) =>
       workflow(parts, filesOf(clicked, selected));
@@ -93,12 +92,14 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     panel.show(page);
   };
   return {
-    "merciLens.showOverview": async (row?: Partial<Row>) => parts.overviewBoard.show(await runOf(row)),
+    "merciLens.showOverview": async (row?: Partial<Row>) => boards.overview.show([await runOf(row)]),
     "merciLens.followPrompt": async (row?: Partial<Row>) => {
       if (row?.run && "group" in row)
-        return parts.overviewBoard.show(row.run, (await parts.runs.get(row.run)).outline.groups[row.group!]!.prompt);
+        return boards.overview.show([row.run], {
+          prompt: (await parts.runs.get(row.run)).outline.groups[row.group!]!.prompt,
+        });
       const { address, group } = await navigator.subject();
-      return parts.overviewBoard.show(address.run, group.prompt);
+      return boards.overview.show([address.run], { prompt: group.prompt });
     },
     "merciLens.exportParquet": async (row?: Partial<Row>) => exporter.tables(await runOf(row)),
     "merciLens.openExample": () => navigator.openRun(parts.exampleRun),
@@ -134,7 +135,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.compare": (clicked: Partial<Row> | undefined, selected: unknown) =>
       compare(parts, clicked?.run ? [clicked.run] : filesOf(clicked, selected), parts.examplePair),
     "merciLens.openExampleTraining": () => navigator.openRun(parts.examplePair[0]),
-    "merciLens.compareExample": () => parts.comparisonBoard.show(parts.examplePair),
+    "merciLens.compareExample": () => boards.compare.show(parts.examplePair),
     "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),
     "merciLens.chooseCheckpoint": () => modelSetup.chooseCheckpoint(),
     "merciLens.chooseHead": () => chooseHead(parts),
@@ -185,9 +186,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.showReading": () => panel.show("read"),
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
     "merciLens.exportReport": async (row?: Partial<Row>) =>
-      !row?.run && isComparisonInFront(parts)
-        ? parts.comparisonBoard.exportReport()
-        : exporter.report([await runOf(row)]),
+      !row?.run && isComparisonInFront(parts) ? boards.compare.exportReport() : exporter.report([await runOf(row)]),
     "merciLens.exportTable": async () => {
       const run = await runOf();
       await exporter.table(run, panel.queryFor(run));
@@ -195,63 +194,43 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
   };
 }
 
-async function serve({ message, address, view }: PanelRequest, parts: Parts): Promise<void> {
-  const { navigator, runs, viewSettings, exporter, modelSetup, seen, panel } = parts;
-  switch (message.type) {
-    case "openTrace":
-      return navigator.openTrace(
-        message.trace === address.trace ? address : { run: address.run, trace: message.trace },
-        message.range,
-      );
-    case "openGroup":
-      return navigator.openGroup(address.run, message.group);
-    case "try":
-      return viewSettings.attempt(message.change);
-    case "reset":
-      return viewSettings.reset();
-    case "save":
-      return viewSettings.save();
-    case "display":
-      return viewSettings.show(message.change);
-    case "edit":
-      return editTrace(parts, await runs.locate(address));
-    case "addNote":
-      return addNote(parts, ...(await navigator.selected(address)));
-    case "editNote":
-      return editNote(parts, pathsOf(address.run), message.note);
-    case "deleteNote":
-      return deleteNote(parts, pathsOf(address.run), message.note);
-    case "copyLink":
-      return copyLink(...(await navigator.selected(address)));
-    case "showOverview":
-      return parts.overviewBoard.show(address.run);
-    case "followPrompt":
-      return parts.overviewBoard.show(address.run, (await runs.locate(address)).group.prompt);
-    case "score":
-      return score(parts, pathsOf(address.run));
-    case "startSeen": {
+function inspectorActions(parts: Parts): Required<InspectorActions> {
+  const { navigator, runs, viewSettings, exporter, modelSetup, seen, panel, boards } = parts;
+  return {
+    openTrace: ({ trace, range }, address) =>
+      navigator.openTrace(trace === address.trace ? address : { run: address.run, trace }, range),
+    openGroup: ({ group }, { run }) => navigator.openGroup(run, group),
+    try: ({ change }) => viewSettings.attempt(change),
+    reset: () => viewSettings.reset(),
+    save: () => viewSettings.save(),
+    display: ({ change }) => viewSettings.show(change),
+    edit: async (_, address) => editTrace(parts, await runs.locate(address)),
+    addNote: async (_, address) => addNote(parts, ...(await navigator.selected(address))),
+    editNote: ({ note }, { run }) => editNote(parts, pathsOf(run), note),
+    deleteNote: ({ note }, { run }) => deleteNote(parts, pathsOf(run), note),
+    copyLink: async (_, address) => copyLink(...(await navigator.selected(address))),
+    showOverview: (_, { run }) => boards.overview.show([run]),
+    followPrompt: async (_, address) =>
+      boards.overview.show([address.run], { prompt: (await runs.locate(address)).group.prompt }),
+    score: (_, { run }) => score(parts, pathsOf(run)),
+    async startSeen(_, address) {
       const subject = await runs.locate(address);
       seen.allow(subject, await modelSetup.scorerChoiceOf(subject));
       return panel.lookUpCursor();
-    }
-    case "openVisit":
-      return seen.openVisit(message.row);
-    case "exportReport":
-      return exporter.report([address.run]);
-    case "exportTable":
-      return exporter.table(address.run, view.query);
-    case "exportChart":
-      return exporter.text(`${stemOfRun(address.run)}-${message.name}.svg`, message.svg);
-  }
+    },
+    openVisit: ({ row }) => seen.openVisit(row),
+    exportReport: (_, { run }) => exporter.report([run]),
+    exportTable: (_, { run }, { query }) => exporter.table(run, query),
+    exportChart: ({ name, svg }, { run }) => exporter.text(`${stemOfRun(run)}-${name}.svg`, svg),
+  };
 }
 
 /** Everything that a user can ask for, by a command or in the panel. */
 export function registerCommands(parts: Parts): vscode.Disposable {
+  parts.panel.actions = inspectorActions(parts);
   parts.messages.attempt(offerToResume(parts));
   return vscode.Disposable.from(
-    parts.panel.onDidRequest((request) => parts.messages.attempt(serve(request, parts))),
     vscode.window.registerUriHandler({ handleUri: (uri) => parts.messages.attempt(openUri(parts, uri)) }),
-    parts.comparisonBoard.onDidAskToRescore((sides) => parts.messages.attempt(rescoreBoth(parts, sides))),
     ...Object.entries(commandsOf(parts)).map(([id, handler]) =>
       vscode.commands.registerCommand(id, async (...args: never[]) => {
         try {

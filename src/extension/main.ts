@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
+import { PAGES } from "../features/registry";
 import { EnginePool } from "../jobs/process/pool";
 import type { Sheet } from "../views/trace-page";
 import { Choices } from "./choices";
-import { registerCommands } from "./commands";
+import { registerCommands, type Parts } from "./commands";
 import { Exporter } from "./exporter";
 import { JobRunner } from "./job-runner";
 import { LayoutChoices } from "./layout-choices";
@@ -10,10 +11,9 @@ import { Messages } from "./messages";
 import { Navigator } from "./navigator";
 import { NoteStore } from "./notes/store";
 import { OpenRuns } from "./open-runs";
-import { AuditBoard } from "./panels/audit";
-import { ComparisonBoard } from "./panels/comparison";
+import { Board, type Boards } from "./panels/board";
 import { InspectorPanel } from "./panels/inspector";
-import { OverviewBoard } from "./panels/overview";
+import { pageHost } from "./panels/page-host";
 import { SeenBeforeFinder } from "./panels/seen-before";
 import { ProblemAlerts } from "./problem-alerts";
 import { shareProxySettings } from "./proxy-settings";
@@ -70,43 +70,29 @@ export function activate(context: vscode.ExtensionContext): void {
   const seen = own(new SeenBeforeFinder(sheets, engines, messages));
   const panel = own(new InspectorPanel(assets, runs, viewSettings, seen, drafts, messages));
   const sidebar = own(new Sidebar(runs, viewSettings, drafts));
-  const navigator: Navigator = own(
-    new Navigator(runs, documents, drafts, panel, sidebar, messages, (run) => overviewBoard.show(run)),
-  );
-  const overviewBoard = own(new OverviewBoard(assets, state, runs, viewSettings, navigator, exporter, messages));
-  own(new ProblemAlerts(runs, viewSettings, messages, (run) => overviewBoard.show(run)));
+  // Filled in last, since a page can lead to any other part.
+  const boards = {} as Boards;
+  const showOverview = (run: string): Promise<void> => boards.overview.show([run]);
+  const navigator = own(new Navigator(runs, documents, drafts, panel, sidebar, messages, showOverview));
+  own(new ProblemAlerts(runs, viewSettings, messages, showOverview));
   own(createStatusBar(choices));
-  own(
-    registerCommands({
-      ...{
-        choices,
-        drafts,
-        exporter,
-        layoutChoices,
-        messages,
-        navigator,
-        notes,
-        overviewBoard,
-        panel,
-        runs,
-        seen,
-        sheets,
-        viewSettings,
-      },
-      pages: traces,
-      jobs: own(new JobRunner(state, engines, messages)),
-      modelSetup: new ModelSetup(
-        choices,
-        context.secrets,
-        new ResidentEngine(engines, messages),
-        bundled("example", "example.head.safetensors"),
-      ),
-      auditBoard: own(new AuditBoard(assets, state, exporter, messages)),
-      comparisonBoard: own(new ComparisonBoard(assets, state, runs, viewSettings, navigator, exporter, messages)),
-      exampleRun: bundled("example", "example.merci.jsonl"),
-      examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
-    }),
-  );
+  const parts: Parts = {
+    ...{ boards, choices, drafts, exporter, layoutChoices, messages, navigator, notes, panel, runs, seen, sheets },
+    viewSettings,
+    pages: traces,
+    jobs: own(new JobRunner(state, engines, messages)),
+    modelSetup: new ModelSetup(
+      choices,
+      context.secrets,
+      new ResidentEngine(engines, messages),
+      bundled("example", "example.head.safetensors"),
+    ),
+    exampleRun: bundled("example", "example.merci.jsonl"),
+    examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
+  };
+  const boardParts = { assets, state, runs, exporter, messages, host: pageHost(parts) };
+  for (const [name, page] of PAGES) boards[name] = own(new Board(name, page, boardParts));
+  own(registerCommands(parts));
 
   const wanted = startupRun();
   if (wanted && !runs.keys.includes(wanted)) messages.attempt(navigator.openRun(wanted));

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { UserError } from "../common/errors";
+import { Cancelled, UserError } from "../common/errors";
+import type { AskOptions } from "../features/served-run";
 import type { Settings } from "../merci/settings";
 import type { Note } from "../notes/note";
 import { RunReader } from "../reader/client";
@@ -12,7 +13,9 @@ import type { Messages } from "./messages";
 import type { NoteStore } from "./notes/store";
 import type { ViewSettings } from "./view-settings";
 
-const STATE_KEY = "openRuns";
+const [STATE_KEY, TOGETHER_KEY] = ["openRuns", "comparedRuns"];
+/** As JSON. Only the end of its thread is sure to give back the memory of a run above this size. */
+const LARGE_BYTES = 30e6;
 /** Growth that comes faster than this is announced as one change. */
 const GROWTH_PAUSE_MS = 250;
 
@@ -20,7 +23,10 @@ const GROWTH_PAUSE_MS = 250;
 export const runKeyOf = (paths: readonly string[]): string => paths.join("\0");
 export const pathsOf = (run: string): string[] => run.split("\0");
 
-/** The runs in the side bar, read when first needed and followed from then on. */
+/**
+ * The runs in the side bar, read when first needed and followed from then on. Each has a service to itself, so that one
+ * run cannot hold up or take down another, except that the runs that were last compared share one.
+ */
 export class OpenRuns implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   /** A run was opened, grew or was closed, or a setting or a note changed. */
@@ -64,6 +70,22 @@ export class OpenRuns implements vscode.Disposable {
     } finally {
       this.changed.fire();
     }
+  }
+
+  /** Reads the runs afresh into one service. */
+  async openTogether(runs: string[]): Promise<void> {
+    await this.state.update(TOGETHER_KEY, runs);
+    for (const run of runs) this.forget(run);
+    for (const run of new Set(runs)) await this.open(run);
+  }
+
+  async ask(runs: string[], question: string, request: unknown, options?: AskOptions): Promise<unknown> {
+    const readers = await Promise.all(runs.map((run) => this.get(run)));
+    if (readers.every(({ thread }) => thread === readers[0]!.thread))
+      return RunReader.ask(readers, question, request, options);
+    // Opening announces a change, at which the page asks again.
+    await this.openTogether(runs);
+    throw new Cancelled();
   }
 
   async close(run: string): Promise<void> {
@@ -112,6 +134,10 @@ export class OpenRuns implements vscode.Disposable {
     if (layout.rewardWeights ?? layout.filter ?? layout.format ?? layout.wholeEpisode) {
       this.messages.inform(`${runName(paths)} is read with ${describeLayout(layout)}.`);
     }
+    const together = this.state.get<string[]>(TOGETHER_KEY, []);
+    const partner = this.started.find(
+      ([other]) => other !== run && [run, other].every((one) => together.includes(one)),
+    );
     const reader = new RunReader(
       { paths, layout, settings: this.settingsIfUsable() },
       {
@@ -124,6 +150,7 @@ export class OpenRuns implements vscode.Disposable {
           this.changed.fire();
         },
       },
+      partner?.[1].thread.isRunning ? partner[1].thread : undefined,
     );
     const progress = { location: vscode.ProgressLocation.Window, title: "Reading a run" };
     const opened = Promise.resolve(vscode.window.withProgress(progress, () => reader.ask("open", null))).then(
@@ -145,9 +172,14 @@ export class OpenRuns implements vscode.Disposable {
     }
   }
 
+  /** A run that shares its service with a large one is forgotten with it, and read again when it is next needed. */
   private forget(run: string): void {
-    void this.readers.get(run)?.reader.close();
-    this.readers.delete(run);
+    const { thread, bytes = 0 } = this.readers.get(run)?.reader ?? {};
+    for (const [other, reader] of this.started) {
+      if (other !== run && !(bytes > LARGE_BYTES && reader.thread === thread)) continue;
+      void reader.close();
+      this.readers.delete(other);
+    }
   }
 
   private announceGrowth(): void {

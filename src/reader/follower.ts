@@ -7,7 +7,7 @@ import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";
 import { InputChanged } from "../traces/import";
 import { packGroups } from "./packed-groups";
-import type { FromReader, RunSource } from "./protocol";
+import type { RunEvent, RunSource } from "./protocol";
 import { LiveValidation } from "./validation";
 
 /** A run that takes longer than this to read is shown before its end. */
@@ -24,10 +24,13 @@ export class Follower {
   whole: Promise<void> = Promise.resolve();
   private told: { groups: readonly GroupOutline[]; isBeingRead: boolean } = { groups: [], isBeingRead: true };
   private warnings: string[] = [];
+  private readonly closing = new AbortController();
+  /** Resolves when nothing reads the files any more. */
+  private following: Promise<void> = Promise.resolve();
 
   constructor(
-    private readonly source: RunSource,
-    private readonly send: (message: FromReader) => void,
+    readonly source: RunSource,
+    private readonly send: (event: RunEvent) => void,
   ) {
     this.stored = this.store(true);
     this.validation = new LiveValidation(source, (warning) => this.warnings.push(warning));
@@ -52,7 +55,7 @@ export class Follower {
         resolve();
       };
       this.whole = this.firstPass(show);
-      this.whole
+      this.following = this.whole
         .then(() => this.follow())
         .catch((error: Error) => {
           if (!isShown) return reject(error);
@@ -73,7 +76,7 @@ export class Follower {
       }, wait);
     };
     showIn(FIRST_SHOWING_MS);
-    await this.stored.read().finally(() => clearTimeout(timer));
+    await this.stored.read(this.closing.signal).finally(() => clearTimeout(timer));
     const isAwaited = this.source.paths.every(
       (path) => isFolder(path) && filesOfRun([path], "runs").training.length === 0,
     );
@@ -81,7 +84,7 @@ export class Follower {
       // Following waits for what it cannot read. Read plainly, the files say what is wrong with them.
       this.stored.close();
       this.warnings = [];
-      await (this.stored = this.store(false)).read();
+      await (this.stored = this.store(false)).read(this.closing.signal);
     }
     show();
   }
@@ -91,8 +94,8 @@ export class Follower {
       // An outline with nothing new in it still has the overview drawn again.
       if (this.stored.hasValidation && (await this.validation.read())) this.told = { ...this.told };
       this.tell();
-      await sleep(POLL_MS);
-      await this.stored.read();
+      await sleep(POLL_MS, undefined, { signal: this.closing.signal });
+      await this.stored.read(this.closing.signal);
       this.tell();
     }
   }
@@ -105,5 +108,11 @@ export class Follower {
     const changed = run.groups.filter((group) => group !== this.told.groups[group.index]);
     this.told = run;
     this.send({ type: "outline", changed: packGroups(changed), isBeingRead: run.isBeingRead, bytes });
+  }
+
+  /** For a run whose thread lives on with another run. */
+  close(): void {
+    this.closing.abort();
+    void this.following.then(() => [this.stored, this.validation].forEach((files) => files.close()));
   }
 }

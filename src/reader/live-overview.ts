@@ -101,4 +101,8 @@ export class LiveOverview {
     done.then(forget, (error) => error instanceof Cancelled && forget());
     return done;
   }
+
+  close(): void {
+    this.work?.cancel.abort();
+  }
 }

@@ -48,4 +48,8 @@ export class LiveValidation {
     await stored.summarise({ summaries: groupSummaries, settings });
     return validationCurves(overviewOfRun(stored.run, settings));
   }
+
+  close(): void {
+    this.stored?.close();
+  }
 }

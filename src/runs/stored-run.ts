@@ -99,10 +99,11 @@ export class StoredRun {
   }
 
   /** Reads everything at first, and later what is new. */
-  async read(): Promise<void> {
+  async read(signal?: AbortSignal): Promise<void> {
     const [faultsBefore, pause] = [this.faults, pauses()];
     try {
       for await (const imported of this.importer.read()) {
+        if (signal?.aborted) throw new Cancelled();
         this.add(imported);
         await pause();
       }

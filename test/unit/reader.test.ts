@@ -21,14 +21,16 @@ const text = (lines) => [...jsonLines(lines)].join("");
 const opened = [];
 afterEach(() => Promise.all(opened.splice(0).map((reader) => reader.close())));
 
-async function open(...paths) {
+const open = (...paths) => openIn(join(ROOT, "dist"), paths);
+
+async function openIn(home, paths) {
   const heard = { warnings: [], stops: [] };
   const listener = {
     changed() {},
     warn: (warnings) => heard.warnings.push(...warnings),
     stopped: ({ message }, isStale) => heard.stops.push({ message, isStale }),
   };
-  const reader = new RunReader({ paths, layout: {} }, listener, join(ROOT, "dist"));
+  const reader = new RunReader({ paths, layout: {} }, listener, home);
   opened.push(reader);
   await reader.ask("open", null);
   return Object.assign(reader, heard);
@@ -105,6 +107,38 @@ describe("a run's reader", () => {
     expect((await open(shards[1])).warnings).toEqual([expect.stringContaining("Only 1 of 2 shards")]);
     const bonuses = (...paths) => parseLines(merciLens("explain", ...paths, "--json").stdout).map(({ bonus }) => bonus);
     expect(bonuses(...shards)).toEqual(bonuses(fileOf(LAB)));
+  });
+});
+
+describe("a service that holds two runs", () => {
+  const compare = (...readers) => RunReader.ask(readers, "comparison", { settings, step: null });
+
+  it("compares them as the command does", async () => {
+    const paths = ["grpo", "merci"].map((name) => join(ROOT, "media", "comparison", `${name}.merci.jsonl`));
+    const first = await open(paths[0]);
+    const second = await openIn(first.thread, [paths[1]]);
+    const { comparison, changes } = await compare(first, second);
+    const printed = JSON.parse(merciLens("compare", ...paths, "--json", "--top", "0.5").stdout);
+    expect(comparison.figures.find(({ key }) => key === "mean_bonus").values).toEqual(
+      printed.runs.map((run) => run.mean_bonus),
+    );
+    expect(changes).toBeNull();
+    const phrases = await RunReader.ask([first, second], "comparedPhrases", comparison.phraseSample);
+    expect((await compare(first, second)).changes).toEqual(phrases);
+  });
+
+  it("goes on with one when the other cannot be read or is closed, and ends with the last", async () => {
+    const first = await open(fileOf(LAB));
+    await expect(openIn(first.thread, [fileOf("not json")])).rejects.toThrow("line 1");
+    await opened.pop().close();
+    const second = await openIn(first.thread, [fileOf(LAB)]);
+    const asked = compare(first, second);
+    await first.close();
+    await expect(asked).rejects.toBeInstanceOf(Cancelled);
+    expect((await second.load(second.outline.groups[1])).traces).toHaveLength(2);
+    expect(second.stops).toEqual([]);
+    await second.close();
+    expect(second.thread.isRunning).toBe(false);
   });
 });
 

@@ -1,14 +1,12 @@
 import { select } from "d3-selection";
-import type { BoardModel } from "../../src/views/board";
+import type { PageModel } from "../../src/features/page";
+import type { PageName } from "../../src/features/registry";
 import { isInUse } from "../controls";
-import { keepingFocus, type Box } from "../page";
 import "../style.css";
-import { drawAudit } from "./audit";
 import "./board.css";
-import { drawComparison } from "./comparison";
-import { drawOverview } from "./overview";
+import { drawPage } from "../draw-page";
+import { keepingFocus, type Box } from "../page";
 import "./overview.css";
-import { drawPrompt } from "./prompt";
 import type { BoardCanvas } from "./canvas";
 
 const RETRY_MS = 100;
@@ -16,8 +14,8 @@ const ANCHOR_MS = 5000;
 
 /** Draws a page that stands by itself, and again when its room changes. */
 export class Board {
-  private model: BoardModel | undefined;
-  /** Each run's overview has a scroll position of its own. */
+  private model: PageModel | undefined;
+  /** The scroll key of the model on screen, or else its kind. */
   private drawnPage: string | undefined;
   private readonly scrolls = new Map<string | undefined, number>();
   /** The section that was last clicked in, and where it stood on the screen. */
@@ -27,7 +25,8 @@ export class Board {
 
   constructor(
     root: HTMLElement,
-    private readonly host: Pick<BoardCanvas, "inEditor" | "send">,
+    private readonly name: PageName,
+    private readonly host: Omit<BoardCanvas, "parent" | "width">,
   ) {
     this.content = select(root).append<HTMLElement>("main").attr("class", "board");
     this.content.on("pointerdown", ({ target }: PointerEvent) => {
@@ -56,29 +55,16 @@ export class Board {
     if (element) this.scroller.scrollTop += element.getBoundingClientRect().top - anchor.top;
   }
 
-  show(model: BoardModel | undefined): void {
+  show(model: PageModel | undefined): void {
     const { content: parent } = this;
     this.model = model;
     clearTimeout(this.retry);
     if (isInUse(parent.node()!)) return void (this.retry = setTimeout(() => this.show(this.model), RETRY_MS));
     const { scroller } = this;
     this.scrolls.set(this.drawnPage, scroller.scrollTop);
-    keepingFocus(parent, (width) => draw({ parent, width, ...this.host }, model));
-    // A prompt's page starts at its top, and the overview is found as it was left.
-    const page = model?.kind === "overview" ? `overview of ${model.page.name}` : model?.kind;
-    if (page !== this.drawnPage) scroller.scrollTop = model?.kind === "overview" ? (this.scrolls.get(page) ?? 0) : 0;
+    keepingFocus(parent, (width) => model && drawPage({ parent, width, ...this.host }, this.name, model));
+    const page = model?.scrollKey ?? model?.kind;
+    if (page !== this.drawnPage) scroller.scrollTop = model?.scrollKey ? (this.scrolls.get(page) ?? 0) : 0;
     this.drawnPage = page;
   }
-}
-
-function draw(canvas: BoardCanvas, model: BoardModel | undefined): void {
-  if (model?.kind === "audit") drawAudit(canvas, model.audit);
-  else if (model?.kind === "comparison") drawComparison(canvas, model);
-  else if (model?.kind === "overview") drawOverview(canvas, model);
-  else if (model?.kind === "prompt") drawPrompt(canvas, model.history);
-  else
-    canvas.parent
-      .append("p")
-      .attr("class", "lead")
-      .text(model?.text ?? "");
 }

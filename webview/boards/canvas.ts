@@ -1,8 +1,10 @@
-import type { FromBoard } from "../../src/views/board";
+import type { PageMessage } from "../../src/features/registry";
 import type { Canvas } from "../page";
 
 export interface BoardCanvas extends Canvas {
   /** False in a report, which has no model to run. */
   inEditor: boolean;
-  send: (message: FromBoard) => void;
+  /** In a report that lacks the text to work the page out anew. */
+  isFixed?: boolean;
+  send: (message: PageMessage) => void;
 }

@@ -3,7 +3,7 @@ import type { ComparedPrompt } from "../../src/compare/by-prompt";
 import type { Comparison, ListedPair } from "../../src/compare/comparison";
 import * as wording from "../../src/wording/comparison";
 import { describeBroken, describeDifferences } from "../../src/wording/comparison-paragraph";
-import type { BoardModel } from "../../src/views/board";
+import type { ComparisonModel } from "../../src/features/compare/page";
 import { button, dropdown } from "../controls";
 import { actOn, explained, link, place, section, table } from "../page";
 import type { BoardCanvas } from "./canvas";
@@ -16,7 +16,7 @@ const LEFT_OVER_LISTED = 200;
 const PROMPTS_A_PAGE = 20;
 const MENDED_BY_RESCORING = ["heads", "unscored", "exposure"];
 
-function drawOpening({ parent, send, inEditor }: BoardCanvas, comparison: Comparison, isFixed = false): void {
+function drawOpening({ parent, send, inEditor, isFixed }: BoardCanvas, comparison: Comparison): void {
   const { names, labels, sizes, step, steps } = comparison;
   names.forEach((name, side) => {
     const line = parent.append("p").attr("class", `side-name side-${side}`);
@@ -153,12 +153,9 @@ function drawLeftOver({ parent }: BoardCanvas, { leftOver, pairs, labels }: Comp
   });
 }
 
-export function drawComparison(
-  canvas: BoardCanvas,
-  { comparison, changes, settings, isFixed }: BoardModel & { kind: "comparison" },
-): void {
+export function drawComparison(canvas: BoardCanvas, { comparison, changes, settings }: ComparisonModel): void {
   const { parent } = canvas;
-  drawOpening(canvas, comparison, isFixed);
+  drawOpening(canvas, comparison);
   drawSummary(canvas, comparison);
   drawCautions(canvas, comparison);
   if (comparison.pairs > 0) {

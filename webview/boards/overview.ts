@@ -1,12 +1,12 @@
 import { extent } from "d3-array";
 import { scaleLinear } from "d3-scale";
 import { decimal, excerpt, percent } from "../../src/common/text";
+import type { OverviewModel } from "../../src/features/overview/page";
 import { rangeIn, rangesProblem, type StepRange } from "../../src/overview/overview";
 import type { PaidPhrase, RunPay } from "../../src/overview/pay";
 import { TEXT_KINDS } from "../../src/overview/text-kinds";
 import { PHRASE_COLUMN_MEANINGS, TEXT_KIND_MEANINGS } from "../../src/wording/columns";
 import { describeRange } from "../../src/wording/overview";
-import type { OverviewModel } from "../../src/views/board";
 import type { DrawnCurve, OverviewPage } from "../../src/views/overview-page";
 import { button, entryField } from "../controls";
 import { actOn, place, section, table, type Heading } from "../page";
@@ -18,8 +18,6 @@ import { drawHeatMap } from "./heat-map";
 import { drawKey, drawShares } from "./share-chart";
 import { drawStory, shadeEvent } from "./story";
 import { drawTrend } from "./trend";
-
-type Model = OverviewModel & { kind: "overview" };
 
 const MOST_MARKS = 200;
 const NARROWEST_CURVE = 160;
@@ -146,11 +144,11 @@ function drawValidation(canvas: BoardCanvas, { validation, story }: OverviewPage
   for (const curve of curves) drawCurve(grid, curve, set);
 }
 
-function drawWhatChanged(canvas: BoardCanvas, { page, view, changes, isFixed }: Model): void {
+function drawWhatChanged(canvas: BoardCanvas, { page, view, changes }: OverviewModel): void {
   const { ranges, steps } = page;
   if (!ranges) return;
   const box = section(canvas, "changes", "What changed", "");
-  if (!isFixed) {
+  if (!canvas.isFixed) {
     const controls = box.append<HTMLElement>("div").attr("class", "controls");
     const problem = box.append("p").attr("id", "ranges-problem").attr("class", "caution").attr("hidden", true);
     const texts = ranges.map(([from, to]) => (from === to ? `${from}` : `${from}-${to}`));
@@ -225,7 +223,7 @@ function drawPay(canvas: BoardCanvas, { bonus, tokens, phrases, sentences }: Run
   );
 }
 
-export function drawOverview(canvas: BoardCanvas, model: Model): void {
+export function drawOverview(canvas: BoardCanvas, model: OverviewModel): void {
   const { page, view, settings } = model;
   drawOpening(canvas, page);
   if (page.curves.length === 0) return;

@@ -24,6 +24,9 @@ export interface HeldRun extends Run {
 const LEFT_OUT =
   "This trace is not in the report, which has only some of the run's traces. Make a report with --steps or --groups, or open the run in the editor.";
 
+/** A trace's place among those that the report has, from its place in the whole run; -1 for one that was left out. */
+export const heldPlaceOf = ({ whole }: HeldRun, trace: number): number => whole?.places.indexOf(trace) ?? trace;
+
 export function openBeside(beside: SideTrace[], place?: Place): void {
   const now = positionNow()!;
   if (JSON.stringify([now.beside, now.place]) !== JSON.stringify([beside, place]))
@@ -77,7 +80,7 @@ export function drawBeside(
 ): void {
   const subjects = chosen.map(([side, trace]) => {
     const run = runs[side]!;
-    const held = run.whole ? run.whole.places.indexOf(trace) : trace;
+    const held = heldPlaceOf(run, trace);
     return held < 0 ? undefined : subjectIn(run, held, inUse, run.notes);
   });
   const focused = document.activeElement?.closest(".group-traces button")?.id;

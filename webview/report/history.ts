@@ -2,9 +2,10 @@
  * Each entry in the browser's history holds where the reader was, so that Back, Forward and a reload stay in the report.
  * The part of the address after its # names only the trace and the text that are chosen, and so works in any copy.
  */
+import type { PageState } from "../../src/features/page";
+import type { PageName } from "../../src/features/registry";
 import { linkIn, queryOf, type Link } from "../../src/notes/link";
 import { spotOf } from "../../src/notes/spot";
-import type { OverviewView } from "../../src/views/overview-page";
 import { charactersOf, type Place } from "../../src/views/place";
 import { REPORT_DATA_ID } from "../../src/views/report-data";
 import type { Subject } from "../../src/views/subject";
@@ -14,11 +15,10 @@ import type { PanelState } from "../page";
 export type SideTrace = [side: number, trace: number];
 
 export interface Position {
-  tab: "comparison" | "overview" | "traces";
+  tab: PageName | "traces";
   side: number;
-  comparison?: { step: number | null; isSwapped: boolean };
-  overview?: OverviewView;
-  /** The traces that are open beside the comparison or the overview. */
+  page?: PageState;
+  /** The traces that are open beside the page. */
   beside?: SideTrace[];
   /** The trace that is open with the Inspector, by its place among those that the report has. */
   trace?: number;

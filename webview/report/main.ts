@@ -3,6 +3,7 @@ import { select } from "d3-selection";
 import { counted } from "../../src/common/text";
 import { sourceOf } from "../../src/compare/digest";
 import { labelsOf } from "../../src/compare/labels";
+import { PAGES } from "../../src/features/registry";
 import { settingsInUse } from "../../src/inspect/what-if";
 import { resolveSettings } from "../../src/merci/settings";
 import { groupAt, traceAt } from "../../src/notes/spot";
@@ -10,10 +11,10 @@ import { buildRun, stepsOf } from "../../src/runs/run";
 import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
 import type { Box } from "../page";
 import { drawBeside, type HeldRun } from "./beside";
-import { showComparison } from "./comparison-view";
 import { amendPosition, goTo, linkInAddress, onNavigation, positionNow, type Position } from "./history";
-import { showOverview } from "./overview-view";
+import { showPage } from "./page-view";
 import { showRun } from "./run-view";
+import { askDirectly } from "./service";
 import "./report.css";
 
 interface Tab extends Pick<Position, "tab" | "side"> {
@@ -32,23 +33,25 @@ const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }, s
 }));
 const [first, second] = runs;
 const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];
+const report = { runs, inUse, ask: askDirectly(runs, data.compared) };
+
+function tabsAbout(shown: HeldRun[], label?: string): Tab[] {
+  return PAGES.filter(([, { runCount }]) => runCount === shown.length).map(([name, page]) => ({
+    tab: name,
+    side: shown[0]!.side,
+    title: label === undefined ? page.title : `${page.title} of ${label}`,
+    show: (root) => showPage(root, report, name, page, shown),
+  }));
+}
+
 const tabs = runs.flatMap((run, side): Tab[] => {
   const notes = run.notes.length > 0 ? `, with ${counted(run.notes.length, "note")}` : "";
-  const pages: Tab[] = [
-    {
-      tab: "overview",
-      side,
-      title: second ? `Overview of ${labels[side]}` : "Overview",
-      show: (root) => showOverview(root, run, inUse),
-    },
-    { tab: "traces", side, title: `${labels[side] ?? "Traces"}${notes}`, show: (root) => showRun(root, run, data) },
-  ];
-  return run.whole || stepsOf(run).length > 1 ? pages : pages.reverse();
+  const title = `${labels[side] ?? "Traces"}${notes}`;
+  const traces: Tab = { tab: "traces", side, title, show: (root) => showRun(root, report, run, data) };
+  const pages = tabsAbout([run], labels[side]);
+  return run.whole || stepsOf(run).length > 1 ? [...pages, traces] : [traces, ...pages];
 });
-if (second) {
-  const show = (root: Box): void => showComparison(root, [first!, second], inUse, data.compared);
-  tabs.unshift({ tab: "comparison", side: 0, title: "Comparison", show });
-}
+if (second) tabs.unshift(...tabsAbout(runs));
 
 const body = select(document.body);
 const buttons = body
@@ -98,7 +101,7 @@ function draw(previous?: Position): void {
   if (!positionNow()) amendPosition(positionInAddress());
   const position = positionNow()!;
   const { beside = [], place, scrollTop } = position;
-  const pageOf = (one: Position): string => JSON.stringify([one.tab, one.side, one.comparison, one.overview]);
+  const pageOf = (one: Position): string => JSON.stringify([one.tab, one.side, one.page]);
   if (!previous || position.tab === "traces" || pageOf(previous) !== pageOf(position)) {
     const chosen = tabs.find(({ tab, side }) => tab === position.tab && side === position.side)!;
     buttons.attr("aria-selected", (one) => one === chosen);

@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
+import type { PageName } from "../../features/registry";
 
 /** The page holds no user text: that arrives in messages. The toolkit looks for its nonce in `csp-nonce`. */
-export function pageFor(webview: vscode.Webview, assets: vscode.Uri, view: "inspector" | "board"): string {
+export function loadWebview(webview: vscode.Webview, assets: vscode.Uri, view: "inspector" | PageName): void {
   const [nonce, styleNonce] = [1, 2].map(() => randomBytes(16).toString("base64"));
   const asset = (name: string): string => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
   const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${styleNonce}'; font-src data:; base-uri 'none'; form-action 'none'`;
-  return `<!doctype html>
+  webview.options = { enableScripts: true, localResourceRoots: [assets] };
+  webview.html = `<!doctype html>
 <html lang="en">
   <head>
     <meta charset="utf-8">

@@ -45,7 +45,7 @@ export async function scoreBothInto(parts: WorkflowParts, request: ScoreTogether
     { ...request, rules: savedSettings().settings.rules, ...deviceSettings() },
     (answered) => parts.jobs.run("scoreTogether", answered),
   );
-  await parts.comparisonBoard.show(runs);
+  await parts.boards.compare.show(runs);
 }
 
 /** Scores both sides with one backbone and one head, and compares the runs that this makes. */
@@ -96,10 +96,10 @@ async function compareCheckpoints(parts: WorkflowParts): Promise<void> {
 }
 
 export async function compare(parts: WorkflowParts, files: string[], example: Both<string>): Promise<void> {
-  const { comparisonBoard } = parts;
-  if (files.length === 2) return comparisonBoard.show([files[0]!, files[1]!]);
+  const board = parts.boards.compare;
+  if (files.length === 2) return board.show([files[0]!, files[1]!]);
   const runs = async (): Promise<void> =>
-    comparisonBoard.show(await pickBoth(async (side) => (side === 0 && files[0]) || pickRun(parts, side)));
+    board.show(await pickBoth(async (side) => (side === 0 && files[0]) || pickRun(parts, side)));
   if (files.length === 1) return runs();
   return pick("What should be compared?", "", [
     { label: "Two runs or rollout files", detail: "on the prompts that they share", choose: runs },
@@ -111,7 +111,7 @@ export async function compare(parts: WorkflowParts, files: string[], example: Bo
     {
       label: "The example",
       detail: "a small model trained with GRPO, and with MERCI",
-      choose: () => comparisonBoard.show(example),
+      choose: () => board.show(example),
     },
   ]);
 }

@@ -102,7 +102,7 @@ export async function addToHead(parts: WorkflowParts, files: string[]): Promise<
 }
 
 export async function auditHead(parts: WorkflowParts, files: string[]): Promise<void> {
-  const { modelSetup, layoutChoices, jobs, auditBoard } = parts;
+  const { modelSetup, layoutChoices, jobs, boards } = parts;
   jobs.refuseIfBusy();
   const inputs = await pickRollouts("The rollouts that the head was fitted on", files);
   const model = await modelSetup.chooseCheckpoint();
@@ -137,5 +137,5 @@ export async function auditHead(parts: WorkflowParts, files: string[]): Promise<
   const audit = await modelSetup.asking({ ...request, layout, unseenLayout }, (answered) =>
     jobs.run("audit", answered),
   );
-  await auditBoard.show(audit);
+  await boards.audit.show([], { audit });
 }

@@ -165,9 +165,6 @@ export type SeenState =
       rows: { share: number; title: string; prompt: string; context: InContext }[];
     };
 
-/** Luck takes a while to work out, so it waits for a slider to rest. */
-export const WHISKER_PAUSE_MS = 150;
-
 export const NOTHING_LIVE: Live = { cursor: null, whiskers: null, progress: "", seen: { state: "off" }, verdict: null };
 
 export type ToPanel =

@@ -1,0 +1,25 @@
+import { compareRuns, type CompareOptions } from "../../compare/comparison";
+import { digestRun, digests } from "../../compare/digest";
+import { both, type Both } from "../../compare/pairing";
+import type { Settings } from "../../merci/settings";
+import type { Run } from "../../runs/run";
+import type { ComparedRuns } from "../../views/report-data";
+import { phraseChanges, slotFor } from "../phrase-changes";
+import type { ServedRun } from "../served-run";
+
+/** The answer has the changed phrases only if they are known already. */
+export async function comparisonOf(
+  { settings, ...options }: CompareOptions & { settings: Settings },
+  first: ServedRun,
+  second: ServedRun,
+): Promise<ComparedRuns> {
+  const wanted = { summaries: digests, settings };
+  const runs: Both<Run> = [await first.summarise(wanted), await second.summarise(wanted)];
+  const comparison = compareRuns(
+    both((side) => digestRun(runs[side], settings)),
+    options,
+  );
+  return { comparison, changes: slotFor(comparison.phraseSample, runs).changes };
+}
+
+export const COMPARISON_QUESTIONS = { comparison: comparisonOf, comparedPhrases: phraseChanges };

@@ -1,0 +1,53 @@
+import { PAGE_QUESTIONS } from "../features/registry";
+import type { SettingsInUse } from "../inspect/changes";
+import { surveyChanges, surveys } from "../inspect/survey";
+import { writeTables } from "../jobs/parquet-tables";
+import type { ScorePreview } from "../jobs/protocol";
+import { reportedRun, type ReportChoice } from "../jobs/report";
+import type { Settings } from "../merci/settings";
+import { groupSummaries } from "../overview/group-summary";
+import { trialOf } from "../traces/fields/advice";
+import type { Paths } from "../traces/fields/trial";
+import { firstRecordsOf } from "../traces/files/first-records";
+import { suggestFields } from "../traces/import";
+import { recordShapeOf } from "../traces/record-shape";
+import { summaryOf } from "../views/summary";
+import type { FollowedRun } from "./followed-run";
+
+/** All that the editor can ask of the service: the pages' questions, and those that need a run's files. */
+export const QUESTIONS = {
+  ...PAGE_QUESTIONS,
+
+  /** Answered as soon as there is something to show. */
+  open: (_: null, { follower }: FollowedRun) => follower.open(),
+  suggest: (_: null, { follower: { source } }: FollowedRun) => suggestFields(source.paths[0]!),
+  shape: (_: null, { follower: { source } }: FollowedRun) => recordShapeOf(source.paths[0]!, source.layout),
+  /** Tries these fields on the first records, or without any, the fields that we would suggest. */
+  trial: async (fields: Paths | null, { follower: { source } }: FollowedRun) =>
+    trialOf(await firstRecordsOf(source.paths[0]!), fields),
+
+  /** The outline is told first, with no pause in which the run could grow, so the group fits the asker's outline. */
+  group: (index: number, { follower }: FollowedRun) => {
+    follower.tell();
+    return follower.stored.run.load(follower.stored.run.groups[index]!);
+  },
+
+  amend: ({ group, lines }: ScorePreview, { follower }: FollowedRun) => {
+    follower.stored.amend(group, lines);
+    follower.tell();
+  },
+
+  summary: async ({ groups, inUse }: { groups: number[]; inUse: SettingsInUse }, { walk }: FollowedRun) => {
+    const run = await walk((...group) => surveyChanges(...group, inUse), groups);
+    const outlines = groups.map((index) => run.groups[index]!);
+    return summaryOf(run, outlines, inUse);
+  },
+
+  report: (choice: Omit<ReportChoice, "chosen">, { whole, follower, work }: FollowedRun) =>
+    whole().then(() => reportedRun(follower.stored, choice, work)),
+
+  tables: async ({ settings, folder }: { settings: Settings; folder: string }, { summarise }: FollowedRun) => {
+    await summarise({ summaries: surveys, settings });
+    await writeTables(await summarise({ summaries: groupSummaries, settings }), settings, folder);
+  },
+};

@@ -1,0 +1,1 @@
+export { drawComparison as draw } from "../boards/comparison";

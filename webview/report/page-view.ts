@@ -1,0 +1,57 @@
+import { select } from "d3-selection";
+import { expectedFailure } from "../../src/common/errors";
+import type { AnyPage, PageHost, PageState } from "../../src/features/page";
+import { PageController } from "../../src/features/page-controller";
+import type { PageName } from "../../src/features/registry";
+import type { SettingsInUse } from "../../src/inspect/changes";
+import { queryOf } from "../../src/notes/link";
+import { spotOf } from "../../src/notes/spot";
+import { groupHolding } from "../../src/runs/run";
+import type { TraceAddress } from "../../src/views/address";
+import { Board } from "../boards/board";
+import type { Box } from "../page";
+import { heldPlaceOf, openBeside, type HeldRun } from "./beside";
+import { downloadChart } from "./download";
+import { advancePosition, amendPosition, positionNow, type SideTrace } from "./history";
+
+/** All that a report holds. A run's key is its side. */
+export interface Report extends Pick<PageHost, "ask"> {
+  runs: HeldRun[];
+  inUse: SettingsInUse;
+}
+
+const sideTrace = ({ run, trace }: TraceAddress): SideTrace => [Number(run), trace];
+
+function linkTo(run: HeldRun, trace: number): string | null {
+  const held = heldPlaceOf(run, trace);
+  if (held < 0) return null;
+  const spot = spotOf(run.load(groupHolding(run, held)!), held);
+  return `${location.href.split("#")[0]}#${queryOf({ runs: run.source === undefined ? [] : [run.source], ...spot })}`;
+}
+
+/** A page about these runs. The traces that are chosen in it open to its right. */
+export function showPage(root: Box, report: Report, name: PageName, page: AnyPage, shown: HeldRun[]): void {
+  const { runs, inUse, ask } = report;
+  const first: PageState = { runs: shown.map(({ side }) => String(side)), view: page.firstView };
+  const controller = new PageController(page, {
+    ask,
+    inUse: () => inUse,
+    isOpen: () => true,
+    outlineOf: (run) => Promise.resolve(runs[Number(run)]!),
+    draw: (model) => board.show(model),
+    remember: (state, isNewPlace) => (isNewPlace ? advancePosition : amendPosition)({ page: state }),
+    describeFailure: expectedFailure,
+    openTrace: (address, place) => openBeside([sideTrace(address)], place),
+    openPair: (addresses) => openBeside(addresses.map(sideTrace)),
+    saveChart: downloadChart,
+    linkTo: ({ run, trace }) => Promise.resolve(linkTo(runs[Number(run)]!, trace)),
+    copyMarkdown: (text) =>
+      navigator.clipboard.writeText(text).then(() => void select("#copy-markdown").text("Copied")),
+  });
+  const board = new Board(root.append("aside").node()!, name, {
+    inEditor: false,
+    isFixed: shown.some(({ whole }) => whole),
+    send: (message) => void controller.receive(message),
+  });
+  void controller.turnTo(positionNow()!.page ?? first);
+}
