@@ -1,9 +1,8 @@
 /** The figures that are measured on one trace. A new entry here shows in every view, and its key becomes public. */
-import { markedByAny, markNoise, NOISE_KINDS } from "../merci/noise/marks";
-import { rememberLast } from "../merci/remember";
+import { noiseShareOf } from "../merci/noise/share";
 import type { Settings } from "../merci/settings";
 import { meanOfKnown } from "../merci/statistics";
-import { promptTextOf, type Trace } from "../traces/trace";
+import { promptTextOf } from "../traces/trace";
 import type { ReadTrace, RowPart } from "./rows";
 
 /** `table` is also the CSV and `traces.parquet`, and `curves` the other Parquet tables. `json` is `explain --json`. */
@@ -35,19 +34,6 @@ export interface TraceFigure extends Figure {
   of: (trace: ReadTrace, settings: Settings) => number | null;
   /** By default, a group has the mean of the values that are known. */
   meanOf?: (values: (number | null)[], isHeldOut: boolean[]) => number | null;
-}
-
-/** Words, digits and signs: the same cut for every run, whatever its tokenizer, and for an unscored one too. */
-const PIECE = /\s*(?:\p{Script=Han}|\p{L}+|\S)|\s+/gu;
-
-const piecesOf = rememberLast(({ response }: Trace): string[] => response.match(PIECE) ?? []);
-
-function noiseShareOf({ trace }: ReadTrace, settings: Settings): number {
-  const pieces = piecesOf(trace);
-  const marked = markedByAny(markNoise(pieces, promptTextOf(trace), settings), NOISE_KINDS, pieces.length);
-  let characters = 0;
-  for (let at = 0; at < marked.length; at++) if (marked[at]) characters += pieces[at]!.length;
-  return characters / (trace.response.length || 1);
 }
 
 const TRACE_FIGURES: TraceFigure[] = [
@@ -95,7 +81,7 @@ const TRACE_FIGURES: TraceFigure[] = [
     shownIn: ["table", "comparison"],
     readsSettings: true,
     isSlow: true,
-    of: noiseShareOf,
+    of: ({ trace }, settings) => noiseShareOf(trace.response, promptTextOf(trace), settings),
   },
 ];
 
