@@ -23,7 +23,7 @@ import { traceFiguresIn, type FigureValues, type TraceFigure } from "../runs/tra
 import { coreOf } from "../traces/chat/question";
 import { promptFidelityOf, type PromptFidelity, type Trace } from "../traces/trace";
 import { bonusEffectOf, changesBetween, type BonusEffect, type Change, type SettingsInUse } from "./changes";
-import { luckSourceOf, luckyByHalves, type LuckBrief } from "./luck";
+import { luckSourceOf, luckyByHalves, type LuckCells } from "./luck";
 import { bonusesOfHalves } from "./luck/split-visits";
 
 /** What a row holds that depends on its trace alone. */
@@ -70,7 +70,7 @@ export interface GroupSurvey<Row = TraceRow> {
 
 export type ScannedSurvey = GroupSurvey<ScannedRow>;
 
-interface SurveyCells extends LuckBrief {
+interface SurveyCells extends LuckCells {
   own: OwnFigures;
   prompt: string;
   provenance: Provenance;

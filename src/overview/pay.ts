@@ -5,7 +5,7 @@ import type { TraceBonus } from "../merci/bonus";
 import { packCounts, type Measurement, type TokenRange } from "../merci/filters";
 import type { Settings } from "../merci/settings";
 import { known, mean, standardDeviation, sum } from "../merci/statistics";
-import { advantageGain, type BriefTrace, type GroupFigures } from "../runs/analysis";
+import { advantageGain, type ReducedTrace, type GroupFigures } from "../runs/analysis";
 import type { GroupOutline } from "../runs/run";
 import { studentMargin } from "./significance";
 import { kindsOfTokens, TEXT_KINDS } from "./text-kinds";
@@ -83,7 +83,7 @@ function addedUp(all: readonly ByKind[]): ByKind {
 export function payOfGroup({
   traces,
   bonusSpread,
-}: GroupFigures<BriefTrace & { pay: TracePay | null }>): ScannedPay | null {
+}: GroupFigures<ReducedTrace & { pay: TracePay | null }>): ScannedPay | null {
   if (!bonusSpread) return null;
   const scored = traces.filter(({ pay }) => pay);
   const spans = scored.flatMap((trace) => {

@@ -16,7 +16,7 @@ import { BY_VERDICTS, evidenceOfTrace, outcomeOf, ruleUnder, type TraceOutcome }
 import type { GroupHeading, RunGroup, RunTrace } from "./run";
 
 /** As much of a trace as its group's advantages depend on. */
-export interface BriefTrace {
+export interface ReducedTrace {
   trace: Pick<Trace, "reward" | "advantage" | "merci">;
   unscored: string | null;
   scored: GroupMember["earnings"];
@@ -28,10 +28,10 @@ interface PlaceInGroup extends MemberAdvantages {
   reward: number | null;
 }
 
-export type TraceFigures<Brief extends BriefTrace = BriefTrace> = Brief & PlaceInGroup;
+export type TraceFigures<Reduced extends ReducedTrace = ReducedTrace> = Reduced & PlaceInGroup;
 
-export interface GroupFigures<Brief extends BriefTrace = BriefTrace> extends Omit<GroupAdvantages, "members"> {
-  traces: TraceFigures<Brief>[];
+export interface GroupFigures<Reduced extends ReducedTrace = ReducedTrace> extends Omit<GroupAdvantages, "members"> {
+  traces: TraceFigures<Reduced>[];
   settings: Settings;
 }
 
@@ -53,7 +53,7 @@ export function advantageGain({ shaping, advantage }: TraceFigures): number | nu
   return shaping && advantage !== null ? shaping.shaped - advantage : null;
 }
 
-function memberOf({ scored, trace }: BriefTrace): GroupMember {
+function memberOf({ scored, trace }: ReducedTrace): GroupMember {
   return { earnings: scored, reward: trace.reward ?? null, loggedAdvantage: trace.advantage ?? null };
 }
 
@@ -88,18 +88,18 @@ export function filtered(trace: RunTrace, settings: Settings): FilteredTrace {
   return { ...trace, scored: trace.measurement && traceBonus(trace.measurement, settings) };
 }
 
-/** The advantages of whole traces and of briefs alike. */
-export function figuresOfGroup<Brief extends BriefTrace>(
-  traces: readonly Brief[],
+/** The advantages of whole traces and of reduced ones alike. */
+export function figuresOfGroup<Reduced extends ReducedTrace>(
+  traces: readonly Reduced[],
   step: number | null,
   settings: Settings,
-): GroupFigures<Brief> {
+): GroupFigures<Reduced> {
   const { members, ...advantages } = groupAdvantages(traces.map(memberOf), step, settings);
-  const placed = traces.map((brief, index) => ({
-    ...brief,
+  const placed = traces.map((one, index) => ({
+    ...one,
     ...members[index]!,
     number: index + 1,
-    reward: brief.trace.reward ?? null,
+    reward: one.trace.reward ?? null,
   }));
   return { ...advantages, settings, traces: placed };
 }

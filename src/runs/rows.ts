@@ -3,7 +3,7 @@
  * never counts noise, and the table never compares two responses. All parts start from the same bonus, facts and advantages.
  */
 import type { Settings } from "../merci/settings";
-import { figuresOfGroup, filtered, type BriefTrace, type FilteredTrace, type GroupFigures } from "./analysis";
+import { figuresOfGroup, filtered, type ReducedTrace, type FilteredTrace, type GroupFigures } from "./analysis";
 import { factsOfTrace, type TraceFacts } from "./outcome/facts";
 import type { Summariser } from "./summaries";
 
@@ -17,13 +17,13 @@ export interface RowPart<Cells extends object, Row extends object> extends Pick<
   ofTrace(trace: ReadTrace, settings: Settings): Cells;
   /** For cells that grow with the trace. */
   bytesOf?(cells: Cells): number;
-  ofGroup(group: GroupFigures<BriefTrace & Cells>): Row;
+  ofGroup(group: GroupFigures<ReducedTrace & Cells>): Row;
 }
 
 type RowOf<Parts> = Parts extends [{ ofGroup(group: never): infer Row }, ...infer Rest] ? Row & RowOf<Rest> : unknown;
 
 /** With nothing that grows with the trace's length, unless the token-level ablation needs that. */
-function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): BriefTrace {
+function reduced({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): ReducedTrace {
   const { reward, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
   const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
   return {
@@ -36,7 +36,7 @@ function briefOf({ trace, unscored, scored }: FilteredTrace, { ablation }: Setti
 export function summariserOf<Parts extends RowPart<object, object>[]>(
   name: string,
   ...parts: Parts
-): Summariser<RowOf<Parts>, BriefTrace> {
+): Summariser<RowOf<Parts>, ReducedTrace> {
   const settingNames = parts.map(({ unscoredSettings }) => unscoredSettings);
   return {
     name,
@@ -49,17 +49,17 @@ export function summariserOf<Parts extends RowPart<object, object>[]>(
         facts: factsOfTrace(runTrace.trace, settings.preset),
       });
       return parts.reduce(
-        (brief, part) => Object.assign(brief, part.ofTrace(trace, settings)),
-        briefOf(trace, settings),
+        (cells, part) => Object.assign(cells, part.ofTrace(trace, settings)),
+        reduced(trace, settings),
       );
     },
-    bytesOf: (brief) =>
+    bytesOf: (cells) =>
       parts.reduce(
-        (bytes, part) => bytes + (part.bytesOf?.(brief) ?? 0),
-        1500 + 8 * (brief.scored?.keptCounts.length ?? 0),
+        (bytes, part) => bytes + (part.bytesOf?.(cells) ?? 0),
+        1500 + 8 * (cells.scored?.keptCounts.length ?? 0),
       ),
-    ofGroup(briefs, step, settings) {
-      const group = figuresOfGroup(briefs, step, settings);
+    ofGroup(traces, step, settings) {
+      const group = figuresOfGroup(traces, step, settings);
       return Object.assign({}, ...parts.map((part) => part.ofGroup(group))) as RowOf<Parts>;
     },
   };

@@ -5,16 +5,16 @@ import type { GroupOutline, Run, RunTrace } from "./run";
 
 /**
  * Makes a small summary of a group in two stages, so that a file can be read once though its groups are interleaved:
- * each trace is cut down to a brief as it is met, and a group's briefs are summed up when it is whole. A summary is
+ * each trace is reduced as it is met, and a group's reduced traces are summed up when it is whole. A summary is
  * plain JSON, and names traces only by their place in the group, since it is cached with a file and not with a run.
  */
-export interface Summariser<Summary, Brief = unknown> {
+export interface Summariser<Summary, Reduced = unknown> {
   /** The scanner threads know it by this. */
   name: string;
-  ofTrace(trace: RunTrace, settings: Settings): Brief;
-  /** Left out, briefs are too large to hold, and a group is read again when it is whole. */
-  bytesOf?(brief: Brief): number;
-  ofGroup(briefs: Brief[], step: number | null, settings: Settings): Summary;
+  ofTrace(trace: RunTrace, settings: Settings): Reduced;
+  /** Left out, traces cannot be reduced, and a group is read again when it is whole. */
+  bytesOf?(trace: Reduced): number;
+  ofGroup(traces: Reduced[], step: number | null, settings: Settings): Summary;
   /** Where only some settings matter to a group with no scores. */
   unscoredSettings?: readonly (keyof Settings)[] | undefined;
   /** Too large to cache. */
@@ -63,8 +63,8 @@ export class Summaries<Summary, Kept = Summary> {
   readonly of = (run: Run, group: GroupOutline, settings: Settings): Kept => {
     const known = this.peek(group, settings);
     if (known) return known;
-    const briefs = run.load(group, { inPassing: true }).traces.map((trace) => this.summariser.ofTrace(trace, settings));
-    return this.put(group, settings, this.summariser.ofGroup(briefs, group.step, settings));
+    const traces = run.load(group, { inPassing: true }).traces.map((trace) => this.summariser.ofTrace(trace, settings));
+    return this.put(group, settings, this.summariser.ofGroup(traces, group.step, settings));
   };
 
   private tableFor({ scored }: GroupOutline, settings: Settings): WeakMap<object, Kept> {

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { meanDifference } from "../../src/compare/bootstrap";
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
+import { surveyOf } from "../../src/inspect/survey";
 import { distinctAmong } from "../../src/overview/answers";
 import { labelsOf } from "../../src/compare/labels";
 import { figureCells } from "../../src/wording/comparison";
@@ -161,6 +162,23 @@ describe("figures", () => {
       [0, 1],
       [2, 0.5],
     ]);
+  });
+
+  it("give the table's noise share, which is of characters under any tokenizer", () => {
+    const [prose, code] = ["Here is code:", "\n```python\nx = 1\n```"];
+    const cuts = [[prose, code], [...(prose + code)]];
+    const [a, b] = cuts.map((tokens) => [
+      measured(
+        tokens.map((token) => [token, 0.5]),
+        { group: "g", prompt: "p" },
+      ),
+    ]);
+    const inTable = [a, b].map((lines) => {
+      const run = buildRun("run", lines);
+      return surveyOf(run, run.groups[0], resolveSettings()).traces[0].figures.noise_share;
+    });
+    const share = code.length / (prose + code).length;
+    expect([...inTable, ...figure(compare(a, b), "noise_share").values]).toEqual([share, share, share, share]);
   });
 });
 

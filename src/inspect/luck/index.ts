@@ -3,7 +3,7 @@ import { rememberLast } from "../../merci/remember";
 import { known } from "../../merci/statistics";
 import {
   isScored,
-  type BriefTrace,
+  type ReducedTrace,
   type GroupAnalysis,
   type GroupFigures,
   type ScoredTrace,
@@ -71,17 +71,17 @@ export function isLuckyWinner(trace: TraceAnalysis, group: GroupAnalysis): boole
   return isScored(trace) && Boolean(trace.exploration) && (luckOf(trace, group)?.withinNoise ?? false);
 }
 
-export interface LuckBrief {
+export interface LuckCells {
   luckSource: LuckSource | null;
   halves: number[] | null;
 }
 
-/** The same for each of a group's briefs; null for a trace whose luck is in coins, which takes its tokens to tell. */
+/** The same for each of a group's reduced traces; null for a trace whose luck is in coins, which takes its tokens to tell. */
 export function luckyByHalves({
   traces,
   bonusSpread,
   settings,
-}: GroupFigures<BriefTrace & LuckBrief>): (boolean | null)[] {
+}: GroupFigures<ReducedTrace & LuckCells>): (boolean | null)[] {
   const halves = known(traces.map((trace) => trace.halves));
   const size = traces.filter(({ scored }) => scored).length;
   const margin =
