@@ -81,9 +81,19 @@ export function entryField(id: string, label: string, value: string, onEnter: (v
   return element;
 }
 
-/** Whether a redraw would throw away what is being typed, or close an open list. */
-export function isInUse(root: HTMLElement): boolean {
-  return root.querySelector("[data-typing]:focus-within, vscode-dropdown[open]") !== null;
+const RETRY_MS = 100;
+
+/** Gives a `draw` that waits while a redraw of these parts would throw away what is being typed, or close an open list. */
+export function whenNotInUse(parts: () => HTMLElement[], draw: () => void): () => void {
+  const isInUse = (part: HTMLElement): boolean =>
+    part.querySelector("[data-typing]:focus-within, vscode-dropdown:active") !== null ||
+    [...part.querySelectorAll<Dropdown>("vscode-dropdown")].some(({ open }) => open);
+  let retry: number | undefined;
+  return function attempt() {
+    clearTimeout(retry);
+    if (parts().some(isInUse)) retry = setTimeout(attempt, RETRY_MS);
+    else draw();
+  };
 }
 
 export function textField(id: string, label: string, value: string, onInput: (value: string) => void): HTMLElement {

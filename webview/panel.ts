@@ -10,7 +10,7 @@ import {
   type PanelModel,
   type ToPanel,
 } from "../src/views/panel/protocol";
-import { textField } from "./controls";
+import { textField, whenNotInUse } from "./controls";
 import { keepingFocus, place, writeExplained, type Box, type PageContext, type PanelState } from "./page";
 import { drawFiltersPage } from "./pages/filters";
 import { drawFindingsPage } from "./pages/findings";
@@ -122,8 +122,13 @@ export class Panel {
     this.host.send({ type: "view", view: { page, query, offset } });
   };
 
+  private readonly draw = whenNotInUse(
+    () => [this.parts.toolbar.node()!, this.parts.content.node()!],
+    () => this.drawNow(),
+  );
+
   /** A table's scroll position is put back afterwards. */
-  private draw(): void {
+  private drawNow(): void {
     const { model, state, host, update, follow } = this;
     const { toolbar, whatIf, tabs, search, content } = this.parts;
     const { scrollLeft = 0, scrollTop = 0 } = content.select<HTMLElement>(".scrolls").node() ?? {};

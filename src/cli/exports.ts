@@ -3,21 +3,19 @@ import { existsSync } from "node:fs";
 import { UserError } from "../common/errors";
 import { isFolder, prepareOutput, type WritesFile } from "../common/files";
 import { counted } from "../common/text";
-import { both } from "../compare/pairing";
 import { surveyOf, surveys } from "../inspect/survey";
 import { tablePaths, writeTables } from "../jobs/parquet-tables";
-import { reportedRun, tracesPointedTo, writeReport } from "../jobs/report";
+import { writeReport } from "../jobs/report";
 import type { SettingOverrides } from "../merci/settings";
 import { known } from "../merci/statistics";
 import { notesOfRun } from "../notes/of-run";
 import { groupSummaries } from "../overview/group-summary";
 import type { Selection } from "../runs/selection";
 import { expandInputs } from "../traces/import";
-import type { ComparedRuns, ReportedRun } from "../views/report-data";
 import { layoutOf, readingTraces, withLayout, type LayoutFlags } from "./arguments";
 import { compareWithPhrases } from "./compare";
 import { warnOfAdvantages } from "./explain";
-import { showingProgress, withOpenRun, type OpenRun } from "./open-run";
+import { withOpenRun, type OpenRun } from "./open-run";
 import { writing } from "./run-job";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
@@ -25,45 +23,39 @@ import { print, type Terminal } from "./terminal";
 
 type Flags = SettingOverrides & LayoutFlags & Selection & WritesFile & { text?: boolean; notes?: boolean };
 
+const tooLarge = (name: string, traces: number): string =>
+  `${name} is too large for one page, so the report has an overview of the whole run, with the start of every prompt, but only ${counted(traces, "trace")}. For a report of one part alone, pass --steps or --groups.`;
+
 async function report(first: string, second: string | undefined, flags: Flags, terminal: Terminal): Promise<void> {
-  const settings = settingsOf(flags);
-  prepareOutput(flags.out, expandInputs(known([first, second]), "runs"), flags.force ?? false);
+  const [settings, paths] = [settingsOf(flags), known([first, second])];
+  prepareOutput(flags.out, expandInputs(paths, "runs"), flags.force ?? false);
   const opening = {
     layout: layoutOf(flags),
     selection: flags,
     wanted: second === undefined ? { summaries: groupSummaries, settings } : undefined,
   };
-  const reported = async (
-    path: string,
-    { stored, run, chosen }: OpenRun,
-    pointedTo?: number[],
-  ): Promise<ReportedRun> => {
-    const notes = flags.notes ? await notesOfRun(path, terminal.warn) : [];
-    const result = await reportedRun(stored, { settings, chosen, pointedTo, notes }, showingProgress(terminal));
-    if (!result.whole)
-      warnOfAdvantages(
-        run,
-        run.groups.map((group) => surveyOf(run, group, settings)),
-        terminal,
-      );
-    else {
-      terminal.warn(
-        `${run.name} is too large for one page, so the report has an overview of the whole run, with the start of every prompt, but only ${counted(result.traces.length, "trace")}. For a report of one part alone, pass --steps or --groups.`,
-      );
+  const write = async (...open: OpenRun[]): Promise<void> => {
+    const [one, other] = open as [OpenRun, OpenRun?];
+    const compared = other && !one.chosen ? await compareWithPhrases({ settings }, one, other) : undefined;
+    const notes = await Promise.all(paths.map(async (path) => (flags.notes ? notesOfRun(path, terminal.warn) : [])));
+    const written = await writeReport(
+      { inUse: { settings, saved: settings }, out: flags.out, notes, compared },
+      ...open,
+    );
+    for (const [side, { run }] of open.entries()) {
+      const { whole, traces } = written[side]!;
+      if (whole) terminal.warn(tooLarge(run.name, traces.length));
+      else
+        warnOfAdvantages(
+          run,
+          run.groups.map((group) => surveyOf(run, group, settings)),
+          terminal,
+        );
     }
-    return result;
   };
-  const write = (runs: ReportedRun[], compared?: ComparedRuns): Promise<void> =>
-    writeReport(runs, { settings, saved: settings }, flags.out, compared);
-  await withOpenRun([first], opening, terminal, async (one) => {
-    if (second === undefined) return write([await reported(first, one)]);
-    return withOpenRun([second], opening, terminal, async (other) => {
-      if (one.chosen) return write([await reported(first, one), await reported(second, other)]);
-      const compared = await compareWithPhrases({ settings }, one, other);
-      const pointedTo = both((side) => tracesPointedTo(compared, side));
-      return write([await reported(first, one, pointedTo[0]), await reported(second, other, pointedTo[1])], compared);
-    });
-  });
+  await withOpenRun([first], opening, terminal, (one) =>
+    second === undefined ? write(one) : withOpenRun([second], opening, terminal, (other) => write(one, other)),
+  );
   await print(flags.out);
 }
 
@@ -72,16 +64,9 @@ async function exportTables(paths: string[], flags: Flags, terminal: Terminal): 
   if (existsSync(flags.out) && !isFolder(flags.out))
     throw new UserError(`${flags.out} is a file. Name a folder for the three tables.`);
   for (const path of tablePaths(flags.out)) prepareOutput(path, expandInputs(paths, "runs"), flags.force ?? false);
-  const wanted = { summaries: surveys, settings };
-  await withOpenRun(
-    paths,
-    { layout: layoutOf(flags), selection: flags, wanted },
-    terminal,
-    async ({ run, summarise }) => {
-      await summarise(wanted);
-      await summarise({ summaries: groupSummaries, settings });
-      await writeTables(run, settings, flags.out, flags.text);
-    },
+  const opening = { layout: layoutOf(flags), selection: flags, wanted: { summaries: surveys, settings } };
+  await withOpenRun(paths, opening, terminal, (open) =>
+    writeTables({ settings, folder: flags.out, withText: flags.text }, open),
   );
   await print(tablePaths(flags.out).join("\n"));
 }

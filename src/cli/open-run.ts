@@ -1,7 +1,8 @@
+import { atIntervals } from "../common/reporter";
 import { serveDirectly, type ServedRun } from "../features/served-run";
 import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
-import { StoredRun, type Summarising } from "../runs/stored-run";
+import { StoredRun } from "../runs/stored-run";
 import type { Wanted } from "../runs/summaries";
 import type { ImportOptions } from "../traces/import";
 import type { Terminal } from "./terminal";
@@ -23,18 +24,6 @@ export interface OpenRun extends ServedRun {
   run: Run;
   /** The same, as the whole run has them; undefined where there is no selection. */
   chosen: GroupOutline[] | undefined;
-}
-
-/** Shows how far summaries have come, where they take long. */
-export function showingProgress(terminal: Terminal): Summarising {
-  let next = performance.now() + PROGRESS_INTERVAL_MS;
-  return {
-    progress(count) {
-      if (performance.now() < next) return;
-      terminal.progress({ stage: "Analysing", ...count(), unit: "groups" });
-      next = performance.now() + PROGRESS_INTERVAL_MS;
-    },
-  };
 }
 
 /** Reads a run to its end, through threads and the cache where it is large, and lends it out. */
@@ -60,8 +49,9 @@ export async function withOpenRun<Result>(
     terminal.clear();
     const chosen = isPart ? selectGroups(stored.run.groups, { steps, groups }) : undefined;
     const run = chosen ? partOf(stored.run, chosen) : stored.run;
+    const progress = atIntervals(PROGRESS_INTERVAL_MS, "Analysing", (done) => terminal.progress(done));
     const summarise = (more: Wanted): Promise<void> =>
-      stored.summarise(more, { ...showingProgress(terminal), groups: chosen }).finally(() => terminal.clear());
+      stored.summarise(more, { progress, groups: chosen }).finally(() => terminal.clear());
     return await use({ ...serveDirectly(run, summarise), stored, run, chosen });
   } finally {
     stored.close();

@@ -1,19 +1,19 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { counted, excerpt } from "../common/text";
+import { phraseChanges } from "../features/phrase-changes";
 import type { SettingOverrides } from "../merci/settings";
 import { eventsOf, usualRanges } from "../overview/events/story";
 import { groupSummaries } from "../overview/group-summary";
 import {
   numberedSteps,
-  overviewOfRun,
   rangeIn,
   rangesProblem,
   type Overview,
   type PromptCourse,
   type StepRange,
 } from "../overview/overview";
-import { changesIn, sampleOfRanges } from "../overview/phrase-sample";
+import { sampleOfRanges } from "../overview/phrase-sample";
 import { promptHistory } from "../overview/prompt-history";
 import { describeRange, warningsOf } from "../wording/overview";
 import type { Selection } from "../runs/selection";
@@ -75,10 +75,7 @@ async function validationOf(paths: string[], flags: Flags, terminal: Terminal): 
   const wanted = { summaries: groupSummaries, settings: settingsOf(flags) };
   const layout = { ...layoutOf(flags), set: "validation" } as const;
   try {
-    return await withOpenRun(paths, { layout, wanted }, terminal, async ({ run, summarise }) => {
-      await summarise(wanted);
-      return overviewOfRun(run, wanted.settings);
-    });
+    return await withOpenRun(paths, { layout, wanted }, terminal, (open) => open.overview(wanted.settings));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     terminal.warn(`The validation rollouts are not shown. ${error.message}`);
@@ -89,42 +86,37 @@ async function validationOf(paths: string[], flags: Flags, terminal: Terminal): 
 function overview(paths: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const settings = settingsOf(flags);
   const wanted = { summaries: groupSummaries, settings };
-  return withOpenRun(
-    paths,
-    { layout: layoutOf(flags), selection: flags, wanted },
-    terminal,
-    async ({ run, stored, chosen, summarise }) => {
-      await summarise(wanted);
-      const whole = overviewOfRun(run, settings);
-      if (flags.check && numberedSteps(whole).length === 0)
-        throw new UserError(
-          `${whole.name} has no steps, so --check has no training to judge. Name them with --field step=NAME.`,
-        );
-      const ranges = (flags.changes ?? flags.before ?? flags.after) ? rangesFor(whole, flags) : null;
-      warningsOf(whole).forEach(terminal.warn);
-      if (flags.check && eventsOf(whole).some(({ isProblem }) => isProblem)) process.exitCode = HAS_PROBLEM;
-      if (flags.prompt !== undefined) {
-        const history = promptHistory(promptWith(whole, flags.prompt), (group) => run.load(group).traces, settings);
-        return print(flags.json ? JSON.stringify(historyAsJson(history)) : historyAsText(history));
-      }
-      const changes = ranges && changesIn([run, run], sampleOfRanges(whole, ranges));
-      const validation = stored.hasValidation && !chosen ? await validationOf(paths, flags, terminal) : null;
-      if (flags.json) {
-        const changed = changes && {
-          changed_phrases: { before: ranges[0], after: ranges[1], ...changesAsJson(changes) },
-        };
-        return print(
-          JSON.stringify({
-            ...overviewAsJson(whole),
-            ...changed,
-            validation: validation && validationAsJson(validation),
-          }),
-        );
-      }
-      await print(flags.check ? storyAsText(whole).join("\n") : overviewAsText(whole, validation));
-      if (changes) await print(["", ...changesAsText(changes, ranges.map(describeRange))].join("\n"));
-    },
-  );
+  const opening = { layout: layoutOf(flags), selection: flags, wanted };
+  return withOpenRun(paths, opening, terminal, async (open) => {
+    const whole = await open.overview(settings);
+    if (flags.check && numberedSteps(whole).length === 0)
+      throw new UserError(
+        `${whole.name} has no steps, so --check has no training to judge. Name them with --field step=NAME.`,
+      );
+    const ranges = (flags.changes ?? flags.before ?? flags.after) ? rangesFor(whole, flags) : null;
+    warningsOf(whole).forEach(terminal.warn);
+    if (flags.check && eventsOf(whole).some(({ isProblem }) => isProblem)) process.exitCode = HAS_PROBLEM;
+    if (flags.prompt !== undefined) {
+      const history = promptHistory(promptWith(whole, flags.prompt), open.tracesOf, settings);
+      return print(flags.json ? JSON.stringify(historyAsJson(history)) : historyAsText(history));
+    }
+    const changes = ranges && (await phraseChanges(sampleOfRanges(whole, ranges), open, open));
+    const validation = open.stored.hasValidation && !open.chosen ? await validationOf(paths, flags, terminal) : null;
+    if (flags.json) {
+      const changed = changes && {
+        changed_phrases: { before: ranges[0], after: ranges[1], ...changesAsJson(changes) },
+      };
+      return print(
+        JSON.stringify({
+          ...overviewAsJson(whole),
+          ...changed,
+          validation: validation && validationAsJson(validation),
+        }),
+      );
+    }
+    await print(flags.check ? storyAsText(whole).join("\n") : overviewAsText(whole, validation));
+    if (changes) await print(["", ...changesAsText(changes, ranges.map(describeRange))].join("\n"));
+  });
 }
 
 export function addOverviewCommand(program: Command, terminal: Terminal): void {

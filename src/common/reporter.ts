@@ -26,6 +26,18 @@ export function runningOn(place: string): Progress {
   return { stage: `Running on ${place}`, place };
 }
 
+type Count = { done: number; total: number };
+
+/** For work on a run's groups, which offers a way to count them often. Counting takes time, so it is done seldom. */
+export function atIntervals(ms: number, stage: string, tell: Reporter["progress"]): (count: () => Count) => void {
+  let next = performance.now() + ms;
+  return (count) => {
+    if (performance.now() < next) return;
+    tell({ stage, ...count(), unit: "groups" });
+    next = performance.now() + ms;
+  };
+}
+
 /** Before this, a rate says little. */
 const SETTLING_SECONDS = 5;
 

@@ -2,7 +2,6 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { prepareOutput, stemOf, writeAtomically } from "../common/files";
 import { tablePaths } from "../jobs/parquet-tables";
-import { tracesPointedTo, writeReport } from "../jobs/report";
 import type { TableQuery } from "../inspect/table";
 import { filesOfRun } from "../traces/files/run-files";
 import type { ComparedRuns } from "../views/report-data";
@@ -30,20 +29,10 @@ export class Exporter {
   ) {}
 
   /** Of one run, or of two and their comparison. */
-  report(runs: readonly string[], compared?: ComparedRuns): Promise<void> {
-    return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, async (out) => {
-      const { inUse } = this.viewSettings;
-      const reported = await Promise.all(
-        runs.map(async (run, side) => {
-          const pointedTo = compared && tracesPointedTo(compared, side as 0 | 1);
-          return (await this.runs.get(run)).ask("report", {
-            settings: inUse.settings,
-            pointedTo,
-            notes: this.runs.notesOf(run),
-          });
-        }),
-      );
-      await writeReport(reported, inUse, out, compared);
+  report(runs: string[], compared?: ComparedRuns): Promise<void> {
+    return this.save(`${runs.map(stemOfRun).join("-vs-")}.html`, (out) => {
+      const notes = runs.map((run) => this.runs.notesOf(run));
+      return this.runs.ask(runs, "report", { inUse: this.viewSettings.inUse, out, notes, compared });
     });
   }
 
@@ -51,17 +40,16 @@ export class Exporter {
   async tables(run: string): Promise<void> {
     const folders = this.choices.get("tableFolders");
     const folder = await pickTableFolder(`${stemOfRun(run)}-tables`, folders?.[run]);
-    await this.write(folder, tablePaths(folder), async () => {
-      await (await this.runs.get(run)).ask("tables", { settings: this.viewSettings.inUse.settings, folder });
-    });
+    await this.write(folder, tablePaths(folder), () =>
+      this.runs.ask([run], "tables", { settings: this.viewSettings.inUse.settings, folder }),
+    );
     await this.choices.set("tableFolders", { ...folders, [run]: folder });
   }
 
   table(run: string, query: TableQuery): Promise<void> {
     return this.save(`${stemOfRun(run)}.csv`, async (out) => {
-      const csv = await (
-        await this.runs.get(run)
-      ).ask("csv", { query, inUse: this.viewSettings.inUse, notes: this.runs.notesOf(run) });
+      const reader = await this.runs.get(run);
+      const csv = await reader.ask("csv", { query, inUse: this.viewSettings.inUse, notes: this.runs.notesOf(run) });
       // Without the byte-order mark, Excel misreads UTF-8.
       await writeAtomically(out, ["\uFEFF", ...csv.map((part) => `${part}\n`)]);
     });
@@ -71,12 +59,12 @@ export class Exporter {
     return this.save(name, (out) => writeAtomically(out, content));
   }
 
-  private async save(name: string, write: (out: string) => Promise<void>): Promise<void> {
+  private async save(name: string, write: (out: string) => Promise<unknown>): Promise<void> {
     const out = await pickSavePath(name);
     await this.write(out, [out], write);
   }
 
-  private async write(out: string, files: readonly string[], write: (out: string) => Promise<void>): Promise<void> {
+  private async write(out: string, files: readonly string[], write: (out: string) => Promise<unknown>): Promise<void> {
     for (const file of files) prepareOutput(file, this.runs.keys.flatMap(pathsOf).flatMap(filesIn), true);
     await vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: "Saving" }, () => write(out));
     this.messages.inform(`Saved ${basename(out)}.`);

@@ -1,6 +1,6 @@
 import { rememberLast } from "../merci/remember";
-import { changesBetweenSides, responsesIn, type PhraseSample } from "../overview/phrase-sample";
-import type { PhraseChanges, Response } from "../overview/phrases";
+import { responsesIn, type PhraseSample } from "../overview/phrase-sample";
+import { changedPhrases, type PhraseChanges, type Response } from "../overview/phrases";
 import type { Run } from "../runs/run";
 import type { ServedRun } from "./served-run";
 
@@ -32,8 +32,7 @@ async function responsesOn(sample: PhraseSample, side: 0 | 1, { walk }: ServedRu
 /** "What changed" between two runs, or between two ranges of one run's steps. */
 export async function phraseChanges(sample: PhraseSample, first: ServedRun, second: ServedRun): Promise<PhraseChanges> {
   const slot = slotFor(sample, [await first.whole(), await second.whole()]);
-  return (slot.changes ??= changesBetweenSides(
-    await responsesOn(sample, 0, first),
-    await responsesOn(sample, 1, second),
-  ));
+  if (slot.changes) return slot.changes;
+  const [before, after] = [await responsesOn(sample, 0, first), await responsesOn(sample, 1, second)];
+  return (slot.changes = changedPhrases(before.map((own, at) => [own, after[at]!])));
 }

@@ -1,6 +1,7 @@
 import type { Progress } from "../common/reporter";
 import { rememberLast } from "../merci/remember";
 import type { Settings } from "../merci/settings";
+import { groupSummaries } from "../overview/group-summary";
 import { overviewOfRun, type Overview } from "../overview/overview";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
 import type { Wanted } from "../runs/summaries";
@@ -49,7 +50,10 @@ export function serveDirectly(run: Run, prepare?: (wanted: Wanted) => Promise<vo
       for (const index of groups) visit(run, run.groups[index]!);
       return Promise.resolve(run);
     },
-    overview: (settings) => Promise.resolve(rememberedOverview(run, settings)),
+    async overview(settings) {
+      await prepare?.({ summaries: groupSummaries, settings });
+      return rememberedOverview(run, settings);
+    },
     tracesOf: (group) => run.load(group, { inPassing: true }).traces,
   };
 }

@@ -4,12 +4,13 @@ import { ByteWriter, ParquetWriter, schemaFromColumnData, type BasicType } from 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeTogether } from "../common/files";
-import { componentNamesIn, surveyOf, type TraceRow } from "../inspect/survey";
+import type { ServedRun } from "../features/served-run";
+import { componentNamesIn, surveyOf, surveys, type TraceRow } from "../inspect/survey";
 import type { Settings } from "../merci/settings";
 import { signalsBy } from "../overview/events/measures";
-import type { SummarisedGroup } from "../overview/group-summary";
+import { groupSummaries, type SummarisedGroup } from "../overview/group-summary";
 import { overviewOfRun, type StepFigures } from "../overview/overview";
-import type { GroupOutline, Run } from "../runs/run";
+import type { GroupOutline } from "../runs/run";
 import { traceFiguresIn } from "../runs/trace-figures";
 
 const ROWS_AT_ONCE = { plain: 50_000, withText: 2000 };
@@ -70,7 +71,12 @@ function* parquetOf<Row>(
   yield written();
 }
 
-export function writeTables(run: Run, settings: Settings, folder: string, withText = false): Promise<void> {
+export async function writeTables(
+  { settings, folder, withText = false }: { settings: Settings; folder: string; withText?: boolean | undefined },
+  served: ServedRun,
+): Promise<void> {
+  await served.summarise({ summaries: surveys, settings });
+  const run = await served.summarise({ summaries: groupSummaries, settings });
   const overview = overviewOfRun(run, settings);
   const courses = new Map(overview.prompts.map((course) => [course.prompt, course]));
   const stepType = overview.steps.every(({ step }) => step === null || (step | 0) === step) ? "INT32" : "DOUBLE";

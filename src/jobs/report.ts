@@ -7,18 +7,19 @@ import { withShortPaths } from "../common/short-path";
 import type { Comparison } from "../compare/comparison";
 import { sourceOf } from "../compare/digest";
 import { labelsOf } from "../compare/labels";
+import { phraseChanges } from "../features/phrase-changes";
+import type { ServedRun } from "../features/served-run";
 import type { SettingsInUse } from "../inspect/changes";
-import type { Settings } from "../merci/settings";
 import { distinct, known, sum } from "../merci/statistics";
 import { placeNotes, type Note } from "../notes/note";
 import { groupSummaries } from "../overview/group-summary";
 import { examplesOf } from "../overview/events/examples";
 import { eventsOf, usualRanges } from "../overview/events/story";
 import { overviewOfRun, type Overview } from "../overview/overview";
-import { changesIn, sampleOfRanges, spreadOver } from "../overview/phrase-sample";
+import { sampleOfRanges, spreadOver } from "../overview/phrase-sample";
 import type { PhraseChanges } from "../overview/phrases";
 import { groupHolding, type GroupOutline, type Run } from "../runs/run";
-import type { StoredRun, Summarising } from "../runs/stored-run";
+import type { StoredRun } from "../runs/stored-run";
 import type { Trace } from "../traces/trace";
 import { REPORT_DATA_ID, type ComparedRuns, type ReportData, type ReportedRun } from "../views/report-data";
 import { changedPrompts } from "../wording/comparison";
@@ -29,23 +30,28 @@ const MEGABYTES = { most: 150, picked: 25 };
 const PROMPT_CHARACTERS = 1000;
 const LISTED_FIRST = 20;
 
-export interface ReportChoice {
-  settings: Settings;
+export interface RunToReport extends ServedRun {
+  stored: StoredRun;
   /**
    * The report holds nothing of the other groups, not even their figures. Without a choice it covers the whole run,
    * though of a large one it has only the traces that its pages point to first, and others spread over it.
    */
   chosen?: readonly GroupOutline[] | undefined;
-  /** The places of traces that a comparison points to. */
-  pointedTo?: readonly number[] | undefined;
-  notes?: readonly Note[] | undefined;
 }
 
-export function tracesPointedTo({ comparison, changes }: ComparedRuns, side: 0 | 1): number[] {
+interface ReportRequest {
+  inUse: SettingsInUse;
+  out: string;
+  /** For each run. */
+  notes: Note[][];
+  compared?: ComparedRuns | undefined;
+}
+
+function tracesPointedTo({ comparison, changes }: ComparedRuns, side: number): number[] {
   const changed = changedPrompts(comparison).map(({ accuracy }) => accuracy!);
   const lists = [known(comparison.broken), changed, comparison.byPrompt, comparison.noveltyMoved];
   return [
-    ...lists.flatMap((list) => list.slice(0, LISTED_FIRST).map(({ traces }) => traces[side])),
+    ...lists.flatMap((list) => list.slice(0, LISTED_FIRST).map(({ traces }) => traces[side]!)),
     ...examplesIn(changes, [side]),
   ];
 }
@@ -55,8 +61,7 @@ function examplesIn(changes: PhraseChanges | null, sides: readonly number[]): nu
   return examples.filter(({ side }) => sides.includes(side)).map(({ trace }) => trace);
 }
 
-function pickGroups(stored: StoredRun, { prompts, pay }: Overview, pointedTo: readonly number[]): GroupOutline[] {
-  const { run } = stored;
+function pickGroups(stored: StoredRun, run: Run, { prompts, pay }: Overview, pointedTo: number[]): GroupOutline[] {
   const collapsed = prompts.filter(({ collapse }) => collapse).sort((a, b) => a.collapse!.step - b.collapse!.step);
   const aroundOnsets = collapsed.slice(0, LISTED_FIRST).flatMap(({ visits, collapse }) => {
     const at = visits.findIndex(({ group }) => group.step === collapse!.step);
@@ -77,11 +82,9 @@ function tracesIn(run: Run, groups: readonly GroupOutline[]): { traces: Trace[];
   return { traces: reportedTraces(all.map(({ trace }) => trace)), places: all.map(({ index }) => index) };
 }
 
-export async function reportedRun(
-  stored: StoredRun,
-  { settings, chosen, pointedTo = [], notes = [] }: ReportChoice,
-  summarising?: Summarising,
-): Promise<ReportedRun> {
+async function reportedRun(served: RunToReport, side: number, request: ReportRequest): Promise<ReportedRun> {
+  await served.whole();
+  const [{ stored, chosen }, { settings }] = [served, request.inUse];
   const { run } = stored;
   const [name, source, rightRule] = [run.name, sourceOf(run), run.rightRule()];
   const megabytes = (chosen ? sum(chosen.map((group) => stored.bytesOf(group))) : stored.bytes) / 1e6;
@@ -90,28 +93,24 @@ export async function reportedRun(
       `The chosen traces of ${name} take ${Math.round(megabytes)} MB, and a report holds at most ${MEGABYTES.most}. Choose fewer.`,
     );
   }
-  const placed = placeNotes(run, notes);
+  const placed = placeNotes(run, request.notes[side]!);
   const notesAt = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
   if (megabytes <= MEGABYTES.most) {
     const { traces, places } = tracesIn(run, chosen ?? run.groups);
     return { name, source, rightRule, traces, notes: notesAt(places), isPart: traces.length < run.size };
   }
 
-  await stored.summarise({ summaries: groupSummaries, settings }, summarising);
+  await served.summarise({ summaries: groupSummaries, settings });
   const overview = overviewOfRun(run, settings);
   const ranges = usualRanges(overview);
-  const changes = ranges && changesIn([run, run], sampleOfRanges(overview, ranges));
+  const changes = ranges && (await phraseChanges(sampleOfRanges(overview, ranges), served, served));
   const noted = [...placed.keys()].map((trace) => groupHolding(run, trace)!);
   const aroundEvents = eventsOf(overview)
-    .flatMap((event) => known(examplesOf(overview, event, (group) => run.load(group, { inPassing: true }).traces)))
+    .flatMap((event) => known(examplesOf(overview, event, served.tracesOf)))
     .map(({ trace }) => trace.index);
-  const { traces, places } = tracesIn(
-    run,
-    distinct([
-      ...noted,
-      ...pickGroups(stored, overview, [...aroundEvents, ...pointedTo, ...examplesIn(changes, [0, 1])]),
-    ]),
-  );
+  const compared = request.compared ? tracesPointedTo(request.compared, side) : [];
+  const picked = pickGroups(stored, run, overview, [...aroundEvents, ...compared, ...examplesIn(changes, [0, 1])]);
+  const { traces, places } = tracesIn(run, distinct([...noted, ...picked]));
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
   return { name, source, rightRule, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
@@ -129,13 +128,11 @@ function allowed(inline: string): string {
   return `'sha256-${createHash("sha256").update(inline).digest("base64")}'`;
 }
 
-/** One HTML file that needs nothing else, and whose policy lets it fetch nothing. */
-export function writeReport(
-  runs: ReportedRun[],
-  inUse: SettingsInUse,
-  out: string,
-  compared?: ComparedRuns,
-): Promise<void> {
+/** Writes one HTML file that needs nothing else, and whose policy lets it fetch nothing. Gives what it holds of each run. */
+export async function writeReport(request: ReportRequest, ...served: RunToReport[]): Promise<ReportedRun[]> {
+  const { inUse, out, compared } = request;
+  const runs: ReportedRun[] = [];
+  for (const [side, run] of served.entries()) runs.push(await reportedRun(run, side, request));
   // The bundles lie side by side.
   const [script, style] = ["report.js", "report.css"].map((name) => readFileSync(join(__dirname, name), "utf8")) as [
     string,
@@ -155,7 +152,7 @@ export function writeReport(
   };
   // The toolkit tries out an empty style element.
   const policy = `default-src 'none'; script-src ${allowed(script)}; style-src ${allowed(style)} ${allowed("")}; font-src data:; base-uri 'none'; form-action 'none'`;
-  return writeAtomically(out, [
+  await writeAtomically(out, [
     `<!doctype html>\n<html lang="en"><head><meta charset="utf-8">`,
     `<meta http-equiv="Content-Security-Policy" content="${policy}">`,
     `<meta name="viewport" content="width=device-width, initial-scale=1"><title>Merci Lens</title>`,
@@ -163,4 +160,5 @@ export function writeReport(
     `<script type="application/json" id="${REPORT_DATA_ID}">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`,
     `<script>${script}</script></body></html>\n`,
   ]);
+  return runs;
 }

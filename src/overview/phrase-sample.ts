@@ -5,7 +5,7 @@ import { questionIn } from "../runs/prompt-list";
 import type { GroupOutline, Run } from "../runs/run";
 import type { GroupSummary, SummarisedGroup } from "./group-summary";
 import type { Overview, StepRange } from "./overview";
-import { changedPhrases, type PromptResponses, type PhraseChanges, type Response } from "./phrases";
+import type { Response } from "./phrases";
 
 /** For each side. More would take longer, and find little more. */
 const CHARACTERS = 4e6;
@@ -69,17 +69,4 @@ export function responsesIn(run: Run, group: GroupOutline): Response[] {
   return run
     .load(group, { inPassing: true })
     .traces.map(({ index, trace }) => ({ trace: index, text: trace.response, question }));
-}
-
-/** For each prompt of the sample. */
-function responsesOn(run: Run, sample: PhraseSample, side: 0 | 1): Response[][] {
-  return sample.map((sides) => sides[side].flatMap((index) => responsesIn(run, run.groups[index]!)));
-}
-
-export function changesBetweenSides(first: readonly Response[][], second: readonly Response[][]): PhraseChanges {
-  return changedPhrases(first.map((own, at): PromptResponses => [own, second[at]!]));
-}
-
-export function changesIn([first, second]: readonly [Run, Run], sample: PhraseSample): PhraseChanges {
-  return changesBetweenSides(responsesOn(first, sample, 0), responsesOn(second, sample, 1));
 }

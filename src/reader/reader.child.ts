@@ -1,8 +1,8 @@
 /** The service: a thread that holds an open run, or both runs of a comparison, so that the editor never waits for them. */
 import { parentPort } from "node:worker_threads";
 import { Cancelled } from "../common/errors";
+import { atIntervals } from "../common/reporter";
 import type { QuestionSet } from "../features/served-run";
-import type { Summarising } from "../runs/stored-run";
 import { serveFollowed } from "../service/followed-run";
 import { QUESTIONS } from "../service/questions";
 import { InputChanged } from "../traces/import";
@@ -17,15 +17,6 @@ const ASKED_ONCE = ["open", "report", "tables", "csv"];
 const held = new Map<number, [Follower, LiveOverview]>();
 const underWay = new Map<AbortController, { runs: number[]; topic: string | undefined }>();
 
-function progressOf(id: number): Summarising["progress"] {
-  let next = performance.now() + PROGRESS_INTERVAL_MS;
-  return (count) => {
-    if (performance.now() < next) return;
-    void editor.progress.asEvent(id, { stage: "Working", ...count(), unit: "groups" });
-    next = performance.now() + PROGRESS_INTERVAL_MS;
-  };
-}
-
 const editor = connect<EditorCalls, ServiceCalls>(parentPort!, {
   add(run, source) {
     const follower = new Follower(source, (event) => void editor.tell.asEvent(run, event));
@@ -37,8 +28,8 @@ const editor = connect<EditorCalls, ServiceCalls>(parentPort!, {
     const cancel = new AbortController();
     underWay.set(cancel, { runs, topic });
     try {
-      const work = { signal: cancel.signal, progress: progressOf(id) };
-      const served = runs.map((run) => serveFollowed(...held.get(run)!, work));
+      const progress = atIntervals(PROGRESS_INTERVAL_MS, "Working", (done) => void editor.progress.asEvent(id, done));
+      const served = runs.map((run) => serveFollowed(...held.get(run)!, { signal: cancel.signal, progress }));
       return await (QUESTIONS as QuestionSet)[question]!(request as never, ...(served as never[]));
     } catch (error) {
       // The follower is about to notice a file that was replaced, and the run is then opened again.

@@ -4,22 +4,25 @@ import type { ServedRun } from "../features/served-run";
 import type { Follower } from "../reader/follower";
 import type { LiveOverview } from "../reader/live-overview";
 import type { Run } from "../runs/run";
-import type { Summarising } from "../runs/stored-run";
+import type { StoredRun, Summarising } from "../runs/stored-run";
 
 /** A run in the service's thread, as one question sees it. */
 export interface FollowedRun extends ServedRun {
   follower: Follower;
-  /** The question's signal, and where its progress goes. */
-  work: Summarising;
+  stored: StoredRun;
 }
 
 /** Walks take turns, so that a hundred of them cannot keep a quick question waiting. */
 let turn: Promise<unknown> = Promise.resolve();
 
-export function serveFollowed(follower: Follower, overviews: LiveOverview, work: FollowedRun["work"]): FollowedRun {
+export function serveFollowed(follower: Follower, overviews: LiveOverview, work: Summarising): FollowedRun {
   const whole = (): Promise<Run> => follower.whole.then(() => follower.stored.run);
   return {
-    ...{ follower, work, whole },
+    ...{ follower, whole },
+    // The first pass may end with another store than it began with.
+    get stored() {
+      return follower.stored;
+    },
     overview: (settings) => overviews.whole(settings),
     overviewOfPart: (settings, view) => overviews.page(settings, view),
     tracesOf: (group) => follower.stored.run.load(group, { inPassing: true }).traces,

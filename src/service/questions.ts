@@ -1,11 +1,9 @@
 import { PAGE_QUESTIONS } from "../features/registry";
 import type { SettingsInUse } from "../inspect/changes";
-import { surveyChanges, surveys } from "../inspect/survey";
+import { surveyChanges } from "../inspect/survey";
 import { writeTables } from "../jobs/parquet-tables";
 import type { ScorePreview } from "../jobs/protocol";
-import { reportedRun, type ReportChoice } from "../jobs/report";
-import type { Settings } from "../merci/settings";
-import { groupSummaries } from "../overview/group-summary";
+import { writeReport } from "../jobs/report";
 import { trialOf } from "../traces/fields/advice";
 import type { Paths } from "../traces/fields/trial";
 import { firstRecordsOf } from "../traces/files/first-records";
@@ -43,11 +41,6 @@ export const QUESTIONS = {
     return summaryOf(run, outlines, inUse);
   },
 
-  report: (choice: Omit<ReportChoice, "chosen">, { whole, follower, work }: FollowedRun) =>
-    whole().then(() => reportedRun(follower.stored, choice, work)),
-
-  tables: async ({ settings, folder }: { settings: Settings; folder: string }, { summarise }: FollowedRun) => {
-    await summarise({ summaries: surveys, settings });
-    await writeTables(await summarise({ summaries: groupSummaries, settings }), settings, folder);
-  },
+  report: async (...asked: Parameters<typeof writeReport>) => void (await writeReport(...asked)),
+  tables: writeTables,
 };

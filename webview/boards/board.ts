@@ -1,7 +1,7 @@
 import { select } from "d3-selection";
 import type { PageModel } from "../../src/features/page";
 import type { PageName } from "../../src/features/registry";
-import { isInUse } from "../controls";
+import { whenNotInUse } from "../controls";
 import "../style.css";
 import "./board.css";
 import { drawPage } from "../draw-page";
@@ -9,7 +9,6 @@ import { keepingFocus, type Box } from "../page";
 import "./overview.css";
 import type { BoardCanvas } from "./canvas";
 
-const RETRY_MS = 100;
 const ANCHOR_MS = 5000;
 
 /** Draws a page that stands by itself, and again when its room changes. */
@@ -20,7 +19,6 @@ export class Board {
   private readonly scrolls = new Map<string | undefined, number>();
   /** The section that was last clicked in, and where it stood on the screen. */
   private anchor: { id: string; top: number; time: number } | undefined;
-  private retry: number | undefined;
   private readonly content: Box;
 
   constructor(
@@ -49,18 +47,24 @@ export class Board {
 
   /** A trace that opens beside the page halves its width, and what was clicked should stay in sight. */
   private reflow(): void {
-    this.show(this.model);
+    this.draw();
     const { anchor } = this;
     const element = anchor && Date.now() - anchor.time < ANCHOR_MS && document.getElementById(anchor.id);
     if (element) this.scroller.scrollTop += element.getBoundingClientRect().top - anchor.top;
   }
 
   show(model: PageModel | undefined): void {
-    const { content: parent } = this;
     this.model = model;
-    clearTimeout(this.retry);
-    if (isInUse(parent.node()!)) return void (this.retry = setTimeout(() => this.show(this.model), RETRY_MS));
-    const { scroller } = this;
+    this.draw();
+  }
+
+  private readonly draw = whenNotInUse(
+    () => [this.content.node()!],
+    () => this.drawNow(),
+  );
+
+  private drawNow(): void {
+    const { content: parent, model, scroller } = this;
     this.scrolls.set(this.drawnPage, scroller.scrollTop);
     keepingFocus(parent, (width) => model && drawPage({ parent, width, ...this.host }, this.name, model));
     const page = model?.scrollKey ?? model?.kind;
