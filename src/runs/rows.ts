@@ -2,6 +2,7 @@
  * A group's row of figures is put together from parts, so that a view pays only for the parts that it reads: the overview
  * never counts noise, and the table never compares two responses. All parts start from the same bonus, facts and advantages.
  */
+import { sum } from "d3-array";
 import type { Settings } from "../merci/settings";
 import { figuresOfGroup, filtered, type ReducedTrace, type FilteredTrace, type GroupFigures } from "./analysis";
 import { factsOfTrace, type TraceFacts } from "./outcome/facts";
@@ -37,27 +38,18 @@ export function summariserOf<Parts extends RowPart<object, object>[]>(
   name: string,
   ...parts: Parts
 ): Summariser<RowOf<Parts>, ReducedTrace> {
-  const settingNames = parts.map(({ unscoredSettings }) => unscoredSettings);
+  // The facts depend on the preset.
+  const settingNames = [["preset"] as const, ...parts.map(({ unscoredSettings }) => unscoredSettings)];
   return {
     name,
-    // The facts depend on the preset.
-    unscoredSettings: settingNames.every((names) => names !== undefined)
-      ? ["preset", ...settingNames.flat()]
-      : undefined,
+    unscoredSettings: settingNames.every((names) => names !== undefined) ? settingNames.flat() : undefined,
     ofTrace(runTrace, settings) {
-      const trace = Object.assign(filtered(runTrace, settings), {
-        facts: factsOfTrace(runTrace.trace, settings.preset),
-      });
-      return parts.reduce(
-        (cells, part) => Object.assign(cells, part.ofTrace(trace, settings)),
-        reduced(trace, settings),
-      );
+      const trace = { ...filtered(runTrace, settings), facts: factsOfTrace(runTrace.trace, settings.preset) };
+      const cells = reduced(trace, settings);
+      for (const part of parts) Object.assign(cells, part.ofTrace(trace, settings));
+      return cells;
     },
-    bytesOf: (cells) =>
-      parts.reduce(
-        (bytes, part) => bytes + (part.bytesOf?.(cells) ?? 0),
-        1500 + 8 * (cells.scored?.keptCounts.length ?? 0),
-      ),
+    bytesOf: (cells) => 1500 + 8 * (cells.scored?.keptCounts.length ?? 0) + sum(parts, (part) => part.bytesOf?.(cells)),
     ofGroup(traces, step, settings) {
       const group = figuresOfGroup(traces, step, settings);
       return Object.assign({}, ...parts.map((part) => part.ofGroup(group))) as RowOf<Parts>;
