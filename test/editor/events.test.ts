@@ -45,6 +45,7 @@ describe.runIf(canRun("the editor tests of events", !whyNoEditor, whyNoEditor))(
     ).toBeGreaterThan(0);
     await soon(() => textOf("#changes-summary")).toContain("compares steps 1 to 7 with steps 8 to 60");
     expect(await editor.notification("answers get worse").count()).toBe(0);
+    await editor.page.mouse.move(0, 0);
     await editor.screenshot("events");
   });
 

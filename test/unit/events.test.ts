@@ -65,6 +65,7 @@ describe("a failure", () => {
     ["loops", { write: (reasoning) => `${reasoning} ${"and so on ".repeat(60)}` }],
     ["format-broke", { write: (reasoning, answer) => `${reasoning}.</think><answer>${answer}</answer.` }],
     ["shorter", { write: (_, answer) => inFormat("so", answer), skill: 0.1 }],
+    ["shorter", { write: (_, answer) => `<answer>${answer}</answer>`, skill: 0.1 }],
     ["shorter", { write: () => "" }],
     ["cut-off", { write: (reasoning) => reasoning, more: () => ({ finish_reason: "length" }) }],
     ["reward-disagrees", { pay: () => 0 }],

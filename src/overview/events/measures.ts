@@ -154,7 +154,10 @@ export function measuresBy(norms: Norms): Measure[] {
     (rows, member) =>
       rows.flags[member]! & BROKEN || signals.cutOff(rows, member) ? null : of(rows, member);
   const characters: OfTrace = (rows, member) => (rows.flags[member]! & FLAGS.hasText ? rows.characters[member]! : null);
-  const reasoning: OfTrace = (rows, member) => (rows.reasoning[member]! < 0 ? null : rows.reasoning[member]!);
+  // A policy may also stop reasoning by leaving the tags out.
+  const untagged = ifFinished(characters);
+  const reasoning: OfTrace = (rows, member) =>
+    rows.reasoning[member]! < 0 ? untagged(rows, member) : rows.reasoning[member]!;
   return [
     share("garbled", "garbled", signals.garbled, MOST_TRACES),
     share("other-script", "garbled", signals.otherScript),

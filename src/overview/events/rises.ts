@@ -36,11 +36,12 @@ export interface Criteria {
   faultFrom?: number;
 }
 
-/** So a figure gives a false alarm in at most 3 runs of 1,000. */
+/** So each of the two shuffle tests gives a false alarm in at most 3 runs of 1,000. */
 const [SHUFFLES, MOST_AS_CLEAR] = [999, 2];
+const LONG_SIDE = 12;
 /** In steps. One bad step cannot be told from one hard batch. */
 const SHORTEST = { atEnd: 2, stretch: 3, fault: 3 };
-const LEAST = { groupsASide: 4, groupsAStep: 2, z: 5, t: 5, faultyGroups: 8, faultyShare: 0.7 };
+const LEAST = { groups: 5, groupsASide: 4, groupsAStep: 2, z: 5, t: 5, faultyGroups: 8, faultyShare: 0.7 };
 /** The chance that so many of the run's worst steps would stand in a row. */
 const MOST_CHANCE_OF_ROW = 0.005;
 /** In standard errors. A smaller return to the old level may be luck. */
@@ -48,6 +49,7 @@ const CLEAR_RECOVERY = 3;
 
 /** The share of a rise that marks its beginning. */
 const FIRST_SIGN = 0.25;
+const FEWEST_TO_STAND_OUT_FROM = 2;
 
 type Window = [baseline: number, onset: number, end: number];
 
@@ -129,8 +131,13 @@ function clearestIn(points: readonly Point[], criteria: Criteria): Window | unde
     const [before, after] = [meanIn(sums, window[0], window[1]), meanIn(sums, window[1], window[2])];
     if (criteria.isLarge(before, after)) large.push({ window, clarity: (after - before) * weightOf(window) });
   }
-  const [clearest] = large.sort((a, b) => b.clarity - a.clarity);
-  if (clearest && survivesShuffling(values, windows, clearest.clarity)) return clearest.window;
+  large.sort((a, b) => b.clarity - a.clarity);
+  // A few lucky steps in a row often look as clear as a modest lasting change, so long windows also compete alone.
+  const isLong = ([baseline, onset, end]: Window): boolean => Math.min(onset - baseline, end - onset) >= LONG_SIDE;
+  for (const competes of [() => true, isLong]) {
+    const clearest = large.find(({ window }) => competes(window));
+    if (clearest && survivesShuffling(values, windows.filter(competes), clearest.clarity)) return clearest.window;
+  }
   return large.slice(0, TRIED).find(({ window }) => dwarfsScatter(points, window))?.window;
 }
 
@@ -148,12 +155,12 @@ function troughBefore(values: readonly number[], [baseline, onset]: Window): num
 /** A failure often begins with a step or two that stand out from all before them, and are still far from its level. */
 function earliestOnset(values: readonly number[], { baseline, onset, end }: Rise): number {
   const level = mean(values.slice(onset, end));
-  for (let at = onset - 1; at > baseline; at--) {
+  for (let at = onset - 1; at >= baseline + FEWEST_TO_STAND_OUT_FROM; at--) {
     const earlier = values.slice(baseline, at);
     const usual = Math.max(largestOf(earlier), mean(earlier) + FIRST_SIGN * (level - mean(earlier)));
     if (values[at]! <= usual) return at + 1;
   }
-  return Math.min(onset, baseline + 1);
+  return Math.min(onset, baseline + FEWEST_TO_STAND_OUT_FROM);
 }
 
 /** A window's edges lie on a coarse grid. This finds where the rise really begins and ends. */
@@ -164,7 +171,8 @@ function exactly(values: readonly number[], window: Window): Rise {
   const last = greatest(range(roughOnset + SHORTEST.atEnd, values.length + 1), (at) => excess[at]!)!;
   const later = values.slice(last);
   const recovers = later.length >= SHORTEST.atEnd && tOf(later, values.slice(roughOnset, last)) >= CLEAR_RECOVERY;
-  const ramp = fitRise(values.slice(baseline, last), SHORTEST.atEnd)?.best;
+  const fit = fitRise(values.slice(baseline, last), SHORTEST.atEnd);
+  const ramp = fit && fit.best.until - fit.best.from >= SHORTEST.stretch - 1 ? fit.best : fit?.sudden;
   const [onset, settled] = ramp ? [baseline + ramp.from, baseline + ramp.until] : [roughOnset, roughOnset];
   return { baseline, onset, settled, end: recovers ? last : values.length };
 }
@@ -227,6 +235,7 @@ export function findRises(points: readonly Point[], criteria: Criteria): Rise[] 
   // A passing dip within a longer rise is no news.
   return rises
     .filter(({ onset, end }) => end === points.length || end - onset >= SHORTEST.stretch)
+    .filter(({ onset, end }) => sum(points.slice(onset, end).map(({ groups }) => groups)) >= LEAST.groups)
     .filter((rise) => !rises.some(({ onset, end }) => onset < rise.onset && rise.end < end))
     .map((rise) => ({ ...rise, onset: earliestOnset(values, rise) }));
 }
