@@ -25,7 +25,11 @@ export const groupsIn = (course: Course, [from, to]: StepRange): TraceRows[] =>
   course.flatMap(({ step, groups }) => (from <= step && step <= to ? groups : []));
 
 /** Over all the traces of these steps. */
-export function figureIn(course: Course, range: StepRange | null, measure: Pick<Measure, "of" | "isLength">) {
+export function figureIn(
+  course: Course,
+  range: StepRange | null,
+  measure: Pick<Measure, "of" | "isLength">,
+): number | null {
   const values = range ? groupsIn(course, range).flatMap((rows) => valuesIn(rows, measure.of)) : [];
   return summedUp(values, measure);
 }

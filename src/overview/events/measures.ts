@@ -20,7 +20,7 @@ export const EVENT_KINDS = [
 
 export type EventKind = (typeof EVENT_KINDS)[number];
 
-export type MeasureName =
+type MeasureName =
   | "garbled"
   | "other-script"
   | "looping"
@@ -103,8 +103,21 @@ const flagged =
   ({ flags }, member) =>
     flags[member]! & FLAGS.hasText ? Number((flags[member]! & flag) > 0) : null;
 
+type SignalName =
+  | "right"
+  | "garbled"
+  | "otherScript"
+  | "looping"
+  | "empty"
+  | "noAnswer"
+  | "cutOff"
+  | "offFormat"
+  | "rightUnpaid"
+  | "wrongPaid"
+  | "disagrees";
+
 /** The signals of each trace, as the run's norms decide them. Those that the run cannot show are null for every trace. */
-export function signalsBy({ format, judge, pay, tokenLimit }: Norms) {
+export function signalsBy({ format, judge, pay, tokenLimit }: Norms): Record<SignalName, OfTrace> {
   const offFormat = new Map<string, number>();
   const right: OfTrace = ({ flags }, member) => {
     const isRight = isRightBy(judge, flags[member]!);
@@ -140,7 +153,7 @@ export function signalsBy({ format, judge, pay, tokenLimit }: Norms) {
       const [isRight, part] = [right(rows, member), paid(rows, member)];
       return isRight === null || part === null ? null : Number(isRight ? part <= UNPAID_UP_TO : part >= PAID_FROM);
     },
-  } satisfies Record<string, OfTrace>;
+  };
 }
 
 /** In the order in which events of one step are told: a cause before its effects. */

@@ -1,7 +1,7 @@
 /** Whether an event is a problem. Healthy training also changes length and habits, so a change alone is none. */
 import { meanIn, type Change, type Course, type StepRange } from "./course";
 import type { Move, RunEvent } from "./run-event";
-import { NEXT_TO_NO_REASONING, signalsBy, type OfTrace } from "./measures";
+import { NEXT_TO_NO_REASONING, type OfTrace } from "./measures";
 import type { Norms } from "./norms";
 
 interface Evidence {

@@ -29,8 +29,6 @@ function policyTextOf(trace: Trace): string {
   return text + trace.response.slice(from);
 }
 
-export const reasoningEndIn = (response: string): number => response.search(REASONING_CLOSES);
-
 /** Null where the file has token ids and no text. Pass `grams` if you have them already. */
 export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals | null {
   if (hasOnlyIds(trace)) return null;
@@ -43,7 +41,7 @@ export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals
     const own = policyTextOf(trace);
     if (own.length < response.length) [isLooping, legibility] = [hasLoop(gramsOf(own)), legibilityOf(own, prompt)];
   }
-  const end = reasoningEndIn(response);
+  const end = response.search(REASONING_CLOSES);
   return {
     ...legibility,
     reasoning: end < 0 ? null : response.slice(0, end).replace(REASONING_OPENS, "").trim().length,
