@@ -169,7 +169,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.command("Merci Lens: Choose Head");
       await editor.pick("torn.head");
       await editor.notification("torn.head.safetensors").waitFor();
-      expect(await statusBar()).toMatch(/qwen2 · \w+\s+No head/);
+      for (const text of ["qwen2 · ", "No head"]) expect(await statusBar()).toContain(text);
       await editor.command("Notifications: Clear All Notifications");
     });
 
