@@ -224,9 +224,10 @@ export function describeOutcomes(collapses: readonly Collapse[]): string {
 
 /** "stuck on 18". */
 export function describeCollapse({ outcome, answer }: Collapse): string {
-  const remark = outcome === "unrewarded" ? " (right, but unrewarded)" : outcome === "no-answer" ? " (no answer)" : "";
+  const remark = outcome === "unrewarded" ? ", unrewarded" : outcome === "no-answer" ? " (no answer)" : "";
   if (answer === undefined)
     return `repeating one ${outcome === "right" || outcome === "wrong" ? `${outcome} ` : ""}wording${remark}`;
+  if (outcome === "unrewarded") return `${describeAnswer(answer, 16)} unrewarded`;
   const verb = outcome === "right" ? "converged on" : outcome === "wrong" ? "stuck on" : "settled on";
-  return `${verb} ${describeAnswer(answer, 16)}${remark}`;
+  return `${verb} ${describeAnswer(answer, 16)}`;
 }

@@ -74,11 +74,12 @@ export function describeSize(overview: Overview): string {
 /** A fault that so few traces have is not worth a curve. */
 const RARE = 0.02;
 
-/** Those that have values. One length and one pass@k are enough. */
+/** Those that have values. One length is enough, and pass@1 is left out where the reward's curve shows it. */
 export function drawnCurves(overview: Overview): DrawnCurve[] {
   const { curves, steps, k } = overview;
   const hasTokens = steps.every(({ values }) => values["tokens"] !== null);
-  const spare = [hasTokens ? "characters" : "tokens", ...(k > 1 ? ["pass@1"] : [])];
+  const isRewardAccuracy = steps.every(({ values }) => Math.abs(values["pass@1"]! - values["mean_reward"]!) < 0.005);
+  const spare = [hasTokens ? "characters" : "tokens", ...(k > 1 && isRewardAccuracy ? ["pass@1"] : [])];
   const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
   return curves
     .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))

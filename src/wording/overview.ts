@@ -70,11 +70,13 @@ function onRewards(overview: Overview): string {
       ? "Only some steps have rewards."
       : "The traces have no rewards.";
   const subject = `the mean reward${isFiltered ? " of the groups that passed the trainer's filter" : ""}`;
+  const accuracy = isFiltered ? null : move(overview, "pass@1", ends);
+  const isApart = accuracy !== null && accuracy !== reward;
   if (ranges.length === 0)
-    return `Over ${counted(groups.length, "group")}, ${subject} is ${reward}${pass ? `, and pass@${k} is ${pass}` : ""}.`;
+    return `Over ${counted(groups.length, "group")}, ${subject} is ${reward}${isApart ? `, ${pass ? "" : "and "}pass@1 is ${accuracy}` : ""}${pass ? `, and pass@${k} is ${pass}` : ""}.`;
   const when =
     span > 1 ? `From the first ${span} steps to the last ${span}` : `From step ${steps[0]} to step ${steps.at(-1)}`;
-  return `${when}, ${subject} ${went(reward)}${pass ? `, and pass@${k} ${went(pass)}` : ""}.`;
+  return `${when}, ${subject} ${went(reward)}${isApart ? `, ${pass ? "" : "and "}pass@1 ${went(accuracy)}` : ""}${pass ? `, and pass@${k} ${went(pass)}` : ""}.`;
 }
 
 /** A longer run's diversity is told by its events. */

@@ -12,6 +12,7 @@ import { factsOfTrace } from "../../src/runs/outcome/facts";
 import { buildRun, partOf } from "../../src/runs/run";
 import { StoredRun, withRun } from "../../src/runs/stored-run";
 import { importTraces } from "../../src/traces/import";
+import { drawnCurves } from "../../src/views/overview-page";
 import { findingsPage } from "../../src/views/panel/run-pages";
 import { sentencesOf } from "../../src/wording/overview";
 import { describeRightRules } from "../../src/wording/right-rule";
@@ -142,7 +143,10 @@ describe("a comparison", () => {
 
 describe("verl's dumps", () => {
   it("show a rising accuracy under DAPO's length penalty", async () => {
-    expect(curve(await overviewAt(caseOf("dapo_overlong")), "pass@1").at(-1)).toBeCloseTo(0.8125, 12);
+    const overview = await overviewAt(caseOf("dapo_overlong"));
+    expect(curve(overview, "pass@1").at(-1)).toBeCloseTo(0.8125, 12);
+    expect(said(overview)).toContain("pass@1 went from 0.50 to 0.81");
+    expect(drawnCurves(overview).map(({ key }) => key)).toContain("pass@1");
   });
 
   it("have a validation's reward in reward", async () => {
