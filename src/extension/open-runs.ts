@@ -14,8 +14,6 @@ import type { NoteStore } from "./notes/store";
 import type { ViewSettings } from "./view-settings";
 
 const [STATE_KEY, TOGETHER_KEY] = ["openRuns", "comparedRuns"];
-/** As JSON. Only the end of its thread is sure to give back the memory of a run above this size. */
-const LARGE_BYTES = 30e6;
 /** Growth that comes faster than this is announced as one change. */
 const GROWTH_PAUSE_MS = 250;
 
@@ -59,10 +57,16 @@ export class OpenRuns implements vscode.Disposable {
   }
 
   /** Reads the files afresh, and asks for their fields if it must. */
-  async open(run: string): Promise<RunReader> {
+  open(run: string): Promise<RunReader> {
+    this.forget(run);
+    return this.add(run);
+  }
+
+  private async add(run: string): Promise<RunReader> {
+    let attempts = 0;
     try {
       const reader = await this.layoutChoices.asking(pathsOf(run), () => {
-        this.forget(run);
+        if (attempts++ > 0) this.forget(run);
         return this.get(run);
       });
       if (!this.keys.includes(run)) await this.setKeys([...this.keys, run]);
@@ -76,7 +80,7 @@ export class OpenRuns implements vscode.Disposable {
   async openTogether(runs: string[]): Promise<void> {
     await this.state.update(TOGETHER_KEY, runs);
     for (const run of runs) this.forget(run);
-    for (const run of new Set(runs)) await this.open(run);
+    for (const run of new Set(runs)) await this.add(run);
   }
 
   async ask(runs: string[], question: string, request: unknown, options?: AskOptions): Promise<unknown> {
@@ -174,9 +178,9 @@ export class OpenRuns implements vscode.Disposable {
 
   /** A run that shares its service with a large one is forgotten with it, and read again when it is next needed. */
   private forget(run: string): void {
-    const { thread, bytes = 0 } = this.readers.get(run)?.reader ?? {};
+    const { thread, mayBeLarge } = this.readers.get(run)?.reader ?? {};
     for (const [other, reader] of this.started) {
-      if (other !== run && !(bytes > LARGE_BYTES && reader.thread === thread)) continue;
+      if (other !== run && !(mayBeLarge && reader.thread === thread)) continue;
       void reader.close();
       this.readers.delete(other);
     }

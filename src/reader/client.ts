@@ -14,6 +14,7 @@ import type { RunEvent, RunSource } from "./protocol";
 
 /** As JSON. At least a few groups are held, whatever their size. */
 const HELD = { bytes: 12e6, groups: 4 };
+const LARGE_BYTES = 30e6;
 
 export interface ReaderListener {
   /** Groups were added, or changed. */
@@ -54,6 +55,11 @@ export class RunReader {
         listener.stopped(error, false);
       },
     });
+  }
+
+  /** Only the end of its thread is sure to stop the reading of such a run, and to give back its memory. */
+  get mayBeLarge(): boolean {
+    return !this.endReason && (this.outline.isBeingRead || this.bytes > LARGE_BYTES);
   }
 
   /** Asks about runs that share a service. */

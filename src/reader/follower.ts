@@ -76,7 +76,7 @@ export class Follower {
       }, wait);
     };
     showIn(FIRST_SHOWING_MS);
-    await this.stored.read(this.closing.signal).finally(() => clearTimeout(timer));
+    await this.stored.read().finally(() => clearTimeout(timer));
     const isAwaited = this.source.paths.every(
       (path) => isFolder(path) && filesOfRun([path], "runs").training.length === 0,
     );
@@ -84,7 +84,7 @@ export class Follower {
       // Following waits for what it cannot read. Read plainly, the files say what is wrong with them.
       this.stored.close();
       this.warnings = [];
-      await (this.stored = this.store(false)).read(this.closing.signal);
+      await (this.stored = this.store(false)).read();
     }
     show();
   }
@@ -95,7 +95,7 @@ export class Follower {
       if (this.stored.hasValidation && (await this.validation.read())) this.told = { ...this.told };
       this.tell();
       await sleep(POLL_MS, undefined, { signal: this.closing.signal });
-      await this.stored.read(this.closing.signal);
+      await this.stored.read();
       this.tell();
     }
   }
@@ -110,7 +110,7 @@ export class Follower {
     this.send({ type: "outline", changed: packGroups(changed), isBeingRead: run.isBeingRead, bytes });
   }
 
-  /** For a run whose thread lives on with another run. */
+  /** For a small run whose thread lives on with another run. */
   close(): void {
     this.closing.abort();
     void this.following.then(() => [this.stored, this.validation].forEach((files) => files.close()));
