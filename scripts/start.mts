@@ -62,6 +62,6 @@ if (!(code && openInCode(code)) && !(codeServer && openInCodeServer(codeServer))
   console.log(
     "\nNeither code nor code-server could be started. To see the tokens in colour, run " +
       `"Extensions: Install from VSIX…" in VS Code, choose ${relative(process.cwd(), VSIX)}, and then run ` +
-      '"Merci Lens: Open the Example".',
+      '"Merci Lens: Open an Example".',
   );
 }

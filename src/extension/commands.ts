@@ -15,7 +15,7 @@ import { addNote, deleteNote, editNote } from "./notes/writing";
 import { pathsOf, runKeyOf } from "./open-runs";
 import type { InspectorPanel } from "./panels/inspector";
 import type { SeenBeforeFinder } from "./panels/seen-before";
-import { pick, pickRollouts } from "./pickers";
+import { pick, pickRollouts, type Option } from "./pickers";
 import { isComparisonInFront, runsInFront } from "./run-in-front";
 import { EXTENSION_ID, openSettings } from "./settings";
 import type { Row } from "./sidebar/rows";
@@ -77,6 +77,25 @@ async function openWalkthrough(): Promise<void> {
   await vscode.commands.executeCommand("workbench.action.keepEditor");
 }
 
+/** A line of a picker that runs a command which the palette does not list. */
+function commandOption(name: string, label: string, description: string): Option<unknown> {
+  return { label, description, choose: () => vscode.commands.executeCommand(`merciLens.${name}`) };
+}
+
+const EXAMPLES = [
+  commandOption("openExample", "Scored traces", "why each one got its bonus"),
+  commandOption("openExampleTraining", "A training run", "its overview, and when it collapsed"),
+  commandOption("compareExample", "Two runs compared", "trained with and without the bonus"),
+];
+const EXPORTS = [
+  commandOption("exportReport", "Report", "one HTML file to share"),
+  commandOption("exportTable", "Table as CSV", "the traces, as the Inspector's table is filtered"),
+  commandOption("exportParquet", "Tables as Parquet", "the traces, the groups and the steps"),
+];
+const OPEN_AS_ONE = commandOption("openAsOneRun", "$(combine) Several files as one run…", "such as shards");
+const REPLAY = commandOption("replay", "$(history) Replay step by step…", "with a head that goes on counting");
+const SCORE_TEXT = commandOption("scoreText", "$(selection) The selected text…", "or all of the open file's text");
+
 /** The ids are part of the public contract. */
 function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown> {
   const { navigator, viewSettings, panel, exporter, modelSetup, layoutChoices, boards } = parts;
@@ -87,10 +106,6 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     navigator.selected(clicked instanceof vscode.Uri ? addressOf(clicked) : undefined);
   const runOf = async (row?: Partial<Row>): Promise<string> =>
     row?.run ?? pickOpenRun(runsInFront(parts), "Which run?");
-  const showRunPage = async (page: "findings" | "notes"): Promise<void> => {
-    await navigator.inspectRun(await runOf());
-    panel.show(page);
-  };
   return {
     "merciLens.showOverview": async (row?: Partial<Row>) => boards.overview.show([await runOf(row)]),
     "merciLens.followPrompt": async (row?: Partial<Row>) => {
@@ -102,9 +117,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       return boards.overview.show([address.run], { prompt: group.prompt });
     },
     "merciLens.exportParquet": async (row?: Partial<Row>) => exporter.tables(await runOf(row)),
+    "merciLens.chooseExample": () => pick("Open an example", "None of them needs a model", EXAMPLES),
+    "merciLens.export": () => pick("Export", "What should be saved?", EXPORTS),
     "merciLens.openExample": () => navigator.openRun(parts.exampleRun),
     "merciLens.openRun": onFiles(async (_, files) => {
-      for (const path of await pickRollouts("Open rollouts or a run", files)) await navigator.openRun(path);
+      const paths = await pickRollouts("Open rollouts or a run", files, [OPEN_AS_ONE]);
+      for (const path of paths) await navigator.openRun(path);
     }),
     "merciLens.openAsOneRun": onFiles(async (_, files) =>
       navigator.openRun(runKeyOf(await pickRollouts("Open the shards or steps of one run", files))),
@@ -125,7 +143,10 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
         row?.run ?? (await pickOpenRun(parts.runs.keys, "Which run should be closed?", "Its files stay as they are.")),
       ),
     "merciLens.openTrace": (address: TraceAddress) => navigator.openTrace(address),
-    "merciLens.scoreFile": onFiles(score),
+    "merciLens.scoreFile": onFiles(async (_, files) => {
+      const alternatives = vscode.window.activeTextEditor ? [REPLAY, SCORE_TEXT] : [REPLAY];
+      await score(parts, await pickRollouts("Rollouts to score", files, alternatives));
+    }),
     "merciLens.grade": onFiles(grade),
     "merciLens.replay": onFiles(replay),
     "merciLens.fitHead": onFiles(fitHead),
@@ -170,7 +191,10 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
       });
     },
     "merciLens.showFilters": () => panel.show("filters"),
-    "merciLens.showFindings": () => showRunPage("findings"),
+    "merciLens.showFindings": async () => {
+      await navigator.inspectRun(await runOf());
+      panel.show("findings");
+    },
     "merciLens.filterLikeThis": async () => {
       await filterLikeThis(parts.pages, viewSettings);
       panel.showWhatIf();
@@ -182,13 +206,12 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.addNote": async (clicked: unknown) => addNote(parts, ...(await selectedIn(clicked))),
     "merciLens.copyLink": async (clicked: unknown) => copyLink(...(await selectedIn(clicked))),
     "merciLens.openLink": () => openPastedLink(parts),
-    "merciLens.showNotes": () => showRunPage("notes"),
     "merciLens.showReading": () => panel.show("read"),
     "merciLens.scoreText": () => scoreText(parts, selectedText()),
     "merciLens.exportReport": async (row?: Partial<Row>) =>
       !row?.run && isComparisonInFront(parts) ? boards.compare.exportReport() : exporter.report([await runOf(row)]),
-    "merciLens.exportTable": async () => {
-      const run = await runOf();
+    "merciLens.exportTable": async (row?: Partial<Row>) => {
+      const run = await runOf(row);
       await exporter.table(run, panel.queryFor(run));
     },
   };

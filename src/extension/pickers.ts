@@ -112,11 +112,22 @@ export async function rolloutOptions(title: string, except: readonly string[] = 
   ];
 }
 
-/** Asks only if none are given. */
-export async function pickRollouts(title: string, given: string[] = []): Promise<string[]> {
-  return given.length > 0
-    ? given
-    : pick(title, "verl, TRL, Inspect, lm-eval, CSV and more", await rolloutOptions(title));
+/** Asks only if none are given. Choosing one of the `alternatives` instead ends the caller's work. */
+export async function pickRollouts(
+  title: string,
+  given: string[] = [],
+  alternatives: Option<unknown>[] = [],
+): Promise<string[]> {
+  if (given.length > 0) return given;
+  const [files, folder, ...found] = await rolloutOptions(title);
+  const instead = alternatives.map((option) => ({
+    ...option,
+    async choose(): Promise<never> {
+      await option.choose();
+      throw new Cancelled();
+    },
+  }));
+  return pick(title, "verl, TRL, Inspect, lm-eval, CSV and more", [files!, folder!, ...instead, ...found]);
 }
 
 export async function pickPrompts(): Promise<string> {

@@ -43,7 +43,8 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
 
   it("shows the example pair with the command's figures", async () => {
     await editor.showView("Merci Lens");
-    await editor.command("Merci Lens: Compare the Example Runs");
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("Two runs compared");
     board = await editor.board();
     const expected = printed();
     await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(expected));
@@ -208,12 +209,14 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
   it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
     await editor.command("View: Close All Editors");
     await editor.page.setViewportSize({ width: 1280, height: 720 });
-    await editor.command("Merci Lens: Open the Example Training Run");
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("A training run");
     board = await editor.board();
     await board.getByText("groups become less diverse").first().waitFor();
     await editor.screenshot("example-training");
     await editor.command("View: Close All Editors");
-    await editor.command("Merci Lens: Compare the Example Runs");
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("Two runs compared");
     await editor.page.getByRole("tab", { name: /Comparison/ }).waitFor();
     await (await editor.board()).locator("#novelty-moved tbody tr").first().click();
     await soon(() => editor.text()).toContain("one colour scale");

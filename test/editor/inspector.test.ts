@@ -369,7 +369,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     if (kind === "light") {
       await editor.panel.locator("#search input").fill("");
       await editor.choose("filter", "All traces");
-      await editor.command("Merci Lens: Open the Example");
+      await editor.command("Merci Lens: Open an Example");
+      await editor.pick("Scored traces");
       await editor.panel.getByText("32 traces").waitFor();
       await editor.choose("group", "group python");
       await soon(() => editor.text()).toContain("in group python");

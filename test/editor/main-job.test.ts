@@ -170,7 +170,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.lines.click({ position: { x: 5, y: 30 } });
     await editor.page.keyboard.press("Control+End");
     for (let step = 0; step < text.length; step++) await editor.page.keyboard.press("Shift+ArrowLeft");
-    await editor.command("Merci Lens: Score Text or Selection");
+    await editor.command("Merci Lens: Score Rollouts");
+    await editor.pick("The selected text");
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);
     await editor.pick(/example.head.safetensors.*last used/);
     const out = fresh();
@@ -183,7 +184,8 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   });
 
   it("says where a phrase of the example was seen before", async () => {
-    await editor.command("Merci Lens: Open the Example");
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("Scored traces");
     await soon(() => editor.text()).toContain("in group pencils");
     await editor.turnTo("why");
     await editor.panel.locator("#spans-1").click();

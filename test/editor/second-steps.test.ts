@@ -126,7 +126,8 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await editor.turnTo("table");
     await editor.panel.locator("#search input").fill("answer3");
     await editor.panel.getByText("1 trace", { exact: true }).waitFor();
-    await editor.command("Merci Lens: Export Table as CSV");
+    await editor.command("Merci Lens: Export");
+    await editor.pick("Table as CSV");
     await editor.save();
     await soon(() => existsSync(path("2.csv"))).toBe(true);
     expect(readFileSync(path("2.csv"), "utf8").trim().split("\n")).toHaveLength(2);
@@ -134,7 +135,8 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     await click("#what-if");
     await editor.panel.locator("#try-gamma").press("End");
     await editor.panel.locator("#what-if-banner").waitFor();
-    await editor.command("Merci Lens: Export Report");
+    await editor.command("Merci Lens: Export");
+    await editor.pick("one HTML file");
     await editor.save();
     await soon(() => existsSync(path("2.html"))).toBe(true);
     const page = await editor.page.context().browser().newPage();

@@ -117,7 +117,8 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
   });
 
   it("is a conversation in the report too", async () => {
-    await editor.command("Merci Lens: Export Report");
+    await editor.command("Merci Lens: Export");
+    await editor.pick("one HTML file");
     await editor.save();
     await soon(() => existsSync(path("tools.html"))).toBe(true);
     const page = await editor.page
@@ -264,12 +265,13 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.panel.getByText("Nothing matches").waitFor();
       await editor.rightClick("steps", "Open Run");
       await editor.board();
-      for (const [command, name] of [
-        ["Export Table as CSV", "steps.csv"],
-        ["Export Report", "steps.html"],
-        ["Export Tables as Parquet", "steps-tables"],
+      for (const [option, name] of [
+        ["Table as CSV", "steps.csv"],
+        ["one HTML file", "steps.html"],
+        ["Tables as Parquet", "steps-tables"],
       ]) {
-        await editor.command(`Merci Lens: ${command}`);
+        await editor.command("Merci Lens: Export");
+        await editor.pick(option);
         await editor.save();
         await editor.notification(`Saved ${name}`).waitFor();
       }

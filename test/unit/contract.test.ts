@@ -78,7 +78,9 @@ describe("the manual", () => {
       .split("## Commands")[1]
       .split("\n")
       .slice(4)
-      .flatMap((row) => row.split("|")[2]?.trim().split(", ") ?? []);
+      .flatMap((row) => row.split("|").slice(2, 4))
+      .flatMap((cell) => cell.trim().split(", "))
+      .filter(Boolean);
     expect(listed.sort()).toEqual(contributes.commands.map(({ title }) => title.replace("…", "")).sort());
   });
 

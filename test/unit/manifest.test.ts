@@ -57,3 +57,12 @@ it("has a page for each step of the walkthrough, and links only to commands that
   const linked = JSON.stringify(contributes).match(/(?<=[cC]ommand(?::|":"))merciLens\.\w+/g);
   expect(contributes.commands.map(({ command }) => command)).toEqual(expect.arrayContaining(linked));
 });
+
+it("has at most 36 commands in the palette, and a menu, a link or a lens for each of the others", () => {
+  const { commandPalette, ...menus } = contributes.menus;
+  const hidden = commandPalette.filter(({ when }) => when === "false").map(({ command }) => command.split(".")[1]);
+  expect(contributes.commands.length - hidden.length).toBeLessThanOrEqual(36);
+  const linked = JSON.stringify([menus, contributes.viewsWelcome, contributes.walkthroughs]);
+  const fromCode = ["openTrace", "showReading"];
+  expect(hidden.filter((name) => !new RegExp(`merciLens\\.${name}\\b`).test(linked))).toEqual(fromCode);
+});
