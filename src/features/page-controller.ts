@@ -49,7 +49,7 @@ export class PageController {
     const [{ runs }, common] = [this.state, message as CommonMessage];
     switch (common.type) {
       case "openTrace":
-        return this.host.openTrace({ run: runs[common.side ?? 0]!, trace: common.trace }, common.place);
+        return this.host.openTrace({ run: runs[common.side ?? 0] ?? runs[0]!, trace: common.trace }, common.place);
       case "openPair":
         return this.host.openPair(both((side) => ({ run: runs[side]!, trace: common.traces[side] })));
       case "openPage":

@@ -28,7 +28,7 @@ export interface TextModel extends PageModel {
   text: string;
 }
 
-/** What the user may ask for on any page. `side` is a place among the page's runs. */
+/** What the user may ask for on any page. `side` chooses among two runs, and means nothing where there is one. */
 export type CommonMessage =
   | { type: "openTrace"; trace: number; side?: 0 | 1; place?: Place }
   | { type: "openPair"; traces: Both<number> }
