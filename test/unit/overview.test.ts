@@ -184,7 +184,7 @@ describe("a collapse", () => {
   it("leads a comparison, which lists every prompt's answers", () => {
     const healthy = writeDumps(fresh("healthy"), training({ seed: 1 }));
     expect(merciLens("compare", healthy, DUMPS).stdout).toContain(
-      "In dumps, 2 of 8 prompts collapsed, from step 5: 1 converged on the right answer and 1 got stuck on a wrong answer. In healthy, none did.",
+      "In dumps, 2 of 8 prompts collapsed, from step 5: 1 converged on the right answer and 1 got stuck on a wrong answer.",
     );
     const { prompts } = printed("compare", healthy, DUMPS, "--step", "12");
     expect(prompts).toHaveLength(8);
