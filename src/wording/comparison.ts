@@ -2,7 +2,7 @@ import { counted, decimal, excerpt, percentOrUnder, signed } from "../common/tex
 import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
 import { describeCollapse } from "../overview/collapse";
-import { describeMarker } from "../overview/events/format";
+import { describeMarker, isEnding } from "../overview/events/format";
 import { groupTitle } from "../runs/labels";
 import { ANSWERS_MEANING } from "./columns";
 import { describeRightRules } from "./right-rule";
@@ -34,13 +34,15 @@ export const NO_PAIRS =
   "The two runs have no prompt in common, so nothing can be paired. Sample both on the same prompts.";
 
 export function describePairing({ pairs, prompts, leftOver, step, labels, rightRules, format }: Comparison): string {
+  // A tag that must stand at the end need not be named twice.
+  const markers = format.filter((marker) => !format.some((other) => isEnding(other) && other.slice(1) === marker));
   const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} in ${labels[side]}`] : []));
   return (
     `Matching the runs by prompt gives ${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
     `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Groups left over without a match: ${left.join(", and ")}` : "No group is left over"}. ` +
     describeRightRules(rightRules, labels) +
     (format.length > 0
-      ? ` A trace keeps the format if it has ${new Intl.ListFormat("en").format(format.map(describeMarker))}.`
+      ? ` A trace keeps the format if it has ${new Intl.ListFormat("en").format(markers.map(describeMarker))}.`
       : "")
   );
 }
