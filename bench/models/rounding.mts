@@ -11,6 +11,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { worded } from "../../src/common/remedies";
 import { SILENT } from "../../src/common/reporter";
 import { fit } from "../../src/jobs/fit";
 import { score } from "../../src/jobs/score";
@@ -51,7 +52,9 @@ try {
     restore();
     restore = emulateRounding(() => bits);
     const errors = tokenErrors(await statesOn(Runner.layerByLayer(checkpoint, ON_CPU), step), expected);
-    console.log(`\n${model} with ${bits} bits\n  The check of its layers: ${describeVerdict(layers)}`);
+    console.log(
+      `\n${model} with ${bits} bits\n  The check of its layers: ${worded(describeVerdict(layers), "terminal")}`,
+    );
     console.log(
       `  The short text's error is ${asPercent(judgedError(errors))}, and its worst token's ${asPercent(max(errors)!)}`,
     );

@@ -93,7 +93,7 @@ export function comparisonAsText(comparison: Comparison, changes: PhraseChanges)
     ],
     [paragraphOf(comparison).join(" ")],
     aligned([wording.figureHeadings(comparison), ...wording.shownFigures(comparison).map(wording.figureCells)]),
-    [wording.describePairing(comparison), wording.LIMITS],
+    [wording.describePairing(comparison, "terminal"), wording.LIMITS],
     list(
       wording.CHANGED_PROMPTS,
       wording.changeHeadings(comparison),

@@ -1,5 +1,6 @@
 import { delimiter, resolve } from "node:path";
 import { Option, type Command } from "commander";
+import { worded } from "../common/remedies";
 import { installCuda, type CudaInstall } from "../model/devices/cuda";
 import { describeDiagnosis, diagnose } from "../model/devices/doctor";
 import { DEVICE_CHOICES, GIGABYTES, GPU_NUMBER, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
@@ -62,7 +63,8 @@ export function addDeviceCommands(program: Command, terminal: Terminal): void {
     .action(async ({ model, json, ...options }: DeviceOptions & { model?: string; json?: boolean }) => {
       const diagnosis = await diagnose(terminal, model, options);
       terminal.say("Checked.");
-      await print(json ? JSON.stringify(diagnosis) : describeDiagnosis(diagnosis));
+      const devices = diagnosis.devices.map((found) => ({ ...found, detail: worded(found.detail, "terminal") }));
+      await print(json ? JSON.stringify({ ...diagnosis, devices }) : worded(describeDiagnosis(diagnosis), "terminal"));
     });
 
   withLibraries(program.command("install-cuda"))
@@ -71,6 +73,6 @@ export function addDeviceCommands(program: Command, terminal: Terminal): void {
     .action(async (request: CudaInstall) => {
       const cancel = new AbortController();
       process.once("SIGINT", () => cancel.abort());
-      terminal.say(await installCuda(terminal, { ...request, cancel: cancel.signal }));
+      terminal.say(worded(await installCuda(terminal, { ...request, cancel: cancel.signal }), "terminal"));
     });
 }

@@ -95,7 +95,7 @@ export function summaryAsText(run: Run, settings: Settings): string[] {
   });
   return [
     [`${counted(run.size, "trace")} in ${counted(groups.length, "group")}`, ...passes].join(", "),
-    describeRightRule(rightRuleOf(run, settings)),
+    describeRightRule(rightRuleOf(run, settings), "terminal"),
     ...(isFiltered ? [describeFiltered("This run")] : []),
     verdictOf(run, settings).sentences.join(" "),
     ...describeScoredWith(provenance).map((line) => excerpt(line, 400)),

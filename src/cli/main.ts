@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { description, version } from "../../package.json";
 import { expectedFailure } from "../common/errors";
+import { worded } from "../common/remedies";
 import { naming } from "../common/files";
 import { addAuditCommand } from "./audit";
 import { addCompareCommand } from "./compare";
@@ -31,7 +32,7 @@ addDeviceCommands(program, terminal);
 function fail(error: unknown): void {
   const sentence = expectedFailure(error);
   if (sentence === null) throw error;
-  terminal.say(`error: ${sentence}`);
+  terminal.say(`error: ${worded(sentence, "terminal")}`);
   process.exitCode = 1;
 }
 

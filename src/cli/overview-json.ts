@@ -95,7 +95,11 @@ export function overviewAsJson(overview: Overview): object {
   return {
     name,
     ...sizesAsJson(overview),
-    summary: known([verdictOf(overview), ...events.map(({ sentence }) => sentence), ...sentencesOf(overview)]),
+    summary: known([
+      verdictOf(overview),
+      ...events.map(({ sentence }) => sentence),
+      ...sentencesOf(overview, "terminal"),
+    ]),
     events,
     right_from: rightRuleAsJson(overview.rightRule),
     collapsed_at: collapse?.step ?? null,

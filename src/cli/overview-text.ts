@@ -71,7 +71,7 @@ export function overviewAsText(overview: Overview, validation: Overview | null =
   return paragraphs([
     [`${excerpt(overview.name, 200)}: ${describeSize(overview)}`],
     storyAsText(overview),
-    sentencesOf(overview),
+    sentencesOf(overview, "terminal"),
     stepsAsText(overview),
     validation
       ? [`Validation: ${describeSize(validation)}`, ...stepsAsText(validation, validationCurves(validation).curves)]

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { fstatSync, writeFileSync } from "node:fs";
+import { worded, type Message } from "../common/remedies";
 import { naming } from "../common/files";
 import { asTerminalText } from "../views/escape";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
@@ -26,7 +27,7 @@ export class Terminal implements Reporter {
     if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE);
   }
 
-  readonly warn = (message: string): void => this.say(`warning: ${message}`);
+  readonly warn = (message: Message): void => this.say(`warning: ${worded(message, "terminal")}`);
 
   say(message: string): void {
     process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ""}${asTerminalText(message)}\n`);

@@ -1,12 +1,17 @@
+import { worded, type Message } from "./remedies";
+
 /** An expected failure. Its message names the cause and the remedy, and is shown without a stack trace. */
 export class UserError extends Error {
-  /** `kind` is for the few failures that a caller can mend by asking the user, and `choices` is what to offer. */
+  /**
+   * `message` is `parts` as the command line words them, so an error that quotes this one must quote `parts`. `kind` is for
+   * the few failures that a caller can mend by asking the user, and `choices` is what to offer.
+   */
   constructor(
-    message: string,
+    readonly parts: Message,
     readonly kind?: string,
     readonly choices?: string[],
   ) {
-    super(message);
+    super(worded(parts, "terminal"));
   }
 }
 
@@ -33,18 +38,24 @@ export function causeOf(error: unknown): string {
 }
 
 /** The sentence for a failure that the user can mend, or null for a fault of ours. */
-export function expectedFailure(error: unknown): string | null {
-  if (error instanceof UserError) return error.message;
+export function expectedFailure(error: unknown): Message | null {
+  if (error instanceof UserError) return error.parts;
   const { code, path } = (error ?? {}) as { code?: string; path?: string };
   const cause = code && SYSTEM_CAUSES[code];
   return cause ? `${path ?? "A file"} ${cause}` : null;
+}
+
+/** `expectedFailure` as the editor and reports word it. */
+export function describeFailure(error: unknown): string | null {
+  const message = expectedFailure(error);
+  return message && worded(message, "editor");
 }
 
 /** The user, or a later request, ended the work. It is no failure, and is never shown. */
 export class Cancelled extends Error {}
 
 /** An error on its way from another process or thread. */
-export type Failure = { message: string; kind: string | undefined; choices: string[] | undefined } | { stack: string };
+export type Failure = { message: Message; kind: string | undefined; choices: string[] | undefined } | { stack: string };
 
 export function toFailure(error: unknown): Failure {
   const message = expectedFailure(error);

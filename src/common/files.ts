@@ -3,6 +3,7 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { messageOf, UserError } from "./errors";
+import { remedy } from "./remedies";
 import { sweepTemporaries, withTemporaries } from "./temporary";
 
 export interface WritesFile {
@@ -97,7 +98,7 @@ export function prepareOutput(path: string, inputs: readonly string[], replace: 
   sweepTemporaries(dirname(path));
   refuseIfInput(path, inputs);
   if (existsSync(path) && !replace) {
-    throw new UserError(`${path} exists already. Choose another name, or pass --force to replace it.`);
+    throw new UserError([`${path} exists already. Choose another name`, remedy("force", " to replace it"), "."]);
   }
   mkdirSync(dirname(path), { recursive: true });
 }

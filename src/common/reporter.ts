@@ -1,3 +1,5 @@
+import type { Message } from "./remedies";
+
 export interface Progress {
   stage: string;
   done?: number;
@@ -15,7 +17,7 @@ export interface Progress {
 /** How long work talks to whoever started it. */
 export interface Reporter {
   progress: (progress: Progress) => void;
-  warn: (message: string) => void;
+  warn: (message: Message) => void;
   /** Results so far, for a view that shows them as they come. Each job says what it sends. */
   preview?: ((data: unknown) => void) | undefined;
 }

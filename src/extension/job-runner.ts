@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { Cancelled, UserError } from "../common/errors";
+import { worded, type Message } from "../common/remedies";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
 import { runJobOn, type Engine } from "../jobs/process/client";
 import type { EnginePool } from "../jobs/process/pool";
@@ -8,10 +9,9 @@ import { SUMMARIES } from "../jobs/summaries";
 import { installCuda } from "../model/devices/cuda";
 import { GPU_UNUSED, type DeviceOptions } from "../model/devices/options";
 import { forgetRefusals } from "../model/devices/verdicts";
-import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
 import { JobWarnings } from "./job-warnings";
-import { INSTALL_CUDA, remedyIn, type Messages } from "./messages";
+import { buttonsFor, INSTALL_CUDA, type Messages } from "./messages";
 import { deviceSettings } from "./settings";
 
 const [TRY_AGAIN, USE_CPU] = ["Try Again", "Use the CPU"];
@@ -94,13 +94,13 @@ export class JobRunner implements vscode.Disposable {
     } catch (error) {
       if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);
       if (!(error instanceof UserError && error.kind === GPU_UNUSED)) throw error;
-      return this.run(job, { ...request, ...(await this.mendGpu(error.message)) }, watching);
+      return this.run(job, { ...request, ...(await this.mendGpu(error.parts)) }, watching);
     }
   }
 
   /** Offers the fix for a GPU that a long job cannot use, and gives the options to start the job again with. */
-  private async mendGpu(problem: string): Promise<DeviceOptions> {
-    const fix = remedyIn(problem).filter((button) => button === INSTALL_CUDA);
+  private async mendGpu(problem: Message): Promise<DeviceOptions> {
+    const fix = [...buttonsFor(problem).keys()].filter((button) => button === INSTALL_CUDA);
     const choice = await this.messages.choose(problem, [...fix, TRY_AGAIN, USE_CPU]);
     if (choice === undefined) throw new Cancelled();
     if (choice === TRY_AGAIN) forgetRefusals();
@@ -117,7 +117,7 @@ export class JobRunner implements vscode.Disposable {
       ? " The job that is running stays on its current device. Cancel it and start it again to use CUDA."
       : "";
     // With no button, the editor would fold all but the first line away.
-    const offer = this.messages.offer(inEditorTerms(done) + note, "Check Devices");
+    const offer = this.messages.offer(worded([done, note], "editor"), "Check Devices");
     this.messages.attempt(offer.then((wanted) => wanted && vscode.commands.executeCommand("merciLens.checkDevices")));
   }
 

@@ -1,3 +1,4 @@
+import { worded, type Message } from "../common/remedies";
 import type { Messages } from "./messages";
 
 /** Warnings that come together are shown as one. */
@@ -6,17 +7,18 @@ const GATHERING_MS = 500;
 const QUIET_MS = 60_000;
 
 /** These say that a job will be slow, so none may be hidden behind another warning. */
-const isAboutDevice = (warning: string): boolean => /^(?:Running|Sampling) on |is run layer by layer/.test(warning);
+const isAboutDevice = (warning: Message): boolean =>
+  /^(?:Running|Sampling) on |is run layer by layer/.test(worded(warning, "editor"));
 
 /** Shows one job's warnings while it runs, when it can still be cancelled. */
 export class JobWarnings {
-  private waiting: string[] = [];
+  private waiting: Message[] = [];
   private timer: NodeJS.Timeout | undefined;
   private lastShown = -Infinity;
 
   constructor(private readonly messages: Messages) {}
 
-  readonly add = (warning: string): void => {
+  readonly add = (warning: Message): void => {
     if (isAboutDevice(warning)) return this.messages.warn([warning]);
     this.waiting.push(warning);
     this.timer ??= setTimeout(this.show, Math.max(GATHERING_MS, this.lastShown + QUIET_MS - performance.now()));

@@ -1,21 +1,39 @@
 import * as vscode from "vscode";
-import { Cancelled, expectedFailure, messageOf } from "../common/errors";
+import { Cancelled, describeFailure, expectedFailure, messageOf } from "../common/errors";
+import { actionsIn, worded, type Message } from "../common/remedies";
 import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
-import { openSettings, SECTION } from "./settings";
+import { openSettings } from "./settings";
 
-const [SHOW_LOG, OPEN_SETTINGS, CHANGE_READING] = ["Show Log", "Open Settings", "Change How It Is Read…"];
+const SHOW_LOG = "Show Log";
 export const INSTALL_CUDA = "Install CUDA Support";
+const COMMAND_BUTTONS = {
+  changeReading: "Change How It Is Read…",
+  installCuda: INSTALL_CUDA,
+  checkDevices: "Check Devices",
+  chooseCheckpoint: "Choose Checkpoint…",
+  setServerKey: "Set Server Key…",
+};
 
-/** Imports name the command line's flags as their remedies. */
-const isAboutReading = (message: string): boolean =>
-  /--(?:field|format|reward-weights|eval-filter|whole-episode)\b/.test(message);
+const aboutReading = (message: Message): { command: "changeReading" }[] =>
+  /--(?:field|format|reward-weights|eval-filter|whole-episode)\b/.test(worded(message, "editor"))
+    ? [{ command: "changeReading" }]
+    : [];
 
-/** The button that leads to the remedy that a message names, if there is one. */
-export function remedyIn(message: string): string[] {
-  const text = inEditorTerms(message);
-  if (text.includes(INSTALL_CUDA)) return [INSTALL_CUDA];
-  return text.includes(`${SECTION}.`) ? [OPEN_SETTINGS] : [];
+/** The button of each remedy in a message, by its label. `run` is the one that the message is about. */
+export function buttonsFor(message: Message, run?: string): Map<string, () => unknown> {
+  const buttons = new Map<string, () => unknown>();
+  for (const action of [...actionsIn(message), ...aboutReading(message)]) {
+    const [label, press] =
+      "setting" in action
+        ? ["Open Settings", () => openSettings(action.setting)]
+        : [
+            COMMAND_BUTTONS[action.command],
+            () => vscode.commands.executeCommand(`merciLens.${action.command}`, run && { kind: "run", run }),
+          ];
+    if (!buttons.has(label)) buttons.set(label, press);
+  }
+  return buttons;
 }
 
 /** Notifications, and the log that holds them in full. */
@@ -34,30 +52,34 @@ export class Messages implements vscode.Disposable {
   }
 
   /** One notification, however many warnings there are. `run` is the one that they are about. */
-  warn(warnings: readonly string[], run?: string): void {
+  warn(warnings: readonly Message[], run?: string): void {
     if (warnings.length === 0) return;
-    for (const warning of warnings) this.log.appendLine(`warning: ${inEditorTerms(warning)}`);
-    const more = warnings.length > 1 ? ` (${warnings.length - 1} more in the log.)` : "";
-    const remedies = warnings.some(isAboutReading) ? [CHANGE_READING] : remedyIn(warnings[0]!);
-    const text = inEditorTerms(warnings[0]!);
-    this.follow(vscode.window.showWarningMessage(asNotificationText(text + more), ...remedies, SHOW_LOG), text, run);
+    const texts = warnings.map((warning) => inEditorTerms(worded(warning, "editor")));
+    for (const text of texts) this.log.appendLine(`warning: ${text}`);
+    const more = texts.length > 1 ? ` (${texts.length - 1} more in the log.)` : "";
+    const buttons = buttonsFor(warnings, run);
+    this.follow(
+      vscode.window.showWarningMessage(asNotificationText(texts[0] + more), ...buttons.keys(), SHOW_LOG),
+      buttons,
+    );
   }
 
   /** An error that stays until one of its buttons is pressed, or it is closed. */
-  async choose(message: string, buttons: readonly string[]): Promise<string | undefined> {
-    this.log.appendLine(`error: ${inEditorTerms(message)}`);
-    return vscode.window.showErrorMessage(asNotificationText(inEditorTerms(message)), ...buttons);
+  async choose(message: Message, buttons: readonly string[]): Promise<string | undefined> {
+    const text = worded(message, "editor");
+    this.log.appendLine(`error: ${text}`);
+    return vscode.window.showErrorMessage(asNotificationText(text), ...buttons);
   }
 
   /** What the user cancelled is no failure. */
   fail(error: unknown): void {
     if (error instanceof Cancelled) return;
-    const expected = expectedFailure(error);
-    this.log.appendLine(`error: ${inEditorTerms(expected ?? (error as Error).stack ?? String(error))}`);
-    const message = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
-    const action = remedyIn(message)[0] ?? (isAboutReading(message) ? CHANGE_READING : SHOW_LOG);
-    const text = inEditorTerms(message);
-    this.follow(vscode.window.showErrorMessage(asNotificationText(text), action), text);
+    const expected = describeFailure(error);
+    this.log.appendLine(`error: ${expected ?? (error as Error).stack ?? String(error)}`);
+    const text = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
+    const buttons = buttonsFor(expectedFailure(error) ?? []);
+    const labels = buttons.size > 0 ? buttons.keys() : [SHOW_LOG];
+    this.follow(vscode.window.showErrorMessage(asNotificationText(inEditorTerms(text)), ...labels), buttons);
   }
 
   /** For work that nobody waits for: its failure is shown, not dropped. */
@@ -65,14 +87,8 @@ export class Messages implements vscode.Disposable {
     work.then(undefined, (error: unknown) => this.fail(error));
   }
 
-  private follow(choice: Thenable<string | undefined>, text: string, run?: string): void {
-    const actions: Record<string, () => unknown> = {
-      [SHOW_LOG]: () => this.log.show(),
-      [OPEN_SETTINGS]: () => openSettings(text),
-      [INSTALL_CUDA]: () => vscode.commands.executeCommand("merciLens.installCuda"),
-      [CHANGE_READING]: () => vscode.commands.executeCommand("merciLens.changeReading", run && { kind: "run", run }),
-    };
-    void choice.then((chosen) => chosen && actions[chosen]!());
+  private follow(choice: Thenable<string | undefined>, buttons: Map<string, () => unknown>): void {
+    void choice.then((label) => label && (label === SHOW_LOG ? this.log.show() : buttons.get(label)!()));
   }
 
   dispose(): void {

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import * as vscode from "vscode";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import type { Limit } from "../common/limits";
 import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
@@ -29,6 +30,9 @@ function savedRules(): UserRule[] {
   return path && existsSync(path) ? readRules(path) : [];
 }
 
+const wrongSetting = (name: string, problem: string): UserError =>
+  new UserError(["The setting ", remedy("option", name), ` ${problem}`]);
+
 /** Throws rather than fall back on a default: numbers must not come from settings that the user did not choose. */
 export function savedSettings(): { overrides: SettingOverrides; settings: Settings } {
   const configuration = vscode.workspace.getConfiguration(SECTION);
@@ -38,7 +42,7 @@ export function savedSettings(): { overrides: SettingOverrides; settings: Settin
   try {
     return { overrides, settings: resolveSettings(overrides) };
   } catch (error) {
-    throw error instanceof SettingError ? new UserError(`The setting ${SECTION}.${error.message}`) : error;
+    throw error instanceof SettingError ? wrongSetting(error.setting, error.problem) : error;
   }
 }
 
@@ -60,15 +64,13 @@ export async function saveToWorkspace({ rules, ...changes }: SettingOverrides): 
 function oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice {
   const value = vscode.workspace.getConfiguration(SECTION).get<Choice>(name)!;
   if (choices.includes(value)) return value;
-  throw new UserError(
-    `The setting ${SECTION}.${name} must be one of ${choices.join(", ")}, not ${JSON.stringify(value)}.`,
-  );
+  throw wrongSetting(name, `must be one of ${choices.join(", ")}, not ${JSON.stringify(value)}.`);
 }
 
 function numberOf(name: string, [accepts, expected]: Limit): number {
   const value = vscode.workspace.getConfiguration(SECTION).get<unknown>(name);
   if (typeof value === "number" && accepts(value)) return value;
-  throw new UserError(`The setting ${SECTION}.${name} must be ${expected}, not ${JSON.stringify(value)}.`);
+  throw wrongSetting(name, `must be ${expected}, not ${JSON.stringify(value)}.`);
 }
 
 function textOf(name: string): string | undefined {
@@ -132,10 +134,9 @@ export function startupRun(): string | undefined {
   return path && folder ? vscode.Uri.joinPath(folder.uri, path).fsPath : undefined;
 }
 
-/** At the setting that a message names, if it names one. */
-export function openSettings(message = ""): Thenable<unknown> {
-  const named = new RegExp(`${SECTION}(?:\\.\\w+)+`).exec(message)?.[0];
-  return vscode.commands.executeCommand("workbench.action.openSettings", named ?? `${SECTION}.`);
+/** With no name, it lists all of our settings. */
+export function openSettings(name = ""): Thenable<unknown> {
+  return vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.${name}`);
 }
 
 export const EXTENSION_ID = "merci-lens.merci-lens";

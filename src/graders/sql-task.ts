@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import { isFolder } from "../common/files";
 import { isOneQuery } from "./sql-answer";
 import type { Trace } from "../traces/trace";
@@ -43,7 +44,8 @@ export function sqlTaskOf(prompt: Trace, folder: string, databases: string | und
   let database: string;
   if (typeof path === "string") database = resolve(folder, path);
   else if (inCollection) database = join(databases, name, `${name}.sqlite`);
-  else throw new UserError('it has no database. Give its path as "database", or give "db_id" and pass --databases');
+  else
+    throw new UserError(['it has no database. Give its path as "database", or give "db_id" and ', remedy("databases")]);
   checkDatabase(database);
   return { database, reference };
 }

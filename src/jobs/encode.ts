@@ -1,5 +1,6 @@
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
+import type { Message } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
 import { recordedRules } from "../merci/noise/user-rules";
@@ -197,7 +198,7 @@ export class Encoder {
       // The first one says what to do, so that a long job can be stopped and started again early.
       const isFirst = error instanceof TooLong && this.tooLong.size === 0;
       if (error instanceof TooLong) this.tooLong.set(imported.place, error.tokens);
-      this.leaveOut(imported, error.message, isFirst ? ` ${adviceOnContext(error.tokens, this.model)}` : "");
+      this.leaveOut(imported, error.message, isFirst ? [" ", adviceOnContext(error.tokens, this.model)] : "");
       return { ...imported, encoded: null, refusal: error.message };
     }
   }
@@ -208,10 +209,10 @@ export class Encoder {
     return encodings;
   }
 
-  leaveOut(imported: Placed, reason: string, advice = ""): void {
+  leaveOut(imported: Placed, reason: string, advice: Message = ""): void {
     if (this.leftOut.has(imported.place)) return;
     this.leftOut.add(imported.place);
-    if (this.leftOut.size <= MAX_NAMED) this.reporter.warn(`${nameOf(imported)} ${this.fate}: ${reason}.${advice}`);
+    if (this.leftOut.size <= MAX_NAMED) this.reporter.warn([`${nameOf(imported)} ${this.fate}: ${reason}.`, advice]);
   }
 
   /** The warnings that stand once for the whole input. */
@@ -220,10 +221,11 @@ export class Encoder {
     if (unnamed > 0) this.reporter.warn(`The same goes for ${counted(unnamed, "more trace")}.`);
     if (this.tooLong.size > 1) {
       const longest = largestOf([...this.tooLong.values()]);
-      this.reporter.warn(
+      this.reporter.warn([
         `${counted(this.tooLong.size, "trace")} were too long, at up to ${counted(longest, "token")}. Leaving out the ` +
-          `longest traces biases every figure on the bonus. ${adviceOnContext(longest, this.model)}`,
-      );
+          `longest traces biases every figure on the bonus. `,
+        adviceOnContext(longest, this.model),
+      ]);
     }
     for (const [caveat, { size }] of this.affected) {
       if (size > 0) this.reporter.warn(`${counted(size, "trace")} had ${CAVEATS[caveat]}.`);

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { UserError } from "../common/errors";
+import { remedy, worded, type Message } from "../common/remedies";
 import { isFolder, prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { counted } from "../common/text";
@@ -35,9 +36,10 @@ export async function* gradedTraces(
   tally: Result,
 ): AsyncGenerator<Trace> {
   const said = new Set<string>();
-  function warnOnce(message: string): void {
-    if (!said.has(message)) reporter.warn(message);
-    said.add(message);
+  function warnOnce(message: Message): void {
+    const text = worded(message, "terminal");
+    if (!said.has(text)) reporter.warn(message);
+    said.add(text);
   }
   const rewards = new Rewards(request, { progress() {}, warn: warnOnce });
   const [first] = request.inputs;
@@ -65,7 +67,7 @@ export async function* gradedTraces(
   }
   rewards.warnOfTimeouts();
   if (tally.graded === 0)
-    throw new UserError("No trace has an expected answer to be graded by. Pass --field answer=PATH.");
+    throw new UserError(["No trace has an expected answer to be graded by. ", remedy("fields", [["answer"]]), "."]);
   if (tally.graded < tally.traces) {
     reporter.warn(
       `There is no expected answer or no text for ${counted(tally.traces - tally.graded, "trace")}. Those are not graded.`,

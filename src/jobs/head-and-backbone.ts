@@ -1,5 +1,6 @@
 import type { OpenHead } from "../counters/open";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import type { Backbone } from "./backbone";
 import { findBackbone } from "./backbone-places";
@@ -12,11 +13,13 @@ interface Named {
 export function backboneNameFor(request: Named, head: OpenHead): string {
   const name = request.model ?? (head.fit ? findBackbone(head.fit.backbone, request.head) : head.backbone);
   if (name !== undefined) return name;
-  throw new UserError(
+  throw new UserError([
     head.fit
-      ? `${request.head} was fitted on ${head.fit.backbone.name}, and does not record where that checkpoint is. Pass --model.`
-      : `${request.head} does not record its backbone. Pass --model.`,
-  );
+      ? `${request.head} was fitted on ${head.fit.backbone.name}, and does not record where that checkpoint is. `
+      : `${request.head} does not record its backbone. `,
+    remedy("model"),
+    ".",
+  ]);
 }
 
 export function lacksMiddle(head: OpenHead, backbone: Backbone): boolean {

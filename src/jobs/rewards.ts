@@ -1,4 +1,5 @@
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
 import type { Prompt } from "../traces/prompts";
@@ -47,7 +48,7 @@ export class Rewards {
         if (rows === 0) empty.push(prompt);
         this.reporter.progress({ stage: "Running the reference queries", done, total: prompts.length });
       } catch (error) {
-        throw error instanceof UserError ? new UserError(`${prompt.place}: ${error.message}.`) : error;
+        throw error instanceof UserError ? new UserError([`${prompt.place}: `, error.parts, "."]) : error;
       }
     }
     if (empty.length > 0) {
@@ -57,9 +58,11 @@ export class Rewards {
       );
     }
     if (prompts.some((prompt) => !this.references.has(prompt) && namesItsDatabase(prompt.template))) {
-      this.reporter.warn(
-        'Prompts with a "db_id" get no SQL reward. Name the folder of their databases with --databases or merciLens.sql.databases.',
-      );
+      this.reporter.warn([
+        'Prompts with a "db_id" get no SQL reward. Name the folder of their databases with ',
+        remedy("option", "sql.databases", "--databases"),
+        ".",
+      ]);
     }
   }
 
@@ -85,7 +88,11 @@ export class Rewards {
 
   warnOfTimeouts(): void {
     if (this.timedOut === 0) return;
-    this.reporter.warn(`The reward is 0 for ${counted(this.timedOut, "answer")} whose query ran past --sql-timeout.`);
+    this.reporter.warn([
+      `The reward is 0 for ${counted(this.timedOut, "answer")} whose query ran past `,
+      remedy("timeLimit", "--sql-timeout"),
+      ".",
+    ]);
   }
 
   close(): Promise<void> {
@@ -100,8 +107,8 @@ export class Rewards {
     const comparison = this.match === "set" ? "set" : ordersItsRows(sql) ? "list" : "bag";
     const outcome = await this.runner.run({ database, sql, comparison });
     if ("failure" in outcome) {
-      const remedy = outcome.timedOut ? "Raise --sql-timeout" : "Change or remove that prompt";
-      throw new UserError(`its reference query fails on ${database}: ${excerpt(outcome.failure, 200)}. ${remedy}`);
+      const advice = outcome.timedOut ? remedy("slowQuery") : "Change or remove that prompt";
+      throw new UserError([`its reference query fails on ${database}: ${excerpt(outcome.failure, 200)}. `, advice]);
     }
     this.references.set(prompt, { database, comparison, digest: outcome.digest });
     return outcome.rows;

@@ -8,6 +8,7 @@ import { headFingerprint } from "../counters/identity";
 import { locateHead } from "../counters/source";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import { prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { both, type Both } from "../compare/pairing";
@@ -62,7 +63,7 @@ async function claimFolder({ out, force }: ScoreTogetherRequest, plan: string): 
   const earlier = readdirSync(out).filter((name) => name === PLAN || OWN_FILE.test(name));
   if (earlier.length > 0 && !force) {
     throw new UserError(
-      `${out} holds a comparison of other inputs. Choose another folder, or pass --force to replace it.`,
+      [`${out} holds a comparison of other inputs. Choose another folder`, remedy("force", " to replace it"), "."],
       OTHER_COMPARISON,
     );
   }

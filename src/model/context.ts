@@ -1,5 +1,6 @@
 /** How many tokens a model is given at once. Trainers often run a model past what its config says. */
 import { UserError } from "../common/errors";
+import { remedy, type Message } from "../common/remedies";
 import type { Limit } from "../common/limits";
 import type { ModelDescription } from "./description";
 
@@ -27,10 +28,12 @@ export class TooLong extends UserError {
 export function withContext<Model extends ModelDescription>(model: Model, { context }: ContextOptions): Model {
   if (context === undefined) return model.contextIsFixed ? model : { ...model, context: Infinity };
   if (context > model.context && model.contextIsFixed) {
-    throw new UserError(
+    throw new UserError([
       `${model.identity.name} cannot take more than ${model.context.toLocaleString("en")} tokens, because ` +
-        `${model.contextIsFixed}. Lower --context.`,
-    );
+        `${model.contextIsFixed}. `,
+      remedy("lowerContext"),
+      ".",
+    ]);
   }
   return { ...model, context };
 }
@@ -41,7 +44,8 @@ export function withLimitedContext<Model extends ModelDescription>(model: Model,
 }
 
 /** What to do about traces of up to `tokens`. */
-export function adviceOnContext(tokens: number, { contextIsFixed }: ModelDescription): string {
+export function adviceOnContext(tokens: number, { contextIsFixed }: ModelDescription): Message {
   if (contextIsFixed) return `The context cannot be raised, because ${contextIsFixed}.`;
-  return `If training ran the model on texts this long, pass --context ${2 ** Math.ceil(Math.log2(tokens))}.`;
+  const enough = String(2 ** Math.ceil(Math.log2(tokens)));
+  return ["If training ran the model on texts this long, ", remedy("setOption", "context", "--context", enough), "."];
 }

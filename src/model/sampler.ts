@@ -1,3 +1,4 @@
+import { remedy } from "../common/remedies";
 import type { Random } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { compact } from "../common/text";
@@ -54,11 +55,13 @@ function warnOfCopying(
   const tokens = Math.min(context, demand.promptTokens + demand.maxTokens);
   const gigabytes = gigabytesCopied(shape, device, tokens * Math.min(demand.groupSize, batchSizeFor(shape, tokens)));
   if (gigabytes < NOTABLE_GIGABYTES) return;
-  reporter.warn(
+  reporter.warn([
     `Sampling on ${device} is slow for long answers, because the key/value cache is copied to the GPU for every ` +
       `token: up to ${compact(gigabytes)} GB each time. To avoid that, serve the policy with vLLM or SGLang, and ` +
-      "name the server with --server.",
-  );
+      "name the server with ",
+    remedy("option", "server.sampling", "--server"),
+    ".",
+  ]);
 }
 
 export async function openSampler(

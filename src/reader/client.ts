@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { Cancelled, fromFailure, messageOf, UserError } from "../common/errors";
+import type { Message } from "../common/remedies";
 import type { Ask, AskOptions } from "../features/served-run";
 import { basisOfRule } from "../runs/outcome/decide";
 import { outlineOf, runName, type GroupOutline, type RunGroup, type RunOutline } from "../runs/run";
@@ -19,7 +20,7 @@ const LARGE_BYTES = 30e6;
 export interface ReaderListener {
   /** Groups were added, or changed. */
   changed: () => void;
-  warn: (warnings: string[]) => void;
+  warn: (warnings: Message[]) => void;
   /** Nothing more will be read. A stale run's files were replaced, and can be opened again. */
   stopped: (error: Error, isStale: boolean) => void;
 }

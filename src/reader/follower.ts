@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { toFailure } from "../common/errors";
+import type { Message } from "../common/remedies";
 import { isFolder } from "../common/files";
 import { filesOfRun } from "../traces/files/run-files";
 import { groupSummaries } from "../overview/group-summary";
@@ -23,7 +24,7 @@ export class Follower {
   /** Resolves when the first pass has ended. */
   whole: Promise<void> = Promise.resolve();
   private told: { groups: readonly GroupOutline[]; isBeingRead: boolean } = { groups: [], isBeingRead: true };
-  private warnings: string[] = [];
+  private warnings: Message[] = [];
   private readonly closing = new AbortController();
   /** Resolves when nothing reads the files any more. */
   private following: Promise<void> = Promise.resolve();

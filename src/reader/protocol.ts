@@ -1,6 +1,7 @@
 import { createBirpc, type BirpcReturn } from "birpc";
 import type { MessagePort, Worker } from "node:worker_threads";
 import { Cancelled, fromFailure, toFailure, type Failure } from "../common/errors";
+import type { Message } from "../common/remedies";
 import type { Progress } from "../common/reporter";
 import type { Settings } from "../merci/settings";
 import type { LayoutOptions } from "../traces/formats/record-layout";
@@ -15,7 +16,7 @@ export interface RunSource {
 
 export type RunEvent =
   | { type: "outline"; changed: PackedGroups; isBeingRead: boolean; bytes: number }
-  | { type: "warnings"; messages: string[] }
+  | { type: "warnings"; messages: Message[] }
   /** The files are no longer those that were read, or more of them cannot be read. */
   | { type: "stopped"; failure: Failure; isStale: boolean };
 

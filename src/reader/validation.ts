@@ -1,4 +1,5 @@
 import { expectedFailure } from "../common/errors";
+import type { Message } from "../common/remedies";
 import type { Settings } from "../merci/settings";
 import { groupSummaries } from "../overview/group-summary";
 import { overviewOfRun } from "../overview/overview";
@@ -15,7 +16,7 @@ export class LiveValidation {
 
   constructor(
     private readonly source: RunSource,
-    private readonly warn: (message: string) => void,
+    private readonly warn: (message: Message) => void,
   ) {}
 
   /** Says whether anything has changed. */
@@ -37,7 +38,7 @@ export class LiveValidation {
       if (cause === null) throw error;
       this.stored = undefined;
       this.hasFailed = !(error instanceof InputChanged);
-      if (this.hasFailed) this.warn(`The validation rollouts are not shown. ${cause}`);
+      if (this.hasFailed) this.warn(["The validation rollouts are not shown. ", cause]);
       return true;
     }
   }

@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import { excerpt } from "../common/text";
 import { Refusal, Setback } from "./failures";
@@ -80,11 +81,11 @@ export class Client {
         if (!(error instanceof Setback)) throw error;
         const salvaged = salvage?.(error.complaint);
         if (salvaged !== undefined) return salvaged;
-        const [problem, pause] = [`${this.address}${path} ${error.message}`, PAUSES_S[tries - 1]];
+        const [problem, pause] = [[`${this.address}${path} `, error.parts], PAUSES_S[tries - 1]];
         if (pause === undefined) {
-          throw new UserError(`${problem}, at the last of ${tries} tries. Check the server, and run this again.`);
+          throw new UserError([problem, `, at the last of ${tries} tries. Check the server, and run this again.`]);
         }
-        if (!this.hasRetried) this.reporter.warn(`${problem}. Failed requests are tried again.`);
+        if (!this.hasRetried) this.reporter.warn([problem, ". Failed requests are tried again."]);
         this.hasRetried = true;
         const seconds = Math.min(Math.max(pause, error.pauseSeconds), LONGEST_PAUSE_S);
         await sleep(1000 * seconds, undefined, { signal: dropped });
@@ -115,7 +116,8 @@ export class Client {
       return await read(reply, () => timer.refresh());
     } catch (error) {
       dropped.throwIfAborted();
-      if (cancel.signal.aborted) throw new Setback(`gave no answer within the --timeout of ${this.timeout} s`);
+      if (cancel.signal.aborted)
+        throw new Setback(["gave no answer within ", remedy("timeLimit", "the --timeout"), ` of ${this.timeout} s`]);
       const { code } = error as NodeJS.ErrnoException;
       if (code === undefined) throw error;
       // One that has answered before may be restarting.
@@ -135,7 +137,10 @@ export class Client {
     if (status === 401) {
       // Its own words are left out, since they may hold part of the key.
       const cause = this.#key ? "refuses the key" : "needs a key";
-      return new UserError(`${this.address} ${cause} (HTTP 401). Put the right one in ${KEY_VARIABLE}.`, KEY_REFUSED);
+      return new UserError(
+        [`${this.address} ${cause} (HTTP 401). Put the right one `, remedy("serverKey", KEY_VARIABLE), "."],
+        KEY_REFUSED,
+      );
     }
     if (status >= 300 && status < 400) {
       const target = this.quote(reply.headers.location?.split("?")[0] ?? "elsewhere");

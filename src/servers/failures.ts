@@ -1,14 +1,15 @@
 import { UserError } from "../common/errors";
+import { worded, type Message } from "../common/remedies";
 
 /** A failure that another try may mend. Its message goes on from the address. */
 export class Setback extends Error {
   constructor(
-    message: string,
+    readonly parts: Message,
     /** The server's own words. */
     readonly complaint = "",
     readonly pauseSeconds = 0,
   ) {
-    super(message);
+    super(worded(parts, "terminal"));
   }
 }
 

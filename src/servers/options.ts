@@ -1,4 +1,5 @@
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import { COUNT, type Limit } from "../common/limits";
 
 /** A variable of our own, so that a key that is meant for another service is never sent. */
@@ -43,7 +44,11 @@ export function serverAddress(text: string): string {
     throw new UserError("The server's address must start with http:// or https://, like http://localhost:8000.");
   }
   if (url.username || url.password || url.search) {
-    throw new UserError(`The server's address may hold no user, password or query. Put a key in ${KEY_VARIABLE}.`);
+    throw new UserError([
+      "The server's address may hold no user, password or query. Put a key ",
+      remedy("serverKey", KEY_VARIABLE),
+      ".",
+    ]);
   }
   return url.origin + url.pathname.replace(/(?:\/v1(?:\/chat)?(?:\/completions)?|\/pooling)?\/*$/, "");
 }

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { fingerprint } from "../common/digest";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import type { Client } from "./client";
 import { Refusal } from "./failures";
 
@@ -42,10 +43,11 @@ export async function findServedModel(client: Client, name: string): Promise<Ser
   const found = cards.find(({ id }) => isName(id)) ?? cards.find(({ root }) => isName(root));
   if (!found) {
     const served = client.quote(cards.map(({ id }) => id).join(", ")) || "no model";
-    throw new UserError(
-      `${client.address} serves ${served}, and not ${name}. If it is the same model, give the server's name for it ` +
-        "with --served-model.",
-    );
+    throw new UserError([
+      `${client.address} serves ${served}, and not ${name}. If it is the same model, give the server's name for it `,
+      remedy("servedModel"),
+      ".",
+    ]);
   }
   const base = cards.find(({ id }) => id === found.parent);
   return {

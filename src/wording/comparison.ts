@@ -1,3 +1,4 @@
+import type { Host } from "../common/remedies";
 import { counted, decimal, excerpt, percentOrUnder, signed } from "../common/text";
 import { known } from "../merci/statistics";
 import { describeAnswers } from "../overview/answers";
@@ -33,14 +34,17 @@ export const LIMITS =
 export const NO_PAIRS =
   "The two runs have no prompt in common, so nothing can be paired. Sample both on the same prompts.";
 
-export function describePairing({ pairs, prompts, leftOver, step, labels, rightRules, format }: Comparison): string {
+export function describePairing(
+  { pairs, prompts, leftOver, step, labels, rightRules, format }: Comparison,
+  host: Host = "editor",
+): string {
   // A tag that must stand at the end need not be named twice.
   const markers = format.filter((marker) => !format.some((other) => isEnding(other) && other.slice(1) === marker));
   const left = leftOver.flatMap(({ length }, side) => (length > 0 ? [`${length} in ${labels[side]}`] : []));
   return (
     `Matching the runs by prompt gives ${counted(pairs, "pair")} of groups${prompts < pairs ? `, on ${counted(prompts, "prompt")}` : ""}` +
     `${step === null ? "" : `, at step ${step}`}. ${left.length > 0 ? `Groups left over without a match: ${left.join(", and ")}` : "No group is left over"}. ` +
-    describeRightRules(rightRules, labels) +
+    describeRightRules(rightRules, labels, host) +
     (format.length > 0
       ? ` A trace keeps the format if it has ${new Intl.ListFormat("en").format(markers.map(describeMarker))}.`
       : "")

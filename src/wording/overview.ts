@@ -1,4 +1,5 @@
 // An overview in words, for the terminal and the page alike.
+import type { Host } from "../common/remedies";
 import { counted, decimal, percent, percentOrUnder } from "../common/text";
 import { known, sum } from "../merci/statistics";
 import { describeOutcomes } from "../overview/collapse";
@@ -146,15 +147,15 @@ function onPrompts(overview: Overview): string[] {
   ];
 }
 
-function onRight({ groups, rightRule }: Overview): string[] {
+function onRight({ groups, rightRule }: Overview, host: Host): string[] {
   if (groups.every(({ group, summary }) => group.rewards.count + summary.labelled === 0)) return [];
   const total = (name: "right" | "unrewarded"): number => sum(groups.map(({ summary }) => summary[name]));
   const [unrewarded, right] = [total("unrewarded"), total("right")];
   const remark = `By our grader, another ${counted(unrewarded, "trace")} give the right answer but earn nothing for it.`;
-  return [describeRightRule(rightRule), ...(unrewarded > Math.max(1, MANY_UNREWARDED * right) ? [remark] : [])];
+  return [describeRightRule(rightRule, host), ...(unrewarded > Math.max(1, MANY_UNREWARDED * right) ? [remark] : [])];
 }
 
-export function sentencesOf(overview: Overview): string[] {
+export function sentencesOf(overview: Overview, host: Host = "editor"): string[] {
   return overview.groups.length === 0
     ? []
     : [
@@ -162,7 +163,7 @@ export function sentencesOf(overview: Overview): string[] {
         ...onEqualRewards(overview),
         ...onDiversity(overview),
         ...onPrompts(overview),
-        ...onRight(overview),
+        ...onRight(overview, host),
       ];
 }
 

@@ -1,9 +1,13 @@
 // Where "right" came from, for every view that gives a pass@k.
+import { remedy, worded, type Host } from "../common/remedies";
 import { compact, excerpt } from "../common/text";
 import type { RightRule } from "../runs/outcome/right-rule";
 
-const TO_SETTLE =
-  "To settle it, log a “correct” field, grade the traces against their expected answers, or set the lowest reward that is right (--correct-at, or merciLens.correctAt).";
+const TO_SETTLE = [
+  "To settle it, log a “correct” field, grade the traces against their expected answers, or set the lowest reward that is right (",
+  remedy("option", "correctAt", "--correct-at"),
+  ").",
+];
 
 function conditionOf({ source, from = 1, part = "" }: RightRule): string {
   return {
@@ -16,22 +20,26 @@ function conditionOf({ source, from = 1, part = "" }: RightRule): string {
   }[source];
 }
 
-export function describeRightRule(rule: RightRule, subject = "A trace"): string {
+export function describeRightRule(rule: RightRule, host: Host, subject = "A trace"): string {
   const { source, keepsVerdicts } = rule;
   if (source === "unknown") {
     return keepsVerdicts
       ? `${subject} is known to be right or wrong only where the file has a verdict on it.`
-      : `The rewards do not show whether ${subject.replace(/^A/, "a")} is right, so there is no pass@k. ${TO_SETTLE}`;
+      : `The rewards do not show whether ${subject.replace(/^A/, "a")} is right, so there is no pass@k. ${worded(TO_SETTLE, host)}`;
   }
   const opening = keepsVerdicts && source !== "verdict" ? `${subject} with no verdict in the file` : subject;
   return `${opening} counts as right if ${conditionOf(rule)}.`;
 }
 
 /** For the two sides of a comparison. */
-export function describeRightRules(rules: readonly RightRule[], labels: readonly string[]): string {
-  const [first, second] = rules.map((rule) => describeRightRule(rule, "A trace of either run"));
+export function describeRightRules(
+  rules: readonly RightRule[],
+  labels: readonly string[],
+  host: Host = "editor",
+): string {
+  const [first, second] = rules.map((rule) => describeRightRule(rule, host, "A trace of either run"));
   if (first === second) return first!;
-  const each = rules.map((rule, side) => describeRightRule(rule, `A trace of ${labels[side]}`)).join(" ");
+  const each = rules.map((rule, side) => describeRightRule(rule, host, `A trace of ${labels[side]}`)).join(" ");
   const [a, b] = rules.map(({ source }) => source);
   return a === b || a === "unknown" || b === "unknown"
     ? each

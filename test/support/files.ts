@@ -3,6 +3,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll } from "vitest";
+import { worded } from "../../src/common/remedies";
 
 export const ROOT = resolve(__dirname, "../..");
 export const CLI = join(ROOT, "dist/cli.js");
@@ -43,9 +44,14 @@ export function variantOf(name, changes = {}) {
   return folder;
 }
 
+/** `warnings` are the `messages` as the command line words them. */
 export function recorder() {
-  const [warnings, stages] = [[], []];
-  return { warnings, stages, warn: (message) => warnings.push(message), progress: (step) => stages.push(step) };
+  const [messages, warnings, stages] = [[], [], []];
+  function warn(message) {
+    messages.push(message);
+    warnings.push(worded(message, "terminal"));
+  }
+  return { messages, warnings, stages, warn, progress: (step) => stages.push(step) };
 }
 
 export const merciLens = (...args) =>

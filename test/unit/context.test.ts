@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { worded } from "../../src/common/remedies";
 import { score } from "../../src/jobs/score";
-import { inEditorTerms } from "../../src/views/editor-advice";
 import { fileOf, fixture, fresh, linesOf, merciLens, recorder, tiny, variantOf } from "../support/files";
 
 const head = fixture("heads/linear.safetensors");
@@ -13,7 +13,7 @@ const TRACES = [0, 1].flatMap((step) =>
 async function scored(model, context?) {
   const [out, told] = [fresh("run.merci.jsonl"), recorder()];
   await score({ inputs: [fileOf(TRACES)], model, head, context, out }, told);
-  return { out, counts: linesOf(out).map((line) => line.inverse_counts), warnings: told.warnings };
+  return { out, counts: linesOf(out).map((line) => line.inverse_counts), ...told };
 }
 
 describe("traces longer than the config's context", () => {
@@ -25,10 +25,12 @@ describe("traces longer than the config's context", () => {
   });
 
   it("are unscored under a lower --context, and the first warning and the last name one that takes them", async () => {
-    const { counts, warnings } = await scored(SHORT, 100);
+    const { counts, warnings, messages } = await scored(SHORT, 100);
     expect(counts.map(Boolean)).toEqual([true, true, true, false, true, true, true, false]);
     expect(warnings[0]).toMatch(/141 tokens with its prompt.* is 100\. If training .* pass --context 256\.$/);
-    expect(inEditorTerms(warnings.at(-1))).toMatch(/^2 traces were too long, at up to 201 .*merciLens\.context to 256/);
+    expect(worded(messages.at(-1), "editor")).toMatch(
+      /^2 traces were too long, at up to 201 .*merciLens\.context to 256/,
+    );
   });
 
   it("score with --context exactly as under a longer config", async () => {

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { worded } from "../../src/common/remedies";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
@@ -317,7 +318,7 @@ describe("a verdict", () => {
     await expect(chosen(cuda)).rejects.toThrow("differs from the CPU");
     machine.errorOf = ({ precision }) => Number(precision === "fp16");
     await expect(chosen(cuda)).rejects.toThrow("differs from the CPU");
-    const report = describeDiagnosis(await diagnose(recorder(), tiny("qwen2")));
+    const report = worded(describeDiagnosis(await diagnose(recorder(), tiny("qwen2"))), "terminal");
     expect(report).toMatch(/^cuda +fp16 +wrong .*\ncuda +fp32 +passed [^]*auto takes cuda in fp32/m);
     machine.checks = [];
     expect([await chosen(cuda), machine.checks]).toEqual([["cuda fp32"], []]);

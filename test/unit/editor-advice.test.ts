@@ -15,13 +15,13 @@ const NEVER_IN_THE_EDITOR = [
 
 it("has the editor's own words for every flag that a job or an import names", () => {
   const files = readdirSync(join(ROOT, "src"), { recursive: true }).filter((path) =>
-    /^(?!cli|views.editor-advice).*\.ts$/.test(path),
+    /^(?!cli|views.editor-advice|common.remedies).*\.ts$/.test(path),
   );
   const lines = files
     .flatMap((path) => readFileSync(join(ROOT, "src", path), "utf8").split("\n"))
     .filter(
       (line) =>
-        !/^\s*(?:\/\/|\/?\*)|test\(message\)|--depth|return `--field \$/.test(line) &&
+        !/remedy\(|^\s*(?:\/\/|\/?\*)|test\(message\)|--depth|return `--field \$/.test(line) &&
         !NEVER_IN_THE_EDITOR.some((exempt) => exempt.test(line)),
     );
   expect(

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { beforeEach, describe, expect, it, vi } from "vitest";
 import { ZipFile } from "yazl";
+import { worded } from "../../src/common/remedies";
 import {
   CUDA_PROVIDER,
   isCudaInstalled,
@@ -147,7 +148,7 @@ describe.runIf(platformHasCuda())("install-cuda", () => {
     ["a wheel's file", async () => fileOf(await wheelOf(PROVIDER_WHEEL), "cuda.whl")],
   ])("takes the provider from %s, and says which libraries it still needs", async (_, source) => {
     expect(isCudaInstalled()).toBe(false);
-    const said = await installCuda(recorder(), { from: await source() });
+    const said = worded(await installCuda(recorder(), { from: await source() }), "terminal");
     expect(said).toContain(join(process.env.HOME, ".cache/merci-lens/cuda", runtimeVersion()));
     expect(said).toMatch(/libraries of CUDA 13 that were not found.* nvidia-cublas==/);
     expect(contentsOf(providerFolder())).toEqual([

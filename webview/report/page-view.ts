@@ -1,5 +1,5 @@
 import { select } from "d3-selection";
-import { expectedFailure } from "../../src/common/errors";
+import { describeFailure } from "../../src/common/errors";
 import type { AnyPage, PageHost, PageState } from "../../src/features/page";
 import { PageController } from "../../src/features/page-controller";
 import type { PageName } from "../../src/features/registry";
@@ -40,7 +40,7 @@ export function showPage(root: Box, report: Report, name: PageName, page: AnyPag
     outlineOf: (run) => Promise.resolve(runs[Number(run)]!),
     draw: (model) => board.show(model),
     remember: (state, isNewPlace) => (isNewPlace ? advancePosition : amendPosition)({ page: state }),
-    describeFailure: expectedFailure,
+    describeFailure,
     openTrace: (address, place) => openBeside([sideTrace(address)], place),
     openPair: (addresses) => openBeside(addresses.map(sideTrace)),
     saveChart: downloadChart,

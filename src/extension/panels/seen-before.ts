@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import { Cancelled } from "../../common/errors";
-import { describeFailure } from "../failures";
+import { Cancelled, describeFailure } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import { coreOf } from "../../traces/chat/question";
 import type { TokenRange } from "../../merci/filters";

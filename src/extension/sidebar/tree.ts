@@ -1,7 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
-import { Cancelled } from "../../common/errors";
-import { describeFailure } from "../failures";
+import { Cancelled, describeFailure } from "../../common/errors";
 import type { RunReader } from "../../reader/client";
 import type { SettingsInUse } from "../../inspect/changes";
 import type { Summary } from "../../views/summary";

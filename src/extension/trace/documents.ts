@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../common/errors";
-import { describeFailure } from "../failures";
+import { describeFailure, messageOf } from "../../common/errors";
 import { groupLabel } from "../../runs/labels";
 import type { TraceAddress } from "../../views/address";
 import type { Subject } from "../../views/subject";

@@ -3,9 +3,8 @@ import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "no
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { fingerprint } from "../../common/digest";
-import { Cancelled, UserError } from "../../common/errors";
+import { Cancelled, describeFailure, UserError } from "../../common/errors";
 import { counted } from "../../common/text";
-import { describeFailure } from "../failures";
 import type { EnginePool } from "../../jobs/process/pool";
 import type { ScorerChoice, Jobs } from "../../jobs/protocol";
 import { isScored } from "../../runs/analysis";

@@ -1,6 +1,6 @@
+import { worded } from "../../common/remedies";
 import { describeDiagnosis, diagnose } from "../../model/devices/doctor";
 import { forgetRefusals } from "../../model/devices/verdicts";
-import { inEditorTerms } from "../../views/editor-advice";
 import { plainSheet } from "../../views/trace-page";
 import { deviceSettings } from "../settings";
 import type { WorkflowParts } from "./parts";
@@ -10,7 +10,7 @@ export async function checkDevices({ jobs, sheets }: WorkflowParts): Promise<voi
     diagnose(reporter, undefined, deviceSettings(), cancel),
   );
   forgetRefusals();
-  await sheets.show("Devices", plainSheet(inEditorTerms(describeDiagnosis(diagnosis))));
+  await sheets.show("Devices", plainSheet(worded(describeDiagnosis(diagnosis), "editor")));
 }
 
 export async function unloadModel({ jobs, messages }: WorkflowParts): Promise<void> {

@@ -8,6 +8,7 @@ import { headLeftBy } from "../../counters/source";
 import { savedHeadsIn } from "../../counters/training-folder";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import { isFolder } from "../../common/files";
 import type { RunningOptions } from "../../jobs/backbone";
 import type { MaskOptions } from "../../jobs/masks";
@@ -132,7 +133,13 @@ export class ModelSetup {
   async setServerKey(): Promise<void> {
     const servers = [...new Set(known(SERVER_USES.map((use) => serverSettings(use).server)))];
     if (servers.length === 0)
-      throw new UserError("No server is set. Set merciLens.server.sampling or merciLens.server.states first.");
+      throw new UserError([
+        "No server is set. Set ",
+        remedy("option", "server.sampling"),
+        " or ",
+        remedy("option", "server.states"),
+        " first.",
+      ]);
     const options = servers.map((server) => ({ label: serverAddress(server), choose: () => server }));
     await this.askForKey(servers.length > 1 ? await pick("Which server?", "", options) : servers[0]!);
   }

@@ -1,4 +1,5 @@
 import type { Failure } from "../../common/errors";
+import type { Message } from "../../common/remedies";
 import type { Progress } from "../../common/reporter";
 import type { JobName, Jobs, Steering } from "../protocol";
 
@@ -12,6 +13,6 @@ export type ToWorker =
 export type FromWorker =
   | { type: "progress"; progress: Progress }
   | { type: "preview"; data: unknown }
-  | { type: "warning"; message: string }
+  | { type: "warning"; message: Message }
   | { type: "done"; result: Jobs[JobName]["result"] }
   | { type: "failed"; failure: Failure };

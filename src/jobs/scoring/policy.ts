@@ -1,4 +1,5 @@
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import type { Reporter } from "../../common/reporter";
 import type { Checkpoint } from "../../model/checkpoint";
 import type { ModelDescription } from "../../model/description";
@@ -43,10 +44,12 @@ export class PolicyMeasure {
     const { policy, backbone } = this;
     const ids = [...encoding.encoded.promptIds, ...encoding.encoded.ids];
     if ((await policy.tokenizer.decode(ids)) === (await backbone.tokenizer.decode(ids))) return;
-    throw new UserError(
+    throw new UserError([
       `${policy.identity.name} and ${backbone.identity.name} tokenize ${nameOf(encoding)} differently, so ` +
-        "log-probabilities would not line up with the tokens. Leave out --policy, or use a backbone of its family.",
-    );
+        "log-probabilities would not line up with the tokens. ",
+      remedy("policyOfFamily"),
+      ".",
+    ]);
   }
 
   canRead(encoding: Encoding, reporter: Reporter): boolean {

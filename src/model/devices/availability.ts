@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { remedy, type Message } from "../../common/remedies";
 import { cacheFolder } from "../../common/files";
 import { knownGpus } from "./nvidia";
 import type { Device } from "./options";
@@ -39,12 +40,12 @@ export function isCudaInstalled(): boolean {
 }
 
 /** Why the device cannot be used here; null if it is worth trying. */
-export function obstacleTo(device: Accelerator): string | null {
+export function obstacleTo(device: Accelerator): Message | null {
   if (device === "dml") return process.platform === "win32" ? null : "DirectML is for Windows only";
   if (device === "coreml") return process.platform === "darwin" ? null : "Core ML is for macOS only";
   if (device === "webgpu") return null;
   if (!platformHasCuda()) return "the runtime has CUDA for Linux x64 only";
-  return isCudaInstalled() ? null : "the CUDA provider is not installed. Run merci-lens install-cuda";
+  return isCudaInstalled() ? null : ["the CUDA provider is not installed. ", remedy("installCuda")];
 }
 
 /** Whether `auto` has a reason to spend time on the device. */

@@ -1,6 +1,7 @@
 /** Decides where a model runs, and loads it there. */
 import { availableParallelism } from "node:os";
 import { UserError } from "../../common/errors";
+import { joined, remedy, type Message } from "../../common/remedies";
 import { runningOn, type Reporter } from "../../common/reporter";
 import { compact } from "../../common/text";
 import type { Checkpoint } from "../checkpoint";
@@ -120,8 +121,11 @@ export function candidatesFor({ device = "cpu", gpu }: DeviceOptions): Accelerat
   );
 }
 
-function describeRefusals(refusals: readonly Refusal[]): string {
-  return refusals.map(({ what, verdict }) => `${what}: ${describeVerdict(verdict)}`).join("; ");
+function describeRefusals(refusals: readonly Refusal[]): Message {
+  return joined(
+    refusals.map(({ what, verdict }) => [`${what}: `, describeVerdict(verdict)]),
+    "; ",
+  );
 }
 
 /** Someone with an NVIDIA GPU would rather mend it than wait for the CPU. */
@@ -129,9 +133,14 @@ function refuseLongJob({ checkpoint, tokens = 0 }: Request, refusals: readonly R
   const broken = refusals.filter(({ what, verdict }) => what.startsWith("cuda") && verdict.outcome !== "slow");
   const threads = Math.min(USEFUL_THREADS, availableParallelism());
   if (broken.length === 0 || (tokens * checkpoint.weights.layerParameters()) / threads < LONG_JOB) return;
+  const causes = broken.map((one, at) => (at === 0 ? { ...one, what: one.what.replace("cuda", "On CUDA") } : one));
   throw new UserError(
-    `This job would take long on the CPU, and the GPU cannot be used. ${describeRefusals(broken).replace(/^cuda/, "On CUDA")}. ` +
-      "To go on without the GPU, pass --device cpu.",
+    [
+      "This job would take long on the CPU, and the GPU cannot be used. ",
+      describeRefusals(causes),
+      ".",
+      remedy("useCpu"),
+    ],
     GPU_UNUSED,
   );
 }
@@ -145,7 +154,8 @@ export async function openRunner(
   checkWeights(checkpoint);
   const { device = "cpu", precision, gpu } = options;
   if (device === "auto" || device === "cuda") refuseUnknownGpu(gpu);
-  else if (device !== "cpu" && gpu !== undefined) reporter.warn(`Only CUDA can choose a GPU, so --gpu does nothing.`);
+  else if (device !== "cpu" && gpu !== undefined)
+    reporter.warn(["Only CUDA can choose a GPU, so ", remedy("option", "gpu", "--gpu"), " does nothing."]);
   await dropKeptModel({ unless: checkpoint });
   const request = { checkpoint, options, reporter, ...work };
   const refusals: Refusal[] = [];
@@ -153,7 +163,7 @@ export async function openRunner(
   for (const candidate of candidatesFor(options)) runner ??= await tryDevice(request, candidate, refusals);
   const announce = (placement: Placement): void => {
     if (refusals.length > 0)
-      reporter.warn(`Running on ${nameOf(placement)}. Passed over ${describeRefusals(refusals)}.`);
+      reporter.warn([`Running on ${nameOf(placement)}. Passed over `, describeRefusals(refusals), "."]);
   };
   if (runner) announce(runner.placement);
   else if (device !== "auto" && device !== "cpu") throw cannotRun(checkpoint, refusals);
@@ -172,8 +182,11 @@ export async function openRunner(
 }
 
 function cannotRun({ identity }: Checkpoint, refusals: readonly Refusal[]): UserError {
-  return new UserError(
-    `${identity.name} cannot be run as asked. ${describeRefusals(refusals)}. Choose another device or precision, or ` +
-      "see merci-lens doctor.",
-  );
+  return new UserError([
+    `${identity.name} cannot be run as asked. `,
+    describeRefusals(refusals),
+    ". Choose another device or precision, or ",
+    remedy("doctor"),
+    ".",
+  ]);
 }

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { UserError } from "../../common/errors";
+import { remedy, type Message } from "../../common/remedies";
 import { cacheFolder, isFolder } from "../../common/files";
 import { isCudaInstalled, providerFolder } from "./availability";
 import { knownGpus } from "./nvidia";
@@ -54,13 +55,15 @@ function usualPlaces(): string[] {
   return [downloadedLibraries(), ...roots.flatMap(placesUnder)];
 }
 
+export const LIBRARIES_OPTION = remedy("option", "cudaLibraries", "--cuda-libraries");
+
 function namedPlaces({ cudaLibraries = "" }: DeviceOptions): string[] {
   return cudaLibraries
     .split(delimiter)
     .filter(Boolean)
     .flatMap((folder) => {
       if (isAbsolute(folder) && isFolder(folder)) return [...placesUnder(folder), folder];
-      throw new UserError(`${folder} is not the full path of a folder. Correct --cuda-libraries.`);
+      throw new UserError([`${folder} is not the full path of a folder. Correct `, LIBRARIES_OPTION, "."]);
     });
 }
 
@@ -96,14 +99,19 @@ export function tooOldDriver(driver: string | undefined): string {
  * Why CUDA cannot start at all, and the remedy; null for any other failure. The runtime's error says only that a
  * library did not load, and the loader's own complaint is in its `log`.
  */
-export function whyCudaDoesNotStart(error: string, log: string): string | null {
+export function whyCudaDoesNotStart(error: string, log: string): Message | null {
   const complaint = /Failed to load library .* with error: (.*)/.exec(log)?.[1];
   const missing = /^(\S+): cannot open shared object file/.exec(complaint ?? "")?.[1];
   if (missing === DRIVER_LIBRARY) {
     return `${missing}, which comes with NVIDIA's driver, was not found. Install the driver, or give the container access to the GPUs`;
   }
   if (missing && CUDA_LIBRARIES.includes(missing)) {
-    return `${missing}, a library of CUDA 13, was not found. Run merci-lens install-cuda to download it, or name its folder with --cuda-libraries`;
+    return [
+      `${missing}, a library of CUDA 13, was not found. `,
+      remedy("installCuda"),
+      " to download it, or name its folder with ",
+      LIBRARIES_OPTION,
+    ];
   }
   if (complaint) return `the CUDA provider does not load (${complaint})`;
   if (error.startsWith("CUDA failure 35:")) {

@@ -2,6 +2,7 @@
 import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { causeOf, expectedFailure, UserError } from "../../common/errors";
+import { joined, remedy, type Message } from "../../common/remedies";
 import { proxyNote } from "../../common/proxy";
 import type { Reporter } from "../../common/reporter";
 import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
@@ -13,7 +14,7 @@ import {
   runtimeFolder,
   runtimeVersion,
 } from "./availability";
-import { downloadedLibraries, findLibraries, OLDEST_DRIVER, tooOldDriver } from "./cuda-libraries";
+import { downloadedLibraries, findLibraries, LIBRARIES_OPTION, OLDEST_DRIVER, tooOldDriver } from "./cuda-libraries";
 import { knownGpus } from "./nvidia";
 import type { DeviceOptions } from "./options";
 import { download, findNugetPackage, findWheel, unpack, type Release } from "./packages";
@@ -49,7 +50,7 @@ interface Installation {
   folder: string;
   /** By their names, in the order in which they are tried. */
   sources: [name: string, find: Source][];
-  remedy: string;
+  advice: Message;
 }
 
 const isRemote = (source: string): boolean => /^https?:\/\//.test(source);
@@ -63,7 +64,7 @@ function runtimeFeed(): string {
 
 /** The files appear whole or not at all, and `copies` before them. */
 async function install(
-  { title, version, files, folder, sources, remedy }: Installation,
+  { title, version, files, folder, sources, advice }: Installation,
   reporter: Reporter,
   cancel: AbortSignal | undefined,
   copies: Record<string, string> = {},
@@ -95,7 +96,7 @@ async function install(
       rmSync(staging, { recursive: true, force: true });
     }
   }
-  throw new UserError(`The files of ${title} could not be installed from ${failures.join(" or from ")}. ${remedy}`);
+  throw new UserError([`The files of ${title} could not be installed from ${failures.join(" or from ")}. `, advice]);
 }
 
 function providerSources({ from, cancel }: CudaInstall): Installation["sources"] {
@@ -113,17 +114,22 @@ function providerSources({ from, cancel }: CudaInstall): Installation["sources"]
 
 export async function installProvider(reporter: Reporter, request: CudaInstall): Promise<void> {
   const version = runtimeVersion();
-  const remedy = `Download version ${version} of the wheel ${WHEEL} for Linux x64, and give its file to install-cuda --from.`;
+  const advice = [
+    `Download version ${version} of the wheel ${WHEEL} for Linux x64, and `,
+    remedy("installFromFile"),
+    ".",
+  ];
   const place = { folder: request.folder ?? providerFolder(), sources: providerSources(request) };
   // The runtime looks for a provider only beside itself, so a process that uses CUDA loads this copy of it.
   const copies = { [RUNTIME]: join(runtimeFolder(), RUNTIME) };
-  const provider = { title: "the CUDA provider", version, files: PROVIDER_FILES, remedy, ...place };
+  const provider = { title: "the CUDA provider", version, files: PROVIDER_FILES, advice, ...place };
   await install(provider, reporter, request.cancel, copies);
 }
 
 /** Gives sentences that say what was done, and what is still missing. */
-export async function installCuda(reporter: Reporter, request: CudaInstall = {}): Promise<string> {
-  if (!platformHasCuda()) throw new UserError("The runtime has CUDA for Linux x64 only. Here, use --device auto.");
+export async function installCuda(reporter: Reporter, request: CudaInstall = {}): Promise<Message> {
+  if (!platformHasCuda())
+    throw new UserError(["The runtime has CUDA for Linux x64 only. Here, ", remedy("autoDevice"), "."]);
   const { from, folder = providerFolder(), cancel } = request;
   const found = findLibraries(request);
   const lacking = NVIDIA_WHEELS.filter(({ files }) => files.some((file) => !found[file]));
@@ -131,24 +137,30 @@ export async function installCuda(reporter: Reporter, request: CudaInstall = {})
   if (!isThere) await installProvider(reporter, request);
 
   const index = from ?? PYTHON_INDEX;
-  const remedy =
+  const advice = [
     `Install ${lacking.map(({ name, version }) => `${name}==${version}`).join(" ")} with pip in any environment, ` +
-    "and name its folder with --cuda-libraries.";
+      "and name its folder with ",
+    LIBRARIES_OPTION,
+    ".",
+  ];
   const canFetch = isRemote(index) && !index.endsWith(".json");
   for (const wheel of canFetch ? lacking : []) {
     const sources: Installation["sources"] = [[index, () => findWheel(index, wheel, cancel)]];
-    await install({ ...wheel, title: wheel.name, folder: downloadedLibraries(), sources, remedy }, reporter, cancel);
+    await install({ ...wheel, title: wheel.name, folder: downloadedLibraries(), sources, advice }, reporter, cancel);
   }
   const driver = knownGpus()[0]?.driver;
-  return [
-    isThere ? `The CUDA provider is in ${folder} already.` : `Installed the CUDA provider in ${folder}.`,
-    lacking.length === 0
-      ? "It will use the CUDA 13 libraries that are on this machine."
-      : canFetch
-        ? "Downloaded the CUDA 13 libraries that it needs."
-        : `It needs libraries of CUDA 13 that were not found. ${remedy}`,
-    driver && parseInt(driver) < OLDEST_DRIVER
-      ? `${tooOldDriver(driver)}.`
-      : "To find out whether it runs, see merci-lens doctor.",
-  ].join(" ");
+  return joined(
+    [
+      isThere ? `The CUDA provider is in ${folder} already.` : `Installed the CUDA provider in ${folder}.`,
+      lacking.length === 0
+        ? "It will use the CUDA 13 libraries that are on this machine."
+        : canFetch
+          ? "Downloaded the CUDA 13 libraries that it needs."
+          : ["It needs libraries of CUDA 13 that were not found. ", advice],
+      driver && parseInt(driver) < OLDEST_DRIVER
+        ? `${tooOldDriver(driver)}.`
+        : ["To find out whether it runs, ", remedy("doctor"), "."],
+    ],
+    " ",
+  );
 }

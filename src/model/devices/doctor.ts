@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { dirname } from "node:path";
 import { group } from "d3-array";
+import { joined, remedy, type Message } from "../../common/remedies";
 import type { Reporter } from "../../common/reporter";
 import { compact, counted } from "../../common/text";
 import { spareGigabytes, totalGigabytes } from "../forward/memory";
@@ -14,15 +15,16 @@ import { listGpus, refuseUnknownGpu, type Gpu } from "./nvidia";
 import { ON_CPU, type Device, type DeviceOptions, type Placement, type Precision } from "./options";
 import { describeVerdict, Memo, runCheck, verdictFolder, type Verdict } from "./verdicts";
 
-export interface Finding {
+export interface Finding<Detail> {
   device: Device;
   /** Null when the device was not tried. */
   precision: Precision | null;
   outcome: Verdict["outcome"];
-  detail: string;
+  detail: Detail;
 }
 
-export interface Diagnosis {
+/** `doctor --json` prints this, with each detail worded. */
+export interface Diagnosis<Detail = string> {
   platform: string;
   runtime: string;
   cpu: string;
@@ -33,7 +35,7 @@ export interface Diagnosis {
   cuda_libraries: Record<string, string | null>;
   /** Null for the small random model. */
   model: string | null;
-  devices: Finding[];
+  devices: Finding<Detail>[];
   /** What `auto` would choose for that model. */
   auto: Placement;
   verdicts: string;
@@ -45,7 +47,7 @@ export async function diagnose(
   model?: string,
   options: Pick<DeviceOptions, "gpu" | "cudaLibraries"> = {},
   cancel?: AbortSignal,
-): Promise<Diagnosis> {
+): Promise<Diagnosis<Message>> {
   refuseUnknownGpu(options.gpu);
   const libraries = findLibraries(options);
   // Late, because it loads the tokenizer's native library.
@@ -60,7 +62,7 @@ export async function diagnose(
   };
   const cpu = await runCheck({ source: null, placement: ON_CPU, stopIfSlower: false }, reporter, options, cancel);
   const detail = cpu.outcome === "passed" ? "the other devices are compared with it" : describeVerdict(cpu);
-  const devices: Finding[] = [{ ...ON_CPU, outcome: cpu.outcome, detail }];
+  const devices: Finding<Message>[] = [{ ...ON_CPU, outcome: cpu.outcome, detail }];
   let auto: Placement | undefined;
   for (const device of ACCELERATORS) {
     const obstacle = obstacleTo(device);
@@ -105,8 +107,8 @@ export function describeDiagnosis({
   devices,
   auto,
   verdicts,
-}: Diagnosis): string {
-  return [
+}: Diagnosis<Message>): Message {
+  const lines = [
     `${platform}, ${runtime}, ${cpu}`,
     `Memory: ${compact(memory.total)} GB. Weights above ${compact(memory.for_weights)} GB would now be run layer by layer.`,
     ...gpus.map(
@@ -116,13 +118,14 @@ export function describeDiagnosis({
     ...[...group(Object.keys(libraries), (name) => libraries[name] && dirname(libraries[name]))].map(
       ([folder, names]) => `${folder ? `Found in ${folder}` : "Not found in the usual places"}: ${names.join(", ")}`,
     ),
-    `Checked with ${model ?? "a small random model, which says little of speed. Name yours with --model"}.`,
+    ["Checked with ", model ?? ["a small random model, which says little of speed. ", remedy("checkOwnModel")], "."],
     "",
-    ...devices.map(
-      ({ device, precision, outcome, detail }) =>
-        `${device.padEnd(8)}${(precision ?? "").padEnd(6)}${outcome.padEnd(13)}${detail}`,
-    ),
+    ...devices.map(({ device, precision, outcome, detail }) => [
+      `${device.padEnd(8)}${(precision ?? "").padEnd(6)}${outcome.padEnd(13)}`,
+      detail,
+    ]),
     "",
     `For this model, auto takes ${auto.device} in ${auto.precision}. The results are remembered in ${verdicts}`,
-  ].join("\n");
+  ];
+  return joined(lines, "\n");
 }

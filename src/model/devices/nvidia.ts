@@ -1,6 +1,7 @@
 /** What NVIDIA's driver says of this machine's GPUs. */
 import { spawnSync } from "node:child_process";
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 
 const MEBIBYTE = 2 ** 20;
 const TIME_LIMIT_MS = 30_000;
@@ -35,5 +36,9 @@ export function knownGpus(): Gpu[] {
 export function refuseUnknownGpu(index: number | undefined): void {
   if (index === undefined || knownGpus().some((gpu) => gpu.index === index)) return;
   const numbers = knownGpus().map((gpu) => gpu.index);
-  throw new UserError(`There is no GPU ${index}: nvidia-smi lists ${numbers.join(", ") || "none"}. Correct --gpu.`);
+  throw new UserError([
+    `There is no GPU ${index}: nvidia-smi lists ${numbers.join(", ") || "none"}. Correct `,
+    remedy("option", "gpu", "--gpu"),
+    ".",
+  ]);
 }

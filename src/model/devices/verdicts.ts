@@ -7,6 +7,7 @@ import { z } from "zod";
 import { version } from "../../../package.json";
 import { fingerprint } from "../../common/digest";
 import { Cancelled, messageOf } from "../../common/errors";
+import type { Message } from "../../common/remedies";
 import { cacheFolder, isFolder, writeAtomically } from "../../common/files";
 import type { Progress, Reporter } from "../../common/reporter";
 import { compact, excerpt } from "../../common/text";
@@ -27,10 +28,10 @@ const verdictSchema = z.discriminatedUnion("outcome", [
   // `error` is a typical token's in one layer, and `speedup` is over the CPU.
   z.object({ outcome: z.literal("passed"), error: z.number(), speedup: z.number() }),
   z.object({ outcome: z.literal("slow"), speedup: z.number() }),
-  // An unavailable device cannot start, whatever the model and the precision.
-  z.object({ outcome: z.enum(["wrong", "failed", "unavailable"]), reason: z.string() }),
+  z.object({ outcome: z.enum(["wrong", "failed"]), reason: z.string() }),
 ]);
-export type Verdict = z.infer<typeof verdictSchema>;
+/** An unavailable device cannot start, whatever the model and the precision. That verdict is never stored. */
+export type Verdict = z.infer<typeof verdictSchema> | { outcome: "unavailable"; reason: Message };
 
 export interface CheckRequest {
   /** A checkpoint's folder; null for a small random model. */
@@ -154,7 +155,7 @@ export function asPercent(share: number): string {
   return `${compact(Number((100 * share).toPrecision(2)))}%`;
 }
 
-export function describeVerdict(verdict: Verdict): string {
+export function describeVerdict(verdict: Verdict): Message {
   if ("reason" in verdict) return verdict.reason;
   const speed = `${verdict.speedup.toPrecision(2)} times the CPU's speed`;
   return verdict.outcome === "slow"

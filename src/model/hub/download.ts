@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream, existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { causeOf, expectedFailure, UserError } from "../../common/errors";
+import { causeOf, describeFailure, UserError } from "../../common/errors";
 import { isRunning } from "../../common/processes";
 import { request, timeoutMs, type RemoteFile } from "./client";
 import { RateLimited } from "./rate-limit";
@@ -67,7 +67,7 @@ export async function downloadBlob(file: RemoteFile, blob: string, onBytes: (rec
     if (error instanceof RateLimited) throw error;
     const cause = stall.signal.aborted
       ? `nothing came for ${patience / 1000} s`
-      : (expectedFailure(error) ?? causeOf(error));
+      : (describeFailure(error) ?? causeOf(error));
     throw new UserError(`The download of ${file.url} broke off (${cause}). Try again: it goes on where it stopped.`);
   } finally {
     clearTimeout(timer);
