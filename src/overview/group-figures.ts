@@ -5,7 +5,7 @@ import { rememberLast } from "../merci/remember";
 import { traceFiguresIn, type Figure } from "../runs/trace-figures";
 import { answersOf, distinctAmong, verdictOn } from "./answers";
 import { DOMINANT } from "./collapse";
-import { signalsBy, valuesIn, type OfTrace } from "./events/measures";
+import { signalsBy, summedUp, valuesIn, type OfTrace } from "./events/measures";
 import type { Norms } from "./events/norms";
 import { meanBonusOf, type GroupSummary } from "./group-summary";
 
@@ -109,7 +109,7 @@ const signalsUnder = rememberLast((norms: Norms) => {
 type SignalName = keyof ReturnType<typeof signalsUnder>;
 
 const shareWith = (signal: SignalName, { rows }: GroupSummary, norms: Norms): number | null =>
-  mean(valuesIn(rows, signalsUnder(norms)[signal])) ?? null;
+  summedUp(valuesIn(rows, signalsUnder(norms)[signal]), {});
 
 const fault = (key: string, title: string, signal: SignalName, meaning: string): GroupFigure => ({
   ...{ ...SHARE, ...BY_TRACE, key, title, meaning: `The share of responses that ${meaning}.`, isMostlyZero: true },
