@@ -32,7 +32,7 @@ def assert_same_states(backbone, model):
 def fingerprint_in_extension(model, tmp_path):
     rollouts, head = tmp_path / "rollouts.jsonl", tmp_path / "head.safetensors"
     rollouts.write_text(json.dumps({"prompt": "p", "response": "Three jars."}) + "\n")
-    merci_lens("fit", rollouts, "--model", model, "--out", head, "--features", "16")
+    merci_lens("fit", rollouts, "--model", model, "--out", head)
     return json.loads(safe_open(head, "np").metadata()["merci"])["backbone"]["fingerprint"]
 
 

@@ -15,13 +15,10 @@ from torch import distributed
 
 from .backbone import Backbone, Rollout, Unscorable
 from .config import MerciConfig
-from .counters.fourier.sums_file import SUMS_FILE
 from .counters.interface import HEAD_FILE, HEAD_FILE_WITHOUT_TEXT, Entry, Share
 from .scoring.keeper import Keeper, Standing
 from .scoring.plan import numbered, visits_in
 from .scoring.scorer import Job, Score, Scorer, sample_of
-
-__all__ = ["HEAD_FILE", "SUMS_FILE", "Counter"]
 
 T = TypeVar("T")
 

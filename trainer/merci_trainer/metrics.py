@@ -44,8 +44,8 @@ def warn_if_full(head: Mapping[str, Any], step: int) -> bool:
     if head["visit_weight"] < SATURATED:
         warnings.warn(
             f"At step {step} the head has seen more states than it can tell apart: one visit counts as "
-            f"{head['visit_weight']}, and more of u is coin noise. Raise features, set a half_life, or use the kernel "
-            "recipe.",
+            f"{head['visit_weight']}, and more of u is coin noise. Set a half_life, or start a new count with "
+            "the kernel recipe.",
             stacklevel=1,
         )
         return True

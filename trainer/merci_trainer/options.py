@@ -4,30 +4,21 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from .config import MerciConfig
+from .config import COUNTING_OPTIONS, MerciConfig, without_features
 from .rules import load_rules
 from .settings import Settings
 
-COUNTER_OPTIONS = (
-    "backbone",
-    "precision",
-    "context",
-    "batch_tokens",
-    "recipe",
-    "capacity",
-    "features",
-    "half_life",
-    "train_backbone",
-)
+COUNTER_OPTIONS = ("backbone", "precision", "context", "batch_tokens", "recipe", *COUNTING_OPTIONS)
 
 
 def default_options() -> dict[str, Any]:
     """`rules` is the path of a rules file."""
     settings = {field.name: field.default for field in fields(Settings)} | {"rules": None}
-    return settings | {name: MerciConfig().given(name) for name in COUNTER_OPTIONS}
+    return settings | {name: getattr(MerciConfig(), name) for name in COUNTER_OPTIONS}
 
 
 def config_of(options: Mapping[str, Any]) -> MerciConfig:
+    options = without_features(options)
     if unknown := options.keys() - default_options().keys():
         raise ValueError(f"There is no option {min(unknown)}. The options are {', '.join(default_options())}.")
     settings = {name: value for name, value in options.items() if name not in COUNTER_OPTIONS}

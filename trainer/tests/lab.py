@@ -12,6 +12,7 @@ from trl import GRPOConfig, GRPOTrainer
 
 from merci_trainer import Settings
 from merci_trainer.grpo import MerciConfig, MerciTrainer
+from old_fourier import beginning_fourier_heads
 from support import CHECKPOINTS
 
 MODEL = str(CHECKPOINTS / "llama")
@@ -19,8 +20,9 @@ END = 1
 STEPS = 4
 # A random model writes noise, so the filters are loosened until most traces earn something.
 FILTERS = {"top": 0.6, "min_run": 2, "rare_filter": False}
-# The default recipe, with less room than a run has visits. The other runs use fourier.
-KERNEL = {"features": None, "capacity": 300}
+# The default recipe, with less room than a run has visits.
+KERNEL = {"capacity": 300}
+FOURIER = {"recipe": "fourier"}
 PROBLEMS = Dataset.from_list(
     [{"prompt": [{"role": "user", "content": f"Count {'jars ' * n}to {n}."}], "answer": n} for n in range(12)]
 )
@@ -57,7 +59,7 @@ def trainer_for(folder, gamma=0.4, merci=None, model=MODEL, extras=None, **optio
     if gamma is None:
         trainer = GRPOTrainer(*given, **extras or {})
     else:
-        small = {"settings": Settings(gamma=gamma, **FILTERS), "features": 512, "prefit_batches": 2}
+        small = {"settings": Settings(gamma=gamma, **FILTERS), "prefit_batches": 2}
         trainer = MerciTrainer(*given, merci=MerciConfig(**small | (merci or {})), **extras or {})
 
     trainer.losses, compute_loss = [], trainer._compute_loss
@@ -82,7 +84,8 @@ def run(folder, resume=None, **options):
 def run_all(root):
     """What the tests look at, in one process or in two."""
     warnings.simplefilter("ignore")
-    run(root / "grpo", loss_type="grpo")
+    with beginning_fourier_heads():
+        run(root / "grpo", loss_type="grpo", merci=FOURIER)
     run(root / "dapo", loss_type="dapo", merci=KERNEL)
     run(root / "zero", gamma=0)
     run(root / "stock", gamma=None)

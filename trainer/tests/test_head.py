@@ -7,10 +7,11 @@ import torch
 from merci_trainer.backbone import Backbone, Unscorable
 from merci_trainer.config import MerciConfig
 from merci_trainer.counter import Counter
-from merci_trainer.head import FeatureMap
+from merci_trainer.counters.coins import coins_of
+from merci_trainer.counters.fourier.ridge import RidgeSums
 from merci_trainer.pieces import token_texts
-from merci_trainer.ridge import RidgeSums, coins_of
 from merci_trainer.runs import write_lines
+from old_fourier import beginning_fourier_heads, feature_map
 from support import CHECKPOINTS, lines_of, merci_lens
 
 CPU = torch.device("cpu")
@@ -21,8 +22,7 @@ def random_states(rows, seed):
 
 
 def empty_sums(size):
-    rows = torch.nn.functional.pad(random_states(2000, 0).double(), (1, 0), value=1)
-    return RidgeSums(FeatureMap.fit(rows.T @ rows, size, seed=0), seed=0)
+    return RidgeSums(feature_map(random_states(2000, 0), size, seed=0), seed=0)
 
 
 def mean_u(sums, states):
@@ -82,7 +82,8 @@ def test_the_extension_reads_a_backbone_and_a_head_as_we_do(tmp_path, name, chan
     # The last ends inside a character.
     responses.append(backbone.tokenizer.encode("a🎉", add_special_tokens=False).ids[:-1])
     rollouts = [backbone.rollout([0, 40, 41], ids, [1] * len(ids)) for ids in responses]
-    counter = Counter.prefit(backbone, [rollouts[:1]], MerciConfig(features=64), seed=0)
+    with beginning_fourier_heads(64):
+        counter = Counter.prefit(backbone, [rollouts[:1]], MerciConfig(recipe="fourier"), seed=0)
     counter.head.save(tmp_path / "head.safetensors")
     lines = [{"response": backbone.decode(ids), "prompt_ids": [0, 40, 41], "response_ids": ids} for ids in responses]
     write_lines(tmp_path / "traces.jsonl", lines)
@@ -101,14 +102,15 @@ def test_the_extension_reads_a_backbone_and_a_head_as_we_do(tmp_path, name, chan
 def test_what_the_backbone_cannot_read_is_unscored_and_never_counted():
     backbone = Backbone(str(CHECKPOINTS / "qwen2"), "fp32", CPU, context=2048)
     good, long, unknown = (backbone.rollout([0], ids, [1] * len(ids)) for ids in ([5, 6, 7], [5] * 2048, [5, 9999]))
-    counter = Counter.prefit(backbone, [[good, long]], MerciConfig(features=64), seed=0)
+    counter = Counter.prefit(backbone, [[good, long]], MerciConfig(), seed=0)
     backbone.model.norm.weight[0] = torch.inf
     reasons = counter.score([long, unknown, good])
     assert all(isinstance(reason, Unscorable) for reason in reasons)
     assert [str(reason).split()[-1] for reason in reasons] == ["2,048", "know", "finite"]
-    before = counter.head.file
+    before = counter.head
     counter.update()
-    assert counter.head.file == before
+    assert counter.head.fit == before.fit
+    torch.testing.assert_close(counter.head.tensors, before.tensors, atol=0, rtol=0)
 
 
 def test_stop_tokens_are_not_counted():
@@ -117,4 +119,4 @@ def test_stop_tokens_are_not_counted():
     assert (stopped.response_ids, stopped.stopped) == ([5, 6], True)
     assert backbone.rollout([0], [5, 1, 7, 8], [1, 1, 0, 0]).counted == [True, False, False, False]
     with pytest.raises(ValueError, match="no tokens to count"):
-        Counter.prefit(backbone, [[backbone.rollout([0], [1], [1])]], MerciConfig(features=64), seed=0)
+        Counter.prefit(backbone, [[backbone.rollout([0], [1], [1])]], MerciConfig(), seed=0)

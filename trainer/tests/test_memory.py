@@ -9,6 +9,7 @@ from merci_trainer.backbone import Backbone, Rollout, Unscorable
 from merci_trainer.config import MerciConfig
 from merci_trainer.counter import Counter
 from merci_trainer.runs import OUT_OF_MEMORY
+from old_fourier import beginning_fourier_heads
 from support import CHECKPOINTS, lines_of, step_file, with_own_code
 
 ROLLOUTS = [Rollout([5], list(range(9, 9 + n)), [True] * n, True) for n in (60, 30, 20, 20, 19, 18, 10, 5)]
@@ -56,10 +57,11 @@ def test_the_batch_is_an_option():
     assert max(sizes) <= 64
 
 
-@pytest.mark.parametrize("options", [{}, {"features": 64}, {"recipe": "mlp"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"recipe": "fourier"}, {"recipe": "mlp"}], ids=str)
 def test_a_step_without_room_for_the_weights_is_unscored_and_the_next_is_scored(monkeypatch, options):
     backbone = Backbone(str(CHECKPOINTS / "qwen2"))
-    counter = Counter.prefit(backbone, [ROLLOUTS], MerciConfig(**options), seed=0)
+    with beginning_fourier_heads(64):
+        counter = Counter.prefit(backbone, [ROLLOUTS], MerciConfig(**options), seed=0)
     visits = counter.head.fit["visits"]
     counter.rest()
     with monkeypatch.context() as patch:

@@ -1,9 +1,8 @@
 """TRL's other ways to train, and what MerciTrainer refuses."""
 
 import json
-import pickle
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import pytest
 from safetensors.torch import load_file
@@ -13,6 +12,7 @@ import lab
 from merci_trainer import Rule, Settings
 from merci_trainer.fingerprints import fingerprint
 from merci_trainer.grpo import MerciConfig
+from old_fourier import beginning_fourier_heads
 from support import CHECKPOINTS, lines_of, step_file
 
 
@@ -79,7 +79,8 @@ def test_tool_output_and_truncated_responses_are_masked(tmp_path):
 
 
 def test_a_half_life_fades_the_visits_of_earlier_steps(tmp_path):
-    lab.run(tmp_path, max_steps=2, merci={"half_life": 1})
+    with beginning_fourier_heads():
+        lab.run(tmp_path, max_steps=2, merci=lab.FOURIER | {"half_life": 1})
     paths = [tmp_path / "base" / "rollouts.jsonl", step_file(tmp_path, 1), step_file(tmp_path, 2)]
     base, first, second = (sum(len(trace["response_ids"]) for trace in lines_of(path)) for path in paths)
     # Features have length 1, so the trace of ΦᵀΦ is the number of visits.
@@ -88,8 +89,8 @@ def test_a_half_life_fades_the_visits_of_earlier_steps(tmp_path):
 
 
 def test_a_full_head_is_warned_of_once(tmp_path):
-    with pytest.warns(UserWarning, match="more states than it can tell apart") as warned:
-        lab.run(tmp_path, max_steps=2, merci={"features": 16})
+    with beginning_fourier_heads(16), pytest.warns(UserWarning, match="more states than it can tell apart") as warned:
+        lab.run(tmp_path, max_steps=2, merci=lab.FOURIER)
     assert sum("tell apart" in str(warning.message) for warning in warned) == 1
 
 
@@ -112,11 +113,11 @@ def test_a_resume_that_would_count_wrongly_is_refused_and_moves_nothing(finished
         (None, {}, "holds an earlier run"),
         (str(finished / "checkpoint-2"), {}, "holds an earlier run"),
         (checkpoint, {"model": checkpoint}, "other weights"),
-        (checkpoint, {"merci": {"features": 256}}, "has 512 features"),
+        (checkpoint, {"merci": lab.FOURIER}, "is a kernel head, so it cannot go on as fourier"),
     ]:
         with pytest.raises(ValueError, match=message):
             lab.run(folder, resume=resume, **options)
-    (folder / "checkpoint-2" / "merci.sums.safetensors").write_bytes(b"cut")
+    (folder / "checkpoint-2" / "merci.head.safetensors").write_bytes(b"cut")
     with pytest.raises(ValueError, match="has no whole"):
         lab.run(folder, resume=checkpoint)
     assert not (folder / "superseded").exists()
@@ -139,7 +140,6 @@ def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
 @pytest.mark.parametrize(
     "name, value",
     [
-        ("features", 100),
         ("half_life", 0),
         ("prefit_batches", 0),
         ("precision", "int8"),
@@ -152,17 +152,9 @@ def test_a_bad_option_is_named(name, value):
         MerciConfig(**{name: value})
 
 
-def test_the_default_features_read_as_released_and_choose_no_recipe():
-    config = MerciConfig()
-    assert (config.features, f"{config.features:,}", asdict(config)["features"]) == (8192, "8,192", 8192)
-    copies = [config, replace(config, half_life=3), pickle.loads(pickle.dumps(config))]
-    assert [one.chosen_recipe for one in copies] == [None] * 3
-    assert MerciConfig(features=8192).chosen_recipe == replace(config, features=8192).chosen_recipe == "fourier"
-
-
 @pytest.mark.parametrize(
     "options",
-    [{}, {"capacity": 64}, {"recipe": "mlp"}, {"train_backbone": True}, {"features": 8192}, {"features": 64}],
+    [{}, {"capacity": 64}, {"recipe": "mlp"}, {"train_backbone": True}, {"recipe": "fourier"}],
     ids=str,
 )
 def test_a_config_that_is_saved_as_json_reads_back_the_same(options):
@@ -174,16 +166,10 @@ def test_a_config_that_is_saved_as_json_reads_back_the_same(options):
     assert once.chosen_recipe == twice.chosen_recipe == config.chosen_recipe
 
 
-def test_features_that_are_edited_into_a_saved_config_choose_their_recipe():
-    assert MerciConfig(**json.loads(json.dumps(asdict(MerciConfig()))) | {"features": 64}).chosen_recipe == "fourier"
-
-
 def test_an_option_chooses_its_recipe_and_is_refused_with_another():
-    chosen = [
-        MerciConfig(**one).chosen_recipe for one in ({"features": 64}, {"capacity": 64}, {"train_backbone": True})
-    ]
-    assert chosen == ["fourier", "kernel", "mlp"]
-    with pytest.raises(ValueError, match="kernel recipe has no features"):
-        MerciConfig(recipe="kernel", features=64)
+    chosen = [MerciConfig(**one).chosen_recipe for one in ({"capacity": 64}, {"train_backbone": True})]
+    assert chosen == ["kernel", "mlp"]
+    with pytest.raises(ValueError, match="fourier recipe has no capacity"):
+        MerciConfig(recipe="fourier", capacity=64)
     with pytest.raises(ValueError, match="mlp recipe has no half_life"):
         MerciConfig(recipe="mlp", half_life=3)

@@ -18,12 +18,13 @@ from merci_trainer import Rule, Settings
 from merci_trainer.backbone import Backbone, Rollout
 from merci_trainer.counters.own_file import decode_own_file
 from merci_trainer.redaction import MARKER, without_secrets
+from old_fourier import beginning_fourier_heads
 from support import CHECKPOINTS, explained, lines_of, merci_lens, step_file
 
 # Made up. They are put together here so that no scanner takes this file for a leak.
 PASSWORD, TOKEN = 'plum "jam" 1234', "hf_" + "Zq7" * 11
 PEM = "-----BEGIN {0}-----\nQUJD REVG\n-----END {0}-----".format("PRIVATE KEY")
-KERNEL = {"features": None, "prefit_batches": 1}
+KERNEL = {"prefit_batches": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -99,9 +100,9 @@ def test_no_file_holds_a_secret_and_the_run_still_scores_as_logged(tmp_path, mon
 def test_text_that_a_rule_masks_is_neither_counted_nor_stored(tmp_path, recipe):
     rule = Rule(name="pages", action="mask", tags=("<page>", "</page>"))
     merci = KERNEL | {"settings": Settings(rules=(rule,), **lab.FILTERS), "recipe": recipe}
-    merci["features"] = 512 if recipe == "fourier" else None
     folder, again = tmp_path / "run", tmp_path / "again.merci.jsonl"
-    lab.run(folder, merci=merci, **writing("Look:<page>QUINCE</page>so it is {}."))
+    with beginning_fourier_heads():
+        lab.run(folder, merci=merci, **writing("Look:<page>QUINCE</page>so it is {}."))
     head, lines = (folder / "checkpoint-2" / "merci.head.safetensors").read_bytes(), lines_of(step_file(folder, 1))
     scored = [[t for t, u in zip(one["tokens"], one["inverse_counts"], strict=True) if u is not None] for one in lines]
     assert ["".join(tokens).strip() for tokens in scored] == [f"Look:so it is {n}." for n in range(12)]

@@ -56,7 +56,7 @@ def test_a_training_in_trl_resumes_with_its_head(tmp_path):
     folder = shutil.copytree(RELEASE / "trl", tmp_path / "trl")
     # The fixture leaves out the policy's own files, so the starting checkpoint stands in for them.
     shutil.copytree(lab.MODEL, folder / "checkpoint-2", dirs_exist_ok=True)
-    merci = {"features": None, "capacity": 64}
+    merci = {"capacity": 64}
     with pytest.warns(UserWarning, match="Resuming after step 2"):
         lab.run(folder, str(folder / "checkpoint-2"), merci=merci, per_device_train_batch_size=4)
     [head] = {line["merci"]["head"]["fingerprint"] for line in lines_of(step_file(RELEASE / "trl", 3))}

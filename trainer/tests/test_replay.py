@@ -1,20 +1,24 @@
 import json
+from statistics import fmean
 
 import pytest
 
 import support
 from dumps import LIMIT, MODEL, files_of, write_dumps
 from dumps import replay as replay_without_limit
-from merci_trainer.counters.own_file import metadata_of
+from merci_trainer.counters.own_file import decode_own_file, metadata_of
 from merci_trainer.replay.folder import ReplayFolder
-from support import explained, lines_of, step_file
+from old_fourier import beginning_fourier_heads
+from support import ROOT, explained, lines_of, step_file
 
 RECIPES = {
     "kernel": ["--capacity", 600, "--half-life", 2],
-    "fourier": ["--features", 128, "--half-life", 2],
+    "fourier": ["--recipe", "fourier", "--half-life", 2],
     "mlp": ["--recipe", "mlp"],
     "mlp and backbone": ["--train-backbone"],
 }
+# A fourier head that the extension once fitted, with its sums.
+COUNTING = ROOT / "test" / "fixtures" / "version-1" / "counting"
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +27,8 @@ def dumps(tmp_path_factory):
 
 
 def replay(inputs, out, *flags):
-    return replay_without_limit(inputs, out, *LIMIT, *flags)
+    with beginning_fourier_heads(128):
+        return replay_without_limit(inputs, out, *LIMIT, *flags)
 
 
 def merci_lens(*arguments):
@@ -76,10 +81,9 @@ def test_the_extension_scores_as_we_do_with_our_head(dumps, tmp_path, flags):
             scored_by_extension(dumps / "3.jsonl", tmp_path / "run.merci.jsonl", "--head", head)
 
 
-@pytest.mark.parametrize("flags", [[], ["--features", "128"]], ids=["kernel", "fourier"])
-def test_we_score_as_the_extension_does_with_its_head(dumps, tmp_path, flags):
+def test_we_score_as_the_extension_does_with_its_head(dumps, tmp_path):
     head = tmp_path / "head.safetensors"
-    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", head, *flags)
+    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", head)
     theirs = scored_by_extension(dumps, tmp_path / "run.merci.jsonl", "--head", head)
     out = replay(dumps, tmp_path / "out", "--head", head)
     ours = [line for step in (1, 2, 3) for line in lines_of(step_file(out, step))]
@@ -102,22 +106,35 @@ def test_each_side_continues_the_others_kernel_head_to_the_same_count(dumps, tmp
         assert_same_counts(by_us, [line for line in by_them if line["step"] == 3], abs=1e-3)
 
 
-def test_each_side_continues_the_others_fourier_head(dumps, tmp_path):
-    """Each draws its own coins, so what can agree is the sums of the features."""
-    from merci_trainer.counters.own_file import decode_own_file
+def test_we_score_as_the_extension_does_with_its_old_fourier_head(dumps, tmp_path):
+    head = COUNTING / "head.safetensors"
+    theirs = scored_by_extension(dumps, tmp_path / "run.merci.jsonl", "--head", head, "--model", MODEL)
+    out = replay(dumps, tmp_path / "out", "--head", head)
+    assert_same_counts([line for step in (1, 2, 3) for line in lines_of(step_file(out, step))], theirs)
 
-    theirs, size = tmp_path / "head.safetensors", ["--features", "128"]
-    merci_lens("fit", dumps / "1.jsonl", "--model", MODEL, "--out", theirs, *size)
-    ours = replay(dumps, tmp_path / "one", "--steps", "1", *size) / "checkpoint-1" / "merci.head.safetensors"
-    for name, head in {"ours": ours, "theirs": theirs}.items():
-        by_us = replay(dumps, tmp_path / name, "--head", head, "--online", "--steps", "2") / "checkpoint-2"
-        by_them = tmp_path / f"{name}.head.safetensors"
-        merci_lens("fit", dumps / "2.jsonl", "--from", head, "--out", by_them)
-        gram = decode_own_file((by_us / "merci.sums.safetensors").read_bytes())[0]["gram"]
-        lower = gram[gram.new_ones(gram.shape).tril().bool()]
-        sums, metadata = decode_own_file(by_them.with_name(f"{by_them.name}.sums").read_bytes())
-        assert sums["gram"].tolist() == pytest.approx(lower.tolist(), abs=1e-3)
-        assert metadata["visits"] == pytest.approx(gram.trace().item(), abs=0.1)
+
+def test_we_continue_the_extensions_old_fourier_head_from_its_sums(tmp_path):
+    head = COUNTING / "head.safetensors"
+    out = replay_without_limit(COUNTING / "later.jsonl", tmp_path, "--head", head, "--online")
+    ours = [line["inverse_counts"] for step in (1, 2) for line in lines_of(step_file(out, step))]
+    theirs = [line["inverse_counts"] for line in lines_of(COUNTING / "replayed.merci.jsonl")]
+    assert ours[:2] == [pytest.approx(counts, abs=1e-3) for counts in theirs[:2]]
+    # Each side draws its own coins for new visits, so from step 2 on only the means can agree.
+    assert list(map(fmean, ours[2:])) == pytest.approx(list(map(fmean, theirs[2:])), rel=0.25)
+    # Features have length 1, so the trace of ΦᵀΦ is the number of visits.
+    gram = decode_own_file((out / "checkpoint-2" / "merci.sums.safetensors").read_bytes())[0]["gram"]
+    earlier = metadata_of(head.read_bytes())["fit"]["visits"]
+    assert gram.trace().item() == pytest.approx(earlier + sum(map(len, ours)), abs=0.1)
+
+
+def test_a_fourier_replay_that_was_begun_with_features_goes_on_without_them(dumps, tmp_path):
+    out = replay(dumps, tmp_path / "out", "--recipe", "fourier")
+    progress = json.loads((out / "replay.json").read_text())
+    stopped = replay(dumps, tmp_path / "stopped", "--recipe", "fourier", "--steps", "1-2")
+    begun = progress["job"] | {"recipe": None, "features": 128}
+    (stopped / "replay.json").write_text(json.dumps(progress | {"job": begun, "last_step": 2}))
+    replay_without_limit(dumps, stopped, *LIMIT)
+    assert lines_of(step_file(stopped, 3)) == lines_of(step_file(out, 3))
 
 
 def test_the_first_step_is_counted_without_the_trace_itself(dumps, tmp_path):
@@ -177,6 +194,7 @@ def test_what_would_spoil_a_result_is_refused(dumps, tmp_path):
         ((dumps, out, "--steps", "1", "--capacity", "99"), "begun with other capacity"),
         ((dumps / "1.jsonl", out, "--steps", "1"), "begun with other rollouts"),
         ((dumps, tmp_path), "is not empty"),
+        ((dumps, tmp_path / "new", "--features", "128"), "new fourier head can no longer be made"),
         ((dumps, dumps / "scored"), "lies among the rollouts"),
         ((tmp_path / "missing", tmp_path / "new"), "missing"),
         ((dumps, tmp_path / "new", "--steps", "9"), "could not read the rollouts"),

@@ -13,6 +13,7 @@ import lab
 from merci_trainer.backbone import Backbone, Rollout
 from merci_trainer.config import MerciConfig
 from merci_trainer.counter import Counter
+from old_fourier import beginning_fourier_heads
 from support import ROOT, explained, lines_of, merci_lens, step_file
 
 ALL_STEPS = range(1, lab.STEPS + 1)
@@ -145,7 +146,8 @@ def test_the_head_holds_each_visit_once_however_the_work_was_shared(root):
     assert len(base) == 24
     assert base[:12] != rollouts(step_file(folder, 1))
     backbone = Backbone(lab.MODEL, "fp32", torch.device("cpu"), [], {})
-    counter = Counter.prefit(backbone, [base], MerciConfig(features=512), seed=42)
+    with beginning_fourier_heads():
+        counter = Counter.prefit(backbone, [base], MerciConfig(**lab.FOURIER), seed=42)
     for step in ALL_STEPS:
         counter.score(rollouts(step_file(folder, step)))
         counter.update()

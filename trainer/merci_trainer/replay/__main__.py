@@ -1,11 +1,11 @@
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 import torch
 
 from ..backbone import Backbone
-from ..config import RECIPE_OPTIONS, MerciConfig
+from ..config import NO_NEW_FOURIER_HEADS, RECIPE_OPTIONS, MerciConfig
 from ..counters.registry import open_head
 from ..model_source import ModelSource
 from ..options import COUNTER_OPTIONS
@@ -34,7 +34,7 @@ def _parser() -> ArgumentParser:
     add("--online", action="store_true", help="with --head: go on counting from that head")
     add("--recipe", choices=list(RECIPE_OPTIONS), help="how to count (default: kernel)")
     add("--capacity", type=int, metavar="N", help="the most visits that a kernel head stores")
-    add("--features", type=int, metavar="N", help="the size of a fourier head")
+    add("--features", help=SUPPRESS)
     add("--half-life", type=float, metavar="STEPS", help="after this many steps, a visit counts as half")
     add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
     add("--seed", type=int, default=0, help="of a new count")
@@ -83,6 +83,8 @@ def _crew(flags: Namespace, config: MerciConfig, gpus: int) -> Crew:
 
 
 def _check(flags: Namespace, gpus: int) -> None:
+    if flags.features:
+        raise ValueError(NO_NEW_FOURIER_HEADS)
     if flags.device and flags.ray:
         raise ValueError("Ray chooses each worker's device. Leave out --device.")
     if flags.device and not gpus and torch.device(flags.device).type == "cuda":
@@ -93,7 +95,7 @@ def _check(flags: Namespace, gpus: int) -> None:
             raise ValueError("--workers needs --ray.")
         if 0 < gpus < flags.workers:
             raise ValueError(f"Each worker takes a GPU, and the cluster has {gpus}. Lower --workers.")
-    if flags.head and not flags.online and any((flags.recipe, flags.capacity, flags.features, flags.half_life)):
+    if flags.head and not flags.online and any((flags.recipe, flags.capacity, flags.half_life)):
         raise ValueError("Options of a count that grows need --online together with --head.")
     if any(flags.out.resolve().is_relative_to(given.resolve()) for given in flags.inputs):
         raise ValueError(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ...backbone import States
 from ..coins import COINS
-from ..interface import NO_TOKENS, Measured, StoredHead
+from ..interface import Measured, StoredHead
 from ..own_file import encode_own_file, fingerprints_tensor
 
 HEAD_FORMAT_VERSION = 1
@@ -19,8 +19,6 @@ SHARPNESS = 8
 OFFSET = 1
 # Features are made for this many states at a time, which bounds their memory.
 BATCH_ROWS = 4096
-# Added to every direction's variance, as a share of the mean variance, so that empty ones are not blown up.
-SHRINKAGE = 0.1
 
 
 class FeatureMap:
@@ -31,23 +29,6 @@ class FeatureMap:
         bits = torch.from_numpy(np.unpackbits(signs.numpy(), axis=1)).to(device)
         self.frequencies = math.sqrt(SHARPNESS) * (2 * bits.float() - 1)
         self.size = 2 * self.frequencies.shape[1]
-
-    @classmethod
-    def fit(cls, moments: Tensor, size: int, seed: int) -> Self:
-        """`moments` is XᵀX in fp64, where each row of X is a 1 followed by a state."""
-        rows, width = moments[0, 0], len(moments) - 1
-        if rows == 0:
-            raise ValueError(NO_TOKENS)
-        mean = moments[0, 1:] / rows
-        scatter = moments[1:, 1:] - rows * torch.outer(mean, mean)
-        if scatter.trace() <= 1e-12 * moments.trace():
-            raise ValueError("The base model's states are all the same. Raise prefit_batches or the temperature.")
-        variances, directions = torch.linalg.eigh(scatter / scatter.trace())
-        whitening = directions * (variances + SHRINKAGE / width).rsqrt() @ directions.T
-        signs = torch.from_numpy(
-            np.random.default_rng([seed, 0]).integers(256, size=(width, size // 16), dtype=np.uint8)
-        )
-        return cls(mean.float(), whitening.float(), signs, moments.device)
 
     def __call__(self, states: Tensor) -> Tensor:
         angles = torch.nn.functional.normalize((states - self.mean) @ self.whitening, dim=1) @ self.frequencies

@@ -1,16 +1,14 @@
-"""Adds visits to the sums, and solves them for the next head."""
+"""Goes on counting in a head that an earlier release began: adds visits to its sums, and solves them again."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
-from ...config import DEFAULT_FEATURES, MerciConfig
-from ..coins import COINS
+from ...config import NO_NEW_FOURIER_HEADS, MerciConfig
 from ..interface import Recipe, Share, Start, Visited
-from .head import FeatureMap, Head, encode_head
+from .head import Head, encode_head
 from .ridge import RidgeSums
 from .sums_file import load_sums, save_sums
 
@@ -25,12 +23,8 @@ class Parcel:
     sums: tuple[Tensor, Tensor] | None = None
 
 
-def set_up(start: Start) -> bytes:
-    rows = [torch.nn.functional.pad(states.final.double(), (1, 0), value=1) for states in start.sample]
-    moments = sum((one.T @ one for one in rows[1:]), rows[0].T @ rows[0])
-    features = FeatureMap.fit(moments, start.config.features or DEFAULT_FEATURES, start.seed)
-    fit = {"seed": start.seed, "traces": 0, "visits": 0, "prior_precision": 1.0, "visit_weight": 1.0}
-    return encode_head(features, torch.zeros(features.size, COINS), [], start.backbone, fit)
+def refuse_new_head(_start: Start) -> bytes:
+    raise ValueError(NO_NEW_FOURIER_HEADS)
 
 
 def pack(head: Head, visits: Iterable[Visited], _share: Share) -> Parcel:
@@ -54,8 +48,6 @@ def pack(head: Head, visits: Iterable[Visited], _share: Share) -> Parcel:
 
 class FourierTally:
     def __init__(self, head: Head, path: Path | None, config: MerciConfig, _backbone: object) -> None:
-        if config.given("features") not in (None, head.features.size):
-            raise ValueError(f"The head {path} has {head.features.size} features. Set features to that.")
         self.head, self._half_life = head, config.half_life
         self._sums = RidgeSums(head.features, head.fit["seed"])
         self.next_visit = load_sums(path, head, self._sums) if path else 0
@@ -89,4 +81,4 @@ class FourierTally:
         self.head.save(path)
 
 
-FOURIER = Recipe("fourier", "fourier-ridge", Head, set_up, pack, FourierTally)
+FOURIER = Recipe("fourier", "fourier-ridge", Head, refuse_new_head, pack, FourierTally)
