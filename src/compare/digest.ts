@@ -70,17 +70,16 @@ export interface RunDigest {
   groups: (ScannedSummary & Digest & ListedGroup)[];
 }
 
-const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "sampling"> & { isHeldOut: boolean }, Digest> = {
+const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "sampling">, Digest> = {
   ofTrace: ({ trace: { merci } }) => ({
     scoredWith: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
     sampling: merci?.sampling ?? null,
-    isHeldOut: merci?.held_out ?? false,
   }),
   ofGroup({ traces }) {
     const scoredWith = new Set(traces.filter(({ scored }) => scored).map((trace) => trace.scoredWith));
     return {
       bonuses: traces.map(({ scored }) => scored?.bonus ?? null),
-      heldOut: traces.filter(({ isHeldOut }) => isHeldOut).length,
+      heldOut: traces.filter(({ trace }) => trace.merci?.held_out).length,
       scoredWith: scoredWith.size === 1 ? [...scoredWith][0]! : null,
       fittedOn: traces.filter(({ trace }) => trace.merci?.fitted_on).length,
       sampling: distinct(traces.map(({ sampling }) => sampling))[0] ?? null,

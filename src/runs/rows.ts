@@ -25,10 +25,10 @@ type RowOf<Parts> = Parts extends [{ ofGroup(group: never): infer Row }, ...infe
 
 /** With nothing that grows with the trace's length, unless the token-level ablation needs that. */
 function reduced({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): ReducedTrace {
-  const { reward, advantage, merci: { head, fitted_on, trainer } = {} } = trace;
+  const { reward, advantage, merci: { head, fitted_on, held_out, trainer } = {} } = trace;
   const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
   return {
-    trace: { reward, advantage, merci: { head, fitted_on, trainer } },
+    trace: { reward, advantage, merci: { head, fitted_on, held_out, trainer } },
     unscored,
     scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
   };

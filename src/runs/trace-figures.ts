@@ -3,6 +3,7 @@ import { noiseShareOf } from "../merci/noise/share";
 import type { Settings } from "../merci/settings";
 import { meanOfKnown } from "../merci/statistics";
 import { promptTextOf } from "../traces/trace";
+import type { ReducedTrace } from "./analysis";
 import type { ReadTrace, RowPart } from "./rows";
 
 /** `table` is also the CSV and `traces.parquet`, and `curves` the other Parquet tables. `json` is `explain --json`. */
@@ -33,7 +34,7 @@ export interface TraceFigure extends Figure {
   isSlow?: true;
   of: (trace: ReadTrace, settings: Settings) => number | null;
   /** By default, a group has the mean of the values that are known. */
-  meanOf?: (values: (number | null)[], isHeldOut: boolean[]) => number | null;
+  meanOf?: (values: (number | null)[], traces: readonly ReducedTrace[]) => number | null;
 }
 
 const TRACE_FIGURES: TraceFigure[] = [
@@ -54,8 +55,8 @@ const TRACE_FIGURES: TraceFigure[] = [
     places: 0,
     shownIn: ["curves", "comparison"],
     of: ({ trace }) => (trace.tokens ?? trace.response_ids)?.length ?? null,
-    meanOf(values, isHeldOut) {
-      const lengths = values.filter((_, member) => !isHeldOut[member]);
+    meanOf(values, traces) {
+      const lengths = values.filter((_, member) => !traces[member]!.trace.merci?.held_out);
       // The longest traces are the likeliest to be unscored, so a mean of the rest would be too low.
       return lengths.includes(null) ? null : meanOfKnown(lengths);
     },
@@ -92,22 +93,14 @@ export const traceFiguresIn = (...views: FigureView[]): TraceFigure[] =>
 export type FigureValues = Record<string, number | null>;
 
 /** The part of a group's row that holds the means of a view's figures. */
-export function meansPart(
-  view: FigureView,
-): RowPart<{ values: (number | null)[]; isHeldOut: boolean }, { means: FigureValues }> {
+export function meansPart(view: FigureView): RowPart<{ values: (number | null)[] }, { means: FigureValues }> {
   const figures = traceFiguresIn(view);
   return {
     unscoredSettings: figures.some(({ readsSettings }) => readsSettings) ? undefined : [],
-    ofTrace: (read, settings) => ({
-      values: figures.map(({ of }) => of(read, settings)),
-      isHeldOut: read.trace.merci?.held_out ?? false,
-    }),
+    ofTrace: (trace, settings) => ({ values: figures.map(({ of }) => of(trace, settings)) }),
     ofGroup({ traces }) {
-      const isHeldOut = traces.map((trace) => trace.isHeldOut);
-      const means = figures.map(({ key, meanOf = meanOfKnown }, at) => {
-        const own = traces.map(({ values }) => values[at]!);
-        return [key, meanOf(own, isHeldOut)] as const;
-      });
+      const column = (at: number): (number | null)[] => traces.map(({ values }) => values[at]!);
+      const means = figures.map(({ key, meanOf = meanOfKnown }, at) => [key, meanOf(column(at), traces)] as const);
       return { means: Object.fromEntries(means) };
     },
   };

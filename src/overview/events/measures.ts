@@ -3,7 +3,7 @@ import { median } from "d3-array";
 import { missingFrom } from "./format";
 import { isRightBy, type Norms } from "./norms";
 import type { Criteria } from "./rises";
-import { FLAGS, type TraceRows } from "./trace-rows";
+import { collect, FLAGS, type TraceRows } from "./trace-rows";
 
 /** Likelier causes come before their effects. These names are part of the public contract. */
 export const EVENT_KINDS = [
@@ -68,14 +68,7 @@ export function summedUp(values: readonly number[], { isLength }: Pick<Measure, 
   return isLength ? median(values)! : values.reduce((total, value) => total + value, 0) / values.length;
 }
 
-export function valuesIn(rows: TraceRows, of: OfTrace): number[] {
-  const values: number[] = [];
-  for (let member = 0; member < rows.flags.length; member++) {
-    const value = of(rows, member);
-    if (value !== null) values.push(value);
-  }
-  return values;
-}
+export const valuesIn = (rows: TraceRows, of: OfTrace): number[] => collect([rows], of);
 
 function share(name: MeasureName, kind: EventKind, of: OfTrace, faultFrom?: number, least = LEAST_RISE): Measure {
   const isLarge = (before: number, after: number): boolean =>

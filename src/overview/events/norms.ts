@@ -1,7 +1,7 @@
 /** What a run's own traces show of its format, its rewards and its token limit. Each trace is then judged by these. */
 import { extent, median, quantile } from "d3-array";
 import { countLacking, FEWEST_TO_LEARN_FROM, formatOf, isEnding, rewardedFrom, type Markers } from "./format";
-import { FLAGS, type TraceRows } from "./trace-rows";
+import { collect, FLAGS, type TraceRows } from "./trace-rows";
 
 export interface Norms {
   /** The markers that the rewarded traces have; in a run with too few of those, the markers that it began with. */
@@ -28,16 +28,6 @@ const LEAST_RIGHT = { traces: 4, ofTheFile: 0.5 };
 /** As a share of how often any trace is rewarded. */
 const HABIT_PAY = 0.4;
 const LIMIT = { lowest: 64, fewestTraces: 3, nearby: 4 };
-
-function collect<Value>(groups: readonly TraceRows[], of: (rows: TraceRows, member: number) => Value | null): Value[] {
-  const values: Value[] = [];
-  for (const rows of groups)
-    for (let member = 0; member < rows.flags.length; member++) {
-      const value = of(rows, member);
-      if (value !== null) values.push(value);
-    }
-  return values;
-}
 
 export function isRightBy(judge: Norms["judge"], flags: number): boolean | null {
   if (judge === "grader") return flags & FLAGS.graded ? (flags & FLAGS.gradedRight) > 0 : null;

@@ -96,3 +96,17 @@ export function packRows(rows: readonly TraceRow[]): TraceRows {
     parts: Object.fromEntries(parts),
   };
 }
+
+/** A value of each trace of these groups, without the nulls. */
+export function collect<Value>(
+  groups: readonly TraceRows[],
+  of: (rows: TraceRows, member: number) => Value | null,
+): Value[] {
+  const values: Value[] = [];
+  for (const rows of groups)
+    for (let member = 0; member < rows.flags.length; member++) {
+      const value = of(rows, member);
+      if (value !== null) values.push(value);
+    }
+  return values;
+}
