@@ -1,6 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { availableParallelism, cpus, release, totalmem } from "node:os";
-import { counted } from "../../src/common/text";
 import type { Report } from "./report.mts";
 
 const ASK_TORCH = `
@@ -17,13 +15,4 @@ export function torchDeviceOf(python: string, report: Report): string | null {
   const [device, torch, transformers] = stdout.trim().split(" ");
   report.paragraph(`PyTorch ${torch} runs on ${device}, with transformers ${transformers}.`);
   return device!;
-}
-
-export function describeMachine(report: Report): void {
-  const query = ["--query-gpu=name,driver_version,memory.total", "--format=csv,noheader"];
-  const { status, stdout } = spawnSync("nvidia-smi", query, { encoding: "utf8" });
-  report.paragraph(
-    `Linux ${release()}; ${cpus()[0]?.model.trim()}, ${counted(availableParallelism(), "thread")}; ` +
-      `${Math.round(totalmem() / 1e9)} GB of memory. NVIDIA GPUs: ${status === 0 ? stdout.trim().replaceAll("\n", "; ") : "none"}.`,
-  );
 }

@@ -8,7 +8,7 @@ import { counted } from "../../src/common/text";
 import { STAND_IN } from "../../src/model/random-weights";
 import { Bench } from "../models/bench.mts";
 import { QWEN_05B, QWEN_7B } from "../models/random-checkpoint.mts";
-import { describeMachine, torchDeviceOf } from "./machine.mts";
+import { torchDeviceOf } from "./machine.mts";
 import { Report } from "./report.mts";
 import { Trials } from "./trials.mts";
 
@@ -30,7 +30,6 @@ const flags = new Command("self-test")
 
 const report = new Report(resolve(flags.out));
 const torchDevice = torchDeviceOf(flags.python, report);
-describeMachine(report);
 
 for (const [name, config] of Object.entries(SHAPES).filter(([name]) =>
   (flags.shape ? [flags.shape] : USUAL_SHAPES).includes(name),

@@ -1,6 +1,9 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { messageOf } from "../../src/common/errors";
 
+/** As a block of code in Markdown. */
+export const indented = (text: string): string => text.replace(/^/gm, "    ");
+
 /** Markdown, written as it comes, so that a run which is stopped still leaves what it found. */
 export class Report {
   private readonly failures: string[] = [];
@@ -29,7 +32,7 @@ export class Report {
   }
 
   fail(title: string, detail: string): void {
-    this.failures.push(`### ${title}\n\n${detail.trim().split("\n").slice(-30).join("\n").replace(/^/gm, "    ")}`);
+    this.failures.push(`### ${title}\n\n${indented(detail.trim().split("\n").slice(-30).join("\n"))}`);
     console.error(`${title} failed. The report will end with the cause.`);
   }
 

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { CLI } from "../../scripts/support.mts";
 import { shellWord } from "../../src/common/text";
 import { largestOf } from "../../src/merci/statistics";
-import type { Diagnosis } from "../../src/model/devices/doctor";
 import { ON_CPU, type Placement } from "../../src/model/devices/options";
 import { linesOf, type Bench } from "../models/bench.mts";
+import { runDoctor } from "../models/checking.mts";
 import { runProduct, runScript, timed } from "../models/timing.mts";
-import type { Report } from "./report.mts";
+import { indented, type Report } from "./report.mts";
 
 /** Half precision moves the typical u by well under this, and a wrong kernel by far more. */
 const WORST_MEDIAN_GAP = 0.05;
@@ -40,13 +40,9 @@ export class Trials {
 
   /** The CPU first, and then all that passed. */
   checkDevices(): Placement[] {
-    const { stdout } = timed(process.execPath, [CLI, "doctor", "--model", this.parts.model, "--json"]);
-    const { devices } = JSON.parse(stdout) as Diagnosis;
-    this.report.table(["Device", "Precision", "Check", "Detail"]);
-    for (const one of devices) this.report.row([one.device, one.precision ?? "", one.outcome, one.detail]);
-    return devices.flatMap(({ device, precision, outcome }) =>
-      outcome === "passed" && precision ? [{ device, precision }] : [],
-    );
+    const { text, passed } = runDoctor(this.parts.model);
+    this.report.paragraph(indented(text));
+    return passed;
   }
 
   ourRuntime(placement: Placement): void {
