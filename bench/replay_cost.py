@@ -20,7 +20,7 @@ import torch
 from merci_trainer import Settings, token_texts, trace_bonus
 from merci_trainer.backbone import Backbone, Rollout, States
 from merci_trainer.config import MerciConfig
-from merci_trainer.counters.interface import Entry, Share, Start, Visited
+from merci_trainer.counters.interface import Entry, NewHeadInputs, StepShare, TraceStates
 from merci_trainer.counters.registry import new_tally, recipe_for
 from merci_trainer.runs import write_lines
 from merci_trainer.scoring.plan import JOB_TOKENS, numbered, visits_in
@@ -75,17 +75,17 @@ def time_counting(records: list[dict[str, Any]], backbone: Backbone) -> None:
             entries.append(Entry(rollout, record["trace"]["group"], tokens=record["tokens"]))
     size, config = visits_in(entries), MerciConfig()
     states = [States(*torch.randn(2, sum(one.rollout.counted), SHAPES["0.5B"][1])) for one in entries]
-    visits = [Visited(one, own, one.tokens or []) for one, own in zip(numbered(entries, 0), states, strict=True)]
+    visits = [TraceStates(one, own, one.tokens or []) for one, own in zip(numbered(entries, 0), states, strict=True)]
     recipe = recipe_for(config)
-    file = recipe.set_up(Start(states[:50], backbone.identity, config, 0, size))
+    file = recipe.set_up(NewHeadInputs(states[:50], backbone.identity, config, 0, size))
     tally = new_tally(file, config, torch.device("cpu"), lambda: backbone)
-    whole = recipe.pack(tally.head, visits, Share(1, size, size))
+    whole = recipe.pack(tally.head, visits, StepShare(1, size, size))
     tally.add([whole], 1, size)
     with timed("Counting against a full head", [sum(len(one.final) for one in states[:4])]):
         for one in states[:4]:
             tally.head.measure(one)
     with timed("Thinning a worker's new visits", [size]):
-        recipe.pack(tally.head, visits, Share(2, size, STEP_TOKENS))
+        recipe.pack(tally.head, visits, StepShare(2, size, STEP_TOKENS))
     # All workers together send twice the capacity, however long the step is.
     with timed("Adding them to the head", [STEP_TOKENS]):
         tally.add([whole, whole], 2, 3 * size)

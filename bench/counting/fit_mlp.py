@@ -8,7 +8,7 @@ from typing import NoReturn
 import torch
 from merci_trainer.backbone import Rollout, States
 from merci_trainer.config import MerciConfig
-from merci_trainer.counters.interface import Entry, Share, Start, Visited
+from merci_trainer.counters.interface import Entry, NewHeadInputs, StepShare, TraceStates
 from merci_trainer.counters.registry import RECIPES, new_tally
 from merci_trainer.scoring.plan import numbered, visits_in
 
@@ -23,13 +23,13 @@ def main() -> None:
     states = [States(*both.view(2, -1, job["width"])) for both in layers]
     entries = [Entry(Rollout([], [], [True] * len(one.final), True)) for one in states]
     visits = visits_in(entries)
-    file = recipe.set_up(Start(states, job["backbone"], config, 0, visits))
+    file = recipe.set_up(NewHeadInputs(states, job["backbone"], config, 0, visits))
     tally = new_tally(file, config, torch.device("cpu"), no_backbone)
     for step in range(job["passes"]):
         # A visit's coins follow from its number.
         own = numbered(entries, step * visits if job["coins"] == "fresh" else 0)
-        visited = [Visited(entry, one, []) for entry, one in zip(own, states, strict=True)]
-        tally.add([recipe.pack(tally.head, visited, Share(step, visits, visits))], step, (step + 1) * visits)
+        visited = [TraceStates(entry, one, []) for entry, one in zip(own, states, strict=True)]
+        tally.add([recipe.pack(tally.head, visited, StepShare(step, visits, visits))], step, (step + 1) * visits)
     tally.head.save(Path(job["out"]))
 
 

@@ -13,7 +13,7 @@ from merci_trainer.backbone import Backbone
 from merci_trainer.config import MerciConfig
 from merci_trainer.counters.interface import HEAD_FILE, Entry
 from merci_trainer.runs import place_in_run
-from merci_trainer.scoring.crew import LocalCrew
+from merci_trainer.scoring.pool import LocalScorerPool
 from merci_trainer.scoring.steps import StepCounter
 from merci_trainer.scoring.traces import shape_traces, trace_of
 from policy import GROUP, MAX_TOKENS, PROMPTS_A_STEP, STEPS, Answer, Policy, grpo_advantages
@@ -74,7 +74,7 @@ def measure(policy: Policy, folder: Path, seed: int) -> None:
 def train(base: Path, folder: Path, arm: Arm, seed: int) -> None:
     """With one seed, all arms are asked the same problems in the same order, and sample the same first step."""
     policy, backbone = Policy(base), Backbone(str(base), "fp32", torch.device("cpu"), [], {})
-    counter, writer = StepCounter(LocalCrew(backbone, arm.config), seed), RunWriter(folder, arm.config.settings)
+    counter, writer = StepCounter(LocalScorerPool(backbone, arm.config), seed), RunWriter(folder, arm.config.settings)
     problems, shuffles = random.Random(seed), random.Random(f"shuffles {seed}")
     torch.manual_seed(seed)
     for step in range(1, STEPS + 1):

@@ -30,15 +30,15 @@ class Rollout:
     response_ids: list[int]
     # False for a token that is context only, such as tool output.
     counted: list[bool]
-    stopped: bool
+    has_stop_token: bool
 
 
 @dataclass(frozen=True)
 class States:
     """A rollout's hidden states at its counted tokens, in fp32: after the final norm, and after half of the layers."""
 
-    final: Tensor
-    middle: Tensor
+    final: Tensor  # [counted tokens, hidden]
+    middle: Tensor  # [counted tokens, hidden]
 
 
 class Unscorable(Exception):
@@ -103,7 +103,7 @@ class Backbone:
         source = source if isinstance(source, ModelSource) else ModelSource(source, hub or {})
         loaded = source.load(DTYPES[self.precision])
         model, files, self.identity = loaded.model, loaded.files, loaded.identity
-        # It stays in host memory until it is needed.
+        # The model stays in host memory until it is needed.
         self.model = model.base_model.requires_grad_(False).eval()
         self._is_awake = False
         config = model.config.get_text_config()
@@ -148,7 +148,7 @@ class Backbone:
         return rollout_of(prompt_ids, completion_ids, mask, self.stop_ids)
 
     def states(self, rollout: Rollout) -> Tensor:
-        """The final hidden state at each counted token."""
+        """The final hidden state at each counted token: [counted tokens, hidden]."""
         [(_, states)] = self.read([rollout])
         if isinstance(states, Unscorable):
             raise states
@@ -171,7 +171,7 @@ class Backbone:
             yield from zip(batch, self._read_batch([rollouts[index] for index in batch]), strict=True)
 
     def _read_batch(self, rollouts: Sequence[Rollout]) -> list[States | Unscorable]:
-        """Where memory runs out, it is read in halves, and the batches that follow are as small."""
+        """Where memory runs out, the batch is read in halves, and the batches that follow are as small."""
         # Nothing is retried within a handler, since the error holds on to the memory of the failed pass.
         with suppress(torch.OutOfMemoryError):
             not_finite = Unscorable("the backbone gives values that are not finite")
@@ -205,6 +205,7 @@ class Backbone:
         return found
 
     def _hidden(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """From ids, [batch, tokens], to the final and the middle states, each [batch, tokens, hidden]."""
         if self._rope_type == "dynamic":
             # transformers keeps the scaling of the longest text so far, until it is given a short one.
             self.model(ids[:1, :1], use_cache=False)

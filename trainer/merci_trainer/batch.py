@@ -14,8 +14,8 @@ from .counter import Counter
 from .counters.interface import Entry
 from .redaction import without_secrets
 from .runs import RUN_FORMAT_VERSION, Trace, place_in_run
-from .scoring.crew import record_of
 from .scoring.outcome import answer_fields
+from .scoring.pool import record_of
 from .scoring.traces import message_fields, question_in, response_fields, trace_of
 
 BASE_ROLLOUTS = "base/rollouts.jsonl"

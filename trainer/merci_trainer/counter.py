@@ -15,10 +15,10 @@ from torch import distributed
 
 from .backbone import Backbone, Rollout, Unscorable
 from .config import MerciConfig
-from .counters.interface import HEAD_FILE, HEAD_FILE_WITHOUT_TEXT, Entry, Share
-from .scoring.keeper import Keeper, Standing
+from .counters.interface import HEAD_FILE, HEAD_FILE_WITHOUT_TEXT, Entry, StepShare
 from .scoring.plan import numbered, visits_in
 from .scoring.scorer import Job, Score, Scorer, sample_of
+from .scoring.tally_owner import CountState, TallyOwner
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Counter:
     def __init__(self, backbone: Backbone, config: MerciConfig) -> None:
         """Use `prefit`, `resume` or `load`."""
         self._scorer = Scorer(backbone, config)
-        self._keeper = Keeper(config, backbone.device, lambda: deepcopy(backbone))
+        self._tally_owner = TallyOwner(config, backbone.device, lambda: deepcopy(backbone))
         self._file, self._next_visit, self._step = b"", 0, 0
         self._parcels: list[Any] = []
 
@@ -79,7 +79,7 @@ class Counter:
         def set_up() -> bytes:
             sample = sample_of([entry.rollout for entry in everyones])
             file = counter._scorer.set_up(sample, visits_in(everyones), seed)
-            counter._keeper.start(file)
+            counter._tally_owner.start(file)
             return file
 
         counter._file = _from_first(set_up)
@@ -92,7 +92,7 @@ class Counter:
     def load(cls, backbone: Backbone, head: Path, config: MerciConfig) -> Self:
         """Goes on from a head that this package or the extension saved."""
         counter = cls(backbone, config)
-        counter._stand(lambda: counter._keeper.load(head, backbone.identity))
+        counter._take_count(lambda: counter._tally_owner.load(head, backbone.identity))
         return counter
 
     @classmethod
@@ -123,7 +123,7 @@ class Counter:
     def update(self) -> None:
         """Ends a step."""
         parcels, self._parcels = [one for parcel in self._parcels for one in _to_first(parcel)], []
-        self._stand(lambda: self._keeper.add(parcels, self._step, self._next_visit))
+        self._take_count(lambda: self._tally_owner.add(parcels, self._step, self._next_visit))
 
     def rest(self) -> None:
         """Moves the backbone off its GPU until it is next needed."""
@@ -131,14 +131,14 @@ class Counter:
 
     def save_head(self, path: Path) -> None:
         """With all that `load` needs. For the first process, after an `update`."""
-        self._keeper.save(path)
+        self._tally_owner.save(path)
 
     def save(self, checkpoint: Path) -> None:
         self.save_head(checkpoint / HEAD_FILE)
 
-    def _stand(self, make: Callable[[], Standing]) -> None:
-        standing = _from_first(make)
-        self._file, self._next_visit = standing.file, standing.next_visit
+    def _take_count(self, make: Callable[[], CountState]) -> None:
+        count = _from_first(make)
+        self._file, self._next_visit = count.file, count.next_visit
         self._step = (self.head.metadata.get("step") or 0) + 1
 
     def _run(self, entries: Sequence[Entry], measures: bool) -> list[Score]:
@@ -151,7 +151,7 @@ class Counter:
         own = [replace(one, turn=at.turn, first_visit=at.first_visit) for one, at in zip(entries, places, strict=False)]
         self._next_visit += visits_in(whole)
         scores, parcel = self._scorer.run(
-            self._file, Job(own, Share(self._step, visits_in(own), visits_in(whole)), measures)
+            self._file, Job(own, StepShare(self._step, visits_in(own), visits_in(whole)), measures)
         )
         self._parcels.append(parcel)
         return scores

@@ -156,6 +156,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             rewards = torch.zeros(shape, device=self.accelerator.device)
         else:
             rewards = super()._calculate_rewards(inputs, prompts, completions, completion_ids_list)
+        # The rewards are [traces of all processes, reward functions].
         own = torch.split(rewards, len(inputs))[self.accelerator.process_index]
         self._sampled = Sampled(inputs, prompts, completions, completion_ids_list, own.tolist())
         return rewards

@@ -116,7 +116,7 @@ def test_what_the_backbone_cannot_read_is_unscored_and_never_counted():
 def test_stop_tokens_are_not_counted():
     backbone = Backbone(str(CHECKPOINTS / "qwen2"), "fp32", CPU, [], {})
     stopped = backbone.rollout([0], [5, 6, 1], [1, 1, 1])
-    assert (stopped.response_ids, stopped.stopped) == ([5, 6], True)
+    assert (stopped.response_ids, stopped.has_stop_token) == ([5, 6], True)
     assert backbone.rollout([0], [5, 1, 7, 8], [1, 1, 0, 0]).counted == [True, False, False, False]
     with pytest.raises(ValueError, match="no tokens to count"):
         Counter.prefit(backbone, [[backbone.rollout([0], [1], [1])]], MerciConfig(), seed=0)

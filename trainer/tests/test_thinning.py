@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from merci_trainer.counters.kernel.stored import Stored
+from merci_trainer.counters.kernel.stored import StoredVisits
 from merci_trainer.counters.kernel.thinning import thinned
 
 
@@ -9,7 +9,7 @@ def stored_of(points):
     """Each row is its own trace, so that it can be found again."""
     rows = torch.arange(len(points))
     columns = {"masses": torch.ones(len(rows)), "halves": (rows % 2).byte(), "owners": rows.int()}
-    return Stored(columns | {"views.0.points": points.char()}, [{"row": row} for row in rows.tolist()])
+    return StoredVisits(columns | {"views.0.points": points.char()}, [{"row": row} for row in rows.tolist()])
 
 
 def masses_by_row(stored, rows):

@@ -46,21 +46,21 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Visited:
+class TraceStates:
     entry: Entry
     states: States
     tokens: Sequence[str]
 
 
 @dataclass(frozen=True)
-class Measured:
-    u: Tensor
+class InverseCounts:
+    u: Tensor  # [counted tokens]
     # The share of each count that comes from one of two independent halves of the visits.
-    first_half: Tensor | None = None
+    first_half: Tensor | None = None  # [counted tokens]
 
 
 @dataclass(frozen=True)
-class Share:
+class StepShare:
     """Which part of a step a parcel holds."""
 
     step: int
@@ -69,14 +69,14 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Start:
+class NewHeadInputs:
     """What a new head is set up from."""
 
     sample: Sequence[States]
     backbone: Mapping[str, str]
     config: MerciConfig
     seed: int
-    # How many it is about to count.
+    # How many visits the head is about to count.
     visits: int
 
 
@@ -118,7 +118,7 @@ class StoredHead(ABC):
         """Gives the backbone the weights that were trained with this head, if any were."""
 
     @abstractmethod
-    def measure(self, states: States, leave_out: str | None = None) -> Measured:
+    def measure(self, states: States, leave_out: str | None = None) -> InverseCounts:
         """`leave_out` is the fingerprint of a counted trace whose own visits are to be ignored."""
 
 
@@ -143,8 +143,8 @@ class Recipe:
     stored_as: str
     read: Callable[[bytes, torch.device], Any]
     # Gives the file of a head with no visits.
-    set_up: Callable[[Start], bytes]
+    set_up: Callable[[NewHeadInputs], bytes]
     # Takes a head, the visits and their share. A parcel is on the CPU, and can be pickled.
-    pack: Callable[[Any, Iterable[Visited], Share], Any]
+    pack: Callable[[Any, Iterable[TraceStates], StepShare], Any]
     # Takes a head, its path if it is a saved one, the options, and a way to load a backbone that may be changed.
     tally: Callable[[Any, Path | None, MerciConfig, Callable[[], Backbone]], Tally]

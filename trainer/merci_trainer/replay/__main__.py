@@ -10,12 +10,12 @@ from ..counters.registry import open_head
 from ..model_source import ModelSource
 from ..options import COUNTER_OPTIONS
 from ..rules import load_rules
-from ..scoring.crew import Crew, LocalCrew
+from ..scoring.pool import LocalScorerPool, ScorerPool
 from ..scoring.steps import StepCounter
 from ..settings import Settings, require_count
 from .dumps import imported_steps
 from .folder import ReplayFolder, describe_rollouts
-from .walk import FixedHead, walk
+from .score_steps import FixedHead, score_steps
 
 # These go to `merci-lens import` as they are.
 READING_FLAGS = ("format", "reward-weights", "eval-filter", "steps")
@@ -70,16 +70,16 @@ def _count_gpus(flags: Namespace) -> int:
     return int(ray.cluster_resources().get("GPU", 0))
 
 
-def _crew(flags: Namespace, config: MerciConfig, gpus: int) -> Crew:
+def _start_pool(flags: Namespace, config: MerciConfig, gpus: int) -> ScorerPool:
     path = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
     source = ModelSource(path, {"trust_remote_code": True} if flags.trust_remote_code else {})
     if not flags.ray:
         device = torch.device(flags.device or ("cuda" if gpus else "cpu"))
-        return LocalCrew(Backbone(source, device=device, **config.backbone_options), config)
-    from ..scoring.ray_crew import KEEPER_GPU_SHARE, Loading, RayCrew
+        return LocalScorerPool(Backbone(source, device=device, **config.backbone_options), config)
+    from ..scoring.ray_pool import TALLY_GPU_SHARE, BackboneLoader, RayScorerPool
 
-    place = {"num_cpus": 1, "num_gpus": 1 - KEEPER_GPU_SHARE if gpus else 0}
-    return RayCrew(Loading(source, config), [place] * (flags.workers or gpus or 1))
+    place = {"num_cpus": 1, "num_gpus": 1 - TALLY_GPU_SHARE if gpus else 0}
+    return RayScorerPool(BackboneLoader(source, config), [place] * (flags.workers or gpus or 1))
 
 
 def _check(flags: Namespace, gpus: int) -> None:
@@ -121,17 +121,17 @@ def replay(flags: Namespace) -> None:
     arguments += [f"--context={flags.context}"] if flags.context else []
     arguments += [f"--rules={flags.rules}"] if flags.rules else []
     with imported_steps(flags.merci_lens, [*arguments, "--", *map(str, flags.inputs)]) as steps:
-        crew = _crew(flags, config, gpus)
+        pool = _start_pool(flags, config, gpus)
         going_on = "" if last is None else f", going on after step {last}"
-        print(f"Scoring on {crew.facts.record['device']} in {config.precision}{going_on}.", file=sys.stderr)
+        print(f"Scoring on {pool.facts.record['device']} in {config.precision}{going_on}.", file=sys.stderr)
         counter: StepCounter | FixedHead
         if flags.head and not flags.online:
-            counter = FixedHead(crew, flags.head)
+            counter = FixedHead(pool, flags.head)
         else:
-            counter = StepCounter(crew, flags.seed, bonuses=False, name="the replay's head")
+            counter = StepCounter(pool, flags.seed, bonuses=False, name="the replay's head")
             if head := flags.head if last is None else folder.head_after(last):
                 counter.load(head, last)
-        walk(steps, counter, folder, set(start.visited if start else ()))
+        score_steps(steps, counter, folder, set(start.visited if start else ()))
     print(f"Done. Open {flags.out} in the editor, or pass it to merci-lens.", file=sys.stderr)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from ..counters.interface import Entry, Share
+from ..counters.interface import Entry, StepShare
 from .scorer import Job
 
 # A job has about this many tokens at most, and a step has at least this many jobs if it has the groups for them.
@@ -35,4 +35,4 @@ def jobs_of(entries: Sequence[Entry], step: int) -> list[Job]:
         group = list(members)
         parts.setdefault(seen * count // max(1, total), []).extend(group)
         seen += visits_in(group)
-    return [Job(part, Share(step, visits_in(part), total)) for part in parts.values()]
+    return [Job(part, StepShare(step, visits_in(part), total)) for part in parts.values()]

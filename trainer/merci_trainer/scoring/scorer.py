@@ -10,7 +10,7 @@ import torch
 from ..backbone import Backbone, Rollout, States, Unscorable
 from ..bonus import trace_bonus
 from ..config import MerciConfig
-from ..counters.interface import NO_TOKENS, Entry, Measured, Share, Start, StoredHead, Visited
+from ..counters.interface import NO_TOKENS, Entry, InverseCounts, NewHeadInputs, StepShare, StoredHead, TraceStates
 from ..counters.registry import read_head, recipe_for, recipe_of
 from ..noise import matched_by
 from ..pieces import token_texts
@@ -26,7 +26,7 @@ MEMORY_TRIES = 4
 @dataclass(frozen=True)
 class Job:
     entries: Sequence[Entry]
-    share: Share
+    share: StepShare
     measures: bool = True
     counts: bool = True
     bonuses: bool = True
@@ -86,11 +86,11 @@ class Scorer:
         states = [one for _, one in read if isinstance(one, States)]
         if not states:
             raise ValueError(f"None of the first rollouts can be scored: {read[0][1]}." if read else NO_TOKENS)
-        return recipe_for(self.config).set_up(Start(states, self.backbone.identity, self.config, seed, visits))
+        return recipe_for(self.config).set_up(NewHeadInputs(states, self.backbone.identity, self.config, seed, visits))
 
     @torch.no_grad()
     def run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
-        """Each entry's score from the head in `file`, and the parcel of their visits. No lack of memory ends it."""
+        """Each entry's score from the head in `file`, and the parcel of their visits. Lack of memory is no error."""
         # The backbone sees to its own passes. This is for its weights, the head, and what the head works out.
         for _ in range(MEMORY_TRIES):
             with suppress(torch.OutOfMemoryError):
@@ -106,7 +106,7 @@ class Scorer:
         head, scores = self.head_of(file), dict[int, Score]()
         entries = [self._masked(entry) for entry in job.entries]
 
-        def visits() -> Iterator[Visited]:
+        def visits() -> Iterator[TraceStates]:
             for index, states in self.backbone.read([entry.rollout for entry in entries]):
                 entry = entries[index]
                 masked_by = (
@@ -120,7 +120,7 @@ class Scorer:
                     measured = head.measure(states, entry.fingerprint if job.leaves_out else None)
                     score = self._with_counts(score, measured, entry.rollout.counted, job.bonuses)
                 scores[index] = score
-                yield Visited(entry, states, score.tokens)
+                yield TraceStates(entry, states, score.tokens)
 
         parcel = recipe_of(file).pack(head, visits(), job.share) if job.counts else sum(1 for _ in visits())
         return [scores[index] for index in range(len(job.entries))], parcel if job.counts else None
@@ -143,7 +143,7 @@ class Scorer:
         counted = [own and not is_masked for own, is_masked in zip(entry.rollout.counted, masked, strict=True)]
         return replace(entry, rollout=replace(entry.rollout, counted=counted), tokens=tokens)
 
-    def _with_counts(self, score: Score, measured: Measured, counted: Sequence[bool], with_bonus: bool) -> Score:
+    def _with_counts(self, score: Score, measured: InverseCounts, counted: Sequence[bool], with_bonus: bool) -> Score:
         counts = _at_their_tokens(measured.u, counted, ".7g")
         halves = None if measured.first_half is None else _at_their_tokens(measured.first_half, counted, ".3f")
         bonus = trace_bonus(score.tokens, counts, score.prompt, self.config.settings).value if with_bonus else None

@@ -25,7 +25,7 @@ def question_in(prompt: Any) -> str:
 
 def response_fields(rollout: Rollout) -> dict[str, Any]:
     mask = {} if all(rollout.counted) else {"response_mask": list(map(int, rollout.counted))}
-    return {"finish_reason": "stop" if rollout.stopped else "length", **mask}
+    return {"finish_reason": "stop" if rollout.has_stop_token else "length", **mask}
 
 
 def trace_of(

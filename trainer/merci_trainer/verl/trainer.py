@@ -15,7 +15,7 @@ from ..counters.interface import HEAD_FILE
 from ..metrics import step_metrics
 from ..options import config_of
 from ..runs import RunWriter
-from ..scoring.ray_crew import Loading, RayCrew
+from ..scoring.ray_pool import BackboneLoader, RayScorerPool
 from ..scoring.steps import StepCounter
 from ..scoring.traces import shape_traces, trace_of
 from ..settings import require_count
@@ -119,11 +119,13 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         if self.config.trainer.get("val_only"):
             return
         head, places = self._starting_head(), self._places()
-        crew = RayCrew(Loading(self._source, self._merci, [self.tokenizer.eos_token_id]), places, rests=True)
-        self._counter = StepCounter(crew, self._seed)
+        pool = RayScorerPool(
+            BackboneLoader(self._source, self._merci, [self.tokenizer.eos_token_id]), places, rests=True
+        )
+        self._counter = StepCounter(pool, self._seed)
         if head:
             self._counter.load(head, self.global_steps)
-        print(f"MERCI scores on {len(places)} × {crew.facts.record['device']}, and writes to {self._writer.folder}.")
+        print(f"MERCI scores on {len(places)} × {pool.facts.record['device']}, and writes to {self._writer.folder}.")
 
     def on_train_begin(self) -> None:
         super().on_train_begin()
@@ -138,9 +140,9 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
 
     def _add_bonus(self, batch: Any) -> dict[str, float]:
         step, settings, rollout = self.global_steps, self._merci.settings, self.config.actor_rollout_ref.rollout
-        rows = read_rows(batch, step, self._counter.crew.facts.stop_ids)
+        rows = read_rows(batch, step, self._counter.pool.facts.stop_ids)
         is_written = step % self._write_every == 0
-        if self._counter.crew.facts.record["device"] == "cuda":
+        if self._counter.pool.facts.record["device"] == "cuda":
             free_cached_memory(self.actor_rollout_wg)
         # A head names the line of each visit, and a step that is not written has no lines.
         scored = self._counter.score([row.entry if is_written else replace(row.entry, place="") for row in rows], step)

@@ -16,13 +16,13 @@ CALIBRATED = 0.9
 
 @dataclass(frozen=True)
 class Solution:
-    readout: Tensor
+    readout: Tensor  # [features, COINS]
     prior_precision: float
     visit_weight: float
 
 
 class RidgeSums:
-    """ΦᵀΦ and ΦᵀC, in fp64: after millions of visits, fp32 would lose the prior in rounding."""
+    """ΦᵀΦ, [features, features], and ΦᵀC, [features, COINS]. After millions of visits, fp32 would lose the prior."""
 
     def __init__(self, features: FeatureMap, seed: int) -> None:
         self.features, self.seed = features, seed
@@ -45,7 +45,7 @@ class RidgeSums:
         all_states, all_coins = (torch.cat(parts) for parts in zip(*self._waiting, strict=True))
         self._waiting, self._waiting_rows = [], 0
         for states, coins in zip(torch.split(all_states, BATCH_ROWS), torch.split(all_coins, BATCH_ROWS), strict=True):
-            features = self.features(states)
+            features = self.features(states)  # [rows, features], with coins of [rows, COINS]
             self.gram += features.T @ features
             self.coin_sums += features.T @ coins
 

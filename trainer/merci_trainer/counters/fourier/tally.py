@@ -7,7 +7,7 @@ from pathlib import Path
 from torch import Tensor
 
 from ...config import NO_NEW_FOURIER_HEADS, MerciConfig
-from ..interface import Recipe, Share, Start, Visited
+from ..interface import NewHeadInputs, Recipe, StepShare, TraceStates
 from .head import Head, encode_head
 from .ridge import RidgeSums
 from .sums_file import load_sums, save_sums
@@ -23,11 +23,11 @@ class Parcel:
     sums: tuple[Tensor, Tensor] | None = None
 
 
-def refuse_new_head(_start: Start) -> bytes:
+def refuse_new_head(_start: NewHeadInputs) -> bytes:
     raise ValueError(NO_NEW_FOURIER_HEADS)
 
 
-def pack(head: Head, visits: Iterable[Visited], _share: Share) -> Parcel:
+def pack(head: Head, visits: Iterable[TraceStates], _share: StepShare) -> Parcel:
     parcel, values = Parcel(), 0
     sums: RidgeSums | None = None
     for visited in visits:

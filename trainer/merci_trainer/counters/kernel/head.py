@@ -10,10 +10,10 @@ from torch import Tensor
 
 from ...backbone import States
 from ...fingerprints import fingerprint
-from ..interface import Measured, StoredHead
+from ..interface import InverseCounts, StoredHead
 from ..own_file import encode_own_file, fingerprints_tensor
 from .nearness import BYTE_SCALE, counts_of
-from .stored import Stored
+from .stored import StoredVisits
 from .views import LinearMap, View
 
 MAPS = ("first", "second")
@@ -30,7 +30,9 @@ def leave_out_fingerprint(metadata: Mapping[str, Any]) -> str:
     return fingerprint("leaves out", metadata["batches"][-1]["id"], metadata["backbone"]["fingerprint"])
 
 
-def encode_head(views: Sequence[View], stored: Stored, visited: Iterable[str], metadata: Mapping[str, Any]) -> bytes:
+def encode_head(
+    views: Sequence[View], stored: StoredVisits, visited: Iterable[str], metadata: Mapping[str, Any]
+) -> bytes:
     maps = {
         f"views.{at}.{name}.{part}": getattr(getattr(view, name), part)
         for at, view in enumerate(views)
@@ -54,7 +56,7 @@ class KernelHead(StoredHead):
             for at, design in enumerate(self.metadata["views"])
         ]
         self.radii: list[float] = [view.radius / self.metadata["resolution"] for view in self.views]
-        self.stored = Stored.of_file(self.tensors, widths_of(self.views))
+        self.stored = StoredVisits.of_file(self.tensors, widths_of(self.views))
 
     def record(self, leaves_out: bool = False) -> dict[str, Any]:
         details = {
@@ -68,23 +70,24 @@ class KernelHead(StoredHead):
 
     def without_text(self) -> bytes:
         columns = {name: column for name, column in self.stored.columns.items() if name != "excerpts"}
-        stored = Stored(columns, [{**trace, **NO_TEXT} for trace in self.stored.traces])
+        stored = StoredVisits(columns, [{**trace, **NO_TEXT} for trace in self.stored.traces])
         return encode_head(self.views, stored, self.visited, self.metadata | {"has_text": False})
 
-    def measure(self, states: States, leave_out: str | None = None) -> Measured:
+    def measure(self, states: States, leave_out: str | None = None) -> InverseCounts:
         masses = self._masses if leave_out is None else self._masses_without(leave_out)
         counts = [
             counts_of(view.points(states), points, masses / overlaps, radius)
             for view, radius, (points, overlaps) in zip(self.views, self.radii, self._rows, strict=True)
         ]
-        count, difference = torch.stack(counts).mean(dim=0).T
-        return Measured(1 / (1 + count), (1 + (difference / count).nan_to_num(0).clamp(-1, 1)) / 2)
+        count, difference = torch.stack(counts).mean(dim=0).T  # from [views, tokens, 2]
+        return InverseCounts(1 / (1 + count), (1 + (difference / count).nan_to_num(0).clamp(-1, 1)) / 2)
 
     def _map(self, view: int, name: str) -> LinearMap:
         return LinearMap(*(self.tensors[f"views.{view}.{name}.{part}"].to(self.device) for part in ("mean", "axes")))
 
     @cached_property
     def _rows(self) -> list[tuple[Tensor, Tensor]]:
+        """For each view, the stored points, [stored, dimensions], and their overlaps, [stored, 1]."""
         return [
             (
                 self.tensors[f"views.{at}.points"].to(self.device) / BYTE_SCALE,
@@ -95,7 +98,7 @@ class KernelHead(StoredHead):
 
     @cached_property
     def _masses(self) -> Tensor:
-        """Each row's mass, and the same with its half's sign, so that one product gives a count and its split."""
+        """[stored, 2]: each row's mass, and that with its half's sign. One product gives a count and its split."""
         masses = self.tensors["masses"]
         return torch.stack([masses, masses.where(self.tensors["halves"] == 0, -masses)], dim=1).to(self.device)
 
@@ -108,7 +111,7 @@ class KernelHead(StoredHead):
         return found
 
     def _masses_without(self, trace: str) -> Tensor:
-        """Its exact copies are other traces, so they stay."""
+        """`_masses` without one trace's own visits. That trace's exact copies are other traces, so they stay."""
         own = self._owners_by.get(("fingerprint", trace))
         if not own:
             return self._masses

@@ -21,7 +21,7 @@ def _kernel_in_place(cosines: Tensor, radius: float) -> Tensor:
 
 def overlaps_of(points: Tensor, radius: float) -> Tensor:
     """For each point of a trace, how much the points around it count for it. One visit is divided by this."""
-    overlaps = points.new_ones(len(points))
+    overlaps = points.new_ones(len(points))  # [tokens], for points of [tokens, dimensions]
     for gap in range(1, min(NEIGHBOURS + 1, len(points))):
         near = _kernel_in_place((points[gap:] * points[:-gap]).sum(dim=1), radius)
         overlaps[gap:] += near
@@ -30,7 +30,11 @@ def overlaps_of(points: Tensor, radius: float) -> Tensor:
 
 
 def counts_of(queries: Tensor, stored: Tensor, weights: Tensor, radius: float) -> Tensor:
-    """Kernel × weights, as [queries, columns]. `stored` has been scaled back from bytes."""
+    """The kernel between queries and stored points, times the weights.
+
+    `queries` is [queries, dimensions], `stored` is [stored, dimensions] and scaled back from bytes, and `weights` is
+    [stored, columns]. The result is [queries, columns].
+    """
     query_rows, stored_rows = CPU_TILE if queries.device.type == "cpu" else GPU_TILE
     totals = queries.new_zeros(len(queries), weights.shape[1])
     for first in range(0, len(queries), query_rows):

@@ -17,8 +17,8 @@ QUERIES, MAX_TOKENS = 512, 32_000
 
 
 def _counts_per_visit(traces: Sequence[Tensor], radius: float) -> Tensor:
-    """What tokens of half of the traces count for each visit of the other half."""
-    asked, stored = torch.cat(list(traces[::2])), torch.cat(list(traces[1::2]))
+    """What tokens of half of the traces count for each visit of the other half: [queries, 1]."""
+    asked, stored = torch.cat(list(traces[::2])), torch.cat(list(traces[1::2]))  # [tokens, dimensions]
     weights = 1 / torch.cat([overlaps_of(points, radius) for points in traces[1::2]])[:, None]
     return counts_of(even_rows(asked, QUERIES), to_bytes(stored) / BYTE_SCALE, weights, radius) / len(stored)
 

@@ -16,6 +16,7 @@ EXCERPT_BYTES, EXCERPT_HEADER, EXCERPT_BEFORE = 104, 4, 64
 
 def excerpts_of(tokens: Sequence[str], counted: Sequence[bool]) -> Tensor:
     """The text around each counted token, behind where the token starts and ends, the length, and the cut ends."""
+    # The result is [counted tokens, EXCERPT_BYTES].
     # Masked text is not stored either. An ellipsis stands where it was.
     followed = zip(tokens, counted, [*counted[1:], False], strict=True)
     pieces = [(token if own else "…" * after).encode(errors="replace") for token, own, after in followed]
@@ -31,8 +32,9 @@ def excerpts_of(tokens: Sequence[str], counted: Sequence[bool]) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredVisits:
     # By their names in a head file. "owners" holds each row's index in `traces`.
+    # A view's points are [rows, dimensions], the excerpts [rows, EXCERPT_BYTES], and the other columns [rows].
     columns: Mapping[str, Tensor]
     traces: Sequence[Mapping[str, Any]]
 
@@ -60,18 +62,18 @@ class Stored:
     def tensors(self) -> dict[str, Tensor]:
         return {**self.columns, "traces": bytes_tensor(json.dumps(self.traces, separators=(",", ":")).encode())}
 
-    def followed_by(self, others: Sequence["Stored"]) -> "Stored":
-        """It keeps its own columns, so a head without text stays without."""
+    def followed_by(self, others: Sequence["StoredVisits"]) -> "StoredVisits":
+        """The result has this one's columns, so a head without text stays without."""
         parts, traces, owners = [self, *others], list[Mapping[str, Any]](), []
         for part in parts:
             owners.append(part.columns["owners"] + len(traces))
             traces += part.traces
         columns = {name: torch.cat([part.columns[name] for part in parts]) for name in self.columns}
-        return Stored(columns | {"owners": torch.cat(owners)}, traces)
+        return StoredVisits(columns | {"owners": torch.cat(owners)}, traces)
 
-    def with_masses(self, masses: Tensor) -> "Stored":
+    def with_masses(self, masses: Tensor) -> "StoredVisits":
         """Without the rows that have no mass left, and the traces that have no row left."""
         kept = masses > 0
         columns = {name: column[kept] for name, column in {**self.columns, "masses": masses}.items()}
         left, owners = torch.unique(columns["owners"], return_inverse=True)
-        return Stored(columns | {"owners": owners.int()}, [self.traces[owner] for owner in left.tolist()])
+        return StoredVisits(columns | {"owners": owners.int()}, [self.traces[owner] for owner in left.tolist()])

@@ -10,11 +10,11 @@ import torch
 
 from ...config import CAPACITIES, MerciConfig
 from ...fingerprints import fingerprint
-from ..interface import Entry, Recipe, Share, Start, Visited
+from ..interface import Entry, NewHeadInputs, Recipe, StepShare, TraceStates
 from .head import NO_TEXT, KernelHead, encode_head, leave_out_fingerprint, widths_of
 from .nearness import overlaps_of, to_bytes
 from .resolution import choose_resolution
-from .stored import Stored, excerpts_of
+from .stored import StoredVisits, excerpts_of
 from .thinning import thinned
 from .views import fit_views
 
@@ -26,14 +26,14 @@ QUESTION_CHARACTERS = 160
 
 @dataclass(frozen=True)
 class Parcel:
-    stored: Stored
+    stored: StoredVisits
     # Of every trace, also those whose rows have all been joined to others.
     fingerprints: list[str]
     visits: int
     was_thinned: bool
 
 
-def set_up(start: Start) -> bytes:
+def set_up(start: NewHeadInputs) -> bytes:
     views, capacity = fit_views(start.sample), start.config.capacity or DEFAULT_CAPACITY
     metadata = {
         "backbone": start.backbone,
@@ -47,7 +47,7 @@ def set_up(start: Start) -> bytes:
         "stages": [],
         "fit": {"seed": start.seed, "visits": 0, "traces": 0, "visit_weight": 1},
     }
-    return encode_head(views, Stored.empty(widths_of(views)), [], metadata)
+    return encode_head(views, StoredVisits.empty(widths_of(views)), [], metadata)
 
 
 def _shortened(question: str) -> str:
@@ -55,7 +55,7 @@ def _shortened(question: str) -> str:
     return line if len(line) <= QUESTION_CHARACTERS else f"{line[: QUESTION_CHARACTERS - 1]}…"
 
 
-def _rows_of(head: KernelHead, visited: Visited) -> dict[str, torch.Tensor]:
+def _rows_of(head: KernelHead, visited: TraceStates) -> dict[str, torch.Tensor]:
     columns = {"excerpts": excerpts_of(visited.tokens, visited.entry.rollout.counted)}
     for at, (view, radius) in enumerate(zip(head.views, head.radii, strict=True)):
         points = view.points(visited.states)
@@ -64,7 +64,7 @@ def _rows_of(head: KernelHead, visited: Visited) -> dict[str, torch.Tensor]:
     return columns
 
 
-def _stored_copies(rows: Mapping[str, torch.Tensor], copies: list[Entry], step: int, seed: int) -> Stored:
+def _stored_copies(rows: Mapping[str, torch.Tensor], copies: list[Entry], step: int, seed: int) -> StoredVisits:
     """A trace with its exact copies in its group: one set of rows for each half that any of them falls in."""
     first, tokens = copies[0], len(rows["excerpts"])
     # A group's traces take turns, so that each half has as many of each prompt.
@@ -76,10 +76,10 @@ def _stored_copies(rows: Mapping[str, torch.Tensor], copies: list[Entry], step: 
         "owners": torch.zeros(tokens * len(halves), dtype=torch.int32),
     }
     trace = {"fingerprint": first.fingerprint, "place": first.place, "group": first.group, "step": step}
-    return Stored(columns, [trace | {"prompt": _shortened(first.question), "times": len(copies)}])
+    return StoredVisits(columns, [trace | {"prompt": _shortened(first.question), "times": len(copies)}])
 
 
-def pack(head: KernelHead, visits: Iterable[Visited], share: Share) -> Parcel:
+def pack(head: KernelHead, visits: Iterable[TraceStates], share: StepShare) -> Parcel:
     entries: list[Entry] = []
     rows, copies = {}, dict[tuple[str, str, bytes], list[Entry]]()
     for visited in visits:
@@ -93,7 +93,7 @@ def pack(head: KernelHead, visits: Iterable[Visited], share: Share) -> Parcel:
         _stored_copies(rows[key], copies[key], share.step, head.fit["seed"])
         for key in sorted(copies, key=lambda key: copies[key][0].first_visit)
     ]
-    stored = Stored.empty(widths_of(head.views)).followed_by(parts)
+    stored = StoredVisits.empty(widths_of(head.views)).followed_by(parts)
     entries.sort(key=lambda entry: entry.first_visit)
     fingerprints = [entry.fingerprint for entry in entries]
     room = max(
@@ -144,17 +144,17 @@ class KernelTally:
     def save(self, path: Path) -> None:
         self.head.save(path)
 
-    def _faded(self, metadata: Mapping[str, Any], step: int) -> Stored:
+    def _faded(self, metadata: Mapping[str, Any], step: int) -> StoredVisits:
         stored, half_life, last = self.head.stored, metadata["half_life"], metadata["step"]
         if half_life is None or last is None:
             return stored
         # A head from another run may have counted steps with higher numbers than this one.
         return stored.with_masses(stored.columns["masses"] * 2 ** (-max(1, step - last) / half_life))
 
-    def _labelled(self, stored: Stored) -> Stored:
+    def _labelled(self, stored: StoredVisits) -> StoredVisits:
         hidden = {} if self.head.metadata["has_text"] else NO_TEXT
         batch = len(self.head.metadata["batches"])
-        return Stored(stored.columns, [{**trace, **hidden, "batch": batch} for trace in stored.traces])
+        return StoredVisits(stored.columns, [{**trace, **hidden, "batch": batch} for trace in stored.traces])
 
 
 KERNEL = Recipe("kernel", "kernel", KernelHead, set_up, pack, KernelTally)

@@ -10,7 +10,7 @@ import torch
 from torch import Generator, Tensor
 
 from ...fingerprints import fingerprint
-from .stored import Stored
+from .stored import StoredVisits
 
 LEAF = 8
 # A split looks at this many dimensions, which is enough to keep near points together.
@@ -40,8 +40,8 @@ def _leaves(points: Tensor, random: Generator) -> Tensor:
 
 def _pairs(leaves: Tensor, points: Tensor, masses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Disjoint pairs of rows, cheapest first in each leaf. A cost is the variance that joining adds to a count."""
-    own, mass = points[leaves].float(), masses[leaves].double()
-    products = own @ own.mT
+    own, mass = points[leaves].float(), masses[leaves].double()  # [leaves, LEAF, dimensions], [leaves, LEAF]
+    products = own @ own.mT  # [leaves, LEAF, LEAF], as the costs are
     squares = products.diagonal(dim1=1, dim2=2)
     costs = mass[:, :, None] * mass[:, None] * (squares[:, :, None] + squares[:, None] - 2 * products)
     costs.diagonal(dim1=1, dim2=2).fill_(math.inf)
@@ -51,11 +51,11 @@ def _pairs(leaves: Tensor, points: Tensor, masses: Tensor) -> tuple[Tensor, Tens
         pair = torch.stack([at // LEAF, at % LEAF], dim=1)
         free = free.scatter(1, pair, False)
         found.append((*leaves.gather(1, pair).T, cost))
-    a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))
+    a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))  # each [leaves × LEAF / 2]
     return a[cost.isfinite()], b[cost.isfinite()], cost[cost.isfinite()]
 
 
-def thinned(stored: Stored, capacity: int, seed: str) -> Stored:
+def thinned(stored: StoredVisits, capacity: int, seed: str) -> StoredVisits:
     random = Generator().manual_seed(int(fingerprint("thinning", seed), 16))
     while len(stored) > capacity:
         points = torch.cat([column for name, column in stored.columns.items() if name.endswith(".points")], dim=1)

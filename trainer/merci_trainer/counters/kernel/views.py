@@ -20,8 +20,8 @@ MAX_ROWS, MAX_VALUES, DENSITY_ROWS = 24_000, 3e7, 2048
 
 @dataclass(frozen=True)
 class LinearMap:
-    mean: Tensor
-    axes: Tensor
+    mean: Tensor  # [inputs]
+    axes: Tensor  # [inputs, outputs]
 
     def __call__(self, rows: Tensor) -> Tensor:
         return normalize((normalize(rows) - self.mean) @ self.axes)
@@ -37,6 +37,7 @@ class View:
     second: LinearMap
 
     def points(self, states: States) -> Tensor:
+        """From states of [tokens, hidden] to unit vectors of [tokens, dimensions]."""
         return self.second(smoothed(self.first(getattr(states, self.layer)), self.smoothing))
 
 
@@ -56,9 +57,9 @@ def even_rows(rows: Tensor, most: int) -> Tensor:
 def _principal_map(rows: Tensor, weights: Tensor, dimensions: int, whitening: float) -> LinearMap:
     """Onto the weighted rows' top principal directions. `whitening` is 1 to give them all one variance."""
     count, shares = min(dimensions, rows.shape[1]), weights / weights.sum()
-    mean = shares @ rows
+    mean = shares @ rows  # [rows] @ [rows, inputs]
     scaled = (rows - mean) * shares.sqrt()[:, None]
-    covariance = (scaled.T @ scaled).double()
+    covariance = (scaled.T @ scaled).double()  # [inputs, inputs]
     floor = max(1e-9, SHRINKAGE * covariance.trace().item() / count)
     variances, directions = torch.linalg.eigh(covariance)
     scales = (variances[-count:].clamp(min=0) + floor) ** (-whitening / 2)
@@ -68,7 +69,7 @@ def _principal_map(rows: Tensor, weights: Tensor, dimensions: int, whitening: fl
 def _rarity(points: Tensor) -> Tensor:
     """Low for a point with many near it. Otherwise boilerplate would decide the axes."""
     others = even_rows(points, DENSITY_ROWS)
-    density = ((points @ others.T).relu() ** 4).sum(dim=1)
+    density = ((points @ others.T).relu() ** 4).sum(dim=1)  # [points]
     return (1 + len(points) / len(others) * density) ** -1.25
 
 
@@ -86,7 +87,7 @@ def fit_views(sample: Sequence[States]) -> list[View]:
     views = []
     for layer, smoothing, dimensions, radius in DESIGNS:
         traces = [getattr(states, layer) for states in sample]
-        raw = _every(stride, traces)
+        raw = _every(stride, traces)  # [rows, hidden]
         weights = raw.new_ones(len(raw))
         # The second round gives rare phrases the weight that the first one finds for them.
         for _ in range(2):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...backbone import Backbone, States
 from ..coins import COINS
-from ..interface import Measured, StoredHead
+from ..interface import InverseCounts, StoredHead
 
 HIDDEN = 512
 BACKBONE = "backbone."
@@ -37,5 +37,6 @@ class MlpHead(StoredHead):
         if trained:
             backbone.model.load_state_dict(trained)
 
-    def measure(self, states: States, leave_out: str | None = None) -> Measured:
-        return Measured(self._network(states.final).square().mean(dim=1))
+    def measure(self, states: States, leave_out: str | None = None) -> InverseCounts:
+        outputs = self._network(states.final)  # [tokens, hidden] to [tokens, COINS]
+        return InverseCounts(outputs.square().mean(dim=1))

@@ -15,7 +15,7 @@ from ...backbone import Backbone
 from ...config import MerciConfig
 from ...fingerprints import fingerprint
 from ..coins import COINS, coins_of
-from ..interface import Entry, Recipe, Share, Start, Visited
+from ..interface import Entry, NewHeadInputs, Recipe, StepShare, TraceStates
 from ..own_file import Damaged, decode_own_file, encode_own_file, fingerprints_tensor, write_file
 from .head import BACKBONE, HIDDEN, MlpHead, network_of
 
@@ -31,7 +31,7 @@ class Parcel:
     # With the number of each one's first visit.
     fingerprints: list[tuple[int, str]] = field(default_factory=list)
     # States and their coins, by first visit. A backbone that is trained needs the rollouts instead.
-    rows: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    rows: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)  # [visits, hidden], [visits, COINS]
     entries: list[Entry] = field(default_factory=list)
 
 
@@ -44,8 +44,8 @@ def _encode(weights: Mapping[str, Tensor], visited: Iterable[str], backbone: Any
     return encode_own_file({**weights, "visited": fingerprints_tensor(visited)}, metadata)
 
 
-def set_up(start: Start) -> bytes:
-    """Its layers are for standardised states. The tally folds `mean` and `scale` into the first when it saves."""
+def set_up(start: NewHeadInputs) -> bytes:
+    """The layers are for standardised states. The tally folds `mean` and `scale` into the first when it saves."""
     states, random = torch.cat([one.final for one in start.sample]), _random("mlp", start.seed)
     weights = {"mean": states.mean(dim=0), "scale": states.std(dim=0, correction=0).clamp(min=1e-3)}
     for layer, outputs, inputs in ((0, HIDDEN, states.shape[1]), (2, COINS, HIDDEN)):
@@ -56,7 +56,7 @@ def set_up(start: Start) -> bytes:
     return _encode(weights, [], start.backbone, fit)
 
 
-def pack(head: MlpHead, visits: Iterable[Visited], share: Share) -> Parcel:
+def pack(head: MlpHead, visits: Iterable[TraceStates], share: StepShare) -> Parcel:
     parcel, seed = Parcel(), head.fit["seed"]
     chance = STEP_VISITS / max(1, share.step_visits)
     for visited in visits:
@@ -103,7 +103,7 @@ class MlpTally:
         random = _random("order", before["seed"], self.next_visit)
         for states, coins in self._batches(parcels, random):
             self._adam.zero_grad()
-            predicted = self._network((states.to(self.head.device) - self._mean) / self._scale)
+            predicted = self._network((states.to(self.head.device) - self._mean) / self._scale)  # [visits, COINS]
             torch.autograd.backward(torch.nn.functional.mse_loss(predicted, coins.to(self.head.device)))
             self._adam.step()
             visits += len(states)
@@ -133,7 +133,7 @@ class MlpTally:
         self.head.save(path)
 
     def _move_backbone(self, to_gpu: bool) -> None:
-        """It and Adam's moments wait in host memory between steps, since the policy needs that GPU."""
+        """The backbone and Adam's moments wait in host memory between steps, since the policy needs that GPU."""
         if not self._backbone:
             return
         if to_gpu:

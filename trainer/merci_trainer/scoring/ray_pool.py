@@ -1,4 +1,4 @@
-"""The scorers and the keeper as Ray actors."""
+"""The scorers and the tally's owner as Ray actors."""
 
 import os
 import warnings
@@ -16,18 +16,18 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ..backbone import Backbone, Rollout
 from ..config import MerciConfig
 from ..model_source import ModelSource
-from .crew import BackboneFacts, facts_of
-from .keeper import Keeper, Standing
+from .pool import BackboneFacts, facts_of
 from .scorer import Job, Score, Scorer
+from .tally_owner import CountState, TallyOwner
 
 # A job that has ended this many workers, or a place whose worker was lost this often in a row, is given up.
 TRIES = 3
-# A keeper that trains the backbone shares the first scorer's GPU.
-KEEPER_GPU_SHARE = 0.01
+# A tally that trains the backbone shares the first scorer's GPU.
+TALLY_GPU_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Loading:
+class BackboneLoader:
     """How each actor loads the backbone. `source` must be readable on every machine."""
 
     source: ModelSource
@@ -48,9 +48,9 @@ def _own_device() -> torch.device:
 
 
 class ScorerActor:
-    def load(self, loading: Loading) -> BackboneFacts:
+    def load(self, loader: BackboneLoader) -> BackboneFacts:
         """Not the constructor, because Ray reports a constructor's error as a lost worker."""
-        self._scorer = Scorer(loading.backbone(), loading.config)
+        self._scorer = Scorer(loader.backbone(), loader.config)
         return facts_of(self._scorer.backbone)
 
     def set_up(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
@@ -63,11 +63,11 @@ class ScorerActor:
         self._scorer.rest()
 
 
-class KeeperActor(Keeper):
-    def __init__(self, loading: Loading) -> None:
+class TallyActor(TallyOwner):
+    def __init__(self, loader: BackboneLoader) -> None:
         # Ray gives an actor one thread, and every scorer waits for this one.
         torch.set_num_threads(max(1, min(8, (os.cpu_count() or 1) // 4)))
-        super().__init__(loading.config, _own_device(), loading.backbone)
+        super().__init__(loader.config, _own_device(), loader.backbone)
 
 
 def _get(reference: Any) -> Any:
@@ -79,11 +79,11 @@ def _get(reference: Any) -> Any:
         raise
 
 
-class RayCrew:
+class RayScorerPool:
     """`places` has Ray's options for each scorer. With `rests`, backbones leave their GPUs between steps."""
 
-    def __init__(self, loading: Loading, places: Sequence[Mapping[str, Any]], rests: bool = False) -> None:
-        self._loading, self._places, self._rests = loading, places, rests
+    def __init__(self, loader: BackboneLoader, places: Sequence[Mapping[str, Any]], rests: bool = False) -> None:
+        self._loader, self._places, self._rests = loader, places, rests
         self._scorers: dict[int, Any] = {}
         self._idle: list[int] = []
         # What each busy scorer is doing: its place, and its job's index, or None while it loads.
@@ -92,45 +92,45 @@ class RayCrew:
         self._parcels: list[Any] = []
         # On this machine, since it writes this process's files. It needs a GPU only to train a backbone.
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        trains = loading.config.train_backbone and places[0].get("num_gpus")
-        options = {**places[0], "num_gpus": KEEPER_GPU_SHARE} if trains else {"scheduling_strategy": here}
-        self._keeper = ray.remote(KeeperActor).options(**options | {"num_cpus": 0}).remote(loading)
+        trains = loader.config.train_backbone and places[0].get("num_gpus")
+        options = {**places[0], "num_gpus": TALLY_GPU_SHARE} if trains else {"scheduling_strategy": here}
+        self._tally_owner = ray.remote(TallyActor).options(**options | {"num_cpus": 0}).remote(loader)
         for place in range(len(places)):
-            self._hire(place)
+            self._start_scorer(place)
         # All of them, so that none is still loading when the policy wants its GPU back.
         self.facts: BackboneFacts = _get(list(self._busy))[0]
 
     def start(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
-        file: bytes = self._share([lambda scorer: scorer.set_up.remote(sample, visits, seed)])[0]
-        _get(self._keeper.start.remote(file))
+        file: bytes = self._run_on_scorers([lambda scorer: scorer.set_up.remote(sample, visits, seed)])[0]
+        _get(self._tally_owner.start.remote(file))
         return file
 
-    def load(self, path: Path) -> Standing:
-        standing: Standing = _get(self._keeper.load.remote(path.absolute(), self.facts.identity))
-        return standing
+    def load(self, path: Path) -> CountState:
+        count: CountState = _get(self._tally_owner.load.remote(path.absolute(), self.facts.identity))
+        return count
 
     def run(self, file: bytes, jobs: Sequence[Job]) -> list[Score]:
         head = ray.put(file)
-        done = self._share([lambda scorer, job=job: scorer.run.remote(head, job) for job in jobs])
+        done = self._run_on_scorers([lambda scorer, job=job: scorer.run.remote(head, job) for job in jobs])
         self._parcels = [parcel for _, parcel in done]
         if self._rests:
             resting = [self._scorers[place].rest.remote() for place in self._idle]
             ray.wait(resting, num_returns=len(resting))
         return [score for scores, _ in done for score in scores]
 
-    def count(self, step: int, next_visit: int) -> Standing:
+    def count(self, step: int, next_visit: int) -> CountState:
         parcels, self._parcels = self._parcels, []
-        standing: Standing = _get(self._keeper.add.remote(parcels, step, next_visit))
-        return standing
+        count: CountState = _get(self._tally_owner.add.remote(parcels, step, next_visit))
+        return count
 
     def save(self, path: Path) -> None:
-        _get(self._keeper.save.remote(path.absolute()))
+        _get(self._tally_owner.save.remote(path.absolute()))
 
-    def _hire(self, place: int) -> None:
+    def _start_scorer(self, place: int) -> None:
         self._scorers[place] = ray.remote(ScorerActor).options(**self._places[place]).remote()
-        self._busy[self._scorers[place].load.remote(self._loading)] = place, None
+        self._busy[self._scorers[place].load.remote(self._loader)] = place, None
 
-    def _share(self, calls: Sequence[Callable[..., Any]]) -> list[Any]:
+    def _run_on_scorers(self, calls: Sequence[Callable[..., Any]]) -> list[Any]:
         """Each call goes to the next free scorer. If that is lost, it is replaced, and the call goes to another."""
         waiting, results, failures = deque(range(len(calls))), dict[int, Any](), Counter[int]()
         while len(results) < len(calls):
@@ -166,4 +166,4 @@ class RayCrew:
             f"Scoring worker {place + 1} was lost, and its traces will be scored again. {reason}", stacklevel=1
         )
         if self._losses[place] < TRIES:
-            self._hire(place)
+            self._start_scorer(place)

@@ -13,8 +13,8 @@ from ..backbone import Rollout
 from ..counters.interface import Entry
 from ..counters.registry import check_backbone, open_head
 from ..runs import plain
-from ..scoring.crew import Crew
 from ..scoring.plan import jobs_of, visits_in
+from ..scoring.pool import ScorerPool
 from ..scoring.scorer import Score
 from ..scoring.steps import ScoredStep, StepCounter
 from .dumps import Record, Step
@@ -24,18 +24,18 @@ from .folder import ReplayFolder
 class FixedHead:
     """Scores every step with one head, and counts nothing."""
 
-    def __init__(self, crew: Crew, path: Path) -> None:
-        self._crew, self._head, self._name = crew, open_head(path, torch.device("cpu")), path.name
-        check_backbone(path, self._head, crew.facts.identity)
+    def __init__(self, pool: ScorerPool, path: Path) -> None:
+        self._pool, self._head, self._name = pool, open_head(path, torch.device("cpu")), path.name
+        check_backbone(path, self._head, pool.facts.identity)
 
     def score(self, entries: Sequence[Entry], step: int) -> ScoredStep:
         jobs = [replace(job, counts=False, bonuses=False) for job in jobs_of(entries, step)]
-        record = {**self._crew.facts.record, "head": {"name": self._name, **self._head.record()}, "origin": "rescored"}
-        return ScoredStep(self._crew.run(self._head.file, jobs), record)
+        record = {**self._pool.facts.record, "head": {"name": self._name, **self._head.record()}, "origin": "rescored"}
+        return ScoredStep(self._pool.run(self._head.file, jobs), record)
 
 
 def _entry_of(record: Record) -> Entry:
-    rollout = Rollout(record["prompt_ids"], record["response_ids"], record["counted"], stopped=False)
+    rollout = Rollout(record["prompt_ids"], record["response_ids"], record["counted"], has_stop_token=False)
     return Entry(rollout, record["trace"]["group"], record["question"], record["place"], record["tokens"])
 
 
@@ -51,7 +51,9 @@ def _lines(records: Sequence[Record], scored: ScoredStep, fitted_on: Iterable[bo
         yield record["trace"] | {"tokens": tokens, "inverse_counts": score.inverse_counts, "merci": merci}
 
 
-def walk(steps: Iterable[Step], counter: StepCounter | FixedHead, folder: ReplayFolder, fitted_on: set[str]) -> None:
+def score_steps(
+    steps: Iterable[Step], counter: StepCounter | FixedHead, folder: ReplayFolder, fitted_on: set[str]
+) -> None:
     """`fitted_on` has the fingerprints of the traces that the head had counted before the replay."""
     for step, records in steps:
         began, entries = time.monotonic(), [_entry_of(record) for record in records if "unscored" not in record]

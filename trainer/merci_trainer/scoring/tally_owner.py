@@ -14,7 +14,7 @@ from ..counters.registry import new_tally, saved_tally
 
 
 @dataclass(frozen=True)
-class Standing:
+class CountState:
     """The count between two steps."""
 
     file: bytes
@@ -24,7 +24,7 @@ class Standing:
     leave_out_record: Mapping[str, Any] | None
 
 
-class Keeper:
+class TallyOwner:
     tally: Tally
 
     def __init__(self, config: MerciConfig, device: torch.device, backbone: Callable[[], Backbone]) -> None:
@@ -34,19 +34,19 @@ class Keeper:
     def start(self, file: bytes) -> None:
         self.tally = new_tally(file, self._config, self._device, self._backbone)
 
-    def load(self, path: Path, identity: Mapping[str, str]) -> Standing:
+    def load(self, path: Path, identity: Mapping[str, str]) -> CountState:
         self.tally = saved_tally(path, identity, self._config, self._device, self._backbone)
-        return self._standing()
+        return self._count_state()
 
-    def add(self, parcels: Iterable[Any], step: int, next_visit: int) -> Standing:
+    def add(self, parcels: Iterable[Any], step: int, next_visit: int) -> CountState:
         # A job that found no memory has no parcel.
         self.tally.add([one for one in parcels if one is not None], step, next_visit)
-        return self._standing()
+        return self._count_state()
 
     def save(self, path: Path) -> None:
         self.tally.save(path)
 
-    def _standing(self) -> Standing:
+    def _count_state(self) -> CountState:
         head = self.tally.head
         leaving_out = head.record(leaves_out=True) if head.can_leave_out else None
-        return Standing(head.file, self.tally.next_visit, head.record(), leaving_out)
+        return CountState(head.file, self.tally.next_visit, head.record(), leaving_out)
