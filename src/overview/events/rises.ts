@@ -36,8 +36,9 @@ export interface Criteria {
   faultFrom?: number;
 }
 
-/** So each of the two shuffle tests gives a false alarm in at most 3 runs of 1,000. */
-const [SHUFFLES, MOST_AS_CLEAR] = [999, 2];
+const SHUFFLES = 999;
+/** How many shuffles may give as clear a rise. So a figure gives a false alarm in at most 4 runs of 1,000. */
+const MOST_AS_CLEAR = { anyWindow: 2, longWindow: 0 };
 const LONG_SIDE = 12;
 /** In steps. One bad step cannot be told from one hard batch. */
 const SHORTEST = { atEnd: 2, stretch: 3, fault: 3 };
@@ -73,10 +74,15 @@ const meanIn = (sums: Float64Array, from: number, to: number): number => (sums[t
 const weightOf = ([baseline, onset, end]: Window): number =>
   Math.sqrt(((onset - baseline) * (end - onset)) / (end - baseline));
 
-function survivesShuffling(values: readonly number[], windows: readonly Window[], clarity: number): boolean {
+function survivesShuffling(
+  values: readonly number[],
+  windows: readonly Window[],
+  clarity: number,
+  mostAsClear: number,
+): boolean {
   // Hoeffding's bound spares a long run the shuffles.
   const [low, high] = extent(values) as [number, number];
-  if (windows.length * Math.exp(-2 * (clarity / (high - low)) ** 2) <= MOST_AS_CLEAR / SHUFFLES) return true;
+  if (windows.length * Math.exp(-2 * (clarity / (high - low)) ** 2) <= 1 / SHUFFLES) return true;
   // A fixed seed, so that a run always tells the same story.
   const [shuffle, shuffled, sums] = [shuffler(randomLcg(0.5)), [...values], new Float64Array(values.length + 1)];
   const [baselines, onsets, ends] = [0, 1, 2].map((edge) => Int32Array.from(windows, (window) => window[edge]!));
@@ -93,7 +99,7 @@ function survivesShuffling(values: readonly number[], windows: readonly Window[]
   };
   for (let [round, asClear] = [0, 0]; round < SHUFFLES; round++) {
     shuffle(shuffled).forEach((value, at) => (sums[at + 1] = sums[at]! + value));
-    if (isAsClear() && ++asClear > MOST_AS_CLEAR) return false;
+    if (isAsClear() && ++asClear > mostAsClear) return false;
   }
   return true;
 }
@@ -134,9 +140,12 @@ function clearestIn(points: readonly Point[], criteria: Criteria): Window | unde
   large.sort((a, b) => b.clarity - a.clarity);
   // A few lucky steps in a row often look as clear as a modest lasting change, so long windows also compete alone.
   const isLong = ([baseline, onset, end]: Window): boolean => Math.min(onset - baseline, end - onset) >= LONG_SIDE;
-  for (const competes of [() => true, isLong]) {
+  for (const [competes, most] of [
+    [() => true, MOST_AS_CLEAR.anyWindow],
+    [isLong, MOST_AS_CLEAR.longWindow],
+  ] as const) {
     const clearest = large.find(({ window }) => competes(window));
-    if (clearest && survivesShuffling(values, windows.filter(competes), clearest.clarity)) return clearest.window;
+    if (clearest && survivesShuffling(values, windows.filter(competes), clearest.clarity, most)) return clearest.window;
   }
   return large.slice(0, TRIED).find(({ window }) => dwarfsScatter(points, window))?.window;
 }
