@@ -1,5 +1,4 @@
 /** What can be seen in one trace with no model. Its reward, answer and verdict are its outcome, which is decided apart. */
-import { isCutOff } from "../../graders/cut-off";
 import { outsideTurns } from "../../runs/episode";
 import { hasOnlyIds, promptTextOf, type Trace } from "../../traces/trace";
 import { gramsOf } from "../overlap";
@@ -15,9 +14,6 @@ export interface TraceSignals extends Legibility {
   reasoning: number | null;
   isEmpty: boolean;
   isLooping: boolean;
-  /** By `finish_reason` if the file has that, and otherwise by how the text ends. */
-  isCutOff: boolean;
-  isCutOffLogged: boolean;
   markers: Markers;
 }
 
@@ -43,12 +39,11 @@ export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals
   }
   const end = response.search(REASONING_CLOSES);
   return {
-    ...legibility,
+    isGarbled: legibility.isGarbled,
+    isInOtherScript: legibility.isInOtherScript,
     reasoning: end < 0 ? null : response.slice(0, end).replace(REASONING_OPENS, "").trim().length,
     isEmpty: !/\S/.test(response),
     isLooping,
-    isCutOff: isCutOff(trace)!,
-    isCutOffLogged: typeof trace["finish_reason"] === "string",
     markers: markersOf(response),
   };
 }
