@@ -15,7 +15,7 @@ import {
 import { figuresOfGroup } from "../runs/analysis";
 import { rightRuleOf, usableRules } from "../runs/outcome/decide";
 import type { RightRule } from "../runs/outcome/right-rule";
-import { questionIn } from "../runs/prompt-list";
+import { questionIn, variantIn } from "../runs/prompt-list";
 import type { GroupOutline, Run } from "../runs/run";
 import { Summaries, type Summariser } from "../runs/summaries";
 import { promptTextOf } from "../traces/trace";
@@ -46,6 +46,7 @@ interface Digest {
 
 interface ListedGroup extends Pick<GroupOutline, "index" | "name" | "step" | "members"> {
   core: string;
+  variant: string[];
   question: string;
   /** The question without an instruction that all of the run's open with. */
   label: string;
@@ -132,6 +133,7 @@ export function digestRun(run: Run, settings: Settings): RunDigest {
       step,
       members,
       core,
+      variant: variantIn(run.prompts.keys[prompt]!),
       question,
       label: core && run.prompts.labels[prompt]!,
     };

@@ -68,7 +68,14 @@ export function pairGroups<Group extends JudgedGroup>(
   const cores = both((side) => distinct(groups[side].map(({ core }) => core || null)));
   const wrappers = both((side) => wrapperOf(cores[side]));
   const aliases = aliasesOf(cores, wrappers);
-  const promptOf = ({ core, name }: Group): string => (core ? (aliases.get(core) ?? core) : `\0${name}`);
+  const textOf = ({ core, name }: Group): string => (core ? (aliases.get(core) ?? core) : `\0${name}`);
+  // Two runs may give one question different system messages. Only what varies within a run tells its prompts apart.
+  const varying = new Set<string>();
+  for (const [text, same] of groups.flatMap((own) => [...group(own, textOf)]))
+    for (const { variant } of same)
+      variant.forEach((part, at) => part !== same[0]!.variant[at] && varying.add(`${at} ${text}`));
+  const promptOf = (one: Group): string =>
+    [textOf(one), ...one.variant.filter((_, at) => varying.has(`${at} ${textOf(one)}`))].join("\n");
 
   const steps = new Set(sharedSteps(groups));
   const inScope = both((side) => groups[side].filter(({ step }) => onlyStep === null || step === onlyStep));

@@ -36,7 +36,7 @@ function mayBeInGroup(spot: Spot, { step, name }: Named): boolean {
 }
 
 /** The groups to look in, the likeliest first. */
-export function groupsAt(spot: Spot, { groups }: RunOutline): GroupOutline[] {
+function groupsAt(spot: Spot, { groups }: RunOutline): GroupOutline[] {
   const found = groups.filter((group) => isInGroup(spot, group) || mayBeInGroup(spot, group));
   return found.sort((a, b) => Number(isInGroup(spot, b)) - Number(isInGroup(spot, a)));
 }

@@ -22,8 +22,8 @@ export function promptKeyOf(trace: Trace): string {
 
 export const questionIn = (key: string): string => (key.startsWith(NO_PROMPT) ? "" : key.split(PART, 1)[0]!);
 
-/** Equal for two prompts with the same system message and expected answer. */
-export const variantIn = (key: string): string => key.slice(questionIn(key).length);
+/** What else a prompt is told by: a checksum of its system message, and its expected answer. */
+export const variantIn = (key: string): string[] => (key.startsWith(NO_PROMPT) ? [] : key.split(PART).slice(1));
 
 export const describePrompt = (key: string): string => questionIn(key) || `group ${key.slice(1)}`;
 
@@ -74,8 +74,8 @@ export class PromptList {
     const variants = this.variants.get(text)!;
     if (variants[0] === key) return label;
     // In front, since a label is often cut short.
-    const answer = key.split(PART)[2];
-    const hasOwnAnswer = answer && answer !== variants[0]!.split(PART)[2];
+    const answer = variantIn(key)[1];
+    const hasOwnAnswer = answer && answer !== variantIn(variants[0]!)[1];
     return `(${hasOwnAnswer ? `answer ${excerpt(answer, 20)}` : `system message ${variants.lastIndexOf(key) + 1}`}) ${label}`;
   }
 }

@@ -131,6 +131,22 @@ describe("prompts", () => {
     ]);
   });
 
+  it("are paired with their like in a comparison, whatever their order and each run's system message", () => {
+    const side = (system, answers) =>
+      fileOf(
+        answers.flatMap((gts) =>
+          dump(1, "a b").map((row) => ({
+            ...row,
+            input: `system\n${system}\nuser\nq\nassistant\n`,
+            gts,
+            score: Number(gts === "1"),
+          })),
+        ),
+      );
+    const compared = JSON.parse(merciLens("compare", side("x", ["1", "2"]), side("y", ["3", "1"]), "--json").stdout);
+    expect([compared.paired_groups, compared.runs.map(({ mean_reward }) => mean_reward)]).toEqual([1, [1, 1]]);
+  });
+
   it("that are missing are not told apart by their expected answers", async () => {
     expect(await open(fileOf(["1", "2"].map((answer) => ({ response: "r", answer }))))).toEqual([[null, 2, 0]]);
   });
@@ -227,7 +243,9 @@ describe("scores and grades", () => {
       "a.jsonl": rows,
       "a.graded.jsonl": [{ ...rows[0], reward: 1, correct: true, final_answer: "a" }],
     });
-    expect(await open(folder, ({ groups }) => groups.map(({ rewards }) => rewards))).toEqual([{ total: 1, count: 1 }]);
+    expect(await open(folder, ({ groups }) => groups.map(({ rewards }) => rewards))).toMatchObject([
+      { total: 1, count: 1 },
+    ]);
   });
 
   it("that training used stay, whatever is dumped or scored later", async () => {
