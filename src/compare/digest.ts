@@ -13,7 +13,7 @@ import {
 } from "../overview/group-summary";
 import { rightRuleOf, usableRules } from "../runs/outcome/decide";
 import type { RightRule } from "../runs/outcome/right-rule";
-import { questionIn } from "../runs/prompt-list";
+import { questionIn, variantIn } from "../runs/prompt-list";
 import { summariserOf, type RowPart } from "../runs/rows";
 import type { GroupOutline, Run } from "../runs/run";
 import { Summaries } from "../runs/summaries";
@@ -39,6 +39,7 @@ interface Digest {
 
 interface ListedGroup extends Pick<GroupOutline, "index" | "name" | "step" | "members"> {
   core: string;
+  variant: string[];
   question: string;
   /** The question without an instruction that all of the run's open with. */
   label: string;
@@ -108,6 +109,7 @@ export function digestRun(run: Run, settings: Settings): RunDigest {
       step,
       members,
       core,
+      variant: variantIn(run.prompts.keys[prompt]!),
       question,
       label: core && run.prompts.labels[prompt]!,
     };

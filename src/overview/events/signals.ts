@@ -39,7 +39,8 @@ export function signalsOf(trace: Trace, grams?: Int32Array | null): TraceSignals
   }
   const end = response.search(REASONING_CLOSES);
   return {
-    ...legibility,
+    isGarbled: legibility.isGarbled,
+    isInOtherScript: legibility.isInOtherScript,
     reasoning: end < 0 ? null : response.slice(0, end).replace(REASONING_OPENS, "").trim().length,
     isEmpty: !/\S/.test(response),
     isLooping,
