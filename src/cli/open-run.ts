@@ -3,7 +3,7 @@ import { serveDirectly, type ServedRun } from "../features/served-run";
 import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
 import { StoredRun } from "../runs/stored-run";
-import type { Wanted } from "../runs/summaries";
+import type { SummaryRequest } from "../runs/summaries";
 import type { ImportOptions } from "../traces/import";
 import type { Terminal } from "./terminal";
 
@@ -14,7 +14,7 @@ export interface Opening {
   layout?: ImportOptions;
   selection?: Selection;
   /** What will be asked for first. */
-  wanted?: Wanted | undefined;
+  wanted?: SummaryRequest | undefined;
 }
 
 /** As a served run, it has only the selected groups. */
@@ -50,7 +50,7 @@ export async function withOpenRun<Result>(
     const chosen = isPart ? selectGroups(stored.run.groups, { steps, groups }) : undefined;
     const run = chosen ? partOf(stored.run, chosen) : stored.run;
     const progress = atIntervals(PROGRESS_INTERVAL_MS, "Analysing", (done) => terminal.progress(done));
-    const summarise = (more: Wanted): Promise<void> =>
+    const summarise = (more: SummaryRequest): Promise<void> =>
       stored.summarise(more, { progress, groups: chosen }).finally(() => terminal.clear());
     return await use({ ...serveDirectly(run, summarise), stored, run, chosen });
   } finally {

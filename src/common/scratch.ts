@@ -16,8 +16,8 @@ export function readExtent(descriptor: number, { offset, length }: Extent): Buff
 
 /** What would not fit in memory. The file has no name once it is open, so not even a killed process leaves it behind. */
 export class ScratchFile {
-  private readonly descriptor: number;
-  private size = 0;
+  private descriptor: number;
+  size = 0;
 
   constructor() {
     const path = join(tmpdir(), `merci-lens-${randomUUID()}`);
@@ -43,5 +43,7 @@ export class ScratchFile {
 
   close(): void {
     closeSync(this.descriptor);
+    // A late write must fail, and not reach another file that has been given the same number.
+    this.descriptor = -1;
   }
 }

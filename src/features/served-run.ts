@@ -4,7 +4,7 @@ import type { Settings } from "../merci/settings";
 import { groupSummaries } from "../overview/group-summary";
 import { overviewOfRun, type Overview } from "../overview/overview";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
-import type { Wanted } from "../runs/summaries";
+import type { SummaryRequest } from "../runs/summaries";
 import type { OverviewPage, OverviewView } from "../views/overview-page";
 
 /**
@@ -14,7 +14,7 @@ import type { OverviewPage, OverviewView } from "../views/overview-page";
 export interface ServedRun {
   whole: () => Promise<Run>;
   /** Makes the summaries that the run's groups lack. */
-  summarise: (wanted: Wanted) => Promise<Run>;
+  summarise: (wanted: SummaryRequest) => Promise<Run>;
   /** Visits every group, or the given groups, which does not wait for the rest of the run. */
   walk: (visit: (run: Run, group: GroupOutline) => unknown, groups?: number[]) => Promise<Run>;
   overview: (settings: Settings) => Promise<Overview>;
@@ -42,7 +42,7 @@ export type Ask<Questions extends QuestionSet> = <Name extends keyof Questions &
 const rememberedOverview = rememberLast(overviewOfRun);
 
 /** A run that is already read, as the report and the command line have it. Without `prepare`, summaries are made as they are used. */
-export function serveDirectly(run: Run, prepare?: (wanted: Wanted) => Promise<void>): ServedRun {
+export function serveDirectly(run: Run, prepare?: (wanted: SummaryRequest) => Promise<void>): ServedRun {
   return {
     whole: () => Promise.resolve(run),
     summarise: (wanted) => Promise.resolve(prepare?.(wanted)).then(() => run),

@@ -12,7 +12,8 @@ import type { Recipe, TallyOptions } from "../counters/recipe";
 import { recipeFor, recipeOf, type RecipeChoice } from "../counters/registry";
 import { sum } from "../merci/statistics";
 import { tokensIn } from "../model/state-source";
-import type { IndexedGroup, TraceIndex } from "../runs/trace-index";
+import type { GroupOutline } from "../runs/run";
+import type { StoredRun } from "../runs/stored-run";
 import { bytesOf, type Tensor } from "../tensor/tensor";
 import { openBackbone, type Backbone, type RunningOptions } from "./backbone";
 import { backboneNameFor, checkPair, lacksMiddle } from "./head-and-backbone";
@@ -92,8 +93,8 @@ export async function prepareCounting(
 
 /** Traces from all over the input to set a count up on, and the others. */
 export function drawSample(
-  groups: readonly IndexedGroup[],
-  index: TraceIndex,
+  groups: readonly GroupOutline[],
+  stored: StoredRun,
   recipe: Recipe,
   seed = 0,
 ): Record<"sample" | "rest", GroupPart[]> {
@@ -104,7 +105,7 @@ export function drawSample(
   for (const { at } of lots.sort((a, b) => a.lot - b.lot)) {
     if (chosen.size >= SAMPLE.traces && characters >= SAMPLE.characters) break;
     chosen.add(at);
-    characters += index.charactersAt(at);
+    characters += stored.charactersAt(at);
   }
   const parts = (wanted: boolean): GroupPart[] =>
     groups.flatMap(({ members }) => {
@@ -115,9 +116,9 @@ export function drawSample(
 }
 
 /** How many times the sample's text the whole has. */
-export function scaleOf({ sample, rest }: Record<"sample" | "rest", GroupPart[]>, index: TraceIndex): number {
+export function scaleOf({ sample, rest }: Record<"sample" | "rest", GroupPart[]>, stored: StoredRun): number {
   const characters = (parts: GroupPart[]): number =>
-    sum(parts.flatMap(({ members }) => members.map((at) => index.charactersAt(at))));
+    sum(parts.flatMap(({ members }) => members.map((at) => stored.charactersAt(at))));
   return 1 + characters(rest) / Math.max(1, characters(sample));
 }
 

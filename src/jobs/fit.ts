@@ -8,7 +8,7 @@ import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
 import { isSaturated, saturationWarning } from "../wording/cautions";
 import { selectGroups } from "../runs/selection";
-import type { TraceIndex } from "../runs/trace-index";
+import type { StoredRun } from "../runs/stored-run";
 import { expandInputs } from "../traces/import";
 import { rememberBackbone } from "./backbone-places";
 import { drawSample, NOTHING_TO_COUNT, prepareCounting, scaleOf, setUp } from "./counting";
@@ -16,24 +16,24 @@ import { Encoder } from "./encode";
 import { headAt, Outputs, sideFilesOf } from "./outputs";
 import type { FitRequest, Jobs } from "./protocol";
 import { readVisits } from "./read-visits";
-import { countTraces, estimateTokens, indexInputs, Meter } from "./workload";
+import { countTraces, estimateTokens, storeInputs, Meter } from "./workload";
 
 type Result = Jobs["fit"]["result"];
 
-async function fitIndexed(
+async function fitStored(
   request: FitRequest,
-  index: TraceIndex,
+  stored: StoredRun,
   outputs: Outputs,
   reporter: Reporter,
 ): Promise<Result> {
-  const groups = selectGroups(index.groups, request);
+  const groups = selectGroups(stored.run.groups, request);
   const counting = await prepareCounting(request.from, request, outputs, reporter);
   const { recipe, backbone, earlier } = counting;
   const encoder = new Encoder(backbone, "is not counted", reporter, request);
-  const tokens = estimateTokens(groups, index);
+  const tokens = estimateTokens(groups, stored);
   const stateSource = await backbone.load(tokens);
   const meter = new Meter("Counting visits", countTraces(groups), reporter, tokens);
-  const reading = { index, encoder, meter, stateSource };
+  const reading = { stored, encoder, meter, stateSource };
 
   const visited = new Set(earlier?.head.fit.visited);
   let [traces, repeated] = [0, 0];
@@ -54,8 +54,8 @@ async function fitIndexed(
     tally.beginSteps(steps);
     await count(tally, readVisits(groups, reading));
   } else {
-    const parts = drawSample(groups, index, recipe, request.seed);
-    const sample = { visits: readVisits(parts.sample, reading), scale: scaleOf(parts, index) };
+    const parts = drawSample(groups, stored, recipe, request.seed);
+    const sample = { visits: readVisits(parts.sample, reading), scale: scaleOf(parts, stored) };
     const begin = (empty: Tally, visits: Iterable<Visit>): Promise<void> => {
       empty.beginSteps(steps);
       return count(empty, visits);
@@ -88,7 +88,7 @@ async function fitIndexed(
 }
 
 export async function fit(request: FitRequest, reporter: Reporter): Promise<Result> {
-  const index = await indexInputs(request, reporter);
+  const stored = await storeInputs(request, reporter);
   let unlock = (): void => {};
   try {
     const outputs = new Outputs(
@@ -97,9 +97,9 @@ export async function fit(request: FitRequest, reporter: Reporter): Promise<Resu
       known([...expandInputs(request.inputs), request.from]),
     );
     unlock = lockOutput(request.out, outputs.read);
-    return await fitIndexed(request, index, outputs, reporter);
+    return await fitStored(request, stored, outputs, reporter);
   } finally {
     unlock();
-    index.close();
+    stored.close();
   }
 }

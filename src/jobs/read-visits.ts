@@ -1,14 +1,14 @@
 import { coreOf } from "../traces/chat/question";
 import type { CountedStates, Visit } from "../counters/counter";
 import { areFinite, statesWhere, type ResponseStates, type StateSource } from "../model/state-source";
-import type { TraceIndex } from "../runs/trace-index";
+import type { StoredRun } from "../runs/stored-run";
 import type { EncodedTrace, Encoder, Encoding } from "./encode";
 import { takeBatch, type Meter } from "./workload";
 
 export const NOT_FINITE = "the model gives states that are not finite for it";
 
 export interface VisitInputs {
-  index: TraceIndex;
+  stored: StoredRun;
   encoder: Encoder;
   stateSource: StateSource;
   meter: Meter;
@@ -25,8 +25,8 @@ export type Member = Encoding & { turn: number };
 /** Traces that are the same, mask and all. */
 export type Copies = (Member & { encoded: EncodedTrace })[];
 
-export async function encodePart({ members, turns }: GroupPart, { index, encoder }: VisitInputs): Promise<Member[]> {
-  const encodings = await encoder.encodeAll(members.map((at) => index.at(at)));
+export async function encodePart({ members, turns }: GroupPart, { stored, encoder }: VisitInputs): Promise<Member[]> {
+  const encodings = await encoder.encodeAll(members.map((at) => stored.traceAt(at)));
   return encodings.map((encoding, place) => ({ ...encoding, turn: turns?.[place] ?? place }));
 }
 
@@ -45,7 +45,7 @@ export function sameTogether(members: readonly Member[]): Map<EncodedTrace, Copi
 export async function* inBatches(parts: readonly GroupPart[], reading: VisitInputs): AsyncGenerator<Member[]> {
   for (const waiting = [...parts]; waiting.length > 0;) {
     const members: Member[] = [];
-    for (const part of takeBatch(waiting, reading.index, reading.stateSource.batchTokens)) {
+    for (const part of takeBatch(waiting, reading.stored, reading.stateSource.batchTokens)) {
       members.push(...(await encodePart(part, reading)));
     }
     yield members;

@@ -10,9 +10,9 @@ import { withContext } from "../model/context";
 import { openLocalStates } from "../model/local-states";
 import { Journal, journalOf } from "../runs/journal";
 import { selectGroups } from "../runs/selection";
-import { keyOfGroup, type IndexedGroup } from "../runs/trace-index";
+import type { GroupOutline } from "../runs/run";
 import { expandInputs } from "../traces/import";
-import type { Trace } from "../traces/trace";
+import { keyOfGroup, type Trace } from "../traces/trace";
 import { Encoder } from "./encode";
 import { Outputs } from "./outputs";
 import type { Jobs, ScorePreview, ScoreRequest, Steering } from "./protocol";
@@ -21,7 +21,7 @@ import { replayStateOf, withReplay } from "./scoring/replay";
 import { withFixedHead, type Plan, type Scoring } from "./scoring/rounds";
 import { scoreRound } from "./scoring/scorer";
 import { withTrainingHeads } from "./scoring/training-heads";
-import { countTraces, estimateTokens, indexInputs, Meter, takeBatch } from "./workload";
+import { countTraces, estimateTokens, storeInputs, Meter, takeBatch } from "./workload";
 
 type Result = Jobs["score"]["result"];
 
@@ -43,7 +43,7 @@ class Lines {
   }
 }
 
-function planFor(request: ScoreRequest, groups: IndexedGroup[], outputs: Outputs, reporter: Reporter): Promise<Plan> {
+function planFor(request: ScoreRequest, groups: GroupOutline[], outputs: Outputs, reporter: Reporter): Promise<Plan> {
   const { head, recipe, capacity, halfLife } = request;
   if (request.online || head === undefined) return withReplay(request, groups, outputs, reporter);
   if ((recipe ?? capacity ?? halfLife) !== undefined) {
@@ -59,20 +59,20 @@ function planFor(request: ScoreRequest, groups: IndexedGroup[], outputs: Outputs
 /** A policy that is not the backbone has a pass of its own, once the backbone has made room. */
 async function addPolicy(
   measure: PolicyMeasure,
-  groups: readonly IndexedGroup[],
+  groups: readonly GroupOutline[],
   lines: Lines,
-  { index, backbone }: Scoring,
+  { stored, backbone }: Scoring,
   request: ScoreRequest,
   reporter: Reporter,
 ): Promise<void> {
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} }, request);
-  const tokens = estimateTokens(groups, index);
+  const tokens = estimateTokens(groups, stored);
   const stateSource = await openLocalStates(measure.policy, request, reporter, tokens);
   const meter = new Meter("Reading the policy", countTraces(groups), reporter, tokens);
   measure.takeStatesFrom(stateSource);
   for (const waiting = [...groups]; waiting.length > 0;) {
-    const members = takeBatch(waiting, index, stateSource.batchTokens).flatMap((group) => group.members);
-    const encodings = await encoder.encodeAll(members.map((at) => index.at(at)));
+    const members = takeBatch(waiting, stored, stateSource.batchTokens).flatMap((group) => group.members);
+    const encodings = await encoder.encodeAll(members.map((at) => stored.traceAt(at)));
     const readable = known(encodings.filter((one) => measure.canRead(one, reporter)).map(({ encoded }) => encoded));
     for await (const states of stateSource.read(readable, meter.addTokens, measure.isDone))
       await measure.measure(states);
@@ -82,18 +82,18 @@ async function addPolicy(
   await stateSource.release();
 }
 
-async function scoreIndexed(
+async function scoreStored(
   request: ScoreRequest,
   {
-    index,
+    stored,
     journal,
     lines,
     steering,
     outputs,
-  }: Pick<Scoring, "index" | "journal" | "steering"> & { lines: Lines; outputs: Outputs },
+  }: Pick<Scoring, "stored" | "journal" | "steering"> & { lines: Lines; outputs: Outputs },
   reporter: Reporter,
 ): Promise<Result> {
-  const groups = selectGroups(index.groups, request);
+  const groups = selectGroups(stored.run.groups, request);
   const plan = await planFor(request, groups, outputs, reporter);
   const { backbone } = plan;
   const policy =
@@ -103,10 +103,10 @@ async function scoreIndexed(
   for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter, request);
-  const tokens = estimateTokens(groups, index);
+  const tokens = estimateTokens(groups, stored);
   const stateSource = await backbone.load(tokens);
   const meter = new Meter("Scoring", result.traces, reporter, tokens);
-  const scoring = { index, encoder, meter, backbone, journal, policy, steering, stateSource };
+  const scoring = { stored, encoder, meter, backbone, journal, policy, steering, stateSource };
   if (policy?.isBackbone) policy.takeStatesFrom(scoring.stateSource);
 
   let fittedOn = 0;
@@ -148,17 +148,17 @@ async function scoreIndexed(
 }
 
 export async function score(request: ScoreRequest, reporter: Reporter, steering: Steering = {}): Promise<Result> {
-  const index = await indexInputs(request, reporter);
+  const stored = await storeInputs(request, reporter);
   const lines = new Lines();
   let journal: Journal | undefined;
   try {
     const beside = [journalOf(request.out), replayStateOf(request.out)];
     const outputs = new Outputs(request, beside, known([...expandInputs(request.inputs), request.head]));
     journal = await Journal.open(request.out, outputs.read);
-    return await scoreIndexed(request, { index, journal, lines, steering, outputs }, reporter);
+    return await scoreStored(request, { stored, journal, lines, steering, outputs }, reporter);
   } finally {
     journal?.close();
     lines.file.close();
-    index.close();
+    stored.close();
   }
 }

@@ -8,7 +8,7 @@ import { Encoder, type Encoding } from "./encode";
 import type { MaskOptions } from "./masks";
 import type { ReadsTraces } from "./protocol";
 import { unmeasured } from "./scoring/run-line";
-import { byStep, indexInputs } from "./workload";
+import { byStep, storeInputs } from "./workload";
 
 export interface TokenizeRequest extends ReadsTraces, Selection, ContextOptions, MaskOptions {
   model: string;
@@ -35,14 +35,14 @@ export async function* tokenize(request: TokenizeRequest, reporter: Reporter): A
     reporter,
     request,
   );
-  const index = await indexInputs(request, reporter);
+  const stored = await storeInputs(request, reporter);
   try {
-    for (const group of byStep(selectGroups(index.groups, request)).flat()) {
+    for (const group of byStep(selectGroups(stored.run.groups, request)).flat()) {
       if ((group.step ?? 0) <= (request.afterStep ?? -Infinity)) continue;
-      for (const at of group.members) yield recordOf(await encoder.encode(index.at(at)));
+      for (const at of group.members) yield recordOf(await encoder.encode(stored.traceAt(at)));
     }
     encoder.sumUp();
   } finally {
-    index.close();
+    stored.close();
   }
 }

@@ -3,8 +3,8 @@ import { UserError } from "../common/errors";
 import { Pace, type Reporter } from "../common/reporter";
 import { sum } from "../merci/statistics";
 import { groupTitle } from "../runs/labels";
-import { TraceIndex, type IndexedGroup } from "../runs/trace-index";
-import { streamTraces } from "../traces/import";
+import type { GroupOutline } from "../runs/run";
+import { StoredRun } from "../runs/stored-run";
 import type { ReadsTraces } from "./protocol";
 
 /** Near enough for sizing batches, without tokenizing. */
@@ -12,16 +12,18 @@ export const CHARACTERS_PER_TOKEN = 3;
 /** What a trace counts as besides its response, so that a batch of very short ones has an end. */
 const OVERHEAD_TOKENS = 32;
 
-export async function indexInputs({ inputs, layout = {} }: ReadsTraces, reporter: Reporter): Promise<TraceIndex> {
-  const index = new TraceIndex();
+const PROGRESS_INTERVAL_MS = 500;
+
+/** With no scans, so that every trace is copied: a job takes hours, and its inputs may change or go meanwhile. */
+export async function storeInputs({ inputs, layout }: ReadsTraces, reporter: Reporter): Promise<StoredRun> {
+  const stored = new StoredRun(inputs, { ...layout, prefer: "rollouts" }, reporter.warn);
+  const tell = (): void => reporter.progress({ stage: "Reading", done: stored.size, unit: "traces" });
+  const ticker = setInterval(tell, PROGRESS_INTERVAL_MS);
   try {
-    for await (const imported of streamTraces(inputs, layout, reporter.warn)) {
-      index.add(imported);
-      if (index.size % 1000 === 0) reporter.progress({ stage: "Reading", done: index.size, unit: "traces" });
-    }
-    return index;
+    await stored.read().finally(() => clearInterval(ticker));
+    return stored;
   } catch (error) {
-    index.close();
+    stored.close();
     throw error;
   }
 }
@@ -31,16 +33,16 @@ export function countTraces(groups: readonly { members: readonly number[] }[]): 
 }
 
 /** Of the responses, without tokenizing them. */
-export function estimateTokens(groups: readonly { members: readonly number[] }[], index: TraceIndex): number {
-  return sum(groups.map(({ members }) => sum(members.map((at) => index.charactersAt(at))))) / CHARACTERS_PER_TOKEN;
+export function estimateTokens(groups: readonly { members: readonly number[] }[], stored: StoredRun): number {
+  return sum(groups.map(({ members }) => sum(members.map((at) => stored.charactersAt(at))))) / CHARACTERS_PER_TOKEN;
 }
 
 /** The groups of each step, in order. Where none has a step they are all one step, unless `online` asks for steps. */
-export function byStep(groups: readonly IndexedGroup[], online = false): IndexedGroup[][] {
+export function byStep(groups: readonly GroupOutline[], online = false): GroupOutline[][] {
   const stepless = groups.find(({ step }) => step === null);
   if (stepless && (online || groups.some(({ step }) => step !== null))) {
     const who = online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
-    throw new UserError(`${who}, but ${groupTitle(stepless)} has no step. Pass --field step=PATH.`);
+    throw new UserError(`${who}, but ${groupTitle({ ...stepless, label: null })} has no step. Pass --field step=PATH.`);
   }
   return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }
@@ -48,13 +50,13 @@ export function byStep(groups: readonly IndexedGroup[], online = false): Indexed
 /** Takes whole groups off the front of `waiting`, for as long as they fit into one batch. */
 export function takeBatch<Group extends { members: readonly number[] }>(
   waiting: Group[],
-  index: TraceIndex,
+  stored: StoredRun,
   batchTokens: number,
 ): Group[] {
   let [count, tokens] = [0, 0];
   while (count < waiting.length && tokens < batchTokens) {
     tokens += sum(
-      waiting[count++]!.members.map((at) => OVERHEAD_TOKENS + index.charactersAt(at) / CHARACTERS_PER_TOKEN),
+      waiting[count++]!.members.map((at) => OVERHEAD_TOKENS + stored.charactersAt(at) / CHARACTERS_PER_TOKEN),
     );
   }
   return waiting.splice(0, count);

@@ -12,7 +12,7 @@ import type { Summariser } from "../runs/summaries";
 const SUMMARISERS: Summariser<unknown>[] = [GROUP_SUMMARY, SURVEY, DECIDED, CASES, DIGEST];
 
 parentPort!.on("message", (request: ScanRequest) => {
-  const summariser = SUMMARISERS.find(({ name }) => name === request.wanted?.name);
+  const summariser = SUMMARISERS.find(({ name }) => name === request.summaries?.name);
   // A fault of ours ends the thread, and the pool passes it on.
   void new FileScan(request, summariser, (message) => parentPort!.postMessage(message)).run();
 });

@@ -1,4 +1,3 @@
-import { outcomeKeyOf } from "../traces/files/rollout-key";
 import { rewardFactsOf, type RewardFacts } from "./outcome/reward-tally";
 import type { RunTrace } from "./run";
 
@@ -14,8 +13,6 @@ export const HOLDS = {
 
 /** What a run needs to know of a line in order to place it, without reading it again. */
 export interface LineFacts extends RewardFacts {
-  /** Equal for two lines that agree on how their rollout fared. */
-  outcome: number;
   holds: number;
 }
 
@@ -25,5 +22,5 @@ export function factsOf({ trace, measurement }: RunTrace): LineFacts {
     (measurement ? HOLDS.scores : 0) |
     (trace.merci?.origin === "logged" ? HOLDS.logged : 0) |
     (trace.correct !== undefined && "final_answer" in trace ? HOLDS.grade : 0);
-  return { ...rewardFactsOf(trace), outcome: outcomeKeyOf(trace), holds };
+  return { ...rewardFactsOf(trace), holds };
 }

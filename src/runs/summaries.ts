@@ -77,7 +77,7 @@ export class Summaries<Summary, Kept = Summary> {
 }
 
 /** Summaries that are asked for, with the settings to make them under. */
-export interface Wanted {
+export interface SummaryRequest {
   summaries: Pick<Summaries<unknown, unknown>, "summariser" | "peek" | "of"> & {
     put(group: GroupOutline, settings: Settings, summary: unknown): unknown;
   };

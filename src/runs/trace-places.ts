@@ -1,14 +1,44 @@
 import { ScratchFile, type Extent } from "../common/scratch";
+import type { Rollout } from "../traces/files/rollout-key";
+import type { ImportedTrace } from "../traces/import";
 import type { Trace } from "../traces/trace";
 import { HOLDS, type LineFacts } from "./line-facts";
 import { withAttached, type RewardFacts } from "./outcome/reward-tally";
 import type { LinesInPlace } from "./scan/lines-in-place";
+import type { Shard } from "./selection";
 
-/** A line in the user's own file, or else in our temporary copy. */
-export interface Line extends Extent, LineFacts {
-  file: LinesInPlace | null;
+/** Where a trace's text lies: in the user's own file, or in our temporary copy. */
+export interface LinePlace extends Extent {
+  /** The place of its file in `TracePlaces.scanned`, or NOT_SCANNED. */
+  file: number;
+  isCopy: boolean;
+}
+
+export const NOT_SCANNED = -1;
+
+/** A trace of a user's file, as a run takes it in. */
+export interface Line extends Rollout, LineFacts, LinePlace {
+  path: string;
   /** When its file was written. Of several results for one rollout, the latest is shown. */
   time: number;
+  promptKey: string;
+  /** What is wrong with its measurement, and where. */
+  fault: string | undefined;
+  shard: Shard | undefined;
+  /** The length of its response. A scan leaves it out, since only jobs ask for it. */
+  characters?: number;
+  /** Where it was scanned: its group among its file's, and its place in that group. */
+  scannedGroup?: number;
+  turn?: number;
+}
+
+export const addCopy = (copies: ScratchFile, { trace, place }: ImportedTrace): Extent =>
+  copies.add(JSON.stringify({ trace, place }));
+
+/** A group may have got another name in the run than it had when the copy was made. */
+export function readCopy(copies: ScratchFile, extent: Extent, group: string): ImportedTrace {
+  const { trace, place } = JSON.parse(copies.read(extent).toString()) as ImportedTrace;
+  return { trace: Object.assign(trace, { group }), place };
 }
 
 /** The dump says how a rollout fared, even where the scored copy was made before the dump was read in another way. */
@@ -26,9 +56,12 @@ function withGrade(trace: Trace, { reward, correct, final_answer, merci }: Trace
 
 /** Where each of a run's traces lies: its rollout's line, and the lines that give that rollout scores and a grade. */
 export class TracePlaces {
-  private readonly copies = new ScratchFile();
+  /** The traces that cannot be read in place. */
+  readonly copies = new ScratchFile();
+  readonly scanned: LinesInPlace[] = [];
   // A list for each fact, since a run has a million rollouts.
-  private readonly files: (LinesInPlace | null)[] = [];
+  private readonly files: number[] = [];
+  private readonly areCopies: boolean[] = [];
   private readonly offsets: number[] = [];
   private readonly lengths: number[] = [];
   private readonly rewards: number[] = [];
@@ -37,23 +70,19 @@ export class TracePlaces {
   private readonly outcomes: number[] = [];
   private readonly holds: number[] = [];
   private readonly times: number[] = [];
+  private readonly characters: number[] = [];
   private readonly scores = new Map<number, Line>();
   private readonly grades = new Map<number, Line>();
   bytes = 0;
-  hasCopies = false;
 
   get size(): number {
     return this.files.length;
   }
 
-  /** For a trace that cannot be read in place. */
-  copy(trace: Trace, facts: LineFacts, time: number): Line {
-    this.hasCopies = true;
-    return { file: null, ...this.copies.add(JSON.stringify(trace)), ...facts, time };
-  }
-
   /** Gives the rollout's place in the run. */
-  add({ file, offset, length, reward, seen, earned, outcome, holds, time }: Line): number {
+  add({ file, isCopy, offset, length, reward, seen, earned, outcome, holds, time, characters }: Line): number {
+    if (characters !== undefined) this.characters[this.size] = characters;
+    this.areCopies.push(isCopy);
     this.times.push(time);
     this.offsets.push(offset);
     this.lengths.push(length);
@@ -84,7 +113,7 @@ export class TracePlaces {
   }
 
   /** Whether the trace is just what this file's line says, so that what was worked out from that line holds for it. */
-  isAllFrom(index: number, file: LinesInPlace): boolean {
+  isAllFrom(index: number, file: number): boolean {
     const scored = this.scores.get(index);
     if (this.grades.has(index)) return false;
     return scored ? scored.file === file && scored.outcome === this.outcomes[index] : this.files[index] === file;
@@ -104,13 +133,23 @@ export class TracePlaces {
     return this.scores.get(index)?.length ?? this.lengths[index]!;
   }
 
-  read(index: number, group: string): Trace {
-    const read = (line: Pick<Line, "file" | "offset" | "length">): Trace =>
-      line.file?.read(line, group) ?? (JSON.parse(this.copies.read(line).toString()) as Trace);
+  charactersAt(index: number): number {
+    return this.characters[index] ?? this.read(index, "").trace.response.length;
+  }
+
+  read(index: number, group: string): ImportedTrace {
+    const read = (line: LinePlace): ImportedTrace =>
+      line.isCopy ? readCopy(this.copies, line, group) : this.scanned[line.file]!.read(line, group);
     const [scored, graded] = [this.scores.get(index), this.grades.get(index)];
-    const rollout = read({ file: this.files[index]!, offset: this.offsets[index]!, length: this.lengths[index]! });
-    const trace = scored ? withScores(rollout, read(scored)) : rollout;
-    return graded ? withGrade(trace, read(graded)) : trace;
+    const [file, isCopy] = [this.files[index]!, this.areCopies[index]!];
+    const { trace: rollout, place } = read({
+      file,
+      isCopy,
+      offset: this.offsets[index]!,
+      length: this.lengths[index]!,
+    });
+    const trace = scored ? withScores(rollout, read(scored).trace) : rollout;
+    return { trace: graded ? withGrade(trace, read(graded).trace) : trace, place };
   }
 
   close(): void {

@@ -8,6 +8,7 @@ import { firstRecordsOf } from "./files/first-records";
 import { Ledger, LedgerFile } from "./files/ledger";
 import { folderOfSteps, isNamedByStep, isResultFile } from "./files/names";
 import { RepeatedBatches } from "./files/repeated-batches";
+import { rolloutOf, type Rollout } from "./files/rollout-key";
 import { expandInputs, filesOfRun, noRolloutsIn, type Preference, type RunFile } from "./files/run-files";
 import { GroupNames, type GroupNamer } from "./groups/group-names";
 import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
@@ -30,18 +31,19 @@ export interface ImportOptions extends LayoutOptions {
 
 type Warn = (message: string) => void;
 
-interface Followed {
+interface Followed<Item extends Rollout> {
   file: FileImport;
   entry: LedgerFile;
-  copies: FileCopies;
+  copies: FileCopies<Item>;
   snapshot: Snapshot;
   /** Read up to where the snapshot saw it end. */
   isRead: boolean;
-  /** How many of its first traces the shortcut took. */
-  taken: number;
+  /** How many of its first traces were scanned. */
+  scanned: number;
 }
 
-const countOf = ({ file, taken }: Followed): number => Math.max(file.recordCounts.imported, taken);
+const countOf = ({ file, scanned }: Pick<Followed<Rollout>, "file" | "scanned">): number =>
+  Math.max(file.recordCounts.imported, scanned);
 
 /** What an import has to say of a file. A note holds for other files too, and is said once. */
 export interface Remarks {
@@ -52,26 +54,29 @@ export interface Remarks {
 export interface FileToRead {
   path: string;
   options: FileOptions;
+  rewardRule: RewardRule;
 }
 
-/**
- * Takes a file's first traces by some quicker way, names their groups with the namer and enters them in the ledger. With
- * remarks, it has taken them all. `upcoming` are the files that it will be offered next.
- */
-export type Shortcut = (
-  file: FileToRead,
-  upcoming: readonly FileToRead[],
-  namer: GroupNamer,
-  entry: LedgerFile,
-) => Promise<{ traces: number; remarks: Remarks | null }>;
+/** A file's next traces or, once all of them have been given, its remarks. */
+export type Scanned<Item> = { items: Item[]; hasRewardColumns: boolean } | { remarks: Remarks };
+
+/** Makes the items that stand for traces in an import. */
+export interface ItemSource<Item> {
+  /** `time` is when the trace's file was last written. */
+  itemOf(imported: ImportedTrace, path: string, time: number): Item;
+  /** A quicker way to a file's first traces, whose groups it names with the namer. `upcoming` are the files that follow. */
+  scan?:
+    | ((file: FileToRead, upcoming: readonly FileToRead[], namer: GroupNamer) => AsyncIterable<Scanned<Item>>)
+    | undefined;
+}
 
 /** The traces of users' files, each rollout once. A bad record is a warning; a file with no usable one is an error. */
-export class Importer {
+export class Importer<Item extends Rollout> {
   /** Whether the paths held validation rollouts too, when they were last read. */
   hasValidation = false;
-  private readonly followed = new Map<string, Followed>();
+  private readonly followed = new Map<string, Followed<Item>>();
   private readonly ledger = new Ledger();
-  private readonly batches = new Map<string, RepeatedBatches>();
+  private readonly batches = new Map<string, RepeatedBatches<Item>>();
   private readonly groupNames = new GroupNames();
   private readonly rewardRules = new Map<string, RewardRule>();
   private readonly said = new Set<string>();
@@ -80,29 +85,26 @@ export class Importer {
     private readonly paths: readonly string[],
     private readonly options: ImportOptions,
     private readonly warn: Warn,
-    private readonly shortcut?: Shortcut,
+    private readonly source: ItemSource<Item>,
   ) {
     // Wrong options are refused before any file is blamed for them.
     RecordLayout.candidates(options);
   }
 
-  /** When a file that is being read was last written. */
-  timeOf(path: string): number {
-    return this.followed.get(path)!.snapshot.time;
-  }
-
   /** Everything at first, and later what is new. Calls must not overlap. */
-  async *read(): AsyncGenerator<ImportedTrace> {
+  async *read(): AsyncGenerator<Item[]> {
     const files = this.listFiles();
     this.noticeChanges(files);
-    const toRead = files.map((file) => ({ path: file.path, options: this.optionsFor(file, files) }));
+    const toRead = files.map((file): FileToRead => {
+      const options = this.optionsFor(file, files);
+      return { path: file.path, options, rewardRule: this.rewardRuleFor(file, options) };
+    });
     const refusals = new Map<RunFile, UserError>();
     for (const [at, file] of files.entries()) {
       const { path, input } = file;
       try {
-        if (!this.followed.has(path)) await this.begin(file, toRead[at]!, toRead.slice(at + 1));
-        for await (const imported of this.readFile(this.followed.get(path)!))
-          if (imported.copyOf === undefined || this.options.prefer === "runs") yield imported;
+        const scan = this.followed.has(path) ? undefined : this.begin(file, toRead[at]!, toRead.slice(at + 1));
+        yield* this.readFile(this.followed.get(path)!, scan);
       } catch (error) {
         const followed = this.followed.get(path);
         if (!(error instanceof UserError) || error instanceof InputChanged || !followed || countOf(followed) > 0)
@@ -161,76 +163,93 @@ export class Importer {
     }
   }
 
-  private async begin(runFile: RunFile, toRead: FileToRead, upcoming: readonly FileToRead[]): Promise<void> {
-    const { path } = runFile;
-    // A note on one step's file holds for the others, and is not repeated for them.
-    const note = (message: string): void => this.once(`${path}: ${message}.`, message);
-    const rule = isResultFile(path) ? new RewardRule(toRead.options.rewardWeights) : this.rewardRuleFor(runFile);
-    const file = new FileImport(path, toRead.options, this.groupNames, rule, note);
+  private begin(
+    runFile: RunFile,
+    toRead: FileToRead,
+    upcoming: readonly FileToRead[],
+  ): AsyncIterable<Scanned<Item>> | undefined {
+    const { path, options, rewardRule } = toRead;
+    const file = new FileImport(path, options, this.groupNames, rewardRule, (message) => this.note(path, message));
     const entry = new LedgerFile(this.ledger, runFile);
-    const followed = {
-      file,
-      entry,
-      copies: new FileCopies(entry),
-      snapshot: new Snapshot(path),
-      isRead: false,
-      taken: 0,
-    };
-    this.followed.set(path, followed);
-    if (!this.shortcut) return;
-    const unread = upcoming.filter((other) => !this.followed.has(other.path));
-    const { traces, remarks } = await this.shortcut(toRead, unread, file.namer, entry);
-    Object.assign(followed, { taken: traces, isRead: remarks !== null });
-    remarks?.notes.forEach(note);
-    remarks?.warnings.forEach((warning) => this.warn(warning));
-    if (remarks) this.reportStale(entry);
+    const copies = new FileCopies<Item>(entry);
+    this.followed.set(path, { file, entry, copies, snapshot: new Snapshot(path), isRead: false, scanned: 0 });
+    return this.source.scan?.(
+      toRead,
+      upcoming.filter((other) => !this.followed.has(other.path)),
+      file.namer,
+    );
   }
 
-  private async *readFile(followed: Followed): AsyncGenerator<ImportedTrace> {
+  private async *readFile(followed: Followed<Item>, scan?: AsyncIterable<Scanned<Item>>): AsyncGenerator<Item[]> {
     const { file, entry, copies, isRead } = followed;
     const { path } = file;
     if (isRead) return;
-    const hasGrown = entry.size > 0 && file.recordCounts.imported > 0;
-    for await (const imported of this.newTraces(followed)) {
-      const sorted = copies.take(imported);
-      if (sorted) yield sorted;
-      else if (hasGrown && entry.hasMatches) throw changed(path, "grown");
+    const [owner, hasGrown] = [ownerOf(entry.file), entry.size > 0];
+    const batches = this.batches.get(owner) ?? this.batches.set(owner, new RepeatedBatches()).get(owner)!;
+    let remarks: Remarks | undefined;
+    for await (const read of this.newItems(followed, scan)) {
+      if ("remarks" in read) (remarks = read.remarks).notes.forEach((message) => this.note(path, message));
+      else {
+        const items = read.hasRewardColumns ? read.items.flatMap((item) => [...batches.take(item)]) : read.items;
+        yield this.sorted(items, followed, hasGrown);
+      }
     }
-    yield* copies.release();
+    yield this.sorted([...batches.release()], followed, hasGrown);
+    for (const step of batches.repeatedSteps.splice(0)) {
+      entry.holdStep(step);
+      this.once(`${path}: a batch was logged again at later steps, and counts only at its first.`, "logged again");
+    }
+    for (const item of copies.release()) if (this.isGiven(item)) yield [item];
     if (file.rows.unfinished) this.waitFor(path, `${path}, ${file.rows.unfinished}.`);
-    if (file.recordCounts.imported === 0) throw file.recordCounts.refusal();
+    if (countOf(followed) === 0) throw file.recordCounts.refusal();
     followed.isRead = true;
-    file.report(this.warn);
+    if (remarks) remarks.warnings.forEach((warning) => this.warn(warning));
+    else file.report(this.warn);
     this.reportStale(entry);
     if (copies.repeats !== undefined && !isResultFile(path) && !isResultFile(copies.repeats))
       this.once(`${path} repeats rollouts of ${relative(dirname(path), copies.repeats)}. Each counts once.`);
   }
 
-  /** Less those that the shortcut took, and the batches that TRL logged again. */
-  private async *newTraces({ file, entry, taken }: Followed): AsyncGenerator<ImportedTrace> {
-    const { path } = file;
-    if (file.recordCounts.imported === 0) file.namer.release();
-    let toPass = Math.max(0, taken - file.recordCounts.imported);
-    const owner = ownerOf(entry.file);
-    const batches = this.batches.get(owner) ?? this.batches.set(owner, new RepeatedBatches()).get(owner)!;
-    for await (const { trace, place } of file.read()) {
-      if (toPass-- > 0) continue;
-      const imported = { trace, file: path, place };
-      if (file.rows.layout!.format.hasRewardColumns) yield* batches.take(imported);
-      else yield imported;
+  /** From the scan for as far as that goes, and then from the file itself. */
+  private async *newItems(
+    followed: Followed<Item>,
+    scan?: AsyncIterable<Scanned<Item>>,
+  ): AsyncGenerator<Scanned<Item>> {
+    const { file, snapshot } = followed;
+    for await (const read of scan ?? []) {
+      if ("remarks" in read) return yield read;
+      followed.scanned += read.items.length;
+      yield read;
     }
-    yield* batches.release();
-    for (const step of batches.repeatedSteps.splice(0)) {
-      entry.holdStep(step);
-      this.once(`${path}: a batch was logged again at later steps, and counts only at its first.`, "logged again");
+    if (file.recordCounts.imported === 0) file.namer.release();
+    let toPass = followed.scanned - file.recordCounts.imported;
+    for await (const imported of file.read()) {
+      if (toPass-- > 0) continue;
+      const items = [this.source.itemOf(imported, file.path, snapshot.time)];
+      yield { items, hasRewardColumns: file.rows.layout!.format.hasRewardColumns ?? false };
     }
   }
 
+  /** Those that are known by now to count or to be copies. */
+  private sorted(items: readonly Item[], { file, entry, copies }: Followed<Item>, hasGrown: boolean): Item[] {
+    const given: Item[] = [];
+    for (const item of items) {
+      const sorted = copies.take(item);
+      if (!sorted && hasGrown && entry.hasMatches) throw changed(file.path, "grown");
+      if (sorted && this.isGiven(sorted)) given.push(sorted);
+    }
+    return given;
+  }
+
+  private isGiven({ copyOf }: Item): boolean {
+    return copyOf === undefined || this.options.prefer === "runs";
+  }
+
   /** The steps of one run share a rule. Other files may hold different tasks, with rewards of their own. */
-  private rewardRuleFor(file: RunFile): RewardRule {
-    const rule = this.rewardRules.get(ownerOf(file)) ?? new RewardRule(this.options.rewardWeights);
-    this.rewardRules.set(ownerOf(file), rule);
-    return rule;
+  private rewardRuleFor(file: RunFile, { rewardWeights }: FileOptions): RewardRule {
+    if (isResultFile(file.path)) return new RewardRule(rewardWeights);
+    const owner = ownerOf(file);
+    return this.rewardRules.get(owner) ?? this.rewardRules.set(owner, new RewardRule(rewardWeights)).get(owner)!;
   }
 
   /** An input none of whose files could be read is an error. */
@@ -251,6 +270,11 @@ export class Importer {
     );
   }
 
+  /** A note on one step's file holds for the others, and is not repeated for them. */
+  private note(path: string, message: string): void {
+    this.once(`${path}: ${message}.`, message);
+  }
+
   private waitFor(path: string, cause: string): void {
     this.once(`${cause} It is read again when it changes.`, `waiting ${path}`);
   }
@@ -268,12 +292,14 @@ const changed = (path: string, change: string): InputChanged =>
 const ownerOf = ({ path, step }: RunFile): string =>
   (step !== undefined || isNamedByStep(path) ? folderOfSteps(path) : null) ?? path;
 
-export function streamTraces(
+export async function* streamTraces(
   paths: readonly string[],
   options: ImportOptions,
   warn: Warn,
 ): AsyncGenerator<ImportedTrace> {
-  return new Importer(paths, options, warn).read();
+  const itemOf = (imported: ImportedTrace): ImportedTrace & Rollout => ({ ...imported, ...rolloutOf(imported.trace) });
+  for await (const items of new Importer(paths, options, warn, { itemOf }).read())
+    for (const { trace, place, group } of items) yield { trace: Object.assign(trace, { group }), place };
 }
 
 export async function importTraces(

@@ -58,6 +58,10 @@ export function groupKeyOf({ step, group }: Pick<Trace, "step" | "group">): stri
   return JSON.stringify([step ?? null, group]);
 }
 
+export function keyOfGroup({ name, step }: { name: string; step: number | null }): string {
+  return groupKeyOf({ group: name, step: step ?? undefined });
+}
+
 export function* jsonLines(records: Iterable<unknown>): Generator<string> {
   for (const record of records) yield `${JSON.stringify(record)}\n`;
 }

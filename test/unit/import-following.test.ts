@@ -3,16 +3,19 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { rolloutOf } from "../../src/traces/files/rollout-key";
 import { Importer, InputChanged } from "../../src/traces/import";
 import { fileOf, fixture } from "../support/files";
 import { folderOf, jsonLines, tracesOf } from "../support/importing";
 
 function follow(path) {
   const warnings = [];
-  const importer = new Importer([path], { following: true }, (warning) => warnings.push(warning));
+  const importer = new Importer([path], { following: true }, (warning) => warnings.push(warning), {
+    itemOf: ({ trace }) => ({ trace, ...rolloutOf(trace) }),
+  });
   async function news(limit = Infinity) {
     const traces = [];
-    for await (const { trace } of importer.read()) if (traces.push(trace) === limit) break;
+    for await (const items of importer.read()) if (traces.push(...items.map(({ trace }) => trace)) === limit) break;
     return traces;
   }
   return { warnings, news };

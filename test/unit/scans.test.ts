@@ -5,6 +5,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   utimesSync,
   writeFileSync,
@@ -12,11 +13,14 @@ import {
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { shuffler } from "d3-array";
+import { parquetWriteBuffer } from "hyparquet-writer";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { resolveSettings } from "../../src/merci/settings";
+import { groupSummaries } from "../../src/overview/group-summary";
 import { RunReader } from "../../src/reader/client";
 import { sweepCache } from "../../src/runs/scan/cache";
+import { scanInPieces } from "../../src/runs/scan/pieces";
 import { StoredRun } from "../../src/runs/stored-run";
 import { InputChanged } from "../../src/traces/import";
 import { groupKeyOf, jsonLines } from "../../src/traces/trace";
@@ -28,9 +32,22 @@ import { collapsing, scoredLines, training, writeDumps } from "../support/traini
 const BUNDLES = join(ROOT, "dist");
 /** Enough to be scanned by threads. */
 const STEPS = training({ steps: 10, words: 800, courseOf: collapsing });
+/** With these, a run can only come from the cache. */
+const NO_THREADS = { bundles: "/no/bundles" };
+const parquet = (rows) =>
+  Buffer.from(
+    parquetWriteBuffer({
+      codec: "UNCOMPRESSED",
+      columnData: Object.keys(rows[0]).map((name) => ({ name, data: rows.map((row) => row[name]) })),
+    }),
+  );
+const gzip = (lines) => gzipSync(text(lines), { level: 0 });
 const text = (lines) => [...jsonLines(lines)].join("");
 const entries = (folder = join(process.env.XDG_CACHE_HOME, "merci-lens", "runs")) =>
   existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+
+// However few cores this machine has.
+vi.mock("node:os", async (original) => ({ ...(await original()), availableParallelism: () => 3 }));
 
 beforeEach(() => vi.stubEnv("XDG_CACHE_HOME", fresh("cache")));
 afterEach(() => vi.unstubAllEnvs());
@@ -55,25 +72,28 @@ describe("a large run", () => {
     change(folder);
     return [folder];
   };
+  const filesOf = (ending, contentOf) => {
+    const folder = fresh("steps");
+    mkdirSync(folder, { recursive: true });
+    STEPS.forEach((rows, at) => writeFileSync(join(folder, `${at + 1}.${ending}`), contentOf(rows, at)));
+    return [folder];
+  };
+  const asTrl = (rows, step) =>
+    rows.map(({ input, output, score }) => ({ step, prompt: input, completion: output, right: score, advantage: 0 }));
+  const inParts = (score) => (rows, at) => text(rows.map((row) => ({ ...row, score: score(row.score, at) })));
 
   it.each([
-    ["a folder of verl's dumps", () => folderWith(() => {}), true],
-    [
-      "one file with Windows line ends and blank lines",
-      () => [fileOf(text(lines).replaceAll("}\n", "}\r\n\r\n"))],
-      true,
-    ],
+    ["a folder of verl's dumps", () => folderWith(() => {})],
+    ["one file with Windows line ends and blank lines", () => [fileOf(text(lines).replaceAll("}\n", "}\r\n\r\n"))]],
     [
       "bad lines and bare NaN",
       () => [fileOf(`oops\n${text(lines).replace('"score":1', '"score":NaN').replace('"score":0', '"score":"x"')}`)],
-      true,
     ],
     [
       "two files whose groups' names clash",
       () => [fileOf(lines), fileOf(lines.map((line) => ({ ...line, output: `${line.output}.` })))],
-      true,
     ],
-    ["a copied step", () => folderWith((folder) => writeFileSync(join(folder, "3 copy.jsonl"), text(STEPS[2]))), true],
+    ["a copied step", () => folderWith((folder) => writeFileSync(join(folder, "3 copy.jsonl"), text(STEPS[2])))],
     [
       "steps that are split over files",
       () =>
@@ -85,7 +105,6 @@ describe("a large run", () => {
             ),
           ),
         ),
-      true,
     ],
     [
       "scores beside the folder, of which some are for rollouts that are gone",
@@ -96,20 +115,34 @@ describe("a large run", () => {
             text(scoredLines([STEPS[0], STEPS[1].slice(3), STEPS[2].map((line) => ({ ...line, step: 4 }))])),
           ),
         ),
-      true,
     ],
     [
       "a damaged measurement",
       () => [
         fileOf(scoredLines(STEPS.slice(0, 3)).map((line, at) => (at === 9 ? { ...line, inverse_counts: [1] } : line))),
       ],
-      true,
     ],
-    ["a last line that is cut", () => [fileOf(text(lines).slice(0, -50))], true],
+    ["a last line that is cut", () => [fileOf(text(lines).slice(0, -50))]],
     [
       "rewards that come in parts from half way on",
       () => [fileOf(lines.map((line, at) => (at > 300 ? { ...line, score: { a: 1, b: 2 } } : line)))],
-      false,
+    ],
+    [
+      "rewards in parts, which the first step settles for the others",
+      () =>
+        filesOf(
+          "jsonl",
+          inParts((a, at) => (at === 0 ? { a, b: 7 } : { b: 7, a })),
+        ),
+    ],
+    [
+      "weighted rewards",
+      () =>
+        filesOf(
+          "jsonl",
+          inParts((a) => ({ a, b: 7 })),
+        ),
+      { rewardWeights: { a: 2, b: 1 } },
     ],
     [
       "a gzip file among the steps",
@@ -117,16 +150,75 @@ describe("a large run", () => {
         folderWith((folder) =>
           writeFileSync(join(folder, "11.jsonl.gz"), gzipSync(text(STEPS[0].map((line) => ({ ...line, step: 11 }))))),
         ),
-      false,
     ],
-  ])("is the same through threads, from the cache and read plainly: %s", async (_, make, isInPlace) => {
+    [
+      "TRL's Parquet files, with each batch logged twice",
+      () => filesOf("parquet", (_, at) => parquet(asTrl(STEPS[at - (at % 2)], at + 1))),
+    ],
+    [
+      "traces with no prompts, in groups whose names clash",
+      () => [0, 1].map((copy) => fileOf(gzip(lines.map(({ output }) => ({ group: "g", response: output + copy }))))),
+    ],
+  ])("is the same through threads, from the cache and read plainly: %s", async (name, make, layout = {}) => {
     const paths = make();
-    const expected = (await opened(paths)).contents();
-    for (let time = 0; time < 2; time++) {
-      const { stored, contents } = await opened(paths, { bundles: BUNDLES });
+    const expected = (await opened(paths, layout)).contents();
+    // An unfinished file is not cached.
+    for (const bundles of [BUNDLES, name.includes("is cut") ? BUNDLES : NO_THREADS.bundles]) {
+      const { stored, contents } = await opened(paths, { ...layout, bundles });
       expect(contents()).toEqual(expected);
-      expect(stored.cacheKey !== null).toBe(isInPlace);
+      expect(stored.cacheKey).not.toBeNull();
     }
+  });
+
+  it("that is copied needs no entry of the cache, before or after it is opened", async () => {
+    const paths = [fileOf(gzip(lines), "run.jsonl.gz")];
+    const expected = (await opened(paths)).contents();
+    await opened(paths, { bundles: BUNDLES });
+    expect(new Set(entries().map((entry) => statSync(entry).mode & 0o777))).toEqual(new Set([0o600]));
+    const damage = (entry) => writeFileSync(entry, readFileSync(entry, "utf8").replaceAll('"reward":0', '"reward":8'));
+    const copies = () => entries().filter((entry) => readFileSync(entry, "utf8").startsWith('{"trace"'));
+    for (const spoil of [damage, rmSync]) {
+      spoil(copies().at(-1));
+      expect((await opened(paths, { bundles: BUNDLES })).contents()).toEqual(expected);
+    }
+    const { contents } = await opened(paths, NO_THREADS);
+    sweepCache(0);
+    expect(contents()).toEqual(expected);
+  });
+
+  describe("in one file", () => {
+    /** White space makes it large enough for three threads, and costs little to read. */
+    const padded = (rows) => fileOf(text(rows).replaceAll("}\n", `}${" ".repeat(100e6 / rows.length)}\n`));
+    const changing = (at, change) => lines.with(at, { ...lines[at], ...change });
+
+    it("is cut between steps, unless those are out of order", async () => {
+      const firstLines = async (path) => {
+        const starts = [];
+        await scanInPieces({ path, options: {} }, ({ options }) => starts.push(options.start ?? 0));
+        const bytes = readFileSync(path);
+        rmSync(path);
+        return starts.map((start) => bytes.toString("utf8", start, bytes.indexOf("\n", start)).trim());
+      };
+      expect((await firstLines(padded(lines))).map(JSON.parse)).toEqual([0, 3, 7].map((at) => STEPS[at][0]));
+      expect(await firstLines(padded(lines.toReversed()))).toHaveLength(1);
+    });
+
+    it.each([
+      ["in order", lines],
+      ["with a late trace of the first step", changing(400, lines[0])],
+      ["with bad lines in two pieces", changing(300, { output: null }).with(600, { step: 10 })],
+      ["with a reward in parts in the first piece", changing(100, { score: { a: 1, b: 2 } })],
+    ])("is the same through several threads: %s", async (_, rows) => {
+      const [path, wanted] = [padded(rows), { summaries: groupSummaries, settings: resolveSettings() }];
+      const plain = await opened([path]);
+      await plain.stored.summarise(wanted);
+      const summariesIn = ({ run }) => run.groups.map((group) => groupSummaries.peek(group, wanted.settings));
+      const { stored, contents } = await opened([path], { bundles: BUNDLES, wanted });
+      expect(summariesIn(stored)).toEqual(summariesIn(plain.stored));
+      expect(contents()).toEqual(plain.contents());
+      expect((await opened([path], NO_THREADS)).contents()).toEqual(plain.contents());
+      rmSync(path);
+    });
   });
 
   it("goes on reading a file that grows after it was scanned", async () => {

@@ -7,7 +7,7 @@ import type { SamplePreview, SampleRequest } from "../../jobs/sample-request";
 import { SUMMARIES } from "../../jobs/summaries";
 import { originOf } from "../../runs/provenance";
 import { firstToShow } from "../../runs/run";
-import { keyOfGroup } from "../../runs/trace-index";
+import { keyOfGroup } from "../../traces/trace";
 import { isPartOfFolder } from "../../traces/files/run-files";
 import { asLabelText } from "../../views/escape";
 import { layOutSampling } from "../../views/sampling";

@@ -6,7 +6,7 @@ import { counted } from "../../common/text";
 import { sum } from "../../merci/statistics";
 import type { EncodedTrace, Encoder } from "../encode";
 import type { AuditRequest } from "../protocol";
-import { indexInputs } from "../workload";
+import { storeInputs } from "../workload";
 
 export type AuditedTrace = Pick<EncodedTrace, "prompt" | "promptIds" | "ids" | "pieces" | "counted">;
 
@@ -38,11 +38,11 @@ async function listed(
   encoder: Encoder,
   reporter: Reporter,
 ): Promise<{ found: Map<string, Candidate>; close: () => void }> {
-  const index = await indexInputs({ inputs, layout }, reporter);
+  const stored = await storeInputs({ inputs, layout }, reporter);
   const found = new Map<string, Candidate>();
-  for (let at = 0; at < index.size; at++) {
-    reporter.progress({ stage: "Tokenizing", done: at, total: index.size, unit: "traces" });
-    const encode = async (): Promise<EncodedTrace | null> => (await encoder.encode(index.at(at))).encoded;
+  for (let at = 0; at < stored.size; at++) {
+    reporter.progress({ stage: "Tokenizing", done: at, total: stored.size, unit: "traces" });
+    const encode = async (): Promise<EncodedTrace | null> => (await encoder.encode(stored.traceAt(at))).encoded;
     const encoded = await encode();
     if (!encoded) continue;
     if (!found.has(encoded.fingerprint))
@@ -52,7 +52,7 @@ async function listed(
       );
     found.get(encoded.fingerprint)!.times++;
   }
-  return { found, close: () => index.close() };
+  return { found, close: () => stored.close() };
 }
 
 /** Our heads know what they have seen. Of any other, the inputs are taken to be what it was trained on. */

@@ -6,7 +6,7 @@ import type { Reporter } from "../../common/reporter";
 import type { Condenser, CountedStates, Visit } from "../../counters/counter";
 import type { Tally } from "../../counters/tally";
 import type { TallyOptions } from "../../counters/recipe";
-import type { IndexedGroup } from "../../runs/trace-index";
+import type { GroupOutline } from "../../runs/run";
 import { drawSample, scaleOf, setUp, type Counting } from "../counting";
 import type { EncodedTrace } from "../encode";
 import {
@@ -28,20 +28,20 @@ export class FirstStep {
   private hasReadSample = false;
 
   constructor(
-    private readonly groups: readonly IndexedGroup[],
+    private readonly groups: readonly GroupOutline[],
     private readonly counting: Counting,
     private readonly options: TallyOptions,
     private readonly scoring: Scoring,
     private readonly reporter: Reporter,
   ) {
     const { recipe } = counting;
-    this.parts = drawSample(groups, scoring.index, recipe, options.seed);
+    this.parts = drawSample(groups, scoring.stored, recipe, options.seed);
     const meter = recipe.canLeaveOut
       ? new Meter(
           "Reading the traces to count against",
           countTraces(groups),
           reporter,
-          estimateTokens(groups, scoring.index),
+          estimateTokens(groups, scoring.stored),
         )
       : new Meter("Setting up the head", countTraces(this.parts.sample), reporter);
     this.reading = { ...scoring, meter };
@@ -65,7 +65,7 @@ export class FirstStep {
     this.hasReadSample = true;
     return setUp(
       this.counting,
-      { visits, scale: scaleOf(parts, reading.index) },
+      { visits, scale: scaleOf(parts, reading.stored) },
       this.options,
       async ({ condenser }, sample) => condenser && this.condense(sample, condenser),
       this.reporter,

@@ -10,7 +10,7 @@ import type { Head } from "../../counters/head";
 import { OwnFile, stagesIn } from "../../counters/own-file";
 import { headLeftBy } from "../../counters/source";
 import { isSaturated, saturationWarning } from "../../wording/cautions";
-import type { IndexedGroup } from "../../runs/trace-index";
+import type { GroupOutline } from "../../runs/run";
 import { prepareCounting, type Counting } from "../counting";
 import { maskRulesIn } from "../masks";
 import type { Outputs } from "../outputs";
@@ -32,7 +32,7 @@ interface FinishedStep extends Pick<Head, "coins" | "offset" | "details"> {
   results: number;
 }
 
-function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporter: Reporter): IndexedGroup[][] {
+function inSteps(groups: readonly GroupOutline[], request: ScoreRequest, reporter: Reporter): GroupOutline[][] {
   if (request.online && (request.shard ?? request.groups)) {
     throw new UserError("--online counts all of each step's traces, so it cannot take --shard or --groups.");
   }
@@ -48,14 +48,14 @@ function inSteps(groups: readonly IndexedGroup[], request: ScoreRequest, reporte
 
 /** For each step, the fingerprint of the head that scores it: of the start, and of all that was counted since. */
 function fingerprintsOf(
-  steps: readonly IndexedGroup[][],
+  steps: readonly GroupOutline[][],
   start: string,
-  { index, stateSource }: VisitInputs,
+  { stored, stateSource }: VisitInputs,
 ): string[] {
   const chain = [fingerprint(start, stateSource.device, stateSource.precision)];
   for (const groups of steps.slice(0, -1)) {
     const traces = groups.flatMap(({ members }) =>
-      members.map((at) => fingerprint(JSON.stringify(index.at(at).trace))),
+      members.map((at) => fingerprint(JSON.stringify(stored.traceAt(at).trace))),
     );
     chain.push(fingerprint(chain.at(-1)!, traces.join()));
   }
@@ -79,7 +79,7 @@ class Replay implements Plan {
 
   constructor(
     private readonly request: ScoreRequest,
-    private readonly steps: readonly IndexedGroup[][],
+    private readonly steps: readonly GroupOutline[][],
     private readonly counting: Counting,
     private readonly reporter: Reporter,
   ) {
@@ -174,7 +174,7 @@ class Replay implements Plan {
 
 export async function withReplay(
   request: ScoreRequest,
-  groups: readonly IndexedGroup[],
+  groups: readonly GroupOutline[],
   outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {

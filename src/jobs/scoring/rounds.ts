@@ -5,7 +5,7 @@ import type { HeadFiles } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { openHead } from "../../counters/open";
 import type { Journal } from "../../runs/journal";
-import type { IndexedGroup } from "../../runs/trace-index";
+import type { GroupOutline } from "../../runs/run";
 import { openBackbone, type Backbone } from "../backbone";
 import type { EncodedTrace } from "../encode";
 import { backboneNameFor, checkPair } from "../head-and-backbone";
@@ -24,7 +24,7 @@ export interface Scoring extends VisitInputs {
 
 /** Some groups, and the one head that scores them. */
 export interface Round extends Pick<Setup, "origin" | "afterStep"> {
-  groups: IndexedGroup[];
+  groups: GroupOutline[];
   head: Setup["head"] & Pick<Head, "load">;
   /** Is given every visit of the round, for a head that goes on counting. */
   count?: (visit: Visit) => Promise<void>;
@@ -52,7 +52,7 @@ export function keyOfTrace({ fingerprint: ids, counted }: Pick<EncodedTrace, "fi
 
 export async function withFixedHead(
   request: ScoreRequest & { head: string },
-  groups: IndexedGroup[],
+  groups: GroupOutline[],
   outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {

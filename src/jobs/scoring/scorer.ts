@@ -1,6 +1,6 @@
 import type { CountedStates, Counter } from "../../counters/counter";
-import { keyOfGroup, type IndexedGroup } from "../../runs/trace-index";
-import type { Trace } from "../../traces/trace";
+import type { GroupOutline } from "../../runs/run";
+import { keyOfGroup, type Trace } from "../../traces/trace";
 import type { EncodedTrace, Encoding } from "../encode";
 import { countedStates, encodePart, sameTogether, visitOf, type Member } from "../read-visits";
 import { takeBatch } from "../workload";
@@ -9,14 +9,14 @@ import { keyOfTrace, keysOf, type Round, type Scoring } from "./rounds";
 import { runLine, type Measured } from "./run-line";
 
 export interface ScoredGroup {
-  group: IndexedGroup;
+  group: GroupOutline;
   lines: Trace[];
   encodings: Encoding[];
 }
 
 /** Gives each of a round's groups as soon as all its traces are measured. */
 export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerator<ScoredGroup> {
-  const { index, stateSource, meter, backbone, journal, steering } = scoring;
+  const { stored, stateSource, meter, backbone, journal, steering } = scoring;
   const { device, precision } = stateSource;
   const policy = scoring.policy?.isBackbone ? scoring.policy : null;
   const keyOf = (trace: EncodedTrace): string =>
@@ -57,8 +57,8 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
 
   while (waiting.length > 0) {
     const wanted = placeOfWanted();
-    const open = new Map<IndexedGroup, Member[]>();
-    for (const group of wanted < 0 ? takeBatch(waiting, index, stateSource.batchTokens) : waiting.splice(wanted, 1)) {
+    const open = new Map<GroupOutline, Member[]>();
+    for (const group of wanted < 0 ? takeBatch(waiting, stored, stateSource.batchTokens) : waiting.splice(wanted, 1)) {
       open.set(group, await encodePart(group, scoring));
     }
     const all = [...open.values()].flat();

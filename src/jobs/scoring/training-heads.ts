@@ -4,7 +4,7 @@ import { headBefore, type SavedHead } from "../../counters/training-folder";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { groupTitle } from "../../runs/labels";
-import type { IndexedGroup } from "../../runs/trace-index";
+import type { GroupOutline } from "../../runs/run";
 import { openBackbone } from "../backbone";
 import { backboneNameFor, checkPair } from "../head-and-backbone";
 import { sideFilesOf, type Outputs } from "../outputs";
@@ -15,18 +15,18 @@ import type { Plan, Round } from "./rounds";
 export async function withTrainingHeads(
   request: ScoreRequest & { head: string },
   saved: readonly SavedHead[],
-  groups: readonly IndexedGroup[],
+  groups: readonly GroupOutline[],
   outputs: Outputs,
   reporter: Reporter,
 ): Promise<Plan> {
   outputs.spare(saved.flatMap(({ path }) => [path, ...sideFilesOf(path)]));
-  const byHead = new Map<SavedHead, IndexedGroup[]>();
+  const byHead = new Map<SavedHead, GroupOutline[]>();
   for (const group of groups) {
     const head = group.step === null ? undefined : headBefore(saved, group.step);
     if (!head) {
       const cause = group.step === null ? "has no step" : "comes before the first of those checkpoints";
       throw new UserError(
-        `${request.head} holds a head for each checkpoint, and ${groupTitle(group)} ${cause}. Name one head's file.`,
+        `${request.head} holds a head for each checkpoint, and ${groupTitle({ ...group, label: null })} ${cause}. Name one head's file.`,
       );
     }
     if (!byHead.has(head)) byHead.set(head, []);

@@ -16,15 +16,14 @@ import { fingerprint } from "../../common/digest";
 import { cacheFolder } from "../../common/files";
 import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
 import { asciiJson } from "../../common/text";
-import type { FileOptions } from "../../traces/files/file-import";
-import type { ScanMessage } from "./protocol";
+import type { ScanMessage, ScanRequest } from "./protocol";
 
-const MAX_BYTES = 2e9;
+export const MAX_CACHE_BYTES = 2e9;
 const SUM_LENGTH = 40;
 
 const folder = (): string => cacheFolder("runs");
 /** A line's checksum also covers the checksum before it, so an entry that has lost any line fails the check. */
-const checksum = (previous: string, content: string | Buffer): string =>
+const checksum = (previous: string, content: string | Uint8Array): string =>
   createHash("sha1").update(previous).update(content).digest("hex");
 
 function quietly<Result>(work: () => Result): Result | null {
@@ -36,25 +35,25 @@ function quietly<Result>(work: () => Result): Result | null {
 }
 
 /** It changes with the file, with how the file is read, and with every change to our code. */
-export function fileKeyOf(path: string, { format, fields, filter, wholeEpisode, step }: FileOptions): string {
+export function fileKeyOf({ path, options, ruleState }: Omit<ScanRequest, "summaries">): string {
   const { size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
-  const reading = JSON.stringify([format, fields, filter, wholeEpisode, step]);
+  const { format, fields, rewardWeights, filter, wholeEpisode, step, following } = options;
+  const reading = JSON.stringify([format, fields, rewardWeights, filter, wholeEpisode, step, following, ruleState]);
   const build = process.env.MERCI_LENS_BUILD ?? "";
   return fingerprint(build, realpathSync(path), basename(path), [size, mtimeNs, ctimeNs].join(), reading);
 }
 
-export const indexEntry = (fileKey: string): string => `${fileKey}.index`;
-
-export const promptsEntry = (fileKey: string): string => `${fileKey}.prompts`;
-
-export const summariesEntry = (fileKey: string, name: string, settings: string): string =>
-  `${fileKey}.${name}.${fingerprint(settings)}`;
+/** Marks the entry as used. */
+function readFile(name: string): Buffer {
+  const path = join(folder(), name);
+  quietly(() => utimesSync(path, new Date(), new Date()));
+  return readFileSync(path);
+}
 
 /** An entry's last message is of the type "end". */
 export function readEntry<Message extends { type: string } = ScanMessage>(name: string): Message[] | null {
   return quietly(() => {
-    const path = join(folder(), name);
-    const bytes = readFileSync(path);
+    const bytes = readFile(name);
     const messages: Message[] = [];
     for (let start = 0, sum = "", end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1) {
       const json = bytes.subarray(start + SUM_LENGTH, end);
@@ -62,7 +61,6 @@ export function readEntry<Message extends { type: string } = ScanMessage>(name: 
       if (sum !== bytes.toString("latin1", start, start + SUM_LENGTH)) return null;
       messages.push(JSON.parse(json.toString("latin1")) as Message);
     }
-    quietly(() => utimesSync(path, new Date(), new Date()));
     return messages.at(-1)?.type === "end" ? messages : null;
   });
 }
@@ -74,13 +72,18 @@ export class EntryWriter {
   private sum = "";
 
   add<Message extends { type: string } = ScanMessage>(message: Message): void {
+    this.append(() => {
+      const json = asciiJson(message);
+      return `${(this.sum = checksum(this.sum, json))}${json}\n`;
+    });
+  }
+
+  append(content: () => string | Uint8Array): void {
     this.isSound &&=
       quietly(() => {
-        const json = asciiJson(message);
-        this.sum = checksum(this.sum, json);
         // It holds prompts and answers, which are for their owner alone.
         mkdirSync(folder(), { recursive: true, mode: 0o700 });
-        appendFileSync(this.draft, `${this.sum}${json}\n`, { mode: 0o600 });
+        appendFileSync(this.draft, content(), { mode: 0o600 });
       }) !== null;
   }
 
@@ -100,8 +103,21 @@ export function writeEntry<Message extends { type: string } = ScanMessage>(
   writer.finish(name);
 }
 
+/** Gives the entry's name, which is its checksum. */
+export function writeBytes(bytes: Uint8Array): string {
+  const [writer, name] = [new EntryWriter(), checksum("", bytes)];
+  writer.append(() => bytes);
+  writer.finish(name);
+  return name;
+}
+
+export function readBytes(name: string): Buffer | null {
+  const bytes = quietly(() => readFile(name));
+  return bytes && checksum("", bytes) === name ? bytes : null;
+}
+
 /** Removes the entries that were used longest ago, until the rest fit. */
-export function sweepCache(maxBytes = MAX_BYTES): void {
+export function sweepCache(maxBytes = MAX_CACHE_BYTES): void {
   sweepTemporaries(folder());
   quietly(() => {
     const entries = readdirSync(folder()).map((name) => ({

@@ -1,9 +1,8 @@
 import { closeSync, openSync } from "node:fs";
 import { readExtent, type Extent } from "../../common/scratch";
-import { traceOfLine, type FileOptions } from "../../traces/files/file-import";
+import { traceOfLine, type FileOptions, type ImportedTrace } from "../../traces/files/file-import";
 import { RecordLayout } from "../../traces/formats/record-layout";
 import { InputChanged, Snapshot } from "../../traces/files/snapshot";
-import type { Trace } from "../../traces/trace";
 
 /** Reads traces from where they lie in the user's file, for as long as that is the file that was scanned. */
 export class LinesInPlace {
@@ -34,9 +33,10 @@ export class LinesInPlace {
     else if (change !== "none") throw new InputChanged(`${this.path} has ${change} since it was read. Open it again.`);
   }
 
-  read(extent: Extent, group: string): Trace {
+  read(extent: Extent, group: string): ImportedTrace {
     this.layout ??= RecordLayout.candidates(this.options).find(({ format }) => format.name === this.format)!;
-    return traceOfLine(this.lineAt(extent), this.layout, { path: this.path, step: this.options.step }, group);
+    const trace = traceOfLine(this.lineAt(extent), this.layout, { path: this.path, step: this.options.step }, group);
+    return { trace, place: `${this.path}, byte ${extent.offset}` };
   }
 
   private lineAt(extent: Extent): string {

@@ -1,7 +1,8 @@
 import { fingerprint } from "../../common/digest";
 import { expectedFailure } from "../../common/errors";
+import { ScratchFile, type Extent } from "../../common/scratch";
 import { FileImport, type LocatedTrace } from "../../traces/files/file-import";
-import { rolloutKeyOf } from "../../traces/files/rollout-key";
+import { rolloutOf } from "../../traces/files/rollout-key";
 import { GroupNames } from "../../traces/groups/group-names";
 import type { Remarks } from "../../traces/import";
 import { RewardRule } from "../../traces/rewards/reward-rule";
@@ -9,165 +10,191 @@ import { groupKeyOf } from "../../traces/trace";
 import { factsOf } from "../line-facts";
 import { promptKeyOf } from "../prompt-list";
 import { toRunTrace, type RunTrace } from "../run";
-import { settingsKey, type Summariser } from "../summaries";
-import { EntryWriter, fileKeyOf, indexEntry, promptsEntry, summariesEntry, writeEntry } from "./cache";
+import type { Summariser } from "../summaries";
+import { addCopy, readCopy } from "../trace-places";
 import { LinesInPlace } from "./lines-in-place";
-import type { IndexPart, LineColumns, ScanMessage, ScannedGroup, ScannedSummary, ScanRequest } from "./protocol";
+import type { IndexPart, LineColumns, ScanMessage, ScannedSummary, ScanRequest } from "./protocol";
 
 /** Beyond this, traces are read a second time when their group is whole. A step of 6 million tokens needs about 40 MB. */
-const BRIEF_BYTES = 200e6;
+const REDUCED_BYTES = 200e6;
 const SENDING_INTERVAL_MS = 400;
 const SUMMARIES_A_MESSAGE = 500;
 
-/** One pass over one file, which gives its index and its groups' summaries, and caches both. */
+interface FileGroup {
+  index: number;
+  name: string;
+  step: number | null;
+  /** Its traces' places in the file. */
+  members: number[];
+}
+
+const emptyPart = (): IndexPart => ({
+  type: "index",
+  format: "",
+  lines: {
+    isCopy: [],
+    offset: [],
+    length: [],
+    group: [],
+    key: [],
+    outcome: [],
+    reward: [],
+    seen: [],
+    earned: [],
+    holds: [],
+  },
+  ...{ groups: [], shards: {}, faults: {} },
+});
+
+/** One pass over a file or a piece of one, which gives its index and its groups' summaries. */
 export class FileScan {
   private readonly remarks: Remarks = { notes: [], warnings: [] };
+  private readonly rewardRule: RewardRule;
   private readonly file: FileImport;
   private readonly lines: LinesInPlace;
-  private readonly whole: IndexPart = {
-    format: "",
-    lines: { offset: [], length: [], group: [], key: [], reward: [], seen: [], earned: [], outcome: [], holds: [] },
-    groups: [],
-    shards: [],
-    faults: [],
-  };
-  private readonly byKey = new Map<string, ScannedGroup>();
-  private readonly prompts = new Map<string, string>();
+  private readonly copies = new ScratchFile();
+  private readonly places: (Extent & { isCopy: boolean })[] = [];
+  private readonly groups = new Map<string, FileGroup>();
+  private readonly knownPrompts = new Set<string>();
   private readonly unsentPrompts: [string, string][] = [];
-  /** For each group, its traces. */
-  private readonly members: number[][] = [];
-  private isScored = false;
-  private sent = { traces: 0, groups: 0, faults: 0, time: 0 };
-  private readonly unsummarised = new Set<ScannedGroup>();
-  private readonly briefs = new Map<number, unknown>();
-  private briefBytes = 0;
+  private part = emptyPart();
+  private sent = { copies: 0, time: 0 };
+  private readonly unsummarised = new Set<FileGroup>();
+  private readonly reduced = new Map<number, unknown>();
+  private reducedBytes = 0;
   /** While steps only rise, a new step shows that the groups before it are whole. */
   private lastStep: number | "unordered" = -Infinity;
-  private readonly cachedSummaries = new EntryWriter();
+  private standsAlone = true;
 
   constructor(
     private readonly request: ScanRequest,
     private readonly summariser: Summariser<unknown> | undefined,
     private readonly send: (message: ScanMessage) => void,
   ) {
-    const { path, options } = request;
+    const { path, options, ruleState } = request;
     const note = (message: string): unknown => this.remarks.notes.includes(message) || this.remarks.notes.push(message);
-    this.file = new FileImport(path, { ...options, following: true }, new GroupNames(), new RewardRule(), note);
+    this.rewardRule = Object.assign(new RewardRule(options.rewardWeights), { state: ruleState });
+    this.file = new FileImport(path, options, new GroupNames(), this.rewardRule, note);
     this.lines = new LinesInPlace(path, options);
   }
 
   async run(): Promise<void> {
-    const fileKey = fileKeyOf(this.request.path, this.request.options);
     const isWhole = await this.readAll().catch((error: unknown) => {
       if (expectedFailure(error) === null) throw error;
-      return false;
+      return (this.standsAlone = false);
     });
+    this.copies.close();
     if (isWhole) this.file.report((warning) => this.remarks.warnings.push(warning));
-    const end: ScanMessage = { type: "end", remarks: isWhole ? this.remarks : null };
-    if (isWhole && this.lines.isAsFirstSeen) this.cache(fileKey, end);
-    this.cachedSummaries.finish(null);
-    this.send(end);
+    // A warning counts the lines of the whole file.
+    const standsAlone = this.standsAlone && this.remarks.warnings.length === 0;
+    this.send({ type: "end", remarks: isWhole ? this.remarks : null, ruleState: this.rewardRule.state, standsAlone });
   }
 
   private async readAll(): Promise<boolean> {
-    let isInPlace = true;
+    const { rows } = this.file;
+    const { pieceEnd, linesSent = 0 } = this.request;
     for await (const imported of this.file.read()) {
-      if (!(isInPlace = imported.extent !== undefined)) break;
+      // Such a file is read again whenever it grows, which only the importer knows to do.
+      if (rows.isOneRecord) return false;
+      let fault: string | undefined;
+      const runTrace = toRunTrace(
+        imported.trace,
+        this.places.length,
+        (cause) => (fault = `${imported.place}: ${cause}`),
+      );
+      if (pieceEnd !== undefined) {
+        const { hasTurns, repeatsFor } = rows.layout!.format;
+        this.standsAlone = imported.extent !== undefined && !fault && !hasTurns && !repeatsFor;
+        if (!this.standsAlone || imported.extent!.offset >= pieceEnd) break;
+      }
       const step = imported.trace.step ?? -Infinity;
       if (this.lastStep !== "unordered" && step !== this.lastStep) {
         if (step > this.lastStep) this.summarise();
         this.lastStep = step > this.lastStep ? step : "unordered";
       }
-      this.add(imported);
+      this.add(imported, runTrace, fault);
+      if (this.places.length <= linesSent) this.part = emptyPart();
       if (performance.now() - this.sent.time > SENDING_INTERVAL_MS) this.sendIndex();
     }
     this.summarise();
-    return isInPlace && !this.file.rows.unfinished && this.byKey.size > 0;
+    return !rows.unfinished && this.groups.size > 0;
   }
 
-  private add({ trace, extent, place }: LocatedTrace): void {
-    const { whole } = this;
-    const runTrace = toRunTrace(trace, whole.lines.key.length, (fault) => whole.faults.push(`${place}: ${fault}`));
-    const key = groupKeyOf(trace);
-    let group = this.byKey.get(key);
-    if (!group) {
-      const { wanted, step, joinKey } = this.file.namer.claimed.findLast(
-        (one) => one.name === trace.group && one.step === trace.step,
-      )!;
-      group = { index: whole.groups.length, wanted, step, joinKey, prompt: this.notePrompt(promptKeyOf(trace)) };
-      this.byKey.set(key, group);
-      whole.groups.push(group);
-    }
-    (this.members[group.index] ??= []).push(runTrace.index);
+  private add(imported: LocatedTrace, runTrace: RunTrace, fault: string | undefined): void {
+    const { part } = this;
+    const { trace } = imported;
+    const group = this.groupOf(runTrace);
+    group.members.push(runTrace.index);
     this.unsummarised.add(group);
-    this.isScored ||= runTrace.measurement !== null;
 
-    whole.format = this.lines.format = this.file.rows.layout!.format.name;
-    const line = { ...extent!, group: group.index, key: rolloutKeyOf(trace), ...factsOf(runTrace) };
-    for (const [fact, column] of Object.entries<unknown[]>(whole.lines)) column.push(line[fact as keyof LineColumns]);
-    const shard = trace.merci?.shard;
-    if (shard && !whole.shards.some(({ index, of }) => index === shard.index && of === shard.of))
-      whole.shards.push(shard);
-    this.holdBrief(runTrace);
+    const isCopy = imported.extent === undefined;
+    const { offset, length } = imported.extent ?? addCopy(this.copies, imported);
+    this.places.push({ offset, length, isCopy });
+    part.format = this.lines.format = this.file.rows.layout!.format.name;
+    if (fault) part.faults[part.lines.key.length] = fault;
+    if (trace.merci?.shard) part.shards[part.lines.key.length] = trace.merci.shard;
+    const place = { isCopy: Number(isCopy), offset: isCopy ? offset - this.sent.copies : offset, length };
+    const line = { ...rolloutOf(trace), ...factsOf(runTrace), ...place, group: group.index };
+    for (const [fact, column] of Object.entries<unknown[]>(part.lines)) column.push(line[fact as keyof LineColumns]);
+
+    if (!this.summariser?.bytesOf || this.reducedBytes > REDUCED_BYTES) return;
+    const reduced = this.summariser.ofTrace(runTrace, this.request.summaries!.settings);
+    this.reduced.set(runTrace.index, reduced);
+    this.reducedBytes += this.summariser.bytesOf(reduced);
   }
 
-  private notePrompt(key: string): string {
-    const id = fingerprint(key);
-    if (!this.prompts.has(id)) this.unsentPrompts.push([id, key]);
-    this.prompts.set(id, key);
-    return id;
-  }
-
-  private holdBrief(trace: RunTrace): void {
-    if (!this.summariser?.bytesOf || this.briefBytes > BRIEF_BYTES) return;
-    const brief = this.summariser.ofTrace(trace, this.request.wanted!.settings);
-    this.briefs.set(trace.index, brief);
-    this.briefBytes += this.summariser.bytesOf(brief);
+  private groupOf({ trace }: RunTrace): FileGroup {
+    const key = groupKeyOf(trace);
+    const known = this.groups.get(key);
+    if (known) return known;
+    const { wanted, step, joinKey } = this.file.namer.claimed.findLast(
+      (one) => one.name === trace.group && one.step === trace.step,
+    )!;
+    const promptKey = promptKeyOf(trace);
+    const prompt = fingerprint(promptKey);
+    if (!this.knownPrompts.has(prompt)) this.unsentPrompts.push([prompt, promptKey]);
+    this.knownPrompts.add(prompt);
+    this.part.groups.push({ wanted, step, joinKey, prompt });
+    const group = { index: this.groups.size, name: trace.group, step: step ?? null, members: [] };
+    this.groups.set(key, group);
+    return group;
   }
 
   private sendIndex(): void {
-    const { whole, sent } = this;
-    const traces = whole.lines.key.length;
-    if (traces === sent.traces) return;
-    const columns = Object.entries<unknown[]>(whole.lines).map(([fact, column]) => [fact, column.slice(sent.traces)]);
-    const [groups, faults] = [whole.groups.slice(sent.groups), whole.faults.slice(sent.faults)];
+    const { part, copies, sent } = this;
+    if (part.lines.key.length === 0) return;
+    if (copies.size > sent.copies)
+      part.copies = copies.read({ offset: sent.copies, length: copies.size - sent.copies });
     this.send({ type: "prompts", keys: this.unsentPrompts.splice(0) });
-    this.send({ type: "index", part: { ...whole, lines: Object.fromEntries(columns) as LineColumns, groups, faults } });
-    this.sent = { traces, groups: whole.groups.length, faults: whole.faults.length, time: performance.now() };
+    this.send(part);
+    [this.part, this.sent] = [emptyPart(), { copies: copies.size, time: performance.now() }];
   }
 
   /** A group that grows afterwards is summed up again. */
   private summarise(): void {
-    const { summariser, whole } = this;
+    const { summariser } = this;
     this.sendIndex();
     if (!summariser) return;
-    const { settings } = this.request.wanted!;
+    const { settings } = this.request.summaries!;
     const groups = [...this.unsummarised];
     for (let from = 0; from < groups.length; from += SUMMARIES_A_MESSAGE) {
       const summaries = groups
         .slice(from, from + SUMMARIES_A_MESSAGE)
-        .map(({ index, wanted: name, step = null }): ScannedSummary => {
-          const [members, { offset, length }] = [this.members[index]!, whole.lines];
-          const reread = (at: number): RunTrace =>
-            toRunTrace(this.lines.read({ offset: offset[at]!, length: length[at]! }, name), at);
-          const briefs = members.map((at) => this.briefs.get(at) ?? summariser.ofTrace(reread(at), settings));
-          return [index, members.length, summariser.ofGroup(briefs, step, settings)];
+        .map(({ index, name, step, members }): ScannedSummary => {
+          const traces = members.map(
+            (at) => this.reduced.get(at) ?? summariser.ofTrace(this.reread(at, name), settings),
+          );
+          return [index, members.length, summariser.ofGroup(traces, step, settings)];
         });
       this.send({ type: "summaries", summaries });
-      if (!summariser.isTransient) this.cachedSummaries.add({ type: "summaries", summaries });
     }
     this.unsummarised.clear();
-    this.briefs.clear();
-    this.briefBytes = 0;
+    this.reduced.clear();
+    this.reducedBytes = 0;
   }
 
-  private cache(fileKey: string, end: ScanMessage): void {
-    const { summariser, whole } = this;
-    writeEntry(promptsEntry(fileKey), [{ type: "prompts", keys: [...this.prompts] }, end]);
-    writeEntry(indexEntry(fileKey), [{ type: "index", part: whole }, end]);
-    if (!summariser || summariser.isTransient) return;
-    const settings = settingsKey(summariser, this.request.wanted!.settings, this.isScored);
-    this.cachedSummaries.add(end);
-    this.cachedSummaries.finish(summariesEntry(fileKey, summariser.name, settings));
+  private reread(at: number, group: string): RunTrace {
+    const place = this.places[at]!;
+    return toRunTrace((place.isCopy ? readCopy(this.copies, place, group) : this.lines.read(place, group)).trace, at);
   }
 }

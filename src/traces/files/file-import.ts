@@ -22,11 +22,8 @@ import type { Trace } from "../trace";
 
 export interface ImportedTrace {
   trace: Trace;
-  file: string;
   /** "file.jsonl, line 3". */
   place: string;
-  /** Where it is a copy, perhaps a scored or graded one: the place of its rollout among those that count, from 0. */
-  copyOf?: number;
 }
 
 /** How one file is read. */
@@ -34,6 +31,8 @@ export interface FileOptions extends LayoutOptions {
   /** For records that have no step of their own. */
   step?: number | undefined;
   following?: boolean | undefined;
+  /** In JSON Lines, the offset of the line to start at. Lines are then numbered from there. */
+  start?: number | undefined;
 }
 
 export interface LocatedTrace extends ImportedTrace {
@@ -157,9 +156,10 @@ export class FileImport {
         if (!("inverse_counts" in record)) this.watchRewards(extract, record);
         this.watch(extract, (first ??= extract));
         this.recordCounts.imported++;
-        const standsAlone = choices.length === 0 && !hasRewardColumns && !this.rewardRule.isUsed;
+        const standsAlone =
+          choices.length === 0 && !hasRewardColumns && !this.rewardRule.isUsed && !this.rows.isReshaped;
         const extent = standsAlone ? row.extent : undefined;
-        this.ready.push({ trace, file: this.path, place: `${this.path}, ${place}`, ...(extent && { extent }) });
+        this.ready.push({ trace, place: `${this.path}, ${place}`, ...(extent && { extent }) });
       });
     }
   }

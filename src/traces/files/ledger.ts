@@ -69,11 +69,6 @@ export class LedgerFile {
     this.family = partlessName(file.path) ?? seedlessName(file.path) ?? file.path;
   }
 
-  /** No other file has rollouts that it could repeat. */
-  get isFirst(): boolean {
-    return this.ledger.files.length === this.size && this.file.role === "dump";
-  }
-
   get hasMatches(): boolean {
     return this.matched.size > 0;
   }
@@ -122,12 +117,6 @@ export class LedgerFile {
   private isSiblingOf({ family, file }: LedgerFile, step: Step): boolean {
     const areNumbered = [file, this.file].every(({ path, role }) => role === "dump" && isNamedByStep(path));
     return family === this.family || (step === null && areNumbered);
-  }
-
-  /** Before the file is read another way. */
-  forgetMatches(): void {
-    this.matched.clear();
-    this.candidates.clear();
   }
 
   /** A result's line needs no more proof than its content to belong to a dump's rollout. */

@@ -15,6 +15,20 @@ export function rolloutKeyOf(trace: Trace): number {
 }
 
 /** Equal for two copies of a rollout that agree on how it fared. */
-export function outcomeKeyOf({ reward, rewards, advantage, answer, correct }: Trace): number {
+function outcomeKeyOf({ reward, rewards, advantage, answer, correct }: Trace): number {
   return numberOf(JSON.stringify([reward, rewards, advantage, answer, correct])) % 2 ** 30;
+}
+
+/** What an import needs to know of a trace to tell whether it counts. Whatever extends it must be plain JSON. */
+export interface Rollout {
+  step: number | null;
+  group: string;
+  key: number;
+  outcome: number;
+  /** Where it is a copy, perhaps a scored or graded one: the place of its rollout among those that count, from 0. */
+  copyOf?: number;
+}
+
+export function rolloutOf(trace: Trace): Rollout {
+  return { step: trace.step ?? null, group: trace.group, key: rolloutKeyOf(trace), outcome: outcomeKeyOf(trace) };
 }

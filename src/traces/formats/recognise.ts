@@ -88,5 +88,5 @@ export function reconsider(
     );
   }
   note(describeEpisode(first, usesIds, options.fields));
-  return episodes.reshapedBy(episodeShaper(usesIds));
+  return usesIds ? episodes : episodes.reshapedBy(episodeShaper(false));
 }

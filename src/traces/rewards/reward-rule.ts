@@ -14,20 +14,37 @@ const namesOf = (parts: Components): string[] => Object.keys(parts).filter((name
 const totalAmong = (names: readonly string[]): string | undefined =>
   TOTAL_NAMES.flatMap((total) => names.filter((name) => total.test(name)))[0];
 
+/** All that a rule has learnt from the records so far, as plain JSON. */
+export interface RewardRuleState {
+  names: string[];
+  fullest: string[];
+  settled: Weights | undefined;
+}
+
 /**
  * Makes one number of a reward that came in parts. It is settled once and then goes by name, because a record may
  * lack a part, or list its parts in another order.
  */
 export class RewardRule {
-  private readonly names = new Set<string>();
+  private names = new Set<string>();
   /** The names in the record that has had the most. */
   private fullest: string[] = [];
   private settled: Weights | undefined;
 
-  /** Whether a reward has depended on it, and so on other records. */
-  isUsed = false;
+  /** Whether a reward may have depended on it, and so on more than its own record. */
+  isUsed: boolean;
 
-  constructor(private readonly weights?: RewardWeights) {}
+  constructor(private readonly weights?: RewardWeights) {
+    this.isUsed = weights !== undefined;
+  }
+
+  get state(): RewardRuleState {
+    return { names: [...this.names], fullest: this.fullest, settled: this.settled };
+  }
+
+  set state({ names, fullest, settled }: RewardRuleState) {
+    [this.names, this.fullest, this.settled] = [new Set(names), fullest, settled];
+  }
 
   /** Whether it should `meet` a sample of records before it is applied to the first. */
   get wantsSample(): boolean {
