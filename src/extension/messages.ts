@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import { Cancelled, describeFailure, expectedFailure, messageOf } from "../common/errors";
 import { actionsIn, worded, type Message } from "../common/remedies";
-import { inEditorTerms } from "../views/editor-advice";
 import { asNotificationText } from "../views/escape";
 import { openSettings } from "./settings";
 
@@ -15,15 +14,10 @@ const COMMAND_BUTTONS = {
   setServerKey: "Set Server Key…",
 };
 
-const aboutReading = (message: Message): { command: "changeReading" }[] =>
-  /--(?:field|format|reward-weights|eval-filter|whole-episode)\b/.test(worded(message, "editor"))
-    ? [{ command: "changeReading" }]
-    : [];
-
 /** The button of each remedy in a message, by its label. `run` is the one that the message is about. */
 export function buttonsFor(message: Message, run?: string): Map<string, () => unknown> {
   const buttons = new Map<string, () => unknown>();
-  for (const action of [...actionsIn(message), ...aboutReading(message)]) {
+  for (const action of actionsIn(message)) {
     const [label, press] =
       "setting" in action
         ? ["Open Settings", () => openSettings(action.setting)]
@@ -54,7 +48,7 @@ export class Messages implements vscode.Disposable {
   /** One notification, however many warnings there are. `run` is the one that they are about. */
   warn(warnings: readonly Message[], run?: string): void {
     if (warnings.length === 0) return;
-    const texts = warnings.map((warning) => inEditorTerms(worded(warning, "editor")));
+    const texts = warnings.map((warning) => worded(warning, "editor"));
     for (const text of texts) this.log.appendLine(`warning: ${text}`);
     const more = texts.length > 1 ? ` (${texts.length - 1} more in the log.)` : "";
     const buttons = buttonsFor(warnings, run);
@@ -79,7 +73,7 @@ export class Messages implements vscode.Disposable {
     const text = expected ?? `Merci Lens failed unexpectedly: ${messageOf(error).split("\n")[0]}`;
     const buttons = buttonsFor(expectedFailure(error) ?? []);
     const labels = buttons.size > 0 ? buttons.keys() : [SHOW_LOG];
-    this.follow(vscode.window.showErrorMessage(asNotificationText(inEditorTerms(text)), ...labels), buttons);
+    this.follow(vscode.window.showErrorMessage(asNotificationText(text), ...labels), buttons);
   }
 
   /** For work that nobody waits for: its failure is shown, not dropped. */

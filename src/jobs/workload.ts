@@ -1,5 +1,6 @@
 import { group } from "d3-array";
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import { Pace, type Reporter } from "../common/reporter";
 import { sum } from "../merci/statistics";
 import { groupTitle } from "../runs/labels";
@@ -41,8 +42,13 @@ export function estimateTokens(groups: readonly { members: readonly number[] }[]
 export function byStep(groups: readonly GroupOutline[], online = false): GroupOutline[][] {
   const stepless = groups.find(({ step }) => step === null);
   if (stepless && (online || groups.some(({ step }) => step !== null))) {
-    const who = online ? "--online walks a run's steps" : "Each step is counted against the earlier ones";
-    throw new UserError(`${who}, but ${groupTitle({ ...stepless, label: null })} has no step. Pass --field step=PATH.`);
+    const who = online ? [remedy("online"), " walks a run's steps"] : "Each step is counted against the earlier ones";
+    throw new UserError([
+      who,
+      `, but ${groupTitle({ ...stepless, label: null })} has no step. `,
+      remedy("fields", [["step"]]),
+      ".",
+    ]);
   }
   return [...group(groups, ({ step }) => step ?? 0)].sort(([a], [b]) => a - b).map(([, step]) => step);
 }

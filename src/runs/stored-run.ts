@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { resolve } from "node:path";
 import { Cancelled } from "../common/errors";
+import type { Message } from "../common/remedies";
 import { pauses } from "../common/pauses";
 import { counted } from "../common/text";
 import { sum } from "../merci/statistics";
@@ -63,7 +64,7 @@ export class StoredRun {
   constructor(
     private readonly paths: readonly string[],
     { bundles, wanted, ...options }: StoreOptions,
-    private readonly warn: (message: string) => void,
+    private readonly warn: (message: Message) => void,
   ) {
     const groupOfJust = (traces: readonly number[], file: number): GroupOutline | undefined =>
       this.groupOfJust(traces, file);
@@ -287,7 +288,7 @@ export class StoredRun {
 export async function withRun<Result>(
   paths: readonly string[],
   options: StoreOptions,
-  warn: (message: string) => void,
+  warn: (message: Message) => void,
   use: (run: Run, stored: StoredRun) => Result | Promise<Result>,
 ): Promise<Result> {
   const stored = new StoredRun(paths, options, warn);

@@ -1,5 +1,6 @@
 import { dirname, relative } from "node:path";
 import { UserError } from "../common/errors";
+import { worded, type Message } from "../common/remedies";
 import { counted } from "../common/text";
 import { rankedSuggestions } from "./fields/advice";
 import { FileCopies } from "./files/file-copies";
@@ -29,7 +30,7 @@ export interface ImportOptions extends LayoutOptions {
   set?: "training" | "validation" | undefined;
 }
 
-type Warn = (message: string) => void;
+type Warn = (message: Message) => void;
 
 interface Followed<Item extends Rollout> {
   file: FileImport;
@@ -47,8 +48,8 @@ const countOf = ({ file, scanned }: Pick<Followed<Rollout>, "file" | "scanned">)
 
 /** What an import has to say of a file. A note holds for other files too, and is said once. */
 export interface Remarks {
-  notes: string[];
-  warnings: string[];
+  notes: Message[];
+  warnings: Message[];
 }
 
 export interface FileToRead {
@@ -109,7 +110,7 @@ export class Importer<Item extends Rollout> {
         const followed = this.followed.get(path);
         if (!(error instanceof UserError) || error instanceof InputChanged || !followed || countOf(followed) > 0)
           throw error;
-        if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(path, error.message);
+        if (this.options.following && error.kind !== NEEDS_FIELDS) this.waitFor(path, error.parts);
         // A run's folder holds other things too, such as its metrics. A scored dump shows through its result.
         else if (path !== input && (!isNamedByStep(path) || files.some(({ source }) => source === path)))
           refusals.set(file, error);
@@ -258,7 +259,7 @@ export class Importer<Item extends Rollout> {
       const own = files.filter((file) => file.input === input && file.role !== "result beside");
       const isUnread = !own.some((file) => countOf(this.followed.get(file.path)!) > 0);
       if (isUnread && (!this.options.following || own.every((file) => refusals.has(file)))) throw error;
-      this.once(`Left out: ${error.message}`, `left out ${path.replace(/\d+/g, "#")}`);
+      this.once(["Left out: ", error.parts], `left out ${path.replace(/\d+/g, "#")}`);
     }
   }
 
@@ -271,15 +272,15 @@ export class Importer<Item extends Rollout> {
   }
 
   /** A note on one step's file holds for the others, and is not repeated for them. */
-  private note(path: string, message: string): void {
-    this.once(`${path}: ${message}.`, message);
+  private note(path: string, message: Message): void {
+    this.once([`${path}: `, message, "."], worded(message, "terminal"));
   }
 
-  private waitFor(path: string, cause: string): void {
-    this.once(`${cause} It is read again when it changes.`, `waiting ${path}`);
+  private waitFor(path: string, cause: Message): void {
+    this.once([cause, " It is read again when it changes."], `waiting ${path}`);
   }
 
-  private once(message: string, key = message): void {
+  private once(message: Message, key = worded(message, "terminal")): void {
     if (!this.said.has(key)) this.warn(message);
     this.said.add(key);
   }

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { worded } from "../../src/common/remedies";
 import { importTraces } from "../../src/traces/import";
 import { fileOf, fresh } from "./files";
 
@@ -7,7 +8,7 @@ export const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`)
 
 export async function readPaths(paths, options = {}) {
   const warnings = [];
-  const imported = await importTraces([paths].flat(), options, (warning) => warnings.push(warning));
+  const imported = await importTraces([paths].flat(), options, (warning) => warnings.push(worded(warning, "terminal")));
   return { traces: imported.map(({ trace }) => trace), warnings };
 }
 

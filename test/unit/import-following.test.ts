@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { worded } from "../../src/common/remedies";
 import { rolloutOf } from "../../src/traces/files/rollout-key";
 import { Importer, InputChanged } from "../../src/traces/import";
 import { fileOf, fixture } from "../support/files";
@@ -10,7 +11,7 @@ import { folderOf, jsonLines, tracesOf } from "../support/importing";
 
 function follow(path) {
   const warnings = [];
-  const importer = new Importer([path], { following: true }, (warning) => warnings.push(warning), {
+  const importer = new Importer([path], { following: true }, (warning) => warnings.push(worded(warning, "terminal")), {
     itemOf: ({ trace }) => ({ trace, ...rolloutOf(trace) }),
   });
   async function news(limit = Infinity) {

@@ -1,6 +1,7 @@
 import { range } from "d3-array";
 import { appendFileSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { worded } from "../../src/common/remedies";
 import { compareRuns } from "../../src/compare/comparison";
 import { digestRun } from "../../src/compare/digest";
 import { findingsOf } from "../../src/inspect/findings";
@@ -196,7 +197,9 @@ describe("TRL's logs", () => {
 
   it("get advice that weighs only the reward functions", async () => {
     const warnings = [];
-    const [{ trace }] = await importTraces([caseOf("trl_extra_columns")], {}, (text) => warnings.push(text));
+    const [{ trace }] = await importTraces([caseOf("trl_extra_columns")], {}, (text) =>
+      warnings.push(worded(text, "terminal")),
+    );
     expect(warnings).toEqual([expect.stringMatching(/--reward-weights accuracy_reward=1,format_reward=1\.$/)]);
     expect(trace).toMatchObject({ reward: 2, answer: "33" });
   });

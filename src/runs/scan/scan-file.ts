@@ -1,5 +1,6 @@
 import { fingerprint } from "../../common/digest";
 import { expectedFailure } from "../../common/errors";
+import { worded, type Message } from "../../common/remedies";
 import { ScratchFile, type Extent } from "../../common/scratch";
 import { FileImport, type LocatedTrace } from "../../traces/files/file-import";
 import { rolloutOf } from "../../traces/files/rollout-key";
@@ -72,7 +73,12 @@ export class FileScan {
     private readonly send: (message: ScanMessage) => void,
   ) {
     const { path, options, ruleState } = request;
-    const note = (message: string): unknown => this.remarks.notes.includes(message) || this.remarks.notes.push(message);
+    const noted = new Set<string>();
+    const note = (message: Message): void => {
+      const text = worded(message, "terminal");
+      if (!noted.has(text)) this.remarks.notes.push(message);
+      noted.add(text);
+    };
     this.rewardRule = Object.assign(new RewardRule(options.rewardWeights), { state: ruleState });
     this.file = new FileImport(path, options, new GroupNames(), this.rewardRule, note);
     this.lines = new LinesInPlace(path, options);

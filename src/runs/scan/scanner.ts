@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { worded } from "../../common/remedies";
 import { fingerprint } from "../../common/digest";
 import { pauses } from "../../common/pauses";
 import { sum } from "../../merci/statistics";
@@ -68,7 +69,7 @@ function cachedIndex(key: string, path: string): ScanMessage[] | null {
   const said = index?.flatMap((one) =>
     one.type === "index" ? Object.values(one.faults) : one.type === "end" ? one.remarks!.warnings : [],
   );
-  return said?.every((message) => message.startsWith(path)) ? index : null;
+  return said?.every((message) => worded(message, "terminal").startsWith(path)) ? index : null;
 }
 
 /** Brings in the files of a large run: from the cache, or else through threads. */

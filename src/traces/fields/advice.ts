@@ -1,6 +1,7 @@
+import { remedy, type Message } from "../../common/remedies";
 import type { JsonObject } from "../containers/json";
 import { sureReading } from "./sure-reading";
-import { fieldFlag, suggestionsFor, type Suggestions } from "./suggest";
+import { suggestionsFor, type Suggestions } from "./suggest";
 import { PREVIEW_LABELS, previewOf, tryPaths, type Paths, type Preview } from "./trial";
 
 /** The likely paths of each field, with those first that passed every check. */
@@ -31,27 +32,23 @@ export function trialOf(records: readonly JsonObject[], fields: Paths | null): T
   return { fields, preview: previewOf(tried.traces[0]!, fields) };
 }
 
-/** What to say of records that fit no format. `flags` come only with a reading that passed every check. */
-export function adviceFor(records: readonly JsonObject[]): { sentence: string; flags?: string } {
+/** What to say of records that fit no format. Fields are named for sure only if their reading passed every check. */
+export function adviceFor(records: readonly JsonObject[], replacesOthers: boolean): Message {
   const reading = sureReading(records);
   if ("doubt" in reading) {
-    const choices = reading.responses.slice(0, 4).map((path) => fieldFlag("response", path));
-    const remedy =
-      choices.length > 0
-        ? `We cannot tell how to read it. Look at the file, and then pass ${choices.join(" or ")}, with --field question=PATH for the prompts.`
-        : "We cannot tell how to read it. If it holds rollouts, pass --field response=PATH.";
-    return { sentence: `${reading.doubt} ${remedy}` };
+    const advice =
+      reading.responses.length > 0
+        ? ["Look at the file, and then ", remedy("responseAndQuestion", reading.responses.slice(0, 4))]
+        : ["If it holds rollouts, ", remedy("fields", [["response"]])];
+    return [`${reading.doubt} We cannot tell how to read it. `, advice, "."];
   }
   const { fields, first } = reading;
   const lines = Object.entries(previewOf(first, fields)).map(
     ([field, text]) => `\n  ${`${PREVIEW_LABELS[field as keyof Preview]}:`.padEnd(17)}${text ?? "(none)"}`,
   );
-  const flags = Object.entries(fields).filter(([field, path]) => field !== path || NEEDS_FLAG.includes(field));
-  return {
-    sentence: `With the flags below, its first trace would be read like this:${lines.join("")}`,
-    flags: flags.map(([field, path]) => fieldFlag(field, path)).join(" "),
-  };
+  const needed = Object.entries(fields).filter(([field, path]) => field !== path || ALWAYS_NAMED.includes(field));
+  return remedy("provenFields", needed, lines.join(""), replacesOthers);
 }
 
 /** The other fields are read from a key of their own name anyway. */
-const NEEDS_FLAG = ["response", "reasoning", "question"];
+const ALWAYS_NAMED = ["response", "reasoning", "question"];

@@ -1,4 +1,4 @@
-import { excerpt, shellWord } from "../../common/text";
+import { excerpt } from "../../common/text";
 import type { FieldName } from "./fields";
 import type { JsonObject } from "../containers/json";
 import { leavesOf, type Leaf } from "./leaves";
@@ -100,9 +100,4 @@ export function suggestionsFor(records: readonly JsonObject[]): Suggestions {
   return Object.fromEntries(
     [["response", responses(leaves)] as const, ...others].filter(([, found]) => found.length > 0),
   );
-}
-
-/** Quoted for a shell. */
-export function fieldFlag(field: string, path: string): string {
-  return `--field ${shellWord(`${field}=${path}`)}`;
 }

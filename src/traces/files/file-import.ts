@@ -1,4 +1,5 @@
 import { UserError } from "../../common/errors";
+import { remedy, type Message } from "../../common/remedies";
 import type { Extent } from "../../common/scratch";
 import { counted, excerpt } from "../../common/text";
 import { assembleTrace, NewerFormatError } from "../formats/assemble";
@@ -16,7 +17,6 @@ import { withRewardColumns } from "../rewards/reward-columns";
 import type { RewardRule } from "../rewards/reward-rule";
 import { Rows } from "../formats/rows";
 import { overlookedReward } from "../fields/plain-fields";
-import { fieldFlag } from "../fields/suggest";
 import { RecordCounts } from "./record-counts";
 import type { Trace } from "../trace";
 
@@ -39,6 +39,8 @@ export interface LocatedTrace extends ImportedTrace {
   /** The bytes of its line, where they alone give this trace again. */
   extent?: Extent | undefined;
 }
+
+const PROMPT_OR_GROUP = remedy("fields", [["prompt"], ["group"]]);
 
 type Origin = Pick<FileOptions, "step"> & { path: string };
 
@@ -99,13 +101,14 @@ export class FileImport {
       }
     } catch (error) {
       if (error instanceof NewerFormatError) throw new UserError(`${this.path}: ${error.message}. Update Merci Lens.`);
-      if (error instanceof WrongWeights) throw new UserError(`${this.path}: ${error.message}. Mend --reward-weights.`);
+      if (error instanceof WrongWeights)
+        throw new UserError([`${this.path}: ${error.message}. `, remedy("mendWeights"), "."]);
       throw error;
     }
   }
 
   /** Tells of what was skipped, and of what looks wrong about the whole. */
-  report(warn: (message: string) => void): void {
+  report(warn: (message: Message) => void): void {
     this.recordCounts.report(warn);
     for (const name of this.unfilled)
       warn(`${this.path}: no record has a value at "${this.options.fields?.[name]}" for ${name}.`);
@@ -117,10 +120,12 @@ export class FileImport {
     }
     if (this.ungrouped < 2 || this.hasNotedGroups) return;
     this.hasNotedGroups = true;
-    warn(
+    warn([
       `${this.path}: ${counted(this.ungrouped, "trace")} have neither a prompt nor a group, so all the traces of a step form one group. ` +
-        "If that is wrong, pass --field prompt=PATH or --field group=PATH.",
-    );
+        "If that is wrong, ",
+      PROMPT_OR_GROUP,
+      ".",
+    ]);
   }
 
   private skippingFaults(place: string, work: () => void): void {
@@ -169,9 +174,10 @@ export class FileImport {
     if (typeof value !== "string" || value === (this.filter ??= value)) return false;
     const [kept, other] = [excerpt(this.filter as string, 40), excerpt(value, 40)];
     if (!this.options.filter)
-      this.note(
-        `the rewards are those of the filter "${kept}". The same responses are also listed under "${other}": for its rewards, pass --eval-filter ${other}`,
-      );
+      this.note([
+        `the rewards are those of the filter "${kept}". The same responses are also listed under "${other}": for its rewards, `,
+        remedy("evalFilter", other),
+      ]);
     else this.recordCounts.passOver(`${place}: its filter is "${other}", and none is "${kept}"`);
     return true;
   }
@@ -182,9 +188,10 @@ export class FileImport {
     if (this.recordCounts.imported > 0 || (fields.reward ?? fields.correct) !== undefined) return;
     const likely = overlookedReward(record, choices.length > 0);
     if (likely && !this.options.fields?.["reward"]) {
-      this.note(
-        `the traces have no rewards, but "${excerpt(likely, 60)}" may hold them. If so, pass ${fieldFlag("reward", likely)}`,
-      );
+      this.note([
+        `the traces have no rewards, but "${excerpt(likely, 60)}" may hold them. If so, `,
+        remedy("fields", [["reward", likely]]),
+      ]);
     }
   }
 
@@ -195,14 +202,16 @@ export class FileImport {
       prompt ?? messages ?? question ?? prompt_ids;
     if (choices.length === 0 && asked(fields) === undefined) this.ungrouped++;
     if (choices.length > 0 && asked(fields) === undefined && fields !== first.fields) {
-      this.note(
-        "there are no prompts, so the responses of one list are taken to be one group. If that is wrong, pass --field prompt=PATH or --field group=PATH",
-      );
+      this.note([
+        "there are no prompts, so the responses of one list are taken to be one group. If that is wrong, ",
+        PROMPT_OR_GROUP,
+      ]);
     }
     if (choices.length === 1 && typeof asked(fields) === "string" && asked(fields) !== asked(first.fields)) {
-      this.note(
-        "the responses of one list are one group, but their prompts differ. To separate them, pass --field group=PATH",
-      );
+      this.note([
+        "the responses of one list are one group, but their prompts differ. To separate them, ",
+        remedy("fields", [["group"]]),
+      ]);
     }
   }
 }

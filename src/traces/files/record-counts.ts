@@ -1,4 +1,5 @@
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import { counted } from "../../common/text";
 import { adviceFor } from "../fields/advice";
 import { FORMATS } from "../formats/known-formats";
@@ -42,17 +43,19 @@ export class RecordCounts {
 
   /** Why a file that gave no trace is refused. */
   refusal(): UserError {
-    if (this.passedOver) return new UserError(`${this.path}, ${this.passedOver}. Mend --eval-filter.`);
+    if (this.passedOver) return new UserError([`${this.path}, ${this.passedOver}. `, remedy("mendEvalFilter"), "."]);
     if (this.skipped === 0) return new UserError(`${this.path} is empty: it holds no traces.`);
     const cause = `${this.path} holds no usable trace; ${this.listed[0]}.`;
     if (this.strangers.length === 0) {
-      return new UserError(`${cause} Correct the file or, if its whole text is one response, pass --format text.`);
+      return new UserError([
+        `${cause} Correct the file or, if its whole text is one response, `,
+        remedy("textFormat"),
+        ".",
+      ]);
     }
     const formats = FORMATS.map(({ name }) => name).join(", ");
-    const { sentence, flags } = adviceFor(this.strangers);
-    const ending = flags ? `${this.isUnaided ? "" : " Use these flags in place of yours."}\nTry: ${flags}` : "";
     return new UserError(
-      `${cause} These formats are recognised by themselves: ${formats}. ${sentence}${ending}`,
+      [`${cause} These formats are recognised by themselves: ${formats}. `, adviceFor(this.strangers, !this.isUnaided)],
       NEEDS_FIELDS,
     );
   }

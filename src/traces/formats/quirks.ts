@@ -1,4 +1,5 @@
 import { UserError } from "../../common/errors";
+import { remedy, type Message } from "../../common/remedies";
 import { excerpt } from "../../common/text";
 import { structureIn } from "../containers/cells";
 import { readField, type Fields } from "../fields/fields";
@@ -9,7 +10,7 @@ import { openingOf, rebuildMessages } from "../chat/stripped-chat";
 import { isReply, replyOfParts, splitTranscript } from "../chat/turns";
 
 /** Tells the user, once, of something that was decided for them. */
-export type Note = (message: string) => void;
+export type Note = (message: Message) => void;
 
 /** A row that is of its format, but that the tool wrote for something other than a response. */
 export class NoResponse extends UserError {}
@@ -55,9 +56,10 @@ export function fromChatIn(key: string): (record: JsonObject, note: Note, wholeE
   return (record, note, wholeEpisode) => {
     const { earlier, reply } = splitTranscript(entry(record, key), wholeEpisode);
     if (earlier?.some(isReply)) {
-      note(
-        "the response is what follows the last user turn. To start it at the first assistant's turn, pass --whole-episode",
-      );
+      note([
+        "the response is what follows the last user turn. To start it at the first assistant's turn, ",
+        remedy("wholeEpisode"),
+      ]);
     }
     const tools = entry(record, "tools");
     return {

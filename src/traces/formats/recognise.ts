@@ -1,4 +1,5 @@
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import { excerpt } from "../../common/text";
 import { describeEpisode, episodeShaper } from "./episode-format";
 import { studyEpisodes } from "./episode-sample";
@@ -8,7 +9,7 @@ import type { RecordLayout, LayoutOptions } from "./record-layout";
 import { entry, keyForm } from "../fields/paths";
 import type { Note } from "./quirks";
 import { keyedLeavesOf } from "../fields/leaves";
-import { fieldFlag, namedResponses } from "../fields/suggest";
+import { namedResponses } from "../fields/suggest";
 import { episodeAmong } from "../chat/episodes";
 import { isReply, withReasoning } from "../chat/turns";
 
@@ -22,20 +23,25 @@ function noteOverlooked(record: JsonObject, rivals: string[], options: LayoutOpt
   const response = entry(record, "response");
   if (typeof response !== "string" || "inverse_counts" in record) return;
   if (rivals[0])
-    note(
-      `the responses are read from "response", and not from "${rivals[0]}". To read that field, pass --field response=${rivals[0]}`,
-    );
+    note([
+      `the responses are read from "response", and not from "${rivals[0]}". To read that field, `,
+      remedy("fields", [["response", rivals[0]]]),
+    ]);
   const episode = "merci" in record ? undefined : episodeAmong(keyedLeavesOf(record));
   const isPart = episode && episode.turns.filter(isReply).length > 1 && episode.text.includes(response.trim());
   if (isPart && response.length < episode.text.length) {
     const path = excerpt(episode.leaf.path, 60);
-    note(
-      `"response" holds only a part of the episode in "${path}". To read it all, pass ${fieldFlag("response", path)}`,
-    );
+    note([
+      `"response" holds only a part of the episode in "${path}". To read it all, `,
+      remedy("fields", [["response", path]]),
+    ]);
   }
   const apart = REASONING_KEYS.find((key) => withReasoning(response, entry(record, key)) !== response);
   if (apart && !options.fields?.["reasoning"]) {
-    note(`"${apart}" is not part of the responses. To put it before them, pass --field reasoning=${apart}`);
+    note([
+      `"${apart}" is not part of the responses. To put it before them, `,
+      remedy("fields", [["reasoning", apart]]),
+    ]);
   }
 }
 
@@ -59,8 +65,11 @@ export function recognise(
   if (format === NATIVE_FORMAT) noteOverlooked(record, rivals, options, note);
   if (format.isLoose && rivals.length > 0) {
     throw new UserError(
-      `${path} may have its responses in ${[own, ...rivals].join(" or in ")}. Pass --format ${format.name} for the first, ` +
-        `or ${rivals.map((rival) => `--field 'response=${rival}'`).join(" or ")}.`,
+      [
+        `${path} may have its responses in ${[own, ...rivals].join(" or in ")}. `,
+        remedy("formatOrResponse", format.name, rivals),
+        ".",
+      ],
       NEEDS_FIELDS,
     );
   }
@@ -82,8 +91,19 @@ export function reconsider(
   if (callsAt !== undefined && options.format === undefined) {
     const turns = excerpt(callsAt, 60);
     throw new UserError(
-      `${path} has records that repeat the turns of earlier ones in "${turns}", so we cannot tell what one rollout is. ` +
-        `To read the last turn of each, pass ${fieldFlag("response", `${turns}[-1]`)} with ${fieldFlag("messages", turns)}.`,
+      [
+        `${path} has records that repeat the turns of earlier ones in "${turns}", so we cannot tell what one rollout is. ` +
+          `To read the last turn of each, `,
+        remedy(
+          "fields",
+          [
+            ["response", `${turns}[-1]`],
+            ["messages", turns],
+          ],
+          " with ",
+        ),
+        ".",
+      ],
       NEEDS_FIELDS,
     );
   }

@@ -1,5 +1,6 @@
 import { sum } from "d3-array";
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import type { RewardWeights } from "../rewards/components";
 import type { ReadOptions } from "../containers/record";
 import { expectedAnswerIn } from "../fields/expected-answer";
@@ -165,9 +166,10 @@ export class RecordLayout {
         // In a layout of the user's own, a key may have one of our names by chance.
         const isByChance = this.format === NATIVE_FORMAT && this.overrides["response"] && !this.overrides[name];
         if (!isByChance) throw new UserError(`"${text}": ${error.message}`);
-        note(
-          `some values of "${text}" are not ${traitsOf(name).expected}, so those are not read as the ${name}. If the ${name} is elsewhere, pass --field ${name}=PATH`,
-        );
+        note([
+          `some values of "${text}" are not ${traitsOf(name).expected}, so those are not read as the ${name}. If the ${name} is elsewhere, `,
+          remedy("fields", [[name]]),
+        ]);
       }
     }
     const leftovers = this.leftovers(record, choices[0], taken);

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { remedy } from "../../common/remedies";
 import { fingerprint } from "../../common/digest";
 import { partlessName, seedlessName } from "../files/names";
 import type { Extract } from "../fields/extract";
@@ -73,9 +74,10 @@ export class GroupNamer {
   private answerOf(prompt: string, answer: string | undefined): string | undefined {
     const first = this.prompts.get(prompt) ?? this.prompts.set(prompt, answer).get(prompt);
     if (answer !== undefined && answer !== first)
-      this.note(
-        "traces with one prompt have different expected answers, so they form separate groups. If that field holds the model's own answer, pass --field answer=PATH",
-      );
+      this.note([
+        "traces with one prompt have different expected answers, so they form separate groups. If that field holds the model's own answer, ",
+        remedy("fields", [["answer"]]),
+      ]);
     return answer;
   }
 

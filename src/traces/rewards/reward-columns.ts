@@ -1,4 +1,5 @@
 import { greatest, mean, sum } from "d3-array";
+import { remedy, type Remedy } from "../../common/remedies";
 import { counted } from "../../common/text";
 import { evenly, weightedSum, weightsByName, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "../fields/fields";
@@ -111,22 +112,24 @@ export function findRewardColumns(
   const names = chosen.map(([name]) => name);
 
   const taken = `the reward is taken to be ${chosen.map(([name, weight]) => (weight === 1 ? name : `${weight} × ${name}`)).join(" + ")}`;
-  const remedyFor = (some: readonly string[]): string =>
-    `Pass the trainer's weights, like --reward-weights ${some.map((name) => `${name}=1`).join(",")}`;
+  const remedyFor = (some: readonly string[]): Remedy =>
+    remedy("trainersWeights", some.map((name) => `${name}=1`).join(","));
   const hasRivals = fitting.length > 1 && possible.some((name) => !REWARD_NAME.test(name));
   // A column that only moves in step with the others fits with a small weight as well as with none.
   const mayCount = (name: string): boolean => !names.includes(name) && misfits([...chosen, [name, SMALL_WEIGHT]]) === 0;
   if (chosen.length > 0 && fitting.length === 0) {
-    note(`${taken}, which does not give the logged advantages. ${remedyFor(possible)}`);
+    note([`${taken}, which does not give the logged advantages. `, remedyFor(possible)]);
   } else if (!given && total.length === 0 && (hasRivals || possible.some(mayCount))) {
-    note(
-      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. ${remedyFor(names)}`,
-    );
+    note([
+      `${taken}, though the file does not show which of ${counted(possible.length, "column")} are rewards. `,
+      remedyFor(names),
+    ]);
   } else if (!given && total.length === 0 && names.length > 0 && extras.some(isExpectedAnswerName)) {
     // A group's traces share their expected answer, so the advantages cannot rule that column out.
-    note(
-      `${taken}, without ${new Intl.ListFormat("en").format(extras)}, though the file does not show which columns are rewards. ${remedyFor(names)}`,
-    );
+    note([
+      `${taken}, without ${new Intl.ListFormat("en").format(extras)}, though the file does not show which columns are rewards. `,
+      remedyFor(names),
+    ]);
   }
   return { names, fits: fitting.length > 0 };
 }

@@ -1,3 +1,4 @@
+import { remedy } from "../../common/remedies";
 import { excerpt } from "../../common/text";
 import { evenly, weightedSum, weightsByName, WrongWeights, type RewardWeights, type Weights } from "./components";
 import { readField, type Components } from "../fields/fields";
@@ -67,7 +68,7 @@ export class RewardRule {
     const { fields } = extract;
     const parts = this.meet(extract);
     if (this.weights && !parts && fields.reward !== undefined) {
-      note("its rewards have no components, so --reward-weights does nothing");
+      note(["its rewards have no components, so ", remedy("unusedWeights")]);
     }
     const reward = parts ? this.totalOf(parts, format, note) : fields.reward;
     const known = Object.entries(typeof fields.reward === "object" ? fields.reward : {}).filter(
@@ -88,10 +89,10 @@ export class RewardRule {
     this.settled ??= evenly([totalAmong(own) ?? own[0]!]);
     const [chosen] = this.settled[0]!;
     if (this.names.size > 1 && !totalAmong([chosen])) {
-      note(
-        `the reward is taken to be "${excerpt(chosen, 40)}", the first of ${this.listed}. ` +
-          "For another, pass --reward-weights NAME=1",
-      );
+      note([
+        `the reward is taken to be "${excerpt(chosen, 40)}", the first of ${this.listed}. ` + "For another, ",
+        remedy("weighPart"),
+      ]);
     }
     return weightedSum(parts, this.settled);
   }
