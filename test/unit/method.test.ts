@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { traceBonus } from "../../src/merci/bonus";
-import { isRight, passAtK } from "../../src/merci/correctness";
+import { passAtK } from "../../src/merci/correctness";
+import { outcomeOf } from "../../src/runs/outcome/right-rule";
 import { estimateAdvantages } from "../../src/merci/estimators";
 import { percentileBudget } from "../../src/merci/filters";
 import { groupAdvantages } from "../../src/merci/group";
@@ -183,6 +184,8 @@ describe("advantages", () => {
 
 describe("correctness", () => {
   it("prefers the label to the reward", () => {
+    const isRight = (verdict, reward, from) =>
+      outcomeOf([verdict, reward, null, null], { source: "correct-at", from, keepsVerdicts: true }).right;
     expect([isRight(false, 1, 1), isRight(null, 0.9, 1), isRight(null, 0.9, 0.5), isRight(null, null, 1)]).toEqual([
       false,
       false,
