@@ -1,5 +1,8 @@
-/** Every check. What could not run is listed at the end; with CI=true that is a failure instead. */
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+/**
+ * `npm test` runs every check. What could not run is listed at the end; with CI=true that is a failure instead.
+ * `npm run check` passes --quick, for format, lint, types and the quicker unit tests.
+ */
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { join } from "node:path";
 import { x as execute } from "tinyexec";
@@ -10,6 +13,15 @@ import { makeVsix } from "./vsix.mts";
 type Step = [title: string, command: string, args: string[], cwd?: string];
 
 const vitest = (project: string): string[] => ["run", "--project", project];
+
+/** The files in test/unit that start many processes or read large runs, and would take --quick past three minutes. */
+const SLOW_UNIT_TESTS = `
+  audit bundled-comparison cli compare comparison-paragraph device-choice events families folders fsdp hub import-damage
+  import-following inspect keep-counting kernel luck notes nothing-lost overview python-hand-over reader release-50533d6
+  released-formats safe-files scans sharing sql-reward two-sides webgpu
+`
+  .trim()
+  .split(/\s+/);
 
 const skipLog = join(ROOT, "out", "skipped.txt");
 const failed: string[] = [];
@@ -59,30 +71,54 @@ function pythonSteps(): Step[] {
   ];
 }
 
-mkdirSync(join(ROOT, "out"), { recursive: true });
+/** With `cached`, only changed files are read again. Lint can then miss what a change to another file's types causes. */
+function sourceSteps({ cached }: { cached: boolean }): Step[] {
+  const cache = (...flags: string[]): string[] => (cached ? flags : []);
+  const incremental = (name: string): string[] => cache("--incremental", "--tsBuildInfoFile", `out/cache/${name}`);
+  const location = (name: string): string[] => cache("--cache", "--cache-location", `out/cache/${name}`);
+  return [
+    ["Format", "prettier", ["--check", "--log-level", "warn", ...location("prettier"), "."]],
+    ["Lint", "eslint", ["--max-warnings", "0", ...location("eslint"), "."]],
+    ["Types", "tsc", incremental("src.tsbuildinfo")],
+    ["Types of the panel", "tsc", ["--project", "webview", ...incremental("webview.tsbuildinfo")]],
+  ];
+}
+
+async function runQuickChecks(): Promise<void> {
+  const files = readdirSync(join(ROOT, "test", "unit"))
+    .filter((name) => !SLOW_UNIT_TESTS.includes(name.replace(".test.ts", "")))
+    .map((name) => `test/unit/${name}`);
+  await Promise.all([
+    inTurn(sourceSteps({ cached: true })),
+    inTurn([["The quicker unit tests", "vitest", [...vitest("unit"), ...files]]]),
+  ]);
+  console.log(
+    `${readFileSync(skipLog, "utf8")}npm test also runs ${SLOW_UNIT_TESTS.length} slower files of unit tests.`,
+  );
+}
+
+async function runEveryCheck(): Promise<void> {
+  console.log("\n== The VSIX, for the tests");
+  await makeVsix();
+  await Promise.all([
+    inTurn(pythonSteps(), { inBackground: true }),
+    inTurn(
+      [
+        ...sourceSteps({ cached: false }),
+        ["Import cycles", "tsx", ["scripts/check-cycles.mts"]],
+        ["Unused code", "knip", []],
+        ["Tests of the packages", "vitest", vitest("packages")],
+      ],
+      { inBackground: true },
+    ),
+    // Not in the background, because Ray gives up on a process that is slow to start.
+    inTurn([["Tests", "vitest", vitest("!packages")], ...clusterSteps()]),
+  ]);
+  console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
+}
+
+mkdirSync(join(ROOT, "out", "cache"), { recursive: true });
 writeFileSync(skipLog, "");
-
-console.log("\n== The VSIX, for the tests");
-await makeVsix();
-
-await Promise.all([
-  inTurn(pythonSteps(), { inBackground: true }),
-  inTurn(
-    [
-      ["Format", "prettier", ["--check", "--log-level", "warn", "."]],
-      ["Lint", "eslint", ["--max-warnings", "0", "."]],
-      ["Types", "tsc", []],
-      ["Types of the panel", "tsc", ["--project", "webview"]],
-      ["Import cycles", "tsx", ["scripts/check-cycles.mts"]],
-      ["Unused code", "knip", []],
-      ["Tests of the packages", "vitest", vitest("packages")],
-    ],
-    { inBackground: true },
-  ),
-  // Not in the background, because Ray gives up on a process that is slow to start.
-  inTurn([["Tests", "vitest", vitest("!packages")], ...clusterSteps()]),
-]);
-
-console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
+await (process.argv.includes("--quick") ? runQuickChecks() : runEveryCheck());
 console.log(failed.length === 0 ? "Every check passed." : `Failed: ${failed.join("; ")}.`);
 process.exitCode = failed.length === 0 ? 0 : 1;
