@@ -1,7 +1,7 @@
 /**
- * Does a fourier head count exact repeats? Shows traces to it 0 to 16 times each, and compares their u with 1 / (1 + N).
+ * Does a head count exact repeats? Shows traces to it 0 to 16 times each, and compares their u with 1 / (1 + N).
  *
- *   npx tsx bench/counting/exact-repeats.mts ROLLOUTS [--traces 60] [--features 8192] [--model M] [--keep FOLDER]
+ *   npx tsx bench/counting/exact-repeats.mts ROLLOUTS [--traces 60] [--model M] [--keep FOLDER]
  */
 import { median } from "d3-array";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -20,9 +20,9 @@ const VISITS = [0, 1, 2, 4, 8, 16];
 const text = { type: "string" } as const;
 const { positionals, values } = parseArgs({
   allowPositionals: true,
-  options: { traces: text, features: text, model: text, keep: text },
+  options: { traces: text, model: text, keep: text },
 });
-const { traces: wanted = "60", features = "8192", model = DEFAULT_MODEL, keep } = values;
+const { traces: wanted = "60", model = DEFAULT_MODEL, keep } = values;
 const folder = keep ?? mkdtempSync(join(tmpdir(), "merci-counting-"));
 const read = async (paths: string[]): Promise<Trace[]> =>
   (await importTraces(paths, {}, console.warn)).map(({ trace }) => trace);
@@ -45,18 +45,7 @@ const visitsOf = ({ group }: Trace): number => VISITS[groups.indexOf(group) % VI
 
 const shown = traces.flatMap((trace) => new Array<Trace>(visitsOf(trace)).fill(trace));
 const [head, out] = [join(folder, "head.safetensors"), join(folder, "run.merci.jsonl")];
-runOrExit(process.execPath, [
-  CLI,
-  "fit",
-  save("shown.jsonl", shown),
-  "--model",
-  model,
-  "--features",
-  features,
-  "--out",
-  head,
-  "--force",
-]);
+runOrExit(process.execPath, [CLI, "fit", save("shown.jsonl", shown), "--model", model, "--out", head, "--force"]);
 runOrExit(process.execPath, [CLI, "score", save("all.jsonl", traces), "--head", head, "--out", out, "--force"]);
 
 const run = await read([out]);
@@ -72,7 +61,6 @@ console.table(
 );
 console.table({
   "distinct states counted": run.filter(visitsOf).flatMap(countsOf).length,
-  "visit weight": run[0]?.merci?.head?.visit_weight,
   "Spearman, mean u against −N": rankCorrelation(
     meansOf(run),
     run.map((trace) => -visitsOf(trace)),

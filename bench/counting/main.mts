@@ -10,8 +10,6 @@ import { agreementOf, runFrom } from "./repeatability.mts";
 import { cost, scale } from "./scale.mts";
 import { StateCache } from "./state-cache.mts";
 
-const FOURIER_COINS = 20;
-
 const program = new Command("npm run bench:counting --")
   .addArgument(new Argument("[PART...]").choices(["meaning", "repeatability", "scale", "cost"]).default(["meaning"]))
   .option("--model <M>", "the backbone", DEFAULT_MODEL)
@@ -47,7 +45,6 @@ async function meaning(): Promise<void> {
     "kernel, as it comes": withRecipe({}),
     "kernel, a tenth of the visits": withRecipe({ capacity: Math.round(tests.visits / 10) }),
     "kernel, the last layer alone": withRecipe({}, { finalOnly: true }),
-    fourier: withRecipe({ recipe: "fourier" }),
     "mlp, one pass": withMlp(1),
     "mlp, 30 passes": withMlp(30),
     "mlp, the same coins 30 times": withMlp(30, "same"),
@@ -64,8 +61,7 @@ async function repeatability(): Promise<void> {
   const { halves, scored } = await amcCase(rollouts, split);
   await cache.prepare([...halves.flat(), ...scored.flat()]);
   console.log(`${model}, ${split}, halves of ${halves.map((half) => tokensOf(half, cache)).join(" and ")} tokens`);
-  const run = (fit: Fit, half: 0 | 1, coins = 0): ReturnType<typeof runFrom> =>
-    runFrom(fit, halves[half], scored.flat(), cache, coins);
+  const run = (fit: Fit, half: 0 | 1): ReturnType<typeof runFrom> => runFrom(fit, halves[half], scored.flat(), cache);
   // Both halves must fit, for the seeds' test is of a head that has kept all its visits.
   const capacity = Math.max(...halves.map((half) => tokensOf(half, cache)));
   const pairs = {
@@ -73,7 +69,6 @@ async function repeatability(): Promise<void> {
     "kernel, two seeds": () => [0, 1].map((seed) => run(withRecipe({ seed, capacity }), 0)),
     "kernel, two seeds, a tenth of the visits": () =>
       [0, 1].map((seed) => run(withRecipe({ seed, capacity: Math.round(capacity / 10) }), 0)),
-    "fourier, two seeds": () => [0, 1].map((seed) => run(withRecipe({ recipe: "fourier", seed }), 0, FOURIER_COINS)),
   };
   await printRows(pairs, async (start) => {
     const [first, second] = await Promise.all(start());

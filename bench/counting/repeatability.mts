@@ -13,13 +13,12 @@ import type { StateCache } from "./state-cache.mts";
 
 const SETTINGS = resolveSettings();
 
-/** `coins` is what the run records of its head. */
-export async function runFrom(fit: Fit, shown: Trace[], scored: Trace[], cache: StateCache, coins = 0): Promise<Run> {
+export async function runFrom(fit: Fit, shown: Trace[], scored: Trace[], cache: StateCache): Promise<Run> {
   const counter = await fit(shown, cache);
   const lines: Trace[] = [];
   for (const trace of scored) {
     const { tokens, inverseCounts, firstHalf } = await counter.measure(trace);
-    const merci = { head: { name: "", coins }, ...(firstHalf && { first_half: [...firstHalf] }) };
+    const merci = { head: { name: "", coins: 0 }, ...(firstHalf && { first_half: [...firstHalf] }) };
     lines.push({ ...trace, tokens: [...tokens], inverse_counts: [...inverseCounts], merci });
   }
   await counter.release();

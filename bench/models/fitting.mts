@@ -1,5 +1,5 @@
 /**
- * What fitting a fourier head costs beside the backbone's pass. The rest of a fit does not depend on the backbone's depth, so it is
+ * What fitting a head costs beside the backbone's pass. The rest of a fit does not depend on the backbone's depth, so it is
  * timed on one layer, and the backbone's pass on a sample of the traces.
  */
 import { range } from "d3-array";
@@ -24,7 +24,7 @@ export function fitting(bench: Bench): void {
   printCost("loading the backbone", load, 0);
   const pass = score(traces.slice(0, TRACES.passed));
   printCost(`that, and ${counted(TRACES.passed * TRACE_TOKENS, "token")}`, pass, TRACES.passed * TRACE_TOKENS);
-  const shallow = run("fit", traces, "--model", bench.modelAndHead(QWEN_05B, 1).model, "--recipe", "fourier");
+  const shallow = run("fit", traces, "--model", bench.modelAndHead(QWEN_05B, 1).model);
   printCost("a whole fit on 1 layer", shallow, tokens);
 
   const ratio = (key: keyof Cost): string => {

@@ -1,4 +1,4 @@
-import { Option, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import { ACTIVATIONS } from "../counters/head";
 import { CAPACITY, DEFAULT_CAPACITY } from "../counters/recipe";
 import { RECIPE_NAMES } from "../counters/registry";
@@ -10,12 +10,18 @@ import { runInTerminal, writing } from "./run-job";
 import { selectingGroups, sharding } from "./selection-flags";
 import type { Terminal } from "./terminal";
 
-const MAX_FEATURES = 16_384;
+function refuseFourier(): never {
+  throw new InvalidArgumentError(
+    "A new fourier head can no longer be made, since one real step overfills it. Leave that flag out to get a kernel head. " +
+      "An old fourier head still scores, and python -m merci_trainer.replay --head HEAD --online adds visits to it.",
+  );
+}
 
-const features = numberWhere(
-  (value) => value > 0 && value % 16 === 0 && value <= MAX_FEATURES,
-  `a multiple of 16, at most ${MAX_FEATURES}`,
-);
+function recipeOption(): Option {
+  const option = new Option("--recipe <NAME>", "how the head counts hidden states (default: kernel)");
+  const chosen = option.choices(RECIPE_NAMES).parseArg!;
+  return option.argParser((name, before) => (name === "fourier" ? refuseFourier() : chosen(name, before)));
+}
 
 function capacityOption(usual: string): Option {
   return new Option(
@@ -27,18 +33,13 @@ function capacityOption(usual: string): Option {
 /** `earlier` is the flag that names a head to go on from, which brings its own size and seed. */
 function withRecipe(command: Command, earlier: string): Command {
   const options = [
-    new Option(
-      "--recipe <NAME>",
-      "how the head counts hidden states (default: kernel, or fourier with --features)",
-    ).choices(RECIPE_NAMES),
+    recipeOption(),
     capacityOption(String(DEFAULT_CAPACITY)),
     new Option(
       "--half-life <STEPS>",
       "let a kernel head forget: what it has seen counts half after this many steps",
     ).argParser(numberWhere((value) => value > 0, "a number above 0")),
-    new Option("--features <N>", "the number of features of a fourier head (default: 8192)")
-      .argParser(features)
-      .conflicts(earlier),
+    new Option("--features <N>").argParser(refuseFourier).hideHelp(),
     new Option("--seed <N>", "the seed of the head's random draws (default: 0)")
       .argParser(numberWhere(...WHOLE_NUMBER))
       .conflicts(earlier),

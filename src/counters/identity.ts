@@ -25,11 +25,6 @@ export function headFingerprint(source: HeadSource, { activation, layers = [] }:
   return fingerprint(...contentOf(source), activation ?? "", ...layers);
 }
 
-/** The same, of one of our heads that is not written yet. */
-export function fileFingerprint(bytes: Uint8Array): string {
-  return fingerprint(bytes, "");
-}
-
 /** Which of these paths, wired how, is the head that a run records. */
 export function findHead(
   paths: readonly string[],

@@ -2,6 +2,7 @@ import { UserError } from "../common/errors";
 import { refuseIfChanged, type OpenedFile } from "../common/opened-file";
 import { openSafetensors, readTensor, type StoredTensor } from "../tensor/safetensors";
 import { isTorchFile } from "../torch/load";
+import { isFourier, readFourierHead } from "./fourier/head-file";
 import { ACTIVATIONS, type Head, type HeadChoice, type NetworkShape } from "./head";
 import { headFiles, headFingerprint } from "./identity";
 import { readOnnxHead } from "./imported/onnx-head";
@@ -27,6 +28,11 @@ function parametersOf(tensors: Map<string, StoredTensor>): Parameter[] {
   return [...tensors].map(([name, tensor]) => ({ name, shape: tensor.shape, read: () => readTensor(tensor) }));
 }
 
+function readOwnHead(file: OwnFile): Head {
+  if (isMlp(file)) return readMlpHead(file);
+  return isFourier(file) ? readFourierHead(file) : recipeOf(file).read(file);
+}
+
 async function read(
   source: HeadSource,
   files: OpenedFile[],
@@ -40,7 +46,7 @@ async function read(
   const stored = openSafetensors(file);
   if (METADATA_KEY in stored.metadata) {
     const own = new OwnFile(file, "head");
-    return [isMlp(own) ? readMlpHead(own) : recipeOf(own).read(own), {}, own];
+    return [readOwnHead(own), {}, own];
   }
   const noted = ACTIVATIONS.find((name) => name === stored.metadata["activation"]?.toLowerCase());
   return [readStateDict(parametersOf(stored.tensors), file, { activation: activation ?? noted, layers }), given];

@@ -1,7 +1,8 @@
+import type { Content } from "../common/files";
 import type { Limit } from "../common/limits";
 import type { Reporter } from "../common/reporter";
 import type { States } from "../model/state-source";
-import type { HeadFiles, Tally } from "./tally";
+import type { Tally } from "./tally";
 import type { Head } from "./head";
 import type { OwnFile } from "./own-file";
 
@@ -11,9 +12,7 @@ export const CAPACITY: Limit = [
   "a whole number from 16 to 1048576",
 ];
 
-/** Each recipe takes some of these, and the others are refused. */
 export interface RecipeOptions {
-  features?: number | undefined;
   capacity?: number | undefined;
   halfLife?: number | undefined;
 }
@@ -30,13 +29,6 @@ export interface TallyOptions extends RecipeOptions {
 export interface Recipe {
   /** What its heads' metadata calls it. */
   storedAs: string;
-  /** What follows a head's path in the names of the files beside it. */
-  sideFiles: readonly string[];
-  options: readonly (keyof RecipeOptions)[];
-  /** Its tallies have a condenser, and its heads keep the stages of a run. */
-  canLeaveOut: boolean;
-  /** Its seed also draws the sample that a new count is set up on. */
-  seedsSample: boolean;
   /** All that a new count depends on, besides its sample. */
   describeEmpty(options: TallyOptions): string;
   read(file: OwnFile): Head;
@@ -45,5 +37,5 @@ export interface Recipe {
   /** Refuses at once what cannot be continued, and leaves the slow part for later. */
   continue(file: OwnFile, options: TallyOptions): () => Promise<Tally>;
   resume(progress: OwnFile): Promise<Tally>;
-  merge?(files: readonly OwnFile[], options: RecipeOptions): { files: HeadFiles; visits: number; shared: number };
+  merge(files: readonly OwnFile[], options: RecipeOptions): { head: Content; visits: number; shared: number };
 }

@@ -10,21 +10,18 @@ export interface Stage {
   leavesOut: boolean;
 }
 
-/** A head's files, by what follows the head's own path. Null is for one that must not be left there. */
-export type HeadFiles = [suffix: string, content: Content | null][];
-
 /** A count that visits are being added to. */
 export interface Tally {
   /** How many it has counted. */
   readonly visits: number;
-  /** Only a recipe that can leave a trace out of its own count has one. */
-  readonly condenser?: Condenser;
+  readonly condenser: Condenser;
   /** Says which steps' visits come next; null for traces that have no step. */
   beginSteps(steps: readonly (number | null)[]): void;
   add(visit: Visit): Promise<void>;
   /** The head as it stands. Later visits do not change it. */
   head(record: Omit<FitRecord, "visitWeight">, stage?: Stage): Promise<Head>;
-  finish(record: Omit<FitRecord, "visitWeight">): Promise<{ files: HeadFiles; visitWeight: number }>;
+  /** The head's file. */
+  finish(record: Omit<FitRecord, "visitWeight">): Content;
   /** All that `Recipe.resume` needs. The file's metadata has `owner` as `of`. */
   progress(owner: string, record: Omit<FitRecord, "visitWeight">): Promise<Content>;
   release(): Promise<void>;

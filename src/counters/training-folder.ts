@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isFolder } from "../common/files";
 
-export const CHECKPOINT_HEAD = "merci.head.safetensors";
+const CHECKPOINT_HEAD = "merci.head.safetensors";
 
 export interface SavedHead {
   path: string;

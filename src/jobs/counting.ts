@@ -70,7 +70,7 @@ export async function prepareCounting(
   if (head.learnsElsewhere) {
     throw new UserError(`${from} ${head.learnsElsewhere}.`);
   }
-  const recipe = recipeOf(head.own, request);
+  const recipe = recipeOf(head.own);
   const open = recipe.continue(head.own, request);
   const backbone = await openBackbone(backboneNameFor({ ...request, head: from }, head), request, reporter);
   outputs.spareModel(backbone);
@@ -92,13 +92,8 @@ export async function prepareCounting(
 }
 
 /** Traces from all over the input to set a count up on, and the others. */
-export function drawSample(
-  groups: readonly GroupOutline[],
-  stored: StoredRun,
-  recipe: Recipe,
-  seed = 0,
-): Record<"sample" | "rest", GroupPart[]> {
-  const random = seededRandom("whitening", recipe.seedsSample ? seed : 0);
+export function drawSample(groups: readonly GroupOutline[], stored: StoredRun): Record<"sample" | "rest", GroupPart[]> {
+  const random = seededRandom("whitening", 0);
   const lots = groups.flatMap(({ members }) => members.map((at) => ({ at, lot: random() })));
   const chosen = new Set<number>();
   let characters = 0;

@@ -1,19 +1,17 @@
 import { UserError } from "../common/errors";
-import { writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import type { Reporter } from "../common/reporter";
 import { shortPath } from "../common/short-path";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import { known } from "../merci/statistics";
-import { isSaturated, saturationWarning } from "../wording/cautions";
 import { selectGroups } from "../runs/selection";
 import type { StoredRun } from "../runs/stored-run";
 import { expandInputs } from "../traces/import";
 import { rememberBackbone } from "./backbone-places";
 import { drawSample, NOTHING_TO_COUNT, prepareCounting, scaleOf, setUp } from "./counting";
 import { Encoder } from "./encode";
-import { headAt, Outputs, sideFilesOf } from "./outputs";
+import { Outputs, sideFilesOf, writeHead } from "./outputs";
 import type { FitRequest, Jobs } from "./protocol";
 import { readVisits } from "./read-visits";
 import { countTraces, estimateTokens, storeInputs, Meter } from "./workload";
@@ -28,7 +26,7 @@ async function fitStored(
 ): Promise<Result> {
   const groups = selectGroups(stored.run.groups, request);
   const counting = await prepareCounting(request.from, request, outputs, reporter);
-  const { recipe, backbone, earlier } = counting;
+  const { backbone, earlier } = counting;
   const encoder = new Encoder(backbone, "is not counted", reporter, request);
   const tokens = estimateTokens(groups, stored);
   const stateSource = await backbone.load(tokens);
@@ -54,7 +52,7 @@ async function fitStored(
     tally.beginSteps(steps);
     await count(tally, readVisits(groups, reading));
   } else {
-    const parts = drawSample(groups, stored, recipe, request.seed);
+    const parts = drawSample(groups, stored);
     const sample = { visits: readVisits(parts.sample, reading), scale: scaleOf(parts, stored) };
     const begin = (empty: Tally, visits: Iterable<Visit>): Promise<void> => {
       empty.beginSteps(steps);
@@ -76,14 +74,13 @@ async function fitStored(
   reporter.progress({ stage: "Making the head" });
   const recorded = earlier?.head.fit.backbone ?? backbone.identity;
   if (request.alone) await rememberBackbone({ ...recorded, name: backbone.identity.name });
-  const { files, visitWeight } = await tally.finish({
+  const head = tally.finish({
     backbone: request.alone ? { ...recorded, name: shortPath(recorded.name) } : recorded,
     visited,
     traces: traces + (earlier?.head.fit.traces ?? 0),
   });
   await tally.release();
-  if (isSaturated(visitWeight)) reporter.warn(saturationWarning(visitWeight));
-  await writeTogether(headAt(request.out, files));
+  await writeHead(request.out, head);
   return { traces, visits };
 }
 

@@ -1,6 +1,5 @@
 /** No job writes or removes a file that it reads, be that its output or a file beside the output. */
-import { prepareOutput, refuseIfInput, type WritesFile } from "../common/files";
-import type { HeadFiles } from "../counters/tally";
+import { prepareOutput, refuseIfInput, writeTogether, type Content, type WritesFile } from "../common/files";
 import type { OpenHead } from "../counters/open";
 import { SIDE_FILES } from "../counters/registry";
 import type { ModelDescription } from "../model/description";
@@ -38,11 +37,7 @@ export function sideFilesOf(head: string): string[] {
   return SIDE_FILES.map((suffix) => head + suffix);
 }
 
-/** For `writeTogether`. Whatever an earlier head left beside that path goes. */
-export function headAt(path: string, files: HeadFiles): HeadFiles {
-  const stale = SIDE_FILES.filter((suffix) => !files.some(([own]) => own === suffix));
-  return [...stale.map((suffix): HeadFiles[number] => [suffix, null]), ...files].map(([suffix, content]) => [
-    path + suffix,
-    content,
-  ]);
+/** The files that a fourier head left beside that path go with it. */
+export function writeHead(path: string, head: Content): Promise<void> {
+  return writeTogether([...sideFilesOf(path).map((stale): [string, null] => [stale, null]), [path, head]]);
 }

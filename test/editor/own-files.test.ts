@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { jsonLines } from "../../src/traces/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fresh, freshProfile, linesOf, merciLens, tiny } from "../support/files";
+import { fixture, fresh, freshProfile, linesOf, merciLens, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
@@ -66,16 +66,8 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
         })),
       );
       for (const name of ["qwen2", "qwen3"]) cpSync(tiny(name), path(name), { recursive: true });
-      merciLens(
-        "fit",
-        path("seen.jsonl"),
-        "--model",
-        path("qwen2"),
-        "--features",
-        "2048",
-        "--out",
-        path("seen.head.safetensors"),
-      );
+      // A head with coins, which has counted seen.jsonl.
+      cpSync(fixture("heads", "fourier-editor"), workspace, { recursive: true });
       editor = await launchEditor(freshProfile(), workspace);
     });
     afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
@@ -259,7 +251,15 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.pick(/^No/);
       const board = await editor.board();
       const { verdict, counting } = JSON.parse(
-        merciLens("audit", path("seen.jsonl"), "--head", path("seen.head.safetensors"), "--json").stdout,
+        merciLens(
+          "audit",
+          path("seen.jsonl"),
+          "--model",
+          path("qwen2"),
+          "--head",
+          path("seen.head.safetensors"),
+          "--json",
+        ).stdout,
       );
       await soon(() => board.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
       expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);

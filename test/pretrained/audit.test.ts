@@ -19,12 +19,6 @@ const [seen, unseen] = [0, 1].map((parity) =>
   ),
 );
 
-async function ours() {
-  const out = fresh();
-  await fit({ inputs: [seen], model, features: 4096, alone: true, out }, recorder());
-  return out;
-}
-
 async function kernel() {
   const out = fresh();
   await fit({ inputs: [seen], model, out }, recorder());
@@ -38,7 +32,6 @@ function random() {
 }
 
 it.runIf(available).each([
-  ["our fourier head", ours, /counts/],
   ["our kernel head", kernel, /counts|ranks/],
   ["a head of random weights", random, /fails/],
   ["a head trained with new coins at every step", () => fixture("heads", "new-coins.safetensors"), /fails/],

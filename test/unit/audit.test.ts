@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { weightsFor } from "../../src/jobs/audit/sample";
-import { fit } from "../../src/jobs/fit";
 import { auditCounting } from "../../src/inspect/audit/counting";
 import { explainVariance } from "../../src/inspect/audit/explained";
 import { pathPairs } from "../../src/inspect/audit/paths";
@@ -9,7 +8,7 @@ import { choosePhrases } from "../../src/inspect/audit/phrases";
 import { REWRITES } from "../../src/inspect/audit/rewrites";
 import { verdictOn } from "../../src/wording/audit-verdict";
 import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
-import { fileOf, fixture, fresh, merciLens, recorder, tiny } from "../support/files";
+import { fileOf, fixture, merciLens, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 
 it("ranks as SciPy does, ties included", () => {
@@ -97,16 +96,15 @@ it.each([
   expect(REWRITES.find(([other]) => other === name)[1]({ prompt: "", response }).response).toBe(expected);
 });
 
-describe("the command", async () => {
+describe("the command", () => {
   const seen = Array.from({ length: 16 }, (_, key) => new Array(1 + 3 * (key % 2)).fill(traceFor(key))).flat();
   const later = fileOf(
     Array.from({ length: 8 }, (_, key) => traceFor(`later${key}`, { prompt: traceFor(key).prompt })),
   );
-  const [fitted, head] = [fileOf(seen), fresh("head.safetensors")];
-  await fit({ inputs: [fitted], model: tiny("qwen2"), features: 2048, out: head }, recorder());
-  const audited = (...args) => JSON.parse(merciLens("audit", ...args, "--json").stdout);
+  const [fitted, head] = [fileOf(seen), fixture("heads", "fourier-audit", "seen.head.safetensors")];
+  const audited = (...args) => JSON.parse(merciLens("audit", ...args, "--model", tiny("qwen2"), "--json").stdout);
 
-  it("passes our head, and finds the seen traces beside it", () => {
+  it("passes a fourier head, and finds the seen traces beside it", () => {
     const audit = audited(later, "--head", head);
     expect(audit).toMatchObject({
       verdict: { result: "counts", passed: true },

@@ -20,7 +20,7 @@ it("goes from prompts to advantages: sample, fit, score, explain", () => {
   const sampling = ["-n", "4", "--seed", "1", "--temperature", "0.9", "--top-p", "0.95", "--max-tokens", "40"];
   succeeds("sample", prompts, "--policy", tiny("llama"), ...sampling, "--out", traces);
   expect(parseLines(succeeds("import", traces))).toEqual(linesOf(traces));
-  succeeds("fit", traces, "--model", tiny("llama"), "--seed", "2", "--features", "256", "--out", head);
+  succeeds("fit", traces, "--model", tiny("llama"), "--seed", "2", "--out", head);
   expect(succeeds("score", traces, "--head", head, "--device", "cpu", "--out", run)).toBe(`${run}\n`);
   for (const { tokens, response, response_ids: ids } of linesOf(run)) {
     expect([tokens.join(""), tokens.length]).toEqual([response, ids.length]);
@@ -151,6 +151,9 @@ describe("an expected failure is a sentence, with no stack trace", () => {
     [["score", traces, "--head", LINEAR, "--out", fresh()], "Pass --model"],
     [["score", traces, "--head", "none.safetensors", "--out", fresh()], "none.safetensors does not exist"],
     [["score", traces, "--head", LINEAR, "--out", fresh(), "--device", "tpu"], "Allowed choices are auto, cpu"],
+    [["fit", traces, "--features", "256", "--out", fresh()], "Leave that flag out to get a kernel head"],
+    [["score", traces, "--recipe", "fourier", "--out", fresh()], "Leave that flag out to get a kernel head"],
+    [["fit", traces, "--recipe", "hashing", "--out", fresh()], "Allowed choices are kernel"],
     [["sample", traces, "--policy", tiny("gpt2"), "--out", fresh(), "-n", "0"], "1 or more"],
   ])("%j", (args, message) => {
     const { status, stdout, stderr } = merciLens(...args);

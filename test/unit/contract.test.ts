@@ -26,7 +26,7 @@ const flags = Object.fromEntries(
   ]),
 );
 
-// Names may be added to contract.json, and never taken out.
+// A name is taken out of contract.json only together with an upgrade step in CHANGELOG.md.
 describe("what has been released", () => {
   const released = JSON.parse(readFileSync(fixture("contract.json"), "utf8"));
   const run = fixture(

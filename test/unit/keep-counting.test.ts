@@ -1,19 +1,17 @@
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { Visits } from "../../src/counters/fourier/visits";
 import { fit } from "../../src/jobs/fit";
 import { score } from "../../src/jobs/score";
 import { seenBefore } from "../../src/jobs/seen-before";
 import { mean } from "../../src/merci/statistics";
-import { identity } from "../../src/tensor/tensor";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 
 const model = tiny("qwen2");
 const some = (name, fields) => [1, 2, 3].map((number) => traceFor(`${name}${number}`, fields));
 
-async function fitted(rows, request = { model, features: 2048 }, reporter = recorder()) {
+async function fitted(rows, request = { model }, reporter = recorder()) {
   const out = fresh("head.safetensors");
   await fit({ inputs: [fileOf(rows)], out, ...request }, reporter);
   return out;
@@ -24,20 +22,20 @@ async function scored(rows, request, reporter = recorder()) {
   return linesOf(out);
 }
 const meanU = (lines) => mean(lines.flatMap((line) => line.inverse_counts));
+const meanCount = (lines) => mean(lines.flatMap((line) => line.inverse_counts.map((u) => 1 / u - 1)));
 const head = await fitted([...some("a"), ...some("x"), ...some("y")]);
 
 describe("fit --from", () => {
-  it("adds visits with new coins, and leaves the earlier head alone", async () => {
+  it("adds visits, and leaves the earlier head alone", async () => {
     const [before, reporter] = [readFileSync(head), recorder()];
     const again = await fitted(some("a"), { from: head }, reporter);
     const third = await fitted([...some("a"), ...some("b")], { from: again });
-    const ratio = async (name, later) =>
-      meanU(await scored(some(name), { head: later })) / meanU(await scored(some(name), { head }));
-    // The same coins again would raise u instead.
-    expect(await ratio("a", again)).toBeCloseTo(2 / 3, 0.8);
-    expect(await ratio("a", third)).toBeCloseTo(2 / 4, 0.8);
-    expect(await ratio("b", third)).toBeCloseTo(1 / 2, 0.6);
-    expect(await ratio("x", again)).toBeCloseTo(1, 0.8);
+    const added = async (name, later) =>
+      meanCount(await scored(some(name), { head: later })) - meanCount(await scored(some(name), { head }));
+    expect(await added("a", again)).toBeCloseTo(1, 0.3);
+    expect(await added("a", third)).toBeCloseTo(2, 0);
+    expect(await added("b", third)).toBeCloseTo(1, 0.3);
+    expect(await added("x", again)).toBeCloseTo(0, 0.6);
     expect(readFileSync(head).equals(before)).toBe(true);
     expect(reporter.warnings).toEqual([expect.stringContaining("had counted 3 of these traces already")]);
     expect((await scored([...some("x"), ...some("b")], { head: third })).every(({ merci }) => merci.fitted_on)).toBe(
@@ -46,11 +44,6 @@ describe("fit --from", () => {
   });
 
   it("refuses what would mix two counts", async () => {
-    const alone = await fitted(some("a"), { model, features: 256, alone: true });
-    expect(readdirSync(dirname(alone))).toEqual(["head.safetensors"]);
-    await expect(fitted(some("b"), { from: alone })).rejects.toThrow("has no");
-    copyFileSync(`${head}.sums`, `${alone}.sums`);
-    await expect(fitted(some("b"), { from: alone })).rejects.toThrow("belongs to another head");
     await expect(fitted(some("b"), { from: head, model: tiny("llama") })).rejects.toThrow("other weights");
     await expect(fitted(some("b"), { from: fixture("heads", "mlp.safetensors") })).rejects.toThrow(
       "not fitted by Merci Lens",
@@ -77,14 +70,12 @@ describe("score --online", () => {
     expect(meanU(at(run, 2))).toBeCloseTo(meanU(fixed), 3);
     const continued = await fitted(some("b"), { from: head });
     expect(meanU(at(run, 9))).toBeCloseTo(meanU(await scored(some("b"), { head: continued })), 3);
-    expect(meanU(at(run, 10)) / meanU(fixed)).toBeCloseTo(1 / 3, 0.8);
+    expect(meanCount(at(run, 10)) - meanCount(fixed)).toBeCloseTo(2, 0);
   });
 
   it("starts from nothing where it has no head", async () => {
-    const run = await scored(rows, { model, online: true, features: 2048 });
-    expect([2, 9, 10].map((step) => meanU(at(run, step)))).toEqual(
-      [1, 1 / 2, 1 / 3].map((u) => expect.closeTo(u, 0.7)),
-    );
+    const run = await scored(rows, { model, online: true });
+    expect([2, 9, 10].map((step) => meanCount(at(run, step)))).toEqual([0, 1, 2].map((n) => expect.closeTo(n, 0.3)));
   });
 
   it.each([2, 5, 8])("resumes to the same run from trace %i, without reading finished steps again", async (stopAt) => {
@@ -99,7 +90,7 @@ describe("score --online", () => {
     );
     const tokensRead = ({ stages }) => stages.at(-1).tokens;
     expect(tokensRead(resumed) < tokensRead(whole)).toBe(stopAt > 3);
-    expect(readdirSync(dirname(out))).toEqual(["file"]);
+    expect(readdirSync(dirname(out))).toEqual(["file", "file.head.safetensors"]);
   });
 
   it("needs steps, and all of each", async () => {
@@ -132,57 +123,50 @@ describe("seen before", () => {
     const later = await fitted([...some("b"), traceFor("a2")], { from: head });
     const changed = { ...traceFor("a2"), response: `${traceFor("a2").response} new` };
     const [seen, added] = await scored([changed, traceFor("b1")], { head: later });
-    const { neighbours, count, share } = await seenBefore(
+    const { neighbours, share } = await seenBefore(
       { head: later, trace: seen, tokens: { start: 20, end: 21 } },
       recorder(),
     );
+    expect(neighbours[0]).toMatchObject({ group: "a2", isSameTrace: false, similarity: expect.closeTo(1, 1) });
+    expect(traceFor("a2").response).toContain(neighbours[0].pieces.join("").replaceAll("…", ""));
+    expect(share).toBe(1);
+    const other = await seenBefore({ head: later, trace: added, tokens: { start: 3, end: 4 } }, recorder());
+    expect(other.neighbours[0]).toMatchObject({ group: "b1", isSameTrace: true });
+  });
+
+  const fourier = fixture("heads", "fourier-audit", "seen.head.safetensors");
+
+  it("finds the very state among the visits beside a fourier head", async () => {
+    // That head has counted this trace four times.
+    const changed = { ...traceFor(1), response: `${traceFor(1).response} new` };
+    const [seen, same] = await scored([changed, traceFor(2)], { head: fourier, model });
+    const ask = (trace, start) =>
+      seenBefore({ head: fourier, model, trace, tokens: { start, end: start + 1 } }, recorder());
+    const { neighbours, count, share } = await ask(seen, 20);
     expect(neighbours[0]).toMatchObject({
-      group: "a2",
+      group: "1",
       token: 20,
-      times: 2,
+      times: 4,
       isSameTrace: false,
       similarity: expect.closeTo(1, 3),
     });
-    expect(neighbours[0].pieces.join("")).toBe(traceFor("a2").response);
+    expect(neighbours[0].pieces.join("")).toBe(traceFor(1).response);
     expect(neighbours.map(({ counts }) => counts)).toEqual(
       neighbours.map(({ counts }) => counts).sort((a, b) => b - a),
     );
-    expect([Math.floor(count + 0.01), share]).toEqual([2, 1]);
-    const other = await seenBefore({ head: later, trace: added, tokens: { start: 3, end: 4 } }, recorder());
-    expect(other.neighbours[0]).toMatchObject({ group: "b1", token: 3, isSameTrace: true });
+    expect([Math.floor(count + 0.01), share]).toEqual([4, 1]);
+    expect((await ask(same, 3)).neighbours[0]).toMatchObject({ group: "2", token: 3, isSameTrace: true });
   });
 
-  it("says so where the states were not kept", async () => {
-    const alone = await fitted(some("a"), { model, features: 256, alone: true });
-    expect(existsSync(`${alone}.visits`)).toBe(false);
-    await expect(
-      seenBefore({ head: alone, trace: traceFor("a1"), tokens: { start: 0, end: 1 } }, recorder()),
-    ).rejects.toThrow("are not stored");
-  });
-
-  it("keeps an even sample within its bound, whatever the order", async () => {
-    const keptOf = async (numbers) => {
-      const visits = new Visits({ mean: { data: new Float32Array(64), dims: [64] }, whitening: identity(64) }, 0, 8000);
-      for (const number of numbers) {
-        const trace = {
-          fingerprint: String(number),
-          place: "",
-          group: "",
-          prompt: "",
-          promptIds: [],
-          ids: [1],
-          pieces: ["a"],
-          counted: [true],
-          times: 1,
-        };
-        await visits.add(trace, async () => [{ data: new Float32Array(64).fill(1), dims: [1, 64] }]);
-      }
-      expect(visits.share).toBe(0.1);
-      return visits.traces.map(({ fingerprint }) => Number(fingerprint)).sort((a, b) => a - b);
-    };
-    const numbers = [...new Array(1000).keys()];
-    const kept = await keptOf(numbers);
-    expect(await keptOf(numbers.toReversed())).toEqual(kept);
-    expect(Math.abs(mean(kept) - 500)).toBeLessThan(100);
+  it("says so where a fourier head's visits are missing, damaged or another head's", async () => {
+    const alone = fresh("head.safetensors");
+    copyFileSync(fourier, alone);
+    const ask = () => seenBefore({ head: alone, model, trace: traceFor(1), tokens: { start: 0, end: 1 } }, recorder());
+    await expect(ask()).rejects.toThrow("are not stored");
+    const bytes = readFileSync(`${fourier}.visits`);
+    writeFileSync(`${alone}.visits`, bytes.fill(0, bytes.length >> 1, (bytes.length >> 1) + 512));
+    await expect(ask()).rejects.toThrow("does not match its checksum");
+    copyFileSync(fixture("version-1", "counting", "head.safetensors.visits"), `${alone}.visits`);
+    await expect(ask()).rejects.toThrow("belongs to another head");
   });
 });

@@ -10,7 +10,7 @@ import { score } from "../../src/jobs/score";
 import { seenBefore } from "../../src/jobs/seen-before";
 import { known, mean, sum } from "../../src/merci/statistics";
 import { openSafetensors } from "../../src/tensor/safetensors";
-import { fileOf, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
+import { fileOf, fixture, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";
 
 const model = tiny("qwen2");
@@ -37,17 +37,11 @@ const probe = traceFor("probe", {}, 60);
 const before = await countUnder(base, probe);
 
 describe("a kernel head", () => {
-  it("is the default, in one file of format 2, and --features still means fourier", async () => {
+  it("is the default, in one file of format 2", () => {
     expect([readdirSync(dirname(base)), metadataOf(base)]).toMatchObject([
       ["head.safetensors"],
       { version: 2, recipe: "kernel" },
     ]);
-    expect(metadataOf(await fitted(background, { model, features: 64 }))).toMatchObject({
-      version: 1,
-      recipe: "fourier-ridge",
-    });
-    await expect(fitted(background, { model, recipe: "kernel", features: 64 })).rejects.toThrow("has no --features");
-    await expect(fitted(background, { from: base, recipe: "fourier" })).rejects.toThrow("is a kernel head");
   });
 
   it.each([1, 4, 16])("counts %i exact revisits as about that many", async (times) => {
@@ -87,7 +81,7 @@ describe("a kernel head", () => {
     await expect(merge({ heads: [base, await fitted(second)], out: fresh() })).rejects.toThrow(
       "set up on different traces",
     );
-    await expect(merge({ heads: [base, await fitted(second, { model, features: 64 })], out: fresh() })).rejects.toThrow(
+    await expect(merge({ heads: [base, fixture("version-1", "head.safetensors")], out: fresh() })).rejects.toThrow(
       "cannot be merged",
     );
   });
@@ -248,7 +242,6 @@ describe("score with no head", () => {
     await expect(scored(rows, {})).rejects.toThrow("Pass --model");
     await expect(scored([...rows, probe], { model })).rejects.toThrow("has no step");
     await expect(scored(rows, { model, shard: { index: 1, of: 2 } })).rejects.toThrow("only its own traces");
-    await expect(scored(rows, { model, recipe: "fourier" })).rejects.toThrow("cannot leave a trace out");
     await expect(scored(rows, { head: base, capacity: 100 })).rejects.toThrow("add --online");
     const out = fresh();
     writeFileSync(headLeftBy(out), readFileSync(base));

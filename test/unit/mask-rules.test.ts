@@ -37,14 +37,8 @@ describe("text that a rule masks", async () => {
     expect(JSON.stringify(lines.map(({ merci }) => merci))).not.toContain("QUINCE");
   });
 
-  it.each(["kernel", "fourier"])("is not counted by fit, with the %s recipe", async (recipe) => {
-    const request = {
-      inputs: [fileOf(TRACES)],
-      model,
-      rules,
-      out: fresh(),
-      ...(recipe === "fourier" && { features: 64 }),
-    };
+  it("is not counted by fit", async () => {
+    const request = { inputs: [fileOf(TRACES)], model, rules, out: fresh() };
     const visits = lines.flatMap((line) => line.inverse_counts).filter((u) => u !== null).length;
     expect(await fit(request, recorder())).toEqual({ traces: 6, visits });
   });

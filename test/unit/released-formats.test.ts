@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { fixture, fresh, linesOf, merciLens, parseLines, tiny } from "../support/files";
+import { seenBefore } from "../../src/jobs/seen-before";
+import { fixture, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
 
 // Written by the release that introduced the format, with the tiny Qwen2 checkpoint. They are never made again.
 const released = (name) => fixture("version-1", name);
@@ -29,30 +30,27 @@ describe("a version 1 head with its sums and visits", () => {
   const counting = (name) => fixture("version-1", "counting", name);
   const [head, later, model] = [counting("head.safetensors"), counting("later.jsonl"), tiny("qwen2")];
 
-  function expectScores(expected, ...flags) {
+  it("scores as its own release did", () => {
     const out = fresh();
-    expect(merciLens("score", later, "--model", model, "--out", out, ...flags).status).toBe(0);
-    expect(linesOf(out).map((line) => line.inverse_counts)).toEqual(
-      linesOf(counting(expected)).map((line) => line.inverse_counts.map((u) => expect.closeTo(u, 2))),
-    );
-  }
-
-  it("goes on counting as its own release did", () => {
-    const out = fresh();
-    expect(merciLens("fit", later, "--from", head, "--model", model, "--out", out).status).toBe(0);
-    expectScores("continued.merci.jsonl", "--head", out);
+    expect(merciLens("score", later, "--head", head, "--model", model, "--out", out).status).toBe(0);
+    // The replay's first step was scored by this head alone.
+    const firstStep = (path) => linesOf(path).flatMap((line) => (line.step === 1 ? line.inverse_counts : []));
+    expect(firstStep(out)).toEqual(firstStep(counting("replayed.merci.jsonl")).map((u) => expect.closeTo(u, 2)));
   });
 
-  it("replays steps as its own release did, and so does --features with no head", () => {
-    expectScores("replayed.merci.jsonl", "--head", head, "--online");
-    expectScores("replayed-from-nothing.merci.jsonl", "--features", "128", "--online");
+  it("shows the text that it has seen", async () => {
+    const [trace] = linesOf(counting("replayed.merci.jsonl"));
+    const { neighbours, share } = await seenBefore({ head, model, trace, tokens: { start: 5, end: 6 } }, recorder());
+    expect([neighbours[0].pieces.join(""), neighbours[0].token, share]).toEqual([trace.response, 5, 1]);
   });
 
-  it("is what --features still fits", () => {
-    const [first, second] = [fresh(), fresh()];
-    merciLens("fit", counting("earlier.jsonl"), "--model", model, "--features", "128", "--out", first);
-    merciLens("fit", later, "--from", first, "--out", second);
-    expectScores("continued.merci.jsonl", "--head", second);
+  // trainer/tests/test_replay.py follows this advice.
+  it.each([
+    ["fit", "--from"],
+    ["score", "--online", "--head"],
+  ])("is not continued by %s, which names the Python command that does it", (command, ...flags) => {
+    const { status, stderr } = merciLens(command, later, ...flags, head, "--model", model, "--out", fresh());
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/merci_trainer\.replay .*--head HEAD --online/)]);
   });
 });
 

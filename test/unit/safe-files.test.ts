@@ -95,47 +95,46 @@ describe("no output or side file is ever something that the job reads", () => {
 
 describe("a head's files", async () => {
   const head = fresh("head.safetensors");
-  await fit({ inputs: [input], model, features: 512, out: head }, recorder());
-  const copy = () => {
+  await fit({ inputs: [input], model, out: head }, recorder());
+  const fourier = fixture("version-1", "counting");
+  const copy = (from = dirname(head)) => {
     const folder = fresh();
-    cpSync(dirname(head), folder, { recursive: true });
+    cpSync(from, folder, { recursive: true });
     return join(folder, "head.safetensors");
   };
 
   onLinux("are replaced all together or not at all", () => {
-    const out = copy();
+    const out = copy(fourier);
     const before = contentOf(dirname(out));
-    // Room for the small sums of 16 features, but not for the visits, which hold each long prompt.
-    const many = fileOf(Array.from({ length: 80 }, (_, at) => traceFor(at, { prompt: "q".repeat(1000) }, 2)));
+    // Room for the sample that is set aside, which is under 2 kB, but not for the head.
+    const few = fileOf([traceFor(0, {}, 3), traceFor(1, {}, 3)]);
     const { status, stderr } = inShell(
-      'trap "" XFSZ; ulimit -f 200; exec "$@"',
+      'trap "" XFSZ; ulimit -f 10; exec "$@"',
       "fit",
-      many,
+      few,
       "--model",
       model,
-      "--features",
-      "16",
       "--out",
       out,
       "--force",
     );
-    expect([status, stderr]).toEqual([1, expect.stringContaining("could not be written")]);
+    expect([status, stderr]).toEqual([1, expect.stringContaining("head.safetensors could not be written")]);
     expect(contentOf(dirname(out))).toEqual(before);
   });
 
-  it.each(["", ".sums", ".visits"])("notice a zeroed block in HEAD%s", async (ending) => {
+  it("notice a zeroed block", async () => {
     const from = copy();
-    const bytes = readFileSync(from + ending);
-    writeFileSync(from + ending, bytes.fill(0, bytes.length >> 1, (bytes.length >> 1) + 512));
+    const bytes = readFileSync(from);
+    writeFileSync(from, bytes.fill(0, bytes.length >> 1, (bytes.length >> 1) + 512));
     await expect(fit({ inputs: [input], from, out: fresh() }, recorder())).rejects.toThrow(
       "does not match its checksum",
     );
   });
 
   it("leave no sums behind when a kernel head takes their place", async () => {
-    const out = copy();
+    const out = copy(fourier);
     await fit({ inputs: [input], model, out, force: true }, recorder());
-    expect(readdirSync(dirname(out))).toEqual(["head.safetensors"]);
+    expect(readdirSync(dirname(out)).filter((name) => name.startsWith("head"))).toEqual(["head.safetensors"]);
   });
 
   it.each([
@@ -157,19 +156,16 @@ describe("a head's files", async () => {
   });
 });
 
-it.each([{}, { features: 64 }])(
-  "names a trace whose states are not finite, and counts the others: %j",
-  async (recipe) => {
-    const id = JSON.parse(readFileSync(join(model, "tokenizer.json"), "utf8")).model.vocab["Z"];
-    const broken = withWeights(({ "model.embed_tokens.weight": { data, dims } }) => (data[id * dims[1]] = NaN));
-    const [head, out, reporter] = [fresh(), fresh(), recorder()];
-    const inputs = [fileOf([...rows, { group: "bad", step: 2, prompt: "p", response: "a Z b" }])];
-    await fit({ inputs: [input], model: broken, out: head, ...recipe }, recorder());
-    expect((await fit({ inputs, from: head, out: fresh() }, reporter)).traces).toBe(12);
-    expect((await score({ inputs, head, online: true, out }, reporter)).unscored).toBe(1);
-    expect(reporter.warnings.filter((warning) => /line 13 \(group bad\).*not finite/.test(warning))).toHaveLength(2);
-  },
-);
+it("names a trace whose states are not finite, and counts the others", async () => {
+  const id = JSON.parse(readFileSync(join(model, "tokenizer.json"), "utf8")).model.vocab["Z"];
+  const broken = withWeights(({ "model.embed_tokens.weight": { data, dims } }) => (data[id * dims[1]] = NaN));
+  const [head, out, reporter] = [fresh(), fresh(), recorder()];
+  const inputs = [fileOf([...rows, { group: "bad", step: 2, prompt: "p", response: "a Z b" }])];
+  await fit({ inputs: [input], model: broken, out: head }, recorder());
+  expect((await fit({ inputs, from: head, out: fresh() }, reporter)).traces).toBe(12);
+  expect((await score({ inputs, head, online: true, out }, reporter)).unscored).toBe(1);
+  expect(reporter.warnings.filter((warning) => /line 13 \(group bad\).*not finite/.test(warning))).toHaveLength(2);
+});
 
 describe("the terminal", () => {
   const run = fileOf(LAB.map((line) => ({ ...line, prompt: "p".repeat(2000) })));

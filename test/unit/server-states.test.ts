@@ -72,7 +72,7 @@ describe("states from vLLM", () => {
 
   it("fit a head from the command line, which holds no key", async () => {
     const [server, out] = [await vllm(), fresh("head.safetensors")];
-    const flags = ["--model", MODEL, "--server", server.url, "--concurrency", "1", "--features", "64", "--out", out];
+    const flags = ["--model", MODEL, "--server", server.url, "--concurrency", "1", "--out", out];
     const { status, stderr } = await runCli(["fit", fileOf(TRACES), ...flags], { MERCI_LENS_API_KEY: "made-up" });
     expect(status, stderr).toBe(0);
     expect(new Set(server.requests.map(({ key }) => key))).toEqual(new Set(["Bearer made-up"]));

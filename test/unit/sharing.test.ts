@@ -149,31 +149,24 @@ describe("a whole path", () => {
     expect(reportOf(...runs).data.runs.map(({ source }) => source)).toEqual(["grpo", "merci"]);
   });
 
-  it.each([["kernel"], ["fourier", "--features", "16"]])(
-    "is not in a %s head that stands alone, which still finds its backbone",
-    (...recipe) => {
-      vi.stubEnv("XDG_CACHE_HOME", fresh("cache"));
-      const input = fileOf(
-        ["One jar.", "Two jars."].map((response) => ({ group: "g", prompt: "How many?", response })),
-      );
-      const [model, head] = [variantOf("qwen2"), fresh("head.safetensors")];
-      const fitted = merciLens("fit", input, "--model", model, "--recipe", ...recipe, "--alone", "--out", head);
-      expect(fitted.status, fitted.stderr).toBe(0);
-      expect(readFileSync(head, "utf8")).not.toContain(join(tmpdir(), "merci-test-"));
+  it("is not in a head that stands alone, which still finds its backbone", () => {
+    vi.stubEnv("XDG_CACHE_HOME", fresh("cache"));
+    const input = fileOf(["One jar.", "Two jars."].map((response) => ({ group: "g", prompt: "How many?", response })));
+    const [model, head] = [variantOf("qwen2"), fresh("head.safetensors")];
+    const fitted = merciLens("fit", input, "--model", model, "--recipe", "kernel", "--alone", "--out", head);
+    expect(fitted.status, fitted.stderr).toBe(0);
+    expect(readFileSync(head, "utf8")).not.toContain(join(tmpdir(), "merci-test-"));
 
-      const out = fresh("run.merci.jsonl");
-      const score = (...flags) => merciLens("score", input, "--head", head, "--out", out, "--force", ...flags);
-      expect([score().status, linesOf(out)[0].merci.model.name]).toEqual([0, model]);
+    const out = fresh("run.merci.jsonl");
+    const score = (...flags) => merciLens("score", input, "--head", head, "--out", out, "--force", ...flags);
+    expect([score().status, linesOf(out)[0].merci.model.name]).toEqual([0, model]);
 
-      // As on another machine.
-      const moved = join(dirname(model), "renamed");
-      renameSync(model, moved);
-      expect(score().stderr).toContain(
-        "fitted on …/qwen2, and does not record where that checkpoint is. Pass --model.",
-      );
-      expect(score("--model", moved).status).toBe(0);
-      cpSync(moved, join(dirname(head), "qwen2"), { recursive: true });
-      expect(score().status).toBe(0);
-    },
-  );
+    // As on another machine.
+    const moved = join(dirname(model), "renamed");
+    renameSync(model, moved);
+    expect(score().stderr).toContain("fitted on …/qwen2, and does not record where that checkpoint is. Pass --model.");
+    expect(score("--model", moved).status).toBe(0);
+    cpSync(moved, join(dirname(head), "qwen2"), { recursive: true });
+    expect(score().status).toBe(0);
+  });
 });

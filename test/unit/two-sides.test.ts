@@ -15,7 +15,7 @@ const prompts = fileOf(["a + b", "c + d"].map((question) => ({ question, answer:
 const sampling = { prompts, groupSize: 4, seed: 3, temperature: 1, topP: 1, maxTokens: 8 };
 const headFor = async (traces) => {
   const out = fresh("head.safetensors");
-  await fit({ inputs: [fileOf(traces)], model: base, features: 256, out }, recorder());
+  await fit({ inputs: [fileOf(traces)], model: base, out }, recorder());
   return out;
 };
 

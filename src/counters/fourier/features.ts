@@ -1,12 +1,8 @@
-import { seededRandom } from "../../common/random";
 import type { Graph, Value } from "../../tensor/graph";
 import { readBytes, readTensor } from "../../tensor/safetensors";
 import type { Tensor } from "../../tensor/tensor";
 import { loadNetwork, type Network } from "../network";
-import type { OwnFile, Tensors } from "../own-file";
-
-export const DEFAULT_FEATURES = 8192;
-const SHARPNESS = 8;
+import type { OwnFile } from "../own-file";
 
 /** A state's direction is the state less the mean, whitened, and scaled to length 1. */
 export interface Whitening {
@@ -24,18 +20,6 @@ export interface FeatureMap extends Whitening {
   /** [width, frequencies / 8]: the frequencies are ±1, packed a bit each, highest bit first. */
   signs: Tensor<Uint8Array>;
   sharpness: number;
-}
-
-/** `size` is a multiple of 16. */
-export function drawFeatures(whitening: Whitening, size: number, seed: number): FeatureMap {
-  const random = seededRandom("frequencies", seed);
-  const dims = [whitening.mean.dims[0]!, size / 16];
-  const signs = { data: new Uint8Array(dims[0]! * dims[1]!).map(() => 256 * random()), dims };
-  return { ...whitening, signs, sharpness: SHARPNESS };
-}
-
-export function featureTensors({ mean, whitening, signs }: FeatureMap): Tensors {
-  return { mean, whitening, signs };
 }
 
 export function readWhitening(file: OwnFile): Whitening {

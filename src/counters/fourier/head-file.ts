@@ -1,15 +1,19 @@
+/** A head that an earlier release fitted: a Coin Flipping Network that is a ridge regression on random Fourier features. */
 import { z } from "zod";
+import { UserError } from "../../common/errors";
 import { readTensor } from "../../tensor/safetensors";
-import type { Tensor } from "../../tensor/tensor";
-import { buildFeatures, featureCount, featureTensors, readFeatures, type FeatureMap } from "./features";
-import type { FitRecord, Head } from "../head";
+import type { Head } from "../head";
+import { headFingerprint } from "../identity";
 import { coinCounter, loadNetwork } from "../network";
-import { encodeOwnFile, fingerprintsTensor, type OwnFile } from "../own-file";
+import type { OwnFile } from "../own-file";
+import { buildFeatures, featureCount, readFeatures } from "./features";
+import { loadKeptVisits } from "./sources";
+import { readVisitsBeside, VISITS, type Visits } from "./visits";
 
-const HEAD_FORMAT_VERSION = 1;
-export const STORED_AS = "fourier-ridge";
-/** The prior counts as one visit. */
-const OFFSET = 1;
+const FORMAT_VERSION = 1;
+
+/** What follows its path in the names of the files beside it. Only the Python package reads the sums. */
+export const FOURIER_SIDE_FILES = [".sums", VISITS];
 
 const schema = z.object({
   backbone: z.object({ name: z.string(), fingerprint: z.string() }),
@@ -18,40 +22,34 @@ const schema = z.object({
   fit: z.looseObject({ visit_weight: z.number(), traces: z.number().optional() }),
 });
 
-/** `readout` is [features, coins]. */
-export function fourierHead(features: FeatureMap, readout: Tensor, fit: FitRecord): Head {
+export const isFourier = (file: OwnFile): boolean => file.noted("recipe") === "fourier-ridge";
+
+export function readFourierHead(file: OwnFile): Head {
+  const { backbone, offset, sharpness, fit } = file.metadata(schema, FORMAT_VERSION);
+  const features = readFeatures(file, sharpness);
+  /** [features, coins] */
+  const readout = readTensor(file.tensor("readout", featureCount(features), "any"));
   const width = features.mean.dims[0]!;
+  const keptTraces = (): Visits | null => readVisitsBeside(file.path, headFingerprint({ name: "", file: file.path }));
   return {
     width,
     coins: readout.dims[1]!,
-    offset: OFFSET,
-    fit,
+    offset,
+    fit: { backbone, visitWeight: fit.visit_weight, traces: fit.traces, visited: file.fingerprints("visited") },
+    learnsElsewhere:
+      "is a fourier head, which still scores. Only the Python package adds visits to it. Run " +
+      "python -m merci_trainer.replay ROLLOUTS --model MODEL --head HEAD --online --out FOLDER, or fit a new head on all the rollouts",
     load: () =>
       loadNetwork(width, (graph, states) =>
         graph.op("MatMul", [buildFeatures(graph, states, features), graph.constant(readout)]),
       ).then(coinCounter),
+    keptTraces,
+    loadVisits() {
+      const visits = keptTraces();
+      if (visits?.traces.length) return loadKeptVisits(visits);
+      throw new UserError(
+        `The states that this head has seen are not stored in ${file.path + VISITS}. Fit the head again to store them.`,
+      );
+    },
   };
-}
-
-export function encodeHead(
-  features: FeatureMap,
-  readout: Tensor,
-  { backbone, visited, traces, visitWeight }: FitRecord,
-  details: { seed: number; visits: number; prior_precision: number },
-): Buffer {
-  const fit = { ...details, traces, visit_weight: visitWeight };
-  const { sharpness } = features;
-  const metadata = { version: HEAD_FORMAT_VERSION, recipe: STORED_AS, backbone, offset: OFFSET, sharpness, fit };
-  return Buffer.concat(
-    encodeOwnFile({ ...featureTensors(features), readout, visited: fingerprintsTensor(visited) }, metadata),
-  );
-}
-
-export function readFourierHead(file: OwnFile): Head {
-  const { backbone, offset, sharpness, fit } = file.metadata(schema, HEAD_FORMAT_VERSION);
-  const features = readFeatures(file, sharpness);
-  const readout = readTensor(file.tensor("readout", featureCount(features), "any"));
-  const visited = file.fingerprints("visited");
-  const record = { backbone, visitWeight: fit.visit_weight, traces: fit.traces, visited };
-  return { ...fourierHead(features, readout, record), offset };
 }

@@ -10,7 +10,7 @@ import type { Visits } from "./visits";
 export async function loadKeptVisits(visits: Visits): Promise<SourceFinder> {
   const { traces, share } = visits;
   const directions = await loadDirections(visits.whitening);
-  const reference = await loadReferenceCount(joinRows(traces.map((trace) => visits.directionsOf(trace))));
+  const reference = await loadReferenceCount(visits.directions());
   const owners = traces.flatMap((trace) =>
     range(trace.ids.length).flatMap((token) => (trace.counted[token] ? [{ trace, token }] : [])),
   );

@@ -1,7 +1,7 @@
 import { max, rollup } from "d3-array";
 import { UserError } from "../../common/errors";
+import type { Content } from "../../common/files";
 import { known, sum } from "../../merci/statistics";
-import type { HeadFiles } from "../tally";
 import type { OwnFile } from "../own-file";
 import type { RecipeOptions } from "../recipe";
 import { fading, visitsIn, type Batch, type Count } from "./count";
@@ -53,7 +53,7 @@ function batchesLeft(count: Count, shares: readonly number[]): Batch[] {
 export function mergeHeads(
   files: readonly OwnFile[],
   { capacity }: RecipeOptions,
-): { files: HeadFiles; visits: number; shared: number } {
+): { head: Content; visits: number; shared: number } {
   const heads = files.map((file) => ({ path: file.path, ...readCount(file) }));
   const first = heads[0]!;
   const widths = first.count.views.map(dimensionsOf);
@@ -105,5 +105,5 @@ export function mergeHeads(
   // A head without text has no whole path either, and the merged head is then like it.
   const { backbone } = (heads.find(({ count }) => !count.hasText) ?? first).fit;
   const record = { backbone, visited, traces: sum(batches.map(({ traces }) => traces)) };
-  return { files: [["", encodeCount(merged, record)]], visits: visitsIn(merged), shared };
+  return { head: encodeCount(merged, record), visits: visitsIn(merged), shared };
 }

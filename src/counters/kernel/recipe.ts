@@ -11,10 +11,6 @@ import { KernelTally } from "./tally";
 
 export const KERNEL: Recipe = {
   storedAs: RECIPE,
-  sideFiles: [],
-  options: ["capacity", "halfLife"],
-  canLeaveOut: true,
-  seedsSample: false,
 
   describeEmpty: ({ capacity = DEFAULT_CAPACITY, halfLife, seed = 0 }) => [RECIPE, capacity, halfLife, seed].join(),
 

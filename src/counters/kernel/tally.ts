@@ -6,7 +6,7 @@ import { excerpt } from "../../common/text";
 import { known } from "../../merci/statistics";
 import { bytesOf, type Tensor } from "../../tensor/tensor";
 import type { Condenser, CountedStates, Visit } from "../counter";
-import type { HeadFiles, Stage, Tally } from "../tally";
+import type { Stage, Tally } from "../tally";
 import type { FitRecord, Head } from "../head";
 import { fading, visitsIn, type Count } from "./count";
 import { kernelHead } from "./counter";
@@ -152,8 +152,8 @@ export class KernelTally implements Tally {
     return Promise.resolve({ ...kernelHead(count, fit, met), fit });
   }
 
-  finish(record: Record): Promise<{ files: HeadFiles; visitWeight: number }> {
-    return Promise.resolve({ files: [["", encodeCount(withinCapacity(this.count), record)]], visitWeight: 1 });
+  finish(record: Record): Content {
+    return encodeCount(withinCapacity(this.count), record);
   }
 
   progress(owner: string, record: Record): Promise<Content> {

@@ -1,6 +1,6 @@
 /**
- * With no head to start from, the first step sets the count up. Where the recipe can leave a trace out, the step is
- * counted before it is scored, and its states wait in the journal, condensed, so that the backbone reads it only once.
+ * With no head to start from, the first step sets the count up. The step is counted before it is scored,
+ * and its states wait in the journal, condensed, so that the backbone reads it only once.
  */
 import type { Reporter } from "../../common/reporter";
 import type { Condenser, CountedStates, Visit } from "../../counters/counter";
@@ -34,18 +34,11 @@ export class FirstStep {
     private readonly scoring: Scoring,
     private readonly reporter: Reporter,
   ) {
-    const { recipe } = counting;
-    this.parts = drawSample(groups, scoring.stored, recipe, options.seed);
-    const meter = recipe.canLeaveOut
-      ? new Meter(
-          "Reading the traces to count against",
-          countTraces(groups),
-          reporter,
-          estimateTokens(groups, scoring.stored),
-        )
-      : new Meter("Setting up the head", countTraces(this.parts.sample), reporter);
+    this.parts = drawSample(groups, scoring.stored);
+    const tokens = estimateTokens(groups, scoring.stored);
+    const meter = new Meter("Reading the traces to count against", countTraces(groups), reporter, tokens);
     this.reading = { ...scoring, meter };
-    const policy = recipe.canLeaveOut && scoring.policy?.isBackbone ? scoring.policy : null;
+    const policy = scoring.policy?.isBackbone ? scoring.policy : null;
     this.watch = policy ? { isDone: policy.isDone, onStates: (states) => policy.measure(states) } : {};
   }
 
@@ -67,13 +60,14 @@ export class FirstStep {
       this.counting,
       { visits, scale: scaleOf(parts, reading.stored) },
       this.options,
-      async ({ condenser }, sample) => condenser && this.condense(sample, condenser),
+      ({ condenser }, sample) => this.condense(sample, condenser),
       this.reporter,
     );
   }
 
   /** Counts the step, in one order however often it was interrupted, and gives each trace's states. */
-  async count(tally: Tally, condenser: Condenser): Promise<(trace: EncodedTrace) => CountedStates | null> {
+  async count(tally: Tally): Promise<(trace: EncodedTrace) => CountedStates | null> {
+    const { condenser } = tally;
     const { parts, reading, watch } = this;
     const { journal } = this.scoring;
     const isDone = (trace: EncodedTrace): boolean =>

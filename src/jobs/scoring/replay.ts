@@ -3,13 +3,12 @@ import { existsSync } from "node:fs";
 import { z } from "zod";
 import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
-import { writeAtomically } from "../../common/files";
+import { writeAtomically, type Content } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
-import type { HeadFiles, Tally } from "../../counters/tally";
+import type { Tally } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { OwnFile, stagesIn } from "../../counters/own-file";
 import { headLeftBy } from "../../counters/source";
-import { isSaturated, saturationWarning } from "../../wording/cautions";
 import type { GroupOutline } from "../../runs/run";
 import { prepareCounting, type Counting } from "../counting";
 import { maskRulesIn } from "../masks";
@@ -27,7 +26,6 @@ export function replayStateOf(out: string): string {
 
 /** What the journal keeps of a finished step, whose head is gone. */
 interface FinishedStep extends Pick<Head, "coins" | "offset" | "details"> {
-  visitWeight: number;
   /** How many results it left in the journal. */
   results: number;
 }
@@ -118,29 +116,26 @@ class Replay implements Plan {
     const tally = (this.tally = await (resumed >= 0 ? recipe.resume(saved!.file) : (earlier?.open() ?? first.setUp())));
     if (resumed < 0 && !earlier) await save(0);
 
-    let isFull = false;
     for (const [place, groups] of steps.entries()) {
       const { step } = groups[0]!;
       const isDone = place < resumed;
-      const leavesOut = place === 0 && !earlier && recipe.canLeaveOut;
+      const leavesOut = place === 0 && !earlier;
       const work: Pick<Round, "count" | "statesOf"> = {};
       if (leavesOut && !isDone) {
         tally.beginSteps([step]);
-        work.statesOf = await first.count(tally, tally.condenser!);
+        work.statesOf = await first.count(tally);
       }
       const head = isDone ? null : await tally.head(record, { fingerprint: chain[place]!, leavesOut });
-      const { coins, offset, details, visitWeight } = head ? { ...head, ...head.fit! } : finished(place)!;
-      if (!isFull && isSaturated(visitWeight)) reporter.warn(`From step ${step} on: ${saturationWarning(visitWeight)}`);
-      isFull ||= isSaturated(visitWeight);
+      const { coins, offset, details } = head ?? finished(place)!;
       const isLast = place === steps.length - 1;
-      if (!isDone && !leavesOut && (!isLast || recipe.canLeaveOut)) {
+      if (!isDone && !leavesOut) {
         tally.beginSteps([step]);
         work.count = (visit) => tally.add(visit);
       }
       const name = leavesOut
         ? "an empty head with the other traces"
         : `${earlier?.head.identity.name ?? "an empty head"} with the steps before`;
-      const fit = { visitWeight, visited: earlier?.head.fit.visited ?? record.visited };
+      const fit = { visitWeight: 1, visited: earlier?.head.fit.visited ?? record.visited };
       yield {
         ...work,
         groups,
@@ -154,21 +149,20 @@ class Replay implements Plan {
         coins,
         offset,
         details,
-        visitWeight,
         results: resultsOf(place),
       } satisfies FinishedStep);
       await save(place + 1);
     }
   }
 
-  /** A recipe that keeps a run's stages leaves its head beside the run, to say later where each count came from. */
-  async finish(scored: readonly string[]): Promise<HeadFiles> {
-    const { recipe, earlier } = this.counting;
+  /** The head is left beside the run, to say later where each count came from. */
+  async finish(scored: readonly string[]): Promise<[path: string, content: Content][]> {
+    const { earlier } = this.counting;
     const { backbone = this.backbone.identity, visited = [], traces = 0 } = earlier?.head.fit ?? {};
     const record = { backbone, visited: new Set([...visited, ...scored]), traces: traces + scored.length };
-    const files = recipe.canLeaveOut ? (await this.tally.finish(record)).files : [];
+    const head = this.tally.finish(record);
     await this.tally.release();
-    return files.map(([suffix, content]) => [headLeftBy(this.request.out) + suffix, content]);
+    return [[headLeftBy(this.request.out), head]];
   }
 }
 
@@ -181,20 +175,14 @@ export async function withReplay(
   const steps = inSteps(groups, request, reporter);
   const counting = await prepareCounting(request.head, request, outputs, reporter);
   const left = headLeftBy(request.out);
-  if (counting.recipe.canLeaveOut) {
-    outputs.claim([left]);
-    if (existsSync(left) && !request.force && stagesIn(left).length === 0) {
-      throw new UserError(
-        `${left} exists already, and this run's count would replace it. Choose another output, or pass --force.`,
-      );
-    }
-    if (!counting.earlier && countTraces(steps[0]!) === 1) {
-      reporter.warn("The first trace has no others to be counted against, so all its tokens look novel.");
-    }
-  } else if (!request.online) {
+  outputs.claim([left]);
+  if (existsSync(left) && !request.force && stagesIn(left).length === 0) {
     throw new UserError(
-      "This recipe cannot leave a trace out of its own count. Pass --head, or --online, or use the default recipe.",
+      `${left} exists already, and this run's count would replace it. Choose another output, or pass --force.`,
     );
+  }
+  if (!counting.earlier && countTraces(steps[0]!) === 1) {
+    reporter.warn("The first trace has no others to be counted against, so all its tokens look novel.");
   }
   return new Replay(request, steps, counting, reporter);
 }

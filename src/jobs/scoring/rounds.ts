@@ -1,7 +1,7 @@
 import { fingerprint } from "../../common/digest";
+import type { Content } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
 import type { CountedStates, Visit } from "../../counters/counter";
-import type { HeadFiles } from "../../counters/tally";
 import type { Head } from "../../counters/head";
 import { openHead } from "../../counters/open";
 import type { Journal } from "../../runs/journal";
@@ -37,7 +37,7 @@ export interface Plan {
   backbone: Backbone;
   rounds(scoring: Scoring): AsyncIterable<Round> | Iterable<Round>;
   /** The files to write with the run, by their paths. It is given the fingerprint of each scored trace. */
-  finish?(scored: readonly string[]): Promise<HeadFiles>;
+  finish?(scored: readonly string[]): Promise<[path: string, content: Content][]>;
 }
 
 /** How the journal's keys begin for what a head, or its condenser, makes of traces. */
