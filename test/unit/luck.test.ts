@@ -62,7 +62,7 @@ describe("luck from two halves of the visits", () => {
     expect(cases.map(({ trace }) => trace).sort()).toEqual(lucky.map(({ index }) => index).sort());
     expect(tableAsCsv(run, { settings, saved: settings }, WHOLE_TABLE).match(/,yes\b/g)).toHaveLength(lucky.length);
     const file = fileOf(lines);
-    expect(merciLens("explain", file).stdout.split("\n")[1]).toMatch(
+    expect(merciLens("explain", file).stdout.split("\n")[2]).toMatch(
       /^The winners \(.*\) are partly repeatable.*would improve that\.$/,
     );
     expect(JSON.parse(merciLens("explain", file, "--verdict", "--json").stdout)).toEqual(verdictOf(run, settings));
