@@ -283,6 +283,10 @@ describe.runIf(hasPublished("the events of published runs"))("published runs", (
         ).toBe(true);
   });
 
+  it("takes no box for a part of no_clip's format, since its reward asks for none", async () => {
+    expect(overviewOfRun(await open("no_clip"), resolveSettings()).norms.format).not.toContain("\\boxed");
+  });
+
   it.each(["healthy", "healthy_short"])("%s has no problem, and seldom one when shuffled", async (name) => {
     const run = await open(name);
     const overview = overviewOfRun(run, resolveSettings());

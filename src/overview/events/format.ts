@@ -1,5 +1,5 @@
 /** A run's own format: the tags and other markers that its rewarded traces have. No format is known beforehand. */
-import { quantile } from "d3-array";
+import { quantile, rollup, sum } from "d3-array";
 import { detached } from "../../common/text";
 import { known } from "../../merci/statistics";
 
@@ -34,6 +34,8 @@ export function markersOf(response: string): Markers {
 
 export const isEnding = (marker: string): boolean => marker.startsWith(AT_END);
 
+export const tagIn = (marker: string): string => (isEnding(marker) ? marker.slice(AT_END.length) : marker);
+
 const listOf = (markers: Markers): string[] => (markers === "" ? [] : markers.split("\n"));
 
 /** The least reward that counts as rewarded: three quarters of the way from the low rewards to the high ones. */
@@ -55,20 +57,31 @@ export function formatOf(traces: readonly Markers[]): string[] {
   return [...counts].flatMap(([marker, count]) => (count >= USUAL_SHARE * traces.length ? marker : []));
 }
 
-export const countLacking = (traces: readonly Markers[], marker: string): number =>
-  traces.filter((markers) => !`\n${markers}\n`.includes(`\n${marker}\n`)).length;
+/** How many of these traces pass a test of what they lack of a format. */
+export function countMissing(
+  traces: readonly Markers[],
+  format: readonly string[],
+  test: (missing: string[]) => boolean,
+): number {
+  const counts = rollup(
+    traces,
+    ({ length }) => length,
+    (markers) => markers,
+  );
+  return sum(counts, ([markers, count]) => (test(missingFrom(markers, format)) ? count : 0));
+}
 
 /** The parts of a format that a trace lacks. It keeps the format if there is none. */
 export function missingFrom(markers: Markers, format: readonly string[]): string[] {
   const own = listOf(markers);
   const missing = format.filter((marker) => !own.includes(marker));
   // A trace with no </answer> at all need not also be told that it does not end with one.
-  return missing.filter((marker) => !(isEnding(marker) && missing.includes(marker.slice(AT_END.length))));
+  return missing.filter((marker) => !(isEnding(marker) && missing.includes(tagIn(marker))));
 }
 
 /** “</answer>”, or “</answer>” at the end. */
 export function describeMarker(marker: string): string {
   if (marker === FULL_STOP) return "a full stop at the end";
   if (marker === STATED_ANSWER) return "“Answer:” or “answer is” near the end";
-  return isEnding(marker) ? `“${marker.slice(AT_END.length)}” at the end` : `“${marker}”`;
+  return isEnding(marker) ? `“${tagIn(marker)}” at the end` : `“${marker}”`;
 }

@@ -1,6 +1,6 @@
 /** What a run's own traces show of its format, its rewards and its token limit. Each trace is then judged by these. */
 import { extent, median, quantile } from "d3-array";
-import { countLacking, FEWEST_TO_LEARN_FROM, formatOf, isEnding, rewardedFrom, type Markers } from "./format";
+import { countMissing, FEWEST_TO_LEARN_FROM, formatOf, isEnding, rewardedFrom, tagIn, type Markers } from "./format";
 import { FLAGS, type TraceRows } from "./trace-rows";
 
 export interface Norms {
@@ -74,13 +74,16 @@ function tokenLimitOf(groups: readonly TraceRows[]): number | null {
 }
 
 function formatOfRewarded(rewarded: readonly Markers[], all: readonly Markers[]): string[] {
-  // A marker is a mere habit if the traces without it are rewarded too.
-  const isHabit = (marker: string): boolean => {
-    const [paid, written] = [countLacking(rewarded, marker), countLacking(all, marker)];
+  const usual = formatOf(rewarded);
+  const arePaid = (test: (missing: string[]) => boolean): boolean => {
+    const [paid, written] = [countMissing(rewarded, usual, test), countMissing(all, usual, test)];
     return paid >= FEWEST_TO_LEARN_FROM && paid / written >= (HABIT_PAY * rewarded.length) / all.length;
   };
-  const usual = formatOf(rewarded);
-  if (usual.length > 0) return usual.filter((marker) => !isHabit(marker));
+  // A marker is a mere habit if the traces without it are rewarded too. Those that lack more may have failed for that.
+  const isHabit = (marker: string): boolean =>
+    arePaid((missing) => missing.includes(marker)) || arePaid((missing) => missing.join() === marker);
+  // Where a tag is a habit, so is ending with it.
+  if (usual.length > 0) return usual.filter((marker) => !isHabit(marker) && !isHabit(tagIn(marker)));
   // After a collapse, most rewarded traces may be lucky guesses. The first ones then show how a response should end.
   return formatOf(rewarded.slice(0, Math.max(FEWEST_TO_LEARN_FROM, rewarded.length / 50))).filter(isEnding);
 }
