@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { z } from "zod";
 import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
+import { remedy } from "../../common/remedies";
 import { writeAtomically, type Content } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
 import type { Tally } from "../../counters/tally";
@@ -177,9 +178,11 @@ export async function withReplay(
   const left = headLeftBy(request.out);
   outputs.claim([left]);
   if (existsSync(left) && !request.force && stagesIn(left).length === 0) {
-    throw new UserError(
-      `${left} exists already, and this run's count would replace it. Choose another output, or pass --force.`,
-    );
+    throw new UserError([
+      `${left} exists already, and this run's count would replace it. Choose another output`,
+      remedy("force"),
+      ".",
+    ]);
   }
   if (!counting.earlier && countTraces(steps[0]!) === 1) {
     reporter.warn("The first trace has no others to be counted against, so all its tokens look novel.");
