@@ -121,21 +121,15 @@ export class StoredRun {
   }
 
   /** Reads everything at first, and later what is new. */
-  async read(signal?: AbortSignal): Promise<void> {
+  async read(): Promise<void> {
     const [faultsBefore, pause] = [this.faults, pauses()];
-    const endScans = (): void => this.scanner?.rest();
-    signal?.addEventListener("abort", endScans);
     try {
       for await (const lines of this.importer.read()) {
-        signal?.throwIfAborted();
         for (const line of lines) this.add(line);
         await pause();
       }
-    } catch (error) {
-      throw signal?.aborted ? new Cancelled() : error;
     } finally {
-      signal?.removeEventListener("abort", endScans);
-      endScans();
+      this.scanner?.rest();
     }
     if (this.faults > Math.max(faultsBefore, FAULTS_NAMED)) {
       this.warn(`In all, the measurements of ${counted(this.faults, "trace")} are damaged.`);

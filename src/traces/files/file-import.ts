@@ -161,8 +161,7 @@ export class FileImport {
         if (!("inverse_counts" in record)) this.watchRewards(extract, record);
         this.watch(extract, (first ??= extract));
         this.recordCounts.imported++;
-        const standsAlone =
-          choices.length === 0 && !hasRewardColumns && !this.rewardRule.isUsed && !this.rows.isReshaped;
+        const standsAlone = choices.length === 0 && !hasRewardColumns && !this.rewardRule.isUsed;
         const extent = standsAlone ? row.extent : undefined;
         this.ready.push({ trace, place: `${this.path}, ${place}`, ...(extent && { extent }) });
       });

@@ -108,5 +108,5 @@ export function reconsider(
     );
   }
   note(describeEpisode(first, usesIds, options.fields));
-  return usesIds ? episodes : episodes.reshapedBy(episodeShaper(false));
+  return episodes.reshapedBy(episodeShaper(usesIds));
 }

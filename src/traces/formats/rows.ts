@@ -40,11 +40,6 @@ export class Rows {
     if (options.start) this.bookmark = { position: 0, end: { offset: options.start, line: 1 } };
   }
 
-  /** Whether the file's first rows gave it a layout that its format's name alone would not give again. */
-  get isReshaped(): boolean {
-    return !this.candidates.includes(this.layout!);
-  }
-
   private get candidates(): RecordLayout[] {
     return (this.allLayouts ??= RecordLayout.candidates(this.options, this.rewardRule));
   }
