@@ -7,7 +7,7 @@ import { capitalised, shellWord } from "./text";
 export type Host = "terminal" | "editor";
 
 /** What a remedy's button does in the editor. */
-export type Action =
+type Action =
   | { setting: string }
   | { command: "changeReading" | "installCuda" | "checkDevices" | "chooseCheckpoint" | "setServerKey" };
 
