@@ -1,3 +1,4 @@
+import { NumberList } from "../common/number-list";
 import { ScratchFile, type Extent } from "../common/scratch";
 import type { Rollout } from "../traces/files/rollout-key";
 import type { ImportedTrace } from "../traces/import";
@@ -60,16 +61,16 @@ export class TracePlaces {
   readonly copies = new ScratchFile();
   readonly scanned: LinesInPlace[] = [];
   // A list for each fact, since a run has a million rollouts.
-  private readonly files: number[] = [];
-  private readonly areCopies: boolean[] = [];
-  private readonly offsets: number[] = [];
-  private readonly lengths: number[] = [];
-  private readonly rewards: number[] = [];
-  private readonly seen: number[] = [];
-  private readonly earned: number[] = [];
-  private readonly outcomes: number[] = [];
-  private readonly holds: number[] = [];
-  private readonly times: number[] = [];
+  private readonly files = new NumberList(Int32Array);
+  private readonly areCopies = new NumberList(Uint8Array);
+  private readonly offsets = new NumberList(Float64Array);
+  private readonly lengths = new NumberList(Int32Array);
+  private readonly rewards = new NumberList(Float64Array);
+  private readonly seen = new NumberList(Int32Array);
+  private readonly earned = new NumberList(Float64Array);
+  private readonly outcomes = new NumberList(Int32Array);
+  private readonly holds = new NumberList(Uint8Array);
+  private readonly times = new NumberList(Float64Array);
   private readonly characters: number[] = [];
   private readonly scores = new Map<number, Line>();
   private readonly grades = new Map<number, Line>();
@@ -82,7 +83,7 @@ export class TracePlaces {
   /** Gives the rollout's place in the run. */
   add({ file, isCopy, offset, length, reward, seen, earned, outcome, holds, time, characters }: Line): number {
     if (characters !== undefined) this.characters[this.size] = characters;
-    this.areCopies.push(isCopy);
+    this.areCopies.push(Number(isCopy));
     this.times.push(time);
     this.offsets.push(offset);
     this.lengths.push(length);
@@ -92,17 +93,18 @@ export class TracePlaces {
     this.outcomes.push(outcome);
     this.holds.push(holds);
     this.bytes += length;
-    return this.files.push(file) - 1;
+    this.files.push(file);
+    return this.size - 1;
   }
 
   /** Takes the scores and the grade that a copy of this rollout has, and says whether that changed the trace. */
   attach(index: number, line: Line): boolean {
-    const [scored, graded, own] = [this.scores.get(index), this.grades.get(index), this.holds[index]!];
+    const [scored, graded, own] = [this.scores.get(index), this.grades.get(index), this.holds.at(index)];
     const rank = (holds: number): number => holds & (HOLDS.attempt | HOLDS.scores | HOLDS.logged);
     const lead = rank(line.holds) - rank(scored?.holds ?? own);
-    const isLater = line.time >= (scored?.time ?? this.times[index]!) && !(line.holds & HOLDS.logged);
+    const isLater = line.time >= (scored?.time ?? this.times.at(index)) && !(line.holds & HOLDS.logged);
     const givesScores = (line.holds & HOLDS.attempt) > 0 && (lead > 0 || (lead === 0 && isLater));
-    const isNewGrade = (line.holds & HOLDS.grade) > 0 && line.outcome !== this.outcomes[index];
+    const isNewGrade = (line.holds & HOLDS.grade) > 0 && line.outcome !== this.outcomes.at(index);
     const givesGrade = isNewGrade && line.time >= (graded?.time ?? 0);
     if (givesScores) {
       this.bytes += line.length - this.bytesAt(index);
@@ -116,21 +118,21 @@ export class TracePlaces {
   isAllFrom(index: number, file: number): boolean {
     const scored = this.scores.get(index);
     if (this.grades.has(index)) return false;
-    return scored ? scored.file === file && scored.outcome === this.outcomes[index] : this.files[index] === file;
+    return scored ? scored.file === file && scored.outcome === this.outcomes.at(index) : this.files.at(index) === file;
   }
 
   isScored(index: number): boolean {
-    return ((this.scores.get(index)?.holds ?? this.holds[index]!) & HOLDS.scores) > 0;
+    return ((this.scores.get(index)?.holds ?? this.holds.at(index)) & HOLDS.scores) > 0;
   }
 
   rewardFactsAt(index: number): RewardFacts {
-    const reward = Number.isNaN(this.rewards[index]) ? null : this.rewards[index]!;
-    const own = { reward, seen: this.seen[index]!, earned: this.earned[index]! };
+    const reward = Number.isNaN(this.rewards.at(index)) ? null : this.rewards.at(index);
+    const own = { reward, seen: this.seen.at(index), earned: this.earned.at(index) };
     return withAttached(withAttached(own, this.scores.get(index)), this.grades.get(index));
   }
 
   bytesAt(index: number): number {
-    return this.scores.get(index)?.length ?? this.lengths[index]!;
+    return this.scores.get(index)?.length ?? this.lengths.at(index);
   }
 
   charactersAt(index: number): number {
@@ -141,12 +143,12 @@ export class TracePlaces {
     const read = (line: LinePlace): ImportedTrace =>
       line.isCopy ? readCopy(this.copies, line, group) : this.scanned[line.file]!.read(line, group);
     const [scored, graded] = [this.scores.get(index), this.grades.get(index)];
-    const [file, isCopy] = [this.files[index]!, this.areCopies[index]!];
+    const [file, isCopy] = [this.files.at(index), this.areCopies.at(index) === 1];
     const { trace: rollout, place } = read({
       file,
       isCopy,
-      offset: this.offsets[index]!,
-      length: this.lengths[index]!,
+      offset: this.offsets.at(index),
+      length: this.lengths.at(index),
     });
     const trace = scored ? withScores(rollout, read(scored).trace) : rollout;
     return { trace: graded ? withGrade(trace, read(graded).trace) : trace, place };
