@@ -218,9 +218,9 @@ export class Importer<Item extends Rollout> {
   ): AsyncGenerator<Scanned<Item>> {
     const { file, snapshot } = followed;
     for await (const read of scan ?? []) {
-      if ("remarks" in read) return yield read;
-      followed.scanned += read.items.length;
+      if ("items" in read) followed.scanned += read.items.length;
       yield read;
+      if ("remarks" in read) return;
     }
     if (file.recordCounts.imported === 0) file.namer.release();
     let toPass = followed.scanned - file.recordCounts.imported;

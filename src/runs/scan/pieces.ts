@@ -107,7 +107,8 @@ export async function scanInPieces(request: ScanRequest, start: (request: ScanRe
       if (!(at === 0 ? piece.end!.standsAlone : piece.follows(last))) {
         destroy();
         scans.push(start({ ...request, linesSent }));
-        return yield* scans.at(-1)!;
+        yield* scans.at(-1)!;
+        return;
       }
       for (const message of waiting) yield withGroupsFrom(groups, message);
       [last, groups, linesSent] = [piece, groups + piece.steps.length, linesSent + (at > 0 ? piece.lines : 0)];

@@ -47,6 +47,8 @@ const emptyPart = (): IndexPart => ({
   ...{ groups: [], shards: {}, faults: {} },
 });
 
+const FACTS = Object.keys(emptyPart().lines) as (keyof LineColumns)[];
+
 /** One pass over a file or a piece of one, which gives its index and its groups' summaries. */
 export class FileScan {
   private readonly remarks: Remarks = { notes: [], warnings: [] };
@@ -139,9 +141,21 @@ export class FileScan {
     part.format = this.lines.format = this.file.rows.layout!.format.name;
     if (fault) part.faults[part.lines.key.length] = fault;
     if (trace.merci?.shard) part.shards[part.lines.key.length] = trace.merci.shard;
-    const place = { isCopy: Number(isCopy), offset: isCopy ? offset - this.sent.copies : offset, length };
-    const line = { ...rolloutOf(trace), ...factsOf(runTrace), ...place, group: group.index };
-    for (const [fact, column] of Object.entries<unknown[]>(part.lines)) column.push(line[fact as keyof LineColumns]);
+    const [{ key, outcome }, { reward, seen, earned, holds }] = [rolloutOf(trace), factsOf(runTrace)];
+    const place = isCopy ? offset - this.sent.copies : offset;
+    const line = {
+      isCopy: Number(isCopy),
+      offset: place,
+      length,
+      group: group.index,
+      key,
+      outcome,
+      reward,
+      seen,
+      earned,
+      holds,
+    };
+    for (const fact of FACTS) (part.lines[fact] as unknown[]).push(line[fact]);
 
     if (!this.summariser?.bytesOf || this.reducedBytes > REDUCED_BYTES) return;
     const reduced = this.summariser.ofTrace(runTrace, this.request.summaries!.settings);
