@@ -3,49 +3,28 @@ import { defineConfig } from "eslint/config";
 import globals from "globals";
 import ts from "typescript-eslint";
 
-const RUN_SIDE = [
-  "common",
-  "merci",
-  "traces",
-  "graders",
-  "runs",
-  "notes",
-  "inspect",
-  "overview",
-  "compare",
-  "wording",
-  "views",
-];
-const MODEL_SIDE = ["tensor", "model", "servers", "counters"];
+const RUN_SIDE = ["common", "method", "rollouts", "runs", "features"];
+const MODEL_SIDE = ["model", "counters"];
 
 /** Imports point one way: each folder may import only those listed for it. */
 const LAYERS = {
-  merci: ["common"],
   common: [],
-  torch: ["common"],
-  traces: ["common", "torch"],
-  graders: ["common", "traces"],
-  tensor: ["common"],
-  model: ["common", "tensor", "torch"],
-  servers: ["common", "tensor", "model"],
-  counters: ["common", "merci", "torch", "tensor", "model"],
-  runs: ["common", "merci", "traces", "graders"],
-  notes: ["common", "merci", "runs"],
-  inspect: ["common", "merci", "traces", "graders", "runs", "notes"],
-  overview: ["common", "merci", "traces", "graders", "runs"],
-  compare: ["common", "merci", "traces", "graders", "runs", "overview"],
-  wording: ["common", "merci", "runs", "notes", "inspect", "overview", "compare"],
-  views: ["common", "merci", "traces", "runs", "notes", "inspect", "overview", "compare", "wording"],
+  method: ["common"],
+  rollouts: ["common"],
+  model: ["common"],
+  counters: ["common", "method", "model"],
+  runs: ["common", "method", "rollouts"],
+  features: RUN_SIDE,
   jobs: [...RUN_SIDE, ...MODEL_SIDE],
-  reader: [...RUN_SIDE, "jobs"],
-  cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs"],
-  extension: [...RUN_SIDE, ...MODEL_SIDE, "jobs", "reader"],
+  service: [...RUN_SIDE, "jobs"],
+  cli: [...RUN_SIDE, ...MODEL_SIDE, "jobs", "service"],
+  extension: [...RUN_SIDE, ...MODEL_SIDE, "jobs", "service"],
 };
 
 /** Packages that one place keeps to itself. */
 const OWNERS = {
   vscode: "src/extension/**",
-  "onnxruntime-node": "src/tensor/runtime.ts",
+  "onnxruntime-node": "src/model/tensor/runtime.ts",
   "@vscode/webview-ui-toolkit": "webview/controls.ts",
 };
 
@@ -57,15 +36,12 @@ const RECIPE_FOLDERS = {
 function importRules(files, layers, owned) {
   const barred = Object.keys(LAYERS).filter((layer) => !layers.includes(layer));
   const paths = Object.keys(OWNERS).filter((name) => name !== owned);
-  // The glossary imports nothing, so any layer may quote it.
-  const patterns = [
-    { regex: `^(\\.\\./)+(src/)?(?!wording/terms$)(${barred.join("|")})/`, message: "Imports point one way." },
-  ];
+  const patterns = [{ regex: `^(\\.\\./)+(src/)?(${barred.join("|")})/`, message: "Imports point one way." }];
   if (!files.startsWith("src/counters/")) patterns.push(RECIPE_FOLDERS);
   return { files: [files], rules: { "no-restricted-imports": ["error", { paths, patterns }] } };
 }
 
-const WEBVIEW_LAYERS = ["common", "merci", "runs", "notes", "inspect", "overview", "compare", "wording", "views"];
+const WEBVIEW_LAYERS = ["common", "method", "runs", "features"];
 
 export default defineConfig(
   { ignores: ["dist", "out"] },
@@ -83,7 +59,7 @@ export default defineConfig(
   Object.entries(LAYERS).map(([layer, below]) =>
     importRules(`src/${layer}/**`, [layer, ...below], layer === "extension" ? "vscode" : undefined),
   ),
-  importRules(OWNERS["onnxruntime-node"], ["tensor", ...LAYERS.tensor], "onnxruntime-node"),
+  importRules(OWNERS["onnxruntime-node"], ["model", ...LAYERS.model], "onnxruntime-node"),
   importRules("webview/**", WEBVIEW_LAYERS),
   importRules(OWNERS["@vscode/webview-ui-toolkit"], WEBVIEW_LAYERS, "@vscode/webview-ui-toolkit"),
   {

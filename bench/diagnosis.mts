@@ -10,17 +10,17 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { seededRandom } from "../src/common/random";
 import { decimal } from "../src/common/text";
-import { findWordSalad } from "../src/inspect/findings/word-salad";
-import { resolveSettings } from "../src/merci/settings";
-import { finalAnswer } from "../src/graders/final-answer";
-import { plainAnswerOf } from "../src/overview/answers";
-import { approachesOf } from "../src/overview/approaches";
-import { overviewOfRun } from "../src/overview/overview";
-import { changedPhrases, type PromptResponses } from "../src/overview/phrases";
+import { findWordSalad } from "../src/features/findings/word-salad";
+import { resolveSettings } from "../src/method/settings";
+import { finalAnswer } from "../src/rollouts/graders/final-answer";
+import { plainAnswerOf } from "../src/features/overview/answers";
+import { approachesOf } from "../src/features/overview/approaches";
+import { overviewOfRun } from "../src/features/overview/overview";
+import { changedPhrases, type PromptResponses } from "../src/features/phrases/phrases";
 import { buildRun } from "../src/runs/run";
-import { importTraces } from "../src/traces/import";
-import { coreOf } from "../src/traces/chat/question";
-import type { Trace } from "../src/traces/trace";
+import { importTraces } from "../src/rollouts/import";
+import { coreOf } from "../src/rollouts/chat/question";
+import type { Trace } from "../src/rollouts/trace";
 import { plantedRun, tracesOfLines, type Planting } from "./planted-run.mts";
 
 const { values, positionals } = parseArgs({

@@ -4,11 +4,11 @@
  *   npx tsx bench/events.mts [--shuffles 50] RUN...
  */
 import { parseArgs } from "node:util";
-import { resolveSettings } from "../src/merci/settings";
-import { eventsOf } from "../src/overview/events/story";
-import { overviewOfRun } from "../src/overview/overview";
+import { resolveSettings } from "../src/method/settings";
+import { eventsOf } from "../src/features/overview/events/story";
+import { overviewOfRun } from "../src/features/overview/overview";
 import { buildRun, runName } from "../src/runs/run";
-import { importTraces } from "../src/traces/import";
+import { importTraces } from "../src/rollouts/import";
 import { falseAlarms } from "./shuffled-steps.mts";
 
 const { values, positionals } = parseArgs({

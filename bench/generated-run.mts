@@ -2,7 +2,7 @@ import { range, shuffler } from "d3-array";
 import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { seededRandom } from "../src/common/random";
-import type { Trace } from "../src/traces/trace";
+import type { Trace } from "../src/rollouts/trace";
 
 /** About as many pieces as a tokenizer makes. */
 const PIECE = / ?[a-zA-Z]{1,8}| ?[^\sa-zA-Z\d]{1,2}|\d|\s+/gu;

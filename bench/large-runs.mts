@@ -12,10 +12,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { ROOT } from "../scripts/support.mts";
-import { resolveSettings } from "../src/merci/settings";
-import { RunReader } from "../src/reader/client";
-import { importTraces } from "../src/traces/import";
-import { FIRST_VIEW } from "../src/views/overview-page";
+import { resolveSettings } from "../src/method/settings";
+import { RunReader } from "../src/service/client";
+import { importTraces } from "../src/rollouts/import";
+import { FIRST_VIEW } from "../src/features/overview/overview-page";
 import { writeRun, type RunShape } from "./generated-run.mts";
 
 const { values, positionals } = parseArgs({

@@ -1,7 +1,7 @@
 import { seededRandom } from "../src/common/random";
-import { finalAnswer } from "../src/graders/final-answer";
-import { plainAnswerOf } from "../src/overview/answers";
-import type { Trace } from "../src/traces/trace";
+import { finalAnswer } from "../src/rollouts/graders/final-answer";
+import { plainAnswerOf } from "../src/features/overview/answers";
+import type { Trace } from "../src/rollouts/trace";
 
 export interface Planting {
   seed: number;

@@ -1,7 +1,7 @@
 // Usage: tsx bench/rewards.mts FILE, where each line has `set`, `answer`, `response` and the publisher's verdict, `right`.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { answersCorrectly } from "../src/graders/maths";
+import { answersCorrectly } from "../src/rollouts/graders/maths";
 
 interface Labelled {
   set: string;

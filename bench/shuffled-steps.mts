@@ -1,7 +1,7 @@
 import { shuffler } from "d3-array";
 import { seededRandom } from "../src/common/random";
-import { eventsOf } from "../src/overview/events/story";
-import { numberedSteps, overviewOf, type Overview } from "../src/overview/overview";
+import { eventsOf } from "../src/features/overview/events/story";
+import { numberedSteps, overviewOf, type Overview } from "../src/features/overview/overview";
 import type { Run } from "../src/runs/run";
 
 /** How many shuffles of a run's steps show a problem. Shuffling leaves no change to find, so each is a false alarm. */

@@ -1,12 +1,12 @@
 /** How long a slider's move takes for a group of 16 traces of 4,096 tokens, against working it all out afresh. */
-import { resolveSettings, type SettingOverrides } from "../src/merci/settings";
+import { resolveSettings, type SettingOverrides } from "../src/method/settings";
 import { analyseGroup } from "../src/runs/analysis";
 import { buildRun, type Run, type RunGroup } from "../src/runs/run";
-import { DEFAULT_DISPLAY } from "../src/views/display";
-import { present } from "../src/views/panel/present";
-import { subjectIn } from "../src/views/subject";
-import { layOutTrace } from "../src/views/trace-page";
-import { WHOLE_TABLE } from "../src/inspect/table";
+import { DEFAULT_DISPLAY } from "../src/features/trace/display";
+import { present } from "../src/features/inspector/present";
+import { subjectIn } from "../src/features/trace/subject";
+import { layOutTrace } from "../src/features/trace/trace-page";
+import { WHOLE_TABLE } from "../src/features/table/table";
 import { syntheticTrace } from "./synthetic.mts";
 
 const MOVES = 60;

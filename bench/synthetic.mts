@@ -1,5 +1,5 @@
 import { randomGamma, randomLcg } from "d3-random";
-import type { Trace } from "../src/traces/trace";
+import type { Trace } from "../src/rollouts/trace";
 
 /** Prose with coin noise for u, a code block in every 1,000 tokens, a little foreign text, and a loop at the end. */
 export function syntheticTrace(length: number, seed: number): Trace {

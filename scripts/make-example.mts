@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_MODEL } from "../src/common/defaults";
-import { jsonLines, type Trace } from "../src/traces/trace";
+import { jsonLines, type Trace } from "../src/rollouts/trace";
 import { CLI, EXAMPLE, ROOT, runOrExit } from "./support.mts";
 
 const POLICY = "HuggingFaceTB/SmolLM2-360M-Instruct";

@@ -2,7 +2,7 @@
 import { group } from "d3-array";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { jsonLines, type Trace } from "../src/traces/trace";
+import { jsonLines, type Trace } from "../src/rollouts/trace";
 import { ROOT } from "./support.mts";
 
 const source = join(ROOT, "media", "comparison");

@@ -1,10 +1,10 @@
 import type { PageModel } from "../src/features/page";
 import type { PageName } from "../src/features/registry";
-import type { TraceAddress } from "../src/views/address";
-import type { ToPanel } from "../src/views/panel/protocol";
+import type { TraceAddress } from "../src/features/trace/address";
+import type { ToPanel } from "../src/features/inspector/protocol";
 import { Board } from "./boards/board";
 import type { PanelState } from "./page";
-import { Panel } from "./panel";
+import { Panel } from "./inspector/panel";
 
 const editor = acquireVsCodeApi<{ address: TraceAddress; panel: PanelState }>();
 const host = { inEditor: true, send: (message: unknown) => editor.postMessage(message) };

@@ -1,6 +1,6 @@
 import type { BaseType, Selection } from "d3-selection";
-import type { ExportChart, FromPanel, Live, PanelModel, View } from "../src/views/panel/protocol";
-import { termsIn } from "../src/wording/terms";
+import type { ExportChart, FromPanel, Live, PanelModel, View } from "../src/features/inspector/protocol";
+import { termsIn } from "../src/common/terms";
 import { standaloneSvg } from "./export-svg";
 
 export type Box = Selection<HTMLElement, unknown, null, undefined>;

@@ -1,4 +1,4 @@
-import { FILLS, type Fill } from "../src/views/palette";
+import { FILLS, type Fill } from "../src/features/trace/palette";
 
 export function drawAsToken(element: HTMLElement, { fill, mark }: { fill?: Fill | null; mark?: string | null }): void {
   if (mark) element.classList.add(mark);

@@ -2,7 +2,7 @@
 import katex from "katex";
 import "katex/dist/katex.min.css";
 import { LRUCache } from "lru-cache";
-import type { Piece, Typeset } from "../src/views/reading/page";
+import type { Piece, Typeset } from "../src/features/trace/reading/page";
 import { drawAsToken } from "./token-style";
 import "./typeset.css";
 

@@ -3,8 +3,8 @@ import { group, range, shuffler } from "d3-array";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { seededRandom } from "../../src/common/random";
-import { importTraces } from "../../src/traces/import";
-import type { Trace } from "../../src/traces/trace";
+import { importTraces } from "../../src/rollouts/import";
+import type { Trace } from "../../src/rollouts/trace";
 import MOVES from "./moves.json" with { type: "json" };
 
 export type Split = keyof typeof MOVES;

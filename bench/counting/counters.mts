@@ -12,10 +12,10 @@ import type { TallyOptions } from "../../src/counters/recipe";
 import { recipeFor, type RecipeChoice } from "../../src/counters/registry";
 import { SAMPLE_TOKENS } from "../../src/jobs/counting";
 import { visitOf } from "../../src/jobs/read-visits";
-import type { Measurement } from "../../src/merci/filters";
-import { sum } from "../../src/merci/statistics";
+import type { Measurement } from "../../src/method/filters";
+import { sum } from "../../src/method/statistics";
 import type { States } from "../../src/model/state-source";
-import type { Trace } from "../../src/traces/trace";
+import type { Trace } from "../../src/rollouts/trace";
 import type { StateCache } from "./state-cache.mts";
 
 export interface Fitted {

@@ -10,10 +10,10 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { CLI, runOrExit } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
-import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
-import { known, mean } from "../../src/merci/statistics";
-import { importTraces } from "../../src/traces/import";
-import { jsonLines, type Trace } from "../../src/traces/trace";
+import { areaUnderCurve, rankCorrelation } from "../../src/features/trace/ranks";
+import { known, mean } from "../../src/method/statistics";
+import { importTraces } from "../../src/rollouts/import";
+import { jsonLines, type Trace } from "../../src/rollouts/trace";
 
 const VISITS = [0, 1, 2, 4, 8, 16];
 

@@ -1,11 +1,11 @@
 /** Does a counter recognise a reasoning move in another problem or in other words, and a new path to an answer? */
 import { group, range } from "d3-array";
-import { rankCorrelation } from "../../src/inspect/ranks";
-import { traceBonus } from "../../src/merci/bonus";
-import type { Measurement } from "../../src/merci/filters";
-import { resolveSettings } from "../../src/merci/settings";
-import { known, mean } from "../../src/merci/statistics";
-import type { Trace } from "../../src/traces/trace";
+import { rankCorrelation } from "../../src/features/trace/ranks";
+import { traceBonus } from "../../src/method/bonus";
+import type { Measurement } from "../../src/method/filters";
+import { resolveSettings } from "../../src/method/settings";
+import { known, mean } from "../../src/method/statistics";
+import type { Trace } from "../../src/rollouts/trace";
 import { dealVisits, moveCases, pathCases, problemsOf, type Planted, type Split } from "./cases.mts";
 import { tokensOf, type Fit, type Fitted } from "./counters.mts";
 import type { StateCache } from "./state-cache.mts";

@@ -1,13 +1,13 @@
 /** Do two heads agree: with other seeds, or fitted on other rollouts? And does one head's verdict foresee that? */
-import { isLuckyWinner } from "../../src/inspect/luck";
-import { orderAgreement } from "../../src/inspect/luck/repeatability";
-import { verdictOf } from "../../src/wording/repeatability";
-import { rankCorrelation } from "../../src/inspect/ranks";
-import { resolveSettings } from "../../src/merci/settings";
-import { known, mean } from "../../src/merci/statistics";
+import { isLuckyWinner } from "../../src/features/luck";
+import { orderAgreement } from "../../src/features/luck/repeatability";
+import { verdictOf } from "../../src/features/luck/wording";
+import { rankCorrelation } from "../../src/features/trace/ranks";
+import { resolveSettings } from "../../src/method/settings";
+import { known, mean } from "../../src/method/statistics";
 import { analyseGroup, type GroupAnalysis } from "../../src/runs/analysis";
 import { buildRun, type Run } from "../../src/runs/run";
-import type { Trace } from "../../src/traces/trace";
+import type { Trace } from "../../src/rollouts/trace";
 import type { Fit } from "./counters.mts";
 import type { StateCache } from "./state-cache.mts";
 

@@ -7,8 +7,8 @@ import { SILENT } from "../../src/common/reporter";
 import { openBackbone, type Backbone } from "../../src/jobs/backbone";
 import { Encoder, type EncodedTrace } from "../../src/jobs/encode";
 import type { States } from "../../src/model/state-source";
-import { bytesOf, type Tensor } from "../../src/tensor/tensor";
-import type { Trace } from "../../src/traces/trace";
+import { bytesOf, type Tensor } from "../../src/model/tensor/tensor";
+import type { Trace } from "../../src/rollouts/trace";
 
 export class StateCache {
   private readonly encodings = new Map<Trace, EncodedTrace>();

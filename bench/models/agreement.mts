@@ -3,8 +3,8 @@ import { group } from "d3-array";
 import { execFileSync } from "node:child_process";
 import { CLI, EXAMPLE } from "../../scripts/support.mts";
 import { counted, decimal } from "../../src/common/text";
-import { rankCorrelation } from "../../src/inspect/ranks";
-import { known, mean } from "../../src/merci/statistics";
+import { rankCorrelation } from "../../src/features/trace/ranks";
+import { known, mean } from "../../src/method/statistics";
 import { linesOf, type Bench } from "./bench.mts";
 import { runProduct } from "./timing.mts";
 

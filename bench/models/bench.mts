@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { randomSigns, seededRandom } from "../../src/common/random";
 import type { Qwen2Config } from "../../src/model/random-weights";
-import { encodeSafetensors } from "../../src/tensor/safetensors";
-import type { Trace } from "../../src/traces/trace";
+import { encodeSafetensors } from "../../src/model/tensor/safetensors";
+import type { Trace } from "../../src/rollouts/trace";
 import { QWEN_05B, writeRandomCheckpoint } from "./random-checkpoint.mts";
 
 const COINS = 20;

@@ -10,7 +10,7 @@ import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { COUNT } from "../../src/common/limits";
 import { counted } from "../../src/common/text";
 import { findCheckpoint } from "../../src/model/checkpoint-folders";
-import { importTraces } from "../../src/traces/import";
+import { importTraces } from "../../src/rollouts/import";
 import { agreement } from "./agreement.mts";
 import { Bench } from "./bench.mts";
 import { checking } from "./checking.mts";

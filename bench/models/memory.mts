@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { compact, counted } from "../../src/common/text";
-import { sum } from "../../src/merci/statistics";
+import { sum } from "../../src/method/statistics";
 import { environmentFor } from "../../src/model/devices/cuda-libraries";
 import { knownGpus } from "../../src/model/devices/nvidia";
 import { stubMachine } from "../../test/support/cuda";

@@ -21,7 +21,7 @@ import { ON_CPU } from "../../src/model/devices/options";
 import { judgedError, probeStep, statesOn, tokenErrors } from "../../src/model/devices/probe";
 import { asPercent, describeVerdict } from "../../src/model/devices/verdicts";
 import { Runner } from "../../src/model/forward/runner";
-import { importTraces } from "../../src/traces/import";
+import { importTraces } from "../../src/rollouts/import";
 import { emulateRounding, FP16_BITS } from "../../test/support/rounding";
 import { describeAgreement } from "./agreement.mts";
 

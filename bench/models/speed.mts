@@ -1,8 +1,8 @@
 /** The product and the transformers script in turn, on the same input. Both load their model within the time. */
 import { group, least, median, range } from "d3-array";
 import { counted } from "../../src/common/text";
-import { largestOf, sum } from "../../src/merci/statistics";
-import type { Trace } from "../../src/traces/trace";
+import { largestOf, sum } from "../../src/method/statistics";
+import type { Trace } from "../../src/rollouts/trace";
 import { linesOf, type Bench } from "./bench.mts";
 import { printCost, runProduct, runScript, type Cost } from "./timing.mts";
 

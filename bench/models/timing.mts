@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CLI } from "../../scripts/support.mts";
-import { largestOf, sum } from "../../src/merci/statistics";
+import { largestOf, sum } from "../../src/method/statistics";
 
 const BASELINE = fileURLToPath(new URL("baseline.py", import.meta.url));
 const RECORDER = new URL("record-usage.mjs", import.meta.url).href;

@@ -3,7 +3,7 @@ import { median, range } from "d3-array";
 import { join } from "node:path";
 import { CLI } from "../../scripts/support.mts";
 import { shellWord } from "../../src/common/text";
-import { largestOf } from "../../src/merci/statistics";
+import { largestOf } from "../../src/method/statistics";
 import { ON_CPU, type Placement } from "../../src/model/devices/options";
 import { linesOf, type Bench } from "../models/bench.mts";
 import { runDoctor } from "../models/checking.mts";

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { CONTEXT } from "../model/context";
 import { readRules } from "../runs/rules-file";
-import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../traces/rewards/components";
-import { FORMATS } from "../traces/formats/known-formats";
-import type { LayoutOptions } from "../traces/formats/record-layout";
+import { WEIGHTS_FORM, weightsIn, type RewardWeights } from "../rollouts/rewards/components";
+import { FORMATS } from "../rollouts/formats/known-formats";
+import type { LayoutOptions } from "../rollouts/formats/record-layout";
 
 export function numberWhere(accepts: (value: number) => boolean, expected: string): (text: string) => number {
   return (text) => {

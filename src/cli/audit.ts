@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { COUNT, WHOLE_NUMBER } from "../common/limits";
 import { AUDIT_TOKENS, type AuditRequest } from "../jobs/protocol";
-import type { Audit } from "../inspect/audit/report";
-import { auditSections } from "../wording/audit-sections";
-import type { SettingOverrides } from "../merci/settings";
+import type { Audit } from "../features/audit/report";
+import { auditSections } from "../features/audit/sections-wording";
+import type { SettingOverrides } from "../method/settings";
 import { collect, layoutOf, numberWhere, readingTraces, type LayoutFlags } from "./arguments";
-import { aligned } from "./columns";
+import { aligned } from "../common/columns";
 import { HEAD_FORMS, withScorerFlags } from "./jobs";
 import { runInTerminal } from "./run-job";
 import { settingsOf, withSettings } from "./settings-flags";

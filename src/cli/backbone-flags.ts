@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { KEY_VARIABLE, SERVER_DEFAULTS, SERVER_LIMITS } from "../servers/options";
+import { KEY_VARIABLE, SERVER_DEFAULTS, SERVER_LIMITS } from "../model/servers/options";
 import { numberWhere } from "./arguments";
 import { onDevice } from "./devices";
 

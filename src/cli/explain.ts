@@ -2,19 +2,25 @@ import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { COUNT } from "../common/limits";
 import { counted } from "../common/text";
-import { casesByGroup, casesIn } from "../inspect/findings/in-traces";
-import { verdictOf } from "../wording/repeatability";
-import { surveyOf, surveys, type ScannedSurvey } from "../inspect/survey";
-import { csvParts, WHOLE_TABLE } from "../inspect/table";
-import type { SettingOverrides, Settings } from "../merci/settings";
+import { casesByGroup, casesIn } from "../features/findings/in-traces";
+import { verdictOf } from "../features/luck/wording";
+import { surveyOf, surveys, type ScannedSurvey } from "../features/table/survey";
+import { csvParts, WHOLE_TABLE } from "../features/table/table";
+import type { SettingOverrides, Settings } from "../method/settings";
 import { analyseGroup } from "../runs/analysis";
-import { ADVANTAGE_MISMATCH, marksOf } from "../wording/cautions";
+import { ADVANTAGE_MISMATCH, marksOf } from "../features/trace/wording/cautions";
 import { groupHolding, type GroupOutline, type Run } from "../runs/run";
 import type { Selection } from "../runs/selection";
 import { numberWhere } from "./arguments";
-import { findingsAsJson, tokensAsJson, traceAsJson, whyAsJson } from "./explain-json";
-import { inRunOrder, JsonLines } from "./explain-lines";
-import { COLUMNS_EXPLAINED, findingsAsText, groupAsText, summaryAsText, whyAsText } from "./explain-text";
+import { findingsAsJson, tokensAsJson, traceAsJson, whyAsJson } from "../features/trace/terminal/explain-json";
+import { inRunOrder, JsonLines } from "../features/trace/terminal/explain-lines";
+import {
+  COLUMNS_EXPLAINED,
+  findingsAsText,
+  groupAsText,
+  summaryAsText,
+  whyAsText,
+} from "../features/trace/terminal/explain-text";
 import { withOpenRun, type OpenRun } from "./open-run";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";

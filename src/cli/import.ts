@@ -4,7 +4,7 @@ import { SILENT } from "../common/reporter";
 import type { MaskOptions } from "../jobs/masks";
 import type { ContextOptions } from "../model/context";
 import type { Selection } from "../runs/selection";
-import { streamTraces } from "../traces/import";
+import { streamTraces } from "../rollouts/import";
 import { anyNumber, contextOption, layoutOf, maskRulesOption, readingTraces, type LayoutFlags } from "./arguments";
 import { selectingGroups } from "./selection-flags";
 import { print, type Terminal } from "./terminal";

@@ -4,7 +4,7 @@ import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
 import { StoredRun } from "../runs/stored-run";
 import type { SummaryRequest } from "../runs/summaries";
-import type { ImportOptions } from "../traces/import";
+import type { ImportOptions } from "../rollouts/import";
 import type { Terminal } from "./terminal";
 
 /** Quicker work shows no progress. */

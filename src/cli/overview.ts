@@ -1,10 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { UserError } from "../common/errors";
 import { counted, excerpt } from "../common/text";
-import { phraseChanges } from "../features/phrase-changes";
-import type { SettingOverrides } from "../merci/settings";
-import { eventsOf, usualRanges } from "../overview/events/story";
-import { groupSummaries } from "../overview/group-summary";
+import { phraseChanges } from "../features/phrases/phrase-changes";
+import type { SettingOverrides } from "../method/settings";
+import { eventsOf, usualRanges } from "../features/overview/events/story";
+import { groupSummaries } from "../features/overview/group-summary";
 import {
   numberedSteps,
   rangeIn,
@@ -12,15 +12,15 @@ import {
   type Overview,
   type PromptCourse,
   type StepRange,
-} from "../overview/overview";
-import { sampleOfRanges } from "../overview/phrase-sample";
-import { promptHistory } from "../overview/prompt-history";
-import { describeRange, warningsOf } from "../wording/overview";
+} from "../features/overview/overview";
+import { sampleOfRanges } from "../features/phrases/phrase-sample";
+import { promptHistory } from "../features/overview/prompt-history";
+import { describeRange, warningsOf } from "../features/overview/wording";
 import type { Selection } from "../runs/selection";
 import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
 import { withOpenRun } from "./open-run";
-import { changesAsJson, historyAsJson, overviewAsJson, validationAsJson } from "./overview-json";
-import { changesAsText, historyAsText, overviewAsText, storyAsText } from "./overview-text";
+import { changesAsJson, historyAsJson, overviewAsJson, validationAsJson } from "../features/overview/json";
+import { changesAsText, historyAsText, overviewAsText, storyAsText } from "../features/overview/terminal-text";
 import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
 import { print, type Terminal } from "./terminal";

@@ -6,7 +6,7 @@ import {
   SQL_MATCHES,
   type SampleRequest,
 } from "../jobs/sample-request";
-import { SECONDS } from "../servers/options";
+import { SECONDS } from "../model/servers/options";
 import { collect, numberWhere } from "./arguments";
 import { onServer } from "./backbone-flags";
 import { onDevice } from "./devices";

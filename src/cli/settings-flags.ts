@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
 import { UserError } from "../common/errors";
-import { NOISE_WORDS } from "../wording/noise";
-import { NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
+import { NOISE_WORDS } from "../features/trace/wording/noise";
+import { NOISE_KINDS, NOISE_RULES } from "../method/noise/marks";
 import {
   ABLATIONS,
   ESTIMATORS,
@@ -11,7 +11,7 @@ import {
   SettingError,
   type SettingOverrides,
   type Settings,
-} from "../merci/settings";
+} from "../method/settings";
 import { readRules } from "../runs/rules-file";
 import { anyNumber } from "./arguments";
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { fstatSync, writeFileSync } from "node:fs";
 import { worded, type Message } from "../common/remedies";
 import { naming } from "../common/files";
-import { asTerminalText } from "../views/escape";
+import { asTerminalText } from "../common/escape";
 import { describeProgress, type Progress, type Reporter } from "../common/reporter";
 
 const LOG_INTERVAL_MS = 5000;

@@ -1,7 +1,7 @@
 /** What jobs know of a counter. Each recipe's folder has its own way to do these things. */
-import type { TokenRange } from "../merci/filters";
+import type { TokenRange } from "../method/filters";
 import type { States } from "../model/state-source";
-import type { Tensor } from "../tensor/tensor";
+import type { Tensor } from "../model/tensor/tensor";
 
 /** The states of one trace's counted tokens. */
 export interface CountedStates extends States {

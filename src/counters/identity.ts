@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { fingerprint } from "../common/digest";
 import { expectedFailure } from "../common/errors";
 import { asItIsNow, type OpenedFile } from "../common/opened-file";
-import { filesOf, readBytes } from "../tensor/safetensors";
+import { filesOf, readBytes } from "../model/tensor/safetensors";
 import { ACTIVATIONS, type HeadChoice, type NetworkShape } from "./head";
 import { externalDataOf, isOnnx } from "./imported/onnx-model";
 import { stagesIn } from "./own-file";

@@ -1,7 +1,7 @@
-import { inverseCount } from "../merci/inverse-count";
-import { Graph, type Value } from "../tensor/graph";
-import { createSession } from "../tensor/runtime";
-import { allRows, rowsFrom, type Tensor } from "../tensor/tensor";
+import { inverseCount } from "../method/inverse-count";
+import { Graph, type Value } from "../model/tensor/graph";
+import { createSession } from "../model/tensor/runtime";
+import { allRows, rowsFrom, type Tensor } from "../model/tensor/tensor";
 import type { Counter } from "./counter";
 
 /** Something that maps rows of states to rows of numbers, ready to run. */

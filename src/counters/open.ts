@@ -1,7 +1,7 @@
 import { UserError } from "../common/errors";
 import { refuseIfChanged, type OpenedFile } from "../common/opened-file";
-import { openSafetensors, readTensor, type StoredTensor } from "../tensor/safetensors";
-import { isTorchFile } from "../torch/load";
+import { openSafetensors, readTensor, type StoredTensor } from "../model/tensor/safetensors";
+import { isTorchFile } from "../common/torch/load";
 import { isFourier, readFourierHead } from "./fourier/head-file";
 import { ACTIVATIONS, type Head, type HeadChoice, type NetworkShape } from "./head";
 import { headFiles, headFingerprint } from "./identity";

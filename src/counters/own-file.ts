@@ -8,8 +8,8 @@ import {
   type Safetensors,
   type StoredTensor,
   type Values,
-} from "../tensor/safetensors";
-import { bytesOf, type Tensor } from "../tensor/tensor";
+} from "../model/tensor/safetensors";
+import { bytesOf, type Tensor } from "../model/tensor/tensor";
 
 /** The safetensors metadata key that makes a file ours. It holds JSON. */
 export const METADATA_KEY = "merci";

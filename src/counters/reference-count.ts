@@ -1,6 +1,6 @@
-import { Graph } from "../tensor/graph";
-import { createSession } from "../tensor/runtime";
-import type { Tensor } from "../tensor/tensor";
+import { Graph } from "../model/tensor/graph";
+import { createSession } from "../model/tensor/runtime";
+import type { Tensor } from "../model/tensor/tensor";
 import { loadDirections } from "./fourier/features";
 import { fitWhitening } from "./fourier/whitening";
 import type { Network } from "./network";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
-import type { StoredTensor } from "../tensor/safetensors";
+import type { StoredTensor } from "../model/tensor/safetensors";
 import { Weights } from "../model/weights";
 
 const HEAD_FILE = /(?:head|cfn).*\.(?:safetensors|pt|pth|bin|onnx)$/i;

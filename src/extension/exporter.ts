@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { prepareOutput, stemOf, writeAtomically } from "../common/files";
-import { tablePaths } from "../jobs/parquet-tables";
-import type { TableQuery } from "../inspect/table";
-import { filesOfRun } from "../traces/files/run-files";
-import type { ComparedRuns } from "../views/report-data";
+import { tablePaths } from "../features/export/parquet-tables";
+import type { TableQuery } from "../features/table/table";
+import { filesOfRun } from "../rollouts/files/run-files";
+import type { ComparedRuns } from "../features/export/report-data";
 import type { Choices } from "./choices";
 import type { Messages } from "./messages";
 import { pathsOf, type OpenRuns } from "./open-runs";

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { tryFieldsApart } from "../reader/client";
-import type { FieldName } from "../traces/fields/fields";
-import { PREVIEW_LABELS, type Paths, type Preview } from "../traces/fields/trial";
-import type { Suggestions } from "../traces/import";
-import { asLabelText } from "../views/escape";
+import { tryFieldsApart } from "../service/client";
+import type { FieldName } from "../rollouts/fields/fields";
+import { PREVIEW_LABELS, type Paths, type Preview } from "../rollouts/fields/trial";
+import type { Suggestions } from "../rollouts/import";
+import { asLabelText } from "../common/escape";
 import { askForText, pick, type Option } from "./pickers";
 
 export const PROMPT_FIELDS = {

@@ -9,7 +9,7 @@ import { SUMMARIES } from "../jobs/summaries";
 import { installCuda } from "../model/devices/cuda";
 import { GPU_UNUSED, type DeviceOptions } from "../model/devices/options";
 import { forgetRefusals } from "../model/devices/verdicts";
-import { asNotificationText } from "../views/escape";
+import { asNotificationText } from "../common/escape";
 import { JobWarnings } from "./job-warnings";
 import { buttonsFor, INSTALL_CUDA, type Messages } from "./messages";
 import { deviceSettings } from "./settings";

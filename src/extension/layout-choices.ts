@@ -4,10 +4,10 @@ import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type * as vscode from "vscode";
 import { UserError } from "../common/errors";
-import { checkReadable, recordShapeApart, suggestFieldsApart } from "../reader/client";
-import { NEEDS_FIELDS } from "../traces/import";
-import type { LayoutOptions } from "../traces/formats/record-layout";
-import type { Paths } from "../traces/fields/trial";
+import { checkReadable, recordShapeApart, suggestFieldsApart } from "../service/client";
+import { NEEDS_FIELDS } from "../rollouts/import";
+import type { LayoutOptions } from "../rollouts/formats/record-layout";
+import type { Paths } from "../rollouts/fields/trial";
 import { pickFields } from "./field-pickers";
 import { pickChange } from "./layout-pickers";
 

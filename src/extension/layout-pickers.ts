@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { WEIGHTS_FORM, weightsIn } from "../traces/rewards/components";
-import { FIELD_NAMES } from "../traces/fields/fields";
-import { FORMATS } from "../traces/formats/known-formats";
-import type { Paths } from "../traces/fields/trial";
-import type { LayoutOptions } from "../traces/formats/record-layout";
+import { WEIGHTS_FORM, weightsIn } from "../rollouts/rewards/components";
+import { FIELD_NAMES } from "../rollouts/fields/fields";
+import { FORMATS } from "../rollouts/formats/known-formats";
+import type { Paths } from "../rollouts/fields/trial";
+import type { LayoutOptions } from "../rollouts/formats/record-layout";
 import { pickPromptField, PROMPT_FIELDS } from "./field-pickers";
 import { askForText, askForValue, pick } from "./pickers";
 

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { PAGES } from "../features/registry";
 import { EnginePool } from "../jobs/process/pool";
-import type { Sheet } from "../views/trace-page";
+import type { Sheet } from "../features/trace/trace-page";
 import { Choices } from "./choices";
 import { registerCommands, type Parts } from "./commands";
 import { Exporter } from "./exporter";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { Cancelled, describeFailure, expectedFailure, messageOf } from "../common/errors";
 import { actionsIn, worded, type Message } from "../common/remedies";
-import { asNotificationText } from "../views/escape";
+import { asNotificationText } from "../common/escape";
 import { openSettings } from "./settings";
 
 const SHOW_LOG = "Show Log";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute } from "node:path";
 import { ACTIVATIONS, type Activation } from "../counters/head";
 import { DEFAULT_MODEL } from "../common/defaults";
-import { asLabelText } from "../views/escape";
+import { asLabelText } from "../common/escape";
 import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Option } from "./pickers";
 
 const LAST_USED = "last used";

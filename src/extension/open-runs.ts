@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import { Cancelled, UserError } from "../common/errors";
 import type { AskOptions } from "../features/served-run";
-import type { Settings } from "../merci/settings";
-import type { Note } from "../notes/note";
-import { RunReader } from "../reader/client";
+import type { Settings } from "../method/settings";
+import type { Note } from "../features/notes/note";
+import { RunReader } from "../service/client";
 import { groupHolding, runName } from "../runs/run";
-import type { TraceAddress } from "../views/address";
-import { subjectOf, type Subject } from "../views/subject";
+import type { TraceAddress } from "../features/trace/address";
+import { subjectOf, type Subject } from "../features/trace/subject";
 import { describeLayout } from "./layout-pickers";
 import type { LayoutChoices } from "./layout-choices";
 import type { Messages } from "./messages";

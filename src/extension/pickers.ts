@@ -5,10 +5,10 @@ import * as vscode from "vscode";
 import { Cancelled } from "../common/errors";
 import { isWritable, stemOf } from "../common/files";
 import { naturalOrder } from "../common/text";
-import { distinct } from "../merci/statistics";
-import { ROLLOUT_EXTENSIONS } from "../traces/files/folders";
-import { folderOfSteps, isNamedByStep, mayHoldRollouts } from "../traces/files/names";
-import { asLabelText } from "../views/escape";
+import { distinct } from "../method/statistics";
+import { ROLLOUT_EXTENSIONS } from "../rollouts/files/folders";
+import { folderOfSteps, isNamedByStep, mayHoldRollouts } from "../rollouts/files/names";
+import { asLabelText } from "../common/escape";
 
 // A picker that the user dismisses throws Cancelled, which ends the command quietly.
 

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { Cancelled, UserError } from "../common/errors";
-import type { RunReader } from "../reader/client";
-import { asNotificationText } from "../views/escape";
+import type { RunReader } from "../service/client";
+import { asNotificationText } from "../common/escape";
 import type { Messages } from "./messages";
 import type { OpenRuns } from "./open-runs";
 import type { ViewSettings } from "./view-settings";

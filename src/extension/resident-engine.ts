@@ -3,7 +3,7 @@ import { describeProgress, type Progress } from "../common/reporter";
 import type { Engine } from "../jobs/process/client";
 import type { EnginePool } from "../jobs/process/pool";
 import type { BatchJobName, JobName, Jobs } from "../jobs/protocol";
-import { asNotificationText } from "../views/escape";
+import { asNotificationText } from "../common/escape";
 import type { Messages } from "./messages";
 
 /** Asks one request at a time of the process that has the model loaded. If that dies, the next request starts another. */

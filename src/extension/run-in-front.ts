@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { distinct } from "../merci/statistics";
+import { distinct } from "../method/statistics";
 import type { Navigator } from "./navigator";
 import type { OpenRuns } from "./open-runs";
 import type { Boards } from "./panels/board";

@@ -7,13 +7,13 @@ import { remedy } from "../common/remedies";
 import type { Limit } from "../common/limits";
 import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
-import type { UserRule } from "../merci/noise/user-rules";
-import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../merci/settings";
+import type { UserRule } from "../method/noise/user-rules";
+import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides, type Settings } from "../method/settings";
 import { CONTEXT } from "../model/context";
 import { DEVICE_CHOICES, GIGABYTES, GPU_NUMBER, PRECISION_CHOICES, type DeviceOptions } from "../model/devices/options";
 import { readRules, writeRules } from "../runs/rules-file";
-import type { ServerOptions } from "../servers/options";
-import { asLabelText } from "../views/escape";
+import type { ServerOptions } from "../model/servers/options";
+import { asLabelText } from "../common/escape";
 
 export const SECTION = "merciLens";
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { shortName } from "../common/text";
-import { asLabelText } from "../views/escape";
+import { asLabelText } from "../common/escape";
 import type { Choices } from "./choices";
 import { SECTION } from "./settings";
 

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "../common/errors";
 import { isFolder } from "../common/files";
-import { foreignTableIn, tablePaths } from "../jobs/parquet-tables";
-import { distinct } from "../merci/statistics";
-import { asLabelText } from "../views/escape";
+import { foreignTableIn, tablePaths } from "../features/export/parquet-tables";
+import { distinct } from "../method/statistics";
+import { asLabelText } from "../common/escape";
 import { browseFolder, pick, pickSavePath, saveFolder, type Option } from "./pickers";
 
 function freeName(name: string, copy = 1): string {

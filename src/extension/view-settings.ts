@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
-import type { SettingsInUse } from "../inspect/changes";
-import { withEditsSince } from "../inspect/rules-like";
-import { settingsInUse, overridesIn, tryAlso } from "../inspect/what-if";
-import type { UserRule } from "../merci/noise/user-rules";
-import type { SettingOverrides } from "../merci/settings";
-import { DEFAULT_DISPLAY, type Display } from "../views/display";
+import type { SettingsInUse } from "../features/what-if/changes";
+import { withEditsSince } from "../features/trace/rules-like";
+import { settingsInUse, overridesIn, tryAlso } from "../features/what-if/what-if";
+import type { UserRule } from "../method/noise/user-rules";
+import type { SettingOverrides } from "../method/settings";
+import { DEFAULT_DISPLAY, type Display } from "../features/trace/display";
 import { watchByPolling } from "./file-watch";
 import { rulesPath, savedSettings, saveToWorkspace, SECTION } from "./settings";
 

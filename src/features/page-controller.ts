@@ -1,5 +1,5 @@
 import { Cancelled } from "../common/errors";
-import { both } from "../compare/pairing";
+import { both } from "./compare/pairing";
 import type { AnyPage, CommonMessage, PageHost, PageModel, PageState, TextModel } from "./page";
 
 const CLOSED = {

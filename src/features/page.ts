@@ -1,10 +1,10 @@
-import type { Both } from "../compare/pairing";
-import type { SettingsInUse } from "../inspect/changes";
+import type { Both } from "./compare/pairing";
+import type { SettingsInUse } from "./what-if/changes";
 import type { RunOutline } from "../runs/run";
-import type { TraceAddress } from "../views/address";
-import type { ExportChart } from "../views/panel/protocol";
-import type { Place } from "../views/place";
-import type { ComparedRuns } from "../views/report-data";
+import type { TraceAddress } from "./trace/address";
+import type { ExportChart } from "./inspector/protocol";
+import type { Place } from "./trace/place";
+import type { ComparedRuns } from "./export/report-data";
 import type { Ask, AskOptions, QuestionSet } from "./served-run";
 
 /** What a page is turned to. The editor keeps this over a restart, and a report in the browser's history. */

@@ -1,5 +1,5 @@
 import type { AnyPage, CommonMessage } from "./page";
-import { INSPECTOR_QUESTIONS } from "./trace/questions";
+import { INSPECTOR_QUESTIONS } from "./inspector/questions";
 import { AUDIT_PAGE } from "./audit/page";
 import { COMPARISON_PAGE } from "./compare/page";
 import { OVERVIEW_PAGE } from "./overview/page";

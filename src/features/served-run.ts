@@ -1,11 +1,11 @@
 import type { Progress } from "../common/reporter";
-import { rememberLast } from "../merci/remember";
-import type { Settings } from "../merci/settings";
-import { groupSummaries } from "../overview/group-summary";
-import { overviewOfRun, type Overview } from "../overview/overview";
+import { rememberLast } from "../method/remember";
+import type { Settings } from "../method/settings";
+import { groupSummaries } from "./overview/group-summary";
+import { overviewOfRun, type Overview } from "./overview/overview";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
 import type { SummaryRequest } from "../runs/summaries";
-import type { OverviewPage, OverviewView } from "../views/overview-page";
+import type { OverviewPage, OverviewView } from "./overview/overview-page";
 
 /**
  * A run as a question sees it. In the editor the run may still be growing, so these methods wait until all of it is

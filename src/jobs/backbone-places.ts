@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { cacheFolder, writeAtomically } from "../common/files";
 import { endOfShortPath, shortPath } from "../common/short-path";
-import { known } from "../merci/statistics";
+import { known } from "../method/statistics";
 import type { ModelDescription } from "../model/description";
 
 type Identity = ModelDescription["identity"];

@@ -7,10 +7,10 @@ import type { DeviceOptions } from "../model/devices/options";
 import { readingChanges, readingWholeTexts, type EditStateSource } from "../model/edit-states";
 import { openLocalStates } from "../model/local-states";
 import type { StateSource } from "../model/state-source";
-import { Client } from "../servers/client";
-import { usesServer, type ServerOptions } from "../servers/options";
-import { findServedModel } from "../servers/served-model";
-import { openServerStates } from "../servers/server-states";
+import { Client } from "../model/servers/client";
+import { usesServer, type ServerOptions } from "../model/servers/options";
+import { findServedModel } from "../model/servers/served-model";
+import { openServerStates } from "../model/servers/server-states";
 
 /** Where the backbone runs. */
 export type RunningOptions = DeviceOptions & ServerOptions;

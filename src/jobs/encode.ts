@@ -3,13 +3,13 @@ import { UserError } from "../common/errors";
 import type { Message } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
-import { recordedRules } from "../merci/noise/user-rules";
-import { largestOf } from "../merci/statistics";
+import { recordedRules } from "../method/noise/user-rules";
+import { largestOf } from "../method/statistics";
 import type { ModelDescription } from "../model/description";
 import { adviceOnContext, TooLong } from "../model/context";
 import type { Tokenized } from "../model/tokenizer";
-import type { ImportedTrace } from "../traces/import";
-import type { MerciInfo } from "../traces/merci-info";
+import type { ImportedTrace } from "../rollouts/import";
+import type { MerciInfo } from "../rollouts/merci-info";
 import {
   hasOnlyIds,
   templateInputsOf,
@@ -17,7 +17,7 @@ import {
   promptTextOf,
   type PromptFidelity,
   type Trace,
-} from "../traces/trace";
+} from "../rollouts/trace";
 import { policyTokens, underRules, withoutRuleMasks, type MaskOptions } from "./masks";
 
 /** A trace as one model sees it. */

@@ -4,11 +4,11 @@ import { remedy, worded, type Message } from "../common/remedies";
 import { isFolder, prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
 import { counted } from "../common/text";
-import { SQL_FIELDS } from "../graders/sql-task";
+import { SQL_FIELDS } from "../rollouts/graders/sql-task";
 import { factsOfTrace } from "../runs/outcome/facts";
-import { expandInputs, streamTraces } from "../traces/import";
-import type { Prompt } from "../traces/prompts";
-import { hasOnlyIds, type Trace } from "../traces/trace";
+import { expandInputs, streamTraces } from "../rollouts/import";
+import type { Prompt } from "../rollouts/prompts";
+import { hasOnlyIds, type Trace } from "../rollouts/trace";
 import type { GradeRequest, Jobs } from "./protocol";
 import { Rewards, type Verdict } from "./rewards";
 

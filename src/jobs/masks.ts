@@ -1,9 +1,9 @@
 import { UserError } from "../common/errors";
-import { markRules } from "../merci/noise/marks";
-import { recordedRules, type UserRule } from "../merci/noise/user-rules";
+import { markRules } from "../method/noise/marks";
+import { recordedRules, type UserRule } from "../method/noise/user-rules";
 import { outsideTurns } from "../runs/episode";
-import type { MerciInfo } from "../traces/merci-info";
-import { maskedCharacters, type Trace } from "../traces/trace";
+import type { MerciInfo } from "../rollouts/merci-info";
+import { maskedCharacters, type Trace } from "../rollouts/trace";
 
 export interface MaskOptions {
   /** The user's filter rules. Left out, each trace keeps the mask rules that it was scored with. */

@@ -1,4 +1,4 @@
-import { coreOf } from "../traces/chat/question";
+import { coreOf } from "../rollouts/chat/question";
 import type { CountedStates, Visit } from "../counters/counter";
 import { areFinite, statesWhere, type ResponseStates, type StateSource } from "../model/state-source";
 import type { StoredRun } from "../runs/stored-run";

@@ -6,7 +6,7 @@ import { openHead } from "../counters/open";
 import type { EditStateSource } from "../model/edit-states";
 import { sharedLength } from "../model/forward/plan";
 import { responseStatesOf } from "../model/state-source";
-import { allRows } from "../tensor/tensor";
+import { allRows } from "../model/tensor/tensor";
 import { openBackbone } from "./backbone";
 import { Encoder, type EncodedTrace } from "./encode";
 import { backboneNameFor, checkPair } from "./head-and-backbone";

@@ -2,13 +2,13 @@ import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
 import { counted, excerpt } from "../common/text";
-import type { Prompt } from "../traces/prompts";
-import type { Trace } from "../traces/trace";
-import { answersCorrectly } from "../graders/maths";
-import { finalQuery, ordersItsRows, withOpeningOf } from "../graders/sql-answer";
-import type { Comparison } from "../graders/sql-rows";
-import { SqlRunner } from "../graders/sql-runner";
-import { namesItsDatabase, sqlTaskOf } from "../graders/sql-task";
+import type { Prompt } from "../rollouts/prompts";
+import type { Trace } from "../rollouts/trace";
+import { answersCorrectly } from "../rollouts/graders/maths";
+import { finalQuery, ordersItsRows, withOpeningOf } from "../rollouts/graders/sql-answer";
+import type { Comparison } from "../rollouts/graders/sql-rows";
+import { SqlRunner } from "../rollouts/graders/sql-runner";
+import { namesItsDatabase, sqlTaskOf } from "../rollouts/graders/sql-task";
 import { SQL_DEFAULTS, type SqlOptions } from "./sample-request";
 
 export interface Verdict {

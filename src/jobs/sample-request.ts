@@ -1,8 +1,8 @@
 import type { WritesFile } from "../common/files";
 import { COUNT, WHOLE_NUMBER, type Limit } from "../common/limits";
 import type { DeviceOptions } from "../model/devices/options";
-import type { ServerOptions } from "../servers/options";
-import type { GrowingGroup } from "../views/sampling";
+import type { ServerOptions } from "../model/servers/options";
+import type { GrowingGroup } from "../features/trace/sampling";
 
 export const SQL_MATCHES = ["rows", "set"] as const;
 

@@ -4,7 +4,7 @@ import type { Reporter } from "../common/reporter";
 import type { CountedStates, SourceFinder } from "../counters/counter";
 import { openHead, type OpenHead } from "../counters/open";
 import type { StateSource } from "../model/state-source";
-import type { SeenBefore } from "../views/seen-before";
+import type { SeenBefore } from "../features/trace/seen-before";
 import { openBackbone } from "./backbone";
 import { Encoder } from "./encode";
 import { backboneNameFor, checkPair } from "./head-and-backbone";

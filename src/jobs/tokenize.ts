@@ -3,7 +3,7 @@ import type { Reporter } from "../common/reporter";
 import { describeModel } from "../model/checkpoint";
 import { withContext, type ContextOptions } from "../model/context";
 import { selectGroups, type Selection } from "../runs/selection";
-import { coreOf } from "../traces/chat/question";
+import { coreOf } from "../rollouts/chat/question";
 import { Encoder, type Encoding } from "./encode";
 import type { MaskOptions } from "./masks";
 import type { ReadsTraces } from "./protocol";

@@ -2,7 +2,7 @@ import { group } from "d3-array";
 import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import { Pace, type Reporter } from "../common/reporter";
-import { sum } from "../merci/statistics";
+import { sum } from "../method/statistics";
 import { groupTitle } from "../runs/labels";
 import type { GroupOutline } from "../runs/run";
 import { StoredRun } from "../runs/stored-run";

@@ -6,7 +6,7 @@ import type { DeviceOptions, Placement } from "./devices/options";
 import type { CacheParts, Runner } from "./forward/runner";
 import type { StepStates } from "./forward/stage";
 import { stepSize, straightStep, type Step } from "./forward/step";
-import { takeRows, type Tensor } from "../tensor/tensor";
+import { takeRows, type Tensor } from "./tensor/tensor";
 
 /** Keys and values of the tokens so far. Go on from a cache only once: on a device, that uses it up. */
 export interface Cache {

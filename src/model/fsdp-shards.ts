@@ -5,11 +5,11 @@ import { range } from "d3-array";
 import { UserError } from "../common/errors";
 import { asItIsNow, refuseIfChanged } from "../common/opened-file";
 import { excerpt } from "../common/text";
-import type { StoredTensor } from "../tensor/safetensors";
-import { sizeOf } from "../tensor/tensor";
-import { joined, type Weight } from "../tensor/weight";
-import { axisOf, partsOf, type Part } from "../torch/distributed";
-import { isDict, loadTorchFile } from "../torch/load";
+import type { StoredTensor } from "./tensor/safetensors";
+import { sizeOf } from "./tensor/tensor";
+import { joined, type Weight } from "./tensor/weight";
+import { axisOf, partsOf, type Part } from "../common/torch/distributed";
+import { isDict, loadTorchFile } from "../common/torch/load";
 import { verlMergeCommand } from "./merge-commands";
 
 const SHARD_FILE = /^model_world_size_([1-9]\d{0,4})_rank_\d+\.pt$/;

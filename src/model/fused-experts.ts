@@ -1,5 +1,5 @@
 import { range } from "d3-array";
-import { rowAt, sliceRows, type Weight } from "../tensor/weight";
+import { rowAt, sliceRows, type Weight } from "./tensor/weight";
 
 const FUSED = /^(.+\.experts)\.(gate_up_proj|down_proj)$/;
 

@@ -15,7 +15,7 @@ import {
   type Sequence,
   type StateSource,
 } from "./state-source";
-import { allRows, rowOf } from "../tensor/tensor";
+import { allRows, rowOf } from "./tensor/tensor";
 
 function isLong({ model }: Runner, { promptIds, ids }: Sequence): boolean {
   return isLongText(model.architecture, promptIds.length + ids.length);

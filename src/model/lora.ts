@@ -5,8 +5,8 @@ import { z } from "zod";
 import { messageOf, UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
 import { parseConfig } from "./architectures/config";
-import { openSafetensors } from "../tensor/safetensors";
-import type { Weight } from "../tensor/weight";
+import { openSafetensors } from "./tensor/safetensors";
+import type { Weight } from "./tensor/weight";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 export const ADAPTER_WEIGHTS = "adapter_model.safetensors";

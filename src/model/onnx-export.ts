@@ -9,10 +9,10 @@ import type { Reporter } from "../common/reporter";
 import type { Shape } from "./architectures/structure";
 import type { ModelDescription } from "./description";
 import type { DeviceOptions } from "./devices/options";
-import { openOnnxFile, type Feeds, type Port } from "../tensor/runtime";
-import { readBytes } from "../tensor/safetensors";
+import { openOnnxFile, type Feeds, type Port } from "./tensor/runtime";
+import { readBytes } from "./tensor/safetensors";
 import { BATCH_TOKENS, responseStatesOf, type StateSource } from "./state-source";
-import { allRows } from "../tensor/tensor";
+import { allRows } from "./tensor/tensor";
 
 const HIDDEN_OUTPUTS = ["last_hidden_state", "hidden_states", "token_embeddings"];
 const SAMPLES = { count: 1024, bytes: 4096 };

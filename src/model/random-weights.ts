@@ -2,7 +2,7 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { seededRandom } from "../common/random";
-import { bytesOf, sizeOf } from "../tensor/tensor";
+import { bytesOf, sizeOf } from "./tensor/tensor";
 import { WEIGHTS_FILE } from "./weights";
 
 /** What a device is checked with when no checkpoint is named. */

@@ -1,6 +1,6 @@
 import { range } from "d3-array";
 import type { Placement } from "./devices/options";
-import { stackRows, takeRows, type Tensor } from "../tensor/tensor";
+import { stackRows, takeRows, type Tensor } from "./tensor/tensor";
 
 /** Enough for loading a model layer by layer to cost little beside running it. */
 export const BATCH_TOKENS = 16_384;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { UserError } from "../common/errors";
 import { readJsonFile } from "../common/files";
-import { readStart, type Weight } from "../tensor/weight";
+import { readStart, type Weight } from "./tensor/weight";
 import { readShards } from "./fsdp-shards";
 import { unfused } from "./fused-experts";
 import { adapterOf, type Adapter } from "./lora";

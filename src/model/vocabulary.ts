@@ -2,11 +2,11 @@ import { product } from "./architectures/product";
 import { ON_CPU, type Placement } from "./devices/options";
 import type { Model } from "./forward/stage";
 import { MAX_BATCH } from "./forward/step";
-import { Graph } from "../tensor/graph";
-import { createSession, type Session } from "../tensor/runtime";
-import { sliceRows } from "../tensor/weight";
+import { Graph } from "./tensor/graph";
+import { createSession, type Session } from "./tensor/runtime";
+import { sliceRows } from "./tensor/weight";
 import type { ResponseStates, Sequence } from "./state-source";
-import { allRows, rowOf, takeRows, withRowCount, type Tensor } from "../tensor/tensor";
+import { allRows, rowOf, takeRows, withRowCount, type Tensor } from "./tensor/tensor";
 import { OUTPUT_MATRIX } from "./weights";
 
 /** Electron dies on one allocation near 2 GiB, so neither the matrix nor the logits are ever whole. */

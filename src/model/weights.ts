@@ -6,9 +6,9 @@ import { readJsonFile } from "../common/files";
 import type { OpenedFile } from "../common/opened-file";
 import { unfused } from "./fused-experts";
 import type { Adapter, Update } from "./lora";
-import { filesOf, openSafetensors, type StoredTensor } from "../tensor/safetensors";
-import { sizeOf } from "../tensor/tensor";
-import { partsOf, readStart, type Weight } from "../tensor/weight";
+import { filesOf, openSafetensors, type StoredTensor } from "./tensor/safetensors";
+import { sizeOf } from "./tensor/tensor";
+import { partsOf, readStart, type Weight } from "./tensor/weight";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";

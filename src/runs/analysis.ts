@@ -1,16 +1,16 @@
-import { traceBonus, type TraceBonus } from "../merci/bonus";
-import type { Measurement } from "../merci/filters";
+import { traceBonus, type TraceBonus } from "../method/bonus";
+import type { Measurement } from "../method/filters";
 import {
   explorationOf,
   groupAdvantages,
   type GroupAdvantages,
   type GroupMember,
   type MemberAdvantages,
-} from "../merci/group";
-import { rememberLast } from "../merci/remember";
-import type { Settings } from "../merci/settings";
-import { shapeAdvantage } from "../merci/shaping";
-import type { Trace } from "../traces/trace";
+} from "../method/group";
+import { rememberLast } from "../method/remember";
+import type { Settings } from "../method/settings";
+import { shapeAdvantage } from "../method/shaping";
+import type { Trace } from "../rollouts/trace";
 import { factsOfTrace } from "./outcome/facts";
 import { BY_VERDICTS, evidenceOfTrace, outcomeOf, ruleUnder, type TraceOutcome } from "./outcome/right-rule";
 import type { GroupHeading, RunGroup, RunTrace } from "./run";

@@ -1,6 +1,6 @@
-import type { TextSpan } from "../merci/noise/tags";
-import { findToolOutput } from "../merci/noise/tool-output";
-import type { Trace } from "../traces/trace";
+import type { TextSpan } from "../method/noise/tags";
+import { findToolOutput } from "../method/noise/tool-output";
+import type { Trace } from "../rollouts/trace";
 
 /** A part of a response that the policy did not write. */
 export interface OutsideTurn extends TextSpan {

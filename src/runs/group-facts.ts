@@ -1,4 +1,4 @@
-import { distinct, known } from "../merci/statistics";
+import { distinct, known } from "../method/statistics";
 import type { GroupFigures, TraceFigures } from "./analysis";
 import { NEVER_SCORED } from "./run";
 import { gapToTrainer } from "./trainer-record";

@@ -5,7 +5,7 @@ import { naming, writeTogether } from "../common/files";
 import { lockOutput } from "../common/lock";
 import { readExtent, type Extent } from "../common/scratch";
 import { asciiJson } from "../common/text";
-import { jsonLines } from "../traces/trace";
+import { jsonLines } from "../rollouts/trace";
 
 /** The start of a line, and the rest that it vouches for. */
 const CHECKED = /^\{"sum":"([^"]*)",(.*)$/s;

@@ -1,7 +1,7 @@
 /** Groups and settings in a few words, for headings, rows and footers. */
 import { compact, excerpt, shortName } from "../common/text";
-import { activeNoiseKinds, NOISE_KINDS, NOISE_RULES } from "../merci/noise/marks";
-import { resolveSettings, type Settings } from "../merci/settings";
+import { activeNoiseKinds, NOISE_KINDS, NOISE_RULES } from "../method/noise/marks";
+import { resolveSettings, type Settings } from "../method/settings";
 import type { GroupHeading } from "./run";
 
 export function groupTitle({ name, step, label }: Pick<GroupHeading, "name" | "step"> & Partial<GroupHeading>): string {

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { rememberLast } from "../merci/remember";
+import { rememberLast } from "../method/remember";
 import type { GroupOutline, Run, RunGroup } from "./run";
 
 const textOfObject = rememberLast((value: object) => JSON.stringify(value));

@@ -1,6 +1,6 @@
 import { checksumOf, detached, excerpt } from "../common/text";
-import { coreOf, systemMessageOf } from "../traces/chat/question";
-import type { Trace } from "../traces/trace";
+import { coreOf, systemMessageOf } from "../rollouts/chat/question";
+import type { Trace } from "../rollouts/trace";
 
 const LABEL_CHARACTERS = 120;
 /** The first prompts show whether all of them open with one instruction. */

@@ -1,5 +1,5 @@
-import { distinct } from "../merci/statistics";
-import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../traces/trace";
+import { distinct } from "../method/statistics";
+import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../rollouts/trace";
 import type { RunTrace } from "./run";
 
 /** Where a trace's novelty comes from. `alone` is a count against the other traces of its step. */

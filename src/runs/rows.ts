@@ -3,7 +3,7 @@
  * never counts noise, and the table never compares two responses. All parts start from the same bonus, facts and advantages.
  */
 import { sum } from "d3-array";
-import type { Settings } from "../merci/settings";
+import type { Settings } from "../method/settings";
 import { figuresOfGroup, filtered, type ReducedTrace, type FilteredTrace, type GroupFigures } from "./analysis";
 import { factsOfTrace, type TraceFacts } from "./outcome/facts";
 import type { Summariser } from "./summaries";

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync } from "node:fs";
 import { UserError } from "../common/errors";
 import { readJsonFile, writeAtomically } from "../common/files";
-import { rulesProblem, type UserRule } from "../merci/noise/user-rules";
+import { rulesProblem, type UserRule } from "../method/noise/user-rules";
 
 const VERSION = 1;
 

@@ -1,9 +1,9 @@
 import { group } from "d3-array";
-import type { Measurement } from "../merci/filters";
-import { textOfTokens } from "../merci/noise/marks";
-import { rememberLast } from "../merci/remember";
-import { largestOf, mostCommon, sum } from "../merci/statistics";
-import { groupKeyOf, promptTextOf, type Trace } from "../traces/trace";
+import type { Measurement } from "../method/filters";
+import { textOfTokens } from "../method/noise/marks";
+import { rememberLast } from "../method/remember";
+import { largestOf, mostCommon, sum } from "../method/statistics";
+import { groupKeyOf, promptTextOf, type Trace } from "../rollouts/trace";
 import { decideRightRule } from "./outcome/decide";
 import { NO_REWARDS, rewardFactsOf, tallied, type RewardTally } from "./outcome/reward-tally";
 import type { RightRule } from "./outcome/right-rule";

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { rememberLast } from "../merci/remember";
-import type { Settings } from "../merci/settings";
+import { rememberLast } from "../method/remember";
+import type { Settings } from "../method/settings";
 import type { GroupOutline, Run, RunTrace } from "./run";
 
 /**

@@ -1,8 +1,8 @@
 /** The figures that are measured on one trace. A new entry here shows in every view, and its key becomes public. */
-import { noiseShareOf } from "../merci/noise/share";
-import type { Settings } from "../merci/settings";
-import { meanOfKnown } from "../merci/statistics";
-import { promptTextOf } from "../traces/trace";
+import { noiseShareOf } from "../method/noise/share";
+import type { Settings } from "../method/settings";
+import { meanOfKnown } from "../method/statistics";
+import { promptTextOf } from "../rollouts/trace";
 import type { ReducedTrace } from "./analysis";
 import type { ReadTrace, RowPart } from "./rows";
 

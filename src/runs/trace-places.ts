@@ -1,8 +1,8 @@
 import { NumberList } from "../common/number-list";
 import { ScratchFile, type Extent } from "../common/scratch";
-import type { Rollout } from "../traces/files/rollout-key";
-import type { ImportedTrace } from "../traces/import";
-import type { Trace } from "../traces/trace";
+import type { Rollout } from "../rollouts/files/rollout-key";
+import type { ImportedTrace } from "../rollouts/import";
+import type { Trace } from "../rollouts/trace";
 import { HOLDS, type LineFacts } from "./line-facts";
 import { withAttached, type RewardFacts } from "./outcome/reward-tally";
 import type { LinesInPlace } from "./scan/lines-in-place";

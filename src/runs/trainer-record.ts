@@ -1,5 +1,5 @@
-import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides } from "../merci/settings";
-import { known } from "../merci/statistics";
+import { resolveSettings, SETTING_NAMES, SettingError, type SettingOverrides } from "../method/settings";
+import { known } from "../method/statistics";
 import type { GroupAnalysis, TraceFigures } from "./analysis";
 
 /** Well above what a run file's seven digits of u can cause. */

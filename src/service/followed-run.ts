@@ -1,8 +1,8 @@
 import { Cancelled } from "../common/errors";
 import { pauses } from "../common/pauses";
 import type { ServedRun } from "../features/served-run";
-import type { Follower } from "../reader/follower";
-import type { LiveOverview } from "../reader/live-overview";
+import type { Follower } from "./follower";
+import type { LiveOverview } from "./live-overview";
 import type { Run } from "../runs/run";
 import type { StoredRun, Summarising } from "../runs/stored-run";
 

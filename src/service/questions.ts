@@ -1,15 +1,15 @@
 import { PAGE_QUESTIONS } from "../features/registry";
-import type { SettingsInUse } from "../inspect/changes";
-import { surveyChanges } from "../inspect/survey";
-import { writeTables } from "../jobs/parquet-tables";
+import type { SettingsInUse } from "../features/what-if/changes";
+import { surveyChanges } from "../features/table/survey";
+import { writeTables } from "../features/export/parquet-tables";
 import type { ScorePreview } from "../jobs/protocol";
-import { writeReport } from "../jobs/report";
-import { trialOf } from "../traces/fields/advice";
-import type { Paths } from "../traces/fields/trial";
-import { firstRecordsOf } from "../traces/files/first-records";
-import { suggestFields } from "../traces/import";
-import { recordShapeOf } from "../traces/record-shape";
-import { summaryOf } from "../views/summary";
+import { writeReport } from "../features/export/report";
+import { trialOf } from "../rollouts/fields/advice";
+import type { Paths } from "../rollouts/fields/trial";
+import { firstRecordsOf } from "../rollouts/files/first-records";
+import { suggestFields } from "../rollouts/import";
+import { recordShapeOf } from "../rollouts/record-shape";
+import { summaryOf } from "../features/table/summary";
 import type { FollowedRun } from "./followed-run";
 
 /** All that the editor can ask of the service: the pages' questions, and those that need a run's files. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { AskOptions } from "../features/served-run";
-import { connect, type EditorCalls, type RunEvent, type RunSource, type ServiceCalls } from "../reader/protocol";
+import { connect, type EditorCalls, type RunEvent, type RunSource, type ServiceCalls } from "./protocol";
 
 interface RunListener {
   receive: (event: RunEvent) => void;

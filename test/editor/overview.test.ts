@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { decimal, percent } from "../../src/common/text";
-import { jsonLines } from "../../src/traces/trace";
+import { jsonLines } from "../../src/rollouts/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fresh, freshProfile, merciLens, ROOT } from "../support/files";
 import { canRun } from "../support/needs";

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { jsonLines } from "../../src/traces/trace";
+import { jsonLines } from "../../src/rollouts/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fixture, fresh, freshProfile, linesOf, merciLens, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { jsonLines } from "../../src/traces/trace";
+import { jsonLines } from "../../src/rollouts/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fresh, freshProfile, linesOf, tiny } from "../support/files";
 import { measured, words } from "../support/lab";

@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { jsonLines } from "../../src/traces/trace";
+import { jsonLines } from "../../src/rollouts/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fixture, fresh, freshProfile, linesOf, merciLens, ROOT, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { THIS_PLATFORM } from "../../scripts/natives.mts";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { stageExtension, TARGETS, VSIX } from "../../scripts/vsix.mts";
-import { listZip } from "../../src/torch/zip";
+import { listZip } from "../../src/common/torch/zip";
 import { fileOf, fixture, fresh, linesOf, parseLines, ROOT, tiny } from "../support/files";
 import { canRun } from "../support/needs";
 

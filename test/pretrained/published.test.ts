@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
-import { markNoise } from "../../src/merci/noise/marks";
-import { resolveSettings } from "../../src/merci/settings";
+import { markNoise } from "../../src/method/noise/marks";
+import { resolveSettings } from "../../src/method/settings";
 import { openCheckpoint } from "../../src/model/checkpoint";
-import { promptTextOf } from "../../src/traces/trace";
+import { promptTextOf } from "../../src/rollouts/trace";
 import { recorder } from "../support/files";
 import { canUseModel } from "../support/pretrained";
 import { hasPublished, published } from "../support/published";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { worded } from "../../src/common/remedies";
-import { importTraces } from "../../src/traces/import";
+import { importTraces } from "../../src/rollouts/import";
 import { fileOf, fresh } from "./files";
 
 export const jsonLines = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");

@@ -5,8 +5,8 @@ import { SILENT } from "../../src/common/reporter";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { graphOf } from "../../src/model/forward/stage";
 import { hasVocabulary, projectionGraph } from "../../src/model/vocabulary";
-import { Graph } from "../../src/tensor/graph";
-import { causeIn } from "../../src/tensor/runtime";
+import { Graph } from "../../src/model/tensor/graph";
+import { causeIn } from "../../src/model/tensor/runtime";
 
 async function placementOf(graph) {
   const { bytes, weightFolder } = graph.encode();

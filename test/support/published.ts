@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { importTraces } from "../../src/traces/import";
+import { importTraces } from "../../src/rollouts/import";
 import { ROOT } from "./files";
 import { canRun } from "./needs";
 

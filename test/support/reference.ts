@@ -4,9 +4,9 @@ import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
 import { openLocalStates } from "../../src/model/local-states";
-import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/tensor/safetensors";
 import { sampleBatch } from "../../src/model/sampling";
-import { allRows } from "../../src/tensor/tensor";
+import { allRows } from "../../src/model/tensor/tensor";
 import { VocabularyProjection } from "../../src/model/vocabulary";
 import { fileOf, fixture, fresh, linesOf, recorder } from "./files";
 

@@ -3,7 +3,7 @@
  * product, with the sums in fp32. Numbers too small for fp16's exponent keep their precision here.
  */
 import { Blocks } from "../../src/model/architectures/blocks";
-import type { Graph, Value } from "../../src/tensor/graph";
+import type { Graph, Value } from "../../src/model/tensor/graph";
 
 export const FP16_BITS = 11;
 const FP32_BITS = 24;

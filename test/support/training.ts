@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { seededRandom } from "../../src/common/random";
-import { jsonLines } from "../../src/traces/trace";
+import { jsonLines } from "../../src/rollouts/trace";
 
 const WORDS =
   "we add take find note check count split side total part sum each rest same value case step gives leaves so then".split(

@@ -1,13 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { weightsFor } from "../../src/jobs/audit/sample";
-import { auditCounting } from "../../src/inspect/audit/counting";
-import { explainVariance } from "../../src/inspect/audit/explained";
-import { pathPairs } from "../../src/inspect/audit/paths";
-import { choosePhrases } from "../../src/inspect/audit/phrases";
-import { REWRITES } from "../../src/inspect/audit/rewrites";
-import { verdictOn } from "../../src/wording/audit-verdict";
-import { areaUnderCurve, rankCorrelation } from "../../src/inspect/ranks";
+import { auditCounting } from "../../src/features/audit/counting";
+import { explainVariance } from "../../src/features/audit/explained";
+import { pathPairs } from "../../src/features/audit/paths";
+import { choosePhrases } from "../../src/features/audit/phrases";
+import { REWRITES } from "../../src/features/audit/rewrites";
+import { verdictOn } from "../../src/features/audit/verdict-wording";
+import { areaUnderCurve, rankCorrelation } from "../../src/features/trace/ranks";
 import { fileOf, fixture, merciLens, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 

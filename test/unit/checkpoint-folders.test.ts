@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { openCheckpoint, openModel } from "../../src/model/checkpoint";
 import { openLocalStates } from "../../src/model/local-states";
-import { allRows } from "../../src/tensor/tensor";
+import { allRows } from "../../src/model/tensor/tensor";
 import { editJson, fresh, recorder, tiny, variantOf } from "../support/files";
 import { itMatchesTransformers, readAll, referenceOf, worstError } from "../support/reference";
 import { Decoder } from "../../src/model/decoder";

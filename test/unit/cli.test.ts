@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { SETTING_NAMES } from "../../src/merci/settings";
+import { SETTING_NAMES } from "../../src/method/settings";
 import { LAB } from "../support/lab";
 import { CLI, fileOf, fixture, fresh, linesOf, merciLens, parseLines, tiny } from "../support/files";
 

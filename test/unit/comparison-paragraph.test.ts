@@ -1,14 +1,14 @@
 import { range } from "d3-array";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { compareRuns } from "../../src/compare/comparison";
-import { digestRun } from "../../src/compare/digest";
-import { resolveSettings } from "../../src/merci/settings";
-import { describeAnswers } from "../../src/overview/answers";
+import { compareRuns } from "../../src/features/compare/comparison";
+import { digestRun } from "../../src/features/compare/digest";
+import { resolveSettings } from "../../src/method/settings";
+import { describeAnswers } from "../../src/features/overview/answers";
 import { buildRun } from "../../src/runs/run";
-import { comparisonAsMarkdown, tracesInMarkdown } from "../../src/views/comparison-markdown";
-import { changeCells, changedPrompts } from "../../src/wording/comparison";
-import { paragraphOf } from "../../src/wording/comparison-paragraph";
+import { comparisonAsMarkdown, tracesInMarkdown } from "../../src/features/compare/comparison-markdown";
+import { changeCells, changedPrompts } from "../../src/features/compare/wording";
+import { paragraphOf } from "../../src/features/compare/paragraph";
 import { merciLens, ROOT } from "../support/files";
 import { hasPublished, PUBLISHED } from "../support/published";
 

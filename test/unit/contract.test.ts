@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { TERMS } from "../../src/wording/terms";
+import { TERMS } from "../../src/common/terms";
 import { fixture, merciLens, ROOT } from "../support/files";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");

@@ -12,7 +12,7 @@ import { describeDiagnosis, diagnose } from "../../src/model/devices/doctor";
 import { GPU_UNUSED } from "../../src/model/devices/options";
 import { forgetRefusals, verdictFolder } from "../../src/model/devices/verdicts";
 import { openSampler } from "../../src/model/sampler";
-import { openSafetensors } from "../../src/tensor/safetensors";
+import { openSafetensors } from "../../src/model/tensor/safetensors";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { branchingSequences, readAll, worstError } from "../support/reference";
 import { emulateRounding, FP16_BITS } from "../support/rounding";
@@ -32,7 +32,7 @@ vi.mock("../../src/model/devices/nvidia", async (original) => ({
 
 vi.mock("node:os", async (original) => ({ ...(await original()), hostname: () => machine.host }));
 
-vi.mock("../../src/tensor/runtime", async (original) => {
+vi.mock("../../src/model/tensor/runtime", async (original) => {
   const runtime = await original();
   async function createSession(graph, { device = "cpu", once } = {}) {
     if (device === "cpu") return runtime.createSession(graph, { once });

@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { weightFolderOf } from "../../src/tensor/weight-folder";
+import { weightFolderOf } from "../../src/model/tensor/weight-folder";
 import { editJson, fresh, tiny } from "../support/files";
 import { itMatchesTransformers } from "../support/reference";
 

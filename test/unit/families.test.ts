@@ -9,9 +9,9 @@ import { Runner } from "../../src/model/forward/runner";
 import { readShards } from "../../src/model/fsdp-shards";
 import { sampleBatch } from "../../src/model/sampling";
 import { VocabularyProjection } from "../../src/model/vocabulary";
-import { encodeSafetensors, toFloats } from "../../src/tensor/safetensors";
-import { allRows } from "../../src/tensor/tensor";
-import { readStart } from "../../src/tensor/weight";
+import { encodeSafetensors, toFloats } from "../../src/model/tensor/safetensors";
+import { allRows } from "../../src/model/tensor/tensor";
+import { readStart } from "../../src/model/tensor/weight";
 import { fixture, recorder, tiny, variantOf } from "../support/files";
 import { itMatchesTransformers, readAll, referenceOf, statesOf, worstError } from "../support/reference";
 

@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { checksumOf } from "../../src/common/text";
 import { score } from "../../src/jobs/score";
-import { placeNotes } from "../../src/notes/note";
+import { placeNotes } from "../../src/features/notes/note";
 import { stepsOf } from "../../src/runs/run";
 import { StoredRun, withRun } from "../../src/runs/stored-run";
-import { filesOfRun } from "../../src/traces/files/run-files";
-import { InputChanged } from "../../src/traces/import";
+import { filesOfRun } from "../../src/rollouts/files/run-files";
+import { InputChanged } from "../../src/rollouts/import";
 import { fileOf, fixture, merciLens, recorder, tiny } from "../support/files";
 import { folderOf, groupSizes, jsonLines, readPaths } from "../support/importing";
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { readShards } from "../../src/model/fsdp-shards";
-import { openSafetensors, readBytes } from "../../src/tensor/safetensors";
-import { readStart, sliceRows } from "../../src/tensor/weight";
+import { openSafetensors, readBytes } from "../../src/model/tensor/safetensors";
+import { readStart, sliceRows } from "../../src/model/tensor/weight";
 import { editJson, fixture, fresh, recorder, tiny } from "../support/files";
 import { itMatchesTransformers, readAll } from "../support/reference";
 

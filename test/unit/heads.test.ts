@@ -4,9 +4,9 @@ import { describe, expect, it } from "vitest";
 import { findHead } from "../../src/counters/identity";
 import { openHead } from "../../src/counters/open";
 import { score } from "../../src/jobs/score";
-import { inverseCount } from "../../src/merci/inverse-count";
-import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
-import { allRows } from "../../src/tensor/tensor";
+import { inverseCount } from "../../src/method/inverse-count";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/tensor/safetensors";
+import { allRows } from "../../src/model/tensor/tensor";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { referenceOf } from "../support/reference";
 

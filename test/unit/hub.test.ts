@@ -7,7 +7,7 @@ import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { EDITOR_NO_PROXY, EDITOR_PROXY } from "../../src/common/proxy";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { Decoder } from "../../src/model/decoder";
-import { allRows } from "../../src/tensor/tensor";
+import { allRows } from "../../src/model/tensor/tensor";
 import { editJson, fresh, recorder, tiny } from "../support/files";
 import { referenceOf, statesOf, worstError } from "../support/reference";
 

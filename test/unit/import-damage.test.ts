@@ -3,8 +3,8 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { UserError } from "../../src/common/errors";
-import { isDict, loadTorchFile, PickledObject, TorchTensor } from "../../src/torch/load";
-import { MAX_RECORD_BYTES } from "../../src/traces/containers/limits";
+import { isDict, loadTorchFile, PickledObject, TorchTensor } from "../../src/common/torch/load";
+import { MAX_RECORD_BYTES } from "../../src/rollouts/containers/limits";
 import { fileOf, fixture, fresh } from "../support/files";
 import { jsonLines, read, readPaths } from "../support/importing";
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { outsideTurns } from "../../src/runs/episode";
-import { suggestFields } from "../../src/traces/import";
-import { recordShapeOf } from "../../src/traces/record-shape";
+import { suggestFields } from "../../src/rollouts/import";
+import { recordShapeOf } from "../../src/rollouts/record-shape";
 import { fixture } from "../support/files";
 import { folderOf, groupSizes, jsonLines, read, readPaths, tracesOf } from "../support/importing";
 

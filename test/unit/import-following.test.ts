@@ -4,8 +4,8 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { worded } from "../../src/common/remedies";
-import { rolloutOf } from "../../src/traces/files/rollout-key";
-import { Importer, InputChanged } from "../../src/traces/import";
+import { rolloutOf } from "../../src/rollouts/files/rollout-key";
+import { Importer, InputChanged } from "../../src/rollouts/import";
 import { fileOf, fixture } from "../support/files";
 import { folderOf, jsonLines, tracesOf } from "../support/importing";
 

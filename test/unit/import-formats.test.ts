@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { estimateAdvantages } from "../../src/merci/estimators";
-import { NEEDS_FIELDS, suggestFields } from "../../src/traces/import";
+import { estimateAdvantages } from "../../src/method/estimators";
+import { NEEDS_FIELDS, suggestFields } from "../../src/rollouts/import";
 import { fileOf, fixture, merciLens, parseLines } from "../support/files";
 import { folderOf, groupSizes, groupsOf, read, readPaths, tracesOf } from "../support/importing";
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { trialOf } from "../../src/traces/fields/advice";
-import { suggestFields } from "../../src/traces/import";
-import { promptTextOf } from "../../src/traces/trace";
+import { trialOf } from "../../src/rollouts/fields/advice";
+import { suggestFields } from "../../src/rollouts/import";
+import { promptTextOf } from "../../src/rollouts/trace";
 import { fileOf, fixture } from "../support/files";
 import { groupSizes, jsonLines, read, tracesOf } from "../support/importing";
 

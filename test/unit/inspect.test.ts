@@ -1,23 +1,23 @@
 import { randomLcg, randomNormal } from "d3-random";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { changesIn } from "../../src/inspect/changes";
-import { luckOf } from "../../src/inspect/luck";
-import { derivationOf } from "../../src/wording/derivation";
-import { findingsOf } from "../../src/inspect/findings";
-import { funnelOf } from "../../src/inspect/funnel";
-import { noiseRegions } from "../../src/inspect/regions";
-import { weighRegion } from "../../src/wording/regions";
-import { rankedSpans, weighSpan } from "../../src/inspect/spans";
-import { queryTable, tableAsCsv, WHOLE_TABLE } from "../../src/inspect/table";
-import { DEFAULTS, settingsInUse, tryAlso } from "../../src/inspect/what-if";
-import { whySentences } from "../../src/wording/why";
-import { markRepetition } from "../../src/merci/noise/repetition";
-import { resolveSettings } from "../../src/merci/settings";
-import { mean } from "../../src/merci/statistics";
+import { changesIn } from "../../src/features/what-if/changes";
+import { luckOf } from "../../src/features/luck";
+import { derivationOf } from "../../src/features/trace/wording/derivation";
+import { findingsOf } from "../../src/features/findings";
+import { funnelOf } from "../../src/features/trace/funnel";
+import { noiseRegions } from "../../src/features/trace/regions";
+import { weighRegion } from "../../src/features/trace/wording/regions";
+import { rankedSpans, weighSpan } from "../../src/features/trace/spans";
+import { queryTable, tableAsCsv, WHOLE_TABLE } from "../../src/features/table/table";
+import { DEFAULTS, settingsInUse, tryAlso } from "../../src/features/what-if/what-if";
+import { whySentences } from "../../src/features/trace/wording/why";
+import { markRepetition } from "../../src/method/noise/repetition";
+import { resolveSettings } from "../../src/method/settings";
+import { mean } from "../../src/method/statistics";
 import { analyseGroup, tokenAdvantage } from "../../src/runs/analysis";
 import { buildRun } from "../../src/runs/run";
-import { runPageOf } from "../../src/views/panel/run-pages";
+import { runPageOf } from "../../src/features/inspector/run-pages";
 import { LAB, measured, words } from "../support/lab";
 
 const runOf = (traces) =>

@@ -1,14 +1,14 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { funnelOf } from "../../src/inspect/funnel";
-import { withEditsSince } from "../../src/inspect/rules-like";
-import { WHOLE_TABLE } from "../../src/inspect/table";
-import { resolveSettings } from "../../src/merci/settings";
+import { funnelOf } from "../../src/features/trace/funnel";
+import { withEditsSince } from "../../src/features/trace/rules-like";
+import { WHOLE_TABLE } from "../../src/features/table/table";
+import { resolveSettings } from "../../src/method/settings";
 import { analyseGroup } from "../../src/runs/analysis";
 import { writeRules } from "../../src/runs/rules-file";
 import { toRunTrace } from "../../src/runs/run";
-import { viewForAnotherRun } from "../../src/views/panel/protocol";
-import { describeBudget } from "../../src/views/panel/trace-pages";
+import { viewForAnotherRun } from "../../src/features/inspector/protocol";
+import { describeBudget } from "../../src/features/inspector/trace-pages";
 import { fresh } from "../support/files";
 import { measured, words } from "../support/lab";
 

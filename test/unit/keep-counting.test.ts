@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { fit } from "../../src/jobs/fit";
 import { score } from "../../src/jobs/score";
 import { seenBefore } from "../../src/jobs/seen-before";
-import { mean } from "../../src/merci/statistics";
+import { mean } from "../../src/method/statistics";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
 

@@ -8,8 +8,8 @@ import { merge } from "../../src/jobs/merge";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
 import { seenBefore } from "../../src/jobs/seen-before";
-import { known, mean, sum } from "../../src/merci/statistics";
-import { openSafetensors } from "../../src/tensor/safetensors";
+import { known, mean, sum } from "../../src/method/statistics";
+import { openSafetensors } from "../../src/model/tensor/safetensors";
 import { fileOf, fixture, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";
 

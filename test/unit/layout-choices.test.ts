@@ -3,14 +3,14 @@ import { beforeEach, describe, expect, it, vi } from "vitest";
 import { LayoutChoices } from "../../src/extension/layout-choices";
 import { pickFields } from "../../src/extension/field-pickers";
 import { pickChange } from "../../src/extension/layout-pickers";
-import { importTraces } from "../../src/traces/import";
+import { importTraces } from "../../src/rollouts/import";
 import { fileOf, fresh } from "../support/files";
 
 vi.mock("../../src/extension/layout-pickers", () => ({ pickChange: vi.fn() }));
 vi.mock("../../src/extension/field-pickers", () => ({ pickFields: vi.fn() }));
-vi.mock("../../src/reader/client", async () => {
-  const { importTraces, suggestFields } = await import("../../src/traces/import");
-  const { recordShapeOf } = await import("../../src/traces/record-shape");
+vi.mock("../../src/service/client", async () => {
+  const { importTraces, suggestFields } = await import("../../src/rollouts/import");
+  const { recordShapeOf } = await import("../../src/rollouts/record-shape");
   return {
     suggestFieldsApart: suggestFields,
     recordShapeApart: ({ paths, layout }) => recordShapeOf(paths[0], layout),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { EXAMPLE } from "../../scripts/support.mts";
 import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
-import { resolveSettings } from "../../src/merci/settings";
+import { resolveSettings } from "../../src/method/settings";
 import { withRun } from "../../src/runs/stored-run";
 import { ROOT } from "../support/files";
 

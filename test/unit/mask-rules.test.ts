@@ -5,12 +5,12 @@ import { clusterCommand } from "../../src/jobs/cluster-command";
 import { fit } from "../../src/jobs/fit";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
-import { findMatches } from "../../src/merci/noise/user-rules";
-import { resolveSettings } from "../../src/merci/settings";
+import { findMatches } from "../../src/method/noise/user-rules";
+import { resolveSettings } from "../../src/method/settings";
 import { analyseGroup } from "../../src/runs/analysis";
 import { buildRun } from "../../src/runs/run";
-import { draftOf } from "../../src/views/draft";
-import { reasonFor } from "../../src/wording/decisions";
+import { draftOf } from "../../src/features/trace/draft";
+import { reasonFor } from "../../src/features/trace/wording/decisions";
 import { fileOf, fixture, fresh, linesOf, merciLens, parseLines, recorder, tiny } from "../support/files";
 
 const model = tiny("qwen2");

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { answersCorrectly } from "../../src/graders/maths";
+import { answersCorrectly } from "../../src/rollouts/graders/maths";
 import { hasPublished, published } from "../support/published";
 
 describe("the maths reward", () => {

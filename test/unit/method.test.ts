@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { traceBonus } from "../../src/merci/bonus";
-import { passAtK } from "../../src/merci/correctness";
+import { traceBonus } from "../../src/method/bonus";
+import { passAtK } from "../../src/method/correctness";
 import { outcomeOf } from "../../src/runs/outcome/right-rule";
-import { estimateAdvantages } from "../../src/merci/estimators";
-import { percentileBudget } from "../../src/merci/filters";
-import { groupAdvantages } from "../../src/merci/group";
-import { inverseCount, pseudoCount } from "../../src/merci/inverse-count";
-import { ESTIMATORS, resolveSettings } from "../../src/merci/settings";
-import { gammaAt } from "../../src/merci/shaping";
+import { estimateAdvantages } from "../../src/method/estimators";
+import { percentileBudget } from "../../src/method/filters";
+import { groupAdvantages } from "../../src/method/group";
+import { inverseCount, pseudoCount } from "../../src/method/inverse-count";
+import { ESTIMATORS, resolveSettings } from "../../src/method/settings";
+import { gammaAt } from "../../src/method/shaping";
 
 const bonusOf = (inverseCounts, overrides = {}, tokens = inverseCounts.map((_, index) => ` w${index}`)) =>
   traceBonus({ prompt: "", tokens, inverseCounts }, resolveSettings(overrides));

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { findCodeBlocks } from "../../src/merci/noise/code";
-import { markNoise } from "../../src/merci/noise/marks";
-import { findCandidates, rareAmong } from "../../src/merci/noise/rare";
-import { resolveSettings } from "../../src/merci/settings";
+import { findCodeBlocks } from "../../src/method/noise/code";
+import { markNoise } from "../../src/method/noise/marks";
+import { findCandidates, rareAmong } from "../../src/method/noise/rare";
+import { resolveSettings } from "../../src/method/settings";
 
 const marked = (kind, tokens, overrides = {}) =>
   markNoise(tokens, "", resolveSettings(overrides))[kind].flatMap((mark, index) => (mark ? [index] : []));

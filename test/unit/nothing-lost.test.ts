@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { lockOutput } from "../../src/common/lock";
 import { seededRandom } from "../../src/common/random";
 import { score } from "../../src/jobs/score";
-import { keyOfGroup } from "../../src/traces/trace";
+import { keyOfGroup } from "../../src/rollouts/trace";
 import { CLI, fileOf, fixture, fresh, linesOf, merciLens, recorder, ROOT, tiny } from "../support/files";
 import { gibberish, traceFor } from "../support/made-up";
 

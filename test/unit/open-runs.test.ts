@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { Cancelled } from "../../src/common/errors";
 import { OpenRuns } from "../../src/extension/open-runs";
-import { resolveSettings } from "../../src/merci/settings";
+import { resolveSettings } from "../../src/method/settings";
 import { fileOf, ROOT } from "../support/files";
 import { LAB } from "../support/lab";
 

@@ -3,8 +3,8 @@ import { randomLcg } from "d3-random";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { changedPhrases } from "../../src/overview/phrases";
-import { describeChanges } from "../../src/wording/phrases";
+import { changedPhrases } from "../../src/features/phrases/phrases";
+import { describeChanges } from "../../src/features/phrases/wording";
 import { hasPublished, PUBLISHED } from "../support/published";
 
 const NOUNS = "jar crate rope lamp shelf brick apple coin tile barrel ladder wheel".split(" ");

@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { resolveSettings } from "../../src/merci/settings";
+import { resolveSettings } from "../../src/method/settings";
 import { buildRun } from "../../src/runs/run";
-import { DEFAULT_DISPLAY } from "../../src/views/display";
-import { tokensOf } from "../../src/views/place";
-import { readingOf } from "../../src/views/reading/markdown";
-import { readingPage } from "../../src/views/reading/page";
-import { subjectIn } from "../../src/views/subject";
-import { charactersUnder, layOutTrace, spanOfPlace } from "../../src/views/trace-page";
-import { termsIn } from "../../src/wording/terms";
+import { DEFAULT_DISPLAY } from "../../src/features/trace/display";
+import { tokensOf } from "../../src/features/trace/place";
+import { readingOf } from "../../src/features/trace/reading/markdown";
+import { readingPage } from "../../src/features/trace/reading/page";
+import { subjectIn } from "../../src/features/trace/subject";
+import { charactersUnder, layOutTrace, spanOfPlace } from "../../src/features/trace/trace-page";
+import { termsIn } from "../../src/common/terms";
 import { measured, words } from "../support/lab";
 
 const settings = resolveSettings({ top: 0.5 });

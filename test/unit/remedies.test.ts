@@ -4,8 +4,8 @@ import { beforeEach, describe, expect, it, vi } from "vitest";
 import { describeFailure, fromFailure, toFailure, UserError } from "../../src/common/errors";
 import { actionsIn, remedy, worded } from "../../src/common/remedies";
 import { Messages } from "../../src/extension/messages";
-import { importTraces } from "../../src/traces/import";
-import { describeRightRule } from "../../src/wording/right-rule";
+import { importTraces } from "../../src/rollouts/import";
+import { describeRightRule } from "../../src/runs/outcome/wording";
 import { fileOf, recorder, ROOT } from "../support/files";
 
 const editor = vi.hoisted(() => ({ shown: [], executed: [] }));

@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { findHead } from "../../src/counters/identity";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
-import { draftOf } from "../../src/views/draft";
+import { draftOf } from "../../src/features/trace/draft";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { measured } from "../support/lab";
 

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { fit } from "../../src/jobs/fit";
 import { sample } from "../../src/jobs/sample";
 import { score } from "../../src/jobs/score";
-import { encodeSafetensors, openSafetensors, readTensor } from "../../src/tensor/safetensors";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/tensor/safetensors";
 import { CLI, fileOf, fixture, fresh, linesOf, merciLens, recorder, tiny, variantOf } from "../support/files";
 import { LAB } from "../support/lab";
 import { traceFor } from "../support/made-up";

@@ -4,7 +4,7 @@ import { SAMPLING_DEFAULTS } from "../../src/jobs/sample-request";
 import { sample } from "../../src/jobs/sample";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { drawToken } from "../../src/model/sampling";
-import { answersCorrectly } from "../../src/graders/maths";
+import { answersCorrectly } from "../../src/rollouts/graders/maths";
 import { fileOf, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 
 async function sampled(prompts, request = {}) {

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { z } from "zod";
-import { Client } from "../../src/servers/client";
-import { complete } from "../../src/servers/completion";
-import { concurrently } from "../../src/servers/concurrently";
-import { serverAddress } from "../../src/servers/options";
-import { findServedModel } from "../../src/servers/served-model";
+import { Client } from "../../src/model/servers/client";
+import { complete } from "../../src/model/servers/completion";
+import { concurrently } from "../../src/model/servers/concurrently";
+import { serverAddress } from "../../src/model/servers/options";
+import { findServedModel } from "../../src/model/servers/served-model";
 import { recorder } from "../support/files";
 import { json, listing, sendEvents, serve } from "../support/server";
 

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync, writeFi
 import { dirname, join } from "node:path";
 import initSqlJs from "sql.js/dist/sql-wasm-inline.js";
 import { describe, expect, it } from "vitest";
-import { finalQuery, ordersItsRows } from "../../src/graders/sql-answer";
-import { runQuery } from "../../src/graders/sql-rows";
-import { sqlTaskOf } from "../../src/graders/sql-task";
+import { finalQuery, ordersItsRows } from "../../src/rollouts/graders/sql-answer";
+import { runQuery } from "../../src/rollouts/graders/sql-rows";
+import { sqlTaskOf } from "../../src/rollouts/graders/sql-task";
 import { fileOf, fresh, linesOf } from "../support/files";
 import { json, listing, runCli, serve } from "../support/server";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { isTorchFile, loadTorchFile, PickledObject, TorchTensor } from "../../src/torch/load";
-import { Unpickler } from "../../src/torch/pickle";
+import { isTorchFile, loadTorchFile, PickledObject, TorchTensor } from "../../src/common/torch/load";
+import { Unpickler } from "../../src/common/torch/pickle";
 import { fileOf, fixture } from "../support/files";
 
 describe.each(["values.pt", "values-protocol-5.pt", "values-legacy.pt"])("%s, from torch.save", (name) => {

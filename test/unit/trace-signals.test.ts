@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { formatOf, markersOf, missingFrom } from "../../src/overview/events/format";
-import { signalsOf } from "../../src/overview/events/signals";
+import { formatOf, markersOf, missingFrom } from "../../src/features/overview/events/format";
+import { signalsOf } from "../../src/features/overview/events/signals";
 import { hasPublished, published } from "../support/published";
 
 const PROMPT = "What is the price of a crate, if it holds 12 plums at 3 coins each?";

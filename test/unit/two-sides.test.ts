@@ -5,7 +5,7 @@ import { difference } from "../../src/jobs/difference";
 import { fit } from "../../src/jobs/fit";
 import { scoreTogether } from "../../src/jobs/score-together";
 import { score } from "../../src/jobs/score";
-import { layOutDifference } from "../../src/views/difference";
+import { layOutDifference } from "../../src/features/trace/difference";
 import { editJson, fileOf, fresh, linesOf, merciLens, recorder, tiny, variantOf } from "../support/files";
 import { traceFor } from "../support/made-up";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { resolveSettings } from "../../src/merci/settings";
+import { resolveSettings } from "../../src/method/settings";
 import { analyseGroup } from "../../src/runs/analysis";
 import { buildRun } from "../../src/runs/run";
 import { fixture, linesOf } from "../support/files";

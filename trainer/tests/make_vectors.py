@@ -1,4 +1,4 @@
-"""Writes the test vectors that hold this package and src/merci to each other.
+"""Writes the test vectors that hold this package and src/method to each other.
 
 python trainer/tests/make_vectors.py
 

@@ -1,5 +1,5 @@
 import type { AuditModel } from "../../src/features/audit/page";
-import { drawAudit } from "../boards/audit";
+import { drawAudit } from "./audit";
 import type { BoardCanvas } from "../boards/canvas";
 
 export const draw = (canvas: BoardCanvas, { audit }: AuditModel): void => drawAudit(canvas, audit);

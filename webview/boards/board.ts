@@ -6,7 +6,7 @@ import "../style.css";
 import "./board.css";
 import { drawPage } from "../draw-page";
 import { keepingFocus, type Box } from "../page";
-import "./overview.css";
+import "../overview/overview.css";
 import type { BoardCanvas } from "./canvas";
 
 const ANCHOR_MS = 5000;

@@ -1,1 +1,1 @@
-export { drawComparison as draw } from "../boards/comparison";
+export { drawComparison as draw } from "./comparison";

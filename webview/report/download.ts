@@ -1,4 +1,4 @@
-import type { ExportChart } from "../../src/views/panel/protocol";
+import type { ExportChart } from "../../src/features/inspector/protocol";
 
 export function download(name: string, type: string, content: string): void {
   const href = URL.createObjectURL(new Blob([content], { type }));

@@ -4,11 +4,11 @@
  */
 import type { PageState } from "../../src/features/page";
 import type { PageName } from "../../src/features/registry";
-import { linkIn, queryOf, type Link } from "../../src/notes/link";
-import { spotOf } from "../../src/notes/spot";
-import { charactersOf, type Place } from "../../src/views/place";
-import { REPORT_DATA_ID } from "../../src/views/report-data";
-import type { Subject } from "../../src/views/subject";
+import { linkIn, queryOf, type Link } from "../../src/features/notes/link";
+import { spotOf } from "../../src/features/notes/spot";
+import { charactersOf, type Place } from "../../src/features/trace/place";
+import { REPORT_DATA_ID } from "../../src/features/export/report-data";
+import type { Subject } from "../../src/features/trace/subject";
 import type { PanelState } from "../page";
 
 /** A run's side, and a trace's place in that whole run. */

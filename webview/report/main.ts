@@ -1,14 +1,14 @@
 /** A report shows one run; or two, each by itself and in comparison. */
 import { select } from "d3-selection";
 import { counted } from "../../src/common/text";
-import { sourceOf } from "../../src/compare/digest";
-import { labelsOf } from "../../src/compare/labels";
+import { sourceOf } from "../../src/features/compare/digest";
+import { labelsOf } from "../../src/features/compare/labels";
 import { PAGES } from "../../src/features/registry";
-import { settingsInUse } from "../../src/inspect/what-if";
-import { resolveSettings } from "../../src/merci/settings";
-import { groupAt, traceAt } from "../../src/notes/spot";
+import { settingsInUse } from "../../src/features/what-if/what-if";
+import { resolveSettings } from "../../src/method/settings";
+import { groupAt, traceAt } from "../../src/features/notes/spot";
 import { buildRun, stepsOf } from "../../src/runs/run";
-import { REPORT_DATA_ID, type ReportData } from "../../src/views/report-data";
+import { REPORT_DATA_ID, type ReportData } from "../../src/features/export/report-data";
 import type { Box } from "../page";
 import { drawBeside, type HeldRun } from "./beside";
 import { amendPosition, goTo, linkInAddress, onNavigation, positionNow, type Position } from "./history";

@@ -1,14 +1,14 @@
 import type { PageHost } from "../../src/features/page";
 import { PAGE_QUESTIONS } from "../../src/features/registry";
 import { serveDirectly, type QuestionSet, type ServedRun } from "../../src/features/served-run";
-import { rememberLast } from "../../src/merci/remember";
-import type { Settings } from "../../src/merci/settings";
-import { usualRanges } from "../../src/overview/events/story";
-import { overviewOf } from "../../src/overview/overview";
+import { rememberLast } from "../../src/method/remember";
+import type { Settings } from "../../src/method/settings";
+import { usualRanges } from "../../src/features/overview/events/story";
+import { overviewOf } from "../../src/features/overview/overview";
 import { rightRuleOf } from "../../src/runs/outcome/decide";
 import { groupHolding } from "../../src/runs/run";
-import { overviewPage } from "../../src/views/overview-page";
-import type { ComparedRuns, WholeRun } from "../../src/views/report-data";
+import { overviewPage } from "../../src/features/overview/overview-page";
+import type { ComparedRuns, WholeRun } from "../../src/features/export/report-data";
 import type { HeldRun } from "./beside";
 
 /** For a run of which the report has the figures of every group, but only some of the traces. */

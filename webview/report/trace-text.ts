@@ -1,16 +1,16 @@
 import { max, min } from "d3-array";
 import { select } from "d3-selection";
-import { isIn } from "../../src/inspect/spans";
+import { isIn } from "../../src/features/trace/spans";
 import { isScored } from "../../src/runs/analysis";
-import { tokensOf, type Place } from "../../src/views/place";
-import type { PageTurn } from "../../src/views/conversation";
-import type { Display } from "../../src/views/display";
-import type { Subject } from "../../src/views/subject";
-import { tokenFacts } from "../../src/views/token-facts";
-import type { StyledSpan } from "../../src/views/token-styles";
-import type { TextSpan } from "../../src/merci/noise/tags";
-import { charactersUnder, layOutTrace, spanOfPlace, type TracePage } from "../../src/views/trace-page";
-import { termsIn } from "../../src/wording/terms";
+import { tokensOf, type Place } from "../../src/features/trace/place";
+import type { PageTurn } from "../../src/features/trace/conversation";
+import type { Display } from "../../src/features/trace/display";
+import type { Subject } from "../../src/features/trace/subject";
+import { tokenFacts } from "../../src/features/trace/token-facts";
+import type { StyledSpan } from "../../src/features/trace/token-styles";
+import type { TextSpan } from "../../src/method/noise/tags";
+import { charactersUnder, layOutTrace, spanOfPlace, type TracePage } from "../../src/features/trace/trace-page";
+import { termsIn } from "../../src/common/terms";
 import { drawAsToken } from "../token-style";
 
 function describeToken({ trace, group }: Subject, token: number): string {

@@ -1,6 +1,6 @@
-import type { Graph, Value } from "../../tensor/graph";
-import { readBytes, readTensor } from "../../tensor/safetensors";
-import type { Tensor } from "../../tensor/tensor";
+import type { Graph, Value } from "../../model/tensor/graph";
+import { readBytes, readTensor } from "../../model/tensor/safetensors";
+import type { Tensor } from "../../model/tensor/tensor";
 import { loadNetwork, type Network } from "../network";
 import type { OwnFile } from "../own-file";
 

@@ -1,7 +1,7 @@
 /** A head that an earlier release fitted: a Coin Flipping Network that is a ridge regression on random Fourier features. */
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { readTensor } from "../../tensor/safetensors";
+import { readTensor } from "../../model/tensor/safetensors";
 import type { Head } from "../head";
 import { headFingerprint } from "../identity";
 import { coinCounter, loadNetwork } from "../network";

@@ -1,6 +1,6 @@
 import { descending, group, greatest, maxIndex, range } from "d3-array";
-import { mean, sum } from "../../merci/statistics";
-import { allRows, joinRows, rowsFrom, stackRows } from "../../tensor/tensor";
+import { mean, sum } from "../../method/statistics";
+import { allRows, joinRows, rowsFrom, stackRows } from "../../model/tensor/tensor";
 import { SOURCES_LISTED, type SourceFinder, type Sources } from "../counter";
 import { loadReferenceCount, SHARPNESS } from "../reference-count";
 import { loadDirections } from "./features";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { sum } from "../../merci/statistics";
-import { readBytes } from "../../tensor/safetensors";
-import type { Tensor } from "../../tensor/tensor";
+import { sum } from "../../method/statistics";
+import { readBytes } from "../../model/tensor/safetensors";
+import type { Tensor } from "../../model/tensor/tensor";
 import { readWhitening, type Whitening } from "./features";
 import type { VisitedTrace } from "../counter";
 import { OwnFile } from "../own-file";

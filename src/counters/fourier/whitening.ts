@@ -1,7 +1,7 @@
 import { UserError } from "../../common/errors";
-import { Graph } from "../../tensor/graph";
-import { createSession } from "../../tensor/runtime";
-import { identity, sizeOf, type Tensor } from "../../tensor/tensor";
+import { Graph } from "../../model/tensor/graph";
+import { createSession } from "../../model/tensor/runtime";
+import { identity, sizeOf, type Tensor } from "../../model/tensor/tensor";
 import type { Whitening } from "./features";
 
 /** Added to every direction's variance, as a share of the mean variance, so that empty ones are not blown up. */

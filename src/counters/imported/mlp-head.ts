@@ -1,7 +1,7 @@
 /** A head that the Python package trained by gradient steps. It can score here, but not learn. */
 import { z } from "zod";
 import { UserError } from "../../common/errors";
-import { readTensor } from "../../tensor/safetensors";
+import { readTensor } from "../../model/tensor/safetensors";
 import type { Head } from "../head";
 import type { OwnFile } from "../own-file";
 import { readStateDict } from "./state-dict";

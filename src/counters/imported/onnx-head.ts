@@ -1,7 +1,7 @@
 import { UserError } from "../../common/errors";
 import type { OpenedFile } from "../../common/opened-file";
-import { openOnnxFile, type Session } from "../../tensor/runtime";
-import { sizeOf, type Tensor } from "../../tensor/tensor";
+import { openOnnxFile, type Session } from "../../model/tensor/runtime";
+import { sizeOf, type Tensor } from "../../model/tensor/tensor";
 import type { Head } from "../head";
 import { coinCounter, type Network } from "../network";
 import { portsOf, type Port } from "./onnx-model";

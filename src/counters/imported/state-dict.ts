@@ -1,7 +1,7 @@
 import { UserError } from "../../common/errors";
 import { naturalOrder } from "../../common/text";
-import type { Graph, Value } from "../../tensor/graph";
-import type { Tensor } from "../../tensor/tensor";
+import type { Graph, Value } from "../../model/tensor/graph";
+import type { Tensor } from "../../model/tensor/tensor";
 import { ACTIVATIONS, NEEDS_ACTIVATION, NEEDS_LAYERS, type Activation, type Head, type NetworkShape } from "../head";
 import { coinCounter, loadNetwork } from "../network";
 

@@ -1,5 +1,5 @@
 import { UserError } from "../../common/errors";
-import { loadTorchFile, PickledObject, TorchTensor } from "../../torch/load";
+import { loadTorchFile, PickledObject, TorchTensor } from "../../common/torch/load";
 import type { Parameter } from "./state-dict";
 
 /** What a training checkpoint holds beside its network. */

@@ -1,6 +1,6 @@
 import { range } from "d3-array";
-import { known, sum } from "../../merci/statistics";
-import { rowsFrom } from "../../tensor/tensor";
+import { known, sum } from "../../method/statistics";
+import { rowsFrom } from "../../model/tensor/tensor";
 import type { Counter } from "../counter";
 import type { FitRecord, Head } from "../head";
 import { fading, type Count, type StoredStage } from "./count";

@@ -1,10 +1,10 @@
 /** Fits a new head's views on a sample of states. They never change afterwards, so that all its visits agree. */
 import { range } from "d3-array";
-import { sum } from "../../merci/statistics";
+import { sum } from "../../method/statistics";
 import { tokensIn, type States } from "../../model/state-source";
-import { Graph } from "../../tensor/graph";
-import { compute } from "../../tensor/runtime";
-import { allRows, joinRows, stackRows, takeRows, type Tensor } from "../../tensor/tensor";
+import { Graph } from "../../model/tensor/graph";
+import { compute } from "../../model/tensor/runtime";
+import { allRows, joinRows, stackRows, takeRows, type Tensor } from "../../model/tensor/tensor";
 import { loadNetwork } from "../network";
 import { buildUnit, layerOf, loadMap, smoothed, type View } from "./projection";
 import { principalMap, type LinearMap } from "./principal";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { fingerprint } from "../../common/digest";
-import { readBytes, readTensor } from "../../tensor/safetensors";
-import { bytesOf } from "../../tensor/tensor";
+import { readBytes, readTensor } from "../../model/tensor/safetensors";
+import { bytesOf } from "../../model/tensor/tensor";
 import type { FitRecord } from "../head";
 import { encodeOwnFile, fingerprintsTensor, jsonTensor, type OwnFile, type Tensors } from "../own-file";
 import { visitsIn, type Count } from "./count";

@@ -1,8 +1,8 @@
 /** How much one point counts for another: 1 if they are the same, falling to 0 at the cosine 1 − radius. */
 import { range } from "d3-array";
-import { Graph } from "../../tensor/graph";
-import { createSession, type Session } from "../../tensor/runtime";
-import { rowsFrom, type Tensor } from "../../tensor/tensor";
+import { Graph } from "../../model/tensor/graph";
+import { createSession, type Session } from "../../model/tensor/runtime";
+import { rowsFrom, type Tensor } from "../../model/tensor/tensor";
 
 /** A stored point is a byte for each dimension, and this is what 1 becomes. */
 export const BYTE_SCALE = 127;

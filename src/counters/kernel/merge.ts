@@ -1,7 +1,7 @@
 import { max, rollup } from "d3-array";
 import { UserError } from "../../common/errors";
 import type { Content } from "../../common/files";
-import { known, sum } from "../../merci/statistics";
+import { known, sum } from "../../method/statistics";
 import type { OwnFile } from "../own-file";
 import type { RecipeOptions } from "../recipe";
 import { fading, visitsIn, type Batch, type Count } from "./count";

@@ -1,9 +1,9 @@
 import { EigenvalueDecomposition, Matrix } from "ml-matrix";
 import { randomSigns, seededRandom } from "../../common/random";
-import { sum } from "../../merci/statistics";
-import { Graph } from "../../tensor/graph";
-import { compute, createSession } from "../../tensor/runtime";
-import { identity, type Tensor } from "../../tensor/tensor";
+import { sum } from "../../method/statistics";
+import { Graph } from "../../model/tensor/graph";
+import { compute, createSession } from "../../model/tensor/runtime";
+import { identity, type Tensor } from "../../model/tensor/tensor";
 
 const ITERATIONS = 10;
 /** Added to every direction's variance, as a share of the mean, so that those that a small sample lacks stay usable. */

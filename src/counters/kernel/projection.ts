@@ -1,8 +1,8 @@
 /** From hidden states to points: short unit vectors that lie close where the text says much the same. */
 import { range } from "d3-array";
 import type { States } from "../../model/state-source";
-import type { Graph, Value } from "../../tensor/graph";
-import { joinRows, type Tensor } from "../../tensor/tensor";
+import type { Graph, Value } from "../../model/tensor/graph";
+import { joinRows, type Tensor } from "../../model/tensor/tensor";
 import { loadNetwork, type Network } from "../network";
 import type { LinearMap } from "./principal";
 

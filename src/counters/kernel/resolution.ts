@@ -1,8 +1,8 @@
 /** The more visits there are, the more alike two states can be asked to be before they count for each other. */
 import { median, range } from "d3-array";
-import { mean, sum } from "../../merci/statistics";
+import { mean, sum } from "../../method/statistics";
 import { tokensIn, type States } from "../../model/state-source";
-import { joinRows, type Tensor } from "../../tensor/tensor";
+import { joinRows, type Tensor } from "../../model/tensor/tensor";
 import { evenRows } from "./fit-views";
 import { Kernel, overlapsOf, toBytes } from "./kernel";
 import { dimensionsOf, type Projector, type View } from "./projection";

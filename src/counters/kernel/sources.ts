@@ -1,8 +1,8 @@
 /** Which stored visits make up the count of some tokens. */
 import { descending, max, range } from "d3-array";
-import type { TokenRange } from "../../merci/filters";
-import { mean, sum } from "../../merci/statistics";
-import { allRows, joinRows, rowsFrom, type Tensor } from "../../tensor/tensor";
+import type { TokenRange } from "../../method/filters";
+import { mean, sum } from "../../method/statistics";
+import { allRows, joinRows, rowsFrom, type Tensor } from "../../model/tensor/tensor";
 import { SOURCES_LISTED, type Source, type Sources } from "../counter";
 import { visitsIn, type Count } from "./count";
 import { readExcerpt } from "./excerpts";

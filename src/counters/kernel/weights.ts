@@ -3,8 +3,8 @@
  * the same with the sign of the row's half, so that one product gives a count and the difference between its halves.
  */
 import { group, range } from "d3-array";
-import { sum } from "../../merci/statistics";
-import type { Tensor } from "../../tensor/tensor";
+import { sum } from "../../method/statistics";
+import type { Tensor } from "../../model/tensor/tensor";
 import { fading, type Count, type StoredStage } from "./count";
 
 /** A visit that has faded by more than this cannot be scaled back. */

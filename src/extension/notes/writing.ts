@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { excerpt } from "../../common/text";
-import type { TextSpan } from "../../merci/noise/tags";
-import { tagsOf, type Note } from "../../notes/note";
-import { spotOf } from "../../notes/spot";
-import type { Subject } from "../../views/subject";
-import { asNotificationText } from "../../views/escape";
+import type { TextSpan } from "../../method/noise/tags";
+import { tagsOf, type Note } from "../../features/notes/note";
+import { spotOf } from "../../features/notes/spot";
+import type { Subject } from "../../features/trace/subject";
+import { asNotificationText } from "../../common/escape";
 import type { Messages } from "../messages";
 import { pathsOf } from "../open-runs";
 import { askForText } from "../pickers";

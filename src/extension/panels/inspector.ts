@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
 import { stemOf } from "../../common/files";
 import { shortName } from "../../common/text";
-import { InspectorController, type InspectorActions } from "../../features/trace/inspector-controller";
-import { WHOLE_TABLE } from "../../inspect/table";
-import type { TokenRange } from "../../merci/filters";
-import { isSameTrace, type TraceAddress } from "../../views/address";
-import type { FromPanel, PageName, ToPanel, View } from "../../views/panel/protocol";
+import { InspectorController, type InspectorActions } from "../../features/inspector/inspector-controller";
+import { WHOLE_TABLE } from "../../features/table/table";
+import type { TokenRange } from "../../method/filters";
+import { isSameTrace, type TraceAddress } from "../../features/trace/address";
+import type { FromPanel, PageName, ToPanel, View } from "../../features/inspector/protocol";
 import type { Messages } from "../messages";
 import type { OpenRuns } from "../open-runs";
 import { INSPECTOR, inspectorColumn } from "../tabs";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { describeFailure } from "../../common/errors";
-import { spotOf } from "../../notes/spot";
+import { spotOf } from "../../features/notes/spot";
 import type { Parts } from "../commands";
 import { linkTo } from "../notes/links";
 import { rescoreBoth } from "../workflows/comparing";

@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 import { Cancelled, describeFailure } from "../../common/errors";
 import { excerpt } from "../../common/text";
-import { coreOf } from "../../traces/chat/question";
-import type { TokenRange } from "../../merci/filters";
+import { coreOf } from "../../rollouts/chat/question";
+import type { TokenRange } from "../../method/filters";
 import type { EnginePool } from "../../jobs/process/pool";
 import type { ScorerChoice } from "../../jobs/protocol";
-import type { SeenState } from "../../views/panel/protocol";
-import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../views/seen-before";
-import type { Subject } from "../../views/subject";
+import type { SeenState } from "../../features/inspector/protocol";
+import { inContext, layOutVisit, summaryOf, titleOf, type Neighbour } from "../../features/trace/seen-before";
+import type { Subject } from "../../features/trace/subject";
 import type { Messages } from "../messages";
 import { ResidentEngine } from "../resident-engine";
 import type { Sheets } from "../trace/sheets";

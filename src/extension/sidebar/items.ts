@@ -1,15 +1,15 @@
 import * as vscode from "vscode";
 import { compact, counted, decimal, excerpt } from "../../common/text";
-import { briefly } from "../../inspect/changes";
-import type { Summary } from "../../views/summary";
-import { known, sum } from "../../merci/statistics";
+import { briefly } from "../../features/what-if/changes";
+import type { Summary } from "../../features/table/summary";
+import { known, sum } from "../../method/statistics";
 import type { TraceAnalysis } from "../../runs/analysis";
 import { groupLabel } from "../../runs/labels";
-import { describeScoredWith, describeProvenance } from "../../wording/provenance";
+import { describeScoredWith, describeProvenance } from "../../features/trace/wording/provenance";
 import type { GroupOutline, RunOutline } from "../../runs/run";
 import { markOf } from "../../runs/outcome/right-rule";
-import type { Subject } from "../../views/subject";
-import { figuresOf } from "../../views/trace-page";
+import type { Subject } from "../../features/trace/subject";
+import { figuresOf } from "../../features/trace/trace-page";
 import { pathsOf } from "../open-runs";
 import { groupsUnder, type Row } from "./rows";
 

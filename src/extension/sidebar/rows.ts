@@ -1,5 +1,5 @@
 import { group } from "d3-array";
-import { rememberLast } from "../../merci/remember";
+import { rememberLast } from "../../method/remember";
 import { stepsOf, type GroupOutline, type RunOutline } from "../../runs/run";
 
 /** The tree asks for all of a row's children at once, so more groups than this are split into pages. */

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Cancelled, describeFailure } from "../../common/errors";
-import type { RunReader } from "../../reader/client";
-import type { SettingsInUse } from "../../inspect/changes";
-import type { Summary } from "../../views/summary";
-import { rememberLast } from "../../merci/remember";
+import type { RunReader } from "../../service/client";
+import type { SettingsInUse } from "../../features/what-if/changes";
+import type { Summary } from "../../features/table/summary";
+import { rememberLast } from "../../method/remember";
 import { runName, type RunOutline } from "../../runs/run";
 import { pathsOf, type OpenRuns } from "../open-runs";
 import type { Drafts } from "../trace/drafts";

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { describeFailure, messageOf } from "../../common/errors";
 import { groupLabel } from "../../runs/labels";
-import type { TraceAddress } from "../../views/address";
-import type { Subject } from "../../views/subject";
-import { layOutTrace } from "../../views/trace-page";
+import type { TraceAddress } from "../../features/trace/address";
+import type { Subject } from "../../features/trace/subject";
+import { layOutTrace } from "../../features/trace/trace-page";
 import type { OpenRuns } from "../open-runs";
 import type { ViewSettings } from "../view-settings";
 import type { PageSource, Shown } from "./page-source";

@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
-import { isIn } from "../../inspect/spans";
+import { isIn } from "../../features/trace/spans";
 import { isScored } from "../../runs/analysis";
-import { asMarkdownText } from "../../views/escape";
-import { tokenFacts, type TokenFacts } from "../../views/token-facts";
-import { tokensAt } from "../../views/token-styles";
-import type { TracePage } from "../../views/trace-page";
-import { termsIn } from "../../wording/terms";
+import { asMarkdownText } from "../../common/escape";
+import { tokenFacts, type TokenFacts } from "../../features/trace/token-facts";
+import { tokensAt } from "../../features/trace/token-styles";
+import type { TracePage } from "../../features/trace/trace-page";
+import { termsIn } from "../../common/terms";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 
 /** Untrusted and without HTML, as a MarkdownString is by default, and with every piece of text escaped besides. */

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
-import { STAGE_NAMES } from "../../inspect/funnel";
-import { noiseRegions } from "../../inspect/regions";
-import { consequencesOf, headlineOf, weighRegion } from "../../wording/regions";
+import { STAGE_NAMES } from "../../features/trace/funnel";
+import { noiseRegions } from "../../features/trace/regions";
+import { consequencesOf, headlineOf, weighRegion } from "../../features/trace/wording/regions";
 import { isScored } from "../../runs/analysis";
-import { asLabelText } from "../../views/escape";
+import { asLabelText } from "../../common/escape";
 import type { ViewSettings } from "../view-settings";
 import { TRACE_SCHEME } from "./documents";
 import { rangeOf, TRACE_LANGUAGE, type PageSource, type Shown } from "./page-source";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { GroupAnalysis, TraceAnalysis } from "../../runs/analysis";
-import type { TextSpan } from "../../merci/noise/tags";
-import type { TracePage } from "../../views/trace-page";
+import type { TextSpan } from "../../method/noise/tags";
+import type { TracePage } from "../../features/trace/trace-page";
 
 export const TRACE_LANGUAGE = "merci-trace";
 

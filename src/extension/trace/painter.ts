@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import type { TextSpan } from "../../merci/noise/tags";
-import type { TracePage } from "../../views/trace-page";
+import type { TextSpan } from "../../method/noise/tags";
+import type { TracePage } from "../../features/trace/trace-page";
 import type { Messages } from "../messages";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 import { createStyles, type StyleName } from "./styles";

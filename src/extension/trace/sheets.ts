@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { asMarkdownText } from "../../views/escape";
-import { tokensAt } from "../../views/token-styles";
-import type { Sheet } from "../../views/trace-page";
+import { asMarkdownText } from "../../common/escape";
+import { tokensAt } from "../../features/trace/token-styles";
+import type { Sheet } from "../../features/trace/trace-page";
 import { columnBesideInspector } from "../tabs";
 import { rangeOf, TRACE_LANGUAGE, type PageSource } from "./page-source";
 

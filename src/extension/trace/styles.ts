@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { FILLS, type Fill } from "../../views/palette";
-import type { Mark } from "../../views/token-styles";
+import { FILLS, type Fill } from "../../features/trace/palette";
+import type { Mark } from "../../features/trace/token-styles";
 
 const MUTED = new vscode.ThemeColor("descriptionForeground");
 

@@ -1,14 +1,14 @@
 import type { HeadChoice } from "../../counters/head";
 import { openHead } from "../../counters/open";
-import { both, type Both } from "../../compare/pairing";
+import { both, type Both } from "../../features/compare/pairing";
 import { UserError } from "../../common/errors";
 import type { WritesFile } from "../../common/files";
 import { OTHER_COMPARISON, type DifferenceRequest, type ScoreTogetherRequest } from "../../jobs/protocol";
 import { groupTitle } from "../../runs/labels";
 import { runName } from "../../runs/run";
-import { layOutDifference } from "../../views/difference";
-import { asLabelText } from "../../views/escape";
-import type { Subject } from "../../views/subject";
+import { layOutDifference } from "../../features/trace/difference";
+import { asLabelText } from "../../common/escape";
+import type { Subject } from "../../features/trace/subject";
 import { pickCheckpoint } from "../model-pickers";
 import { pathsOf, runKeyOf } from "../open-runs";
 import { earlierOutputs, pick, pickOutput, pickPrompts, rolloutOptions, type Option } from "../pickers";

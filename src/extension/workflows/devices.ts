@@ -1,7 +1,7 @@
 import { worded } from "../../common/remedies";
 import { describeDiagnosis, diagnose } from "../../model/devices/doctor";
 import { forgetRefusals } from "../../model/devices/verdicts";
-import { plainSheet } from "../../views/trace-page";
+import { plainSheet } from "../../features/trace/trace-page";
 import { deviceSettings } from "../settings";
 import type { WorkflowParts } from "./parts";
 

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { SUMMARIES } from "../../jobs/summaries";
-import { isPartOfFolder } from "../../traces/files/run-files";
+import { isPartOfFolder } from "../../rollouts/files/run-files";
 import { runKeyOf } from "../open-runs";
 import { pickOutputFor, pickRollouts } from "../pickers";
 import { sqlSettings } from "../settings";

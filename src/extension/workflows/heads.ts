@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import type { FitRequest } from "../../jobs/protocol";
 import { SUMMARIES } from "../../jobs/summaries";
-import { checkReadable } from "../../reader/client";
-import type { LayoutOptions } from "../../traces/formats/record-layout";
-import { asLabelText } from "../../views/escape";
+import { checkReadable } from "../../service/client";
+import type { LayoutOptions } from "../../rollouts/formats/record-layout";
+import { asLabelText } from "../../common/escape";
 import { pick, pickOutput, pickRollouts, type Option } from "../pickers";
 import { countSettings, savedSettings } from "../settings";
 import type { WorkflowParts } from "./parts";

@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import { UserError } from "../../common/errors";
 import { counted, excerpt } from "../../common/text";
-import { rulesLike, withRule, type RuleIdea } from "../../inspect/rules-like";
-import type { TextSpan } from "../../merci/noise/tags";
-import { ACTIONS, findMatches, patternProblem, type Action } from "../../merci/noise/user-rules";
+import { rulesLike, withRule, type RuleIdea } from "../../features/trace/rules-like";
+import type { TextSpan } from "../../method/noise/tags";
+import { ACTIONS, findMatches, patternProblem, type Action } from "../../method/noise/user-rules";
 import { isScored } from "../../runs/analysis";
-import { asLabelText } from "../../views/escape";
-import { charactersOf } from "../../views/place";
+import { asLabelText } from "../../common/escape";
+import { charactersOf } from "../../features/trace/place";
 import { askForChecked, pick, type Option } from "../pickers";
 import type { PageSource, Shown } from "../trace/page-source";
 import type { ViewSettings } from "../view-settings";

@@ -1,4 +1,4 @@
-import type { Audit } from "../../inspect/audit/report";
+import type { Audit } from "./report";
 import type { Page } from "../page";
 
 export interface AuditModel {

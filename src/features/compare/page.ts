@@ -1,9 +1,9 @@
 import { describeProgress, type Progress } from "../../common/reporter";
-import type { Comparison } from "../../compare/comparison";
-import { both } from "../../compare/pairing";
-import { describeSettingsInUse } from "../../inspect/what-if";
-import { comparisonAsMarkdown, tracesInMarkdown } from "../../views/comparison-markdown";
-import type { ComparedRuns } from "../../views/report-data";
+import type { Comparison } from "./comparison";
+import { both } from "./pairing";
+import { describeSettingsInUse } from "../what-if/what-if";
+import { comparisonAsMarkdown, tracesInMarkdown } from "./comparison-markdown";
+import type { ComparedRuns } from "../export/report-data";
 import type { Page, PageHost } from "../page";
 import { COMPARISON_QUESTIONS } from "./questions";
 

@@ -1,10 +1,10 @@
-import { compareRuns, type CompareOptions } from "../../compare/comparison";
-import { digestRun, digests } from "../../compare/digest";
-import { both, type Both } from "../../compare/pairing";
-import type { Settings } from "../../merci/settings";
+import { compareRuns, type CompareOptions } from "./comparison";
+import { digestRun, digests } from "./digest";
+import { both, type Both } from "./pairing";
+import type { Settings } from "../../method/settings";
 import type { Run } from "../../runs/run";
-import type { ComparedRuns } from "../../views/report-data";
-import { phraseChanges, slotFor } from "../phrase-changes";
+import type { ComparedRuns } from "../export/report-data";
+import { phraseChanges, slotFor } from "../phrases/phrase-changes";
 import type { ServedRun } from "../served-run";
 
 /** The answer has the changed phrases only if they are known already. */

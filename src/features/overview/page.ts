@@ -1,7 +1,7 @@
-import { describeSettingsInUse } from "../../inspect/what-if";
-import type { PhraseChanges } from "../../overview/phrases";
-import type { PromptHistory } from "../../overview/prompt-history";
-import { FIRST_VIEW, type OverviewPage, type OverviewView } from "../../views/overview-page";
+import { describeSettingsInUse } from "../what-if/what-if";
+import type { PhraseChanges } from "../phrases/phrases";
+import type { PromptHistory } from "./prompt-history";
+import { FIRST_VIEW, type OverviewPage, type OverviewView } from "./overview-page";
 import type { Page, PageContext } from "../page";
 import { OVERVIEW_QUESTIONS } from "./questions";
 

@@ -1,11 +1,11 @@
-import type { Settings } from "../../merci/settings";
-import { eventsOf, failuresAmong, likeliestCause } from "../../overview/events/story";
-import { numberedSteps, type StepRange } from "../../overview/overview";
-import { sampleOfRanges } from "../../overview/phrase-sample";
-import { promptHistory } from "../../overview/prompt-history";
-import { overviewPage, type OverviewView } from "../../views/overview-page";
-import { sentenceOf } from "../../wording/events";
-import { phraseChanges } from "../phrase-changes";
+import type { Settings } from "../../method/settings";
+import { eventsOf, failuresAmong, likeliestCause } from "./events/story";
+import { numberedSteps, type StepRange } from "./overview";
+import { sampleOfRanges } from "../phrases/phrase-sample";
+import { promptHistory } from "./prompt-history";
+import { overviewPage, type OverviewView } from "./overview-page";
+import { sentenceOf } from "./events/wording";
+import { phraseChanges } from "../phrases/phrase-changes";
 import type { ServedRun } from "../served-run";
 
 export const OVERVIEW_QUESTIONS = {

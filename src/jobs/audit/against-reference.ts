@@ -1,10 +1,10 @@
 import { range } from "d3-array";
 import { fitDirections, loadReferenceCount } from "../../counters/reference-count";
-import type { Queried } from "../../inspect/audit/counting";
-import type { Exposure } from "../../inspect/audit/report";
-import { known } from "../../merci/statistics";
+import type { Queried } from "../../features/audit/counting";
+import type { Exposure } from "../../features/audit/report";
+import { known } from "../../method/statistics";
 import { statesWhere } from "../../model/state-source";
-import { joinRows, takeRows, type Tensor } from "../../tensor/tensor";
+import { joinRows, takeRows, type Tensor } from "../../model/tensor/tensor";
 import type { Candidates } from "./candidates";
 import type { Measured } from "./measure";
 import { weightsFor } from "./sample";

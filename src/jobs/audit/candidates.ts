@@ -3,7 +3,7 @@ import { fingerprint } from "../../common/digest";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { counted } from "../../common/text";
-import { sum } from "../../merci/statistics";
+import { sum } from "../../method/statistics";
 import type { EncodedTrace, Encoder } from "../encode";
 import type { AuditRequest } from "../protocol";
 import { storeInputs } from "../workload";

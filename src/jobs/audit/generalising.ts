@@ -1,13 +1,13 @@
 /** Does a head recognise a phrase in another problem or in other words, and a new path to an answer? */
 import { group, shuffler } from "d3-array";
 import { seededRandom } from "../../common/random";
-import { pathPairs } from "../../inspect/audit/paths";
-import { choosePhrases, type Phrase, type SeenText } from "../../inspect/audit/phrases";
-import type { Generalising } from "../../inspect/audit/report";
-import { rankCorrelation } from "../../inspect/ranks";
-import { traceBonus } from "../../merci/bonus";
-import type { Settings } from "../../merci/settings";
-import { known, mean } from "../../merci/statistics";
+import { pathPairs } from "../../features/audit/paths";
+import { choosePhrases, type Phrase, type SeenText } from "../../features/audit/phrases";
+import type { Generalising } from "../../features/audit/report";
+import { rankCorrelation } from "../../features/trace/ranks";
+import { traceBonus } from "../../method/bonus";
+import type { Settings } from "../../method/settings";
+import { known, mean } from "../../method/statistics";
 import type { AuditedTrace, Candidate, Candidates } from "./candidates";
 import { specimenOf, type Measured, type Specimen } from "./measure";
 import type { Probing } from "./probes";

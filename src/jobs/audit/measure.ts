@@ -1,7 +1,7 @@
 import type { Counter } from "../../counters/counter";
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
-import type { Measurement } from "../../merci/filters";
+import type { Measurement } from "../../method/filters";
 import type { ResponseStates, StateSource } from "../../model/state-source";
 import { atTheirTokens } from "../scoring/measure";
 import { countedStates } from "../read-visits";

@@ -1,9 +1,9 @@
-import { auditChanges, probeOf } from "../../inspect/audit/bonuses";
-import type { ChangeAudit, Probe, ProbeName } from "../../inspect/audit/report";
-import { REWRITES, type Text } from "../../inspect/audit/rewrites";
-import type { Measurement } from "../../merci/filters";
-import type { Settings } from "../../merci/settings";
-import { known } from "../../merci/statistics";
+import { auditChanges, probeOf } from "../../features/audit/bonuses";
+import type { ChangeAudit, Probe, ProbeName } from "../../features/audit/report";
+import { REWRITES, type Text } from "../../features/audit/rewrites";
+import type { Measurement } from "../../method/filters";
+import type { Settings } from "../../method/settings";
+import { known } from "../../method/statistics";
 import type { Encoder } from "../encode";
 import { specimenOf, type Measured, type Specimen } from "./measure";
 

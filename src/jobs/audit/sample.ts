@@ -1,6 +1,6 @@
 import { group, shuffler } from "d3-array";
 import { seededRandom } from "../../common/random";
-import { sum } from "../../merci/statistics";
+import { sum } from "../../method/statistics";
 import type { Candidate, Candidates } from "./candidates";
 
 /** A longer trace is cut here, or a few long ones would be the whole sample. */

@@ -1,7 +1,7 @@
 import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
-import type { Prompt } from "../../traces/prompts";
-import type { Trace } from "../../traces/trace";
+import type { Prompt } from "../../rollouts/prompts";
+import type { Trace } from "../../rollouts/trace";
 
 /** One answer's place: the prompt's index, and its own in the group. */
 export interface Slot {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pace, type Reporter } from "../../common/reporter";
-import type { Prompt } from "../../traces/prompts";
-import { questionOf } from "../../traces/chat/question";
+import type { Prompt } from "../../rollouts/prompts";
+import { questionOf } from "../../rollouts/chat/question";
 import type { SamplePreview } from "../sample-request";
 import type { Answer, Growing, Slot } from "./policy";
 

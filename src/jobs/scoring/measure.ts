@@ -1,11 +1,11 @@
 /** What a run keeps of a counter's word on one trace. */
 import { greatest, range } from "d3-array";
 import type { CountedStates, Counter, Counts } from "../../counters/counter";
-import { filterTokens, stretchesWhere, type TokenRange } from "../../merci/filters";
-import { resolveSettings } from "../../merci/settings";
-import { known, sum } from "../../merci/statistics";
-import type { MerciInfo } from "../../traces/merci-info";
-import { phraseAround } from "../../views/seen-before";
+import { filterTokens, stretchesWhere, type TokenRange } from "../../method/filters";
+import { resolveSettings } from "../../method/settings";
+import { known, sum } from "../../method/statistics";
+import type { MerciInfo } from "../../rollouts/merci-info";
+import { phraseAround } from "../../features/trace/seen-before";
 import type { EncodedTrace } from "../encode";
 import { stored, type Measured, type Series } from "./run-line";
 

@@ -7,7 +7,7 @@ import { ON_CPU } from "../../model/devices/options";
 import type { ResponseStates, StateSource } from "../../model/state-source";
 import { VocabularyProjection } from "../../model/vocabulary";
 import type { Journal } from "../../runs/journal";
-import type { Trace } from "../../traces/trace";
+import type { Trace } from "../../rollouts/trace";
 import { checkFits, nameOf, type EncodedTrace, type Encoding } from "../encode";
 import { stored, type Series } from "./run-line";
 

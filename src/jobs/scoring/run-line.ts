@@ -1,8 +1,8 @@
 import type { FitRecord } from "../../counters/head";
 import type { OpenHead } from "../../counters/open";
 import type { ModelDescription } from "../../model/description";
-import { RUN_FORMAT_VERSION, type MerciInfo } from "../../traces/merci-info";
-import { promptFidelityOf, type Trace } from "../../traces/trace";
+import { RUN_FORMAT_VERSION, type MerciInfo } from "../../rollouts/merci-info";
+import { promptFidelityOf, type Trace } from "../../rollouts/trace";
 import type { Encoding } from "../encode";
 
 /** What an earlier scoring of the same trace left, and that would be false of this one. */

@@ -1,6 +1,6 @@
 import type { CountedStates, Counter } from "../../counters/counter";
 import type { GroupOutline } from "../../runs/run";
-import { keyOfGroup, type Trace } from "../../traces/trace";
+import { keyOfGroup, type Trace } from "../../rollouts/trace";
 import type { EncodedTrace, Encoding } from "../encode";
 import { countedStates, encodePart, sameTogether, visitOf, type Member } from "../read-visits";
 import { takeBatch } from "../workload";

@@ -1,4 +1,4 @@
-import type { Value } from "../../tensor/graph";
+import type { Value } from "../tensor/graph";
 import type { Blocks } from "./blocks";
 import type { Structure } from "./structure";
 

@@ -1,6 +1,6 @@
 import type { Device } from "../devices/options";
 import { holdsCache } from "../forward/cache";
-import type { Graph, Value } from "../../tensor/graph";
+import type { Graph, Value } from "../tensor/graph";
 import type { Structure } from "./structure";
 
 /** The tables hold this step's positions only, so a long context costs nothing until it is used. */

@@ -1,6 +1,6 @@
 import { sum } from "d3-array";
 import type { Placement } from "../devices/options";
-import type { Graph, Value } from "../../tensor/graph";
+import type { Graph, Value } from "../tensor/graph";
 import type { Weights } from "../weights";
 import type { Structure } from "./structure";
 import { attention } from "./attention";

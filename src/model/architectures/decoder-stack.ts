@@ -1,6 +1,6 @@
 /** The stack of layers that Llama has, and that the other families with rotary positions vary in a few traits. */
 import { z } from "zod";
-import type { Value } from "../../tensor/graph";
+import type { Value } from "../tensor/graph";
 import type { Architecture } from "./architecture";
 import type { RawConfig } from "./config";
 import type { Blocks } from "./blocks";

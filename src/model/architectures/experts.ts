@@ -1,6 +1,6 @@
 /** A feed-forward block made of many small ones, of which a router chooses a few for each token. */
 import { range } from "d3-array";
-import type { Graph, Value } from "../../tensor/graph";
+import type { Graph, Value } from "../tensor/graph";
 import type { Blocks } from "./blocks";
 
 export interface Mixture {

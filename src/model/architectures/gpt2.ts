@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Value } from "../../tensor/graph";
+import type { Value } from "../tensor/graph";
 import type { Architecture } from "./architecture";
 import { parseConfig, type RawConfig } from "./config";
 import type { Blocks } from "./blocks";

@@ -1,5 +1,5 @@
 import type { Precision } from "../devices/options";
-import type { Graph, Value } from "../../tensor/graph";
+import type { Graph, Value } from "../tensor/graph";
 import type { Matrix } from "../weights";
 
 /**

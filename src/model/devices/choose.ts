@@ -8,7 +8,7 @@ import type { Checkpoint } from "../checkpoint";
 import { dropKeptModel, isKept } from "../forward/kept-model";
 import { spareGigabytes, totalGigabytes, weightGigabytes } from "../forward/memory";
 import { checkWeights, Runner } from "../forward/runner";
-import { causeIn } from "../../tensor/runtime";
+import { causeIn } from "../tensor/runtime";
 import { ACCELERATORS, obstacleTo, seemsPresent, type Accelerator } from "./availability";
 import { shapeKey } from "./check";
 import { refuseUnknownGpu } from "./nvidia";

@@ -9,7 +9,7 @@ import { openCheckpoint } from "../checkpoint";
 import { Runner } from "../forward/runner";
 import type { Model } from "../forward/stage";
 import { STAND_IN, writeRandomWeights } from "../random-weights";
-import { causeIn } from "../../tensor/runtime";
+import { causeIn } from "../tensor/runtime";
 import { Weights } from "../weights";
 import { checkDevice } from "./check";
 import { objectionTo, probeOf } from "./probe";

@@ -1,5 +1,5 @@
 import type { Limit } from "../../common/limits";
-import type { Device } from "../../tensor/runtime";
+import type { Device } from "../tensor/runtime";
 import type { ContextOptions } from "../context";
 
 export type { Device };

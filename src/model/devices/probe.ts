@@ -9,7 +9,7 @@ import { version } from "../../../package.json";
 import { fingerprint } from "../../common/digest";
 import { writeAtomically } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
-import { allRows, bytesOf, type Tensor } from "../../tensor/tensor";
+import { allRows, bytesOf, type Tensor } from "../tensor/tensor";
 import type { Checkpoint } from "../checkpoint";
 import { Runner } from "../forward/runner";
 import { straightStep, type Step } from "../forward/step";

@@ -1,8 +1,8 @@
 import { range } from "d3-array";
 import type { Shape } from "../architectures/structure";
 import type { Device } from "../devices/options";
-import type { Feeds, Held } from "../../tensor/runtime";
-import type { Tensor } from "../../tensor/tensor";
+import type { Feeds, Held } from "../tensor/runtime";
+import type { Tensor } from "../tensor/tensor";
 import { pastLength, type Step } from "./step";
 
 const HEADROOM = 1.25;

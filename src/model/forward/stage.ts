@@ -1,10 +1,10 @@
 import type { Architecture } from "../architectures/architecture";
 import { Blocks } from "../architectures/blocks";
 import type { Placement } from "../devices/options";
-import { Graph } from "../../tensor/graph";
-import { createSession, type Held, type Session } from "../../tensor/runtime";
-import { withRowCount, type Tensor } from "../../tensor/tensor";
-import { readRows } from "../../tensor/weight";
+import { Graph } from "../tensor/graph";
+import { createSession, type Held, type Session } from "../tensor/runtime";
+import { withRowCount, type Tensor } from "../tensor/tensor";
+import { readRows } from "../tensor/weight";
 import type { Weights } from "../weights";
 import { emptyKeyValues, holdsCache, slotsOf, type KeyValues } from "./cache";
 import { feedsOf, positionsOf, STEP_SIZES, type Step } from "./step";

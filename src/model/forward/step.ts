@@ -1,7 +1,7 @@
 import { range } from "d3-array";
 import type { Structure, Shape } from "../architectures/structure";
-import type { Feeds } from "../../tensor/runtime";
-import type { Tensor } from "../../tensor/tensor";
+import type { Feeds } from "../tensor/runtime";
+import type { Tensor } from "../tensor/tensor";
 
 /** How many tokens a step may have. Off the CPU it is padded to one of these, so that all its shapes can be checked. */
 export const STEP_SIZES = [16, 32, 64, 128, 256];

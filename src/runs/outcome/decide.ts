@@ -1,7 +1,7 @@
 /** Decides where "right" comes from, once for a whole run. docs/method.md gives the order in words. */
-import { rememberLast } from "../../merci/remember";
-import type { Settings } from "../../merci/settings";
-import type { Trace } from "../../traces/trace";
+import { rememberLast } from "../../method/remember";
+import type { Settings } from "../../method/settings";
+import type { Trace } from "../../rollouts/trace";
 import { factsOfTrace } from "./facts";
 import { explainsRewards, type Graded } from "./grader-check";
 import { correctnessIn, rewardPartsOf } from "./reward-parts";

@@ -1,8 +1,8 @@
 /** What one trace shows of how it turned out. Whether it counts as right is decided for its whole run. */
-import { answerOf } from "../../graders/answer";
-import { isCutOff, stopsShort } from "../../graders/cut-off";
-import { isExpected } from "../../graders/maths";
-import { hasOnlyIds, type Trace } from "../../traces/trace";
+import { answerOf } from "../../rollouts/graders/answer";
+import { isCutOff, stopsShort } from "../../rollouts/graders/cut-off";
+import { isExpected } from "../../rollouts/graders/maths";
+import { hasOnlyIds, type Trace } from "../../rollouts/trace";
 import { rewardPartsOf, type RewardPart } from "./reward-parts";
 
 export interface TraceFacts {

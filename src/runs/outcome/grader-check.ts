@@ -1,6 +1,6 @@
 /** Whether our grader's verdicts explain a run's rewards. If so, it asks of an answer what the trainer's grader did. */
 import { median } from "d3-array";
-import { sum } from "../../merci/statistics";
+import { sum } from "../../method/statistics";
 
 export interface Graded {
   reward: number;

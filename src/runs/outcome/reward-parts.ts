@@ -1,6 +1,6 @@
 /** The named parts of a trace's reward, and what their names say of them. */
 import { LRUCache } from "lru-cache";
-import type { Trace } from "../../traces/trace";
+import type { Trace } from "../../rollouts/trace";
 
 /** `style` is paid for a response's form or length, whatever its answer. */
 export type PartKind = "correctness" | "style" | "other";

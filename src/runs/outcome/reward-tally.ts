@@ -1,4 +1,4 @@
-import type { Trace } from "../../traces/trace";
+import type { Trace } from "../../rollouts/trace";
 import { correctnessIn, rewardPartsOf } from "./reward-parts";
 
 /** What some trace shows, as bits. */

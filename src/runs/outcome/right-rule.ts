@@ -1,5 +1,5 @@
 /** Whether a trace counts as right, under the rule that was decided for its run. Every figure reads that from here. */
-import type { Settings } from "../../merci/settings";
+import type { Settings } from "../../method/settings";
 import type { TraceFacts } from "./facts";
 import { correctnessIn } from "./reward-parts";
 

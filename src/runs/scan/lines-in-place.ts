@@ -1,8 +1,8 @@
 import { closeSync, openSync } from "node:fs";
 import { readExtent, type Extent } from "../../common/scratch";
-import { traceOfLine, type FileOptions, type ImportedTrace } from "../../traces/files/file-import";
-import { RecordLayout } from "../../traces/formats/record-layout";
-import { InputChanged, Snapshot } from "../../traces/files/snapshot";
+import { traceOfLine, type FileOptions, type ImportedTrace } from "../../rollouts/files/file-import";
+import { RecordLayout } from "../../rollouts/formats/record-layout";
+import { InputChanged, Snapshot } from "../../rollouts/files/snapshot";
 
 /** Reads traces from where they lie in the user's file, for as long as that is the file that was scanned. */
 export class LinesInPlace {

@@ -5,7 +5,7 @@
 import { extent, pairs, range } from "d3-array";
 import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { readRecords } from "../../traces/containers/records";
+import { readRecords } from "../../rollouts/containers/records";
 import { THREADS, type Scan } from "./pool";
 import type { ScanEnd, ScanMessage, ScanRequest } from "./protocol";
 

@@ -1,8 +1,8 @@
-import type { Settings } from "../../merci/settings";
-import type { Remarks } from "../../traces/import";
-import type { FileOptions } from "../../traces/files/file-import";
-import type { Claim } from "../../traces/groups/group-names";
-import type { RewardRuleState } from "../../traces/rewards/reward-rule";
+import type { Settings } from "../../method/settings";
+import type { Remarks } from "../../rollouts/import";
+import type { FileOptions } from "../../rollouts/files/file-import";
+import type { Claim } from "../../rollouts/groups/group-names";
+import type { RewardRuleState } from "../../rollouts/rewards/reward-rule";
 import type { Shard } from "../selection";
 import type { LineFacts } from "../line-facts";
 

@@ -1,0 +1,178 @@
+import { create, toBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import {
+  AttributeProto_AttributeType as AttributeType,
+  ModelProtoSchema,
+  TensorProto_DataLocation as DataLocation,
+  TensorProto_DataType as DataType,
+  type AttributeProtoSchema,
+  type NodeProtoSchema,
+  type TensorProtoSchema,
+  type ValueInfoProtoSchema,
+} from "onnx-buf";
+import { relative } from "node:path";
+import { UserError } from "../../common/errors";
+import type { OpenedFile } from "../../common/opened-file";
+import { filesOf, readBytes, type StoredTensor } from "./safetensors";
+import { bytesOf, sizeOf, type Tensor } from "./tensor";
+import type { Weight } from "./weight";
+import { weightFolderOf } from "./weight-folder";
+
+/** The name of a value in the graph. "" is an optional input left out. */
+export type Value = string;
+
+/** A plain number is an integer. */
+type Attributes = Record<string, number | number[] | string | { float: number }>;
+
+const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
+const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
+const BYTES = { fp32: 4, fp16: 2 };
+const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
+
+function toAttribute([name, value]: [string, Attributes[string]]): MessageInitShape<typeof AttributeProtoSchema> {
+  if (typeof value === "number") return { name, type: AttributeType.INT, i: BigInt(value) };
+  if (Array.isArray(value)) return { name, type: AttributeType.INTS, ints: value.map(BigInt) };
+  if (typeof value === "string") return { name, type: AttributeType.STRING, s: Buffer.from(value) };
+  return { name, type: AttributeType.FLOAT, f: value.float };
+}
+
+/** Builds an ONNX model. Checkpoint weights stay in their files, as external data. */
+export class Graph {
+  private readonly nodes: MessageInitShape<typeof NodeProtoSchema>[] = [];
+  private readonly inputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
+  private readonly outputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
+  private readonly constants: MessageInitShape<typeof TensorProtoSchema>[] = [];
+  private readonly weights = new Map<Value, StoredTensor>();
+  private named = 0;
+  /** The memory that converting the weights takes while the graph loads. */
+  convertedBytes = 0;
+  /** It may have thousands of branches side by side, as layers of experts do. */
+  isWide = false;
+
+  private freshName(): Value {
+    return `v${this.named++}`;
+  }
+
+  /** A dimension given as text may differ from run to run. Every use of a name is the same input. */
+  input(name: string, dims: readonly (number | string)[], type: keyof typeof INPUT_TYPES = "float"): Value {
+    if (this.inputs.some((input) => input.name === name)) return name;
+    const dim = dims.map((size) => ({
+      value:
+        typeof size === "string"
+          ? { case: "dimParam" as const, value: size }
+          : { case: "dimValue" as const, value: BigInt(size) },
+    }));
+    this.inputs.push({
+      name,
+      type: { value: { case: "tensorType", value: { elemType: INPUT_TYPES[type], shape: { dim } } } },
+    });
+    return name;
+  }
+
+  output(name: string, value: Value): void {
+    this.nodes.push({ opType: "Identity", input: [value], output: [name] });
+    this.outputs.push({ name, type: { value: { case: "tensorType", value: { elemType: DataType.FLOAT } } } });
+  }
+
+  constant({ data, dims }: Tensor<Float32Array | BigInt64Array>): Value {
+    const name = this.freshName();
+    const dataType = data instanceof Float32Array ? DataType.FLOAT : DataType.INT64;
+    this.constants.push({ name, dataType, dims: dims.map(BigInt), rawData: bytesOf(data) });
+    return name;
+  }
+
+  scalar(value: number): Value {
+    return this.constant({ data: Float32Array.of(value), dims: [] });
+  }
+
+  integers(...values: number[]): Value {
+    return this.constant({ data: BigInt64Array.from(values, BigInt), dims: [values.length] });
+  }
+
+  /**
+   * A checkpoint's tensor. The runtime converts it on loading, and holds the result of every step until it has done
+   * them all, so there is no step through fp32 on the way to fp16.
+   */
+  weight(tensor: Weight, type: keyof typeof CAST_TYPES = "fp32"): Value {
+    const bytes = sizeOf(tensor.shape) * BYTES[type];
+    if ("parts" in tensor) {
+      const parts = tensor.parts.map((part) => this.weight(part, type));
+      this.convertedBytes += bytes;
+      return this.op("Concat", parts, { axis: tensor.axis });
+    }
+    if (!(tensor.dtype in WEIGHT_TYPES)) {
+      throw new UserError(`${tensor.name} is stored as ${tensor.dtype}. Use an fp32, bf16 or fp16 checkpoint.`);
+    }
+    const name = this.freshName();
+    this.weights.set(name, tensor);
+    if (WEIGHT_TYPES[tensor.dtype] === CAST_TYPES[type]) return name;
+    this.convertedBytes += bytes;
+    return this.cast(name, type);
+  }
+
+  cast(value: Value, type: keyof typeof CAST_TYPES): Value {
+    return this.op("Cast", [value], { to: CAST_TYPES[type] });
+  }
+
+  /** 0 keeps a dimension, and -1 takes what is left. */
+  reshape(value: Value, ...dims: number[]): Value {
+    return this.op("Reshape", [value, this.integers(...dims)]);
+  }
+
+  /** `type` may have a domain: "com.microsoft.FastGelu". */
+  op(type: string, inputs: Value[], attributes: Attributes = {}): Value {
+    return this.opWithOutputs(1, type, inputs, attributes)[0]!;
+  }
+
+  opWithOutputs(count: number, type: string, input: Value[], attributes: Attributes = {}): Value[] {
+    const output = Array.from({ length: count }, () => this.freshName());
+    const domain = type.split(".");
+    const opType = domain.pop()!;
+    const attribute = Object.entries(attributes).map(toAttribute);
+    this.nodes.push({ opType, domain: domain.join("."), input, output, attribute });
+    return output;
+  }
+
+  uses(opType: string): boolean {
+    return this.nodes.some((node) => node.opType === opType);
+  }
+
+  /** All of the graph but the values of its weights. */
+  outline(): string {
+    const shapes = [...this.weights.values()].map(({ shape }) => shape);
+    return JSON.stringify([this.nodes, this.inputs, this.constants, shapes], (_, value: unknown) =>
+      typeof value === "bigint" ? Number(value) : value,
+    );
+  }
+
+  get weightFiles(): OpenedFile[] {
+    return filesOf(this.weights.values());
+  }
+
+  /** `weightFolder` is what the external data's locations are relative to. */
+  encode(): { bytes: Uint8Array; weightFolder: string | null } {
+    const { folder: weightFolder, copied } = weightFolderOf([...this.weights.values()]);
+    const external = [...this.weights].map(([name, tensor]) => {
+      const { file, dtype, shape, offset, length } = tensor;
+      const described = { name, dataType: WEIGHT_TYPES[dtype]!, dims: shape.map(BigInt) };
+      if (copied.has(tensor)) return { ...described, rawData: bytesOf(readBytes(tensor)) };
+      const place = Object.entries({ location: relative(weightFolder!, file), offset, length });
+      const externalData = place.map(([key, value]) => ({ key, value: String(value) }));
+      return { ...described, dataLocation: DataLocation.EXTERNAL, externalData };
+    });
+    const model = create(ModelProtoSchema, {
+      irVersion: 10n,
+      opsetImport: [
+        { domain: "", version: 21n },
+        { domain: "com.microsoft", version: 1n },
+      ],
+      graph: {
+        name: "merci-lens",
+        node: this.nodes,
+        input: this.inputs,
+        output: this.outputs,
+        initializer: [...this.constants, ...external],
+      },
+    });
+    return { bytes: toBinary(ModelProtoSchema, model), weightFolder };
+  }
+}
