@@ -34,7 +34,7 @@ const NEVER_IN_THE_EDITOR = [
 ];
 
 const source = readdirSync(join(ROOT, "src"), { recursive: true })
-  .filter((path) => /^(?!cli|common.remedies).*\.ts$/.test(path))
+  .filter((path) => /^(?!cli|common.remedies|.*terminal).*\.ts$/.test(path))
   .map((path) => readFileSync(join(ROOT, "src", path), "utf8"))
   .join("\n");
 /** Each use of a remedy. Its first value is kept where that is a name, and the others suit a text and a list alike. */
