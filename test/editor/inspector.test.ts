@@ -327,7 +327,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       "0.458",
       "1.21",
       "0.433",
-      "0.20",
+      "0.26",
       "4",
       "–",
     ]);

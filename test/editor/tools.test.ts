@@ -160,13 +160,19 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     });
 
     it("remembers no checkpoint or head that it refuses", async () => {
+      async function expectRefusal(text) {
+        await editor.notification(text).waitFor(JOB);
+        // The editor shows at most three notifications in 800 ms, and each check of a checkpoint makes two.
+        await editor.page.waitForTimeout(1000);
+      }
       await editor.command("Merci Lens: Choose Checkpoint");
       await editor.pick("quantised");
-      await editor.notification("cannot be run").waitFor(JOB);
+      await expectRefusal("cannot be run");
       await editor.command("Merci Lens: Choose Checkpoint");
       await editor.pick("A hub name");
+      await editor.page.getByPlaceholder("owner/name").waitFor();
       await answer("backbone checkpoint", path("qwne2"));
-      await editor.notification("neither a folder nor a hub name").waitFor(JOB);
+      await expectRefusal("neither a folder nor a hub name");
       await editor.command("Merci Lens: Choose Head");
       await editor.pick("torn.head");
       await editor.notification("torn.head.safetensors").waitFor();
