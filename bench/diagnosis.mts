@@ -12,9 +12,7 @@ import { seededRandom } from "../src/common/random";
 import { decimal } from "../src/common/text";
 import { findWordSalad } from "../src/features/findings/word-salad";
 import { resolveSettings } from "../src/method/settings";
-import { finalAnswer } from "../src/rollouts/graders/final-answer";
-import { plainAnswerOf } from "../src/features/overview/answers";
-import { approachesOf } from "../src/features/overview/approaches";
+import { sortByResults } from "../src/features/overview/approaches";
 import { overviewOfRun } from "../src/features/overview/overview";
 import { changedPhrases, type PromptResponses } from "../src/features/phrases/phrases";
 import { buildRun } from "../src/runs/run";
@@ -71,47 +69,37 @@ async function collapses(): Promise<void> {
 
 const CALCULATION = /<<[^<>=]*=([^<>]*)>>/g;
 
-/** Two solutions truly share an approach if their calculators gave the same results. The grouping does not see those marks. */
+/** Two right solutions truly share an approach if their calculators gave the same results. The sorting does not see those marks. */
 async function approaches(): Promise<void> {
   const all = await poolsIn("gsm8k_example_model_solutions.jsonl");
   const pools = values.tuning ? all.slice(0, all.length / 2) : all.slice(all.length / 2);
   const pairs = pools.flatMap((pool) => {
-    const solutions = [...pool.map(({ response }) => response), String(pool[0]!["ground_truth"])].filter((text) =>
-      text.match(CALCULATION),
-    );
+    const right = pool.filter(({ correct, reward }) => correct ?? reward === 1).map(({ response }) => response);
+    const solutions = [...right, String(pool[0]!["ground_truth"])].filter((text) => text.match(CALCULATION));
     const paths = solutions.map((text) =>
       [...new Set([...text.matchAll(CALCULATION)].map(([, result]) => Number(result)))].sort().join(),
     );
     const texts = solutions.map((text) => text.replace(CALCULATION, ""));
-    const found = approachesOf(pool[0]!.prompt!, texts);
-    const answers = texts.map((text) => plainAnswerOf(finalAnswer(text), "math"));
+    const found = sortByResults(pool[0]!.prompt!, texts);
     return texts.flatMap((_, a) =>
       range(a).map((b) => ({
         isSame: paths[a] === paths[b],
-        approaches: found.some(({ members }) => members.includes(a) && members.includes(b)),
-        "same final answer": answers[a] === answers[b],
+        isJoined: found.some(({ members }) => members.includes(a) && members.includes(b)),
       })),
     );
   });
-  const scoreOf = (way: "approaches" | "same final answer", among = pairs): object => {
-    const [joined, same] = [among.filter((pair) => pair[way]), among.filter(({ isSame }) => isSame).length];
+  const same = pairs.filter(({ isSame }) => isSame).length;
+  const scoreOf = (joined: typeof pairs): object => {
     const right = joined.filter(({ isSame }) => isSame).length;
     return {
-      pairs: among.length,
+      pairs: pairs.length,
       "same path": same,
+      joined: joined.length,
       precision: decimal(right / joined.length, 2),
       recall: decimal(right / same, 2),
-      F1: decimal((2 * right) / (joined.length + same), 2),
     };
   };
-  console.table({
-    approaches: scoreOf("approaches"),
-    "same final answer": scoreOf("same final answer"),
-    "approaches, among pairs with one answer": scoreOf(
-      "approaches",
-      pairs.filter((pair) => pair["same final answer"]),
-    ),
-  });
+  console.table({ approaches: scoreOf(pairs.filter(({ isJoined }) => isJoined)), "final answer": scoreOf(pairs) });
 }
 
 async function phrases(): Promise<void> {

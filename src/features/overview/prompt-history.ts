@@ -17,19 +17,19 @@ import {
   verdictOn,
   type Answer,
 } from "./answers";
-import { approachesOf } from "./approaches";
+import { approachesOf, type Approach, type Sorting } from "./approaches";
 import { describeCollapse } from "./collapse";
 import { meanBonusOf, type SummarisedGroup } from "./group-summary";
 import type { PromptCourse } from "./overview";
 import { spreadOver } from "../phrases/phrase-sample";
 import { chanceOfHits } from "./significance";
 
-/** Grouping takes time that grows with the cube of this. */
+/** Each of these is read from its file, and searched for its results. */
 const TRACES_GROUPED = 400;
 const [ANSWERS_SHOWN, APPROACHES_SHOWN] = [5, 8];
 /** An approach has come or gone only if its traces would seldom lie so far to one side by chance. */
 const BY_CHANCE = 0.005;
-const LEAD_IN = 50;
+const LEAD_IN = 90;
 
 /** The share of something among the traces of each step, and a trace there that has it. */
 export type Shares = ({ share: number; trace: number } | null)[];
@@ -66,6 +66,8 @@ export interface PromptHistory {
   /** The steps whose traces were grouped into approaches, and how many traces those are. */
   approachSteps: (number | null)[];
   grouped: number;
+  /** Null where the traces cannot be sorted reliably. */
+  basis: Sorting["basis"] | null;
   approaches: ApproachCourse[];
 }
 
@@ -115,54 +117,39 @@ function answerShares(visits: readonly SummarisedGroup[]): PromptHistory["answer
   ];
 }
 
-/** Most responses open alike, so an example starts near the first of the terms that set it apart. */
-function passageWith(response: string, terms: readonly string[]): string {
-  const lower = response.toLowerCase();
-  const at = terms.map((term) => lower.indexOf(term)).find((place) => place >= 0) ?? 0;
-  const start = at > LEAD_IN ? response.indexOf(" ", at - LEAD_IN) + 1 : 0;
+/** Most responses open alike, so an example starts shortly before what sets it apart. */
+function passageAt(response: string, at: number): string {
+  const start = at > LEAD_IN ? at - LEAD_IN + response.slice(at - LEAD_IN, at).search(/\s/) + 1 : 0;
   return `${start > 0 ? "…" : ""}${excerpt(response.slice(start, start + 1000), 240)}`;
 }
 
 function approachCourses(
-  question: string,
+  all: readonly Approach[],
   traces: readonly (RunTrace & { step: number | null })[],
   isRight: (trace: RunTrace) => boolean | null,
 ): ApproachCourse[] {
   const steps = [...group(traces, ({ step }) => step)];
-  const all = approachesOf(
-    question,
-    traces.map(({ trace }) => trace.response),
-  );
-  return all
-    .filter(({ members }) => members.length > 1)
-    .slice(0, APPROACHES_SHOWN)
-    .map(({ members, example, numbers, words }) => {
-      const own = new Set(members.map((at) => traces[at]!));
-      const shares = steps.map(([, inStep]) => {
-        const found = inStep.filter((trace) => own.has(trace));
-        return found[0] ? { share: found.length / inStep.length, trace: found[0].index } : null;
-      });
-      const [first, last] = [shares.findIndex(Boolean), shares.findLastIndex(Boolean)];
-      const isConfined = (some: typeof steps): boolean =>
-        chanceOfHits(own.size, sum(some.map(([, inStep]) => inStep.length)), own.size, traces.length) < BY_CHANCE;
-      const verdicts = known([...own].map(isRight));
-      return {
-        name:
-          known([
-            numbers.length > 0 ? `works out ${numbers.join(", ")}` : null,
-            words.length > 0 ? `says ${words.map((word) => `“${word}”`).join(", ")}` : null,
-          ]).join("; ") || "has no numbers or words that set it apart",
-        traces: own.size,
-        right: meanOfKnown(verdicts.map(Number)),
-        example: {
-          trace: traces[example]!.index,
-          text: passageWith(traces[example]!.trace.response, [...words, ...numbers]),
-        },
-        appearedAt: isConfined(steps.slice(first)) ? steps[first]![0] : null,
-        vanishedAt: isConfined(steps.slice(0, last + 1)) ? steps[last + 1]![0] : null,
-        shares,
-      };
+  return all.slice(0, APPROACHES_SHOWN).map(({ name, members, exampleStart }) => {
+    const own = new Set(members.map((at) => traces[at]!));
+    const shares = steps.map(([, inStep]) => {
+      const found = inStep.filter((trace) => own.has(trace));
+      return found[0] ? { share: found.length / inStep.length, trace: found[0].index } : null;
     });
+    const [first, last] = [shares.findIndex(Boolean), shares.findLastIndex(Boolean)];
+    const isConfined = (some: typeof steps): boolean =>
+      chanceOfHits(own.size, sum(some.map(([, inStep]) => inStep.length)), own.size, traces.length) < BY_CHANCE;
+    const verdicts = known([...own].map(isRight));
+    const example = traces[members[0]!]!;
+    return {
+      name,
+      traces: own.size,
+      right: meanOfKnown(verdicts.map(Number)),
+      example: { trace: example.index, text: passageAt(example.trace.response, exampleStart) },
+      appearedAt: isConfined(steps.slice(first)) ? steps[first]![0] : null,
+      vanishedAt: isConfined(steps.slice(0, last + 1)) ? steps[last + 1]![0] : null,
+      shares,
+    };
+  });
 }
 
 function sentencesOn({ visits, collapse, isTested }: PromptCourse): string[] {
@@ -184,6 +171,12 @@ export function promptHistory(
   const traces = read
     .flatMap(({ group: own }) => (load(own) ?? []).map((trace) => ({ ...trace, step: own.step })))
     .slice(0, 2 * TRACES_GROUPED);
+  const isRight = ({ trace }: RunTrace): boolean | null => outcomeIn(course, trace, settings).right;
+  const sorting = approachesOf(
+    questionIn(text),
+    traces.map(({ trace }) => trace.response),
+    traces.map((trace) => isRight(trace) === true),
+  );
   return {
     ...{ prompt, text, sentences: sentencesOn(course), collapsedAt: collapse?.step ?? null },
     groups: visits.map(({ group: { name, step, members }, summary }) => ({
@@ -201,6 +194,7 @@ export function promptHistory(
     answers: answerShares(visits),
     approachSteps: [...new Set(traces.map(({ step }) => step))],
     grouped: traces.length,
-    approaches: approachCourses(questionIn(text), traces, ({ trace }) => outcomeIn(course, trace, settings).right),
+    basis: sorting?.basis ?? null,
+    approaches: approachCourses(sorting?.approaches ?? [], traces, isRight),
   };
 }
