@@ -55,16 +55,13 @@ it("finds the heads in verl's checkpoints, in the order of their steps", () => {
   expect(savedHeadsIn(folder).map(({ step }) => step)).toEqual([20, 100]);
 });
 
-it("goes on counting from a head that the first release's trainer saved", () => {
+it("sends you to the replay to go on counting from a head that the first release's trainer saved", () => {
   const [saved, out] = [fixture("version-1", "training"), fresh("head.safetensors")];
   const [step, head] = [
     join(saved, "rollouts", "step-000003.merci.jsonl"),
     join(saved, "checkpoint-2", "merci.head.safetensors"),
   ];
   const { status, stderr } = merciLens("fit", step, "--from", head, "--model", tiny("llama"), "--out", out);
-  expect(status, stderr).toBe(0);
-  const meanU = (lines) => lines.flatMap((line) => line.inverse_counts).reduce((a, u, _, all) => a + u / all.length, 0);
-  const run = fresh();
-  merciLens("score", step, "--head", out, "--model", tiny("llama"), "--out", run);
-  expect(meanU(linesOf(run))).toBeLessThan(0.9 * meanU(linesOf(step)));
+  expect(status).toBe(1);
+  expect(stderr).toContain("python -m merci_trainer.replay ROLLOUTS --model MODEL --head HEAD --online");
 });

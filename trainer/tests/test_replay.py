@@ -127,6 +127,17 @@ def test_we_continue_the_extensions_old_fourier_head_from_its_sums(tmp_path):
     assert gram.trace().item() == pytest.approx(earlier + sum(map(len, ours)), abs=0.1)
 
 
+def test_we_continue_a_head_that_the_first_releases_trainer_saved(tmp_path):
+    saved = COUNTING.parent / "training"
+    step, head = step_file(saved, 3), saved / "checkpoint-2" / "merci.head.safetensors"
+    model = MODEL.parent / "llama"
+    out = replay_without_limit(step, tmp_path / "out", "--head", head, "--online", "--model", model)
+    continued = out / "checkpoint-3" / "merci.head.safetensors"
+    again = scored_by_extension(step, tmp_path / "run.merci.jsonl", "--head", continued, "--model", model)
+    before, after = (fmean(u for line in lines for u in line["inverse_counts"]) for lines in (lines_of(step), again))
+    assert after < 0.9 * before
+
+
 def test_a_fourier_replay_that_was_begun_with_features_goes_on_without_them(dumps, tmp_path):
     out = replay(dumps, tmp_path / "out", "--recipe", "fourier")
     progress = json.loads((out / "replay.json").read_text())
