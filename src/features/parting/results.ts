@@ -9,28 +9,46 @@ export interface Result {
   end: number;
 }
 
+/** What a response works out, and which other numbers it has. */
+export interface Working {
+  /** Each result once, where the response first states it. */
+  results: Result[];
+  /** The results that the response comes back to, or ends on. The others may be guesses that it dropped. */
+  kept: Set<string>;
+  /** Its results, and every other number in it that the prompt lacks. Nothing here can be said to be missing. */
+  mentioned: Set<string>;
+}
+
 /** Numbers up to this are mentioned in passing too often to count without an equation. */
 const SMALL = 12;
 
 /** Whether arithmetic stands before the equals sign, as in "4 - 2 = 2" but not in "x = 2". */
 function isCalculated(response: string, outcome: Mention, previous: Mention | undefined): boolean {
-  return previous?.role === "operand" && /^[^\n=,;]{0,30}[=≈][^=]*$/.test(response.slice(previous.end, outcome.start));
+  if (previous?.role !== "operand" || outcome.start - previous.end > 60) return false;
+  return /^[^\n=,;]{0,30}[=≈][^=]*$/.test(response.slice(previous.end, outcome.start));
 }
 
-/** Each result once, where the response first states it. */
-export function resultsOf(response: string, prompt: string): Result[] {
+export function workingOf(response: string, prompt: string): Working {
   const given = new Set(mentionsIn(prompt).map(({ key }) => key));
   const mentions = mentionsIn(response);
   const used = new Set(mentions.filter(({ role }) => role !== "plain").map(({ key }) => key));
   const results = new Map<string, Result>();
+  const [kept, mentioned] = [new Set<string>(), new Set<string>()];
   mentions.forEach((mention, at) => {
     const { key, text, start, end, role } = mention;
-    if (results.has(key) || role === "operand") return;
+    if (results.has(key)) return void kept.add(key);
     const isResult =
       role === "outcome"
         ? !given.has(key) || isCalculated(response, mention, mentions[at - 1])
-        : !given.has(key) && used.has(key) && Math.abs(Number(key)) > SMALL;
+        : role === "plain" && !given.has(key) && used.has(key) && Math.abs(Number(key)) > SMALL;
     if (isResult) results.set(key, { key, text, start, end });
+    if (isResult || !given.has(key)) mentioned.add(key);
+    if (isResult && at === mentions.length - 1) kept.add(key);
   });
-  return [...results.values()];
+  return { results: [...results.values()], kept, mentioned };
+}
+
+/** Each result once, where the response first states it. */
+export function resultsOf(response: string, prompt: string): Result[] {
+  return workingOf(response, prompt).results;
 }
