@@ -222,6 +222,7 @@ function inspectorActions(parts: Parts): Required<InspectorActions> {
   return {
     openTrace: ({ trace, range }, address) =>
       navigator.openTrace(trace === address.trace ? address : { run: address.run, trace }, range),
+    openPlaces: ({ places }, { run }) => navigator.openPlaces(run, places),
     openGroup: ({ group }, { run }) => navigator.openGroup(run, group),
     try: ({ change }) => viewSettings.attempt(change),
     reset: () => viewSettings.reset(),

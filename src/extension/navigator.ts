@@ -134,6 +134,18 @@ export class Navigator implements vscode.Disposable {
     }
   }
 
+  /** Two places side by side. The second covers the Inspector, since three columns leave no room to read. */
+  async openPlaces(run: string, places: readonly { trace: number; place: Place }[]): Promise<void> {
+    const columns = [columnBesideInspector(), inspectorColumn() ?? vscode.ViewColumn.Two];
+    for (const [side, { trace: index, place }] of places.entries()) {
+      const uri = uriOf(await this.runs.locate({ run, trace: index }));
+      const editor = await vscode.window.showTextDocument(uri, { viewColumn: columns[side]!, preview: true });
+      const { page, trace } = await this.documents.shownAt(uri);
+      const span = spanOfPlace(page, trace, place);
+      if (span) selectSpan(editor, span);
+    }
+  }
+
   /** To the right of the page that it was chosen in. */
   async openBeside(address: TraceAddress, place?: Place): Promise<void> {
     const uri = uriOf(await this.runs.locate(address));

@@ -4,6 +4,7 @@ import { known } from "../../src/method/statistics";
 import type { Pages, PanelTrace } from "../../src/features/inspector/protocol";
 import { button } from "../controls";
 import { place, writeExplained, type PageContext } from "../page";
+import { drawRoutes } from "./routes";
 import { drawBars, drawRowChart, drawRule, MIDDLE, ROW_HEIGHT } from "./row-chart";
 import { drawSentences } from "./why";
 
@@ -128,5 +129,8 @@ export function drawGroupPage(context: PageContext, page: Pages["group"]): void 
     drawBonuses(context, page.bonusSpread);
     drawExploration(context, page);
   }
+  // The chart of advantages belongs with the bonuses, and says little without them.
+  if (page.routes && !page.bonusSpread) drawRoutes(context, page.routes);
   if (model.traces.some(({ advantage }) => advantage !== null)) drawShaping(context, page);
+  if (page.routes && page.bonusSpread) drawRoutes(context, page.routes);
 }

@@ -27,6 +27,10 @@ export interface ChartSpec {
   figureWidth?: number;
   /** Show how each trace fares against the saved settings. */
   withChanges?: boolean;
+  /** For a chart that chooses its rows and their order. */
+  traces?: PanelTrace[];
+  /** Room above each row, for labels. */
+  headroom?: number;
 }
 
 export interface Plot {
@@ -52,7 +56,8 @@ function rowLabel({ right, reward }: PanelTrace): string {
 /** What several charts share: a row for each trace that opens it, a label at each end, and an axis. */
 export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
   const { width, model, state, send } = context;
-  const height = model.traces.length * ROW_HEIGHT;
+  const { traces = sorted(model.traces, state.order), headroom = 0 } = spec;
+  const height = traces.length * (ROW_HEIGHT + headroom);
   const [low, high] = [Math.min(0, ...spec.values), Math.max(0, ...spec.values)];
   const showsChanges = spec.withChanges && model.traces.some(({ change }) => change);
   const plotEnd = width - (spec.figureWidth ?? FIGURE_WIDTH) - (showsChanges ? CHANGE_WIDTH : 0);
@@ -72,13 +77,13 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
   const rows = plot
     .append("g")
     .selectAll<SVGGElement, PanelTrace>("g")
-    .data(sorted(model.traces, state.order))
+    .data(traces)
     .join("g")
     .attr("id", ({ number, isEdit }) => `${spec.id}-${isEdit ? "edit" : number}`)
     .attr("class", "row")
     .classed("selected", ({ index, isEdit }) => index === model.address.trace && !isEdit)
     .classed("edit", ({ isEdit }) => isEdit === true)
-    .attr("transform", (_, row) => `translate(0, ${row * ROW_HEIGHT})`)
+    .attr("transform", (_, row) => `translate(0, ${row * (ROW_HEIGHT + headroom) + headroom})`)
     .attr("role", "button")
     .call(actOn, ({ index }: PanelTrace) => send({ type: "openTrace", trace: index }));
   rows.append("title").text(({ tooltip }) => tooltip);
@@ -87,7 +92,8 @@ export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
     .attr("class", "target")
     .attr("x", 0.5)
     .attr("width", width - 1)
-    .attr("height", ROW_HEIGHT);
+    .attr("y", -headroom)
+    .attr("height", ROW_HEIGHT + headroom);
   const addText = (className: string, at: number, text: (trace: PanelTrace) => string): void =>
     void rows.append("text").attr("class", className).attr("x", at).attr("y", MIDDLE).text(text);
   addText("number", 3, ({ number, isEdit }) => (isEdit ? "edit" : `#${number}`));

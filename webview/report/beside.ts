@@ -66,7 +66,12 @@ function drawGroup(
     .text((one) => `${one.number}${markOf(one) === null ? "" : one.right ? " ✓" : " ✗"}`)
     .on("click", (_, { index }) => open(run.whole?.places[index] ?? index));
   link(strip, `beside-${at + 1}-inspect`, "Inspect", "Open this trace and its group in the Inspector", () =>
-    goTo({ tab: "traces", side: run.side, trace: trace.index, place: positionNow()!.place }),
+    goTo({
+      tab: "traces",
+      side: run.side,
+      trace: trace.index,
+      place: positionNow()!.beside?.[at]?.[2] ?? positionNow()!.place,
+    }),
   );
 }
 
@@ -98,7 +103,7 @@ export function drawBeside(
       if (chosen.length > 1) amendPosition({ place: undefined });
     };
     const highlight = drawTraceText(article.node()!, { ...subject, beside: subjects[1 - at] }, DEFAULT_DISPLAY, choose);
-    choose(place);
+    choose(chosen[at]![2] ?? place);
   });
   if (focused) document.getElementById(focused)?.focus();
 }

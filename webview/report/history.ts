@@ -11,14 +11,14 @@ import { REPORT_DATA_ID } from "../../src/features/export/report-data";
 import type { Subject } from "../../src/features/trace/subject";
 import type { PanelState } from "../page";
 
-/** A run's side, and a trace's place in that whole run. */
-export type SideTrace = [side: number, trace: number];
+/** A run's side, a trace's place in that whole run, and what to select in it if that differs within a pair. */
+export type SideTrace = [side: number, trace: number, place?: Place];
 
 export interface Position {
   tab: PageName | "traces";
   side: number;
   page?: PageState;
-  /** The traces that are open beside the page. */
+  /** The traces that are open beside the page, or in place of the Inspector. */
   beside?: SideTrace[];
   /** The trace that is open with the Inspector, by its place among those that the report has. */
   trace?: number;

@@ -65,7 +65,7 @@ const buttons = body
   .text(({ title }) => title)
   .on("click", (_, { tab, side }) => {
     const now = positionNow()!;
-    if (now.tab !== tab || now.side !== side) goTo({ tab, side });
+    if (now.tab !== tab || now.side !== side || (tab === "traces" && now.beside)) goTo({ tab, side });
   });
 
 if (data.runs.some(({ isPart }) => isPart)) {
@@ -106,7 +106,8 @@ function draw(previous?: Position): void {
     const chosen = tabs.find(({ tab, side }) => tab === position.tab && side === position.side)!;
     buttons.attr("aria-selected", (one) => one === chosen);
     body.select("#view").remove();
-    chosen.show(body.append<HTMLElement>("div").attr("id", "view"));
+    const view = body.append<HTMLElement>("div").attr("id", "view");
+    if (position.tab !== "traces" || beside.length === 0) chosen.show(view);
   }
   drawBeside(body.select("#view"), runs, beside, inUse, place);
   // A page takes its height only once it has been fitted to the room that the traces leave it.

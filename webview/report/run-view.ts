@@ -12,7 +12,7 @@ import type { ReportData } from "../../src/features/export/report-data";
 import { subjectIn, type Subject } from "../../src/features/trace/subject";
 import type { Box } from "../page";
 import { Panel, type Host } from "../inspector/panel";
-import type { HeldRun } from "./beside";
+import { openBeside, type HeldRun } from "./beside";
 import { download, downloadChart } from "./download";
 import { advancePosition, amendPosition, positionNow, showInAddress } from "./history";
 import type { Report } from "./page-view";
@@ -63,6 +63,8 @@ export function showRun(root: Box, { ask }: Report, run: HeldRun, data: ReportDa
 
   const actions: InspectorActions = {
     openTrace: ({ trace, range }) => open(trace, range),
+    openPlaces: ({ places }) =>
+      openBeside(places.map(({ trace, place }) => [run.side, run.whole?.places[trace] ?? trace, place])),
     openGroup: ({ group }) => open(run.groups[group]!.members[0]!),
     try: ({ change }) => choose(tryAlso(trial, change)),
     reset: () => choose({}),

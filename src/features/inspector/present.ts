@@ -13,6 +13,7 @@ import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { colouringOf, colouringsFor, type Display } from "../trace/display";
 import type { AnalysedDraft } from "../trace/draft";
+import { routesOf } from "../parting/routes";
 import { readingPage } from "../trace/reading/page";
 import { markOf } from "../../runs/outcome/right-rule";
 import type { Subject } from "../trace/subject";
@@ -27,11 +28,12 @@ const NEIGHBOURS = 50;
 
 const PAGES: { [Name in Exclude<PageName, RunPageName>]: (subject: Subject, display: Display) => Pages[Name] } = {
   prompt: promptPage,
-  group: ({ group: { bonusSpread, gamma, settings } }) => ({
+  group: ({ runGroup, group, group: { bonusSpread, gamma, settings } }) => ({
     bonusSpread,
     gamma,
     alpha: settings.alpha,
     perToken: settings.ablation === "token-level",
+    routes: routesOf(runGroup, group),
   }),
   why: whyPage,
   read: readingPage,

@@ -10,6 +10,7 @@ import type { NoiseKind } from "../../method/noise/marks";
 import type { SettingOverrides, Settings } from "../../method/settings";
 import type { Shaping } from "../../method/shaping";
 import type { Note } from "../notes/note";
+import type { Routes } from "../parting/routes";
 import type { ColourBy, Display } from "../trace/display";
 import type { Place } from "../trace/place";
 import type { ReadingPage } from "../trace/reading/page";
@@ -48,7 +49,7 @@ export interface Pages {
     groups: { index: number; step: number | null; traces: number; reward: number | null; scored: number }[];
   };
   read: ReadingPage;
-  group: { bonusSpread: Spread | null; gamma: number; alpha: number; perToken: boolean };
+  group: { bonusSpread: Spread | null; gamma: number; alpha: number; perToken: boolean; routes: Routes | null };
   why: { derivation: DerivationStep[]; spans: WeighedSpan[]; spanCount: number; shaped: number | null };
   tokens: {
     counts: readonly (number | null)[];
@@ -183,6 +184,7 @@ export type FromPanel =
   /** Also the handshake: it is the first thing that the panel sends. */
   | { type: "view"; view: View }
   | { type: "openTrace"; trace: number; range?: Place | undefined }
+  | { type: "openPlaces"; places: { trace: number; place: Place }[] }
   | { type: "openGroup"; group: number }
   | { type: "try"; change: SettingOverrides }
   | { type: "reset" }

@@ -26,6 +26,8 @@ const REACH = 32;
 export interface Mention {
   /** The value, so that 0.5, .50 and \frac{1}{2} are one. */
   key: string;
+  /** The values of a fraction's two parts, since 60/3 also mentions 60. */
+  parts: string[];
   text: string;
   start: number;
   end: number;
@@ -52,7 +54,8 @@ export function mentionsIn(text: string): Mention[] {
     const [start, end] = [match.index, match.index + written.length];
     const [before, after] = [text.slice(Math.max(0, start - REACH), start), text.slice(end, end + REACH)];
     if (!isQuantity(before, after)) continue;
-    const size = Number(numerator ?? digits!.replace(/[^\d.]/g, "")) / Number(denominator ?? divisor ?? 1);
+    const [above, below] = [Number(numerator ?? digits!.replace(/[^\d.]/g, "")), denominator ?? divisor];
+    const size = above / Number(below ?? 1);
     if (!Number.isFinite(size)) continue;
     const isDivision = divisor !== undefined && /^ ?[=≈]/.test(after);
     const isOperand = isDivision || BEFORE_OPERATOR.test(after);
@@ -63,7 +66,8 @@ export function mentionsIn(text: string): Mention[] {
         : AFTER_OPERATOR.test(before)
           ? "operand"
           : "plain";
-    mentions.push({ key: keyOf(sign ? -size : size), text: written, start, end, role });
+    const parts = below === undefined ? [] : [keyOf(above), keyOf(Number(below))];
+    mentions.push({ key: keyOf(sign ? -size : size), parts, text: written, start, end, role });
   }
   return mentions;
 }

@@ -28,19 +28,31 @@ function isCalculated(response: string, outcome: Mention, previous: Mention | un
   return /^[^\n=,;]{0,30}[=≈][^=]*$/.test(response.slice(previous.end, outcome.start));
 }
 
+/** A number with no equals sign is a result after words such as these. Elsewhere it may be a fact: an hour has 60 minutes. */
+const CONCLUDING =
+  /(?:\b(?:so|thus|therefore|hence|gives|giving|get|total|leaves|leaving|means|resulting)\b|[≤≥⇒]|\\[lg]eq?\b|\\boxed)[^.\n]*$/i;
+
+function isConcluded(response: string, { key, start }: Mention): boolean {
+  return Math.abs(Number(key)) > SMALL && CONCLUDING.test(response.slice(Math.max(0, start - 60), start));
+}
+
 export function workingOf(response: string, prompt: string): Working {
-  const given = new Set(mentionsIn(prompt).map(({ key }) => key));
+  const given = new Set(mentionsIn(prompt).flatMap(({ key, parts }) => [key, ...parts]));
   const mentions = mentionsIn(response);
-  const used = new Set(mentions.filter(({ role }) => role !== "plain").map(({ key }) => key));
+  const used = new Set(mentions.filter(({ role }) => role !== "plain").flatMap(({ key, parts }) => [key, ...parts]));
   const results = new Map<string, Result>();
   const [kept, mentioned] = [new Set<string>(), new Set<string>()];
   mentions.forEach((mention, at) => {
-    const { key, text, start, end, role } = mention;
+    const { key, parts, text, start, end, role } = mention;
+    for (const part of parts) {
+      if (results.has(part)) kept.add(part);
+      else if (!given.has(part)) mentioned.add(part);
+    }
     if (results.has(key)) return void kept.add(key);
     const isResult =
       role === "outcome"
         ? !given.has(key) || isCalculated(response, mention, mentions[at - 1])
-        : role === "plain" && !given.has(key) && used.has(key) && Math.abs(Number(key)) > SMALL;
+        : role === "plain" && !given.has(key) && used.has(key) && isConcluded(response, mention);
     if (isResult) results.set(key, { key, text, start, end });
     if (isResult || !given.has(key)) mentioned.add(key);
     if (isResult && at === mentions.length - 1) kept.add(key);

@@ -1,0 +1,135 @@
+/** What the Group page shows of the routes that a group's traces take: a lane for each, and where they part. */
+import { groups, mean, sort } from "d3-array";
+import { rememberLast } from "../../method/remember";
+import { stopsShort } from "../../rollouts/graders/cut-off";
+import { markedAnswer } from "../../rollouts/graders/final-answer";
+import { promptTextOf, type Trace } from "../../rollouts/trace";
+import type { GroupAnalysis, TraceAnalysis } from "../../runs/analysis";
+import type { TraceOutcome } from "../../runs/outcome/right-rule";
+import { sectionsOf, type Section } from "../../runs/outline/sections";
+import type { RunGroup } from "../../runs/run";
+import { plainAnswerOf } from "../overview/answers";
+import { noveltyCellsOf } from "./novelty-cells";
+import { partingOf } from "./parting";
+import { passageAfter, passageAround, type Passage } from "./passages";
+import { workingOf, type Result, type Working } from "./results";
+import { sidesOf, type Side } from "./sides";
+import { describeParting, plainNumber } from "./wording";
+
+/** More lines than this could not be told apart. */
+const MOST_JOINED = 6;
+
+export interface Lane {
+  /** Its place in the run. */
+  trace: number;
+  length: number;
+  answer: string;
+  sections: Section[];
+  novelty: (number | null)[];
+  /** Those that are joined. */
+  results: Result[];
+}
+
+export interface ShownParting {
+  key: string;
+  sentence: string;
+  /** The trace of the right side, or of the commonest answer, comes first. */
+  places: (Passage & { trace: number })[];
+}
+
+export interface Routes {
+  /** One side after the other. */
+  lanes: Lane[];
+  /** How many characters a cell of novelty covers. */
+  cellLength: number;
+  /** In the order in which traces tend to reach them. */
+  joined: { key: string; text: string; traces: number }[];
+  partings: ShownParting[];
+}
+
+interface Reading extends Working {
+  answer: string | null;
+  sections: Section[];
+}
+
+type Member = Reading & TraceOutcome & Pick<TraceAnalysis, "index" | "number" | "trace">;
+
+const readingOf = rememberLast((trace: Trace, preset: string): Reading => {
+  const { response, merci, answer } = trace;
+  // The numbers of a query or of an agent's errand are ids, dates and prices, and no steps towards an answer.
+  const hasResults = preset !== "sql" && (answer !== undefined || (merci?.turns?.length ?? 0) <= 1);
+  return {
+    ...workingOf(hasResults ? response : "", promptTextOf(trace)),
+    answer: hasResults ? plainAnswerOf(markedAnswer(response, stopsShort(trace)), preset) : null,
+    sections: sectionsOf(response),
+  };
+});
+
+function partingsBetween(sides: [Side<Member>, Side<Member>]): ShownParting[] {
+  return sides.flatMap((side, at) => {
+    const otherSide = sides[1 - at]!;
+    const parting = partingOf(side.members, otherSide.members);
+    if (!parting) return [];
+    const { result, one, other, lastShared, instead } = parting;
+    const places = [
+      { trace: one.index, ...passageAround(one.trace.response, result) },
+      { trace: other.index, ...passageAfter(other.trace.response, lastShared, instead) },
+    ];
+    return {
+      key: result.key,
+      sentence: describeParting(parting, side, otherSide),
+      places: at === 0 ? places : places.reverse(),
+    };
+  });
+}
+
+/** The results where the traces part, and then those that most traces keep. Single digits are often shared by chance. */
+function joinedAmong(members: readonly Member[], partings: readonly ShownParting[]): Routes["joined"] {
+  const stated = members.flatMap(({ results, kept, trace }) =>
+    results.map((result) => ({ ...result, isKept: kept.has(result.key), share: result.start / trace.response.length })),
+  );
+  const candidates = groups(stated, ({ key }) => key).flatMap(([key, all]) => {
+    const keeping = all.filter(({ isKept }) => isKept).length;
+    const isParting = partings.some((parting) => parting.key === key);
+    const weight = isParting ? Infinity : /^-?\d$/.test(key) ? keeping / 2 : keeping;
+    return isParting || keeping > 1 ? { key, all, weight } : [];
+  });
+  const chosen = sort(candidates, ({ weight }) => -weight).slice(0, MOST_JOINED);
+  return sort(chosen, ({ all }) => mean(all, ({ share }) => share)).map(({ key, all }) => ({
+    key,
+    text: plainNumber(all[0]!.text),
+    traces: all.length,
+  }));
+}
+
+/** Of the settings, only the preset and what counts as right matter, so a moving slider works nothing out again. */
+const remembered = new WeakMap<RunGroup, { basis: string; routes: Routes }>();
+
+/** Null for a lone trace, and for traces with no text. */
+export function routesOf(runGroup: RunGroup, { traces, settings }: GroupAnalysis): Routes | null {
+  if (traces.length < 2 || traces.every(({ trace }) => trace.response === "")) return null;
+  const basis = JSON.stringify([settings.preset, traces.map(({ right, isUnrewarded }) => [right, isUnrewarded])]);
+  if (remembered.get(runGroup)?.basis !== basis) {
+    const members = traces.map((one): Member => ({ ...one, ...readingOf(one.trace, settings.preset) }));
+    remembered.set(runGroup, { basis, routes: routesAmong(members, runGroup) });
+  }
+  return remembered.get(runGroup)!.routes;
+}
+
+function routesAmong(members: readonly Member[], runGroup: RunGroup): Routes {
+  const sides = sidesOf(members);
+  const partings = sides ? partingsBetween(sides) : [];
+  const joined = joinedAmong(members, partings);
+  const { cellLength, levels } = noveltyCellsOf(runGroup);
+  const lanes = [...new Set([...(sides?.flatMap((side) => side.members) ?? []), ...members])].map(
+    ({ index, number, trace, answer, sections, results }): Lane => ({
+      trace: index,
+      length: trace.response.length,
+      answer: plainNumber(answer ?? ""),
+      sections,
+      novelty: levels[number - 1]!,
+      results: results.filter(({ key }) => joined.some((one) => one.key === key)),
+    }),
+  );
+  return { lanes, cellLength, joined, partings };
+}
