@@ -112,7 +112,7 @@ function captionOf({ lanes, joined }: Routes): string {
 }
 
 export function drawLanes(context: PageContext, routes: Routes): void {
-  const { lanes, joined, partings, cellLength } = routes;
+  const { lanes, joined, parting, cellLength } = routes;
   const laneOf = new Map(lanes.map((lane) => [lane.trace, lane]));
   const headroom = joined.length > 0 && lanes.length <= MOST_LABELLED ? HEADROOM : 0;
   const plot = drawRowChart(context, {
@@ -150,5 +150,5 @@ export function drawLanes(context: PageContext, routes: Routes): void {
     drawJoins(plot, routes, headroom, followed);
     eachLane((row, lane) => drawResults(context, row, plot, lane, routes, followed));
   }
-  follow(joined.find((result) => result.key === chosenResult)?.key ?? partings[0]?.key ?? joined.at(-1)!.key);
+  follow(joined.find((result) => result.key === chosenResult)?.key ?? parting?.keys[0] ?? joined.at(-1)!.key);
 }

@@ -1,21 +1,25 @@
 import type { PanelTrace } from "../../src/features/inspector/protocol";
 import type { Routes, ShownParting } from "../../src/features/parting/routes";
 import { button } from "../controls";
-import { place, section, type Box, type PageContext } from "../page";
+import { place, section, type PageContext } from "../page";
 import { drawLanes } from "./lanes";
 
 function labelOf({ number, right }: PanelTrace): string {
   return `Trace ${number}${right === null ? "" : right ? " ✓" : " ✗"}`;
 }
 
-function drawParting({ model, send }: PageContext, parent: Box, { sentence, places }: ShownParting, id: string): void {
-  const box = parent.append<HTMLElement>("div").attr("id", id).attr("class", "parting");
-  box.append("p").text(sentence);
+const CAPTION =
+  "The first number that one side works out and the other lacks. It may show a mistake, or only another route.";
+
+function drawParting(context: PageContext, { sentences, places }: ShownParting): void {
+  const { model, send } = context;
+  const box = section(context, "parting", "Where the traces part", CAPTION);
+  box.append("p").attr("id", "parting-sentences").text(sentences.join(" "));
   const quotes = box.append("div").attr("class", "quotes");
   places.forEach(({ trace, span, quote: [before, result, after] }, side) => {
     const card = quotes
       .append("button")
-      .attr("id", `${id}-place-${side + 1}`)
+      .attr("id", `parting-place-${side + 1}`)
       .attr("title", "Show this place in the trace")
       .on("click", () => send({ type: "openTrace", trace, range: { characters: span } }));
     card.append("b").text(labelOf(model.traces.find(({ index }) => index === trace)!));
@@ -28,17 +32,12 @@ function drawParting({ model, send }: PageContext, parent: Box, { sentence, plac
     send({ type: "openPlaces", places: places.map(({ trace, span }) => ({ trace, place: { characters: span } })) });
   place(
     box.append<HTMLElement>("div").attr("class", "controls"),
-    button(`${id}-open`, "Open side by side", "Open both traces at these places", openBoth),
+    button("parting-open", "Open side by side", "Open both traces at these places", openBoth),
   );
 }
 
 /** Where the group's traces part, if that is clear, and a lane for each. */
 export function drawRoutes(context: PageContext, routes: Routes): void {
-  if (routes.partings.length > 0) {
-    const caption =
-      "The first number that one side works out and the other lacks. It may show a mistake, or only another route.";
-    const box = section(context, "partings", "Where the traces part", caption);
-    routes.partings.forEach((parting, at) => drawParting(context, box, parting, `parting-${at + 1}`));
-  }
+  if (routes.parting) drawParting(context, routes.parting);
   drawLanes(context, routes);
 }

@@ -1,16 +1,20 @@
 /** Finds the first result that the traces on one side of a group reach, and those on the other side do not. */
 import { bisectLeft, greatest, group, least, mean } from "d3-array";
-import type { Result, Working } from "./results";
+import { usualText, type Result, type Working } from "./results";
 
-/** At least this share of one side must reach a result, and at most this share of the other may mention it. */
-const SHARES = { reaching: 0.75, other: 0.15 };
+/** A side of `size` traces or more may have exceptions: so many of it must reach a result, and so few of the other side. */
+const EXCEPTIONS = { size: 5, reaching: 0.75, other: 0.15 };
 /** A trace with no more results than this works in a straight line. A longer one tries many numbers that lead nowhere. */
 const FEW_RESULTS = 12;
 /** Where traces are long, this many must agree on a result. */
 const LEAST_AGREEING = 3;
+/** Against more traces than this, a lone trace has some number to itself by chance. */
+const FEW_TRACES = 3;
 
 export interface Parting<Member> {
   result: Result;
+  /** As most traces write it. */
+  text: string;
   /** How many of each side have the result. */
   reaching: number;
   others: number;
@@ -24,7 +28,10 @@ export interface Parting<Member> {
 }
 
 /** The longest series of these results that another trace has in the same order, and the place there of its last. */
-function sharedSeries(results: readonly Result[], places: ReadonlyMap<string, number>): { length: number; last: number } {
+function sharedSeries(
+  results: readonly Result[],
+  places: ReadonlyMap<string, number>,
+): { length: number; last: number } {
   const ends: number[] = [];
   for (const { key } of results) {
     const place = places.get(key);
@@ -43,13 +50,15 @@ export function partingOf<Member extends Working>(
   const comparable = otherSide.filter(({ results }) => results.length > 0);
   if (comparable.length === 0) return null;
   const isShort = side.every(({ results }) => results.length <= FEW_RESULTS);
-  const needed = Math.max(SHARES.reaching * side.length, isShort ? 1 : LEAST_AGREEING);
+  const isFew = otherSide.length <= FEW_TRACES;
+  const shares = side.length >= EXCEPTIONS.size ? EXCEPTIONS : { reaching: 1, other: 0 };
+  const needed = Math.max(shares.reaching * side.length, !isShort ? LEAST_AGREEING : isFew ? 1 : 2);
   const mentioning = (key: string): number => otherSide.filter(({ mentioned }) => mentioned.has(key)).length;
   const stated = side.flatMap((member) => member.results.map((result, at) => ({ member, result, at })));
   const dividing = [...group(stated, ({ result }) => result.key)].filter(
     ([key, all]) =>
-      all.filter(({ member }) => isShort || member.kept.has(key)).length >= needed &&
-      mentioning(key) <= SHARES.other * otherSide.length,
+      all.filter(({ member }) => isShort || member.returns.has(key)).length >= needed &&
+      mentioning(key) <= shares.other * otherSide.length,
   );
   const first = least(dividing, ([, all]) => mean(all, ({ member, at }) => (at + 1) / member.results.length));
   if (!first) return null;
@@ -63,11 +72,14 @@ export function partingOf<Member extends Working>(
   const closest = greatest(pairs, (a, b) => a.length - b.length || b.at - a.at);
   if (!closest) return null;
   const { member: one, result, at, other, last } = closest;
-  // Final answers differ by definition, so that is news only if two traces agree on all that comes before.
-  const isLast = at === one.results.length - 1;
-  if (isLast && one.results.slice(0, at).some((earlier) => !other.mentioned.has(earlier.key))) return null;
+  // Final answers differ by definition, so that is news only if the sides agree on the step before.
+  if (2 * statements.filter(({ member, result }) => result === member.results.at(-1)).length >= statements.length) {
+    const step = one.results[at - 1];
+    if (step ? 2 * mentioning(step.key) < otherSide.length : !isFew) return null;
+  }
   return {
     result,
+    text: usualText(statements.map((statement) => statement.result)),
     reaching: side.filter(({ mentioned }) => mentioned.has(key)).length,
     others: mentioning(key),
     one,

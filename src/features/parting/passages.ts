@@ -19,10 +19,11 @@ function sentenceAround(text: string, { start, end }: TextSpan): TextSpan {
   const from = Math.max(0, start - REACH);
   const before = [...text.slice(from, start).matchAll(SENTENCE_END)].at(-1);
   const after = text.slice(end, end + REACH).search(SENTENCE_END);
-  return {
-    start: before ? from + before.index + 1 : from,
-    end: after < 0 ? Math.min(text.length, end + REACH) : end + after + 1,
-  };
+  // A sentence that is too long is cut between words.
+  const firstSpace = from === 0 ? 0 : Math.max(0, text.slice(from, start).indexOf(" "));
+  const rest = text.slice(end, end + REACH);
+  const lastSpace = rest.length < REACH ? rest.length : Math.max(0, rest.lastIndexOf(" "));
+  return { start: from + (before ? before.index + 1 : firstSpace), end: end + (after < 0 ? lastSpace : after + 1) };
 }
 
 function passageOf(text: string, whole: TextSpan, result?: TextSpan): Passage {
@@ -31,7 +32,9 @@ function passageOf(text: string, whole: TextSpan, result?: TextSpan): Passage {
   const end = start + held.trim().length;
   const piece = (from: number, to: number): string => text.slice(from, to).replace(/\s+/g, " ");
   const shortened = (from: number, to: number, tail: number): string =>
-    to - from <= QUOTED ? piece(from, to) : `${piece(from, from + QUOTED - 2 * tail)} … ${piece(to - tail, to)}`;
+    to - from <= QUOTED
+      ? piece(from, to)
+      : `${piece(from, from + QUOTED - 2 * tail).replace(/ \S*$/, "")} … ${piece(to - tail, to).replace(/^\S* /, "")}`;
   return {
     span: { start, end },
     quote: result

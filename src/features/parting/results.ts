@@ -1,4 +1,5 @@
 /** A result is a number that a response works out on its way, as against one that the prompt gives it. */
+import { greatest, groups } from "d3-array";
 import { mentionsIn, type Mention } from "./numbers";
 
 export interface Result {
@@ -13,19 +14,30 @@ export interface Result {
 export interface Working {
   /** Each result once, where the response first states it. */
   results: Result[];
-  /** The results that the response comes back to, or ends on. The others may be guesses that it dropped. */
-  kept: Set<string>;
-  /** Its results, and every other number in it that the prompt lacks. Nothing here can be said to be missing. */
+  /** How often the response comes back to a result, or ends on it. One that is not here may be a guess that it dropped. */
+  returns: Map<string, number>;
+  /** Whatever follows an equals sign, and every number that the prompt lacks. Nothing here can be said to be missing. */
   mentioned: Set<string>;
 }
 
 /** Numbers up to this are mentioned in passing too often to count without an equation. */
 const SMALL = 12;
+const MOST_OPERANDS = 3;
 
-/** Whether arithmetic stands before the equals sign, as in "4 - 2 = 2" but not in "x = 2". */
-function isCalculated(response: string, outcome: Mention, previous: Mention | undefined): boolean {
-  if (previous?.role !== "operand" || outcome.start - previous.end > 60) return false;
-  return /^[^\n=,;]{0,30}[=≈][^=]*$/.test(response.slice(previous.end, outcome.start));
+/** Whether the numbers before an outcome come to it, as in "4 - 2 = 2". If not, it may only repeat the prompt. */
+function isCalculated({ key }: Mention, before: readonly Mention[]): boolean {
+  const operands = before.slice(before.findLastIndex(({ role }) => role !== "operand") + 1).reverse();
+  let values: number[] = [];
+  return operands.some((operand) => {
+    const left = Number(operand.key);
+    values =
+      values.length === 0
+        ? [left]
+        : values.flatMap((right) => [left + right, left - right, left * right, left / right]);
+    return (
+      (values.length > 1 || operand.text.includes("/")) && values.some((value) => Math.abs(value - Number(key)) < 0.005)
+    );
+  });
 }
 
 /** A number with no equals sign is a result after words such as these. Elsewhere it may be a fact: an hour has 60 minutes. */
@@ -39,25 +51,36 @@ function isConcluded(response: string, { key, start }: Mention): boolean {
 export function workingOf(response: string, prompt: string): Working {
   const given = new Set(mentionsIn(prompt).flatMap(({ key, parts }) => [key, ...parts]));
   const mentions = mentionsIn(response);
-  const used = new Set(mentions.filter(({ role }) => role !== "plain").flatMap(({ key, parts }) => [key, ...parts]));
+  const used = new Set<string>();
+  for (const { key, parts, role } of mentions) if (role !== "plain") for (const one of [key, ...parts]) used.add(one);
   const results = new Map<string, Result>();
-  const [kept, mentioned] = [new Set<string>(), new Set<string>()];
+  const [returns, mentioned] = [new Map<string, number>(), new Set<string>()];
+  const returnTo = (key: string): void => void returns.set(key, (returns.get(key) ?? 0) + 1);
   mentions.forEach((mention, at) => {
     const { key, parts, text, start, end, role } = mention;
     for (const part of parts) {
-      if (results.has(part)) kept.add(part);
+      if (results.has(part)) returnTo(part);
       else if (!given.has(part)) mentioned.add(part);
     }
-    if (results.has(key)) return void kept.add(key);
+    if (results.has(key)) return returnTo(key);
     const isResult =
       role === "outcome"
-        ? !given.has(key) || isCalculated(response, mention, mentions[at - 1])
+        ? !given.has(key) || isCalculated(mention, mentions.slice(Math.max(0, at - MOST_OPERANDS), at))
         : role === "plain" && !given.has(key) && used.has(key) && isConcluded(response, mention);
     if (isResult) results.set(key, { key, text, start, end });
-    if (isResult || !given.has(key)) mentioned.add(key);
-    if (isResult && at === mentions.length - 1) kept.add(key);
+    if (role === "outcome" || !given.has(key)) mentioned.add(key);
+    if (isResult && at === mentions.length - 1) returnTo(key);
   });
-  return { results: [...results.values()], kept, mentioned };
+  return { results: [...results.values()], returns, mentioned };
+}
+
+/** How most of these statements of one result write it. A fraction that is whole, such as 100/4, is written out. */
+export function usualText(statements: readonly Result[]): string {
+  const [text, [{ key }]] = greatest(
+    groups(statements, (one) => one.text),
+    ([, all]) => all.length,
+  )! as [string, [Result]];
+  return /\/|frac/.test(text) && /^-?\d+$/.test(key) ? key : text;
 }
 
 /** Each result once, where the response first states it. */

@@ -1,5 +1,5 @@
 /** What the Group page shows of the routes that a group's traces take: a lane for each, and where they part. */
-import { groups, mean, sort } from "d3-array";
+import { groups, mean, sort, sum } from "d3-array";
 import { rememberLast } from "../../method/remember";
 import { stopsShort } from "../../rollouts/graders/cut-off";
 import { markedAnswer } from "../../rollouts/graders/final-answer";
@@ -12,12 +12,14 @@ import { plainAnswerOf } from "../overview/answers";
 import { noveltyCellsOf } from "./novelty-cells";
 import { partingOf } from "./parting";
 import { passageAfter, passageAround, type Passage } from "./passages";
-import { workingOf, type Result, type Working } from "./results";
+import { usualText, workingOf, type Result, type Working } from "./results";
 import { sidesOf, type Side } from "./sides";
 import { describeParting, plainNumber } from "./wording";
 
 /** More lines than this could not be told apart. */
 const MOST_JOINED = 6;
+/** So that one trace that loops on a number does not choose it for the group. */
+const MOST_RETURNS = 15;
 
 export interface Lane {
   /** Its place in the run. */
@@ -31,8 +33,9 @@ export interface Lane {
 }
 
 export interface ShownParting {
-  key: string;
-  sentence: string;
+  /** The results that the sentences name. */
+  keys: string[];
+  sentences: string[];
   /** The trace of the right side, or of the commonest answer, comes first. */
   places: (Passage & { trace: number })[];
 }
@@ -44,7 +47,7 @@ export interface Routes {
   cellLength: number;
   /** In the order in which traces tend to reach them. */
   joined: { key: string; text: string; traces: number }[];
-  partings: ShownParting[];
+  parting: ShownParting | null;
 }
 
 interface Reading extends Working {
@@ -65,39 +68,39 @@ const readingOf = rememberLast((trace: Trace, preset: string): Reading => {
   };
 });
 
-function partingsBetween(sides: [Side<Member>, Side<Member>]): ShownParting[] {
-  return sides.flatMap((side, at) => {
-    const otherSide = sides[1 - at]!;
-    const parting = partingOf(side.members, otherSide.members);
-    if (!parting) return [];
-    const { result, one, other, lastShared, instead } = parting;
-    const places = [
-      { trace: one.index, ...passageAround(one.trace.response, result) },
-      { trace: other.index, ...passageAfter(other.trace.response, lastShared, instead) },
-    ];
-    return {
-      key: result.key,
-      sentence: describeParting(parting, side, otherSide),
-      places: at === 0 ? places : places.reverse(),
-    };
-  });
+/** Each side is shown at a result of its own. A side that has none is shown where it leaves the other. */
+function partingBetween(sides: [Side<Member>, Side<Member>]): ShownParting | null {
+  const found = sides.map(({ members }, at) => partingOf(members, sides[1 - at]!.members));
+  if (found.every((parting) => parting === null)) return null;
+  return {
+    keys: found.flatMap((parting) => parting?.result.key ?? []),
+    sentences: found.flatMap((parting, at) => (parting ? describeParting(parting, sides[at]!, sides[1 - at]!) : [])),
+    places: found.map((parting, at) => {
+      if (parting) return { trace: parting.one.index, ...passageAround(parting.one.trace.response, parting.result) };
+      const { other, lastShared, instead } = found[1 - at]!;
+      return { trace: other.index, ...passageAfter(other.trace.response, lastShared, instead) };
+    }),
+  };
 }
 
-/** The results where the traces part, and then those that most traces keep. Single digits are often shared by chance. */
-function joinedAmong(members: readonly Member[], partings: readonly ShownParting[]): Routes["joined"] {
-  const stated = members.flatMap(({ results, kept, trace }) =>
-    results.map((result) => ({ ...result, isKept: kept.has(result.key), share: result.start / trace.response.length })),
+/** The results where the traces part, and then those that traces return to most. Single digits and negatives often recur by chance. */
+function joinedAmong(members: readonly Member[], parting: ShownParting | null): Routes["joined"] {
+  const stated = members.flatMap(({ results, returns, trace }) =>
+    results.map((result) => ({
+      ...result,
+      returns: returns.get(result.key) ?? 0,
+      share: result.start / trace.response.length,
+    })),
   );
   const candidates = groups(stated, ({ key }) => key).flatMap(([key, all]) => {
-    const keeping = all.filter(({ isKept }) => isKept).length;
-    const isParting = partings.some((parting) => parting.key === key);
-    const weight = isParting ? Infinity : /^-?\d$/.test(key) ? keeping / 2 : keeping;
-    return isParting || keeping > 1 ? { key, all, weight } : [];
+    if (parting?.keys.includes(key)) return { key, all, weight: Number.MAX_VALUE };
+    const weight = sum(all, ({ returns }) => Math.log2(1 + Math.min(returns, MOST_RETURNS)));
+    return all.length > 1 && weight > 0 ? { key, all, weight: /^-|^\d$/.test(key) ? weight / 2 : weight } : [];
   });
   const chosen = sort(candidates, ({ weight }) => -weight).slice(0, MOST_JOINED);
   return sort(chosen, ({ all }) => mean(all, ({ share }) => share)).map(({ key, all }) => ({
     key,
-    text: plainNumber(all[0]!.text),
+    text: plainNumber(usualText(all)),
     traces: all.length,
   }));
 }
@@ -118,8 +121,8 @@ export function routesOf(runGroup: RunGroup, { traces, settings }: GroupAnalysis
 
 function routesAmong(members: readonly Member[], runGroup: RunGroup): Routes {
   const sides = sidesOf(members);
-  const partings = sides ? partingsBetween(sides) : [];
-  const joined = joinedAmong(members, partings);
+  const parting = sides && partingBetween(sides);
+  const joined = joinedAmong(members, parting);
   const { cellLength, levels } = noveltyCellsOf(runGroup);
   const lanes = [...new Set([...(sides?.flatMap((side) => side.members) ?? []), ...members])].map(
     ({ index, number, trace, answer, sections, results }): Lane => ({
@@ -131,5 +134,5 @@ function routesAmong(members: readonly Member[], runGroup: RunGroup): Routes {
       results: results.filter(({ key }) => joined.some((one) => one.key === key)),
     }),
   );
-  return { lanes, cellLength, joined, partings };
+  return { lanes, cellLength, joined, parting };
 }

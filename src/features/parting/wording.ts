@@ -4,7 +4,7 @@ import type { Side } from "./sides";
 
 /** A number as a reader would write it, without LaTeX. */
 export const plainNumber = (text: string): string =>
-  excerpt(text.replace(/\\[dt]?frac\{(.*?)\}\{(.*?)\}/, "$1/$2").replace(/[{}$]|\\!/g, ""), 12);
+  excerpt(text.replace(/\\[dt]?frac\{(.*?)\}\{(.*?)\}/, "$1/$2").replace(/\{(,)\}|\$|\\!/g, "$1"), 12);
 
 /** "right traces", or "trace that answers 167". */
 function nounFor({ are }: Side<unknown>, isPlural: boolean): string {
@@ -29,6 +29,6 @@ function whoLacks(side: Side<unknown>, count: number): string {
 }
 
 export function describeParting(parting: Parting<unknown>, side: Side<unknown>, otherSide: Side<unknown>): string {
-  const { result, reaching, others } = parting;
-  return `${capitalised(whoReaches(side, reaching))} ${plainNumber(result.text)}, and ${whoLacks(otherSide, others)}.`;
+  const { text, reaching, others } = parting;
+  return `${capitalised(whoReaches(side, reaching))} ${plainNumber(text)}, and ${whoLacks(otherSide, others)}.`;
 }
