@@ -28,6 +28,7 @@ import { registerLenses } from "./trace/lenses";
 import { combine } from "./trace/page-source";
 import { TracePainter } from "./trace/painter";
 import { Sheets } from "./trace/sheets";
+import { registerSymbols } from "./trace/symbols";
 import { ViewSettings } from "./view-settings";
 import { ModelSetup } from "./workflows/model-setup";
 
@@ -65,6 +66,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const traces = combine(documents, drafts);
   own(new TracePainter(combine<Sheet>(traces, sheets), messages));
   own(registerTokenHover(traces));
+  own(registerSymbols(documents));
   own(registerLenses(traces, viewSettings));
 
   const seen = own(new SeenBeforeFinder(sheets, engines, messages));

@@ -4,6 +4,8 @@ import type { Settings } from "../method/settings";
 import { meanOfKnown } from "../method/statistics";
 import { promptTextOf } from "../rollouts/trace";
 import type { ReducedTrace } from "./analysis";
+import { bonusShareOf, countOf, shareAfterAnswer } from "./outline/figures";
+import type { SectionKind } from "./outline/kinds";
 import type { ReadTrace, RowPart } from "./rows";
 
 /** `table` is also the CSV and `traces.parquet`, and `curves` the other Parquet tables. `json` is `explain --json`. */
@@ -22,6 +24,8 @@ export interface Figure {
   isShare?: true;
   /** Only scored traces have it. */
   needsScore?: true;
+  /** It comes from the outline. Many runs have next to none of it, and the views then leave it out. */
+  isFromOutline?: true;
 }
 
 /** Its `meaning` follows "The" for a trace, and "The mean" for a group. */
@@ -36,6 +40,23 @@ export interface TraceFigure extends Figure {
   /** By default, a group has the mean of the values that are known. */
   meanOf?: (values: (number | null)[], traces: readonly ReducedTrace[]) => number | null;
 }
+
+const FROM_OUTLINE: Pick<TraceFigure, "isFromOutline" | "places" | "shownIn"> = {
+  isFromOutline: true,
+  places: 2,
+  shownIn: ["curves", "comparison"],
+};
+
+const bonusIn = (kind: SectionKind, key: string, place: string, sections: string): TraceFigure => ({
+  ...FROM_OUTLINE,
+  key,
+  title: `Bonus in ${place}`,
+  longTitle: `Share of the bonus in ${place}`,
+  meaning: `share of a trace's bonus that comes from ${sections}. Traces with a bonus of 0 are left out.`,
+  isShare: true,
+  needsScore: true,
+  of: (trace, settings) => bonusShareOf(kind, trace, settings),
+});
 
 const TRACE_FIGURES: TraceFigure[] = [
   {
@@ -84,6 +105,35 @@ const TRACE_FIGURES: TraceFigure[] = [
     isSlow: true,
     of: ({ trace }, settings) => noiseShareOf(trace.response, promptTextOf(trace), settings),
   },
+  {
+    ...FROM_OUTLINE,
+    key: "checks",
+    title: "Checks",
+    longTitle: "Checks in a trace",
+    meaning: "number of sections in which a response checks its work.",
+    of: ({ trace }) => countOf("check", trace),
+  },
+  {
+    ...FROM_OUTLINE,
+    key: "other_ways",
+    title: "Other ways",
+    longTitle: "Other ways tried in a trace",
+    meaning: "number of sections in which a response turns to another approach or a new guess.",
+    of: ({ trace }) => countOf("other-way", trace),
+  },
+  {
+    ...FROM_OUTLINE,
+    key: "after_answer_share",
+    title: "After the answer",
+    longTitle: "Text after the first answer",
+    meaning:
+      "share of a response's characters that come after it first reaches its final answer. Responses that mark no answer are left out.",
+    isShare: true,
+    of: ({ trace }) => shareAfterAnswer(trace),
+  },
+  bonusIn("check", "check_bonus_share", "checks", "the sections that check its work"),
+  bonusIn("other-way", "other_way_bonus_share", "other ways", "the sections that try another way"),
+  bonusIn("answer", "answer_bonus_share", "the answer", "its closing answer"),
 ];
 
 export const traceFiguresIn = (...views: FigureView[]): TraceFigure[] =>

@@ -16,6 +16,7 @@ import { drawFiltersPage } from "./filters";
 import { drawFindingsPage } from "./findings";
 import { drawGroupPage } from "./group";
 import { drawNotesPage, drawOwnNotes } from "./notes";
+import { drawOutlinePage } from "./outline";
 import { drawPromptPage } from "./prompt";
 import { drawReadPage } from "./read";
 import { drawSeenPage } from "./seen";
@@ -31,6 +32,7 @@ import { createWhatIf, drawWhatIfBanner } from "./what-if";
 const PAGES: { [Name in PageName]: (context: PageContext, page: Pages[Name]) => void } = {
   group: drawGroupPage,
   why: drawWhyPage,
+  outline: drawOutlinePage,
   read: drawReadPage,
   prompt: drawPromptPage,
   notes: drawNotesPage,

@@ -18,6 +18,7 @@ const TABS: Record<PageName, [level: Level, title: string, meaning: string]> = {
   prompt: ["Prompt", "Prompt", ""],
   group: ["Group", "Group", ""],
   why: ["Trace", "Why", "Why this trace got its bonus, step by step"],
+  outline: ["Trace", "Outline", "Where the response solves, checks, tries another way and answers"],
   read: ["Trace", "Read", "The response, with its Markdown and maths typeset"],
   filters: ["Trace", "Filters", "What each filter dropped"],
   tokens: ["Trace", "Tokens", "The novelty of each token, as a chart"],

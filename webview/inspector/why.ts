@@ -2,9 +2,11 @@ import { counted, decimal, percent } from "../../src/common/text";
 import { stepValue } from "../../src/features/trace/wording/derivation";
 import { isIn, spanExcerpt, type WeighedSpan } from "../../src/features/trace/spans";
 import type { Pages } from "../../src/features/inspector/protocol";
+import { hasDetours } from "../../src/features/outline/outline";
 import { termsIn } from "../../src/common/terms";
 import { button } from "../controls";
 import { actOn, place, section, table, writeExplained, type Heading, type PageContext } from "../page";
+import { drawOutlineStrip } from "./outline";
 
 const SPAN_HEADINGS: Heading[] = [
   "Span",
@@ -39,6 +41,7 @@ function drawSpans(context: PageContext, { spans, spanCount, shaped }: Pages["wh
 
 export function drawWhyPage(context: PageContext, page: Pages["why"]): void {
   drawSentences(context);
+  if (hasDetours(page.outline.sections)) drawOutlineStrip(context, page.outline);
   if (page.derivation.length === 0) return;
   const box = section(context, "derivation", "The calculation", "");
   table(box, [], page.derivation, (step) => [step.name, step.working, stepValue(step)]).attr(

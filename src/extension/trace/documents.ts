@@ -3,7 +3,7 @@ import { describeFailure, messageOf } from "../../common/errors";
 import { groupLabel } from "../../runs/labels";
 import type { TraceAddress } from "../../features/trace/address";
 import type { Subject } from "../../features/trace/subject";
-import { layOutTrace } from "../../features/trace/trace-page";
+import { layOutTrace, sectionFolds } from "../../features/trace/trace-page";
 import type { OpenRuns } from "../open-runs";
 import type { ViewSettings } from "../view-settings";
 import type { PageSource, Shown } from "./page-source";
@@ -83,7 +83,9 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
   }
 
   async provideFoldingRanges(document: vscode.TextDocument): Promise<vscode.FoldingRange[]> {
-    const { prompt, turns = [], folds = [] } = (await this.shownIn(document))?.page ?? {};
+    const shown = await this.shownIn(document);
+    if (!shown) return [];
+    const { prompt, turns = [], folds = [] } = shown.page;
     const lineOf = (offset: number): number => document.positionAt(offset).line;
     // The manifest has the editor fold ranges of this kind when a trace is opened.
     const { Imports: folded } = vscode.FoldingRangeKind;
@@ -93,6 +95,13 @@ export class TraceDocuments implements PageSource, vscode.TextDocumentContentPro
         ({ heading, body, isFolded }) =>
           new vscode.FoldingRange(lineOf(heading.start), lineOf(body.end - 1), isFolded ? folded : undefined),
       ),
+      // A section may start in the middle of a line, which then belongs to it alone.
+      ...sectionFolds(shown.page, shown.trace)
+        .map(
+          ({ start, end }, at, all) =>
+            new vscode.FoldingRange(lineOf(start), at < all.length - 1 ? lineOf(end) - 1 : lineOf(end)),
+        )
+        .filter(({ start, end }) => start < end),
     ];
   }
 

@@ -159,6 +159,7 @@ function noveltyMoved(pairs: readonly Pair[]): ListedPair[] {
 function curvesOf(groups: Both<readonly GroupDigest[]>, figures: readonly Figure[]): Curve[] {
   const steps = both((side) => [...group(groups[side], ({ step }) => step)].sort(([a], [b]) => (a ?? 0) - (b ?? 0)));
   return figures
+    .filter(({ isFromOutline, of }) => !isFromOutline || groups.some((side) => side.some((one) => of(one, one))))
     .map(({ key, title, meaning, needsOneHead, of }) => ({
       ...{ key, title, meaning, needsOneHead },
       points: both((side) =>

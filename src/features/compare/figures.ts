@@ -1,5 +1,6 @@
 import { extent, max } from "d3-array";
 import { known, meanOfKnown } from "../../method/statistics";
+import { OUTLINE_IS_AN_ESTIMATE } from "../outline/wording";
 import * as figures from "../overview/group-figures";
 import { isWrong } from "../../runs/outcome/right-rule";
 import type { GroupDigest } from "./digest";
@@ -11,6 +12,7 @@ export interface Figure extends Pick<figures.GroupFigure, "key" | "title" | "mea
   needsOneHead?: true;
   /** Only scored traces have it. */
   needsScore?: true | undefined;
+  isFromOutline?: true;
   /** `other` is the group that it is compared with. */
   of: (group: GroupDigest, other: GroupDigest) => number | null;
 }
@@ -34,6 +36,18 @@ function compared({
   return {
     ...{ key, title: longTitle, meaning, places, needsScore, span: isShare && SHARE },
     of: (group, other) => of(group, group.norms, other.size),
+  };
+}
+
+function comparedMean(figure: figures.GroupFigure): Figure {
+  const own = compared(figure);
+  if (!figure.isFromOutline) return own;
+  return {
+    ...own,
+    title: `${own.title} (estimated)`,
+    meaning: `${own.meaning} ${OUTLINE_IS_AN_ESTIMATE}`,
+    isFromOutline: true,
+    ...(figure.needsScore && { needsOneHead: true }),
   };
 }
 
@@ -83,6 +97,7 @@ export function figuresFor(ks: readonly number[]): Figure[] {
       span: (groups) => max(groups, ({ size }) => size)! - 1,
       of: (group, other) => (other.size > 1 ? distinct.of(group, other) : null),
     },
-    ...[figures.OVERLAP, entropy!, figures.EQUAL_REWARDS, ...Object.values(otherMeans)].map(compared),
+    ...[figures.OVERLAP, entropy!, figures.EQUAL_REWARDS].map(compared),
+    ...Object.values(otherMeans).map(comparedMean),
   ];
 }

@@ -105,6 +105,12 @@ const FIGURE_WORDS: Record<string, FigureWords> = {
   bonus_right: ["a higher bonus for right traces", "a lower bonus for right traces", decimal],
   bonus_wrong: ["a higher bonus for wrong traces", "a lower bonus for wrong traces", decimal],
   noise_share: ["more code, loops and other noise", "less code, loops and other noise", share],
+  checks: ["more checks in a trace", "fewer checks in a trace", (value) => decimal(value, 2)],
+  other_ways: ["more other ways tried in a trace", "fewer other ways tried in a trace", (value) => decimal(value, 2)],
+  after_answer_share: ["more of its text after the first answer", "less of its text after the first answer", share],
+  check_bonus_share: ["more of its bonus in checks", "less of its bonus in checks", share],
+  other_way_bonus_share: ["more of its bonus in other ways", "less of its bonus in other ways", share],
+  answer_bonus_share: ["more of its bonus in the answer", "less of its bonus in the answer", share],
 };
 
 /** The other figures that stand out, less those that only say the same again. */
@@ -120,14 +126,14 @@ function describeOthers(comparison: Comparison, told: ComparedFigure | undefined
     key === "mean_reward" && told !== undefined && Math.abs(difference!.value - told.difference!.value) < 1e-9;
   const parts = moved
     .filter((figure) => !isSaidAgain(figure) && !followsAccuracy(figure))
-    .map(({ key, title, values, difference }) => {
+    .map(({ key, title, values, difference, isFromOutline }) => {
       const name = title.toLowerCase();
       const [higher, lower, write] = FIGURE_WORDS[key] ?? [
         `a higher ${name}`,
         `a lower ${name}`,
         key.startsWith("pass@") ? share : decimal,
       ];
-      const doubt = key === "truncated_share" && !isCutOffLogged ? "an estimated " : "";
+      const doubt = isFromOutline || (key === "truncated_share" && !isCutOffLogged) ? "an estimated " : "";
       return `${difference!.value > 0 ? higher : lower} (${doubt}${write(values[1]!)} against ${write(values[0]!).replace(/ \w+$/, "")})`;
     });
   if (parts.length > 0) return `By more than chance, ${labels[1]} has ${listed(parts)}.`;

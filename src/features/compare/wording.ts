@@ -52,7 +52,7 @@ export function describePairing(
 }
 
 export const shownFigures = ({ figures }: Comparison): ComparedFigure[] =>
-  figures.filter(({ values }) => known(values).length > 0);
+  figures.filter(({ values, isFromOutline }) => known(values).some((value) => !isFromOutline || value > 0));
 
 export const isBeyondNoise = ({ difference }: ComparedFigure): boolean => difference?.stands_out === true;
 

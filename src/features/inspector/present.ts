@@ -13,6 +13,7 @@ import { NEVER_SCORED, type RunGroup } from "../../runs/run";
 import { gapToTrainer, trainerSettings } from "../../runs/trainer-record";
 import { colouringOf, colouringsFor, type Display } from "../trace/display";
 import type { AnalysedDraft } from "../trace/draft";
+import { traceOutline } from "../outline/outline";
 import { readingPage } from "../trace/reading/page";
 import { markOf } from "../../runs/outcome/right-rule";
 import type { Subject } from "../trace/subject";
@@ -34,6 +35,7 @@ const PAGES: { [Name in Exclude<PageName, RunPageName>]: (subject: Subject, disp
     perToken: settings.ablation === "token-level",
   }),
   why: whyPage,
+  outline: ({ trace, group }) => traceOutline(trace, group.settings),
   read: readingPage,
   tokens: tokensPage,
   filters: filtersPage,

@@ -10,6 +10,7 @@ import type { NoiseKind } from "../../method/noise/marks";
 import type { SettingOverrides, Settings } from "../../method/settings";
 import type { Shaping } from "../../method/shaping";
 import type { Note } from "../notes/note";
+import type { TraceOutline } from "../outline/outline";
 import type { ColourBy, Display } from "../trace/display";
 import type { Place } from "../trace/place";
 import type { ReadingPage } from "../trace/reading/page";
@@ -49,7 +50,14 @@ export interface Pages {
   };
   read: ReadingPage;
   group: { bonusSpread: Spread | null; gamma: number; alpha: number; perToken: boolean };
-  why: { derivation: DerivationStep[]; spans: WeighedSpan[]; spanCount: number; shaped: number | null };
+  why: {
+    derivation: DerivationStep[];
+    spans: WeighedSpan[];
+    spanCount: number;
+    shaped: number | null;
+    outline: TraceOutline;
+  };
+  outline: TraceOutline;
   tokens: {
     counts: readonly (number | null)[];
     /** The lowest novelty that passes the percentile filter. */

@@ -9,6 +9,7 @@ import type { Decision } from "../../method/filters";
 import { NOISE_KINDS, type NoiseKind } from "../../method/noise/marks";
 import { meanOfKnown } from "../../method/statistics";
 import { isScored, type ScoredTrace } from "../../runs/analysis";
+import { traceOutline } from "../outline/outline";
 import type { Subject } from "../trace/subject";
 import { scaleFor } from "../trace/tint-scale";
 import type { Pages } from "./protocol";
@@ -18,13 +19,15 @@ const MAX_LISTED = 30;
 const STRIP_CELLS = 120;
 
 export function whyPage({ trace, group }: Subject): Pages["why"] {
-  if (!isScored(trace)) return { derivation: [], spans: [], spanCount: 0, shaped: null };
+  const outline = traceOutline(trace, group.settings);
+  if (!isScored(trace)) return { derivation: [], spans: [], spanCount: 0, shaped: null, outline };
   const spans = rankedSpans(trace, group);
   return {
     derivation: derivationOf(trace, group),
     spans: spans.slice(0, MAX_LISTED).map((span) => weighSpan(span, trace, group)),
     spanCount: spans.length,
     shaped: trace.shaping?.shaped ?? null,
+    outline,
   };
 }
 

@@ -71,7 +71,7 @@ export function describeSize(overview: Overview): string {
   return `${counted(traces, "trace")} in ${counted(groups.length, "group")}, on ${counted(prompts.length, "prompt")}${steps.length > 0 ? `, over ${counted(steps.length, "step")}` : ""}`;
 }
 
-/** A fault that so few traces have is not worth a curve. */
+/** A fault or a kind of section that is so rare is not worth a curve. */
 const RARE = 0.02;
 
 /** Those that have values. One length is enough, and pass@1 is left out where the reward's curve shows it. */
@@ -83,7 +83,10 @@ export function drawnCurves(overview: Overview): DrawnCurve[] {
   const shown = steps.length > 1 ? steps.filter(({ step }) => step !== null) : steps;
   return curves
     .filter(({ key }) => !spare.includes(key) && shown.some(({ values }) => values[key] !== null))
-    .filter(({ key, isMostlyZero }) => !isMostlyZero || meanOfKnown(shown.map(({ values }) => values[key]!))! >= RARE)
+    .filter(
+      ({ key, isMostlyZero, isFromOutline }) =>
+        !(isMostlyZero ?? isFromOutline) || meanOfKnown(shown.map(({ values }) => values[key]!))! >= RARE,
+    )
     .map(({ key, title, meaning, places }) => {
       const [caution, reason] = cautionOnCurve(key, overview);
       return {

@@ -1,5 +1,6 @@
 // An overview in words, for the terminal and the page alike.
 import type { Host } from "../../common/remedies";
+import { OUTLINE_IS_AN_ESTIMATE } from "../outline/wording";
 import { counted, decimal, percent, percentOrUnder } from "../../common/text";
 import { known, sum } from "../../method/statistics";
 import { describeOutcomes } from "./collapse";
@@ -208,8 +209,10 @@ export function cautionOnCurve(key: string, overview: Overview): [brief: string,
       "The file does not record this, so a response counts as cut off if it stops in mid-sentence with no answer.",
     ];
   }
-  const unscored = ["mean_bonus", "entropy"].includes(key) ? unscoredShare(overview) : 0;
+  const curve = overview.curves.find((one) => one.key === key);
+  const unscored = curve?.needsScore ? unscoredShare(overview) : 0;
+  const estimate = curve?.isFromOutline ? OUTLINE_IS_AN_ESTIMATE : "";
   return unscored > 0
-    ? [`${percentOrUnder(unscored)} unscored`, "It leaves out the traces that have no score."]
-    : ["", ""];
+    ? [`${percentOrUnder(unscored)} unscored`, `It leaves out the traces that have no score. ${estimate}`.trimEnd()]
+    : [estimate && "estimated", estimate];
 }

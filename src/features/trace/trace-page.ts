@@ -5,6 +5,7 @@ import type { TextSpan } from "../../method/noise/tags";
 import { isScored, type ScoredTrace, type TraceAnalysis } from "../../runs/analysis";
 import { cautionsAbout } from "./wording/cautions";
 import { groupTitle } from "../../runs/labels";
+import { outlineOfTrace } from "../../runs/outline/figures";
 import { provenanceOf } from "../../runs/provenance";
 import { describeProvenance } from "./wording/provenance";
 import { NEVER_SCORED } from "../../runs/run";
@@ -197,6 +198,16 @@ export function spanOfPlace(page: TracePage, trace: TraceAnalysis, place: Place)
     return tokens[place.end - 1] ? { start: tokens[place.start]!.start, end: tokens[place.end - 1]!.end } : null;
   const span = charactersOf(trace, place);
   return span ? spanOfCharacters(page, span) : null;
+}
+
+/** Where the outline's sections stand in the page's text, each up to the next. A conversation folds by its turns instead. */
+export function sectionFolds({ characters, turns = [] }: TracePage, { trace }: TraceAnalysis): TextSpan[] {
+  const { sections } = outlineOfTrace(trace);
+  if (!characters || turns.length > 0 || sections.length < 2) return [];
+  return sections.map(({ start, end }) => ({
+    start: characters[start]!,
+    end: characters[end] ?? characters[end - 1]!,
+  }));
 }
 
 /** The part of the response that a part of the page's text covers, if it covers any. */

@@ -1,4 +1,5 @@
-/** Cuts a response into sections, by the words that open its paragraphs. */
+/** Cuts a response into sections, by the words that open and close its paragraphs. */
+import { closingStart, firstAnswerIn, type StatedAnswer } from "./answers";
 import type { SectionKind } from "./kinds";
 
 export type { SectionKind };
@@ -10,24 +11,93 @@ export interface Section {
   kind: SectionKind;
 }
 
-const CHECK = /\b(?:verify|double-check|let(?: me|'s) (?:just )?(?:check|confirm|make sure))/i;
-const OTHER_WAY = /^Alternatively|\b(?:another|different) (?:way|approach|method)/i;
+export interface Outline {
+  /** In order, without gaps. Two checks in a row are two sections. An empty response has none. */
+  sections: Section[];
+  /** Where the response first reaches the answer that it ends with. Null if it marks none. */
+  firstAnswer: StatedAnswer | null;
+}
 
-/** In order, without gaps. Neighbours may be of one kind. An empty response has none. */
-export function sectionsOf(response: string): Section[] {
-  const sections: Section[] = [];
-  const thought = response.indexOf("</think>");
-  const end = thought < 0 ? response.length : thought;
-  for (let start = 0; start < end;) {
-    const gap = response.indexOf("\n\n", start);
-    const next = gap < 0 ? end : Math.min(end, gap + 2);
-    const opening = response.slice(start, Math.min(next, start + 100));
-    const last = sections.at(-1);
-    const kind = !last ? "solve" : OTHER_WAY.test(opening) ? "other-way" : CHECK.test(opening) ? "check" : last.kind;
-    if (kind === last?.kind) last.end = next;
-    else sections.push({ start, end: next, kind });
-    start = next;
+const CHECK = String.raw`(?:[Ll]et(?: me|'s| us)|I(?: should| need to| will|'ll)|[Tt]o|[Mm]aybe) (?:just |also |quickly |now )?(?:double[- ]check|cross[- ](?:check|verify)|re-?check|verify|confirm|make sure|check (?:again|that|this|my|it|once)\b)|[Dd]ouble-checking|[Ss]anity check|Verif(?:ication|ying|y)\b`;
+const OTHER_WAY = String.raw`Alternative|(?:[Aa]nother|[Dd]ifferent|alternative) (?:way|approach|method|idea|strategy|angle)\b|[Ll]et(?: me|'s) (?:start over|try again)`;
+const CUE = new RegExp(`(${OTHER_WAY})|${CHECK}`, "g");
+/** "Maybe I made a mistake" is a doubt, and no new idea. */
+const GUESS =
+  /(?:(?:But wait|Wait|Hmm|But|Or),? )*(?:[Mm]aybe|[Pp]erhaps|[Ww]hat if|Is there)\b(?! I(?: made| mis| messed|'m| am| was))/y;
+const DOUBT = /(?:But|Wait|Hold on|Hmm)\b/y;
+const MOVES_ON = /(?:(?:So|Okay|Alright),? )?(?:[Nn]ow|Next|Moving on|Finally|Similarly)\b/y;
+
+/** A cue this near a paragraph's start is about that paragraph, and one this near its end is about the next. */
+const CUE_REACH = 100;
+/** Nothing marks the end of a detour, so it takes in the paragraphs that start within this many characters of its cue. */
+const DETOUR_CHARACTERS = 400;
+/** A cue that follows another so soon only repeats it. */
+const SHORTEST_SECTION = 200;
+/** A first paragraph that is shorter than this is a tag or a heading. */
+const OPENING_TAG = 20;
+
+interface Paragraph {
+  start: number;
+  end: number;
+  /** What its own opening, or the end of the paragraph before it, announces. */
+  cue: SectionKind | null;
+}
+
+function paragraphsOf(text: string, gap: string): Paragraph[] {
+  const paragraphs: Paragraph[] = [];
+  CUE.lastIndex = 0;
+  let match = CUE.exec(text);
+  let announced: SectionKind | null = null;
+  for (let start = 0, end; start < text.length; start = end) {
+    const found = text.indexOf(gap, start);
+    end = found < 0 ? text.length : found + gap.length;
+    while (text[end] === "\n") end++;
+    const before: SectionKind | null = announced;
+    let own: SectionKind | null = null;
+    for (announced = null; match && match.index < end; match = CUE.exec(text)) {
+      const kind = match[1] ? "other-way" : "check";
+      if (match.index - start < CUE_REACH) own ??= kind;
+      else if (end - match.index < CUE_REACH) announced = kind;
+    }
+    paragraphs.push({ start, end, cue: own ?? before });
   }
-  if (end < response.length) sections.push({ start: end, end: response.length, kind: "answer" });
+  return paragraphs;
+}
+
+function opensWith(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
+}
+
+/** Once the answer is `reached`, there is nothing left to solve, so a doubt or a finished detour leads to checking. */
+function sectionsBefore(text: string, gap: string, reached: number): Section[] {
+  const sections: Section[] = [];
+  let detourEnd = 0;
+  for (const { start, end, cue } of paragraphsOf(text, gap)) {
+    const last = sections.at(-1);
+    const isReached = start >= reached;
+    let kind: SectionKind;
+    // An opening has nothing to check or to turn away from.
+    if (!last || start < OPENING_TAG) kind = "solve";
+    else if (cue) [kind, detourEnd] = [cue, start + DETOUR_CHARACTERS];
+    else if (opensWith(GUESS, text, start)) kind = "other-way";
+    else if (isReached && opensWith(DOUBT, text, start)) kind = "check";
+    else if (last.kind === "solve" || (!isReached && opensWith(MOVES_ON, text, start))) kind = "solve";
+    else kind = start <= detourEnd ? last.kind : isReached ? "check" : "solve";
+    if (last?.kind === kind && (!cue || start - last.start < SHORTEST_SECTION)) last.end = end;
+    else sections.push({ start, end, kind });
+  }
   return sections;
 }
+
+export function outlineOf(response: string): Outline {
+  const gap = response.includes("\n\n") ? "\n\n" : "\n";
+  const closing = closingStart(response, gap);
+  if (closing === null) return { sections: sectionsBefore(response, gap, Infinity), firstAnswer: null };
+  const firstAnswer = firstAnswerIn(response, closing);
+  const sections = sectionsBefore(response.slice(0, closing), gap, firstAnswer?.end ?? Infinity);
+  sections.push({ start: closing, end: response.length, kind: "answer" });
+  return { sections, firstAnswer };
+}
+
+export const sectionsOf = (response: string): Section[] => outlineOf(response).sections;

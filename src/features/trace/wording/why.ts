@@ -6,6 +6,8 @@ import { isWrong } from "../../../runs/outcome/right-rule";
 import { NEVER_SCORED } from "../../../runs/run";
 import { funnelOf, type Stage } from "../funnel";
 import { luckOf } from "../../luck";
+import { traceOutline } from "../../outline/outline";
+import { whereTheBonusLies } from "../../outline/wording";
 import { keptRanges, rankedSpans, spanExcerpt, textOf } from "../spans";
 
 export function doubtAboutLuck(trace: TraceAnalysis, group: GroupAnalysis): string[] {
@@ -102,6 +104,7 @@ export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string
   return [
     ...doubtAboutLuck(trace, group),
     source(trace, group),
+    ...whereTheBonusLies(traceOutline(trace, group.settings)),
     ...seenBefore(trace, group),
     consequence(trace, group),
   ];
