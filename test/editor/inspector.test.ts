@@ -6,6 +6,7 @@ import { fresh, freshProfile } from "../support/files";
 import { LAB } from "../support/lab";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
+import { PENS } from "../support/parting";
 
 // The expected numbers are worked out by hand in support/lab.ts and unit/inspect.test.ts.
 describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEditor))("the inspector", () => {
@@ -387,5 +388,18 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
       await editor.screenshot(`narrow-${kind}-${page}`);
       expect(overflow, page).toBeLessThanOrEqual(0);
     }
+  });
+
+  it("opens the two places where a group's traces part side by side", async () => {
+    writeFileSync(path("pens.jsonl"), PENS.map((row) => JSON.stringify(row)).join("\n"));
+    await editor.page.setViewportSize({ width: 1280, height: 720 });
+    await editor.rightClick("pens.jsonl", "Open Run");
+    await soon(() => editor.text()).toContain("in group pens");
+    await editor.turnTo("group");
+    await soon(() => texts("#lanes .figure")).toEqual(["86", "86", "86", "106"]);
+    await click("#parting-open");
+    const columns = editor.page.locator(".editor-group-container .view-lines");
+    await soon(() => editor.text(columns.nth(0))).toContain("48 - 5 = 43");
+    await soon(() => editor.text(columns.nth(1))).toContain("48 + 5 = 53");
   });
 });

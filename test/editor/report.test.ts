@@ -7,6 +7,7 @@ import { fileOf, fresh, merciLens, ROOT } from "../support/files";
 import { LAB, measured } from "../support/lab";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
+import { PENS } from "../support/parting";
 import { collapsing, scoredLines, training } from "../support/training";
 
 const MARKUP = "</script><!--<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">";
@@ -98,6 +99,23 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     expect(await viewer.locator(".figure").allTextContents()).toEqual(["0.458", "0.200", "0.300", "0.400"]);
     expect(await viewer.locator(".bar").first().getAttribute("fill")).toBe("rgb(224, 123, 26)");
     await viewer.screenshot({ path: join(ROOT, "out", "screenshots", "chart-svg.png") });
+  });
+
+  it("shows where a group's traces part side by side, and goes back", async () => {
+    const pens = fresh("pens.html");
+    expect(merciLens("report", fileOf(PENS), "--out", pens).status).toBe(0);
+    const reader = await browser.newPage();
+    await reader.goto(pathToFileURL(pens).href);
+    await reader.click("#parting-open");
+    await soon(() => reader.locator(".beside mark").allTextContents()).toEqual([
+      "Without the broken ones, 48 - 5 = 43 are left.",
+      "With the broken ones, there are 48 + 5 = 53.",
+    ]);
+    await reader.goBack();
+    await reader.locator("#lanes-3 .result").last().click();
+    await soon(() => reader.locator("#trace").textContent()).toContain("Trace 3 of 4");
+    expect(await reader.locator("#trace mark").allTextContents()).toEqual([expect.stringMatching(/^(48|53)$/)]);
+    await reader.close();
   });
 
   it("saves a chart of a dark page on a dark ground", async () => {

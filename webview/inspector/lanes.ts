@@ -103,7 +103,7 @@ function drawKindKey(box: Box, { lanes }: Routes): void {
 
 function captionOf({ lanes, joined }: Routes): string {
   return [
-    "Each lane is a response, with its final answer at the right if it marks one. Its sections are an estimate from its wording.",
+    "Each lane is a response, with its final answer at the right. Its sections are an estimate from its wording.",
     lanes.some(({ novelty }) => novelty.length > 0) && "Below them, a stronger orange is higher novelty.",
     joined.length > 0 && "A dot is where it first works out a number, and a line joins those that are equal.",
   ]
@@ -150,5 +150,5 @@ export function drawLanes(context: PageContext, routes: Routes): void {
     drawJoins(plot, routes, headroom, followed);
     eachLane((row, lane) => drawResults(context, row, plot, lane, routes, followed));
   }
-  follow(joined.find((result) => result.key === chosenResult)?.key ?? parting?.keys[0] ?? joined.at(-1)!.key);
+  follow(joined.find((result) => result.key === chosenResult)?.key ?? parting?.results[0]?.key ?? joined.at(-1)!.key);
 }

@@ -8,8 +8,7 @@ function labelOf({ number, right }: PanelTrace): string {
   return `Trace ${number}${right === null ? "" : right ? " ✓" : " ✗"}`;
 }
 
-const CAPTION =
-  "The first number that one side works out and the other lacks. It may show a mistake, or only another route.";
+const CAPTION = "This is the first number that divides the group. It may show a mistake, or only another route.";
 
 function drawParting(context: PageContext, { sentences, places }: ShownParting): void {
   const { model, send } = context;

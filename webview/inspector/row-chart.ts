@@ -27,7 +27,7 @@ export interface ChartSpec {
   figureWidth?: number;
   /** Show how each trace fares against the saved settings. */
   withChanges?: boolean;
-  /** For a chart that chooses its rows and their order. */
+  /** For a chart that chooses its rows. They keep this order unless the user asks for one by bonus or reward. */
   traces?: PanelTrace[];
   /** Room above each row, for labels. */
   headroom?: number;
@@ -56,7 +56,8 @@ function rowLabel({ right, reward }: PanelTrace): string {
 /** What several charts share: a row for each trace that opens it, a label at each end, and an axis. */
 export function drawRowChart(context: PageContext, spec: ChartSpec): Plot {
   const { width, model, state, send } = context;
-  const { traces = sorted(model.traces, state.order), headroom = 0 } = spec;
+  const { headroom = 0 } = spec;
+  const traces = spec.traces && state.order === "run" ? spec.traces : sorted(spec.traces ?? model.traces, state.order);
   const height = traces.length * (ROW_HEIGHT + headroom);
   const [low, high] = [Math.min(0, ...spec.values), Math.max(0, ...spec.values)];
   const showsChanges = spec.withChanges && model.traces.some(({ change }) => change);

@@ -105,5 +105,9 @@ export function drawBeside(
     const highlight = drawTraceText(article.node()!, { ...subject, beside: subjects[1 - at] }, DEFAULT_DISPLAY, choose);
     choose(chosen[at]![2] ?? place);
   });
+  // Only now do the columns have their width.
+  root.selectAll<HTMLElement, unknown>(".beside").each(function (_, at) {
+    if (chosen[at]![2]) this.querySelector(".chosen, mark")?.scrollIntoView({ block: "center" });
+  });
   if (focused) document.getElementById(focused)?.focus();
 }

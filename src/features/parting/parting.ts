@@ -1,6 +1,6 @@
 /** Finds the first result that the traces on one side of a group reach, and those on the other side do not. */
 import { bisectLeft, greatest, group, least, mean } from "d3-array";
-import { usualText, type Result, type Working } from "./results";
+import type { Result, Working } from "./results";
 
 /** A side of `size` traces or more may have exceptions: so many of it must reach a result, and so few of the other side. */
 const EXCEPTIONS = { size: 5, reaching: 0.75, other: 0.15 };
@@ -13,8 +13,6 @@ const FEW_TRACES = 3;
 
 export interface Parting<Member> {
   result: Result;
-  /** As most traces write it. */
-  text: string;
   /** How many of each side have the result. */
   reaching: number;
   others: number;
@@ -71,15 +69,14 @@ export function partingOf<Member extends Working>(
     });
   const closest = greatest(pairs, (a, b) => a.length - b.length || b.at - a.at);
   if (!closest) return null;
-  const { member: one, result, at, other, last } = closest;
+  const { member: one, result, other, last } = closest;
   // Final answers differ by definition, so that is news only if the sides agree on the step before.
   if (2 * statements.filter(({ member, result }) => result === member.results.at(-1)).length >= statements.length) {
-    const step = one.results[at - 1];
-    if (step ? 2 * mentioning(step.key) < otherSide.length : !isFew) return null;
+    const steps = statements.map(({ member, at }) => member.results[at - 1]);
+    if (!steps.some((step) => (step ? 2 * mentioning(step.key) >= otherSide.length : isFew))) return null;
   }
   return {
     result,
-    text: usualText(statements.map((statement) => statement.result)),
     reaching: side.filter(({ mentioned }) => mentioned.has(key)).length,
     others: mentioning(key),
     one,

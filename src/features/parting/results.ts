@@ -1,5 +1,4 @@
 /** A result is a number that a response works out on its way, as against one that the prompt gives it. */
-import { greatest, groups } from "d3-array";
 import { mentionsIn, type Mention } from "./numbers";
 
 export interface Result {
@@ -72,15 +71,6 @@ export function workingOf(response: string, prompt: string): Working {
     if (isResult && at === mentions.length - 1) returnTo(key);
   });
   return { results: [...results.values()], returns, mentioned };
-}
-
-/** How most of these statements of one result write it. A fraction that is whole, such as 100/4, is written out. */
-export function usualText(statements: readonly Result[]): string {
-  const [text, [{ key }]] = greatest(
-    groups(statements, (one) => one.text),
-    ([, all]) => all.length,
-  )! as [string, [Result]];
-  return /\/|frac/.test(text) && /^-?\d+$/.test(key) ? key : text;
 }
 
 /** Each result once, where the response first states it. */

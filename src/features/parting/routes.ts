@@ -1,8 +1,8 @@
 /** What the Group page shows of the routes that a group's traces take: a lane for each, and where they part. */
-import { groups, mean, sort, sum } from "d3-array";
+import { groups, least, mean, sort, sum } from "d3-array";
 import { rememberLast } from "../../method/remember";
 import { stopsShort } from "../../rollouts/graders/cut-off";
-import { markedAnswer } from "../../rollouts/graders/final-answer";
+import { finalAnswer, markedAnswer } from "../../rollouts/graders/final-answer";
 import { promptTextOf, type Trace } from "../../rollouts/trace";
 import type { GroupAnalysis, TraceAnalysis } from "../../runs/analysis";
 import type { TraceOutcome } from "../../runs/outcome/right-rule";
@@ -12,9 +12,9 @@ import { plainAnswerOf } from "../overview/answers";
 import { noveltyCellsOf } from "./novelty-cells";
 import { partingOf } from "./parting";
 import { passageAfter, passageAround, type Passage } from "./passages";
-import { usualText, workingOf, type Result, type Working } from "./results";
+import { workingOf, type Result, type Working } from "./results";
 import { sidesOf, type Side } from "./sides";
-import { describeParting, plainNumber } from "./wording";
+import { describeParting, nameOf, plainNumber } from "./wording";
 
 /** More lines than this could not be told apart. */
 const MOST_JOINED = 6;
@@ -34,7 +34,7 @@ export interface Lane {
 
 export interface ShownParting {
   /** The results that the sentences name. */
-  keys: string[];
+  results: Result[];
   sentences: string[];
   /** The trace of the right side, or of the commonest answer, comes first. */
   places: (Passage & { trace: number })[];
@@ -61,9 +61,11 @@ const readingOf = rememberLast((trace: Trace, preset: string): Reading => {
   const { response, merci, answer } = trace;
   // The numbers of a query or of an agent's errand are ids, dates and prices, and no steps towards an answer.
   const hasResults = preset !== "sql" && (answer !== undefined || (merci?.turns?.length ?? 0) <= 1);
+  // With no expected answer, the last number of a text in prose may be anything.
+  const given = (answer === undefined ? markedAnswer : finalAnswer)(response, stopsShort(trace));
   return {
     ...workingOf(hasResults ? response : "", promptTextOf(trace)),
-    answer: hasResults ? plainAnswerOf(markedAnswer(response, stopsShort(trace)), preset) : null,
+    answer: hasResults ? plainAnswerOf(given, preset) : null,
     sections: sectionsOf(response),
   };
 });
@@ -73,7 +75,7 @@ function partingBetween(sides: [Side<Member>, Side<Member>]): ShownParting | nul
   const found = sides.map(({ members }, at) => partingOf(members, sides[1 - at]!.members));
   if (found.every((parting) => parting === null)) return null;
   return {
-    keys: found.flatMap((parting) => parting?.result.key ?? []),
+    results: found.flatMap((parting) => parting?.result ?? []),
     sentences: found.flatMap((parting, at) => (parting ? describeParting(parting, sides[at]!, sides[1 - at]!) : [])),
     places: found.map((parting, at) => {
       if (parting) return { trace: parting.one.index, ...passageAround(parting.one.trace.response, parting.result) };
@@ -93,14 +95,22 @@ function joinedAmong(members: readonly Member[], parting: ShownParting | null): 
     })),
   );
   const candidates = groups(stated, ({ key }) => key).flatMap(([key, all]) => {
-    if (parting?.keys.includes(key)) return { key, all, weight: Number.MAX_VALUE };
+    const named = parting?.results.find((result) => result.key === key);
+    if (named) return { key, all, text: nameOf(named), weight: Number.MAX_VALUE };
     const weight = sum(all, ({ returns }) => Math.log2(1 + Math.min(returns, MOST_RETURNS)));
-    return all.length > 1 && weight > 0 ? { key, all, weight: /^-|^\d$/.test(key) ? weight / 2 : weight } : [];
+    return all.length > 1 && weight > 0
+      ? {
+          key,
+          all,
+          text: least(all.map(nameOf), (text) => text.length)!,
+          weight: /^-|^\d$/.test(key) ? weight / 2 : weight,
+        }
+      : [];
   });
   const chosen = sort(candidates, ({ weight }) => -weight).slice(0, MOST_JOINED);
-  return sort(chosen, ({ all }) => mean(all, ({ share }) => share)).map(({ key, all }) => ({
+  return sort(chosen, ({ all }) => mean(all, ({ share }) => share)).map(({ key, text, all }) => ({
     key,
-    text: plainNumber(usualText(all)),
+    text,
     traces: all.length,
   }));
 }

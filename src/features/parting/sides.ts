@@ -4,7 +4,6 @@ import { isExpected } from "../../rollouts/graders/maths";
 import { isWrong, type TraceOutcome } from "../../runs/outcome/right-rule";
 
 interface Answered extends TraceOutcome {
-  /** Only one that the response marks as such. The last number of a text in prose is no answer to divide by. */
   answer: string | null;
 }
 

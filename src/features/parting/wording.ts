@@ -1,10 +1,15 @@
 import { capitalised, excerpt } from "../../common/text";
 import type { Parting } from "./parting";
+import type { Result } from "./results";
 import type { Side } from "./sides";
 
 /** A number as a reader would write it, without LaTeX. */
 export const plainNumber = (text: string): string =>
   excerpt(text.replace(/\\[dt]?frac\{(.*?)\}\{(.*?)\}/, "$1/$2").replace(/\{(,)\}|\$|\\!/g, "$1"), 12);
+
+/** As the trace writes it, but a fraction that is whole, such as 100/4, is written out. */
+export const nameOf = ({ key, text }: Result): string =>
+  plainNumber(/\/|frac/.test(text) && /^-?\d+$/.test(key) ? key : text);
 
 /** "right traces", or "trace that answers 167". */
 function nounFor({ are }: Side<unknown>, isPlural: boolean): string {
@@ -29,6 +34,6 @@ function whoLacks(side: Side<unknown>, count: number): string {
 }
 
 export function describeParting(parting: Parting<unknown>, side: Side<unknown>, otherSide: Side<unknown>): string {
-  const { text, reaching, others } = parting;
-  return `${capitalised(whoReaches(side, reaching))} ${plainNumber(text)}, and ${whoLacks(otherSide, others)}.`;
+  const { result, reaching, others } = parting;
+  return `${capitalised(whoReaches(side, reaching))} ${nameOf(result)}, and ${whoLacks(otherSide, others)}.`;
 }
