@@ -6,6 +6,7 @@ import { launchEditor, whyNoEditor } from "../support/editor";
 import { fresh, freshProfile, merciLens, parseLines } from "../support/files";
 import { canRun } from "../support/needs";
 import { soon } from "../support/panel";
+import { REASONING } from "../support/reasoning";
 
 const MARKUP =
   "<img src=x onerror=alert(1)> [run](command:workbench.action.closeWindow) **b** https://a.invalid $(bug)";
@@ -45,6 +46,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     write("long.merci.jsonl", [
       traceOf([...Array.from({ length: 32_767 }, (_, index) => ` w${index}`), " END"], { prompt: "p" }),
     ]);
+    write("thinking.jsonl", [{ group: "pairs", prompt: "How many pairs?", response: REASONING.join("") }]);
     writeFileSync(join(workspace, "broken.merci.jsonl"), "not json");
     editor = await launchEditor(freshProfile(), workspace);
   });
@@ -228,5 +230,17 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
   it("names the cause when a run cannot be read", async () => {
     await editor.rightClick("broken.merci.jsonl", "Open Run");
     expect(await editor.notification("broken.merci.jsonl").innerText()).toContain("line 1: it is not valid JSON");
+  });
+
+  it("outlines an unscored trace, and goes to its first answer", async () => {
+    await editor.command("Notifications: Clear All Notifications");
+    await editor.rightClick("thinking.jsonl", "Open Run");
+    await soon(() => editor.text()).toContain("How many pairs?");
+    await editor.turnTo("why");
+    await editor.panel.locator("#first-answer").click();
+    await soon(() => editor.selection()).toBe("117");
+    await editor.command("Go to Symbol in Editor...");
+    await editor.page.locator(".quick-input-list").getByText("Trying another way 1").waitFor();
+    await editor.page.keyboard.press("Escape");
   });
 });

@@ -4,7 +4,7 @@ import { rememberLast } from "../../method/remember";
 import type { Settings } from "../../method/settings";
 import type { Trace } from "../../rollouts/trace";
 import type { FilteredTrace } from "../../runs/analysis";
-import { isChoice, statedAnswers, type StatedAnswer } from "../../runs/outline/answers";
+import { isChoice, statedAnswers, type FirstAnswer, type StatedAnswer } from "../../runs/outline/answers";
 import { bonusShares, outlineOfTrace, shareAfterAnswer } from "../../runs/outline/figures";
 import { SECTION_NAMES } from "../../runs/outline/kinds";
 import type { Section } from "../../runs/outline/sections";
@@ -23,7 +23,7 @@ export interface AnswerChange extends StatedAnswer {
 
 export interface TraceOutline {
   sections: ShownSection[];
-  firstAnswer: StatedAnswer | null;
+  firstAnswer: FirstAnswer | null;
   shareAfterAnswer: number | null;
   changes: AnswerChange[];
 }

@@ -27,7 +27,7 @@ export function describeOutline({ sections, firstAnswer, shareAfterAnswer, chang
   return [
     `The outline finds ${some("check", "check")} and ${some("other-way", "other way")}.`,
     firstAnswer
-      ? `After the response first reaches its final answer, ${excerpt(firstAnswer.text, ANSWER_CHARACTERS)}, ${percentOrUnder(shareAfterAnswer!)} of the text is still to come.`
+      ? `After the response first ${firstAnswer.isResult ? "reaches" : "states"} its final answer, ${excerpt(firstAnswer.text, ANSWER_CHARACTERS)}, ${percentOrUnder(shareAfterAnswer!)} of the text is still to come.`
       : "It finds no marked final answer.",
     ...(changes.length > 0 ? [`The answer that the response states changes ${counted(changes.length, "time")}.`] : []),
   ].join(" ");

@@ -7,6 +7,11 @@ export interface StatedAnswer extends TextSpan {
   text: string;
 }
 
+export interface FirstAnswer extends StatedAnswer {
+  /** False where it was found only by being called the answer, and may have been worked out earlier. */
+  isResult: boolean;
+}
+
 const THINKING_END = "</think>";
 const EMPTY_THINKING = "<think>\n\n".length + 1;
 /** A mark with more text than this after it does not close the response. */
@@ -14,10 +19,12 @@ const CLOSING_CHARACTERS = 400;
 /** A response restates the problem's own numbers within about this many characters. */
 const RESTATING_CHARACTERS = 400;
 const ANSWER_MARK = /\\boxed|<answer>|^#### ?[-$\d]|^A: |\b[Aa]nswer(?: is\b|\**:)|Final Answer/m;
+/** As GSM8K's published solutions end. */
+const SHORT_ANSWER_LINE = /^A: (\S+)\s*$/;
 
 const VALUE = String.raw`-?\d+(?:,\d{3})*(?:\.\d+)?(?:/\d+)?|\\[dt]?frac\{\d+\}\{\d+\}|[A-E]\b`;
 /** What follows a value that is only a part of something longer. */
-const GOES_ON = String.raw`[\w^!(_{]|[.,:]\d|[ $]*(?:[-+*/×÷·=<>^√π±−–](?!\*)|\\(?![)\]\\]|text|,|%| )|(?:times|plus|minus|divided|multiplied|over|squared|or|and \d+)\b|, ?-?\d)`;
+const GOES_ON = String.raw`[\w^!(_{]|[.,:]\d|[ $]*(?:[-+*/×÷·=<>^√π±−–](?![*>])|\\(?![)\]\\]|text|,|%| )|(?:times|plus|minus|divided|multiplied|over|squared|or|and \d+)\b|, ?-?\d)`;
 const CALLS_IT_THE_ANSWER = String.raw`nswer(?: is| (?:should|must|would|will|might) be| seems to be|\**:)(?: (?:indeed|still|just|actually|definitely|probably|option|choice))*[\s:*$]{0,12}(?:\\\(\s?|\\\[\s?|\((?=[A-E]))?`;
 /** The 1 that opens a list of steps is no answer. */
 const STATED = new RegExp(
@@ -29,7 +36,7 @@ const CHOSEN = /\b([A-E])\)? (?:is|must be|should be) (?:the )?(?:correct|right|
 const SUPPOSED = /\b(?:if|whether|suppose|unless|not|neither)\b[^.,\n]*$/i;
 const CONTINUES = new RegExp(GOES_ON, "y");
 const LEADS_TO_RESULT =
-  /(?:[=≈]|\\approx|\b(?:is|[Ii]t's|[Tt]hat's|are|be|equals|get|gives|gives us|total of)|boxed\{|####)[\s:*$]*(?:\\[$([]\s*)?$/;
+  /(?:[=≈]|\\approx|\b(?:is|[Ii]t's|[Tt]hat's|are|be|equals|get|gives|gives us|total of)|boxed\{|####|```output)[\s:*$]*(?:\\[$([]\s*)?$/;
 const PART_OF_A_NUMBER = /[\w./^{\\-]/;
 
 export const isChoice = (value: string): boolean => /^[A-E]$/.test(value);
@@ -94,17 +101,22 @@ function firstResult(response: string, value: string): TextSpan | null {
 }
 
 /** Null without a marked answer. One character turns up by chance, so it counts only where it is called the answer. */
-export function firstAnswerIn(response: string, closing: number): StatedAnswer | null {
+export function firstAnswerIn(response: string, closing: number): FirstAnswer | null {
   const ending = response.slice(closing);
-  const marked = lastBoxes(ending)?.text ?? markedAnswer(ending, false) ?? statedAnswers(ending, false).at(-1)?.text;
+  const marked =
+    lastBoxes(ending)?.text ??
+    markedAnswer(ending, false) ??
+    SHORT_ANSWER_LINE.exec(ending)?.[1] ??
+    statedAnswers(ending, false).at(-1)?.text;
   const written = marked?.trim();
   if (!written) return null;
   const text = plainValue(written);
   const forms = text.length < 2 ? [] : text === written ? [text] : [text, written];
   const places: TextSpan[] = forms.flatMap((form) => firstResult(response, form) ?? []);
-  if (places.length === 0) places.push(...statedAnswers(response, isChoice(text)).filter((one) => one.text === text));
+  const isResult = places.length > 0;
+  if (!isResult) places.push(...statedAnswers(response, isChoice(text)).filter((one) => one.text === text));
   const last = ending.lastIndexOf(written);
   if (last >= 0) places.push({ start: closing + last, end: closing + last + written.length });
   const first = least(places, ({ start }) => start);
-  return first ? { start: first.start, end: first.end, text } : null;
+  return first ? { start: first.start, end: first.end, text, isResult } : null;
 }

@@ -4,10 +4,20 @@ import { rememberLast } from "../../method/remember";
 import type { Settings } from "../../method/settings";
 import type { Trace } from "../../rollouts/trace";
 import type { FilteredTrace } from "../analysis";
+import { outsideTurns } from "../episode";
 import type { SectionKind } from "./kinds";
 import { outlineOf } from "./sections";
 
-export const outlineOfTrace = rememberLast(({ response }: Trace) => outlineOf(response));
+/** The response with what a user said blanked out, since "I'll check" there is not the policy's check. */
+function ownText(trace: Trace): string {
+  let text = trace.response;
+  for (const { start, end, role } of trace.merci?.turns ? outsideTurns(trace).turns : []) {
+    if (role === "user") text = text.slice(0, start) + " ".repeat(end - start) + text.slice(end);
+  }
+  return text;
+}
+
+export const outlineOfTrace = rememberLast((trace: Trace) => outlineOf(ownText(trace)));
 
 /** Each section's part of the sum that the bonus is made from. Null for a trace with no bonus to share out. */
 export const bonusShares = rememberLast(

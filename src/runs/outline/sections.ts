@@ -1,5 +1,5 @@
 /** Cuts a response into sections, by the words that open and close its paragraphs. */
-import { closingStart, firstAnswerIn, type StatedAnswer } from "./answers";
+import { closingStart, firstAnswerIn, type FirstAnswer } from "./answers";
 import type { SectionKind } from "./kinds";
 
 export type { SectionKind };
@@ -15,11 +15,19 @@ export interface Outline {
   /** In order, without gaps. Two checks in a row are two sections. An empty response has none. */
   sections: Section[];
   /** Where the response first reaches the answer that it ends with. Null if it marks none. */
-  firstAnswer: StatedAnswer | null;
+  firstAnswer: FirstAnswer | null;
 }
 
-const CHECK = String.raw`(?:[Ll]et(?: me|'s| us)|I(?: should| need to| will|'ll)|[Tt]o|[Mm]aybe) (?:just |also |quickly |now )?(?:double[- ]check|cross[- ](?:check|verify)|re-?check|verify|confirm|make sure|check (?:again|that|this|my|it|once)\b)|[Dd]ouble-checking|[Ss]anity check|Verif(?:ication|ying|y)\b`;
-const OTHER_WAY = String.raw`Alternative|(?:[Aa]nother|[Dd]ifferent|alternative) (?:way|approach|method|idea|strategy|angle)\b|[Ll]et(?: me|'s) (?:start over|try again)`;
+const INTENDS = String.raw`(?:[Ll]et(?: me|'s| us)|I(?: should| need to| will|'ll)|\b[Tt]o|[Mm]aybe) (?:just |also |quickly |now )?`;
+// Each cue starts at a rare word and looks back from there, since every trace of a run is searched for them.
+const CHECK = [
+  String.raw`check(?:(?<=${INTENDS}(?:double[- ]|cross[- ]|re-?)check|[Ss]anity check)|ing(?<=[Dd]ouble-checking)| (?<=${INTENDS}check )(?:again|that|this|my|it|once)\b)`,
+  String.raw`erif(?:y(?<=${INTENDS}(?:cross[- ])?verify)|(?<=Verif)(?:ication|ying|y)\b)`,
+  String.raw`confirm(?<=${INTENDS}confirm)`,
+  String.raw`ke sure(?<=${INTENDS}make sure)`,
+].join("|");
+const WAY = String.raw` (?:way|approach|method|idea|strategy|angle)\b`;
+const OTHER_WAY = String.raw`lternative(?:(?<=Alternative)|${WAY})|nother${WAY}|fferent${WAY}`;
 const CUE = new RegExp(`(${OTHER_WAY})|${CHECK}`, "g");
 /** "Maybe I made a mistake" is a doubt, and no new idea. */
 const GUESS =
