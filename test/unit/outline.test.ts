@@ -120,7 +120,7 @@ describe("answers", () => {
   it("are described without a score", () => {
     const rest = Math.round(100 * (1 - (RESPONSE.indexOf("117") + 3) / RESPONSE.length));
     expect(describeOutline(shownFor({ response: RESPONSE }))).toBe(
-      `The outline finds 2 checks and 1 other way. After the response first reaches its final answer, 117, ${rest}% of the text is still to come. The answer that the response states changes 1 time.`,
+      `The outline finds 2 checks and 1 other way. The response first reaches its final answer, 117, with ${rest}% of its text still to come. The answer that it states changes once.`,
     );
   });
 });

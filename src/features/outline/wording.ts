@@ -27,9 +27,11 @@ export function describeOutline({ sections, firstAnswer, shareAfterAnswer, chang
   return [
     `The outline finds ${some("check", "check")} and ${some("other-way", "other way")}.`,
     firstAnswer
-      ? `After the response first ${firstAnswer.isResult ? "reaches" : "states"} its final answer, ${excerpt(firstAnswer.text, ANSWER_CHARACTERS)}, ${percentOrUnder(shareAfterAnswer!)} of the text is still to come.`
-      : "It finds no marked final answer.",
-    ...(changes.length > 0 ? [`The answer that the response states changes ${counted(changes.length, "time")}.`] : []),
+      ? `The response first ${firstAnswer.isResult ? "reaches" : "states"} its final answer, ${excerpt(firstAnswer.text, ANSWER_CHARACTERS)}, with ${percentOrUnder(shareAfterAnswer!)} of its text still to come.`
+      : "The response has no final answer that is marked in a known way.",
+    ...(changes.length > 0
+      ? [`The answer that it states changes ${changes.length > 1 ? `${changes.length} times` : "once"}.`]
+      : []),
   ].join(" ");
 }
 

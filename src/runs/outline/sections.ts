@@ -32,6 +32,7 @@ const CUE = new RegExp(`(${OTHER_WAY})|${CHECK}`, "g");
 /** "Maybe I made a mistake" is a doubt, and no new idea. */
 const GUESS =
   /(?:(?:But wait|Wait|Hmm|But|Or),? )*(?:[Mm]aybe|[Pp]erhaps|[Ww]hat if|Is there)\b(?! I(?: made| mis| messed|'m| am| was))/y;
+const AFTER_A_COLON = /(?<=: ?\n\n?)/y;
 const DOUBT = /(?:But|Wait|Hold on|Hmm)\b/y;
 const MOVES_ON = /(?:(?:So|Okay|Alright),? )?(?:[Nn]ow|Next|Moving on|Finally|Similarly)\b/y;
 
@@ -88,6 +89,7 @@ function sectionsBefore(text: string, gap: string, reached: number): Section[] {
     // An opening has nothing to check or to turn away from.
     if (!last || start < OPENING_TAG) kind = "solve";
     else if (cue) [kind, detourEnd] = [cue, start + DETOUR_CHARACTERS];
+    else if (opensWith(AFTER_A_COLON, text, start)) kind = last.kind;
     else if (opensWith(GUESS, text, start)) kind = "other-way";
     else if (isReached && opensWith(DOUBT, text, start)) kind = "check";
     else if (last.kind === "solve" || (!isReached && opensWith(MOVES_ON, text, start))) kind = "solve";
