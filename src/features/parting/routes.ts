@@ -6,7 +6,8 @@ import { finalAnswer, markedAnswer } from "../../rollouts/graders/final-answer";
 import { promptTextOf, type Trace } from "../../rollouts/trace";
 import type { GroupAnalysis, TraceAnalysis } from "../../runs/analysis";
 import type { TraceOutcome } from "../../runs/outcome/right-rule";
-import { sectionsOf, type Section } from "../../runs/outline/sections";
+import { outlineOfTrace } from "../../runs/outline/figures";
+import type { Section } from "../../runs/outline/sections";
 import type { RunGroup } from "../../runs/run";
 import { plainAnswerOf } from "../overview/answers";
 import { noveltyCellsOf } from "./novelty-cells";
@@ -66,7 +67,7 @@ const readingOf = rememberLast((trace: Trace, preset: string): Reading => {
   return {
     ...workingOf(hasResults ? response : "", promptTextOf(trace)),
     answer: hasResults ? plainAnswerOf(given, preset) : null,
-    sections: sectionsOf(response),
+    sections: outlineOfTrace(trace).sections,
   };
 });
 
