@@ -1,3 +1,4 @@
+import { cumsum } from "d3-array";
 import { percentOrUnder } from "../../src/common/text";
 import type { Pages } from "../../src/features/inspector/protocol";
 import type { ShownSection, TraceOutline } from "../../src/features/outline/outline";
@@ -9,12 +10,12 @@ import {
   OUTLINE_IS_AN_ESTIMATE,
 } from "../../src/features/outline/wording";
 import type { TextSpan } from "../../src/method/noise/tags";
-import { sum } from "../../src/method/statistics";
+import { known, sum } from "../../src/method/statistics";
 import { SECTION_COLOURS, SECTION_KINDS, SECTION_NAMES } from "../../src/runs/outline/kinds";
-import { actOn, chart, link, section, table, type Box, type PageContext } from "../page";
+import { actOn, chart, link, section, table, type Box, type PageContext, type Svg } from "../page";
 import "./outline.css";
 
-const [MARK_HEIGHT, STRIP_HEIGHT, BONUS_HEIGHT] = [9, 16, 22];
+const [MARK_HEIGHT, STRIP_HEIGHT, BONUS_HEIGHT] = [9, 16, 10];
 /** A section is opened at its start, since all of it may not fit on the screen. */
 const SELECTED_CHARACTERS = 60;
 const CHANGES_LISTED = 8;
@@ -46,29 +47,47 @@ function drawKey(box: Box, outline: TraceOutline): void {
   }
 }
 
-/** The response from left to right, with its marks above it and each section's share of the bonus below. */
+/** The sections side by side, each as wide as its share. */
+function drawRow(
+  context: PageContext,
+  svg: Svg,
+  sections: ShownSection[],
+  shares: number[],
+  y: number,
+  height: number,
+): void {
+  const ends = cumsum(shares);
+  const parts = svg.append("g").selectAll("rect").data(sections).join("rect");
+  parts
+    .attr("class", "acts")
+    .attr("x", (_, at) => context.width * (ends[at]! - shares[at]!))
+    .attr("width", (_, at) => Math.max(context.width * shares[at]! - 0.75, Math.min(1, context.width * shares[at]!)))
+    .attr("y", y)
+    .attr("height", height)
+    .attr("fill", ({ kind }) => SECTION_COLOURS[kind])
+    .on("click", (_, one) => openSection(context, one));
+  parts.append("title").text((one) => [one.name, describeBonusShare(one), one.opening].filter(Boolean).join("\n"));
+}
+
+/** The response from left to right, with its marks above it, and below it how the bonus is shared out. */
 export function drawOutlineStrip(context: PageContext, outline: TraceOutline): void {
   const { sections, firstAnswer, changes } = outline;
-  const largest = sections.reduce((most, { bonusShare }) => Math.max(most, bonusShare ?? 0), 0);
-  const bars = largest > 0 ? " The bars under the strip are the sections' shares of the bonus." : "";
-  const box = section(context, "outline", "Outline", OUTLINE_IS_AN_ESTIMATE + bars);
-  const svg = chart(context, box, MARK_HEIGHT + STRIP_HEIGHT + (largest > 0 ? BONUS_HEIGHT + 2 : 0));
+  const bonuses = known(sections.map(({ bonusShare }) => bonusShare));
+  const rows =
+    bonuses.length > 0 ? " The upper strip divides the text among the sections, and the lower one the bonus." : "";
+  const box = section(context, "outline", "Outline", OUTLINE_IS_AN_ESTIMATE + rows);
+  const below = MARK_HEIGHT + STRIP_HEIGHT + 3;
+  const svg = chart(context, box, below + (bonuses.length > 0 ? BONUS_HEIGHT : 0));
   const x = (position: number): number => (context.width * position) / sections.at(-1)!.end;
-  const widthOf = ({ start, end }: TextSpan): number => Math.max(1, x(end) - x(start) - 0.75);
-
-  const parts = svg.selectAll("g").data(sections).join("g");
-  parts.classed("acts", true).on("click", (_, one) => openSection(context, one));
-  parts.append("title").text((one) => [one.name, describeBonusShare(one), one.opening].filter(Boolean).join("\n"));
-  const addBars = (y: number, heightOf: (one: ShownSection) => number) =>
-    parts
-      .append("rect")
-      .attr("x", ({ start }) => x(start))
-      .attr("width", widthOf)
-      .attr("y", y)
-      .attr("height", heightOf);
-  addBars(MARK_HEIGHT, () => STRIP_HEIGHT).attr("fill", ({ kind }) => SECTION_COLOURS[kind]);
-  if (largest > 0)
-    addBars(MARK_HEIGHT + STRIP_HEIGHT + 2, (one) => (BONUS_HEIGHT * one.bonusShare!) / largest).attr("class", "bar");
+  drawRow(
+    context,
+    svg,
+    sections,
+    sections.map((one) => shareOfText(one, outline)),
+    MARK_HEIGHT,
+    STRIP_HEIGHT,
+  );
+  if (bonuses.length > 0) drawRow(context, svg, sections, bonuses, below, BONUS_HEIGHT);
 
   const marks = [
     ...(firstAnswer ? [{ span: firstAnswer, id: "first-answer", sign: "▼", name: nameFirstAnswer(firstAnswer) }] : []),
