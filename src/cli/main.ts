@@ -12,6 +12,7 @@ import { addGradeCommand } from "./grade";
 import { addImportCommand } from "./import";
 import { addJobCommands } from "./jobs";
 import { addOverviewCommand } from "./overview";
+import { addPlanCommand } from "./plan";
 import { addSampleCommand } from "./sample";
 import { STDOUT, Terminal } from "./terminal";
 
@@ -25,6 +26,7 @@ addJobCommands(program, terminal);
 addAuditCommand(program, terminal);
 addOverviewCommand(program, terminal);
 addExplainCommand(program, terminal);
+addPlanCommand(program, terminal);
 addCompareCommand(program, terminal);
 addExportCommands(program, terminal);
 addDeviceCommands(program, terminal);

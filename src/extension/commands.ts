@@ -108,6 +108,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     row?.run ?? pickOpenRun(runsInFront(parts), "Which run?");
   return {
     "merciLens.showOverview": async (row?: Partial<Row>) => boards.overview.show([await runOf(row)]),
+    "merciLens.showPlan": async (row?: Partial<Row>) => boards.plan.show([await runOf(row)]),
     "merciLens.followPrompt": async (row?: Partial<Row>) => {
       if (row?.run && "group" in row)
         return boards.overview.show([row.run], {

@@ -1,3 +1,4 @@
+import type { SettingOverrides } from "../method/settings";
 import type { Both } from "./compare/pairing";
 import type { SettingsInUse } from "./what-if/changes";
 import type { RunOutline } from "../runs/run";
@@ -38,6 +39,8 @@ export type CommonMessage =
 /** What every page needs of the editor or of a report. The optional methods are the editor's alone. */
 export interface PageHost {
   inUse: () => SettingsInUse;
+  /** Adds to the what-if, or with null ends it. The host then refreshes the page. */
+  tryWhatIf: (change: SettingOverrides | null) => void;
   isOpen: (run: string) => boolean;
   outlineOf: (run: string) => Promise<RunOutline>;
   ask: (runs: string[], question: string, request: unknown, options?: AskOptions) => Promise<unknown>;
@@ -85,6 +88,8 @@ export interface Page<View, Model, Message, Questions extends QuestionSet> {
   firstView: View;
   /** What is kept of the view when the page is opened again on the same runs. By default, nothing is. */
   viewOnReturn?(view: View): View;
+  /** In a report, such a page shares its run's what-if with the Inspector. The others keep the report's settings. */
+  setsWhatIf?: true;
   /** Shown before the first model. */
   waitingText: string;
   /** Asks and draws. It is called again whenever the view, the runs or the settings change. */

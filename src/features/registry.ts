@@ -3,8 +3,9 @@ import { INSPECTOR_QUESTIONS } from "./inspector/questions";
 import { AUDIT_PAGE } from "./audit/page";
 import { COMPARISON_PAGE } from "./compare/page";
 import { OVERVIEW_PAGE } from "./overview/page";
+import { PLAN_PAGE } from "./plan/page";
 
-const REGISTERED = { audit: AUDIT_PAGE, compare: COMPARISON_PAGE, overview: OVERVIEW_PAGE };
+const REGISTERED = { audit: AUDIT_PAGE, compare: COMPARISON_PAGE, overview: OVERVIEW_PAGE, plan: PLAN_PAGE };
 
 /** The name of a page's folder, here and in `webview`. */
 export type PageName = keyof typeof REGISTERED;

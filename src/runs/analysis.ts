@@ -32,6 +32,7 @@ export type TraceFigures<Reduced extends ReducedTrace = ReducedTrace> = Reduced 
 
 export interface GroupFigures<Reduced extends ReducedTrace = ReducedTrace> extends Omit<GroupAdvantages, "members"> {
   traces: TraceFigures<Reduced>[];
+  step: number | null;
   settings: Settings;
 }
 
@@ -101,7 +102,7 @@ export function figuresOfGroup<Reduced extends ReducedTrace>(
     number: index + 1,
     reward: one.trace.reward ?? null,
   }));
-  return { ...advantages, settings, traces: placed };
+  return { ...advantages, step, settings, traces: placed };
 }
 
 /** What one trace would come to with other earnings. The group's μ and σ move with it. */

@@ -23,3 +23,11 @@ export function outsideTurns({ response, merci }: Trace): { turns: OutsideTurn[]
   }));
   return { turns, source: "markers" };
 }
+
+/** The response without what tools and users wrote in it. */
+export function policyTextOf(trace: Trace): string {
+  let [text, from] = ["", 0];
+  for (const { start, end } of outsideTurns(trace).turns)
+    [text, from] = [text + trace.response.slice(from, start), end];
+  return text + trace.response.slice(from);
+}

@@ -24,13 +24,17 @@ export interface RowPart<Cells extends object, Row extends object> extends Pick<
 type RowOf<Parts> = Parts extends [{ ofGroup(group: never): infer Row }, ...infer Rest] ? Row & RowOf<Rest> : unknown;
 
 /** With nothing that grows with the trace's length, unless the token-level ablation needs that. */
-function reduced({ trace, unscored, scored }: FilteredTrace, { ablation }: Settings): ReducedTrace {
-  const { reward, advantage, merci: { head, fitted_on, held_out, trainer } = {} } = trace;
+export function reducedEarnings(scored: ReducedTrace["scored"], { ablation }: Settings): ReducedTrace["scored"] {
   const keptCounts = ablation === "token-level" ? (scored?.keptCounts ?? []) : [];
+  return scored && { bonus: scored.bonus, length: scored.length, keptCounts };
+}
+
+function reduced({ trace, unscored, scored }: FilteredTrace, settings: Settings): ReducedTrace {
+  const { reward, advantage, merci: { head, fitted_on, held_out, trainer } = {} } = trace;
   return {
     trace: { reward, advantage, merci: { head, fitted_on, held_out, trainer } },
     unscored,
-    scored: scored && { bonus: scored.bonus, length: scored.length, keptCounts },
+    scored: reducedEarnings(scored, settings),
   };
 }
 

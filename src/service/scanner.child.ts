@@ -5,11 +5,12 @@ import { DECIDED } from "../features/trace/decisions";
 import { CASES } from "../features/findings/in-traces";
 import { SURVEY } from "../features/table/survey";
 import { GROUP_SUMMARY } from "../features/overview/group-summary";
+import { PLANNED } from "../features/plan/payouts";
 import type { ScanRequest } from "../runs/scan/protocol";
 import { FileScan } from "../runs/scan/scan-file";
 import type { Summariser } from "../runs/summaries";
 
-const SUMMARISERS: Summariser<unknown>[] = [GROUP_SUMMARY, SURVEY, DECIDED, CASES, DIGEST];
+const SUMMARISERS: Summariser<unknown>[] = [GROUP_SUMMARY, SURVEY, DECIDED, CASES, DIGEST, PLANNED];
 
 parentPort!.on("message", (request: ScanRequest) => {
   const summariser = SUMMARISERS.find(({ name }) => name === request.summaries?.name);

@@ -217,6 +217,23 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await closeTrace();
   });
 
+  it("leads to a plan, whose rows become the what-if", async () => {
+    await editor.command("View: Close All Editors");
+    await editor.rightClick("scored.merci.jsonl", "Open Run…");
+    board = await editor.board();
+    await board.locator("#open-plan").click();
+    await editor.page.getByRole("tab", { name: "Plan" }).waitFor();
+    await editor.command("View: Close Other Editors in Group");
+    board = await editor.board();
+    const { summary } = JSON.parse(merciLens("plan", path("scored.merci.jsonl"), "--json").stdout);
+    await soon(() => board.locator("#plan-scope, #plan-summary li").allTextContents()).toEqual(summary);
+    await board.locator('[id="method-merci-gamma-0.8"]').click();
+    await soon(() => textOf("#for-verl")).toContain("merci.gamma=0.8");
+    await editor.screenshot("plan");
+    await board.locator("#plan-reset").click();
+    await soon(() => textOf("#for-verl")).toContain("merci.gamma=0.4");
+  });
+
   it("has its collapses and phrases in a comparison too", async () => {
     await editor.command("View: Close All Editors");
     await editor.rightClick("healthy", "Compare…");

@@ -156,6 +156,26 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     beforeAll(async () => void (browser = await launchBrowser()));
     afterAll(() => browser?.close());
 
+    it("has a plan whose rows become the what-if, in the Inspector too", async () => {
+      const run = runOf("run.jsonl", collapsing);
+      const printed = (...flags) => JSON.parse(merciLens("plan", run, "--json", ...flags).stdout);
+      const shown = () => page.locator("#plan-scope, #plan-summary li").allTextContents();
+      await openReport(run);
+      await page.getByRole("tab", { name: "Plan" }).click();
+      await soon(shown).toEqual(printed().summary);
+      await page.click('[id="method-merci-alpha-0.25"]');
+      const tried = printed("--alpha", "0.25");
+      await soon(shown).toEqual(tried.summary);
+      expect(await page.textContent("#for-verl")).toBe(tried.methods[0].verl);
+      await screenshot("report-plan");
+      await page.getByRole("tab", { name: "Traces" }).click();
+      await soon(() => page.textContent("#what-if-banner")).toContain("What-if on clip α");
+      await page.goBack();
+      await page.click("#plan-reset");
+      await soon(() => page.textContent("#for-trl")).toContain("alpha=0.5");
+      expect(errors).toEqual([]);
+    });
+
     it("leads from a cell to each trace of its group and to the Inspector, and Back retraces every step", async () => {
       await openReport(runOf("run.jsonl", collapsing));
       const cell = page.locator("#heat-map .row").first().locator(".cell").nth(2);

@@ -33,7 +33,7 @@ const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }, s
 }));
 const [first, second] = runs;
 const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];
-const report = { runs, inUse, ask: askDirectly(runs, data.compared) };
+const report = { runs, inUse, data, ask: askDirectly(runs, data.compared) };
 
 function tabsAbout(shown: HeldRun[], label?: string): Tab[] {
   return PAGES.filter(([, { runCount }]) => runCount === shown.length).map(([name, page]) => ({

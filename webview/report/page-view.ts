@@ -4,6 +4,8 @@ import type { AnyPage, PageHost, PageState } from "../../src/features/page";
 import { PageController } from "../../src/features/page-controller";
 import type { PageName } from "../../src/features/registry";
 import type { SettingsInUse } from "../../src/features/what-if/changes";
+import { settingsInUse, tryAlso } from "../../src/features/what-if/what-if";
+import type { ReportData } from "../../src/features/export/report-data";
 import { queryOf } from "../../src/features/notes/link";
 import { spotOf } from "../../src/features/notes/spot";
 import { groupHolding } from "../../src/runs/run";
@@ -11,6 +13,7 @@ import type { TraceAddress } from "../../src/features/trace/address";
 import { Board } from "../boards/board";
 import type { Box } from "../page";
 import { heldPlaceOf, openBeside, type HeldRun } from "./beside";
+import { choicesFor, keepChoices } from "./choices";
 import { downloadChart } from "./download";
 import { advancePosition, amendPosition, positionNow, type SideTrace } from "./history";
 
@@ -18,6 +21,7 @@ import { advancePosition, amendPosition, positionNow, type SideTrace } from "./h
 export interface Report extends Pick<PageHost, "ask"> {
   runs: HeldRun[];
   inUse: SettingsInUse;
+  data: ReportData;
 }
 
 const sideTrace = ({ run, trace }: TraceAddress): SideTrace => [Number(run), trace];
@@ -31,11 +35,18 @@ function linkTo(run: HeldRun, trace: number): string | null {
 
 /** A page about these runs. The traces that are chosen in it open to its right. */
 export function showPage(root: Box, report: Report, name: PageName, page: AnyPage, shown: HeldRun[]): void {
-  const { runs, inUse, ask } = report;
+  const { runs, inUse, ask, data } = report;
+  const [own, isFixed] = [shown[0]!, shown.some(({ whole }) => whole)];
+  const withWhatIf = (): SettingsInUse => settingsInUse(data.settings, inUse.saved, choicesFor(own, data).trial);
   const first: PageState = { runs: shown.map(({ side }) => String(side)), view: page.firstView };
   const controller = new PageController(page, {
     ask,
-    inUse: () => inUse,
+    inUse: () => (page.setsWhatIf && !isFixed ? withWhatIf() : inUse),
+    tryWhatIf(change) {
+      const { trial, display } = choicesFor(own, data);
+      keepChoices(own, { trial: change ? tryAlso(trial, change) : {}, display });
+      void controller.refresh();
+    },
     isOpen: () => true,
     outlineOf: (run) => Promise.resolve(runs[Number(run)]!),
     draw: (model) => board.show(model),
@@ -50,7 +61,7 @@ export function showPage(root: Box, report: Report, name: PageName, page: AnyPag
   });
   const board = new Board(root.append("aside").node()!, name, {
     inEditor: false,
-    isFixed: shown.some(({ whole }) => whole),
+    isFixed,
     send: (message) => void controller.receive(message),
   });
   void controller.turnTo(positionNow()!.page ?? first);

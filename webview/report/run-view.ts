@@ -5,7 +5,6 @@ import { settingsInUse, tryAlso } from "../../src/features/what-if/what-if";
 import { resolveSettings, type SettingOverrides } from "../../src/method/settings";
 import { placeNotes } from "../../src/features/notes/note";
 import { firstScoredIn, firstToShow } from "../../src/runs/run";
-import { DEFAULT_DISPLAY, type Display } from "../../src/features/trace/display";
 import type { View } from "../../src/features/inspector/protocol";
 import { tokensOf, type Place } from "../../src/features/trace/place";
 import type { ReportData } from "../../src/features/export/report-data";
@@ -13,18 +12,16 @@ import { subjectIn, type Subject } from "../../src/features/trace/subject";
 import type { Box } from "../page";
 import { Panel, type Host } from "../inspector/panel";
 import type { HeldRun } from "./beside";
+import { choicesFor, keepChoices } from "./choices";
 import { download, downloadChart } from "./download";
 import { advancePosition, amendPosition, positionNow, showInAddress } from "./history";
 import type { Report } from "./page-view";
 import { drawTraceText } from "./trace-text";
 
-/** The what-if and the colouring are the reader's settings, so Back and a change of tab leave them as they are. */
-const choices = new WeakMap<HeldRun, { trial: SettingOverrides; display: Display }>();
-
 /** A trace, and the Inspector beside it. */
 export function showRun(root: Box, { ask }: Report, run: HeldRun, data: ReportData): void {
   const [saved, opening] = [resolveSettings(data.settings), positionNow()!];
-  let { trial, display } = choices.get(run) ?? { trial: data.trial ?? {}, display: DEFAULT_DISPLAY };
+  let { trial, display } = choicesFor(run, data);
   let inUse = settingsInUse(data.settings, saved, trial);
   let selection = opening.place;
   let drawn: { key: unknown[]; subject: Subject; highlight: (place?: Place) => void } | undefined;
@@ -57,7 +54,7 @@ export function showRun(root: Box, { ask }: Report, run: HeldRun, data: ReportDa
   function choose(tried: SettingOverrides, colouring = display): Promise<void> {
     if (tried !== trial) inUse = settingsInUse(data.settings, saved, tried);
     [trial, display] = [tried, colouring];
-    choices.set(run, { trial, display });
+    keepChoices(run, { trial, display });
     return inspector.update();
   }
 

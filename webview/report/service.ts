@@ -41,7 +41,12 @@ export function askDirectly(runs: readonly HeldRun[], compared: ComparedRuns | u
   return async (keys, question, request) => {
     const sides = keys.map(Number);
     const { whole } = runs[sides[0]!]!;
-    const written = { changes: whole?.changes, comparison: compared, comparedPhrases: compared?.changes }[question];
+    const written = {
+      changes: whole?.changes,
+      plan: whole?.plan,
+      comparison: compared,
+      comparedPhrases: compared?.changes,
+    }[question];
     if (written !== undefined) return written;
     const answer = (PAGE_QUESTIONS as QuestionSet)[question]!;
     return await answer(request as never, ...(sides.map((side) => served[side]) as never[]));

@@ -11,6 +11,7 @@ export function pageHost(parts: Parts): BoardParts["host"] {
   const { runs, viewSettings, navigator, exporter } = parts;
   return {
     inUse: () => viewSettings.inUse,
+    tryWhatIf: (change) => (change ? viewSettings.attempt(change) : viewSettings.reset()),
     isOpen: (run) => runs.keys.includes(run),
     outlineOf: async (run) => (await runs.get(run)).outline,
     ask: (...asked) => runs.ask(...asked),

@@ -3,6 +3,7 @@ import type { SettingOverrides } from "../../method/settings";
 import type { Note } from "../notes/note";
 import type { SummarisedGroup } from "../overview/group-summary";
 import type { PhraseChanges } from "../phrases/phrases";
+import type { Plan } from "../plan/plan";
 import type { RightRule } from "../../runs/outcome/right-rule";
 import type { Run } from "../../runs/run";
 import type { Trace } from "../../rollouts/trace";
@@ -23,13 +24,14 @@ export interface ReportedRun {
   whole?: WholeRun | undefined;
 }
 
-/** What the overview of a run needs, when its traces are not all at hand. */
+/** What the pages about a run need, when its traces are not all at hand. */
 export interface WholeRun {
   /** The place in the run of each trace that the report has. */
   places: number[];
   prompts: Run["prompts"];
   groups: readonly SummarisedGroup[];
   changes: PhraseChanges | null;
+  plan: Plan;
 }
 
 export interface ComparedRuns {

@@ -18,6 +18,7 @@ import { eventsOf, usualRanges } from "../overview/events/story";
 import { overviewOfRun, type Overview } from "../overview/overview";
 import { sampleOfRanges, spreadOver } from "../phrases/phrase-sample";
 import type { PhraseChanges } from "../phrases/phrases";
+import { planOf } from "../plan/plan";
 import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
 import type { StoredRun } from "../../runs/stored-run";
 import type { Trace } from "../../rollouts/trace";
@@ -113,7 +114,8 @@ async function reportedRun(served: RunToReport, side: number, request: ReportReq
   const { traces, places } = tracesIn(run, distinct([...noted, ...picked]));
   const prompts = { keys: run.prompts.keys.map((key) => key.slice(0, PROMPT_CHARACTERS)), labels: run.prompts.labels };
   const groups = overview.groups.map(({ group, summary }) => ({ group: { ...group, label: null }, summary }));
-  return { name, source, rightRule, traces, notes: notesAt(places), whole: { places, prompts, groups, changes } };
+  const whole = { places, prompts, groups, changes, plan: await planOf(settings, served) };
+  return { name, source, rightRule, traces, notes: notesAt(places), whole };
 }
 
 function withoutPaths({ cautions, ...comparison }: Comparison): Comparison {

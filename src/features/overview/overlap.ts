@@ -20,10 +20,10 @@ function classOf(point: number): number {
 const gramSpace = workSpace(Int32Array);
 
 /**
- * A hash of each four pieces in a row; of a shorter text, one hash of them all. A piece is a word, a Han character, a
+ * A hash of each `span` pieces in a row; of a shorter text, one hash of them all. A piece is a word, a Han character, a
  * digit or a sign.
  */
-export function gramsOf(text: string): Int32Array {
+export function gramsOf(text: string, span = GRAM): Int32Array {
   const hashes = gramSpace(text.length + 1);
   let count = 0;
   let hash = 0;
@@ -41,8 +41,8 @@ export function gramsOf(text: string): Int32Array {
     hashes[(count += starts)] = hash;
     wasInWord = goesOn | ((kind & OPENS_WORD) >> 1);
   }
-  const grams = new Int32Array(count && Math.max(1, count - GRAM + 1));
-  const size = Math.min(GRAM, count);
+  const grams = new Int32Array(count && Math.max(1, count - span + 1));
+  const size = Math.min(span, count);
   for (let start = 0; start < grams.length; start++) {
     let gram = 0;
     for (let at = 1; at <= size; at++) gram = Math.imul(gram ^ (gram >>> 15) ^ hashes[start + at]!, MIXER);

@@ -1,5 +1,5 @@
 /** What can be seen in one trace with no model. Its reward, answer and verdict are its outcome, which is decided apart. */
-import { outsideTurns } from "../../../runs/episode";
+import { policyTextOf } from "../../../runs/episode";
 import { hasOnlyIds, promptTextOf, type Trace } from "../../../rollouts/trace";
 import { gramsOf } from "../overlap";
 import { markersOf, type Markers } from "./format";
@@ -15,14 +15,6 @@ export interface TraceSignals extends Legibility {
   isEmpty: boolean;
   isLooping: boolean;
   markers: Markers;
-}
-
-/** The response without what tools and users wrote in it. */
-function policyTextOf(trace: Trace): string {
-  let [text, from] = ["", 0];
-  for (const { start, end } of outsideTurns(trace).turns)
-    [text, from] = [text + trace.response.slice(from, start), end];
-  return text + trace.response.slice(from);
 }
 
 /** Null where the file has token ids and no text. Pass `grams` if you have them already. */

@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { UserError } from "../common/errors";
+import { planAsJson } from "../features/plan/json";
+import { plannedGroups } from "../features/plan/payouts";
+import { planOf } from "../features/plan/plan";
+import { planAsText } from "../features/plan/terminal-text";
+import { NO_ADVANTAGES, warningsOf } from "../features/plan/wording";
+import type { SettingOverrides } from "../method/settings";
+import type { Selection } from "../runs/selection";
+import { layoutOf, readingTraces, type LayoutFlags } from "./arguments";
+import { withOpenRun } from "./open-run";
+import { selectingGroups } from "./selection-flags";
+import { settingsOf, withSettings } from "./settings-flags";
+import { print, type Terminal } from "./terminal";
+
+type Flags = SettingOverrides & LayoutFlags & Selection & { json?: boolean };
+
+async function printPlan(paths: string[], flags: Flags, terminal: Terminal): Promise<void> {
+  const settings = settingsOf(flags);
+  const opening = { layout: layoutOf(flags), selection: flags, wanted: { summaries: plannedGroups, settings } };
+  const plan = await withOpenRun(paths, opening, terminal, (open) => planOf(settings, open));
+  if (plan.groups === 0) throw new UserError(`${plan.name} ${NO_ADVANTAGES}`);
+  warningsOf(plan).forEach(terminal.warn);
+  await print(flags.json ? JSON.stringify(planAsJson(plan)) : planAsText(plan));
+}
+
+export function addPlanCommand(program: Command, terminal: Terminal): void {
+  const command = readingTraces(program.command("plan"))
+    .description("show what MERCI, other settings and other methods would pay for on a run")
+    .option("--json", "print one JSON object");
+  withSettings(selectingGroups(command)).action((paths: string[], flags: Flags) => printPlan(paths, flags, terminal));
+}

@@ -1,0 +1,35 @@
+import { aligned, indented, paragraphs } from "../../common/columns";
+import { describeSettings } from "../../runs/labels";
+import type { Plan } from "./plan";
+import { HEADINGS, tableOf } from "./table";
+import { trainerSettingsOf } from "./trainer-settings";
+import { describeCoverage, notesOf, PLAN_SCOPE, summaryOf, trainerNotesOf } from "./wording";
+
+/** A row's intervals stand on a line of their own, so that the table fits a terminal. */
+function tableAsText(plan: Plan): string[] {
+  const lines = tableOf(plan).flatMap(({ title, cells }) => {
+    const intervals = cells.map(([, interval]) => interval);
+    return [[title, ...cells.map(([value]) => value)], ...(intervals.some(Boolean) ? [["", ...intervals]] : [])];
+  });
+  return aligned([HEADINGS.map(([title]) => title), ...lines]);
+}
+
+function trainerAsText({ rows, settings }: Plan): string[] {
+  if (!rows.some(({ name }) => name === "merci")) return [];
+  const pasted = trainerSettingsOf(settings);
+  return [
+    "To train with MERCI as set (for another row, pass its --gamma, --alpha or --top)",
+    ...indented([...(pasted ? [`verl: ${pasted.verl}`, `TRL:  ${pasted.trl}`] : []), ...trainerNotesOf(settings)]),
+  ];
+}
+
+export function planAsText(plan: Plan): string {
+  return paragraphs([
+    [`${plan.name}: ${describeCoverage(plan)}`, describeSettings(plan.settings), PLAN_SCOPE],
+    summaryOf(plan),
+    tableAsText(plan),
+    indented(HEADINGS.slice(1).map(([title, meaning]) => `${title}: ${meaning}`)),
+    notesOf(plan, "terminal"),
+    trainerAsText(plan),
+  ]);
+}

@@ -1,0 +1,24 @@
+import type { Settings } from "../../method/settings";
+
+const GRID = { gamma: [0.2, 0.4, 0.8], alpha: [0.25, 0.5, 1], top: [0.1, 0.3, 0.5] };
+
+/** MERCI with one setting changed. */
+export interface Variant {
+  name: string;
+  setting: keyof typeof GRID;
+  value: number;
+}
+
+/** The grid is fixed, so that a row which was left for a what-if can be chosen again. */
+export function variantsOf(settings: Settings): Variant[] {
+  return (Object.keys(GRID) as (keyof typeof GRID)[]).flatMap((setting) =>
+    GRID[setting]
+      .filter((value) => value !== settings[setting])
+      .map((value) => ({ name: `merci-${setting}-${value}`, setting, value })),
+  );
+}
+
+export const settingsWith = (settings: Settings, { setting, value }: Variant): Settings => ({
+  ...settings,
+  [setting]: value,
+});
