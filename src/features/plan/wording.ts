@@ -39,7 +39,8 @@ function aboutWrongAnswers(plan: Plan, { figures }: PlanRow): string | null {
   const shuffled = rowNamed(plan, "shuffled")?.figures.wrong_share;
   const byChance =
     shuffled && shuffled.value > 0 ? ` Shuffled bonuses would give them ${percent(shuffled.value)}.` : "";
-  return `${opening}, and ${percentOrUnder(wrong.value)} of that goes to wrong answers.${byChance}`;
+  const range = wrong.interval ? ` (95% interval ${wrong.interval.map(percent).join(" to ")})` : "";
+  return `${opening}, and ${percentOrUnder(wrong.value)} of that goes to wrong answers${range}.${byChance}`;
 }
 
 function aboutClip({ rows, settings }: Plan, { winners, clipped, figures }: PlanRow): string | null {
@@ -48,11 +49,11 @@ function aboutClip({ rows, settings }: Plan, { winners, clipped, figures }: Plan
   const opening = `The clip ${isOften ? "already " : ""}limits ${outOf(clipped, winners)} traces that the bonus raises`;
   const larger = rows.find(({ variant }) => variant?.setting === "gamma" && variant.value > settings.gamma);
   if (!larger) return `${opening}.`;
-  const growth = larger.figures.added!.value / figures.added.value - 1;
+  const [now, then] = [figures.added, larger.figures.added!].map(({ value }) => percentOrUnder(value));
   const [from, to] = [settings.gamma, larger.variant!.value];
   const rise =
     to === 2 * from ? `Doubling γ to ${to}` : `Going from γ = ${from} to ${describeVariant(larger.variant!)}`;
-  return `${opening}. ${rise} would add ${percentOrUnder(growth)} more.`;
+  return `${opening}. ${rise} would ${now === then ? `leave what is added at ${now}` : `take what is added from ${now} to ${then}`}.`;
 }
 
 function aboutLength({ figures: { length_correlation: length } }: PlanRow): string | null {
