@@ -4,6 +4,7 @@ import { NOISE_WORDS } from "../features/trace/wording/noise";
 import { NOISE_KINDS, NOISE_RULES } from "../method/noise/marks";
 import {
   ABLATIONS,
+  BONUS_TARGETS,
   ESTIMATORS,
   LENGTH_RULES,
   PRESETS,
@@ -66,6 +67,10 @@ export function withSettings(command: Command): Command {
       "α, the clip: the most that the bonus may add, as a fraction of the advantage's size",
       defaults.alpha,
     ),
+    new Option(
+      "--bonus-for <WHICH>",
+      "the answers whose advantage the bonus may raise (default: all, as in the paper)",
+    ).choices(BONUS_TARGETS),
     numeric(
       "--correct-at <F>",
       "the lowest reward that counts as right, for traces that are not labelled right or wrong",

@@ -12,6 +12,8 @@ export interface GroupMember {
   earnings: Pick<Earnings, "bonus" | "keptCounts" | "length"> | null;
   reward: number | null;
   loggedAdvantage: number | null;
+  /** Only `bonusFor` reads it. */
+  isRightAlone: boolean;
 }
 
 /** Under the token-level ablation, `exploration` and `shaping` are means over the response's tokens. */
@@ -49,6 +51,11 @@ export function explorationOf(value: number, spread: Spread | null): number {
   return !spread || spread.sigma <= ROUNDING * spread.mean ? 0 : Math.max(0, (value - spread.mean) / spread.sigma);
 }
 
+/** Such a trace has no exploration, though its bonus still counts in its group's μ and σ. */
+export function isBonusWithheld({ isRightAlone }: Pick<GroupMember, "isRightAlone">, { bonusFor }: Settings): boolean {
+  return bonusFor === "right" && !isRightAlone;
+}
+
 /** Each of `explorations` shapes one of `count` equal shares of the advantage; the other shares stay as they are. */
 function shapeShares(advantage: number, explorations: number[], count: number, gamma: number, alpha: number): Shaping {
   const shares = explorations.map((exploration) => shapeAdvantage(advantage, exploration, gamma, alpha));
@@ -75,19 +82,17 @@ export function groupAdvantages(
   const estimates = estimateAdvantages(rewards, estimator);
   const gamma = gammaAt(step, settings);
 
-  const shape = (
-    advantage: number | null,
-    earnings: GroupMember["earnings"],
-  ): Pick<MemberAdvantages, "exploration" | "shaping"> => {
+  const shape = (advantage: number | null, member: GroupMember): Pick<MemberAdvantages, "exploration" | "shaping"> => {
+    const [{ earnings }, isWithheld] = [member, isBonusWithheld(member, settings)];
     if (!earnings) return { exploration: null, shaping: null };
     if (!perToken) {
-      const exploration = explorationOf(earnings.bonus, bonusSpread);
+      const exploration = isWithheld ? 0 : explorationOf(earnings.bonus, bonusSpread);
       return {
         exploration,
         shaping: advantage === null ? null : shapeAdvantage(advantage, exploration, gamma, settings.alpha),
       };
     }
-    const explorations = earnings.keptCounts.map((u) => explorationOf(Math.sqrt(u), tokenSpread));
+    const explorations = isWithheld ? [] : earnings.keptCounts.map((u) => explorationOf(Math.sqrt(u), tokenSpread));
     const count = Math.max(1, earnings.length);
     return {
       exploration: sum(explorations) / count,
@@ -95,11 +100,12 @@ export function groupAdvantages(
     };
   };
 
-  const advantagesOf = ({ earnings, reward, loggedAdvantage }: GroupMember, index: number): MemberAdvantages => {
+  const advantagesOf = (member: GroupMember, index: number): MemberAdvantages => {
+    const { reward, loggedAdvantage } = member;
     const useLogged = loggedAdvantage !== null && (settings.estimator === null || reward === null);
     const advantage = useLogged ? loggedAdvantage : (estimates[index] ?? null);
     const advantageSource = useLogged ? "logged" : advantage === null ? null : estimator;
-    return { advantage, advantageSource, ...shape(advantage, earnings) };
+    return { advantage, advantageSource, ...shape(advantage, member) };
   };
 
   return {

@@ -3,6 +3,7 @@ import { rulesProblem, type UserRule } from "./noise/user-rules";
 export const PRESETS = ["math", "sql"] as const;
 export const ESTIMATORS = ["verl", "trl", "dr-grpo"] as const;
 export const LENGTH_RULES = ["full", "kept"] as const;
+export const BONUS_TARGETS = ["all", "right"] as const;
 
 /** The paper's other two ways to use u. Its third ablation is `noiseFilter: false`. */
 export const ABLATIONS = ["none", "cumulative-std", "token-level"] as const;
@@ -36,6 +37,8 @@ export interface Settings {
   gamma: number;
   gammaSchedule: boolean;
   alpha: number;
+  /** Whose advantage the bonus may raise. The paper's is `all`. */
+  bonusFor: (typeof BONUS_TARGETS)[number];
   /** Null leaves it to each run's own rule. */
   correctAt: number | null;
 }
@@ -59,6 +62,7 @@ const COMMON = {
   gamma: 0.4,
   gammaSchedule: false,
   alpha: 0.5,
+  bonusFor: "all",
   correctAt: null,
 } as const;
 
@@ -102,6 +106,7 @@ const RULES: Record<keyof Settings, Rule> = {
   gammaSchedule: SWITCH,
   // Above 1 the clip would let a negative advantage turn positive.
   alpha: FRACTION,
+  bonusFor: oneOf(BONUS_TARGETS),
   correctAt: numeric(() => true, "a number"),
 };
 

@@ -3,6 +3,7 @@ import type { Measurement } from "../method/filters";
 import {
   explorationOf,
   groupAdvantages,
+  isBonusWithheld,
   type GroupAdvantages,
   type GroupMember,
   type MemberAdvantages,
@@ -12,6 +13,7 @@ import type { Settings } from "../method/settings";
 import { shapeAdvantage } from "../method/shaping";
 import type { Trace } from "../rollouts/trace";
 import { factsOfTrace } from "./outcome/facts";
+import { isRightAlone } from "./outcome/right-alone";
 import { BY_VERDICTS, evidenceOfTrace, outcomeOf, ruleUnder, type TraceOutcome } from "./outcome/right-rule";
 import type { GroupHeading, RunGroup, RunTrace } from "./run";
 
@@ -20,6 +22,7 @@ export interface ReducedTrace {
   trace: Pick<Trace, "reward" | "advantage" | "merci">;
   unscored: string | null;
   scored: GroupMember["earnings"];
+  isRightAlone: boolean;
 }
 
 interface PlaceInGroup extends MemberAdvantages {
@@ -38,6 +41,7 @@ export interface GroupFigures<Reduced extends ReducedTrace = ReducedTrace> exten
 
 export interface FilteredTrace extends RunTrace {
   scored: TraceBonus | null;
+  isRightAlone: boolean;
 }
 
 export type TraceAnalysis = TraceFigures<FilteredTrace & TraceOutcome>;
@@ -54,8 +58,8 @@ export function advantageGain({ shaping, advantage }: TraceFigures): number | nu
   return shaping && advantage !== null ? shaping.shaped - advantage : null;
 }
 
-function memberOf({ scored, trace }: ReducedTrace): GroupMember {
-  return { earnings: scored, reward: trace.reward ?? null, loggedAdvantage: trace.advantage ?? null };
+function memberOf({ scored, trace, isRightAlone }: ReducedTrace): GroupMember {
+  return { earnings: scored, reward: trace.reward ?? null, loggedAdvantage: trace.advantage ?? null, isRightAlone };
 }
 
 const analyses = new WeakMap<Settings, WeakMap<RunGroup, GroupAnalysis>>();
@@ -86,7 +90,8 @@ function analyseAfresh(group: RunGroup, settings: Settings): GroupAnalysis {
 }
 
 export function filtered(trace: RunTrace, settings: Settings): FilteredTrace {
-  return { ...trace, scored: trace.measurement && traceBonus(trace.measurement, settings) };
+  const scored = trace.measurement && traceBonus(trace.measurement, settings);
+  return { ...trace, scored, isRightAlone: isRightAlone(trace.trace, settings) };
 }
 
 /** The advantages of whole traces and of reduced ones alike. */
@@ -120,6 +125,7 @@ export function outcomeWith(
 export function tokenAdvantage(group: GroupAnalysis, trace: ScoredTrace, token: number): number | null {
   const u = trace.measurement.inverseCounts[token];
   if (group.settings.ablation !== "token-level" || trace.advantage === null || u == null) return null;
-  const exploration = trace.scored.decisions[token] === "kept" ? explorationOf(Math.sqrt(u), group.tokenSpread) : 0;
+  const mayBeRaised = trace.scored.decisions[token] === "kept" && !isBonusWithheld(trace, group.settings);
+  const exploration = mayBeRaised ? explorationOf(Math.sqrt(u), group.tokenSpread) : 0;
   return shapeAdvantage(trace.advantage, exploration, group.gamma, group.settings.alpha).shaped;
 }

@@ -34,6 +34,7 @@ export function describeSettings(settings: Settings): string {
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),
     `weight γ = ${gamma}${gammaSchedule ? " (falling over the training steps)" : ""}`,
     `clip α = ${alpha}`,
+    ...(settings.bonusFor === "right" ? ["bonus for right answers only"] : []),
     ...unusual.map((name) => `${name} ${excerpt(String(settings[name]), 80) || "none"}`),
   ];
   return `Preset ${preset}: ${parts.join(", ")}.`;

@@ -29,11 +29,12 @@ export function reducedEarnings(scored: ReducedTrace["scored"], { ablation }: Se
   return scored && { bonus: scored.bonus, length: scored.length, keptCounts };
 }
 
-function reduced({ trace, unscored, scored }: FilteredTrace, settings: Settings): ReducedTrace {
+function reduced({ trace, unscored, scored, isRightAlone }: FilteredTrace, settings: Settings): ReducedTrace {
   const { reward, advantage, merci: { head, fitted_on, held_out, trainer } = {} } = trace;
   return {
     trace: { reward, advantage, merci: { head, fitted_on, held_out, trainer } },
     unscored,
+    isRightAlone,
     scored: reducedEarnings(scored, settings),
   };
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { planAsJson } from "../../src/features/plan/json";
@@ -10,6 +10,7 @@ import { serveDirectly } from "../../src/features/served-run";
 import { resolveSettings } from "../../src/method/settings";
 import { buildRun } from "../../src/runs/run";
 import { fileOf, fixture, merciLens, parseLines } from "../support/files";
+import { reportOf } from "../support/report";
 
 const read = (name) => JSON.parse(readFileSync(fixture(name), "utf8"));
 // Written by trainer/tests/make_plan_vectors.py, which has its own version of every rival.
@@ -46,6 +47,14 @@ describe("merci-lens plan", () => {
     expect(stdout).toContain(`verl: ${plan.rows.merci.verl}`);
   });
 
+  it("is the same for a run too large for a report, which threads read", () => {
+    const padding = " ".repeat(155e6 / traces.length);
+    const large = fileOf(traces.map((line) => `${JSON.stringify(line)}${padding}\n`).join(""));
+    expect(JSON.parse(merciLens("plan", large, "--min-run", "2", "--json").stdout).methods).toEqual(plan.methods);
+    expect(planAsJson(reportOf(large, "--min-run", "2").data.runs[0].whole.plan).methods).toEqual(plan.methods);
+    rmSync(large);
+  });
+
   it("says so where there are no rewards", () => {
     const { status, stderr } = merciLens("plan", fileOf(unscored.map((line) => ({ ...line, reward: undefined }))));
     expect([status, stderr]).toEqual([1, expect.stringContaining("has no rewards and no logged advantages")]);
@@ -57,10 +66,15 @@ describe("a plan", () => {
     "has rows that are what their what-ifs give, with the ablation %s",
     async (ablation) => {
       const { rows } = await planned(traces, { ablation });
-      for (const [setting, value] of Object.entries({ gamma: 0.2, alpha: 1, top: 0.5 })) {
+      for (const [setting, value] of Object.entries({ gamma: 0.2, alpha: 1, top: 0.5, bonusFor: "right" })) {
         const { added, wrong_share, clipped, verl } = (await planned(traces, { ablation, [setting]: value })).rows
           .merci;
-        expect(rows[`merci-${setting}-${value}`]).toMatchObject({ added, wrong_share, clipped, verl });
+        expect(rows[`merci-${setting.replace("bonusFor", "for")}-${value}`]).toMatchObject({
+          added,
+          wrong_share,
+          clipped,
+          verl,
+        });
         expect(added).not.toBe(rows.merci.added);
       }
     },
@@ -82,7 +96,7 @@ describe("a plan", () => {
   it("leaves out what needs right answers where those are unknown", async () => {
     const { rows } = await planned(traces.map((line, at) => ({ ...line, reward: (at % 5) / 3 })));
     expect(Object.keys(rows).filter((name) => !name.startsWith("merci"))).toEqual(["ngram", "shuffled", "entropy"]);
-    expect(rows.merci.wrong_share).toBeNull();
+    expect([rows.merci.wrong_share, rows["merci-for-right"]]).toEqual([null, undefined]);
   });
 
   it("warns that two rivals drop a length penalty", async () => {
@@ -92,6 +106,13 @@ describe("a plan", () => {
       reward: reward - line.response.length / 1000,
     });
     expect((await planned(unscored.map(penalised))).warnings).toEqual([expect.stringContaining("rest of the reward")]);
+  });
+
+  it("warns where a bonus for right answers would miss some", async () => {
+    const penalised = (line) => ({ ...line, answer: "7", reward: line.reward - line.response.length / 1000 });
+    const { rows, warnings } = await planned(traces.map(penalised));
+    expect(rows["merci-for-right"].added).toBe(0);
+    expect(warnings[0]).toContain(`misjudges ${traces.filter(({ reward }) => reward).length} traces`);
   });
 
   it("counts no trigram and no length of a tool's output", async () => {

@@ -85,6 +85,11 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
                 raise ValueError(f"MerciTrainer does not support {what}.")
         if self.merci.correct_by not in (None, *self.reward_func_names):
             raise ValueError(f"correct_by must name one of the reward functions: {', '.join(self.reward_func_names)}.")
+        if self.merci.settings.bonus_for == "right" and len(self.reward_func_names) > 1 and not self.merci.correct_by:
+            raise ValueError(
+                'With bonus_for="right" and several reward functions, set correct_by to the one that says whether an '
+                f"answer is right: {', '.join(self.reward_func_names)}."
+            )
 
     def _sampling(self) -> dict[str, Any]:
         overrides = self.args.generation_kwargs or {}

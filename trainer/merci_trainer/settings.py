@@ -47,6 +47,7 @@ class Settings:
     gamma: float = 0.4
     gamma_schedule: bool = True
     alpha: float = 0.5
+    bonus_for: Literal["all", "right"] = "all"
 
     def __post_init__(self) -> None:
         # As JSON gives them back.
@@ -56,6 +57,7 @@ class Settings:
         if isinstance(self.answer_tags, list):
             object.__setattr__(self, "answer_tags", tuple(self.answer_tags))
         choices = {"preset": list(PRESET_TOP), "length": ["full", "kept"], "ablation": ["none", "cumulative-std"]}
+        choices["bonus_for"] = ["all", "right"]
         for name, allowed in choices.items():
             require(name, getattr(self, name), getattr(self, name) in allowed, f"one of {', '.join(allowed)}")
         for name in ("min_run", "repeat_window", "repeat_count"):

@@ -36,22 +36,32 @@ def _known(values: Sequence[float | None]) -> list[float | None]:
 
 
 def shape_group(
-    bonuses: Sequence[float | None], advantages: Sequence[float | None], step: int | None, settings: Settings
+    bonuses: Sequence[float | None],
+    advantages: Sequence[float | None],
+    step: int | None,
+    settings: Settings,
+    right: Sequence[bool] | None = None,
 ) -> list[Shaped]:
-    """Takes the whole of one group. A trace that could not be scored has the bonus None."""
+    """Takes the whole of one group. A trace that could not be scored has the bonus None.
+
+    `right` says which traces are right, and is needed only with `bonus_for="right"`.
+    """
     if len(bonuses) != len(advantages):
         raise ValueError(f"There are {len(bonuses)} bonuses and {len(advantages)} advantages. Give one a trace.")
+    may_be_raised = [True] * len(bonuses) if settings.bonus_for == "all" else right
+    if may_be_raised is None or len(may_be_raised) != len(bonuses):
+        raise ValueError('With bonus_for="right", pass `right`, which says for each trace whether it is right.')
     scored = [bonus for bonus in _known(bonuses) if bonus is not None]
     mean, sigma = (fmean(scored), pstdev(scored)) if scored else (0.0, 0.0)
 
-    def shape(bonus: float | None, advantage: float | None) -> Shaped:
+    def shape(bonus: float | None, advantage: float | None, is_eligible: bool) -> Shaped:
         if bonus is None:
             return Shaped(None, None, clipped=False)
-        exploration = 0.0 if sigma <= ROUNDING * mean else max(0.0, (bonus - mean) / sigma)
+        exploration = 0.0 if not is_eligible or sigma <= ROUNDING * mean else max(0.0, (bonus - mean) / sigma)
         if advantage is None:
             return Shaped(exploration, None, clipped=False)
         unclipped = advantage + gamma_at(step, settings) * exploration
         ceiling = (1 + settings.alpha if advantage >= 0 else 1 - settings.alpha) * advantage
         return Shaped(exploration, min(unclipped, ceiling), clipped=ceiling < unclipped)
 
-    return list(map(shape, _known(bonuses), _known(advantages)))
+    return list(map(shape, _known(bonuses), _known(advantages), may_be_raised))

@@ -62,7 +62,7 @@ def bonuses_of(group, settings):
 
 
 def shaped(group, bonuses, settings):
-    return [one.shaped for one in shape_group(bonuses, grpo(rewards_of(group)), None, settings)]
+    return [one.shaped for one in shape_group(bonuses, grpo(rewards_of(group)), None, settings, rewards_of(group))]
 
 
 def merci(group, **changes):
@@ -164,6 +164,7 @@ def vectors():
         "merci-gamma-0.8": lambda group: merci(group, gamma=0.8),
         "merci-alpha-0.25": lambda group: merci(group, alpha=0.25),
         "merci-top-0.5": lambda group: merci(group, top=0.5),
+        "merci-for-right": lambda group: merci(group, bonus_for="right"),
         "ngram": ngram,
         "answer-rarity": lambda group: answer_rarity(group, run),
         "pass-at-k": pass_at_k,

@@ -133,6 +133,8 @@ def written_cases():
     for step in (None, 0, 1, 100, 199, 200, 5000):
         yield f"the schedule at step {step}", ALL | {"gammaSchedule": True}, step, group
     yield "no schedule", ALL, 100, group
+    yield "a bonus for right answers only", ALL | {"bonusFor": "right"}, None, [*group, of_bonus(0.8, None, None)]
+    yield "a novel wrong answer", ALL | {"bonusFor": "right"}, None, group
 
 
 def random_cases(count):
@@ -164,7 +166,8 @@ def vector_of(name, overrides, step, traces):
         None if t["tokens"] is None else trace_bonus(t["tokens"], t["inverse_counts"], t["prompt"], settings)
         for t in traces
     ]
-    shaped = shape_group([b and b.value for b in bonuses], [t["advantage"] for t in traces], step, settings)
+    right = [t["reward"] == 1 for t in traces]
+    shaped = shape_group([b and b.value for b in bonuses], [t["advantage"] for t in traces], step, settings, right)
     expected = [
         {"decisions": bonus and bonus.decisions, "bonus": bonus and bonus.value, **asdict(result)}
         for bonus, result in zip(bonuses, shaped, strict=True)

@@ -34,6 +34,15 @@ def test_worked_example():
     assert [trace.clipped for trace in group] == [True, False, False, False]
 
 
+def test_a_bonus_for_right_answers_leaves_the_wrong_ones_alone():
+    a = 0.866024
+    given = ([0.5, 0.1, 0.35, 0.2], [a, a, -a, -a], None, Settings(bonus_for="right"))
+    group = shape_group(*given, [True, True, False, False])
+    assert [trace.shaped for trace in group] == pytest.approx([1.299036, a, -a, -a], abs=1e-6)
+    with pytest.raises(ValueError, match="pass `right`"):
+        shape_group(*given)
+
+
 def test_gamma_falls_to_a_tenth_by_default():
     assert [gamma_at(step, Settings()) for step in (0, 100, 200, 900)] == pytest.approx([0.4, 0.22, 0.04, 0.04])
 
@@ -46,7 +55,7 @@ def test_nan_means_missing():
 @pytest.mark.parametrize(
     "name, value",
     [("top", 30), ("alpha", 1.5), ("gamma", math.nan), ("min_run", 2.5), ("preset", "code"), ("answer_tags", "sql")]
-    + [("noise_filter", "no"), ("ablation", "token-level")],
+    + [("noise_filter", "no"), ("ablation", "token-level"), ("bonus_for", "wrong")],
 )
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ValueError, match=f"^{name} must be"):

@@ -13,7 +13,7 @@ from merci_trainer import Rule, Settings
 from merci_trainer.fingerprints import fingerprint
 from merci_trainer.grpo import MerciConfig
 from old_fourier import beginning_fourier_heads
-from support import CHECKPOINTS, lines_of, step_file
+from support import CHECKPOINTS, explained, lines_of, step_file
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +123,18 @@ def test_a_resume_that_would_count_wrongly_is_refused_and_moves_nothing(finished
     assert not (folder / "superseded").exists()
 
 
+def test_a_bonus_for_right_answers_trains_as_the_extension_says(tmp_path):
+    settings = Settings(bonus_for="right", gamma_schedule=False, top=1, min_run=1, noise_filter=False)
+    trainer = lab.run(tmp_path, max_steps=2, merci={"correct_by": "parity", "settings": settings})
+    traces = [trace for step in (1, 2) for trace in lines_of(step_file(tmp_path, step))]
+    shaped = [trace["merci"]["trainer"]["shaped"] for trace in traces]
+    assert sorted(advantage for _, advantage in trainer.losses) == pytest.approx(sorted(shaped), abs=1e-6)
+    assert {trace["correct"] for trace, own in zip(traces, shaped, strict=True) if own > trace["advantage"]} == {True}
+    flags = [tmp_path / "rollouts", "--top=1", "--min-run=1", "--no-noise-filter"]
+    assert [line["shaped"] for line in explained(*flags, "--bonus-for=right")] == pytest.approx(shaped, abs=1e-4)
+    assert [line["shaped"] for line in explained(*flags)] != pytest.approx(shaped, abs=1e-4)
+
+
 def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
     config = AutoConfig.from_pretrained(lab.MODEL)
     config.name_or_path = ""
@@ -130,6 +142,7 @@ def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
     for options, message in [
         ({"auto_find_batch_size": True}, "auto_find_batch_size"),
         ({"merci": {"correct_by": "accuracy"}}, "parity, brevity"),
+        ({"merci": {"settings": Settings(bonus_for="right")}}, "set correct_by"),
         ({"merci": {"backbone": str(CHECKPOINTS / "gpt2")}}, "another vocabulary"),
         (unsaved | {"extras": {"processing_class": AutoTokenizer.from_pretrained(lab.MODEL)}}, "not loaded from"),
     ]:

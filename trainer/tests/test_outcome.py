@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from merci_trainer.scoring.outcome import answer_fields, reward_fields
+from merci_trainer.scoring.outcome import answer_fields, is_right, reward_fields
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,10 @@ def test_the_expected_answer_is_kept_under_any_usual_name(example, fields):
 )
 def test_a_verl_reward_gives_its_verdict_and_parts(extras, correct, parts):
     assert reward_fields(extras) == {"correct": correct, "rewards": parts}
+
+
+def test_a_verdict_comes_before_the_reward_and_an_unclear_reward_is_warned_of():
+    cases = [(True, 0.7), (False, 1), (None, 1), (None, -1), (None, None)]
+    assert [is_right(*case) for case in cases] == [True, False, True, False, False]
+    with pytest.warns(UserWarning, match="Give a verdict"):
+        assert not is_right(None, 0.9)

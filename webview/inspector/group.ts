@@ -40,12 +40,13 @@ function drawBonuses(context: PageContext, { mean, sigma }: Spread): void {
 }
 
 function drawExploration(context: PageContext, { perToken }: Pages["group"]): void {
+  const meaning = perToken
+    ? "In this ablation each token has its own, and a bar shows their mean."
+    : "How many standard deviations a bonus is above the mean. The others get 0.";
   const plot = drawRowChart(context, {
     id: "exploration",
     title: "Exploration",
-    caption: perToken
-      ? "In this ablation each token has its own, and a bar shows their mean."
-      : "How many standard deviations a bonus is above the mean. The others get 0.",
+    caption: meaning + (context.model.settings.bonusFor === "right" ? " As set, only right answers get any." : ""),
     values: known(context.model.traces.map(({ exploration }) => exploration)),
     figure: ({ exploration }) => decimal(exploration),
     axis: "",

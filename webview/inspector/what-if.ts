@@ -1,5 +1,6 @@
 import {
   ABLATIONS,
+  BONUS_TARGETS,
   ESTIMATORS,
   LENGTH_RULES,
   PRESETS,
@@ -47,6 +48,7 @@ const MORE_CONTROLS: Control[] = [
   { choice: "length", options: LENGTH_RULES },
   { choice: "estimator", options: [AUTO, ...ESTIMATORS] },
   { choice: "ablation", options: ABLATIONS },
+  { choice: "bonusFor", options: BONUS_TARGETS },
   { switches: [["gammaSchedule", "γ falls with the step"]] },
 ];
 

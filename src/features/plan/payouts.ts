@@ -36,6 +36,7 @@ export interface PlannedTrace {
   answer: string | null;
   evidence: Evidence;
   meanLogProb: number | null;
+  isRightAlone: boolean;
 }
 
 /** It has only the traces that have an advantage. */
@@ -48,7 +49,7 @@ export interface PlannedGroup {
 
 type Earned = ReducedTrace["scored"];
 
-interface PlanCells extends Omit<PlannedTrace, "advantage"> {
+interface PlanCells extends Omit<PlannedTrace, "advantage" | "isRightAlone"> {
   /** Under each variant's settings. */
   earnings: Earned[];
   trigrams: Int32Array | null;
@@ -69,7 +70,12 @@ export function payoutOf(gains: readonly number[], clip: Payout["clip"] = null):
 
 /** Shapes the group's advantages as MERCI does, with these bonuses. */
 function shapedPayout({ traces, step }: GroupFigures, earnings: readonly Earned[], settings: Settings): Payout {
-  const members = traces.map(({ trace, unscored }, at) => ({ trace, unscored, scored: earnings[at]! }));
+  const members = traces.map(({ trace, unscored, isRightAlone }, at) => ({
+    trace,
+    unscored,
+    isRightAlone,
+    scored: earnings[at]!,
+  }));
   const shaped = figuresOfGroup(members, step, settings).traces.filter(({ advantage }) => advantage !== null);
   // The clip holds an advantage of 0 at 0 whatever γ and α are, so such a trace is no winner.
   const winners = shaped.filter(
@@ -125,7 +131,7 @@ function payoutsOf(group: GroupFigures<ReducedTrace & PlanCells>): PlannedGroup[
 }
 
 const PLAN_PART: RowPart<PlanCells, { planned: string }> = {
-  unscoredSettings: ["estimator", "gamma", "gammaSchedule", "alpha"],
+  unscoredSettings: ["estimator", "gamma", "gammaSchedule", "alpha", "bonusFor", "correctAt"],
   ofTrace({ trace, measurement, scored, facts }, settings) {
     const text = hasOnlyIds(trace) ? null : policyTextOf(trace);
     const { log_probs: logProbs = [], entropies } = trace.merci ?? {};
@@ -146,8 +152,8 @@ const PLAN_PART: RowPart<PlanCells, { planned: string }> = {
     (entropies?.byteLength ?? 0) +
     sum(earnings.map((earned) => 100 + 8 * (earned?.keptCounts.length ?? 0))),
   ofGroup(group) {
-    const traces = group.traces.flatMap(({ advantage, length, answer, evidence, meanLogProb }) =>
-      advantage === null ? [] : { advantage, length, answer, evidence, meanLogProb },
+    const traces = group.traces.flatMap(({ advantage, length, answer, evidence, meanLogProb, isRightAlone }) =>
+      advantage === null ? [] : { advantage, length, answer, evidence, meanLogProb, isRightAlone },
     );
     const { advantageMismatch } = group;
     const planned: PlannedGroup = { traces, payouts: traces.length > 0 ? payoutsOf(group) : {}, advantageMismatch };

@@ -44,9 +44,13 @@ export interface Plan {
   gradedGroups: number;
   /** Groups whose logged advantages match no estimator. */
   mismatchedGroups: number;
+  /** Traces that the run's rule judges otherwise than `bonusFor` does. */
+  misjudgedTraces: number;
   /** Only of the methods that the run allows. */
   rows: PlanRow[];
 }
+
+export const isRightUnknown = ({ rule }: Plan): boolean => rule.source === "unknown" && !rule.keepsVerdicts;
 
 /** How often each answer has been given to one prompt. */
 type AnswerCounts = Map<string, number>;
@@ -89,7 +93,7 @@ export async function planOf(settings: Settings, served: ServedRun): Promise<Pla
     ...{ name: run.name, settings, rule: rightRuleOf(run, settings), rows: [] },
     // With k above half of the group, pass@k training leaves few groups anything to learn from.
     k: run.usualGroupSize >= 8 ? 4 : 2,
-    ...{ prompts: 0, groups: 0, flatGroups: 0, gradedGroups: 0, mismatchedGroups: 0 },
+    ...{ prompts: 0, groups: 0, flatGroups: 0, gradedGroups: 0, mismatchedGroups: 0, misjudgedTraces: 0 },
   };
   const tallies = new Map<string, Tally>();
   let [last, answers, hasAnswers] = [-1, new Map<string, number>(), false];
@@ -112,6 +116,7 @@ export async function planOf(settings: Settings, served: ServedRun): Promise<Pla
       plan.gradedGroups += Number(!isEven(true) || !isEven(false));
     }
     plan.groups++;
+    plan.misjudgedTraces += outcomes.filter((one, at) => one.right === !traces[at]!.isRightAlone).length;
     plan.flatGroups += Number(advantages.every((advantage) => advantage === 0));
     plan.mismatchedGroups += Number(advantageMismatch && settings.estimator === null);
     const facts = {
@@ -124,6 +129,7 @@ export async function planOf(settings: Settings, served: ServedRun): Promise<Pla
   }
   await served.walk(visit, byPromptAndStep(run));
   if (!hasAnswers) tallies.delete("answer-rarity");
+  if (isRightUnknown(plan)) tallies.delete("merci-for-right");
 
   const rowOf = (name: string, variant: Variant | null = null): PlanRow[] => {
     const tally = tallies.get(name);

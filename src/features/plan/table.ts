@@ -56,6 +56,7 @@ export const METHOD_WORDS: Record<OtherMethod, [title: string, meaning: string]>
 };
 
 export function describeVariant({ setting, value }: Variant): string {
+  if (setting === "bonusFor") return value === "right" ? "right answers only" : "all answers";
   return { gamma: `γ = ${value}`, alpha: `α = ${value}`, top: `top ${percent(value)}` }[setting];
 }
 

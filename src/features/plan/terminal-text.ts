@@ -18,7 +18,7 @@ function trainerAsText({ rows, settings }: Plan): string[] {
   if (!rows.some(({ name }) => name === "merci")) return [];
   const pasted = trainerSettingsOf(settings);
   return [
-    "To train with MERCI as set (for another row, pass its --gamma, --alpha or --top)",
+    "To train with MERCI as set (for another row, pass its --gamma, --alpha, --top or --bonus-for)",
     ...indented([...(pasted ? [`verl: ${pasted.verl}`, `TRL:  ${pasted.trl}`] : []), ...trainerNotesOf(settings)]),
   ];
 }

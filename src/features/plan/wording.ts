@@ -5,7 +5,7 @@ import type { Settings } from "../../method/settings";
 import { known } from "../../method/statistics";
 import { describeRightRule } from "../../runs/outcome/wording";
 import { ADVANTAGE_MISMATCH } from "../trace/wording/cautions";
-import type { OtherMethod, Plan, PlanRow } from "./plan";
+import { isRightUnknown, type OtherMethod, type Plan, type PlanRow } from "./plan";
 import { describeVariant, METHOD_WORDS, outOf } from "./table";
 import { FEWEST_PROMPTS, type Estimate } from "./tally";
 
@@ -36,6 +36,7 @@ function aboutWrongAnswers(plan: Plan, { figures }: PlanRow): string | null {
   if (added.value === 0) return "With these settings, MERCI changes no advantage.";
   const opening = `MERCI adds ${percentOrUnder(added.value)} to the total size of the advantages`;
   if (!wrong) return `${opening}.`;
+  if (wrong.value === 0) return `${opening}, and none of that goes to wrong answers.`;
   const shuffled = rowNamed(plan, "shuffled")?.figures.wrong_share;
   const byChance =
     shuffled && shuffled.value > 0 ? ` Shuffled bonuses would give them ${percent(shuffled.value)}.` : "";
@@ -93,12 +94,16 @@ export function summaryOf(plan: Plan): string[] {
 
 /** What could make the table mislead. */
 export function warningsOf(plan: Plan): string[] {
-  const { rows, groups, gradedGroups, mismatchedGroups } = plan;
+  const { rows, groups, gradedGroups, mismatchedGroups, misjudgedTraces, settings } = plan;
+  const isForRight = settings.bonusFor === "right" || rowNamed(plan, "merci-for-right") !== undefined;
   const scored = rowNamed(plan, "merci")?.groups ?? groups;
   return known([
     mismatchedGroups > 0 ? `In ${counted(mismatchedGroups, "group")}: ${ADVANTAGE_MISMATCH}` : null,
     scored < groups && rows.some((row) => row.groups > scored)
       ? `Only ${outOf(scored, groups)} groups are scored. The rows that need no scores cover more groups than MERCI's do.`
+      : null,
+    isForRight && (misjudgedTraces > 0 || isRightUnknown(plan))
+      ? `A bonus for right answers only goes by each trace's own verdict or reward, as a trainer must. Here that ${misjudgedTraces > 0 ? `misjudges ${counted(misjudgedTraces, "trace")}` : "may not show which are right"}, so log a verdict before you train with it.`
       : null,
     gradedGroups > 0
       ? `In ${counted(gradedGroups, "group")}, advantages depend on more than being right. Pass@k training and MaxRL use only that, so their rows include dropping the rest of the reward.`
@@ -117,8 +122,8 @@ function aboutMissing(plan: Plan): string | null {
 export function notesOf(plan: Plan, host: Host): string[] {
   return known([
     `The ranges are 95% intervals over prompts. A figure has none if fewer than ${FEWEST_PROMPTS} prompts bear on it, or if they all agree.`,
-    plan.rule.source === "unknown" && !plan.rule.keepsVerdicts
-      ? "The rewards do not show which traces are right, so the rivals and the column that need that are left empty or out."
+    isRightUnknown(plan)
+      ? "The rewards do not show which traces are right, so the table has no figure and no method that needs that."
       : describeRightRule(plan.rule, host),
     aboutMissing(plan),
   ]);
@@ -128,12 +133,15 @@ export const describeCoverage = ({ groups, prompts }: Plan): string =>
   `${counted(groups, "group")} of ${counted(prompts, "prompt")}`;
 
 /** What the settings to paste leave unsaid. */
-export function trainerNotesOf({ ablation, gammaSchedule, rules, estimator }: Settings): string[] {
+export function trainerNotesOf({ ablation, gammaSchedule, rules, estimator, bonusFor }: Settings): string[] {
   if (ablation === "token-level") return ["The trainers do not have the token-level ablation."];
   return known([
     gammaSchedule
       ? null
       : "These keep γ constant, as the table does. Leave out gamma_schedule to lower it to a tenth by step 200, as the paper does.",
+    bonusFor === "right"
+      ? "Unless right answers earn 1 and others less, give a verdict: acc from verl's reward function, or correct_by in MerciConfig."
+      : null,
     rules.some(({ off }) => !off)
       ? "Add your rules too: merci.rules=FILE in verl, or rules=load_rules(FILE) in Settings."
       : null,

@@ -7,6 +7,7 @@ export const SETTING_WORDS: Record<keyof Settings, [label: string, meaning: stri
   minRun: ["Shortest stretch", "The fewest top tokens in a row that pass the coherence filter."],
   gamma: ["Weight γ", "How much a trace's exploration counts when it is added to its advantage."],
   alpha: ["Clip α", "The most that the bonus may add, as a fraction of the advantage's size."],
+  bonusFor: ["Bonus for", "Whether the bonus may raise all answers, as in the paper, or only the right ones."],
   gammaSchedule: ["γ falls with the step", "Lowers the weight along a cosine, to a tenth by step 200."],
   noiseFilter: ["Noise filter", "Drops code, tool output, loops and rare characters, which often look novel."],
   codeFilter: ["Code filter", "Drops code in fences, and in tags such as <tool_call>."],

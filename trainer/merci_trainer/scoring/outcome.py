@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -37,3 +38,16 @@ def reward_fields(extras: Mapping[str, Any]) -> dict[str, Any]:
     # `score` is the whole reward before any penalty, and `pred` is the response's answer.
     parts = {name: value for name, value in numbers.items() if name not in ("score", "pred")}
     return {"correct": None if verdict is None else verdict >= 1, "rewards": parts or None}
+
+
+def is_right(verdict: bool | None, reward: float | None) -> bool:
+    """For `bonus_for="right"`, which cannot wait for the whole run."""
+    if verdict is not None:
+        return verdict
+    if reward not in (None, -1, 0, 1):
+        warnings.warn(
+            'bonus_for="right" takes a reward of 1 or more as right, but these rewards are not just -1, 0 and 1. '
+            "Give a verdict: return `acc` from verl's reward function, or set MerciConfig.correct_by in TRL.",
+            stacklevel=1,
+        )
+    return reward is not None and reward >= 1

@@ -8,6 +8,7 @@ from ..counters.interface import Entry
 from ..runs import Trace
 from ..settings import Settings
 from ..shaping import Shaped, shape_group
+from .outcome import is_right
 from .scorer import Score
 
 
@@ -62,7 +63,8 @@ def shape_traces(traces: Sequence[Trace], step: int, settings: Settings) -> list
     for trace in traces:
         groups.setdefault(trace.group, []).append(trace)
     for group in groups.values():
-        own = shape_group([trace.bonus for trace in group], [trace.advantage for trace in group], step, settings)
+        right = [is_right(t.extra.get("correct"), t.reward) for t in group] if settings.bonus_for == "right" else None
+        own = shape_group([t.bonus for t in group], [t.advantage for t in group], step, settings, right)
         for trace, result in zip(group, own, strict=True):
             trace.shaped = result.shaped
         results += own

@@ -1,4 +1,5 @@
 import { compact, counted, decimal } from "../../../common/text";
+import { isBonusWithheld } from "../../../method/group";
 import { isScored, type GroupAnalysis, type ScoredTrace } from "../../../runs/analysis";
 import { funnelOf } from "../funnel";
 
@@ -65,10 +66,13 @@ function explorationSteps(trace: ScoredTrace, group: GroupAnalysis): DerivationS
     ? `mean over ${trace.scored.length} tokens of max(0, (√novelty − μ) / σ), with 0 for a dropped token`
     : `max(0, (${figure(trace.scored.bonus)} − ${figure(mean)}) / ${figure(sigma)})`;
   const isFlat = figure(sigma) === figure(0) && !trace.exploration;
+  const whyNone = isBonusWithheld(trace, group.settings)
+    ? "the bonus is set to raise only answers that are shown to be right"
+    : isFlat && "the group has no spread, so no trace is ahead";
   return [
     step("μ", `the mean ${among}`, mean),
     step("σ", "their population standard deviation", sigma),
-    step("Exploration", isFlat ? "the group has no spread, so no trace is ahead" : working, trace.exploration),
+    step("Exploration", whyNone || working, trace.exploration),
     step("× γ", `${Number(figure(group.gamma))} × ${figure(trace.exploration!)}`, group.gamma * trace.exploration!),
   ];
 }

@@ -1,4 +1,5 @@
 import { compact, counted, decimal, excerpt, percent, shortName } from "../../../common/text";
+import { isBonusWithheld } from "../../../method/group";
 import { known, sum } from "../../../method/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../../../runs/analysis";
 import { isInert } from "../../../runs/group-facts";
@@ -9,7 +10,7 @@ import { luckOf } from "../../luck";
 import { keptRanges, rankedSpans, spanExcerpt, textOf } from "../spans";
 
 export function doubtAboutLuck(trace: TraceAnalysis, group: GroupAnalysis): string[] {
-  if (!isScored(trace)) return [];
+  if (!isScored(trace) || isBonusWithheld(trace, group.settings)) return [];
   const noise = luckOf(trace, group);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   if (!noise?.withinNoise || group.bonusSpread!.sigma === 0) return [];
@@ -64,6 +65,12 @@ function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
 }
 
 function whyNoExploration(trace: ScoredTrace, group: GroupAnalysis): string {
+  if (isBonusWithheld(trace, group.settings)) {
+    const cause = isWrong(trace)
+      ? "this one is wrong"
+      : "neither a verdict nor the reward shows that this one is right";
+    return `The bonus is set to raise only right answers, and ${cause}`;
+  }
   if (group.settings.ablation === "token-level") return "None of its kept tokens is more novel than the group's mean";
   if (group.traces.filter(isScored).length === 1) return "The group has no other scored trace to compare it with";
   const { mean } = group.bonusSpread!;
