@@ -13,6 +13,7 @@ import { addImportCommand } from "./import";
 import { addJobCommands } from "./jobs";
 import { addOutlineCommand } from "./outline";
 import { addOverviewCommand } from "./overview";
+import { addPlanCommand } from "./plan";
 import { addSampleCommand } from "./sample";
 import { STDOUT, Terminal } from "./terminal";
 
@@ -27,6 +28,7 @@ addAuditCommand(program, terminal);
 addOverviewCommand(program, terminal);
 addExplainCommand(program, terminal);
 addOutlineCommand(program, terminal);
+addPlanCommand(program, terminal);
 addCompareCommand(program, terminal);
 addExportCommands(program, terminal);
 addDeviceCommands(program, terminal);
