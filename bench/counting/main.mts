@@ -3,15 +3,21 @@ import { Argument, Command } from "commander";
 import { join } from "node:path";
 import { ROOT } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
+import { NO_MODEL } from "../../src/common/wording-only";
 import { amcCase, type Split } from "./cases.mts";
 import { tokensOf, withMlp, withRecipe, withTrigrams, type Fit } from "./counters.mts";
 import { prepareMeaning } from "./meaning.mts";
 import { agreementOf, runFrom } from "./repeatability.mts";
-import { cost, scale } from "./scale.mts";
+import { cost, ngramMemory, scale } from "./scale.mts";
+import { speed } from "./speed.mts";
 import { StateCache } from "./state-cache.mts";
 
 const program = new Command("npm run bench:counting --")
-  .addArgument(new Argument("[PART...]").choices(["meaning", "repeatability", "scale", "cost"]).default(["meaning"]))
+  .addArgument(
+    new Argument("[PART...]")
+      .choices(["meaning", "repeatability", "scale", "cost", "ngram", "speed"])
+      .default(["meaning"]),
+  )
   .option("--model <M>", "the backbone", DEFAULT_MODEL)
   .option("--rollouts <FOLDER>", "where the published rollouts are", join(ROOT, "..", "shared", "rollouts"))
   .option("--tuning", "use the moves and problems that are for tuning, and not the held-out ones")
@@ -76,5 +82,20 @@ async function repeatability(): Promise<void> {
   });
 }
 
-const PARTS = { meaning, repeatability, cost, scale: () => scale([1e6, 1e7]) };
+/** Meaning, repeatability and memory for the recipe that needs no model. */
+async function ngram(): Promise<void> {
+  const [cache, fit] = [await StateCache.open(NO_MODEL), withRecipe({ recipe: "ngram" })];
+  const tests = await prepareMeaning(rollouts, split, cache);
+  await printRows({ ngram: fit }, async () => ({
+    ...(await tests.test(fit, deals)),
+    "Exact repeats": await tests.exactRepeats(fit),
+  }));
+  const { halves, scored } = await amcCase(rollouts, split);
+  await cache.prepare([...halves.flat(), ...scored.flat()]);
+  const run = (half: 0 | 1): ReturnType<typeof runFrom> => runFrom(fit, halves[half], scored.flat(), cache);
+  await printRows({ "ngram, two halves": fit }, async () => agreementOf([await run(0), await run(1)]));
+  await ngramMemory([5e6, 2e7]);
+}
+
+const PARTS = { ngram, meaning, repeatability, cost, scale: () => scale([1e6, 1e7]), speed: () => speed(rollouts) };
 for (const part of program.processedArgs[0] as (keyof typeof PARTS)[]) await PARTS[part]();

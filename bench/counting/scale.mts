@@ -1,4 +1,4 @@
-/** The kernel recipe at training scale: its memory, what it keeps of rare states, and its cost beside the backbone's. */
+/** The recipes at training scale: their memory, what they keep of rare states, and their cost beside the backbone's. */
 import { range } from "d3-array";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -35,7 +35,7 @@ function traceOf(key: string | number, tokens: number, letters = LETTERS.usual):
   return { group: String(key), prompt: "q", response };
 }
 
-async function inScratch(work: (path: (name: string) => string) => Promise<void>): Promise<void> {
+export async function inScratch(work: (path: (name: string) => string) => Promise<void>): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "merci-counting-"));
   await work((name) => join(folder, name)).finally(() => rmSync(folder, { recursive: true }));
 }
@@ -73,6 +73,28 @@ export function scale(sizes: readonly number[]): Promise<void> {
           `planted ${planted[at]!.times}, counted ${count.toFixed(0)}, ${own.toFixed(1)} from itself in the sources listed`;
       }
       rows.push(row);
+    }
+    console.table(rows);
+  });
+}
+
+/** The worst case: nearly every sequence is new. */
+export function ngramMemory(sizes: readonly number[]): Promise<void> {
+  const tokens = 4 * TRACE_TOKENS;
+  return inScratch(async (path) => {
+    const rows = [];
+    for (const visits of sizes) {
+      const random = seededRandom("words", visits);
+      function* traces(): Generator<Trace> {
+        for (let at = 0; at < visits / tokens; at++) {
+          const words = range(tokens).map(() => ` ${Math.floor(ONE_IN * random())}`);
+          yield { group: String(at >> 3), prompt: `q${at >> 3}`, response: words.join("") };
+        }
+      }
+      await writeAtomically(path("all.jsonl"), jsonLines(traces()));
+      const { peakBytes } = runProduct("fit", path("all.jsonl"), "--recipe", "ngram", "--out", path("head"), "--force");
+      const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
+      rows.push({ Visits: visits, "Peak MB": megabytes(peakBytes), "Head MB": megabytes(statSync(path("head")).size) });
     }
     console.table(rows);
   });

@@ -35,10 +35,10 @@ export class StateCache {
     if (missing.length === 0) return;
     console.error(`Running ${this.backbone.identity.name} on ${missing.length} traces.`);
     const stateSource = await this.backbone.load();
-    for await (const { sequence, chunks, middle } of stateSource.read(missing, () => {})) {
+    for await (const { sequence, chunks, middle = chunks } of stateSource.read(missing, () => {})) {
       await writeAtomically(
         this.pathOf(sequence),
-        [...chunks, ...middle!].map(({ data }) => bytesOf(data)),
+        [...chunks, ...middle].map(({ data }) => bytesOf(data)),
       );
     }
     await stateSource.release();

@@ -15,7 +15,10 @@ type Flags = Omit<AuditRequest, "inputs"> & LayoutFlags & SettingOverrides & { j
 
 function asText(audit: Audit): string {
   return [
-    [`Audit of the head ${audit.head}, with the backbone ${audit.model}.`, ...audit.notes],
+    [
+      `Audit of the head ${audit.head}, ${audit.wording_only ? "which counts wording only" : `with the backbone ${audit.model}`}.`,
+      ...audit.notes,
+    ],
     [`Verdict: ${audit.verdict.result}`, ...audit.verdict.sentences],
     ...auditSections(audit).map(({ title, caption, rows }) => [
       title,

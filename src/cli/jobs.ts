@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { ACTIVATIONS } from "../counters/head";
-import { CAPACITY, DEFAULT_CAPACITY } from "../counters/recipe";
+import { CAPACITY, DEFAULT_CAPACITY, LARGEST_CAPACITY } from "../counters/recipe";
 import { RECIPE_NAMES } from "../counters/registry";
 import { WHOLE_NUMBER } from "../common/limits";
 import type { FitRequest, MergeRequest, ScoreRequest } from "../jobs/protocol";
@@ -18,7 +18,10 @@ function refuseFourier(): never {
 }
 
 function recipeOption(): Option {
-  const option = new Option("--recipe <NAME>", "how the head counts hidden states (default: kernel)");
+  const option = new Option(
+    "--recipe <NAME>",
+    "what the head counts: kernel for hidden states, or ngram for wording only, with no model (default: kernel)",
+  );
   const chosen = option.choices(RECIPE_NAMES).parseArg!;
   return option.argParser((name, before) => (name === "fourier" ? refuseFourier() : chosen(name, before)));
 }
@@ -26,7 +29,7 @@ function recipeOption(): Option {
 function capacityOption(usual: string): Option {
   return new Option(
     "--capacity <N>",
-    `how many visits (counted hidden states) a kernel head stores (default: ${usual})`,
+    `how many visits (counted hidden states) or word sequences a head stores (default: ${usual})`,
   ).argParser(numberWhere(...CAPACITY));
 }
 
@@ -34,10 +37,10 @@ function capacityOption(usual: string): Option {
 function withRecipe(command: Command, earlier: string): Command {
   const options = [
     recipeOption(),
-    capacityOption(String(DEFAULT_CAPACITY)),
+    capacityOption(`${DEFAULT_CAPACITY}, or ${LARGEST_CAPACITY} for ngram`),
     new Option(
       "--half-life <STEPS>",
-      "let a kernel head forget: what it has seen counts half after this many steps",
+      "let the head forget: what it has seen counts half after this many steps",
     ).argParser(numberWhere((value) => value > 0, "a number above 0")),
     new Option("--features <N>").argParser(refuseFourier).hideHelp(),
     new Option("--seed <N>", "the seed of the head's random draws (default: 0)")
@@ -66,7 +69,7 @@ export function addJobCommands(program: Command, terminal: Terminal): void {
     "HEAD",
     "where to write the head (.safetensors)",
   )
-    .description("fit a head: a count of these traces' hidden states, against which novelty is measured")
+    .description("fit a head: a count of these traces' hidden states or wording, against which novelty is measured")
     .option("--model <M>", "the backbone: a folder or a hub name (default with --from: the one that head records)")
     .option("--from <HEAD>", "start from this head's counts and add to them; its file is not changed")
     .addOption(maskRulesOption())

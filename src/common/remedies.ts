@@ -79,6 +79,7 @@ const REMEDIES = {
   installCuda: () => command("installCuda", "run merci-lens install-cuda", "run “Merci Lens: Install CUDA Support”"),
   doctor: () => command("checkDevices", "see merci-lens doctor", "see “Merci Lens: Check Devices”"),
   model: () => command("chooseCheckpoint", "pass --model", "run “Merci Lens: Choose Checkpoint”"),
+  noModel: () => command("chooseCheckpoint", "leave out --model", "choose “Wording only” in the place of a checkpoint"),
   serverKey: (variable: string) => command("setServerKey", `in ${variable}`, "in with “Merci Lens: Set Server Key”"),
 
   // The editor has no counterpart of these flags, or has asked the question already.

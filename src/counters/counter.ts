@@ -49,8 +49,8 @@ export interface Source extends Pick<VisitedTrace, "fingerprint" | "place" | "gr
   /** The text that is kept around the visit that counts most, which is at `token`. */
   pieces: string[];
   token: number;
-  /** That visit's cosine with the state that it is nearest to. */
-  similarity: number;
+  /** That visit's cosine with the state that it is nearest to. A count of wording has none. */
+  similarity?: number;
 }
 
 export const SOURCES_LISTED = 8;
@@ -64,6 +64,8 @@ export interface Sources {
   share: number;
   /** False where the count is made afresh from a sample, and is not the head's own. */
   isOwnCount: boolean;
+  /** For a count of wording only. `lost` is the most by which forgetting can have lowered it. */
+  wording?: { lost: number };
 }
 
 export interface CountOptions {

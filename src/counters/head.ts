@@ -1,3 +1,4 @@
+import { NGRAM_RECIPE } from "../common/wording-only";
 import type { Counter, SourceFinder, VisitedTrace } from "./counter";
 
 /** Only our own heads know this. */
@@ -41,6 +42,8 @@ export interface Head {
   /** Why this stage of a count can only be estimated. */
   inexact?: string | undefined;
 }
+
+export const countsWording = ({ details }: Pick<Head, "details">): boolean => details?.recipe === NGRAM_RECIPE;
 
 export const ACTIVATIONS = ["relu", "gelu", "silu", "tanh"] as const;
 export type Activation = (typeof ACTIVATIONS)[number];

@@ -7,8 +7,9 @@ import type { Head } from "./head";
 import type { OwnFile } from "./own-file";
 
 export const DEFAULT_CAPACITY = 131_072;
+export const LARGEST_CAPACITY = 2 ** 20;
 export const CAPACITY: Limit = [
-  (value) => Number.isInteger(value) && value >= 16 && value <= 2 ** 20,
+  (value) => Number.isInteger(value) && value >= 16 && value <= LARGEST_CAPACITY,
   "a whole number from 16 to 1048576",
 ];
 

@@ -2,13 +2,14 @@ import { z } from "zod";
 import { UserError } from "../common/errors";
 import { excerpt } from "../common/text";
 import { KERNEL } from "./kernel/recipe";
+import { NGRAM } from "./ngram/recipe";
 import type { OwnFile } from "./own-file";
 import type { Recipe, RecipeOptions } from "./recipe";
 
 export { FOURIER_SIDE_FILES as SIDE_FILES } from "./fourier/head-file";
 
 /** The recipes that count here. `fourier` and `mlp` heads only score, and `open.ts` reads those. */
-const RECIPES = { kernel: KERNEL } satisfies Record<string, Recipe>;
+const RECIPES = { kernel: KERNEL, ngram: NGRAM } satisfies Record<string, Recipe>;
 
 export type RecipeName = keyof typeof RECIPES;
 export const RECIPE_NAMES = Object.keys(RECIPES) as RecipeName[];

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute } from "node:path";
 import { ACTIVATIONS, type Activation } from "../counters/head";
 import { DEFAULT_MODEL } from "../common/defaults";
 import { asLabelText } from "../common/escape";
+import { NO_MODEL } from "../common/wording-only";
 import { askForText, browse, browseFolder, findInWorkspace, known, pick, type Option } from "./pickers";
 
 const LAST_USED = "last used";
@@ -14,18 +15,27 @@ export async function pickCheckpoint(
   hint: string,
   last: string | undefined,
   others: Option<string>[] = [],
+  offersWording = false,
 ): Promise<string> {
   const folders = (
     await findInWorkspace(
       "**/{model.safetensors,model.safetensors.index.json,adapter_config.json,model_world_size_*_rank_0.pt}",
     )
   ).map(dirname);
+  const wording: Option<string> = {
+    label: "$(whole-word) Wording only",
+    description: `${last === NO_MODEL ? `${LAST_USED}; ` : ""}no model or download, but a rewording looks as new as a new idea`,
+    choose: () => NO_MODEL,
+  };
+  const lastCheckpoint = last === NO_MODEL ? undefined : last;
   return pick(title, hint, [
+    ...(offersWording && last === NO_MODEL ? [wording] : []),
     ...known([
-      [last && isAbsolute(last) ? ifThere(last) : last, LAST_USED],
+      [lastCheckpoint && isAbsolute(lastCheckpoint) ? ifThere(lastCheckpoint) : lastCheckpoint, LAST_USED],
       ...folders.map((folder): [string, string] => [folder, "in this workspace"]),
       [DEFAULT_MODEL, "a small model to try things with; 270 MB from the hub"],
     ]),
+    ...(offersWording && last !== NO_MODEL ? [wording] : []),
     {
       label: "$(folder-opened) A folder…",
       description: "a checkpoint, a LoRA adapter or a trainer's step",

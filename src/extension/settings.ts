@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import type { Limit } from "../common/limits";
+import { NO_MODEL } from "../common/wording-only";
 import { CAPACITY, type RecipeOptions } from "../counters/recipe";
 import { SAMPLING_LIMITS, SQL_MATCHES, type SAMPLING_DEFAULTS, type SqlOptions } from "../jobs/sample-request";
 import type { UserRule } from "../method/noise/user-rules";
@@ -102,9 +103,9 @@ export function minutesToKeepModel(): number {
   return numberOf("keepModelMinutes", [(value) => value >= 0, "a number, 0 or more"]);
 }
 
-/** For a new head. */
-export function countSettings(): RecipeOptions {
-  return { capacity: numberOf("capacity", CAPACITY) };
+/** For a new head. The setting is of stored hidden states, and a count of wording has room for more. */
+export function countSettings(model: string | undefined): RecipeOptions {
+  return model === NO_MODEL ? {} : { capacity: numberOf("capacity", CAPACITY) };
 }
 
 export const SERVER_USES = ["sampling", "states"] as const;

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { shortName } from "../common/text";
 import { asLabelText } from "../common/escape";
+import { NO_MODEL } from "../common/wording-only";
 import type { Choices } from "./choices";
 import { SECTION } from "./settings";
 
@@ -24,7 +25,10 @@ export function createStatusBar(choices: Choices): vscode.Disposable {
     const wanted = settings.get<string>("server.states") ? "server" : String(settings.get("device"));
     const last = choices.get("device");
     const device = wanted === "auto" ? (last ?? wanted) : wanted;
-    modelItem.text = `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
+    modelItem.text =
+      model === NO_MODEL
+        ? "$(whole-word) Wording only"
+        : `$(beaker) ${model ? asLabelText(basename(model)) : "No checkpoint"} · ${asLabelText(device === "auto" ? "auto device" : device.toUpperCase())}`;
     modelItem.tooltip = [
       "The checkpoint and device that Merci Lens scores with. Click to choose a checkpoint.",
       `Backbone: ${model ?? "none chosen"}`,

@@ -1,4 +1,5 @@
 import { runningOn, type Reporter } from "../common/reporter";
+import { NO_MODEL } from "../common/wording-only";
 import { describeModel, openModel } from "../model/checkpoint";
 import type { ModelDescription } from "../model/description";
 import { withContext, withLimitedContext } from "../model/context";
@@ -11,12 +12,13 @@ import { Client } from "../model/servers/client";
 import { usesServer, type ServerOptions } from "../model/servers/options";
 import { findServedModel } from "../model/servers/served-model";
 import { openServerStates } from "../model/servers/server-states";
+import { WORD_STATE_WIDTH, WORD_STATES, WORDS_IDENTITY } from "../model/words";
 
 /** Where the backbone runs. */
 export type RunningOptions = DeviceOptions & ServerOptions;
 
-/** The model that a head reads. Nothing is loaded before `load`. */
-export interface Backbone extends ModelDescription {
+/** Nothing is loaded before `load`. */
+interface Loadable {
   /** Its weights are on a server, so its fingerprint covers only its names there. */
   unverified?: boolean;
   /** Its states include those of a middle layer. */
@@ -25,6 +27,28 @@ export interface Backbone extends ModelDescription {
   load(tokens?: number): Promise<StateSource>;
   loadForEdits(): Promise<EditStateSource>;
 }
+
+/** What the ngram recipe has in the place of a model. */
+export interface WordReader extends Pick<ModelDescription, "identity" | "files" | "settingsFiles"> {
+  wordingOnly: true;
+  sizes: { hidden: number };
+  tokenizer: { fingerprint: string };
+}
+
+/** What a head reads. */
+export type Backbone = Loadable & (ModelDescription | WordReader);
+
+export const WORD_READER: Loadable & WordReader = {
+  wordingOnly: true,
+  identity: WORDS_IDENTITY,
+  sizes: { hidden: WORD_STATE_WIDTH },
+  tokenizer: { fingerprint: WORDS_IDENTITY.fingerprint },
+  files: [],
+  settingsFiles: [],
+  givesMiddle: false,
+  load: () => Promise.resolve(WORD_STATES),
+  loadForEdits: () => Promise.resolve(readingWholeTexts(WORD_STATES)),
+};
 
 async function openServedBackbone(
   source: string,
@@ -54,6 +78,7 @@ async function openServedBackbone(
 }
 
 export async function openBackbone(source: string, options: RunningOptions, reporter: Reporter): Promise<Backbone> {
+  if (source === NO_MODEL) return WORD_READER;
   if (usesServer(options)) return openServedBackbone(source, options, reporter);
   const checkpoint = withContext(await openModel(source, reporter), options);
   const load = (tokens?: number): Promise<StateSource> => openLocalStates(checkpoint, options, reporter, tokens);

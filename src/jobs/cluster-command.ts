@@ -1,4 +1,5 @@
 import { shellWord } from "../common/text";
+import { NGRAM_RECIPE, NO_MODEL } from "../common/wording-only";
 import { maskRulesIn } from "./masks";
 import type { ScoreRequest } from "./protocol";
 
@@ -8,11 +9,11 @@ export function clusterCommand(request: ScoreRequest & { model: string }, rulesF
   const { rewardWeights: weights } = layout;
   const listed = Array.isArray(weights) ? weights : weights && Object.entries(weights).map((pair) => pair.join("="));
   const flags: [name: string, value: string | number | boolean | undefined][] = [
-    ["model", model],
+    ["model", model !== NO_MODEL && model],
     ["out", out.replace(/\.merci\.jsonl$|$/, "-scored")],
     ["head", head],
     ["online", head !== undefined && online],
-    ["recipe", recipe],
+    ["recipe", model === NO_MODEL && head === undefined ? NGRAM_RECIPE : recipe],
     ["capacity", capacity],
     ["half-life", halfLife],
     ["context", context],

@@ -1,8 +1,10 @@
 /** How a job comes by a count to add visits to: a new one, set up on a sample, or that of an earlier head. */
 import { UserError } from "../common/errors";
+import { remedy } from "../common/remedies";
 import { seededRandom } from "../common/random";
 import type { Reporter } from "../common/reporter";
 import { ScratchFile, type Extent } from "../common/scratch";
+import { NGRAM_RECIPE, NO_MODEL } from "../common/wording-only";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import type { FitRecord } from "../counters/head";
@@ -47,6 +49,23 @@ export interface Counting {
   earlier: { head: OwnHead; open: () => Promise<Tally> } | null;
 }
 
+/** The command line asks for a count of wording by its recipe, and the editor in the place of a checkpoint. */
+function newCountOf({ recipe, model }: RecipeChoice & { model?: string | undefined }): {
+  recipe: Recipe;
+  model: string;
+} {
+  if (recipe === NGRAM_RECIPE || model === NO_MODEL) {
+    if ((recipe ?? NGRAM_RECIPE) === NGRAM_RECIPE && (model ?? NO_MODEL) === NO_MODEL)
+      return { recipe: recipeFor({ recipe: NGRAM_RECIPE }), model: NO_MODEL };
+    throw new UserError(["The ngram recipe counts wording only, so it reads no model. ", remedy("noModel"), "."]);
+  }
+  if (model !== undefined) return { recipe: recipeFor({ recipe }), model };
+  throw new UserError(
+    "Pass --model: the checkpoint whose hidden states are counted, usually the one that training started from. " +
+      "To count wording only, which needs no model, pass --recipe ngram.",
+  );
+}
+
 /** Refuses all that can be refused before the backbone loads. */
 export async function prepareCounting(
   from: string | undefined,
@@ -55,13 +74,8 @@ export async function prepareCounting(
   reporter: Reporter,
 ): Promise<Counting> {
   if (from === undefined) {
-    const recipe = recipeFor(request);
-    if (request.model === undefined) {
-      throw new UserError(
-        "Pass --model: the checkpoint whose hidden states are counted, usually the one that training started from.",
-      );
-    }
-    const backbone = await openBackbone(request.model, request, reporter);
+    const { recipe, model } = newCountOf(request);
+    const backbone = await openBackbone(model, request, reporter);
     outputs.spareModel(backbone);
     return { recipe, backbone, earlier: null };
   }
@@ -71,6 +85,9 @@ export async function prepareCounting(
     throw new UserError(`${from} ${head.learnsElsewhere}.`);
   }
   const recipe = recipeOf(head.own);
+  if (request.recipe !== undefined && recipeFor(request) !== recipe) {
+    throw new UserError(`${from} was made by the ${recipe.storedAs} recipe, so it cannot go on as ${request.recipe}.`);
+  }
   const open = recipe.continue(head.own, request);
   const backbone = await openBackbone(backboneNameFor({ ...request, head: from }, head), request, reporter);
   outputs.spareModel(backbone);

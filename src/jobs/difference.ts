@@ -10,7 +10,7 @@ import type { ResponseStates, StateSource } from "../model/state-source";
 import { VocabularyProjection } from "../model/vocabulary";
 import type { Trace } from "../rollouts/trace";
 import type { TokenDifference } from "../features/trace/difference";
-import { openBackbone } from "./backbone";
+import { openBackbone, type WordReader } from "./backbone";
 import { Encoder, type EncodedTrace } from "./encode";
 import { backboneNameFor, checkPair } from "./head-and-backbone";
 import type { DifferenceRequest } from "./protocol";
@@ -27,7 +27,7 @@ interface Reading {
 
 async function statesOf(
   trace: Trace,
-  model: ModelDescription,
+  model: ModelDescription | WordReader,
   load: () => Promise<StateSource>,
   reporter: Reporter,
 ): Promise<ResponseStates<EncodedTrace>> {

@@ -8,6 +8,7 @@ import { largestOf } from "../method/statistics";
 import type { ModelDescription } from "../model/description";
 import { adviceOnContext, TooLong } from "../model/context";
 import type { Tokenized } from "../model/tokenizer";
+import { splitWords } from "../model/words";
 import type { ImportedTrace } from "../rollouts/import";
 import type { MerciInfo } from "../rollouts/merci-info";
 import {
@@ -18,6 +19,7 @@ import {
   type PromptFidelity,
   type Trace,
 } from "../rollouts/trace";
+import type { WordReader } from "./backbone";
 import { policyTokens, underRules, withoutRuleMasks, type MaskOptions } from "./masks";
 
 /** A trace as one model sees it. */
@@ -167,6 +169,26 @@ async function encodeTrace(
   return { ...prompt, ...response, fingerprint: fingerprint(prompt.promptIds.join(), response.ids.join()) };
 }
 
+/** Logged ids mean nothing without their tokenizer, so only the text is read. */
+function encodeWords(
+  trace: Trace,
+  { rules = recordedRules(trace.merci?.masked_by) }: MaskOptions,
+  note: Note,
+): EncodedTrace {
+  if (hasOnlyIds(trace)) throw new UserError("its response is only ids, and without a model they cannot be read");
+  const { ids, pieces } = splitWords(trace.response);
+  const { counted, mask } = policyTokens(withoutRuleMasks(trace), pieces, false);
+  if (mask === "roles" || mask === "markers") note(mask);
+  const prompt = promptTextOf(trace);
+  const promptIds = splitWords(prompt).ids;
+  return {
+    ...{ prompt, promptIds, ids, pieces, mask },
+    ...underRules(pieces, counted, rules),
+    fidelity: trace.prompt === undefined && trace.messages ? "bare" : promptFidelityOf(trace),
+    fingerprint: fingerprint(promptIds.join(), ids.join()),
+  };
+}
+
 export function nameOf({ place, trace }: Placed): string {
   return `${place} (group ${excerpt(trace.group, 40)})`;
 }
@@ -182,25 +204,31 @@ export class Encoder {
 
   /** `fate` is what becomes of a refused trace: "is not scored". */
   constructor(
-    private readonly model: ModelDescription,
+    private readonly model: ModelDescription | WordReader,
     private readonly fate: string,
     private readonly reporter: Reporter,
     private readonly masks: MaskOptions = {},
   ) {}
 
   async encode(imported: Placed): Promise<Encoding> {
+    const { model, masks } = this;
     try {
       const note: Note = (caveat) => this.affected.get(caveat)!.add(imported.place);
-      const trace = await withText(imported.trace, this.model, note);
-      return { ...imported, trace, encoded: await encodeTrace(trace, this.model, this.masks, note) };
+      if ("wordingOnly" in model) return { ...imported, encoded: encodeWords(imported.trace, masks, note) };
+      const trace = await withText(imported.trace, model, note);
+      return { ...imported, trace, encoded: await encodeTrace(trace, model, masks, note) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       // The first one says what to do, so that a long job can be stopped and started again early.
       const isFirst = error instanceof TooLong && this.tooLong.size === 0;
       if (error instanceof TooLong) this.tooLong.set(imported.place, error.tokens);
-      this.leaveOut(imported, error.message, isFirst ? [" ", adviceOnContext(error.tokens, this.model)] : "");
+      this.leaveOut(imported, error.message, isFirst ? [" ", this.adviceOn(error.tokens)] : "");
       return { ...imported, encoded: null, refusal: error.message };
     }
+  }
+
+  private adviceOn(tokens: number): Message {
+    return "wordingOnly" in this.model ? "" : adviceOnContext(tokens, this.model);
   }
 
   async encodeAll(traces: readonly Placed[]): Promise<Encoding[]> {
@@ -224,7 +252,7 @@ export class Encoder {
       this.reporter.warn([
         `${counted(this.tooLong.size, "trace")} were too long, at up to ${counted(longest, "token")}. Leaving out the ` +
           `longest traces biases every figure on the bonus. `,
-        adviceOnContext(longest, this.model),
+        this.adviceOn(longest),
       ]);
     }
     for (const [caveat, { size }] of this.affected) {

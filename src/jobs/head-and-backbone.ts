@@ -1,9 +1,14 @@
+import { countsWording } from "../counters/head";
 import type { OpenHead } from "../counters/open";
 import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import type { Reporter } from "../common/reporter";
+import { NO_MODEL } from "../common/wording-only";
 import type { Backbone } from "./backbone";
 import { findBackbone } from "./backbone-places";
+
+export const NO_POLICY_FOR_WORDS =
+  "A count of wording splits the text into words, so a policy's log-probabilities would not line up with its tokens. Leave out --policy.";
 
 interface Named {
   head: string;
@@ -11,6 +16,13 @@ interface Named {
 }
 
 export function backboneNameFor(request: Named, head: OpenHead): string {
+  if (countsWording(head)) {
+    if ((request.model ?? NO_MODEL) === NO_MODEL) return NO_MODEL;
+    throw new UserError([`${request.head} counts wording only, so it reads no model. `, remedy("noModel"), "."]);
+  }
+  if (request.model === NO_MODEL) {
+    throw new UserError([`${request.head} counts hidden states, so it needs its backbone. `, remedy("model"), "."]);
+  }
   const name = request.model ?? (head.fit ? findBackbone(head.fit.backbone, request.head) : head.backbone);
   if (name !== undefined) return name;
   throw new UserError([

@@ -1,5 +1,6 @@
 import { UserError } from "../common/errors";
 import { lockOutput } from "../common/lock";
+import { countsWording } from "../counters/head";
 import { recipeOf } from "../counters/registry";
 import { openOwnHead, type OwnHead } from "./counting";
 import { Outputs, sideFilesOf, writeHead } from "./outputs";
@@ -17,7 +18,7 @@ export async function merge(request: MergeRequest): Promise<Jobs["merge"]["resul
   }
   const unlock = lockOutput(request.out, outputs.read);
   try {
-    const { head, visits, shared } = recipeOf(heads[0]!.own).merge(
+    const { head, visits, shared } = recipeOf((heads.find(countsWording) ?? heads[0]!).own).merge(
       heads.map(({ own }) => own),
       request,
     );

@@ -24,7 +24,7 @@ export class Outputs {
     for (const path of this.written) refuseIfInput(path, this.read);
   }
 
-  spareModel({ files, settingsFiles }: ModelDescription): void {
+  spareModel({ files, settingsFiles }: Pick<ModelDescription, "files" | "settingsFiles">): void {
     this.spare([...files.map(({ file }) => file), ...settingsFiles]);
   }
 

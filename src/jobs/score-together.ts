@@ -11,6 +11,7 @@ import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import { prepareOutput, writeAtomically } from "../common/files";
 import type { Reporter } from "../common/reporter";
+import { NO_MODEL } from "../common/wording-only";
 import { both, type Both } from "../features/compare/pairing";
 import { known } from "../method/statistics";
 import { describeModel, openModel } from "../model/checkpoint";
@@ -41,7 +42,7 @@ async function planOf(request: ScoreTogetherRequest, reporter: Reporter): Promis
           [await weightsOf(source.policies[0]), await weightsOf(source.policies[1])],
           { ...source.sampling, prompts: fingerprint(readFileSync(source.sampling.prompts)) },
         ];
-  const backbone = model && (await weightsOf(model));
+  const backbone = model === NO_MODEL ? model : model && (await weightsOf(model));
   const scorer = head && headFingerprint(locateHead(head), request);
   const masks = maskRulesIn(request.rules);
   return JSON.stringify({
@@ -86,6 +87,12 @@ async function refuseOtherTokenizers(
   reporter: Reporter,
 ): Promise<void> {
   const { head, model = head === undefined ? undefined : (await openHead({ ...request, head })).backbone } = request;
+  if (model === NO_MODEL) {
+    throw new UserError(
+      "Two checkpoints are compared token by token, and a count of wording has other tokens than theirs. " +
+        "Choose a backbone of their family, or sample each by itself and compare the two files.",
+    );
+  }
   const [first, ...others] = await Promise.all(
     known([model, ...policies]).map((name) => describeModel(name, reporter)),
   );

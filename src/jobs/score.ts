@@ -13,7 +13,9 @@ import { selectGroups } from "../runs/selection";
 import type { GroupOutline } from "../runs/run";
 import { expandInputs } from "../rollouts/import";
 import { keyOfGroup, type Trace } from "../rollouts/trace";
+import type { Backbone } from "./backbone";
 import { Encoder } from "./encode";
+import { NO_POLICY_FOR_WORDS } from "./head-and-backbone";
 import { Outputs } from "./outputs";
 import type { Jobs, ScorePreview, ScoreRequest, Steering } from "./protocol";
 import { PolicyMeasure } from "./scoring/policy";
@@ -56,6 +58,17 @@ function planFor(request: ScoreRequest, groups: GroupOutline[], outputs: Outputs
   return withFixedHead({ ...request, head }, groups, outputs, reporter);
 }
 
+async function policyMeasureFor(
+  request: ScoreRequest,
+  backbone: Backbone,
+  journal: Journal,
+  reporter: Reporter,
+): Promise<PolicyMeasure | null> {
+  if (request.policy === undefined) return null;
+  if ("wordingOnly" in backbone) throw new UserError(NO_POLICY_FOR_WORDS);
+  return new PolicyMeasure(withContext(await openCheckpoint(request.policy, reporter), request), backbone, journal);
+}
+
 /** A policy that is not the backbone has a pass of its own, once the backbone has made room. */
 async function addPolicy(
   measure: PolicyMeasure,
@@ -96,10 +109,7 @@ async function scoreStored(
   const groups = selectGroups(stored.run.groups, request);
   const plan = await planFor(request, groups, outputs, reporter);
   const { backbone } = plan;
-  const policy =
-    request.policy === undefined
-      ? null
-      : new PolicyMeasure(withContext(await openCheckpoint(request.policy, reporter), request), backbone, journal);
+  const policy = await policyMeasureFor(request, backbone, journal, reporter);
   for (const model of known([backbone, policy?.policy])) outputs.spareModel(model);
   const result = { traces: countTraces(groups), unscored: 0, tokens: 0 };
   const encoder = new Encoder(backbone, "is not scored", reporter, request);

@@ -1,9 +1,11 @@
 /** Rollouts as a model reads them, step by step, for a scorer in another program. */
 import type { Reporter } from "../common/reporter";
+import { NO_MODEL } from "../common/wording-only";
 import { describeModel } from "../model/checkpoint";
 import { withContext, type ContextOptions } from "../model/context";
 import { selectGroups, type Selection } from "../runs/selection";
 import { coreOf } from "../rollouts/chat/question";
+import { WORD_READER } from "./backbone";
 import { Encoder, type Encoding } from "./encode";
 import type { MaskOptions } from "./masks";
 import type { ReadsTraces } from "./protocol";
@@ -30,7 +32,7 @@ function recordOf(encoding: Encoding): object {
 
 export async function* tokenize(request: TokenizeRequest, reporter: Reporter): AsyncGenerator<object> {
   const encoder = new Encoder(
-    withContext(await describeModel(request.model, reporter), request),
+    request.model === NO_MODEL ? WORD_READER : withContext(await describeModel(request.model, reporter), request),
     "is not scored",
     reporter,
     request,

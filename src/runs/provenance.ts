@@ -1,3 +1,4 @@
+import { NGRAM_RECIPE } from "../common/wording-only";
 import { distinct } from "../method/statistics";
 import { promptFidelityOf, promptTextOf, type PromptFidelity, type Trace } from "../rollouts/trace";
 import type { RunTrace } from "./run";
@@ -13,14 +14,20 @@ export interface Provenance {
   scoredWith: string[];
   /** The last step that the head had counted. */
   afterSteps: number[];
+  /** For traces that were scored by a count of wording: whether that had forgotten any. */
+  wording: ("whole" | "thinned")[];
 }
 
 export function originOf(trace: Trace): Exclude<Origin, "alone"> {
   return trace.merci?.origin ?? "unknown";
 }
 
-function scoredWithOf({ merci }: Trace): string | undefined {
+export const isWordingOnly = ({ merci }: Pick<Trace, "merci">): boolean => merci?.head?.recipe === NGRAM_RECIPE;
+
+function scoredWithOf(trace: Trace): string | undefined {
+  const { merci } = trace;
   if (!merci?.model || !merci.head) return undefined;
+  if (isWordingOnly(trace)) return `Wording only, with no model, counted against ${merci.head.name}.`;
   const device = merci.device && merci.precision ? `, on ${merci.device} in ${merci.precision}` : "";
   return `Backbone ${merci.model.name}${device}, counted against ${merci.head.name}.`;
 }
@@ -35,6 +42,7 @@ export function provenanceOf(runTraces: readonly RunTrace[]): Provenance {
     ),
     scoredWith: distinct(traces.map(scoredWithOf)),
     afterSteps: distinct(scored.map(({ merci }) => merci?.head?.after_step)),
+    wording: distinct(scored.filter(isWordingOnly).map(({ merci }) => (merci!.head!.thinned ? "thinned" : "whole"))),
   };
 }
 
@@ -44,5 +52,6 @@ export function mergeProvenance(parts: readonly Provenance[]): Provenance {
     fidelities: distinct(parts.flatMap((part) => part.fidelities)),
     scoredWith: distinct(parts.flatMap((part) => part.scoredWith)),
     afterSteps: distinct(parts.flatMap((part) => part.afterSteps)),
+    wording: distinct(parts.flatMap((part) => part.wording)),
   };
 }

@@ -65,7 +65,14 @@ def precision_on(device: torch.device, precision: str) -> str:
     return precision if precision != "auto" else "fp32" if device.type == "cpu" else "bf16"
 
 
-def _configured_stop_ids(folder: Path) -> set[int]:
+def open_tokenizer(path: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
+def configured_stop_ids(folder: Path) -> set[int]:
     ids: set[int] = set()
     for path in (folder / "config.json", folder / "generation_config.json"):
         named = json.loads(path.read_bytes()).get("eos_token_id") if path.exists() else None
@@ -121,11 +128,9 @@ class Backbone:
         usual = batch_tokens or BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cuda"])
         self.batch_tokens = self._usual_batch_tokens = 0 if alone else usual
         self.folder, self.tokenizer_folder = files.folder, files.tokenizer.parent
-        self.tokenizer = Tokenizer.from_file(str(files.tokenizer))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+        self.tokenizer = open_tokenizer(files.tokenizer)
         self.tokenizer_fingerprint = fingerprint(files.tokenizer.read_bytes())
-        self.stop_ids = {*stop_ids, *_configured_stop_ids(files.folder)}
+        self.stop_ids = {*stop_ids, *configured_stop_ids(files.folder)}
 
     def wake(self) -> None:
         if not self._is_awake:
@@ -146,6 +151,10 @@ class Backbone:
 
     def rollout(self, prompt_ids: Sequence[int], completion_ids: Sequence[int], mask: Sequence[int]) -> Rollout:
         return rollout_of(prompt_ids, completion_ids, mask, self.stop_ids)
+
+    def as_read(self, rollout: Rollout, tokens: Sequence[str] | None) -> tuple[str, Rollout, Sequence[str] | None]:
+        """The prompt's text, the rollout in the tokens that `read` takes, and their texts where those are known."""
+        return self.decode(rollout.prompt_ids), rollout, tokens
 
     def states(self, rollout: Rollout) -> Tensor:
         """The final hidden state at each counted token: [counted tokens, hidden]."""

@@ -5,7 +5,12 @@ from typing import Any, Literal
 from .settings import Settings, is_number, require, require_count
 
 # What each recipe can be told. The first recipe is the default.
-RECIPE_OPTIONS = {"kernel": ("capacity", "half_life"), "fourier": ("half_life",), "mlp": ("train_backbone",)}
+RECIPE_OPTIONS = {
+    "kernel": ("capacity", "half_life"),
+    "fourier": ("half_life",),
+    "mlp": ("train_backbone",),
+    "ngram": ("capacity", "half_life"),
+}
 COUNTING_OPTIONS = ("capacity", "half_life", "train_backbone")
 PRECISIONS = ("auto", "fp32", "bf16")
 CAPACITIES = range(16, 2**20 + 1)
@@ -41,7 +46,7 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
     context: int | None = None
     batch_tokens: int | None = None
     prefit_batches: int = 4
-    recipe: Literal["kernel", "fourier", "mlp"] | None = None
+    recipe: Literal["kernel", "fourier", "mlp", "ngram"] | None = None
     capacity: int | None = None
     half_life: float | None = None
     train_backbone: bool = False
@@ -57,7 +62,7 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
         for name in ("context", "batch_tokens"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
-        require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier or mlp")
+        require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier, mlp or ngram")
         if self.capacity is not None:
             require_count("capacity", self.capacity)
             require("capacity", self.capacity, self.capacity in CAPACITIES, f"from 16 to {CAPACITIES[-1]:,}")
@@ -67,6 +72,8 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
         require("push_rollouts", self.push_rollouts, isinstance(self.push_rollouts, bool), "True or False")
         if self.train_backbone:
             require("precision", self.precision, self.precision != "bf16", "fp32 where the backbone is trained")
+        if self.recipe == "ngram" and self.backbone:
+            raise ValueError("The ngram recipe counts wording only, so it reads no model. Name no backbone.")
         self.check_options_of(self.chosen_recipe or "kernel")
 
     @property

@@ -26,6 +26,7 @@ from .runs import RunWriter, Trace, write_lines
 from .scoring.traces import shape_traces
 from .shaping import Shaped
 from .uploads import leaving_out_rollouts, save_head_without_text
+from .words import open_backbone
 
 __all__ = ["MerciConfig", "MerciTrainer"]
 
@@ -112,7 +113,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
         model, device = ModelSource(str(source), hub), self.accelerator.device
         model.check(self._tokenizer.get_vocab())
         with self._forked_rng():
-            return Backbone(model, device=device, stop_ids=self.eos_token_ids, **self.merci.backbone_options)
+            return open_backbone(model, self.merci, device, self.eos_token_ids)
 
     def _begin(self) -> None:
         self._step_traces = []

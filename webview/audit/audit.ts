@@ -108,9 +108,12 @@ export function drawAudit(canvas: BoardCanvas, audit: Audit): void {
     top,
     button("export-audit", "JSON", "Save the audit as JSON", () => send({ type: "export" })),
   );
-  parent.append("p").attr("class", "caption").text(`On ${model}.`);
-  const narrowly =
-    verdict.result === "counts" && verdict.generalises === false ? "△ It counts only exact repeats" : null;
+  parent
+    .append("p")
+    .attr("class", "caption")
+    .text(audit.wording_only ? "Wording only, with no model." : `On ${model}.`);
+  const only = audit.wording_only ? "wording" : verdict.generalises === false ? "exact repeats" : null;
+  const narrowly = verdict.result === "counts" && only ? `△ It counts only ${only}` : null;
   const first = section(canvas, "verdict", `Verdict: ${narrowly ?? HEADLINES[verdict.result]}`, "");
   for (const sentence of verdict.sentences) writeExplained(first.append("p"), sentence);
   for (const note of notes) parent.append("p").attr("class", "caution").text(note);

@@ -16,8 +16,11 @@ function drawState(box: Box, seen: SeenState, { send }: PageContext): void {
   box.selectChildren().remove();
   if (seen.state === "waiting") return void box.append("p").attr("class", "lead").text(seen.text);
   if (seen.state === "off") {
-    const start = button("start-seen", "Load the model", "Load the backbone and head that scored this run", () =>
-      send({ type: "startSeen" }),
+    const start = button(
+      "start-seen",
+      "Load the head",
+      "Load the head that scored this run, and its backbone if it has one",
+      () => send({ type: "startSeen" }),
     );
     return place(box.append<HTMLElement>("div").attr("class", "controls"), start);
   }

@@ -21,7 +21,7 @@ async function fitOn(
   const request = {
     inputs,
     ...start,
-    ...(!start.from && countSettings()),
+    ...(!start.from && countSettings(start.model)),
     ...output,
     ...(await modelSetup.running("states")),
   };

@@ -47,7 +47,7 @@ export class ModelSetup {
 
   async chooseCheckpoint(others: Option<string>[] = [], title = "Choose the backbone checkpoint"): Promise<string> {
     const hint = "Choose the checkpoint that training started from. Its hidden states are counted.";
-    const model = await pickCheckpoint(title, hint, this.choices.get("model"), others);
+    const model = await pickCheckpoint(title, hint, this.choices.get("model"), others, true);
     await this.keepCheckpoint("model", model, serverSettings("states").server ? "served" : "backbone");
     return model;
   }

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type * as vscode from "vscode";
 import { isFolder } from "../../common/files";
+import { NO_MODEL } from "../../common/wording-only";
 import type { Engine } from "../../jobs/process/client";
 import type { ScorePreview, ScoreRequest } from "../../jobs/protocol";
 import type { SamplePreview, SampleRequest } from "../../jobs/sample-request";
@@ -55,7 +56,8 @@ export async function scoreInView(parts: WorkflowParts, request: ScoreRequest): 
     )
     .finally(() => void steering?.dispose());
   const against = request.head ? ` against ${basename(request.head)},` : "";
-  messages.inform(`${SUMMARIES.score.done(result)}${against} into ${basename(request.out)}.`);
+  const how = request.model === NO_MODEL ? " by wording only" : "";
+  messages.inform(`${SUMMARIES.score.done(result)}${how}${against} into ${basename(request.out)}.`);
   const isOpen = runs.keys.includes(run);
   // The folder is being followed, and finds its scores as it finds a new step.
   if (isPartOfFolder(request.out, request.inputs) && isOpen && !(await hasLoggedScores(runs, run))) return;
@@ -79,7 +81,7 @@ export async function score(parts: WorkflowParts, files: string[]): Promise<void
   const request = await prepare(parts, files, ".merci.jsonl");
   const model = await chooseBackboneAndHead(parts, request.inputs);
   const head = parts.modelSetup.chosenHead();
-  await scoreInView(parts, { ...request, model, ...(head ? { head } : countSettings()) });
+  await scoreInView(parts, { ...request, model, ...(head ? { head } : countSettings(model)) });
 }
 
 export async function replay(parts: WorkflowParts, files: string[]): Promise<void> {
@@ -108,7 +110,7 @@ export async function replay(parts: WorkflowParts, files: string[]): Promise<voi
       },
     ],
   );
-  await scoreInView(parts, { ...request, model, online: true, ...(head ? { head } : countSettings()) });
+  await scoreInView(parts, { ...request, model, online: true, ...(head ? { head } : countSettings(model)) });
 }
 
 export async function sample(parts: WorkflowParts, files: string[]): Promise<void> {

@@ -91,6 +91,8 @@ export interface Verdict {
 export interface Audit {
   head: string;
   model: string;
+  /** For an ngram head, which has no model. */
+  wording_only?: true;
   sample: { seen_traces: number; unseen_traces: number; stand_ins: number; visits: number; sampled_visits: number };
   /** What to bear in mind. */
   notes: string[];

@@ -170,7 +170,7 @@ function probesSection(probes: readonly Probe[]): AuditSection {
   };
 }
 
-function explainedSection({ explained }: Audit): AuditSection {
+function explainedSection({ explained, wording_only: wordingOnly }: Audit): AuditSection {
   const { token_identity: identity, position, surprisal, surprisal_of: policy, coins: luck } = explained;
   return {
     id: "explained",
@@ -188,7 +188,7 @@ function explainedSection({ explained }: Audit): AuditSection {
         "A high share means that novelty mostly depends on how far into the response a token is.",
       ],
       [
-        `Its surprisal${policy ? ` under ${policy}` : ", which needs a policy"}`,
+        `Its surprisal${policy ? ` under ${policy}` : `, which needs ${wordingOnly ? "a backbone" : "a policy"}`}`,
         share(surprisal),
         "Surprisal is −log p under the policy. A high share means that novelty adds little to it.",
       ],

@@ -77,7 +77,22 @@ function onCountingBroadly(measured: Measurements): [Verdict["result"], string] 
   ];
 }
 
-function onGeneralising(measured: Generalising): string {
+/** The reference counts just what such a head does, so a difference is in what the head has kept, not in how it counts. */
+function onCountingWording(measured: Measurements): [Verdict["result"], string] {
+  const { concordance, scale_error: error } = measured.counting;
+  const kind = countingCaseOf(measured);
+  if (kind === "too few pairs") return onCounting(measured);
+  const order =
+    concordance === null ? "" : `it puts ${percent(concordance)} of the pairs of traces in the same order, and `;
+  const figures = `Against a direct count of the same sequences of three tokens, ${order}its novelty is within a factor of ${compact(error)}.`;
+  if (kind === "counts") return ["counts", `This head counts, but only wording. ${figures}`];
+  return [
+    "inconclusive",
+    `This head counts only wording. ${figures} The two differ if the head was full, has a half-life, or has counted traces that were not given.`,
+  ];
+}
+
+function onGeneralising(measured: Generalising, wordingOnly: boolean): string {
   const { move, move_drop: drop, paraphrase, reworded } = measured;
   if (move === null || drop === null)
     return "Too few phrases occur in several of these problems to tell whether the head generalises.";
@@ -85,6 +100,9 @@ function onGeneralising(measured: Generalising): string {
     `in a new problem, phrases that it has seen in several problems are ${percent(Math.abs(drop))} ${drop < 0 ? "more" : "less"} novel ` +
     `than phrases that it has seen in one (rank correlation ${decimal(move, 2)})`;
   if (!generalises(measured)) return `The head shows no clear sign of generalising: ${figures}.`;
+  // A reworded phrase keeps some of its words, and those alone can give a clear correlation.
+  if (wordingOnly)
+    return `The head recognises a phrase in the same words: ${figures}. It cannot recognise other words.`;
   if (paraphrase === null) return `The head generalises: ${figures}.`;
   const recognises = isClearCorrelation(paraphrase, reworded) ? "it still recognises" : "it does not clearly recognise";
   return `The head generalises: ${figures}. When the phrases are reworded, ${recognises} them (${decimal(paraphrase, 2)}).`;
@@ -120,8 +138,10 @@ function onSurface({ probes }: Measurements): string[] {
 export function verdictOn(measured: Measurements): Verdict {
   const isGeneral = generalises(measured.generalising);
   const exact = onCounting(measured);
-  const [result, sentence] = isGeneral && exact[0] !== "counts" ? onCountingBroadly(measured) : exact;
-  const details = [onGeneralising(measured.generalising), ...onLuck(measured), ...onSurface(measured)];
+  const wordingOnly = measured.wording_only ?? false;
+  const ofStates = isGeneral && exact[0] !== "counts" ? onCountingBroadly(measured) : exact;
+  const [result, sentence] = wordingOnly ? onCountingWording(measured) : ofStates;
+  const details = [onGeneralising(measured.generalising, wordingOnly), ...onLuck(measured), ...onSurface(measured)];
   return {
     result,
     passed: result === "counts" || result === "ranks",

@@ -11,6 +11,7 @@ export interface Caution {
   kind:
     | "filtered"
     | "heads"
+    | "wording"
     | "unscored"
     | "partly-scored"
     | "held-out"
@@ -44,6 +45,13 @@ function onHeads(pairs: readonly Pair[], labels: Both<string>): Caution[] {
   if (hasOneHead(pairs)) return [];
   const text = "The runs are not known to share one backbone and head, so their bonuses are not comparable.";
   return [{ kind: "heads", text }];
+}
+
+function onWording(pairs: readonly Pair[], labels: Both<string>): Caution[] {
+  const named = labels.filter((_, side) => pairs.some(({ sides }) => sides[side]!.pay?.wordingOnly));
+  if (named.length === 0) return [];
+  const text = `The bonuses of ${named.length > 1 ? "both runs" : named[0]} count wording only, so a rewording looks as new as a new idea.`;
+  return [{ kind: "wording", text }];
 }
 
 function onExposure(pairs: readonly Pair[], labels: Both<string>): Caution[] {
@@ -136,7 +144,9 @@ export function cautionsOn(pairing: Pairing, labels: Both<string>, filtered: rea
   const subject = filtered.length > 1 ? "Each run" : filtered[0];
   return [
     ...(subject ? [{ kind: "filtered" as const, text: describeFiltered(subject) }] : []),
-    ...[onHeads, onPartlyScored, onHeldOut, onExposure, onSampling, onGroupSizes].flatMap((on) => on(pairs, labels)),
+    ...[onHeads, onWording, onPartlyScored, onHeldOut, onExposure, onSampling, onGroupSizes].flatMap((on) =>
+      on(pairs, labels),
+    ),
     ...onPairing(pairing, labels),
   ];
 }

@@ -1,5 +1,6 @@
 /** One figure for a run: how often two bonuses of a group would keep their order if the head were made again. */
 import { range } from "d3-array";
+import { NGRAM_RECIPE } from "../../common/wording-only";
 import type { Settings } from "../../method/settings";
 import { mean, standardDeviation, sum } from "../../method/statistics";
 import { analyseGroup, type GroupAnalysis } from "../../runs/analysis";
@@ -42,7 +43,8 @@ function evidenceIn(group: GroupAnalysis): {
       noise: size > 1 ? sum(withCoins.map((trace) => sigmaOf(trace, group)! ** 2)) : 0,
       spread: size > 1 ? size * standardDeviation(bonuses, "sample") ** 2 : 0,
     },
-    heads: { leavesOut: head?.leaves_out ?? false, thinned: head?.thinned ?? false },
+    // An ngram head has the largest capacity by default, so more is no remedy.
+    heads: { leavesOut: head?.leaves_out ?? false, thinned: head?.recipe !== NGRAM_RECIPE && (head?.thinned ?? false) },
   };
 }
 

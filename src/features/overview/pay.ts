@@ -6,6 +6,7 @@ import { packCounts, type Measurement, type TokenRange } from "../../method/filt
 import type { Settings } from "../../method/settings";
 import { known, mean, standardDeviation, sum } from "../../method/statistics";
 import { advantageGain, type ReducedTrace, type GroupFigures } from "../../runs/analysis";
+import { isWordingOnly } from "../../runs/provenance";
 import type { GroupOutline } from "../../runs/run";
 import { studentMargin } from "./significance";
 import { kindsOfTokens, TEXT_KINDS } from "./text-kinds";
@@ -27,6 +28,8 @@ export interface TracePay extends ByKind {
 export interface ScannedPay extends ByKind {
   scored: number;
   meanBonus: number;
+  /** Some of its bonuses are from a count of wording. */
+  wordingOnly: boolean;
   /** The span that added most to an advantage. */
   best: (TokenRange & { text: string; member: number; gain: number }) | null;
 }
@@ -95,6 +98,7 @@ export function payOfGroup({
     ...addedUp(scored.map(({ pay }) => pay!)),
     scored: scored.length,
     meanBonus: bonusSpread.mean,
+    wordingOnly: scored.some(({ trace }) => isWordingOnly(trace)),
     best: greatest(spans, ({ gain }) => gain) ?? null,
   };
 }

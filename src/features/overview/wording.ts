@@ -9,6 +9,7 @@ import { describeFiltered, isBentByFilter } from "./filtered-dumps";
 import type { SummarisedGroup } from "./group-summary";
 import { isCutOffJudged, numberedSteps, unscoredShare, type Overview, type StepRange } from "./overview";
 import { FEWEST_STEPS } from "./run-collapse";
+import { WORDING_ONLY } from "../trace/wording/provenance";
 import { describeRightRule } from "../../runs/outcome/wording";
 
 const FEW_SHARED_PROMPTS = 0.2;
@@ -195,6 +196,7 @@ export function warningsOf(overview: Overview): string[] {
     ...(overview.isFiltered ? [describeFiltered("This run")] : []),
     ...onOtherPrompts(overview),
     ...onUnscored(overview),
+    ...(overview.groups.some(({ summary }) => summary.pay?.wordingOnly) ? [WORDING_ONLY] : []),
   ];
 }
 

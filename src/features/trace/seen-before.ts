@@ -15,7 +15,7 @@ export interface Neighbour {
   /** The text that the head keeps around the visit that counts most, which is at `token`. */
   pieces: string[];
   token: number;
-  similarity: number;
+  similarity?: number;
   place: string;
   group: string;
   step?: number | undefined;
@@ -35,6 +35,8 @@ export interface SeenBefore {
   isOwnCount: boolean;
   /** Why the count that scored this step can only be estimated. */
   inexact?: string | undefined;
+  /** For a count of wording only. `lost` is the most by which forgetting can have lowered it. */
+  wording?: { lost: number };
 }
 
 export function inContext(pieces: readonly string[], start: number, end = start + 1): InContext {
@@ -69,8 +71,26 @@ function describeTimes(count: number): string {
   return count < 0.01 ? "0 times" : `about ${compact(count)} time${compact(count) === "1" ? "" : "s"}`;
 }
 
-export function summaryOf({ count, share, isOwnCount, inexact, neighbours }: SeenBefore, tokens: number): string {
+export function summaryOf(
+  { count, share, isOwnCount, inexact, neighbours, wording }: SeenBefore,
+  tokens: number,
+): string {
   const stored = share < 0.01 ? "under 1%" : percent(share);
+  if (wording) {
+    return known([
+      tokens > 1
+        ? `Each of these tokens was seen after the same two tokens ${describeTimes(count)} before, on average.`
+        : `This token was seen after the same two tokens ${describeTimes(count)} before.`,
+      "This head counts wording only, so the same idea in other words is not found.",
+      wording.lost >= 0.5
+        ? `It has forgotten rare wording, so the count may be too low by up to ${compact(wording.lost)}.`
+        : null,
+      share < 1
+        ? `It keeps the text of ${share > 0.99 ? "over 99%" : stored} of the tokens that it has seen, so rows may be missing.`
+        : null,
+      inexact && `This is an estimate, because ${inexact}.`,
+    ]).join(" ");
+  }
   if (!isOwnCount) {
     const sample =
       share < 0.999
@@ -94,7 +114,11 @@ export function layOutVisit(neighbour: Neighbour): Sheet {
   const page = new PageWriter();
   const headings = [page.line(`Seen by the head: ${titleOf(neighbour)}`)];
   const asides = [
-    page.line(`From ${place}. The marked token's similarity to the selection is ${decimal(similarity, 2)}.`),
+    page.line(
+      similarity === undefined
+        ? `From ${place}. The marked token and the two before it are the same as at a token of the selection.`
+        : `From ${place}. The marked token's similarity to the selection is ${decimal(similarity, 2)}.`,
+    ),
   ];
   page.line();
   headings.push(page.line("Prompt"));

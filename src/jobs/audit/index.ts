@@ -1,5 +1,6 @@
 import { group } from "d3-array";
 import { openHead } from "../../counters/open";
+import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { counted } from "../../common/text";
 import { auditCoins } from "../../features/audit/bonuses";
@@ -14,9 +15,10 @@ import { known, sum } from "../../method/statistics";
 import { isSaturated, saturationWarning } from "../../features/trace/wording/cautions";
 import { openBackbone } from "../backbone";
 import { Encoder } from "../encode";
-import { backboneNameFor, checkPair } from "../head-and-backbone";
+import { backboneNameFor, checkPair, NO_POLICY_FOR_WORDS } from "../head-and-backbone";
 import { AUDIT_TOKENS, type AuditRequest } from "../protocol";
 import { againstReference } from "./against-reference";
+import { countWordingDirectly } from "./against-wording";
 import { findCandidates, type Candidate } from "./candidates";
 import { loadTexts, testGeneralising } from "./generalising";
 import { measure, specimenOf, type Measured, type Specimen } from "./measure";
@@ -48,14 +50,24 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const head = await openHead(request);
   const backbone = await openBackbone(backboneNameFor(request, head), request, reporter);
   checkPair(request.head, head, backbone, reporter);
+  const wordingOnly = "wordingOnly" in backbone;
+  if (wordingOnly && request.policy !== undefined) throw new UserError(NO_POLICY_FOR_WORDS);
   const encoder = new Encoder(backbone, "is left out", reporter, request);
   const candidates = await findCandidates(request, head, encoder, reporter);
   encoder.sumUp();
   const drawn = drawSample(candidates, budget, seed);
+  if (wordingOnly && drawn.unseen.length < ENOUGH_UNSEEN) {
+    candidates.close();
+    throw new UserError(
+      `The audit of a head that counts wording needs at least ${ENOUGH_UNSEEN} traces that it has not seen. ` +
+        "It cannot make stand-ins for them, because a seen response has the same wording after any prompt.",
+    );
+  }
   const load = (all: Candidate[]): Promise<Specimen[]> =>
     Promise.all(all.map(async (one) => specimenOf(await one.load(), one)));
   const specimens = await load([...drawn.seen, ...drawn.unseen]);
   const texts = await loadTexts(candidates, seed);
+  const againstWording = wordingOnly && (await countWordingDirectly(specimens, candidates.seen));
   candidates.close();
 
   const scorerChoice = { stateSource: await backbone.load(), counter: await head.load() };
@@ -72,7 +84,9 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   await Promise.all([scorerChoice.stateSource.release(), scorerChoice.counter.release()]);
 
   reporter.progress({ stage: "Counting directly" });
-  const queried = await againstReference({ seen, unseen, "stand-in": standIns }, candidates, head.width);
+  const queried = againstWording
+    ? againstWording({ seen, unseen })
+    : await againstReference({ seen, unseen, "stand-in": standIns }, candidates, head.width);
   const among = unseen.length < ENOUGH_UNSEEN ? "seen" : "unseen";
   const explained = firstTokens(among === "seen" ? seen : unseen);
   const surprisals = await surprisalsOf(explained, backbone, request, reporter);
@@ -80,15 +94,19 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const alike = group(measured, ({ sequence: { candidate } }) => `${candidate.prompt} ${candidate.times > 0}`);
   const cut = specimens.filter(({ candidate }) => candidate.tokens > MAX_TOKENS).length;
 
+  const visits = Math.round(sum(candidates.seen.map(({ tokens, times }) => tokens * times)) / candidates.share);
   const findings: Omit<Audit, "verdict"> = {
     head: head.identity.name,
     model: backbone.identity.name,
+    ...(wordingOnly && { wording_only: true }),
     sample: {
       seen_traces: seen.length,
       unseen_traces: unseen.length,
       stand_ins: standIns.length,
-      visits: Math.round(sum(candidates.seen.map(({ tokens, times }) => tokens * times)) / candidates.share),
-      sampled_visits: sum(drawn.seen.map(({ tokens, times }) => Math.min(tokens, MAX_TOKENS) * times)),
+      visits,
+      sampled_visits: wordingOnly
+        ? visits
+        : sum(drawn.seen.map(({ tokens, times }) => Math.min(tokens, MAX_TOKENS) * times)),
     },
     notes: [
       ...candidates.notes,

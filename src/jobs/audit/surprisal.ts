@@ -24,6 +24,7 @@ export async function surprisalsOf(
   reporter: Reporter,
 ): Promise<Surprisals> {
   const of: Surprisals["of"] = new Map();
+  if ("wordingOnly" in backbone) return { model: null, of };
   // A server gives states, and no weights to make logits from.
   if (request.policy === undefined && "unverified" in backbone) return { model: null, of };
   const policy = withContext(await openCheckpoint(request.policy ?? backbone.identity.name, reporter), request);

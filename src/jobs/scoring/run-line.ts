@@ -1,8 +1,8 @@
 import type { FitRecord } from "../../counters/head";
 import type { OpenHead } from "../../counters/open";
-import type { ModelDescription } from "../../model/description";
 import { RUN_FORMAT_VERSION, type MerciInfo } from "../../rollouts/merci-info";
 import { promptFidelityOf, type Trace } from "../../rollouts/trace";
+import type { Backbone } from "../backbone";
 import type { Encoding } from "../encode";
 
 /** What an earlier scoring of the same trace left, and that would be false of this one. */
@@ -33,7 +33,7 @@ export function stored(value: number | undefined): number | null {
 
 /** What a trace was measured with. */
 export interface Setup {
-  backbone: ModelDescription;
+  backbone: Backbone;
   device: string;
   precision: string;
   head: Pick<OpenHead, "identity" | "coins" | "offset" | "details"> & {

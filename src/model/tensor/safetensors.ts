@@ -132,8 +132,8 @@ export function readTensor(tensor: StoredTensor): Tensor {
   return { data: toFloats(tensor, readBytes(tensor)), dims: tensor.shape };
 }
 
-const DTYPES = { Float32Array: "F32", Int32Array: "I32", Uint8Array: "U8", Int8Array: "I8" };
-export type Values = Float32Array | Int32Array | Uint8Array | Int8Array;
+const DTYPES = { Float64Array: "F64", Float32Array: "F32", Int32Array: "I32", Uint8Array: "U8", Int8Array: "I8" };
+export type Values = Float64Array | Float32Array | Int32Array | Uint8Array | Int8Array;
 
 export function encodeSafetensors(
   tensors: Record<string, Tensor<Values>>,

@@ -23,6 +23,13 @@ HEAD_FILE = "merci.head.safetensors"
 # What a checkpoint on the hub has in the place of a head that holds text.
 HEAD_FILE_WITHOUT_TEXT = "merci.without-text.head.safetensors"
 NO_TOKENS = "The first rollouts have no tokens to count. Check that the model answers the prompts."
+QUESTION_CHARACTERS = 160
+
+
+def shortened_question(question: str) -> str:
+    """What a head keeps of it."""
+    line = " ".join(question.split())
+    return line if len(line) <= QUESTION_CHARACTERS else f"{line[: QUESTION_CHARACTERS - 1]}…"
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ import torch
 
 from ..backbone import Backbone
 from ..config import MerciConfig
+from ..words import IDENTITY
 from .fourier.tally import FOURIER
 from .interface import Recipe, StoredHead, Tally
 from .kernel.tally import KERNEL
 from .mlp.tally import MLP
+from .ngram.tally import NGRAM
 from .own_file import Damaged, metadata_of
 
-RECIPES = {recipe.name: recipe for recipe in (KERNEL, FOURIER, MLP)}
+RECIPES = {recipe.name: recipe for recipe in (KERNEL, FOURIER, MLP, NGRAM)}
 
 
 def recipe_for(config: MerciConfig) -> Recipe:
@@ -42,6 +44,10 @@ def open_head(path: Path, device: torch.device) -> StoredHead:
 
 
 def check_backbone(path: Path, head: StoredHead, identity: Mapping[str, str]) -> None:
+    if head.backbone == IDENTITY != identity:
+        raise ValueError(f"{path} counts wording only, and reads no model. Set the recipe to ngram.")
+    if head.backbone != IDENTITY == identity:
+        raise ValueError(f"{path} counts the states of {head.backbone['name']}, so it needs that model.")
     if head.backbone["fingerprint"] != identity["fingerprint"]:
         raise ValueError(
             f"{path} counts the states of {head.backbone['name']}, and {identity['name']} has other weights. "

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import torch
 
-from ..backbone import Backbone
 from ..config import NO_NEW_FOURIER_HEADS, RECIPE_OPTIONS, MerciConfig
 from ..counters.registry import open_head
 from ..model_source import ModelSource
@@ -13,6 +12,7 @@ from ..rules import load_rules
 from ..scoring.pool import LocalScorerPool, ScorerPool
 from ..scoring.steps import StepCounter
 from ..settings import Settings, require_count
+from ..words import IDENTITY, NO_MODEL, open_backbone
 from .dumps import imported_steps
 from .folder import ReplayFolder, describe_rollouts
 from .score_steps import FixedHead, score_steps
@@ -28,12 +28,12 @@ def _parser() -> ArgumentParser:
     )
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="FILE", help="rollout files, or folders of them")
-    add("--model", required=True, dest="backbone", metavar="MODEL", help="the checkpoint that training started from")
+    add("--model", dest="backbone", metavar="MODEL", help="the checkpoint that training started from")
     add("--out", required=True, type=Path, metavar="FOLDER", help="the folder to write")
     add("--head", type=Path, help="score with this head alone, and count nothing")
     add("--online", action="store_true", help="with --head: go on counting from that head")
-    add("--recipe", choices=list(RECIPE_OPTIONS), help="how to count (default: kernel)")
-    add("--capacity", type=int, metavar="N", help="the most visits that a kernel head stores")
+    add("--recipe", choices=list(RECIPE_OPTIONS), help="how to count; ngram needs no --model (default: kernel)")
+    add("--capacity", type=int, metavar="N", help="the most visits or word sequences that a head stores")
     add("--features", help=SUPPRESS)
     add("--half-life", type=float, metavar="STEPS", help="after this many steps, a visit counts as half")
     add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
@@ -71,14 +71,16 @@ def _count_gpus(flags: Namespace) -> int:
 
 
 def _start_pool(flags: Namespace, config: MerciConfig, gpus: int) -> ScorerPool:
-    path = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
-    source = ModelSource(path, {"trust_remote_code": True} if flags.trust_remote_code else {})
+    source = None
+    if flags.backbone:
+        path = str(Path(flags.backbone).absolute()) if Path(flags.backbone).is_dir() else flags.backbone
+        source = ModelSource(path, {"trust_remote_code": True} if flags.trust_remote_code else {})
     if not flags.ray:
         device = torch.device(flags.device or ("cuda" if gpus else "cpu"))
-        return LocalScorerPool(Backbone(source, device=device, **config.backbone_options), config)
+        return LocalScorerPool(open_backbone(source, config, device), config)
     from ..scoring.ray_pool import TALLY_GPU_SHARE, BackboneLoader, RayScorerPool
 
-    place = {"num_cpus": 1, "num_gpus": 1 - TALLY_GPU_SHARE if gpus else 0}
+    place = {"num_cpus": 1, "num_gpus": 1 - TALLY_GPU_SHARE if gpus and source else 0}
     return RayScorerPool(BackboneLoader(source, config), [place] * (flags.workers or gpus or 1))
 
 
@@ -103,13 +105,25 @@ def _check(flags: Namespace, gpus: int) -> None:
         )
 
 
+def _check_model(flags: Namespace) -> None:
+    if flags.recipe == "ngram" and flags.backbone:
+        raise ValueError("The ngram recipe counts wording only, so it reads no model. Leave out --model.")
+    if flags.recipe != "ngram" and not flags.backbone:
+        raise ValueError(
+            "Pass --model: the checkpoint that training started from. "
+            "To count wording only, which needs no model, pass --recipe ngram."
+        )
+
+
 def replay(flags: Namespace) -> None:
     gpus = _count_gpus(flags)
     _check(flags, gpus)
     flags.precision = flags.precision or ("bf16" if gpus and not flags.train_backbone else "fp32")
+    start = open_head(flags.head, torch.device("cpu")) if flags.head else None
+    flags.recipe = flags.recipe or ("ngram" if start and start.backbone == IDENTITY else None)
+    _check_model(flags)
     options = {name: getattr(flags, name) for name in COUNTER_OPTIONS}
     config, reading = MerciConfig(**options), _reading_flags(flags)
-    start = open_head(flags.head, torch.device("cpu")) if flags.head else None
     job: dict[str, object] = options | {"seed": flags.seed, "head": start and [start.fingerprint, flags.online]}
     # A replay that lacked memory may go on with a smaller batch.
     del job["batch_tokens"]
@@ -117,13 +131,18 @@ def replay(flags: Namespace) -> None:
     job |= {"reading flags": reading, "mask rules": [rule.to_json() for rule in masks] or None}
     folder = ReplayFolder(flags.out, job | describe_rollouts(flags.inputs))
     last = folder.last_step
-    arguments = [f"--tokenize={flags.backbone}", *reading, *([] if last is None else [f"--after-step={last}"])]
+    arguments = [
+        f"--tokenize={flags.backbone or NO_MODEL}",
+        *reading,
+        *([] if last is None else [f"--after-step={last}"]),
+    ]
     arguments += [f"--context={flags.context}"] if flags.context else []
     arguments += [f"--rules={flags.rules}"] if flags.rules else []
     with imported_steps(flags.merci_lens, [*arguments, "--", *map(str, flags.inputs)]) as steps:
         pool = _start_pool(flags, config, gpus)
         going_on = "" if last is None else f", going on after step {last}"
-        print(f"Scoring on {pool.facts.record['device']} in {config.precision}{going_on}.", file=sys.stderr)
+        how = f"on {pool.facts.record['device']} in {config.precision}" if flags.backbone else "wording only"
+        print(f"Scoring {how}{going_on}.", file=sys.stderr)
         counter: StepCounter | FixedHead
         if flags.head and not flags.online:
             counter = FixedHead(pool, flags.head)

@@ -16,6 +16,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ..backbone import Backbone, Rollout
 from ..config import MerciConfig
 from ..model_source import ModelSource
+from ..words import open_backbone
 from .pool import BackboneFacts, facts_of
 from .scorer import Job, Score, Scorer
 from .tally_owner import CountState, TallyOwner
@@ -30,12 +31,12 @@ TALLY_GPU_SHARE = 0.01
 class BackboneLoader:
     """How each actor loads the backbone. `source` must be readable on every machine."""
 
-    source: ModelSource
+    source: ModelSource | None
     config: MerciConfig
     stop_ids: Sequence[int] = ()
 
     def backbone(self) -> Backbone:
-        return Backbone(self.source, device=_own_device(), stop_ids=self.stop_ids, **self.config.backbone_options)
+        return open_backbone(self.source, self.config, _own_device(), self.stop_ids)
 
 
 def _own_device() -> torch.device:

@@ -45,6 +45,8 @@ class Score:
     unscored: str | None = None
     # The mask rules, if they took any of its tokens out of the count.
     masked_by: Sequence[Rule] = ()
+    # Where the backbone reads other tokens than the policy's: the rollout in those, before the rules masked any.
+    reread: Rollout | None = None
 
 
 def _at_their_tokens(values: torch.Tensor, counted: Sequence[bool], digits: str) -> list[float | None]:
@@ -76,7 +78,7 @@ class Scorer:
 
     def set_up(self, sample: Sequence[Rollout], visits: int, seed: int) -> bytes:
         """The file of a head that has counted nothing yet, and is about to count `visits`."""
-        entries = [self._masked(Entry(rollout)) for rollout in sample]
+        entries = [self._masked(self._as_read(Entry(rollout))[1]) for rollout in sample]
         # About as much of the whole is masked as of the sample.
         visits = (
             visits * sum(sum(one.rollout.counted) for one in entries) // max(1, sum(sum(one.counted) for one in sample))
@@ -104,15 +106,15 @@ class Scorer:
 
     def _run(self, file: bytes, job: Job) -> tuple[list[Score], Any]:
         head, scores = self.head_of(file), dict[int, Score]()
-        entries = [self._masked(entry) for entry in job.entries]
+        read = [self._as_read(entry) for entry in job.entries]
+        entries = [self._masked(entry) for _, entry in read]
 
         def visits() -> Iterator[TraceStates]:
             for index, states in self.backbone.read([entry.rollout for entry in entries]):
-                entry = entries[index]
-                masked_by = (
-                    self.config.settings.active_rules("mask") if entry.rollout != job.entries[index].rollout else []
-                )
-                score = Score(self.backbone.decode(entry.rollout.prompt_ids), self._tokens(entry), masked_by=masked_by)
+                entry, (prompt, unmasked) = entries[index], read[index]
+                masked_by = self.config.settings.active_rules("mask") if entry.rollout != unmasked.rollout else []
+                reread = None if unmasked.rollout is job.entries[index].rollout else unmasked.rollout
+                score = Score(prompt, self._tokens(entry), masked_by=masked_by, reread=reread)
                 if isinstance(states, Unscorable):
                     scores[index] = replace(score, unscored=str(states))
                     continue
@@ -130,6 +132,10 @@ class Scorer:
         if self.backbone.device.type != "cpu":
             self._head = None
         self.backbone.rest()
+
+    def _as_read(self, entry: Entry) -> tuple[str, Entry]:
+        prompt, rollout, tokens = self.backbone.as_read(entry.rollout, entry.tokens)
+        return prompt, replace(entry, rollout=rollout, tokens=tokens)
 
     def _tokens(self, entry: Entry) -> Sequence[str]:
         return token_texts(entry.rollout.response_ids, self.backbone.decode) if entry.tokens is None else entry.tokens

@@ -44,9 +44,10 @@ def trace_of(
         reward=reward,
         advantage=advantage,
         bonus=score.bonus,
-        prompt_ids=entry.rollout.prompt_ids,
-        response_ids=entry.rollout.response_ids,
-        extra={**extra, **response_fields(entry.rollout)},
+        # A line has one id for each token, so the policy's ids cannot stand beside other tokens.
+        prompt_ids=None if score.reread else entry.rollout.prompt_ids,
+        response_ids=None if score.reread else entry.rollout.response_ids,
+        extra={**extra, **response_fields(score.reread or entry.rollout)},
         merci={
             **record,
             "unscored": score.unscored,

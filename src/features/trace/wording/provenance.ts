@@ -15,6 +15,9 @@ const FIDELITIES: Record<Provenance["fidelities"][number], string> = {
   missing: "missing",
 };
 
+export const WORDING_ONLY =
+  "Novelty is of wording only: it counts sequences of three words or signs, with no model, so a rewording looks as new as a new idea.";
+
 function describeCounted([step, ...others]: readonly number[]): string[] {
   if (step === undefined) return [];
   if (others.length > 0) return ["The head's counts differ from step to step."];
@@ -22,11 +25,15 @@ function describeCounted([step, ...others]: readonly number[]): string[] {
 }
 
 /** Where the novelty came from, and how faithful the prompt is. */
-export function describeProvenance({ origins, fidelities, afterSteps }: Provenance): string[] {
+export function describeProvenance({ origins, fidelities, afterSteps, wording }: Provenance): string[] {
+  const describeOrigin = (origin: Origin): string =>
+    origin === "replayed" && wording.length > 0
+      ? "replayed step by step, so it is an estimate of what training with this recipe would use"
+      : ORIGINS[origin];
   return [
-    ...(origins.length > 0
-      ? [`Novelty was ${origins.map((origin) => ORIGINS[origin]).join(". For other traces it was ")}.`]
-      : []),
+    ...(wording.length > 0 ? [WORDING_ONLY] : []),
+    ...(wording.includes("thinned") ? ["The head was full and forgot rare wording, which then looks new again."] : []),
+    ...(origins.length > 0 ? [`Novelty was ${origins.map(describeOrigin).join(". For other traces it was ")}.`] : []),
     ...describeCounted(afterSteps),
     `The prompt is ${fidelities.map((fidelity) => FIDELITIES[fidelity]).join(". For other traces it is ")}.`,
   ];

@@ -3,6 +3,7 @@ import { known, sum } from "../../../method/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../../../runs/analysis";
 import { isInert } from "../../../runs/group-facts";
 import { isWrong } from "../../../runs/outcome/right-rule";
+import { isWordingOnly } from "../../../runs/provenance";
 import { NEVER_SCORED } from "../../../runs/run";
 import { funnelOf, type Stage } from "../funnel";
 import { luckOf } from "../../luck";
@@ -63,6 +64,20 @@ function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
   ];
 }
 
+function onWording({ trace, scored, measurement }: ScoredTrace): string[] {
+  const { keptCounts, decisions } = scored;
+  if (!isWordingOnly(trace) || keptCounts.length === 0) return [];
+  const unseen = keptCounts.filter((u) => u === 1).length;
+  const hasTies = measurement.inverseCounts.some((u, token) => u === 1 && decisions[token] === "percentile");
+  return known([
+    "This is wording only, so it does not show that the reasoning is new.",
+    unseen > 0
+      ? `For ${unseen.toLocaleString("en")} of the ${counted(keptCounts.length, "kept token")}, the head knows no use after the same two tokens.`
+      : null,
+    hasTies ? "More tokens are equally new than the percentile filter keeps, so it kept the earliest." : null,
+  ]);
+}
+
 function whyNoExploration(trace: ScoredTrace, group: GroupAnalysis): string {
   if (group.settings.ablation === "token-level") return "None of its kept tokens is more novel than the group's mean";
   if (group.traces.filter(isScored).length === 1) return "The group has no other scored trace to compare it with";
@@ -103,6 +118,7 @@ export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string
     ...doubtAboutLuck(trace, group),
     source(trace, group),
     ...seenBefore(trace, group),
+    ...onWording(trace),
     consequence(trace, group),
   ];
 }

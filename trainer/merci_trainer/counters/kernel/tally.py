@@ -10,7 +10,7 @@ import torch
 
 from ...config import CAPACITIES, MerciConfig
 from ...fingerprints import fingerprint
-from ..interface import Entry, NewHeadInputs, Recipe, StepShare, TraceStates
+from ..interface import Entry, NewHeadInputs, Recipe, StepShare, TraceStates, shortened_question
 from .head import NO_TEXT, KernelHead, encode_head, leave_out_fingerprint, widths_of
 from .nearness import overlaps_of, to_bytes
 from .resolution import choose_resolution
@@ -21,7 +21,6 @@ from .views import fit_views
 DEFAULT_CAPACITY = 131_072
 # A step's parcels hold this many times the capacity at most, however long the step is.
 PARCEL_ROOM = 2
-QUESTION_CHARACTERS = 160
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,6 @@ def set_up(start: NewHeadInputs) -> bytes:
     return encode_head(views, StoredVisits.empty(widths_of(views)), [], metadata)
 
 
-def _shortened(question: str) -> str:
-    line = " ".join(question.split())
-    return line if len(line) <= QUESTION_CHARACTERS else f"{line[: QUESTION_CHARACTERS - 1]}…"
-
-
 def _rows_of(head: KernelHead, visited: TraceStates) -> dict[str, torch.Tensor]:
     columns = {"excerpts": excerpts_of(visited.tokens, visited.entry.rollout.counted)}
     for at, (view, radius) in enumerate(zip(head.views, head.radii, strict=True)):
@@ -76,7 +70,7 @@ def _stored_copies(rows: Mapping[str, torch.Tensor], copies: list[Entry], step: 
         "owners": torch.zeros(tokens * len(halves), dtype=torch.int32),
     }
     trace = {"fingerprint": first.fingerprint, "place": first.place, "group": first.group, "step": step}
-    return StoredVisits(columns, [trace | {"prompt": _shortened(first.question), "times": len(copies)}])
+    return StoredVisits(columns, [trace | {"prompt": shortened_question(first.question), "times": len(copies)}])
 
 
 def pack(head: KernelHead, visits: Iterable[TraceStates], share: StepShare) -> Parcel:
