@@ -17,7 +17,7 @@ const vitest = (project: string): string[] => ["run", "--project", project];
 /** The files in test/unit that start many processes or read large runs, and would take --quick past three minutes. */
 const SLOW_UNIT_TESTS = `
   audit bundled-comparison cli compare comparison-paragraph device-choice events families folders fsdp hub import-damage
-  import-following inspect keep-counting kernel luck notes nothing-lost overview python-hand-over reader release-50533d6
+  import-following inspect keep-counting kernel luck ngram notes nothing-lost overview python-hand-over reader release-50533d6
   released-formats safe-files scans sharing sql-reward two-sides webgpu
 `
   .trim()

@@ -11,7 +11,7 @@ import { runProduct } from "../models/timing.mts";
 import { inScratch } from "./scale.mts";
 
 const ROLLOUTS = "llama3b_amc23_all_step400.json";
-const MODEL_TRACES = 8;
+const MODEL_TRACES = 4;
 const EXAMPLE_HEAD = join(ROOT, "media", "example", "example.head.safetensors");
 
 /**

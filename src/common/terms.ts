@@ -25,8 +25,8 @@ export const TERMS = {
   luck: "The part of a bonus that would change if the head were made again from another sample of rollouts.",
   backbone:
     "The model whose hidden states are counted. It is usually the checkpoint that training started from, and it stays fixed.",
-  head: "A stored count of the backbone's hidden states. It gives each token its novelty. The paper's Coin Flipping Network is one kind.",
-  visit: "One token's hidden state, as counted by a head.",
+  head: "A stored count of the backbone's hidden states, or of wording only. It gives each token its novelty. The paper's Coin Flipping Network is one kind.",
+  visit: "One token's hidden state or wording, as counted by a head.",
   collapse: "A lasting fall in how much the traces of a prompt differ from each other.",
   note: "What you wrote on a trace, or on a part of one. Words that start with # are its tags.",
   "what-if": "Settings that you are trying out. Every view follows them, and nothing is saved until you choose Save.",

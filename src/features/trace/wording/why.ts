@@ -72,7 +72,7 @@ function onWording({ trace, scored, measurement }: ScoredTrace): string[] {
   return known([
     "This is wording only, so it does not show that the reasoning is new.",
     unseen > 0
-      ? `For ${unseen.toLocaleString("en")} of the ${counted(keptCounts.length, "kept token")}, the head knows no use after the same two tokens.`
+      ? `For ${unseen.toLocaleString("en")} of the ${counted(keptCounts.length, "kept token")}, the sequence of three that ends there is new to the head.`
       : null,
     hasTies ? "More tokens are equally new than the percentile filter keeps, so it kept the earliest." : null,
   ]);
@@ -138,5 +138,6 @@ export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis, stage: St
       : `the ${spans === 1 ? "one span that is" : `${spans} spans that are`} left after the last filter`;
   const bonus =
     spans === 0 ? source(trace, group) : `The bonus of ${decimal(trace.scored.bonus)} comes from ${origin}.`;
-  return `${reward}${bonus} ${consequence(trace, group)}`;
+  const label = isWordingOnly(trace.trace) ? " It counts wording only." : "";
+  return `${reward}${bonus}${label} ${consequence(trace, group)}`;
 }
