@@ -192,6 +192,44 @@ it("is labelled as wording only", () => {
   expect(clusterCommand({ inputs: ["in"], model: NO_MODEL, out: "out" })).toMatch(/ in --out \S+ --recipe ngram$/);
 });
 
+describe("a comparison with wording", () => {
+  // With every token kept, a bonus is the root of its trace's u.
+  const runOf = (head, counts, suffix = "") =>
+    fileOf(
+      Array.from({ length: 6 }, (_, prompt) =>
+        counts(prompt).map((root, at) => ({
+          ...one(`answer ${at}${suffix}`, { group: `${prompt}`, prompt: `question ${prompt}`, reward: at % 2 }),
+          ...{ tokens: [`answer ${at}${suffix}`], inverse_counts: [root ** 2], merci: { head } },
+        })),
+      ).flat(),
+      "run.merci.jsonl",
+    );
+  const compared = (...sides) =>
+    JSON.parse(merciLens("compare", ...sides, "--json", "--top", "1", "--min-run", "1").stdout);
+  const rising = () => [0.1, 0.2, 0.3, 0.4];
+  const backbone = runOf({ name: "k", fingerprint: "k", recipe: "kernel" }, rising);
+  const head = { name: "n", fingerprint: "n", recipe };
+
+  it("gives how often the two bonuses order two traces alike", () => {
+    // Three prompts agree in all 6 pairs, and three in 5. Their correlations are 1 and 0.8.
+    const wording = runOf(head, (prompt) => (prompt < 3 ? [0.5, 0.6, 0.7, 0.8] : [0.2, 0.1, 0.3, 0.4]));
+    const { wording_agreement: agreement, summary, warnings } = compared(backbone, wording);
+    expect(agreement).toEqual({
+      ...{ side: 1, prompts: 6, same_order: expect.closeTo(11 / 12), correlation: expect.closeTo(0.9) },
+      interval: [expect.closeTo(11 / 12 - 2.571 / 12 / Math.sqrt(5), 3), 1],
+    });
+    expect([summary[1], warnings]).toEqual([
+      expect.stringContaining("92% of the time"),
+      [expect.stringContaining("wording only")],
+    ]);
+  });
+
+  it("gives nothing where the traces differ, or both runs count wording", () => {
+    expect(compared(backbone, runOf(head, rising, "!")).wording_agreement).toBeNull();
+    expect(compared(runOf(head, rising), runOf(head, rising)).wording_agreement).toBeNull();
+  });
+});
+
 it("is audited against a direct count of the same sequences", async () => {
   const [seen, unseen] = [traces.filter(({ step }) => step < 5), traces.filter(({ step }) => step >= 5)];
   const request = { head: await fitted(seen), inputs: [fileOf(seen)] };

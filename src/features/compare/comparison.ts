@@ -8,6 +8,7 @@ import { canSingleOut, solvedIn } from "./accuracy-changes";
 import { FEWEST_DIFFERING, meanDifference, standingOut, type Difference } from "./bootstrap";
 import { brokenSides, endOf, type BrokenSide } from "./broken";
 import { comparePrompts, phraseSampleOf, type ComparedPrompt } from "./by-prompt";
+import { wordingAgreementOf, type WordingAgreement } from "./against-wording";
 import { cautionsOn, hasOneHead, unscoredShares, type Caution } from "./cautions";
 import { judgedGroups, type GroupDigest, type RunDigest } from "./digest";
 import { bonusesOf, figuresFor, kValues, type Figure } from "./figures";
@@ -73,6 +74,7 @@ export interface Comparison {
   canTestFigures: boolean;
   canSingleOut: boolean;
   oneHead: boolean;
+  againstWording: WordingAgreement | null;
   unscored: Both<number | null>;
   cautions: Caution[];
   ks: number[];
@@ -201,6 +203,7 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     pairs,
     both((side) => broken[side] !== null),
   );
+  const againstWording = wordingAgreementOf(pairs);
   return {
     names: both((side) => runs[side].name),
     labels,
@@ -223,8 +226,10 @@ export function compareRuns(runs: Both<RunDigest>, { step = null, seed = 0 }: Co
     canTestFigures: byPrompt.length >= FEWEST_DIFFERING,
     canSingleOut: canSingleOut(byPrompt.flatMap(({ solved, accuracy }) => (accuracy ? [solved] : []))),
     oneHead,
+    againstWording,
     unscored,
-    cautions: cautionsOn(pairing, labels, filtered),
+    // Two heads are the point of a comparison with wording.
+    cautions: cautionsOn(pairing, labels, filtered).filter(({ kind }) => !againstWording || kind !== "heads"),
     ks,
     figures: compareFigures(figuresFor(ks), pairs, oneHead, seed).map((figure) => ({
       ...figure,

@@ -1,5 +1,5 @@
 import { greatest } from "d3-array";
-import { excerpt } from "../../common/text";
+import { checksumOf, excerpt } from "../../common/text";
 import type { Settings } from "../../method/settings";
 import { distinct } from "../../method/statistics";
 import type { Norms } from "../overview/events/norms";
@@ -32,6 +32,8 @@ interface Digest {
   heldOut: number;
   /** The fingerprints of the backbone and the head; null where they are not recorded, or are mixed. */
   scoredWith: string | null;
+  /** A checksum of the responses in their order, if they went through a scoring. */
+  responses: string;
   /** How many of its traces the head was fitted on. */
   fittedOn: number;
   sampling: Record<string, unknown> | null;
@@ -71,8 +73,9 @@ export interface RunDigest {
   groups: (ScannedSummary & Digest & ListedGroup)[];
 }
 
-const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "sampling">, Digest> = {
-  ofTrace: ({ trace: { merci } }) => ({
+const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "responses" | "sampling">, Digest> = {
+  ofTrace: ({ trace: { merci, response } }) => ({
+    responses: merci?.head ? checksumOf(response) : "",
     scoredWith: merci?.head?.fingerprint ? `${merci.model?.fingerprint}:${merci.head.fingerprint}` : null,
     sampling: merci?.sampling ?? null,
   }),
@@ -82,6 +85,7 @@ const DIGEST_PART: RowPart<Pick<Digest, "scoredWith" | "sampling">, Digest> = {
       bonuses: traces.map(({ scored }) => scored?.bonus ?? null),
       heldOut: traces.filter(({ trace }) => trace.merci?.held_out).length,
       scoredWith: scoredWith.size === 1 ? [...scoredWith][0]! : null,
+      responses: checksumOf(traces.map(({ responses }) => responses).join()),
       fittedOn: traces.filter(({ trace }) => trace.merci?.fitted_on).length,
       sampling: distinct(traces.map(({ sampling }) => sampling))[0] ?? null,
     };

@@ -1,7 +1,8 @@
 /** A comparison as the paragraph that one would read out at a lab meeting. */
 import { groups, min } from "d3-array";
-import { compact, counted, decimal, excerpt, signed } from "../../common/text";
+import { compact, counted, decimal, excerpt, percent, signed } from "../../common/text";
 import { gainOf } from "./accuracy-changes";
+import type { WordingAgreement } from "./against-wording";
 import type { BrokenSide, Fault } from "./broken";
 import type { ComparedFigure, Comparison } from "./comparison";
 import { known } from "../../method/statistics";
@@ -158,9 +159,22 @@ function describeCollapses({ byPrompt, labels, broken }: Comparison): string[] {
   });
 }
 
+function describeAgainstWording(agreement: WordingAgreement, labels: Comparison["labels"]): string[] {
+  const { side, same_order: sameOrder, interval, correlation, prompts } = agreement;
+  return [
+    `Both runs scored the same traces, and ${labels[side]} counts wording only.`,
+    `It puts two traces of a group in the same order as the bonus of ${labels[1 - side]} ${percent(sameOrder)} of the time ` +
+      `(95% interval ${interval.map(percent).join(" to ")} over ${counted(prompts, "prompt")}; chance is 50%).`,
+    `Within groups, the two bonuses have a correlation of ${decimal(correlation, 2)}.`,
+    "Where they differ, the cause may be reasoning, but it may also be luck, or that the two heads counted different rollouts.",
+  ];
+}
+
 /** All of the paragraph that follows the sentences on a broken side. */
 export function describeDifferences(comparison: Comparison): string[] {
   if (comparison.pairs === 0) return [NO_PAIRS];
+  // The traces are the same, so any other difference is only in how they were split into tokens.
+  if (comparison.againstWording) return describeAgainstWording(comparison.againstWording, comparison.labels);
   const compared = comparison.figures.filter(({ difference }) => difference);
   const collapses = describeCollapses(comparison);
   if (compared.every((figure) => verdictOn(figure) === "no difference"))

@@ -46,6 +46,7 @@ export function comparisonAsJson(comparison: Comparison, changes: PhraseChanges)
     paired_prompts: comparison.prompts,
     step: comparison.step,
     bonuses_comparable: figures.some(({ needsOneHead, difference }) => needsOneHead && difference),
+    wording_agreement: comparison.againstWording,
     labels: comparison.labels,
     runs: both((side) => ({
       name: comparison.names[side],
