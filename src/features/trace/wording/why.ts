@@ -4,6 +4,7 @@ import { known, sum } from "../../../method/statistics";
 import { isScored, type GroupAnalysis, type ScoredTrace, type TraceAnalysis } from "../../../runs/analysis";
 import { isInert } from "../../../runs/group-facts";
 import { isWrong } from "../../../runs/outcome/right-rule";
+import { isWordingOnly } from "../../../runs/provenance";
 import { NEVER_SCORED } from "../../../runs/run";
 import { funnelOf, type Stage } from "../funnel";
 import { luckOf } from "../../luck";
@@ -66,6 +67,20 @@ function seenBefore(trace: ScoredTrace, group: GroupAnalysis): string[] {
   ];
 }
 
+function onWording({ trace, scored, measurement }: ScoredTrace): string[] {
+  const { keptCounts, decisions } = scored;
+  if (!isWordingOnly(trace) || keptCounts.length === 0) return [];
+  const unseen = keptCounts.filter((u) => u === 1).length;
+  const hasTies = measurement.inverseCounts.some((u, token) => u === 1 && decisions[token] === "percentile");
+  return known([
+    "This is wording only, so it does not show that the reasoning is new.",
+    unseen > 0
+      ? `For ${unseen.toLocaleString("en")} of the ${counted(keptCounts.length, "kept token")}, the sequence of three that ends there is new to the head.`
+      : null,
+    hasTies ? "More tokens are equally new than the percentile filter keeps, so it kept the earliest." : null,
+  ]);
+}
+
 function whyNoExploration(trace: ScoredTrace, group: GroupAnalysis): string {
   if (isBonusWithheld(trace, group.settings)) {
     const cause = isWrong(trace)
@@ -113,6 +128,7 @@ export function whySentences(trace: TraceAnalysis, group: GroupAnalysis): string
     source(trace, group),
     ...whereTheBonusLies(traceOutline(trace, group.settings)),
     ...seenBefore(trace, group),
+    ...onWording(trace),
     consequence(trace, group),
   ];
 }
@@ -132,5 +148,6 @@ export function whyInBrief(trace: TraceAnalysis, group: GroupAnalysis, stage: St
       : `the ${spans === 1 ? "one span that is" : `${spans} spans that are`} left after the last filter`;
   const bonus =
     spans === 0 ? source(trace, group) : `The bonus of ${decimal(trace.scored.bonus)} comes from ${origin}.`;
-  return `${reward}${bonus} ${consequence(trace, group)}`;
+  const label = isWordingOnly(trace.trace) ? " It counts wording only." : "";
+  return `${reward}${bonus}${label} ${consequence(trace, group)}`;
 }
