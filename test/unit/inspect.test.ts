@@ -375,6 +375,17 @@ describe("the table", () => {
     expect(["prime", "helpful", "assistant"].map(found)).toEqual([1, 0, 0]);
   });
 
+  it("finds the longest trace of an unscored run, and leaves out the columns that need scores", () => {
+    const lines = ["The answer is 4.", "It takes longer, but the answer is 5."].map((response) => ({
+      group: "g",
+      response,
+    }));
+    const query = { ...WHOLE_TABLE, sort: "characters", descending: true };
+    const { columns, rows } = runPageOf(runOf(lines), inUse, { page: "table", query, offset: 0 }).page.content;
+    expect(columns.map(({ key }) => key).join()).toBe("group,trace,reward,characters,final_answer,answer");
+    expect(rows[0].cells).toEqual(["g", "2", "–", "37", "5", "–"]);
+  });
+
   it("tells apart group names with a long shared start", () => {
     const lines = ["1", "2"].map((end) =>
       measured(words(4, 1), { group: `DigitalLearning/MATH-lighteval/train/${end}` }),

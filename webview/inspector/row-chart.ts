@@ -50,7 +50,7 @@ function sorted(traces: readonly PanelTrace[], order: Order): PanelTrace[] {
 }
 
 function rowLabel({ right, reward }: PanelTrace): string {
-  return `${right === null ? "" : right ? "✓ " : "✗ "}r=${compact(reward)}`;
+  return `${right === null ? "" : right ? "✓ " : "✗ "}${reward === null ? "" : `r=${compact(reward)}`}`;
 }
 
 /** What several charts share: a row for each trace that opens it, a label at each end, and an axis. */

@@ -28,6 +28,7 @@ import { bonusesOfHalves } from "../luck/split-visits";
 
 /** What a row holds that depends on its trace alone. */
 interface OwnFigures {
+  characters: number;
   kept: number | null;
   hasNoise: boolean;
   figures: FigureValues;
@@ -98,6 +99,7 @@ export const surveyPart = (figures: readonly TraceFigure[]): RowPart<SurveyCells
     const luckSource = luckSourceOf(read);
     return {
       own: {
+        characters: trace.response.length,
         kept: scored?.keptCounts.length ?? null,
         hasNoise: scored !== null && hasNoise(scored),
         figures: Object.fromEntries(

@@ -96,13 +96,15 @@ export function prepareQuery(
   if (search !== "") matchesIn(run, group, search.toLowerCase());
 }
 
-type PlainField = "number" | "reward" | "length" | "bonus" | "exploration" | "gain" | "answer";
+type PlainField =
+  "number" | "reward" | "length" | "characters" | "bonus" | "exploration" | "gain" | "answer" | "finalAnswer";
 
 function column(key: string, heading: string, field: PlainField, meaning: string, places?: number): Column {
   return { key, heading, meaning, places, cell: ({ trace }) => trace[field] };
 }
 
-export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[] = []): Column[] {
+/** The CSV has these whether the run is scored or not, since scripts read it. */
+function fullColumnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]): Column[] {
   const when = (isShown: boolean, one: Column): Column[] => (isShown ? [one] : []);
   const hasSteps = run.groups.some(({ step }) => step !== null);
   return [
@@ -162,6 +164,20 @@ export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]
   ];
 }
 
+const FINAL_ANSWER = column("final_answer", "Final answer", "finalAnswer", "The answer that the response gives.");
+
+/** The panel's columns. With no scores, those from the bonus would be empty, and there are no tokens to give a length. */
+export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]): Column[] {
+  const columns = fullColumnsOf(run, inUse, notes);
+  if (run.groups.some(({ scored }) => scored > 0)) return columns;
+  const slow = traceFiguresIn("table").flatMap(({ key, isSlow, needsScore }) => (isSlow || needsScore ? [key] : []));
+  const empty = ["bonus", "exploration", "advantage_change", "may_be_luck", ...slow];
+  const characters = column("characters", "Characters", "characters", "The length of the response, in characters.");
+  return columns
+    .filter(({ key }) => !empty.includes(key))
+    .flatMap((one) => (one.key === "length" ? [characters, FINAL_ANSWER] : [one]));
+}
+
 function testFor(filter: string, run: Run, inUse: SettingsInUse): (row: TableRow) => boolean {
   if (isRowFilter(filter)) return ROW_FILTERS[filter][1];
   if (filter.startsWith("#")) return ({ notes }) => tagsOf(notes).includes(filter);
@@ -211,7 +227,7 @@ function csvColumnsOf(run: Run, { settings }: SettingsInUse): Pick<Column, "key"
     { key: "prompt", cell: ({ trace, group }) => surveyOf(run, group, settings).prompts[trace.prompt]! },
     { key: "advantage", cell: ({ trace }) => trace.advantage },
     { key: "shaped", cell: ({ trace }) => trace.shaped },
-    { key: "final_answer", cell: ({ trace }) => trace.finalAnswer },
+    FINAL_ANSWER,
   ];
 }
 
@@ -230,7 +246,7 @@ export function* csvParts(
   query: TableQuery,
   notes: readonly Note[] = [],
 ): Generator<string, void, void> {
-  const columns = [...columnsOf(run, inUse, notes), ...csvColumnsOf(run, inUse)];
+  const columns = [...fullColumnsOf(run, inUse, notes), ...csvColumnsOf(run, inUse)];
   const rows = queryTable(run, inUse, query, notes);
   yield csvFormatRows([columns.map(({ key }) => asSpreadsheetText(key))]);
   for (let from = 0; from < rows.length; from += CSV_ROWS_A_PART) {

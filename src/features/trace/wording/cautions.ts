@@ -91,7 +91,7 @@ function cautionsFrom(
       "reading",
       "The run is still being read. If more of this group's traces turn up, its numbers change.",
     ],
-    [isUnscored, "not scored", "This group is not scored yet, so it has rewards and advantages but no bonuses."],
+    [isUnscored, "not scored", "This group is not scored yet, so it has no bonuses."],
     [
       facts.isInert,
       "equal rewards",
