@@ -1,6 +1,6 @@
 import { runningOn, type Reporter } from "../common/reporter";
 import { NO_MODEL } from "../common/wording-only";
-import { describeModel, openModel } from "../model/checkpoint";
+import { describeModel, openCheckpoint, openModel } from "../model/checkpoint";
 import type { ModelDescription } from "../model/description";
 import { withContext, withLimitedContext } from "../model/context";
 import { Decoder } from "../model/decoder";
@@ -9,6 +9,7 @@ import { readingChanges, readingWholeTexts, type EditStateSource } from "../mode
 import { openLocalStates } from "../model/local-states";
 import type { StateSource } from "../model/state-source";
 import { Client } from "../model/servers/client";
+import { extractsStates } from "../model/servers/extraction";
 import { usesServer, type ServerOptions } from "../model/servers/options";
 import { findServedModel } from "../model/servers/served-model";
 import { openServerStates } from "../model/servers/server-states";
@@ -58,20 +59,22 @@ async function openServedBackbone(
   const client = new Client(options, reporter);
   const served = await findServedModel(client, options.servedModel ?? source);
   const model = await describeModel(source, reporter);
+  const checkpoint = (await extractsStates(client, served)) ? await openCheckpoint(source, reporter) : undefined;
   // The server knows best what it runs. A trace that it would refuse is kept as unscored, like any that is too long.
   const limit = Number.isFinite(served.context) && {
-    context: served.context,
+    // Extracting is done by a completion, whose one token needs room too.
+    context: served.context - (checkpoint ? 1 : 0),
     contextIsFixed: "the server takes no more",
   };
   const load = (): Promise<StateSource> => {
     reporter.progress(runningOn("the server"));
-    return openServerStates(client, served, model);
+    return openServerStates(client, served, model, checkpoint);
   };
   return {
     ...withLimitedContext({ ...model, ...limit }, options),
     identity: { name: model.identity.name, fingerprint: served.fingerprint },
     unverified: true,
-    givesMiddle: false,
+    givesMiddle: checkpoint !== undefined,
     load,
     loadForEdits: async () => readingWholeTexts(await load()),
   };

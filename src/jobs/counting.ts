@@ -1,4 +1,5 @@
 /** How a job comes by a count to add visits to: a new one, set up on a sample, or that of an earlier head. */
+import { WHERE_MIDDLE_IS } from "../common/middle-layer";
 import { UserError } from "../common/errors";
 import { remedy } from "../common/remedies";
 import { seededRandom } from "../common/random";
@@ -93,8 +94,7 @@ export async function prepareCounting(
   outputs.spareModel(backbone);
   if (lacksMiddle(head, backbone)) {
     throw new UserError(
-      `${from} counts the backbone's middle layer too, and a server or an ONNX export gives only the last. ` +
-        "Add visits with the checkpoint itself, or fit a new head.",
+      `${from} counts the backbone's middle layer too, and this server or ONNX export gives only the last. ${WHERE_MIDDLE_IS}`,
     );
   }
   checkPair(from, head, backbone, {

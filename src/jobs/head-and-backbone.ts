@@ -1,3 +1,4 @@
+import { WHERE_MIDDLE_IS } from "../common/middle-layer";
 import { countsWording } from "../counters/head";
 import type { OpenHead } from "../counters/open";
 import { UserError } from "../common/errors";
@@ -50,8 +51,8 @@ export function checkPair(path: string, head: OpenHead, backbone: Backbone, repo
   }
   if (lacksMiddle(head, backbone)) {
     reporter.warn(
-      `${path} counts a middle layer as well as the last, and a server or an ONNX export gives only the last. ` +
-        "So novelty comes from that layer alone, and differs from what the checkpoint itself would give.",
+      `${path} counts a middle layer as well as the last, and this server or ONNX export gives only the last. ` +
+        `So novelty comes from that layer alone, and differs from what the checkpoint would give. ${WHERE_MIDDLE_IS}`,
     );
   }
   if (!head.fit || head.fit.backbone.fingerprint === fingerprint) return;

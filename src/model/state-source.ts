@@ -16,7 +16,7 @@ export interface Sequence {
 export interface States {
   /** After the final norm. */
   chunks: Tensor[];
-  /** Half-way through the model. Servers and ONNX exports do not give these. */
+  /** Half-way through the model. ONNX exports and most servers do not give these. */
   middle?: Tensor[] | undefined;
 }
 

@@ -50,6 +50,31 @@ describe("sampling on vLLM", () => {
     ]);
   });
 
+  it("holds SGLang to what its cache takes, and says that answers may be cut off", async () => {
+    const server = await serve(
+      vllm({
+        "/v1/models": listing({ id: "policy", owned_by: "sglang", max_model_len: 32_768 }),
+        "/server_info": (_, reply) => json(reply, { max_req_input_len: 19 }),
+      }),
+    );
+    const reporter = recorder();
+    await sampled(server, [QUESTION], {}, reporter);
+    expect(server.bodiesAt("/v1/completions")).toMatchObject([{ max_tokens: 14 }]);
+    expect(reporter.warnings.join()).toContain("takes 20 tokens for a prompt and its answer together");
+  });
+
+  it("keeps the text so far when llama.cpp finds that it does not match its format", async () => {
+    const error = {
+      code: 500,
+      message: "The model produced output that does not match the expected peg-native format",
+    };
+    const server = await serve({
+      ...generic((_, reply) => stream(reply, [delta({ content: "It is" }), { error }])),
+      "/v1/models": listing({ id: "policy", owned_by: "llamacpp" }),
+    });
+    expect(await sampled(server)).toMatchObject([{ response: "It is", finish_reason: "invalid_utf8" }]);
+  });
+
   it("gives a written prompt its opening token once", async () => {
     const traces = await sampled(await serve(vllm()), [{ prompt: "a" }, { prompt: "\x01a" }]);
     expect(traces.map((trace) => trace.prompt_ids)).toEqual([idsOf("\x01a"), idsOf("\x01a")]);

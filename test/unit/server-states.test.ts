@@ -1,8 +1,13 @@
-import { readFileSync, rmSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { openBackbone } from "../../src/jobs/backbone";
+import { fit } from "../../src/jobs/fit";
 import { score } from "../../src/jobs/score";
+import { allRows } from "../../src/model/tensor/tensor";
+import { encodeSafetensors, openSafetensors, readTensor } from "../../src/model/tensor/safetensors";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
 import { json, listing, runCli, serve } from "../support/server";
 
@@ -105,4 +110,79 @@ describe("states from vLLM", () => {
   ])("are refused with %j", async (message, routes) =>
     expect(load(await vllm(undefined, routes))).rejects.toThrow(message),
   );
+});
+
+describe("layers that vLLM extracts", () => {
+  const gains = readTensor(openSafetensors(join(MODEL, "model.safetensors")).tensors.get("model.norm.weight")).data;
+
+  /** As vLLM 0.36's ExampleHiddenStatesConnector does: it replies while it holds the lock, and writes afterwards. */
+  async function extracting({ layersOf = (middle, last) => [middle, last], idsOf = (ids) => ids } = {}) {
+    const folder = fresh("states");
+    mkdirSync(folder);
+    let requests = 0;
+    async function complete({ prompt }, reply) {
+      const path = join(folder, `${requests++}.safetensors`);
+      const { value } = await reader.read([{ promptIds: [], ids: prompt }], () => {}).next();
+      const middle = value.middle.flatMap(allRows);
+      // Any stream that the final norm turns into the final states will do.
+      const last = value.chunks.flatMap(allRows).map((row) => row.map((one, axis) => (9 * one) / gains[axis]));
+      const rows = prompt.flatMap((_, token) => layersOf(middle[token], last[token]));
+      const data = Float32Array.from(rows.flatMap((row) => [...row]));
+      const ids = new Float64Array(BigInt64Array.from(idsOf(prompt), BigInt).buffer);
+      const parts = encodeSafetensors(
+        {
+          hidden_states: { data, dims: [prompt.length, rows.length / prompt.length, WIDTH] },
+          token_ids: { data: ids, dims: [ids.length] },
+        },
+        {},
+      );
+      const writer = spawn("flock", [`${path}.lock`, "sh", "-c", 'echo; sleep 0.05; cat > "$0"', path]);
+      await once(writer.stdout, "data");
+      json(reply, { choices: [{ text: "." }], kv_transfer_params: { hidden_states_path: path } });
+      writer.stdin.end(Buffer.from(Buffer.concat(parts).toString("latin1").replace('"F64"', '"I64"'), "latin1"));
+    }
+    return { ...(await vllm(undefined, { "/pooling": undefined, "/v1/completions": complete })), folder };
+  }
+
+  it("count as the checkpoint does, with no warning and no file left behind", async () => {
+    const [server, here, there, reporter] = [await extracting(), fresh(), fresh(), recorder()];
+    const inputs = [fileOf([...TRACES, { prompt: "How many jars?", response: "Crate 2 holds 12 jars too." }])];
+    const [ownHead, servedHead] = [fresh("own.safetensors"), fresh("served.safetensors")];
+    await fit({ inputs, model: MODEL, out: ownHead }, recorder());
+    await fit({ inputs, model: MODEL, server: server.url, concurrency: 1, out: servedHead }, reporter);
+    expect(reporter.warnings.join()).not.toContain("last layer");
+    await score({ inputs, head: ownHead, out: here }, recorder());
+    await score({ inputs, head: servedHead, server: server.url, concurrency: 1, out: there }, recorder());
+    expect(linesOf(there).map((line) => line.inverse_counts)).toEqual(
+      linesOf(here).map((line) => line.inverse_counts.map((u) => expect.closeTo(u, 2))),
+    );
+    expect(readdirSync(server.folder)).toEqual([]);
+  });
+
+  it.each([
+    ["gives other layers", (middle, last) => [last, last]],
+    ["and not two layers", (middle) => [middle]],
+  ])("are refused where the server %s, with the layers to ask for", async (message, layersOf) =>
+    expect(load(await extracting({ layersOf }))).rejects.toThrow(new RegExp(`${message}.*set to \\[1, 2\\]`)),
+  );
+
+  it("leave a file alone that holds other tokens", async () => {
+    const server = await extracting({ idsOf: (ids) => ids.map((id) => id + 1) });
+    await expect(load(server)).rejects.toThrow("does not hold the states");
+    expect(readdirSync(server.folder)).toContain("0.safetensors");
+  });
+
+  it("need a disk that both see", async () => {
+    const elsewhere = (_, reply) => json(reply, { kv_transfer_params: { hidden_states_path: fresh("x.safetensors") } });
+    await expect(load(await vllm(undefined, { "/v1/completions": elsewhere }))).rejects.toThrow("not on this machine");
+  });
+
+  it("are named as the remedy where a server gives only the last layer", async () => {
+    const reporter = recorder();
+    await fit(
+      { inputs: [fileOf(TRACES)], model: MODEL, server: (await vllm()).url, concurrency: 1, out: fresh() },
+      reporter,
+    );
+    expect(reporter.warnings.join()).toMatch(/does not recognise a rewording.*extract_hidden_states/);
+  });
 });

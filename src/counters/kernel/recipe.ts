@@ -1,4 +1,5 @@
 /** Computes the count that a Coin Flipping Network estimates, from stored visits, so it has no coin noise. */
+import { WHERE_MIDDLE_IS } from "../../common/middle-layer";
 import { DEFAULT_CAPACITY, type Recipe } from "../recipe";
 import { kernelHead, RECIPE } from "./counter";
 import { fitViews } from "./fit-views";
@@ -29,8 +30,8 @@ export const KERNEL: Recipe = {
     const views = await fitViews(sample, width);
     if (views.every(({ layer }) => layer === "final")) {
       reporter.warn(
-        "This backbone gives only its last layer, so the head is worse at recognising a reasoning step that it has seen in another problem. " +
-          "Running the checkpoint itself gives a middle layer too.",
+        "This backbone gives only its last layer, so the head is worse at recognising a reasoning step that it has seen in another problem, and does not recognise a rewording. " +
+          WHERE_MIDDLE_IS,
       );
     }
     const projector = await Projector.open(views);

@@ -74,6 +74,14 @@ export async function openServerPolicy(
     reporter.progress({ stage: "Tokenizing", done: ++done, total: prompts.length, unit: "prompts" });
   }
 
+  const cramped = prepared.filter((one) => "ids" in one && (one.ids?.length ?? 0) + request.maxTokens > served.context);
+  if (cramped.length > 0) {
+    reporter.warn(
+      `The server takes ${counted(served.context, "token")} for a prompt and its answer together, so answers to ` +
+        `${counted(cramped.length, "prompt")} may be cut off before ${counted(request.maxTokens, "token")}.`,
+    );
+  }
+
   async function answer(slot: Slot, onGrowth: (slot: Slot, soFar: Growing) => void): Promise<[Slot, Answer]> {
     const seed = Math.floor(SEEDS * seededRandom("sample", request.seed, slot.prompt, slot.answer)());
     let parts = 0;

@@ -1,6 +1,6 @@
 import type { Architecture } from "../architectures/architecture";
 import { Blocks } from "../architectures/blocks";
-import type { Placement } from "../devices/options";
+import { ON_CPU, type Placement } from "../devices/options";
 import { Graph } from "../tensor/graph";
 import { createSession, type Held, type Session } from "../tensor/runtime";
 import { withRowCount, type Tensor } from "../tensor/tensor";
@@ -33,7 +33,7 @@ export function embed({ architecture, weights }: Model, step: Step): Tensor {
 }
 
 /** The layer whose output is transformers' `hidden_states[layers // 2]`. */
-function middleLayerOf({ shape }: Architecture): number {
+export function middleLayerOf({ shape }: Architecture): number {
   return Math.max(1, Math.floor(shape.layers / 2)) - 1;
 }
 
@@ -47,6 +47,14 @@ export function graphOf({ architecture, weights }: Model, layers: readonly numbe
   }
   graph.output("hidden", layers.at(-1) === architecture.shape.layers - 1 ? architecture.finalNorm(blocks, x) : x);
   return graph;
+}
+
+/** The final norm alone, for a residual stream that was computed elsewhere. */
+export function loadFinalNorm({ architecture, weights }: Model): Promise<Session<"hidden", Tensor>> {
+  const graph = new Graph();
+  const stream = graph.input("stream", ["rows", architecture.shape.hidden]);
+  graph.output("hidden", architecture.finalNorm(new Blocks(graph, weights, architecture, ON_CPU), stream));
+  return createSession<"hidden", Tensor>(graph, { device: "cpu" });
 }
 
 /** Consecutive layers, loaded. The model's last layer comes with the final norm. */

@@ -36,7 +36,7 @@ const LLAMA_CPP: Dialect = {
   stopsAtIds: false,
   tokenizing: (content, special) => ({ content, add_special: special }),
   templateApart: true,
-  brokenText: /^Failed to parse input/,
+  brokenText: /^Failed to parse input|^The model produced output that does not match the expected/,
 };
 
 /** By the `owned_by` of a server's models. */

@@ -32,6 +32,17 @@ export interface ServedModel {
   fingerprint: string;
 }
 
+/** SGLang lists the model's context, but also holds a request to what its cache can take. Null if it does not say. */
+async function longestPromptOfSglang(client: Client): Promise<number | null> {
+  const info = z.object({ max_req_input_len: z.number().nullish() });
+  try {
+    return (await client.json("/server_info", undefined, info)).max_req_input_len ?? null;
+  } catch (error) {
+    if (error instanceof Refusal) return null;
+    throw error;
+  }
+}
+
 /** The model that is called `name`, or was loaded from there. A server's only model is not taken on trust. */
 export async function findServedModel(client: Client, name: string): Promise<ServedModel> {
   const { data: cards } = await client
@@ -50,11 +61,12 @@ export async function findServedModel(client: Client, name: string): Promise<Ser
     ]);
   }
   const base = cards.find(({ id }) => id === found.parent);
+  const longestPrompt = found.owned_by === "sglang" ? await longestPromptOfSglang(client) : null;
   return {
     id: found.id,
     base: base?.id,
     software: found.owned_by ?? "",
-    context: found.max_model_len ?? base?.max_model_len ?? Infinity,
+    context: Math.min(found.max_model_len ?? base?.max_model_len ?? Infinity, (longestPrompt ?? Infinity) + 1),
     fingerprint: `served-${fingerprint(found.root ?? found.id, base?.root ?? "")}`,
   };
 }

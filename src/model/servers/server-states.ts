@@ -1,9 +1,11 @@
 import { UserError } from "../../common/errors";
+import type { Checkpoint } from "../checkpoint";
 import type { ModelDescription } from "../description";
 import { responseStatesOf, type ResponseStates, type Sequence, type StateSource } from "../state-source";
 import { allRows, type Tensor } from "../tensor/tensor";
 import type { Client } from "./client";
 import { concurrently } from "./concurrently";
+import { openExtractor } from "./extraction";
 import { fetchStates } from "./pooling";
 import type { ServedModel } from "./served-model";
 import { openServedTokenizer } from "./served-tokenizer";
@@ -27,19 +29,27 @@ async function checkTokenizer(client: Client, served: ServedModel, model: ModelD
   }
 }
 
-/** Asks vLLM for each sequence's states. A short probe first shows whether they are of the kind that a head needs. */
+/**
+ * Asks vLLM for each sequence's states. A short probe first shows whether they are of the kind that a head needs.
+ * `checkpoint` is for a server that extracts layers. Without it, the last layer comes from /pooling.
+ */
 export async function openServerStates(
   client: Client,
   served: ServedModel,
   model: ModelDescription,
+  checkpoint?: Checkpoint,
 ): Promise<StateSource> {
-  const { ids: probeIds } = await model.tokenizer.encodeResponse(PROBE);
-  const probe = await fetchStates(client, served, model, probeIds.slice(0, served.context));
+  const probeIds = (await model.tokenizer.encodeResponse(PROBE)).ids.slice(0, served.context - 1);
   await checkTokenizer(client, served, model);
+  const extractor = checkpoint && (await openExtractor(client, served, checkpoint, probeIds));
+  const probe = extractor?.probed ?? (await fetchStates(client, served, model, probeIds));
 
   async function statesOf<Item extends Sequence>(sequence: Item): Promise<ResponseStates<Item>> {
     const ids = [...sequence.promptIds, ...sequence.ids];
-    return responseStatesOf(sequence, ids.length > 0 ? allRows(await fetchStates(client, served, model, ids)) : []);
+    if (ids.length === 0) return responseStatesOf(sequence, [], extractor && []);
+    if (!extractor) return responseStatesOf(sequence, allRows(await fetchStates(client, served, model, ids)));
+    const { final, middle } = await extractor.fetch(ids);
+    return responseStatesOf(sequence, final, middle);
   }
 
   return {
@@ -53,6 +63,9 @@ export async function openServerStates(
         yield states;
       }
     },
-    release: () => Promise.resolve(client.dropRequests()),
+    async release() {
+      client.dropRequests();
+      await extractor?.release();
+    },
   };
 }
