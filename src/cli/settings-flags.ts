@@ -34,7 +34,11 @@ export function withSettings(command: Command): Command {
     new Option("--no-noise-filter", "turn the noise filter off"),
     ...NOISE_KINDS.flatMap((kind) => {
       const { setting } = NOISE_RULES[kind];
-      return setting ? new Option(`--no-${flagName(setting)}`, `do not drop ${NOISE_WORDS[kind].noun}`) : [];
+      if (!setting) return [];
+      const [flag, { noun }] = [flagName(setting), NOISE_WORDS[kind]];
+      return defaults[setting]
+        ? new Option(`--no-${flag}`, `do not drop ${noun}`)
+        : new Option(`--${flag}`, `also drop ${noun}`);
     }),
     new Option("--rules <FILE>", "a file of your own filter rules").argParser(readRules),
     new Option(

@@ -23,6 +23,7 @@ export interface Settings {
   toolFilter: boolean;
   repetitionFilter: boolean;
   rareFilter: boolean;
+  offTopicFilter: boolean;
   rules: readonly UserRule[];
   /** Blocks with these lower-case tags are the answer, not noise. */
   answerTags: readonly string[];
@@ -52,6 +53,7 @@ const COMMON = {
   toolFilter: true,
   repetitionFilter: true,
   rareFilter: true,
+  offTopicFilter: false,
   rules: [],
   repeatWindow: 12,
   repeatCount: 3,
@@ -94,6 +96,7 @@ const RULES: Record<keyof Settings, Rule> = {
   toolFilter: SWITCH,
   repetitionFilter: SWITCH,
   rareFilter: SWITCH,
+  offTopicFilter: SWITCH,
   rules: [Array.isArray, "a list of rules"],
   answerTags: [(value) => Array.isArray(value) && value.every((tag) => typeof tag === "string"), "a list of tags"],
   repeatWindow: COUNT,

@@ -1,6 +1,6 @@
 /** Groups and settings in a few words, for headings, rows and footers. */
 import { compact, excerpt, shortName } from "../common/text";
-import { activeNoiseKinds, NOISE_KINDS, NOISE_RULES } from "../method/noise/marks";
+import { activeNoiseKinds, NOISE_RULES } from "../method/noise/marks";
 import { resolveSettings, type Settings } from "../method/settings";
 import type { GroupHeading } from "./run";
 
@@ -18,17 +18,19 @@ const RARELY_SET = ["answerTags", "repeatWindow", "repeatCount", "scriptShare", 
 
 export function describeSettings(settings: Settings): string {
   const { preset, top, minRun, length, ablation, gamma, alpha, gammaSchedule } = settings;
-  const builtIn = NOISE_KINDS.filter((kind) => NOISE_RULES[kind].setting);
-  const noise = activeNoiseKinds(settings).filter((kind) => builtIn.includes(kind));
+  const usual = resolveSettings({ preset });
+  const builtIn = activeNoiseKinds(usual).filter((kind) => NOISE_RULES[kind].setting);
+  const active = activeNoiseKinds(settings);
+  const noise = active.filter((kind) => builtIn.includes(kind));
   const rules = settings.rules
     .filter(({ off }) => !off)
     .map(({ name, action }) => `your rule “${excerpt(name, 40)}” (${action})`);
-  const usual = resolveSettings({ preset });
   const unusual = RARELY_SET.filter((name) => String(settings[name]) !== String(usual[name]));
   const parts = [
     `top ${compact(100 * top)}% of tokens`,
     `stretches of ${minRun} or more`,
     `noise filter ${noise.length === builtIn.length ? "on" : noise.length === 0 ? "off" : `for ${noise.join(" and ")} only`}`,
+    ...(active.includes("off-topic") ? ["off-topic filter on"] : []),
     ...rules,
     ...(length === "kept" ? ["bonus divided by the number of kept tokens"] : []),
     ...(ablation === "none" ? [] : [`the ${ablation} ablation`]),

@@ -17,8 +17,14 @@ export function trainerSettings({ traces, settings }: GroupAnalysis): SettingOve
   const recorded = known(traces.map(({ trace }) => trace.merci?.trainer?.settings))[0];
   if (!recorded) return null;
   try {
-    // A record from before `bonusFor` existed is of a training that raised all answers.
-    const theirs = resolveSettings({ ...settings, estimator: null, bonusFor: "all", ...recorded });
+    // A record from before these two settings existed is of a training that used neither.
+    const theirs = resolveSettings({
+      ...settings,
+      estimator: null,
+      bonusFor: "all",
+      offTopicFilter: false,
+      ...recorded,
+    });
     const names = SETTING_NAMES.filter((name) => JSON.stringify(theirs[name]) !== JSON.stringify(settings[name]));
     return names.length > 0 ? Object.fromEntries(names.map((name) => [name, theirs[name]])) : null;
   } catch (error) {

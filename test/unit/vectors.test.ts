@@ -38,7 +38,7 @@ describe("the Python trainer's test vectors", () => {
   it("reach every decision", () => {
     const decisions = vectors.flatMap(({ expected }) => expected.flatMap((trace) => trace.decisions ?? []));
     expect(new Set(decisions)).toEqual(
-      new Set(["kept", "percentile", "coherence", "code", "tool", "repetition", "rare", "rule", "masked"]),
+      new Set(["kept", "percentile", "coherence", "code", "tool", "repetition", "rare", "off-topic", "rule", "masked"]),
     );
   });
 });

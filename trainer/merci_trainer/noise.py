@@ -6,11 +6,12 @@ from itertools import accumulate, pairwise
 from typing import Literal
 
 from .fences import code_blocks
+from .off_topic import off_topic_spans
 from .rare import rare_offsets
 from .settings import Settings
 from .tags import tool_output
 
-Noise = Literal["code", "tool", "repetition", "rare", "rule"]
+Noise = Literal["code", "tool", "repetition", "rare", "off-topic", "rule"]
 
 
 def flags_of(size: int, spans: Iterable[tuple[int, int]]) -> bytearray:
@@ -73,6 +74,9 @@ def noise_of(tokens: Sequence[str], prompt: str, settings: Settings) -> list[Noi
         marks["rare"] = overlapping(
             tokens, ((at, at + 1) for at in rare_offsets(response, prompt, settings.script_share))
         )
+    if settings.off_topic_filter:
+        not_prose = [(block.start, block.end) for block in [*code_blocks(response), *tool_output(response)]]
+        marks["off-topic"] = overlapping(tokens, off_topic_spans(response, prompt, not_prose))
     marks["rule"] = matched_by("drop", tokens, settings)
     marks = {kind: shared_with_empty(tokens, marked) for kind, marked in marks.items()}
     return [

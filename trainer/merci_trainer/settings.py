@@ -37,6 +37,7 @@ class Settings:
     tool_filter: bool = True
     repetition_filter: bool = True
     rare_filter: bool = True
+    off_topic_filter: bool = False
     rules: tuple[Rule, ...] = ()
     answer_tags: tuple[str, ...] | None = None
     repeat_window: int = 12
@@ -68,6 +69,7 @@ class Settings:
             "tool_filter",
             "repetition_filter",
             "rare_filter",
+            "off_topic_filter",
             "gamma_schedule",
         ):
             require(name, getattr(self, name), isinstance(getattr(self, name), bool), "True or False")

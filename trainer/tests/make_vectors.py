@@ -61,6 +61,34 @@ ENGLISH = "a long enough English sentence "
 RARE = "\ufffd \ue000 \u0378 \a \x1f \ud83d ✅ 中 ж ש"
 ORDINARY = "π ≤ ℝ 𝑥 é e\u0301 © ✓ ー µ 1 # \t\r\n\x85"
 SCRAPS = [*"ab ж中かπ🎉\n\n\n`~.\r\t\ufffd", "", "", "```", "```", "~~~", "sql", " the", "\n```\n", "````"]
+QUESTION = "A farmer has 12 hens, and each hen lays 30 eggs. How many eggs are there?"
+STRAYING = [
+    "The hens lay 12 * 30 = 360 eggs. Owls hunt rabbits at dusk. So there are 360.",
+    "Bees visit flowers for nectar.\nBees carry nectar to hives.\nWait, let me try another approach.",
+    "Cartons stack on crates in sheds. The eggs fill cartons and crates.",
+    "Apply the pigeonhole principle to the residues. Bananas are yellow.",
+    "4821 9374 1029 77.\n4822 + 9375 + 1030 = 15227\n**Owls hunt rabbits.** <think>Toads eat beetles</think>",
+    "我们去公园散步。The hens lay. แมวชอบนอน\n주말에 등산을 갔습니다. मेरी माँ चाय बनाती है। İKİ ΟΔΟΣ 𝔛𝔛𝔛𝔛𝔛𝔛𝔛s 🎉!",
+    "Owls hunt rabbits.\n```sql\nSELECT owl, rabbit FROM hunts\n```\nToads eat beetles<information>Moss grows.",
+]
+PROSE = [
+    *" \n.!?。$*'中文か",
+    ". ",
+    ". ",
+    "\\(",
+    "\\frac",
+    " - ",
+    "=",
+    "<b>",
+    "\r",
+    "\x85",
+    "\u2028",
+    "",
+    " 12",
+    " 77",
+    " 5",
+]
+PROSE += " owl| owls| hunting| Toad| beetles| moss| early| hens| the| theorem| ÉTÉ| жук| ferns| slowly".split("|") * 2
 
 
 def trace(tokens, counts=None, advantage=1.0, reward=1.0, prompt=""):
@@ -120,6 +148,12 @@ def written_cases():
     yield "split characters", ALL, None, split
     for switch in ("noiseFilter", "codeFilter", "repetitionFilter", "rareFilter"):
         yield f"{switch} off", ALL | {switch: False}, None, [noisy]
+    straying = ALL | {"offTopicFilter": True, "rareFilter": False, "preset": "sql"}
+    yield "off topic", straying, None, [trace(text, prompt=QUESTION) for text in STRAYING]
+    yield "off topic with no prompt", straying, None, [trace("Owls hunt rabbits at dusk. Toads eat beetles.")]
+    yield "off topic is kept by default", ALL, None, [trace(STRAYING[0], prompt=QUESTION)]
+    drawn = [trace(chance.choices(PROSE, k=30), prompt=QUESTION) for _ in range(40)]
+    yield "random prose", straying, None, drawn
     yield "the kept length", {"top": 0.4, "length": "kept"}, None, [worked]
     yield "cumulative standard deviation", {"top": 0.4, "ablation": "cumulative-std"}, None, [worked]
     yield "equal bonuses", ALL, None, [of_bonus(0.1, 1), of_bonus(0.1, 1), of_bonus(0.1, -2, 0)]

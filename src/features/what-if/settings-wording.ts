@@ -14,6 +14,10 @@ export const SETTING_WORDS: Record<keyof Settings, [label: string, meaning: stri
   toolFilter: ["Tool filter", "Drops tool output that was scored without a mask."],
   repetitionFilter: ["Loop filter", "Drops text that the response repeats."],
   rareFilter: ["Rare character filter", "Drops characters that are foreign to the response."],
+  offTopicFilter: [
+    "Off-topic filter",
+    "Drops sentences that share next to no words with the prompt or the working. It is not in the paper.",
+  ],
   repeatWindow: ["Loop length", "How many tokens in a row must repeat to count as a loop."],
   repeatCount: ["Loop repeats", "How often those tokens must have come before."],
   scriptShare: [

@@ -1,6 +1,7 @@
 import { rememberLast } from "../remember";
 import type { Settings } from "../settings";
 import { findCodeBlocks } from "./code";
+import { findOffTopic, type OffTopicSentence } from "./off-topic";
 import { findCandidates, rareAmong, type RareCharacter } from "./rare";
 import { markRepetition, type RepeatedWindow } from "./repetition";
 import type { Block, TextSpan } from "./tags";
@@ -13,6 +14,7 @@ export interface MarkOf {
   tool: Block;
   repetition: RepeatedWindow;
   rare: RareCharacter;
+  "off-topic": OffTopicSentence;
   rule: RuleMatch;
 }
 
@@ -68,6 +70,14 @@ const marksOfRare = rememberLast((tokens: readonly string[], prompt: string, scr
   markSpans(tokens, rareAmong(rareCandidates(tokens, prompt), scriptShare)),
 );
 
+export const offTopicIn = rememberLast((tokens: readonly string[], prompt: string) =>
+  findOffTopic(textOfTokens(tokens), prompt, [...codeBlocksIn(tokens), ...toolOutputIn(tokens)]),
+);
+
+export const marksOfOffTopic = rememberLast((tokens: readonly string[], prompt: string) =>
+  markSpans(tokens, offTopicIn(tokens, prompt)),
+);
+
 interface NoiseRule<Kind extends NoiseKind> {
   /** The setting that turns it on. The user's rules each have a switch of their own. */
   setting?: Extract<keyof Settings, `${string}Filter`>;
@@ -89,6 +99,12 @@ export const NOISE_RULES: { [Kind in NoiseKind]: NoiseRule<Kind> } = {
     mark: (tokens, _, { repeatWindow, repeatCount }) => marksOfRepetition(tokens, repeatWindow, repeatCount),
   },
   rare: { setting: "rareFilter", mark: (tokens, prompt, { scriptShare }) => marksOfRare(tokens, prompt, scriptShare) },
+  // It is not the paper's, so while it is off, nothing that it would mark counts as noise.
+  "off-topic": {
+    setting: "offTopicFilter",
+    isBlock: true,
+    mark: (tokens, prompt, { offTopicFilter }) => (offTopicFilter ? marksOfOffTopic(tokens, prompt) : []),
+  },
   rule: { isBlock: true, mark: (tokens, _, { rules }) => markRules(tokens, rules).drop ?? [] },
 };
 
@@ -98,7 +114,7 @@ export function forEveryKind<Value>(valueOf: (kind: NoiseKind) => Value): Record
   return Object.fromEntries(NOISE_KINDS.map((kind) => [kind, valueOf(kind)])) as Record<NoiseKind, Value>;
 }
 
-/** Every kind is marked, whether or not its rule is on. What a rule of the user's spares has no mark. */
+/** Each of the paper's kinds is marked, whether or not its rule is on. What a rule of the user's spares has no mark. */
 export function markNoise(tokens: readonly string[], prompt: string, settings: Settings): NoiseMarks {
   const { spare } = markRules(tokens, settings.rules);
   return forEveryKind((kind) => {

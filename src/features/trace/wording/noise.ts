@@ -17,6 +17,10 @@ function describeRare({ codePoint, rarity }: RareCharacter): string {
   return `U+${codePoint.toString(16).toUpperCase().padStart(4, "0")} is ${RARITIES[rarity]}`;
 }
 
+function describeOffTopic({ terms, foreign }: MarkOf["off-topic"]): string {
+  return `${foreign === terms ? "none" : `only ${terms - foreign}`} of its ${terms} key words can be traced to the prompt or the working`;
+}
+
 interface Words<Mark> {
   /** In legends and on switches. */
   label: string;
@@ -66,6 +70,12 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
     name: () => "Rare character",
     description: (mark) => `A rare character: ${describeRare(mark)}`,
     reason: describeRare,
+  },
+  "off-topic": {
+    ...{ label: "off topic", noun: "off-topic sentences", verdict: "Dropped as off topic", colour: "86, 180, 233" },
+    name: () => "Off topic",
+    description: (mark) => `An off-topic sentence: ${describeOffTopic(mark)}`,
+    reason: (mark) => `its sentence is off topic: ${describeOffTopic(mark)}`,
   },
   rule: {
     ...{
