@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
@@ -15,6 +16,8 @@ Span = tuple[int, int]
 FEWEST_FOREIGN = 3
 # One term of the topic makes up for this many foreign ones.
 FOREIGN_PER_SHARED = 3
+# This many numbers are a list of cases if they fall at no more than one step in five.
+SHORTEST_LIST = 8
 
 SENTENCE = regex.compile(r"""[^ \t\r\n][^\n]*?(?:[.!?]["')*]*(?=[ \t\r\n])|[。！？।؟។]|(?=\n)|\Z)""")
 MARKUP = regex.compile(r"\*\*|</?[a-z_]+>")
@@ -45,13 +48,19 @@ class _Terms:
         return len(self.foreign) < FEWEST_FOREIGN or len(self.foreign) <= FOREIGN_PER_SHARED * self.shared
 
 
+def _is_list(numbers: Sequence[str]) -> bool:
+    falls = sum(after < before for before, after in pairwise(map(float, numbers)))
+    return len(numbers) >= SHORTEST_LIST and 5 * falls < len(numbers)
+
+
 def _terms_of(text: str) -> _Terms:
     found = TERM.findall(MARKUP.sub(" ", text.lower()))
     signs = {sign for sign, _, _ in found if sign}
     words = {_stem(word) for _, _, word in found if word} - COMMON
-    terms = words | {number for _, number, _ in found if number}
-    # The numbers of a formula are not judged, since working something out makes new ones.
-    return _Terms(terms, set(words if signs else terms), len(signs))
+    numbers = [number for _, number, _ in found if number]
+    terms = {*words, *numbers}
+    # The numbers of a formula or a list are not judged, since working something out makes new ones.
+    return _Terms(terms, set(words if signs or _is_list(numbers) else terms), len(signs))
 
 
 def _sentences_outside(blocks: Sequence[Span], response: str) -> Iterator[Span]:

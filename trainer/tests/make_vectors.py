@@ -68,6 +68,7 @@ STRAYING = [
     "Cartons stack on crates in sheds. The eggs fill cartons and crates.",
     "Apply the pigeonhole principle to the residues. Bananas are yellow.",
     "4821 9374 1029 77.\n4822 + 9375 + 1030 = 15227\n**Owls hunt rabbits.** <think>Toads eat beetles</think>",
+    "Try 41, 43, 47, 53, 59, 61, 67, 02.\nTry 71 73 79 83 89 97 101.\nTry 9 8 70 60 50 400 300 200 100.",
     "我们去公园散步。The hens lay. แมวชอบนอน\n주말에 등산을 갔습니다. मेरी माँ चाय बनाती है। İKİ ΟΔΟΣ 𝔛𝔛𝔛𝔛𝔛𝔛𝔛s 🎉!",
     "Owls hunt rabbits.\n```sql\nSELECT owl, rabbit FROM hunts\n```\nToads eat beetles<information>Moss grows.",
 ]

@@ -12,6 +12,8 @@ export interface OffTopicSentence extends TextSpan {
 const FEWEST_FOREIGN = 3;
 /** One term of the topic makes up for this many foreign ones. */
 const FOREIGN_PER_SHARED = 3;
+/** This many numbers are a list of cases if they fall at no more than one step in five. */
+const SHORTEST_LIST = 8;
 
 const SENTENCE = /[^ \t\r\n][^\n]*?(?:[.!?]["')*]*(?=[ \t\r\n])|[。！？।؟។]|(?=\n)|$)/gu;
 const MARKUP = /\*\*|<\/?[a-z_]+>/g;
@@ -26,17 +28,23 @@ const stemOf = (word: string): string =>
 const COMMON = new Set(COMMON_WORDS.map(stemOf));
 const SUBJECT = SUBJECT_WORDS.map(stemOf);
 
-/** `judged` leaves out the numbers of a formula, since working something out makes new ones. */
+function isList(numbers: readonly string[]): boolean {
+  const falls = numbers.filter((number, at) => Number(number) < Number(numbers[at - 1])).length;
+  return numbers.length >= SHORTEST_LIST && 5 * falls < numbers.length;
+}
+
+/** `judged` leaves out the numbers of a formula or a list, since working something out makes new ones. */
 function termsOf(text: string): { all: string[]; judged: string[]; signs: number } {
-  const [words, numbers, signs] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const [words, signs] = [new Set<string>(), new Set<string>()];
+  const numbers: string[] = [];
   for (const [term, sign, number] of text.toLowerCase().replace(MARKUP, " ").matchAll(TERM)) {
     if (sign) signs.add(term);
-    else if (number) numbers.add(term);
+    else if (number) numbers.push(term);
     else words.add(stemOf(term));
   }
   const telling = [...words].filter((word) => !COMMON.has(word));
-  const all = [...telling, ...numbers];
-  return { all, judged: signs.size > 0 ? telling : all, signs: signs.size };
+  const all = [...telling, ...new Set(numbers)];
+  return { all, judged: signs.size > 0 || isList(numbers) ? telling : all, signs: signs.size };
 }
 
 function sentencesOutside(blocks: readonly TextSpan[], response: string): TextSpan[] {

@@ -72,7 +72,7 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
     reason: describeRare,
   },
   "off-topic": {
-    ...{ label: "off topic", noun: "off-topic sentences", verdict: "Dropped as off topic", colour: "86, 180, 233" },
+    ...{ label: "off topic", noun: "off-topic sentences", verdict: "Dropped as off topic", colour: "140, 140, 140" },
     name: () => "Off topic",
     description: (mark) => `An off-topic sentence: ${describeOffTopic(mark)}`,
     reason: (mark) => `its sentence is off topic: ${describeOffTopic(mark)}`,
