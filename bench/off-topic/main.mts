@@ -23,9 +23,7 @@ const { values: flags, positionals } = parseArgs({
 const HOSTS = ["qwen25math_cot_n8.jsonl", "llama3b_amc23_all_step800.json", "r1_distill_7b_long_thinking.json"];
 const OTHERS = `gsm8k_example_model_solutions.jsonl qwen3b_olympiad_repetition.jsonl r1_labelled_sentences.jsonl
   tora_tool_integrated_gsm8k.jsonl verifiers_math_python.jsonl sql_deepseek_think.jsonl taubench_airline.json
-  llama3b_amc23_all_step400.json runs/healthy runs/healthy_short runs/sixteen_epochs`.split(
-  /\s+/,
-);
+  llama3b_amc23_all_step400.json runs/healthy runs/healthy_short runs/sixteen_epochs`.split(/\s+/);
 const HOSTS_PER_FILE = 5;
 
 const random = seededRandom("off-topic", String(flags.tuning));

@@ -97,7 +97,7 @@ const TRACE_FIGURES: TraceFigure[] = [
     title: "Noise",
     longTitle: "Noise share of the text",
     meaning:
-      "share of a response's characters that are code, tool output, loops or rare characters. Loops are found on words, so that the tokenizer does not matter.",
+      "share of a response's characters that are code, tool output, loops or rare characters, or off topic while that filter is on. Loops are found on words, so that the tokenizer does not matter.",
     places: 2,
     isShare: true,
     shownIn: ["table", "comparison"],

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { isKeptMark } from "../../features/trace/token-styles";
 import type { TextSpan } from "../../method/noise/tags";
 import type { TracePage } from "../../features/trace/trace-page";
 import type { Messages } from "../messages";
@@ -33,7 +34,7 @@ function spansByStyle(page: TracePage, window: TextSpan): Map<StyleName, TextSpa
     if (span.fill !== null) add(span.fill, span);
     if (span.mark !== null) add(span.mark, span);
   }
-  for (const span of page.tokens) if (span.mark === "kept-mark") add("ruler", span, page.text.length / RULER_PIXELS);
+  for (const span of page.tokens) if (isKeptMark(span.mark)) add("ruler", span, page.text.length / RULER_PIXELS);
   return spans;
 }
 

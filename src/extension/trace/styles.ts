@@ -8,6 +8,7 @@ const NOTED = new vscode.ThemeColor("charts.purple");
 
 const MARK_STYLES: Record<Mark, vscode.DecorationRenderOptions> = {
   "kept-mark": { fontWeight: "bold", textDecoration: "underline solid 2px" },
+  "kept-quiet": { textDecoration: "underline solid 1px rgb(128 128 128)" },
   "short-run": { textDecoration: "underline dotted 1px" },
   noise: { textDecoration: "line-through" },
   masked: { fontStyle: "italic", color: MUTED },

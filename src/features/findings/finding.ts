@@ -4,6 +4,9 @@ import type { UserRule } from "../../method/noise/user-rules";
 /** What effects are measured in: the shaped advantage, or the bonus where the run has no groups with rewards. */
 export type Basis = "advantage" | "bonus";
 
+/** The kind of finding that the off-topic filter answers. */
+export const OFF_TOPIC = "off-topic";
+
 export interface Case {
   /** Its place in the run. */
   trace: number;

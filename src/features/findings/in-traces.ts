@@ -1,6 +1,7 @@
 import { greatest } from "d3-array";
 import { counted } from "../../common/text";
 import { stretchesWhere, type TokenRange } from "../../method/filters";
+import { markNoise } from "../../method/noise/marks";
 import type { UserRule } from "../../method/noise/user-rules";
 import type { Settings } from "../../method/settings";
 import { sum } from "../../method/statistics";
@@ -15,7 +16,7 @@ import { keptIfSpared, noiseRegions, type NoiseRegion } from "../trace/regions";
 import { ruleForLoop } from "../trace/rules-like";
 import { outcomeKeeping, textOf } from "../trace/spans";
 import { surveyOf } from "../table/survey";
-import type { Basis, Case, Finding } from "./finding";
+import { OFF_TOPIC, type Basis, type Case, type Finding } from "./finding";
 import { looksLikeCode, looksLikeLoop, STATES_AN_ANSWER, UNFENCED_RULE } from "./suspects";
 import { looksLikeSalad } from "./word-salad";
 
@@ -88,6 +89,14 @@ function paidWhere(test: (trace: ScoredTrace, group: GroupAnalysis) => boolean):
   };
 }
 
+const keptOffTopic = keptAlthough(
+  ({ measurement: { tokens, prompt } }, { settings }) => {
+    const marks = markNoise(tokens, prompt, { ...settings, offTopicFilter: true })["off-topic"];
+    return (token) => marks[token] !== undefined;
+  },
+  () => undefined,
+);
+
 const DETECTORS: Detector[] = [
   inEachTrace(
     "unclosed-fence",
@@ -135,6 +144,12 @@ const DETECTORS: Detector[] = [
       },
       () => undefined,
     ),
+  ),
+  inEachTrace(
+    OFF_TOPIC,
+    "The bonus pays for what may be off topic",
+    "The bonus raises these traces, and some of their kept tokens lie in sentences that share next to no words with the prompt or the working. They may be padding, or an idea that the trace never takes up. The effect is the change if they were dropped.",
+    (trace, group) => (isPaid(trace) ? keptOffTopic(trace, group) : null),
   ),
   inEachTrace(
     WRONG_FAVOURED,

@@ -77,9 +77,10 @@ export interface Pages {
   };
   seen: { isScored: boolean };
   findings: {
-    basis: string;
+    aboutEffects: string;
     isScored: boolean;
     findings: (Omit<Finding, "cases"> & {
+      share: string | null;
       caseCount: number;
       cases: (Finding["cases"][number] & { label: string })[];
     })[];

@@ -1,6 +1,6 @@
-import { compact, decimal, shortName } from "../../common/text";
+import { compact, decimal, percentOrUnder, shortName } from "../../common/text";
 import type { SettingsInUse } from "../what-if/changes";
-import { BASIS_NAMES, findingsOf } from "../findings";
+import { describeEffects, findingsOf } from "../findings";
 import { casesIn } from "../findings/in-traces";
 import { markOf } from "../../runs/outcome/right-rule";
 import { surveyOf } from "../table/survey";
@@ -22,12 +22,13 @@ function traceTitle(run: Run, index: number): string {
 }
 
 export function findingsPage(run: Run, settings: Settings): Pages["findings"] {
-  const { basis, findings } = findingsOf(run, settings);
+  const found = findingsOf(run, settings);
   return {
-    basis: BASIS_NAMES[basis],
+    aboutEffects: describeEffects(found),
     isScored: run.groups.some(({ scored }) => scored > 0),
-    findings: findings.map(({ cases, ...finding }) => ({
+    findings: found.findings.map(({ cases, share, ...finding }) => ({
       ...finding,
+      share: share === null ? null : share === 0 ? "0%" : percentOrUnder(share),
       caseCount: cases.length,
       cases: cases
         .slice(0, CASES_LISTED)

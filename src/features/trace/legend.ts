@@ -8,7 +8,7 @@ import { colouringOf, COLOURINGS, type Display } from "./display";
 import { TINT_LEVELS } from "./palette";
 import { scaleGroupOf, type Subject } from "./subject";
 import { scaleFor } from "./tint-scale";
-import { DECISION_STYLES, type Style } from "./token-styles";
+import { styleOf, type Style } from "./token-styles";
 
 type Part = { text: string; style?: Style };
 
@@ -41,7 +41,7 @@ function marksLine(trace: ScoredTrace, top: number, display: Display): Part[] {
   const samples = (Object.entries(labels) as [Decision, string][])
     .filter(([decision]) => decisionAt(stage, decision) === decision && (stage !== "raw" || decision === "masked"))
     .map(([decision, text]): Part => {
-      const { fill, mark } = DECISION_STYLES[decision];
+      const { fill, mark } = styleOf(decision, trace);
       return { text, style: { fill: byDecision ? fill : null, mark } };
     });
   const opening =

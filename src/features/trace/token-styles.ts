@@ -1,7 +1,7 @@
 import { decisionAt } from "./funnel";
 import type { Decision } from "../../method/filters";
 import { forEveryKind } from "../../method/noise/marks";
-import type { ScoredTrace } from "../../runs/analysis";
+import { advantageGain, type ScoredTrace } from "../../runs/analysis";
 import type { RunGroup } from "../../runs/run";
 import { colouringOf, COLOURINGS, type Display } from "./display";
 import type { Fill } from "./palette";
@@ -9,7 +9,7 @@ import { scaleFor } from "./tint-scale";
 import type { TextSpan } from "../../method/noise/tags";
 
 /** How a decision is drawn, without colour. Tokens outside the top fraction are left plain. */
-export type Mark = "kept-mark" | "short-run" | "noise" | "masked";
+export type Mark = "kept-mark" | "kept-quiet" | "short-run" | "noise" | "masked";
 
 export interface Style {
   fill: Fill | null;
@@ -26,6 +26,14 @@ export const DECISION_STYLES: Record<Decision, Style> = {
   masked: { fill: null, mark: "masked" },
 };
 
+/** On a trace whose advantage the bonus leaves as it was, the kept tokens earn nothing, and are marked lightly. */
+export function styleOf(decision: Decision, trace: ScoredTrace): Style {
+  const style = DECISION_STYLES[decision];
+  return decision === "kept" && advantageGain(trace) === 0 ? { ...style, mark: "kept-quiet" } : style;
+}
+
+export const isKeptMark = (mark: Mark | null): boolean => mark === "kept-mark" || mark === "kept-quiet";
+
 /** How to draw each token. `scaleGroup` is the group whose scale the tints are on. */
 export function tokenStyles(trace: ScoredTrace, scaleGroup: RunGroup, display: Display): Style[] {
   const colourBy = colouringOf(trace, display);
@@ -34,7 +42,7 @@ export function tokenStyles(trace: ScoredTrace, scaleGroup: RunGroup, display: D
   return trace.scored.decisions.map((final, token) => {
     // Before any filter has run, nothing is singled out.
     const decision = display.stage === "raw" && final !== "masked" ? "percentile" : decisionAt(display.stage, final);
-    const { fill, mark } = DECISION_STYLES[decision];
+    const { fill, mark } = styleOf(decision, trace);
     if (!series) return { fill, mark };
     const value = series[token];
     return { fill: value == null || final === "masked" ? null : `tint${scale.levelOf(value)}`, mark };

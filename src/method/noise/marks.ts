@@ -74,7 +74,7 @@ export const offTopicIn = rememberLast((tokens: readonly string[], prompt: strin
   findOffTopic(textOfTokens(tokens), prompt, [...codeBlocksIn(tokens), ...toolOutputIn(tokens)]),
 );
 
-export const marksOfOffTopic = rememberLast((tokens: readonly string[], prompt: string) =>
+const marksOfOffTopic = rememberLast((tokens: readonly string[], prompt: string) =>
   markSpans(tokens, offTopicIn(tokens, prompt)),
 );
 

@@ -18,7 +18,7 @@ export interface Piece extends TextSpan {
   text: string;
   formula?: { tex: string; isDisplay: boolean };
   fill?: Fill | null;
-  mark?: Mark | "partly-kept" | null;
+  mark?: Mark | "partly-kept" | "partly-kept-quiet" | null;
   hover?: string;
 }
 
@@ -76,6 +76,11 @@ function painterOf(subject: Subject, display: Display): Painter {
         return { ...styles[first]!, hover: `${figure}${VERDICTS[decisions[first]!]}.` };
       }
       const marks = within(styles).map(({ mark }) => mark);
+      const partly = marks.includes("kept-mark")
+        ? "partly-kept"
+        : marks.includes("kept-quiet")
+          ? "partly-kept-quiet"
+          : null;
       const mean = series ? unmasked(series) : null;
       const usual = mostCommon(within(styles).map(({ fill }, _, all) => all.findIndex((one) => one.fill === fill)));
       const shares = occurring.flatMap((decision) => {
@@ -84,7 +89,7 @@ function painterOf(subject: Subject, display: Display): Painter {
       });
       return {
         fill: mean === null ? styles[first + usual]!.fill : `tint${scale.levelOf(mean)}`,
-        mark: marks.every((mark) => mark === marks[0]) ? marks[0]! : marks.includes("kept-mark") ? "partly-kept" : null,
+        mark: marks.every((mark) => mark === marks[0]) ? marks[0]! : partly,
         hover: [`${counted(last - first, "token")}, with a mean novelty of ${compact(novelty)}.`, ...shares].join("\n"),
       };
     },

@@ -90,8 +90,8 @@ export function whyAsJson(trace: TraceAnalysis, group: GroupAnalysis): object {
 
 export function findingsAsJson(run: Run, settings: Settings): object[] {
   const { basis, findings } = findingsOf(run, settings);
-  return findings.map(({ kind, title, detail, effect, cases }) => ({
-    ...{ kind, title, detail, effect, basis },
+  return findings.map(({ kind, title, detail, effect, share, cases }) => ({
+    ...{ kind, title, detail, effect, share, basis },
     cases: cases.map(({ trace, effect, range, luck = false }) => ({ index: trace + 1, effect, luck, ...range })),
   }));
 }

@@ -20,6 +20,7 @@ import { mergeProvenance } from "../../../runs/provenance";
 import { describeScoredWith, describeProvenance } from "../wording/provenance";
 import type { Run } from "../../../runs/run";
 import { questionOf } from "../../../rollouts/chat/question";
+import { OFF_TOPIC } from "../../findings/finding";
 import { findingsPage } from "../../inspector/run-pages";
 import { describeBudget } from "../../inspector/trace-pages";
 import { aligned, indented } from "../../../common/columns";
@@ -149,17 +150,19 @@ export function whyAsText(trace: TraceAnalysis, group: GroupAnalysis): string[] 
 }
 
 export function findingsAsText(run: Run, settings: Settings): string[] {
-  const { basis, isScored, findings } = findingsPage(run, settings);
+  const { aboutEffects, isScored, findings } = findingsPage(run, settings);
   if (findings.length === 0)
     return ["", isScored ? "No findings." : "No trace is scored, so there can be no findings."];
   return [
     "",
-    `Findings, by their total effect on ${basis}`,
-    ...findings.flatMap(({ effect, title, detail, cases }) => [
-      `${decimal(effect).padStart(9)}  ${title}`,
-      ...[detail, ...cases.map((one) => `index ${one.trace + 1} (${one.label}): ${decimal(one.effect)}`)].map(
-        (line) => " ".repeat(11) + line,
-      ),
+    `Findings. ${aboutEffects}`,
+    ...findings.flatMap(({ kind, effect, share, title, detail, cases }) => [
+      `${decimal(effect).padStart(9)}  ${title}${share ? `. Its share is ${share}.` : ""}`,
+      ...[
+        detail,
+        ...(kind === OFF_TOPIC ? ["To see the run without them, add --off-topic-filter."] : []),
+        ...cases.map((one) => `index ${one.trace + 1} (${one.label}): ${decimal(one.effect)}`),
+      ].map((line) => " ".repeat(11) + line),
     ]),
   ];
 }
