@@ -308,8 +308,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
   it("lists the findings by their effect, and opens their traces", async () => {
     await editor.turnTo("findings");
     await soon(() => texts(".finding header")).toEqual([
-      "The bonus changes no advantage in 1 of 2 groups (50%)0.400",
-      "The bonus favours a wrong answer in 1 trace0.246",
+      "The bonus changes no advantage in 1 of 2 groups (50%)0.400 (59%)",
+      "The bonus favours a wrong answer in 1 trace0.246 (36%)",
     ]);
     await click("#wrong-favoured-1");
     await soon(() => editor.text()).toContain("Trace 4 of 4");

@@ -65,6 +65,28 @@ describe.runIf(canRun("the browser tests of the report", BROWSER, "Chromium is n
     await reader.close();
   });
 
+  it("offers the off-topic filter where padding is paid, and marks the trace lightly once it gains nothing", async () => {
+    const work = [["So 2 + 2 = 4.", 0.1]];
+    const run = fileOf(
+      [[...work, [" Owls hunt rabbits.", 0.9]], work, work].map((pairs, at) =>
+        measured(pairs, { group: "g", prompt: "What is 2 + 2?", reward: Number(at < 2) }),
+      ),
+    );
+    const padded = fresh("padded.html");
+    expect(merciLens("report", run, "--top", "1", "--min-run", "1", "--out", padded).status).toBe(0);
+    const reader = await browser.newPage();
+    await reader.goto(pathToFileURL(padded).href);
+    await reader.getByRole("tab", { name: "Traces" }).click();
+    const marked = (mark) => () => reader.locator(`.token.${mark}`).allTextContents();
+    await turnTo(reader, "findings");
+    await soon(marked("kept-mark")).toEqual(["So 2 + 2 = 4.", " Owls hunt rabbits."]);
+    await reader.click("#off-topic-filter");
+    await soon(marked("noise")).toEqual([" Owls hunt rabbits."]);
+    await soon(marked("kept-quiet")).toEqual(["So 2 + 2 = 4."]);
+    await reader.locator("#off-topic-filter").waitFor({ state: "detached" });
+    await reader.close();
+  });
+
   it("shows the trace and the charts, with the flags' settings", async () => {
     await turnTo(page, "group");
     await soon(() => page.locator("#bonus .figure").allTextContents()).toEqual(["0.458", "0.200", "0.300", "0.400"]);

@@ -135,6 +135,18 @@ def test_a_bonus_for_right_answers_trains_as_the_extension_says(tmp_path):
     assert [line["shaped"] for line in explained(*flags)] != pytest.approx(shaped, abs=1e-4)
 
 
+def test_the_off_topic_filter_trains_as_the_extension_says(tmp_path):
+    settings = Settings(off_topic_filter=True, gamma_schedule=False, top=1, min_run=1, rare_filter=False)
+    # A random model writes no words unless it is pushed to.
+    letters = AutoTokenizer.from_pretrained(lab.MODEL).convert_tokens_to_ids([f"<0x{byte:02X}>" for byte in b"bcdf "])
+    words = {"max_completion_length": 24, "generation_kwargs": {"sequence_bias": [[[one], 20.0] for one in letters]}}
+    lab.run(tmp_path, max_steps=1, merci={"settings": settings}, **words)
+    shaped = [trace["merci"]["trainer"]["shaped"] for trace in lines_of(step_file(tmp_path, 1))]
+    flags = [tmp_path / "rollouts", "--top=1", "--min-run=1", "--no-rare-filter"]
+    assert [line["shaped"] for line in explained(*flags, "--off-topic-filter")] == pytest.approx(shaped, abs=1e-4)
+    assert [line["shaped"] for line in explained(*flags)] != pytest.approx(shaped, abs=1e-4)
+
+
 def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
     config = AutoConfig.from_pretrained(lab.MODEL)
     config.name_or_path = ""

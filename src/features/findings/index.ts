@@ -18,10 +18,10 @@ export interface Findings {
 export function describeEffects({ basis, total }: Findings): string {
   const [changed, whole] =
     basis === "advantage"
-      ? ["the shaped advantage", "that the bonus adds to all advantages"]
-      : ["the bonus", "that all bonuses add up to"];
-  const shares = `, and its share is of the ${decimal(total)} ${whole}. Shares can overlap, or pass 100%`;
-  return `Each effect is a total change of ${changed}${total > 0 ? shares : ""}.`;
+      ? ["the shaped advantage", "all that the bonus adds"]
+      : ["the bonus", "the sum of all bonuses"];
+  const shares = ` The percentage compares it with ${whole}, which is ${decimal(total)}. Effects can overlap.`;
+  return `Each effect is a total change of ${changed}.${total > 0 ? shares : ""}`;
 }
 
 /** What deserves a look in a whole run, the largest effect first. */

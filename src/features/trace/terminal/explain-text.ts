@@ -157,7 +157,7 @@ export function findingsAsText(run: Run, settings: Settings): string[] {
     "",
     `Findings. ${aboutEffects}`,
     ...findings.flatMap(({ kind, effect, share, title, detail, cases }) => [
-      `${decimal(effect).padStart(9)}  ${title}${share ? `. Its share is ${share}.` : ""}`,
+      `${decimal(effect).padStart(9)}  ${share ? `(${share})  ` : ""}${title}`,
       ...[
         detail,
         ...(kind === OFF_TOPIC ? ["To see the run without them, add --off-topic-filter."] : []),

@@ -1,5 +1,5 @@
 import { capitalised, counted, excerpt } from "../../../common/text";
-import type { MarkOf, NoiseKind } from "../../../method/noise/marks";
+import { textOfTokens, type MarkOf, type NoiseKind } from "../../../method/noise/marks";
 import type { RareCharacter, Rarity } from "../../../method/noise/rare";
 import type { ScoredTrace } from "../../../runs/analysis";
 import { textOf } from "../spans";
@@ -18,7 +18,7 @@ function describeRare({ codePoint, rarity }: RareCharacter): string {
 }
 
 function describeOffTopic({ terms, foreign }: MarkOf["off-topic"]): string {
-  return `${foreign === terms ? "none" : `only ${terms - foreign}`} of its ${terms} key words can be traced to the prompt or the working`;
+  return `${foreign === terms ? "none" : `only ${terms - foreign}`} of the ${terms} key words can be traced to the prompt or the working`;
 }
 
 interface Words<Mark> {
@@ -74,7 +74,8 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
   "off-topic": {
     ...{ label: "off topic", noun: "off-topic sentences", verdict: "Dropped as off topic", colour: "140, 140, 140" },
     name: () => "Off topic",
-    description: (mark) => `An off-topic sentence: ${describeOffTopic(mark)}`,
+    description: (mark, _, { measurement }) =>
+      `Off topic: in “${excerpt(textOfTokens(measurement.tokens).slice(mark.start, mark.end), 40)}”, ${describeOffTopic(mark)}`,
     reason: (mark) => `its sentence is off topic: ${describeOffTopic(mark)}`,
   },
   rule: {
