@@ -30,7 +30,7 @@ ENDING = regex.compile(r"(?<=...)(?:ing|ed|es|e|(?<=....)ly|s)\Z")
 
 @lru_cache(maxsize=65_536)
 def _stem(word: str) -> str:
-    return ENDING.sub("", word)[:6]
+    return str(ENDING.sub("", word)[:6])
 
 
 COMMON = set(map(_stem, COMMON_WORDS))
