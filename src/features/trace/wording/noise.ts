@@ -1,5 +1,5 @@
 import { capitalised, counted, excerpt } from "../../../common/text";
-import type { MarkOf, NoiseKind } from "../../../method/noise/marks";
+import { textOfTokens, type MarkOf, type NoiseKind } from "../../../method/noise/marks";
 import type { RareCharacter, Rarity } from "../../../method/noise/rare";
 import type { ScoredTrace } from "../../../runs/analysis";
 import { textOf } from "../spans";
@@ -15,6 +15,10 @@ const RARITIES: Record<Rarity, string> = {
 
 function describeRare({ codePoint, rarity }: RareCharacter): string {
   return `U+${codePoint.toString(16).toUpperCase().padStart(4, "0")} is ${RARITIES[rarity]}`;
+}
+
+function describeOffTopic({ terms, foreign }: MarkOf["off-topic"]): string {
+  return `${foreign === terms ? "none" : `only ${terms - foreign}`} of the ${terms} key words can be traced to the prompt or the working`;
 }
 
 interface Words<Mark> {
@@ -66,6 +70,13 @@ export const NOISE_WORDS: { [Kind in NoiseKind]: Words<MarkOf[Kind]> } = {
     name: () => "Rare character",
     description: (mark) => `A rare character: ${describeRare(mark)}`,
     reason: describeRare,
+  },
+  "off-topic": {
+    ...{ label: "off topic", noun: "off-topic sentences", verdict: "Dropped as off topic", colour: "140, 140, 140" },
+    name: () => "Off topic",
+    description: (mark, _, { measurement }) =>
+      `Off topic: in “${excerpt(textOfTokens(measurement.tokens).slice(mark.start, mark.end), 40)}”, ${describeOffTopic(mark)}`,
+    reason: (mark) => `its sentence is off topic: ${describeOffTopic(mark)}`,
   },
   rule: {
     ...{
