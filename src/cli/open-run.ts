@@ -1,4 +1,5 @@
 import { atIntervals } from "../common/reporter";
+import { readTrials } from "../features/farming/trials-file";
 import { serveDirectly, type ServedRun } from "../features/served-run";
 import { partOf, type GroupOutline, type Run } from "../runs/run";
 import { selectGroups, type Selection } from "../runs/selection";
@@ -52,7 +53,7 @@ export async function withOpenRun<Result>(
     const progress = atIntervals(PROGRESS_INTERVAL_MS, "Analysing", (done) => terminal.progress(done));
     const summarise = (more: SummaryRequest): Promise<void> =>
       stored.summarise(more, { progress, groups: chosen }).finally(() => terminal.clear());
-    return await use({ ...serveDirectly(run, summarise), stored, run, chosen });
+    return await use({ ...serveDirectly(run, summarise), trials: () => readTrials(paths[0]!), stored, run, chosen });
   } finally {
     stored.close();
   }

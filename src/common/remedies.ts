@@ -94,6 +94,7 @@ const REMEDIES = {
     terminal: "leave out --policy, or use a backbone of its family",
     editor: "use a backbone of its family",
   }),
+  headOfRun: () => ({ terminal: "pass it as --head", editor: "put it beside the run" }),
   online: () => ({ terminal: "--online", editor: "A replay" }),
   timeLimit: (flag: string) => ({ terminal: flag, editor: "the time limit" }),
   slowQuery: () => ({ terminal: "raise --sql-timeout", editor: "make that query faster, or remove that prompt" }),

@@ -38,6 +38,11 @@ export function compact(value: number | null | undefined): string {
   return value == null ? "–" : String(Number(Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3)));
 }
 
+export function signedPercent(share: number): string {
+  const size = percent(Math.abs(share));
+  return size === "0%" ? size : `${share < 0 ? "−" : "+"}${size}`;
+}
+
 export function percent(share: number): string {
   return `${Math.round(100 * share)}%`;
 }

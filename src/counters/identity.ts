@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { fingerprint } from "../common/digest";
 import { expectedFailure } from "../common/errors";
 import { asItIsNow, type OpenedFile } from "../common/opened-file";
@@ -6,7 +7,8 @@ import { filesOf, readBytes } from "../model/tensor/safetensors";
 import { ACTIVATIONS, type HeadChoice, type NetworkShape } from "./head";
 import { externalDataOf, isOnnx } from "./imported/onnx-model";
 import { stagesIn } from "./own-file";
-import { locateHead, type HeadSource } from "./source";
+import { headLeftBy, locateHead, type HeadSource } from "./source";
+import { savedHeadsIn } from "./training-folder";
 
 /** The files that a head's numbers lie in, as they are now. */
 export function headFiles(source: HeadSource): OpenedFile[] {
@@ -23,6 +25,17 @@ function contentOf(source: HeadSource): (string | Uint8Array)[] {
 /** A state dict that is wired another way is another head. */
 export function headFingerprint(source: HeadSource, { activation, layers = [] }: NetworkShape = {}): string {
   return fingerprint(...contentOf(source), activation ?? "", ...layers);
+}
+
+/** Where the head that a run records is likely to be. */
+export function headsNear(run: readonly string[], head?: { name: string; after_step?: number | undefined }): string[] {
+  const folders = run.flatMap((path) => [path, dirname(path)]);
+  const saved = [...new Set([...folders, ...folders.map(dirname)])].flatMap(savedHeadsIn);
+  return [
+    ...run.map(headLeftBy),
+    ...(head ? folders.map((folder) => join(folder, basename(head.name))) : []),
+    ...saved.filter(({ step }) => step >= (head?.after_step ?? 0)).map(({ path }) => path),
+  ];
 }
 
 /** Which of these paths, wired how, is the head that a run records. */

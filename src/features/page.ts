@@ -60,6 +60,7 @@ export interface PageHost {
   saveReport?: (runs: string[], compared?: ComparedRuns) => Promise<void>;
   saveTables?: (run: string) => Promise<void>;
   revealStep?: (run: string, step: number | null) => Promise<void>;
+  testFarming?: (run: string) => Promise<void>;
   rescore?: (runs: Both<string>) => Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 import type { Progress } from "../common/reporter";
 import { rememberLast } from "../method/remember";
 import type { Settings } from "../method/settings";
+import type { SavedTrial } from "./farming/trials";
 import { groupSummaries } from "./overview/group-summary";
 import { overviewOfRun, type Overview } from "./overview/overview";
 import type { GroupOutline, Run, RunTrace } from "../runs/run";
@@ -20,6 +21,8 @@ export interface ServedRun {
   overview: (settings: Settings) => Promise<Overview>;
   /** Null for a group that a report left out. */
   tracesOf: (group: GroupOutline) => RunTrace[] | null;
+  /** What the farming test has saved beside the run. */
+  trials?: () => SavedTrial[];
   /** For a run that is not all at hand: one that is still being read, or of which a report has only some traces. */
   overviewOfPart?: (settings: Settings, view: OverviewView) => Promise<OverviewPage>;
 }

@@ -3,7 +3,7 @@ import type { RecipeChoice } from "../counters/registry";
 import type { TokenRange } from "../method/filters";
 import type { WritesFile } from "../common/files";
 import type { Both } from "../features/compare/pairing";
-import type { Audit } from "../features/audit/report";
+import type { AuditResult } from "../features/audit/report";
 import type { Settings } from "../method/settings";
 import type { DeviceOptions } from "../model/devices/options";
 import type { Selection } from "../runs/selection";
@@ -82,6 +82,11 @@ export interface AuditRequest extends ScorerChoice, MaskOptions, ReadsTraces {
 
 export const AUDIT_TOKENS = 16_000;
 
+/** The inputs are a scored run. Left out, its head is looked for beside it. */
+export interface FarmRequest extends Partial<ScorerChoice>, ReadsTraces, Selection {
+  settings?: Settings;
+}
+
 export interface SeenBeforeRequest extends RescoreRequest {
   tokens: TokenRange;
 }
@@ -118,7 +123,8 @@ export interface Jobs {
   checkCheckpoint: { request: CheckRequest; result: null };
   scoreTogether: { request: ScoreTogetherRequest; result: { runs: Both<string> } };
   difference: { request: DifferenceRequest; result: TokenDifference };
-  audit: { request: AuditRequest; result: Audit };
+  audit: { request: AuditRequest; result: AuditResult };
+  farm: { request: FarmRequest; result: { traces: number } };
   seenBefore: { request: SeenBeforeRequest; result: SeenBefore };
   score: { request: ScoreRequest; result: { traces: number; unscored: number; tokens: number } };
   /** `computed` is how many of the response's tokens the model had to read. */

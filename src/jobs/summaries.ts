@@ -16,9 +16,10 @@ export const SUMMARIES: { [Name in BatchJobName]: { done(result: Jobs[Name]["res
     },
     difference: { done: () => "Measured the trace in both ways", cancelled: "Cancelled." },
     audit: {
-      done: ({ head }) => `Audited ${head}`,
+      done: ({ audit }) => `Audited ${audit.head}`,
       cancelled: "Cancelled.",
     },
+    farm: { done: ({ traces }) => `Padded ${counted(traces, "right trace")}`, cancelled: "Cancelled." },
     fit: {
       done: ({ traces, visits }) => `Fitted a head on ${counted(traces, "trace")} (${counted(visits, "token")})`,
       cancelled: "Cancelled. No head was written.",

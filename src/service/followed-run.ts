@@ -1,5 +1,6 @@
 import { Cancelled } from "../common/errors";
 import { pauses } from "../common/pauses";
+import { readTrials } from "../features/farming/trials-file";
 import type { ServedRun } from "../features/served-run";
 import type { Follower } from "./follower";
 import type { LiveOverview } from "./live-overview";
@@ -26,6 +27,7 @@ export function serveFollowed(follower: Follower, overviews: LiveOverview, work:
     overview: (settings) => overviews.whole(settings),
     overviewOfPart: (settings, view) => overviews.page(settings, view),
     tracesOf: (group) => follower.stored.run.load(group, { inPassing: true }).traces,
+    trials: () => readTrials(follower.source.paths[0]!),
     async summarise(wanted) {
       await whole();
       await follower.stored.summarise(wanted, work);

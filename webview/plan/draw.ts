@@ -1,8 +1,10 @@
+import { FARMING_ANSWERS, FARMING_QUESTION } from "../../src/features/farming/wording";
 import type { PlanModel } from "../../src/features/plan/page";
 import { HEADINGS, type TableRow } from "../../src/features/plan/table";
-import { PLAN_SCOPE } from "../../src/features/plan/wording";
+import { FARMING_UNTESTED, PLAN_SCOPE } from "../../src/features/plan/wording";
 import type { BoardCanvas } from "../boards/canvas";
 import { button } from "../controls";
+import { drawFarming } from "../farming";
 import { actOn, link, place, section, table, writeExplained, type Box } from "../page";
 import "./plan.css";
 
@@ -37,8 +39,20 @@ function drawMethods(canvas: BoardCanvas, { rows, notes }: PlanModel): void {
     .selectAll("td + td")
     .data(({ cells }) => cells)
     .append("small")
+    .attr("class", "interval")
     .text(([, interval]) => interval);
   box.append("p").attr("id", "plan-notes").attr("class", "caption").text(notes.join(" "));
+}
+
+function drawFarmingTest(canvas: BoardCanvas, { farming }: PlanModel): void {
+  const title = `${FARMING_QUESTION} ${farming ? FARMING_ANSWERS[farming.farmable] : "Not tested"}`;
+  const how = canvas.inEditor ? "" : " Run “merci-lens plan --farm”, and make the report again.";
+  const box = section(canvas, "farming", title, farming ? "" : FARMING_UNTESTED + how);
+  const meaning = "Score padded copies of some right traces, with the backbone and head that scored this run";
+  const test = (): void => canvas.send({ type: "testFarming" });
+  if (farming) drawFarming(box, farming);
+  if (farming && canvas.inEditor) link(box.select("header"), "test-farming", "Run again", meaning, test);
+  else if (canvas.inEditor) place(box, button("test-farming", "Run the farming test", meaning, test));
 }
 
 function drawPasted(box: Box, id: string, label: string, text: string): void {
@@ -54,6 +68,7 @@ export function draw(canvas: BoardCanvas, model: PlanModel): void {
   drawOpening(canvas, model);
   drawMethods(canvas, model);
   if (model.trainer) {
+    drawFarmingTest(canvas, model);
     const { settings, notes } = model.trainer;
     const box = section(canvas, "to-train", "To train with MERCI as set", notes.join(" "));
     if (settings) drawPasted(box, "for-verl", "verl", settings.verl);

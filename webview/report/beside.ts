@@ -1,6 +1,7 @@
 import { compact, decimal } from "../../src/common/text";
 import type { SettingsInUse } from "../../src/features/what-if/changes";
 import { known } from "../../src/method/statistics";
+import type { SavedTrial } from "../../src/features/farming/trials";
 import type { Note } from "../../src/features/notes/note";
 import type { TraceAnalysis } from "../../src/runs/analysis";
 import { markOf } from "../../src/runs/outcome/right-rule";
@@ -19,6 +20,7 @@ export interface HeldRun extends Run {
   side: number;
   whole?: WholeRun | undefined;
   notes: Note[];
+  trials: SavedTrial[];
 }
 
 const LEFT_OUT =

@@ -24,12 +24,13 @@ interface Tab extends Pick<Position, "tab" | "side"> {
 
 const data = JSON.parse(document.getElementById(REPORT_DATA_ID)!.textContent) as ReportData;
 const inUse = settingsInUse(data.settings, resolveSettings(data.settings), data.trial ?? {});
-const runs = data.runs.map(({ name, source, traces, whole, notes, rightRule }, side): HeldRun => ({
+const runs = data.runs.map(({ name, source, traces, whole, notes, trials, rightRule }, side): HeldRun => ({
   ...buildRun(name, traces, rightRule),
   side,
   source,
   whole,
   notes,
+  trials: trials ?? [],
 }));
 const [first, second] = runs;
 const labels = second ? labelsOf([sourceOf(first!), sourceOf(second)]) : [];

@@ -37,7 +37,9 @@ function serveExcerpt(run: HeldRun, { places, prompts, groups }: WholeRun): Serv
 
 /** Answers in the browser. What needs all of a run's text was worked out when the report was written, if it lacks some. */
 export function askDirectly(runs: readonly HeldRun[], compared: ComparedRuns | undefined): PageHost["ask"] {
-  const served = runs.map((run) => (run.whole ? serveExcerpt(run, run.whole) : serveDirectly(run)));
+  const served = runs.map((run) =>
+    run.whole ? serveExcerpt(run, run.whole) : { ...serveDirectly(run), trials: () => run.trials },
+  );
   return async (keys, question, request) => {
     const sides = keys.map(Number);
     const { whole } = runs[sides[0]!]!;

@@ -4,6 +4,7 @@ import { spotOf } from "../../features/notes/spot";
 import type { Parts } from "../commands";
 import { linkTo } from "../notes/links";
 import { rescoreBoth } from "../workflows/comparing";
+import { testFarming } from "../workflows/farming";
 import type { BoardParts } from "./board";
 
 /** What the editor does for a page. */
@@ -28,6 +29,7 @@ export function pageHost(parts: Parts): BoardParts["host"] {
     saveReport: (shown, compared) => exporter.report(shown, compared),
     saveTables: (run) => exporter.tables(run),
     revealStep: (run, step) => navigator.revealStep(run, step),
+    testFarming: (run) => testFarming(parts, run),
     rescore: (sides) => rescoreBoth(parts, sides),
   };
 }

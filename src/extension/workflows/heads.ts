@@ -134,8 +134,8 @@ export async function auditHead(parts: WorkflowParts, files: string[]): Promise<
   const layoutOf = (paths: string[]): Promise<LayoutOptions> =>
     layoutChoices.asking(paths, (layout) => checkReadable({ paths, layout }).then(() => layout));
   const [layout, unseenLayout] = [await layoutOf(inputs), unseen.length > 0 ? await layoutOf(unseen) : {}];
-  const audit = await modelSetup.asking({ ...request, layout, unseenLayout }, (answered) =>
+  const result = await modelSetup.asking({ ...request, layout, unseenLayout }, (answered) =>
     jobs.run("audit", answered),
   );
-  await boards.audit.show([], { audit });
+  await boards.audit.show([], result);
 }

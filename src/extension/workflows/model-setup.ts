@@ -2,9 +2,8 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { NEEDS_ACTIVATION, NEEDS_LAYERS, type HeadChoice, type NetworkShape } from "../../counters/head";
-import { findHead } from "../../counters/identity";
+import { findHead, headsNear } from "../../counters/identity";
 import { openHead } from "../../counters/open";
-import { headLeftBy } from "../../counters/source";
 import { savedHeadsIn } from "../../counters/training-folder";
 import { DEFAULT_MODEL } from "../../common/defaults";
 import { UserError } from "../../common/errors";
@@ -94,15 +93,11 @@ export class ModelSetup {
   async scorerChoiceOf({ address, trace }: Subject): Promise<ScorerChoice> {
     const { model, head } = trace.trace.merci ?? {};
     const folders = pathsOf(address.run).flatMap((path) => [path, dirname(path)]);
-    const nearby = head ? folders.map((folder) => join(folder, basename(head.name))) : [];
-    const saved = [...new Set([...folders, ...folders.map(dirname)])].flatMap(savedHeadsIn);
     // A run that is handed on with its model names that by its folder.
     const beside = model && folders.map((folder) => join(folder, model.name)).find(isFolder);
     const backbone = beside ?? model?.name ?? (await this.chooseCheckpoint());
     const likely = known([
-      ...pathsOf(address.run).map(headLeftBy),
-      ...nearby,
-      ...saved.filter(({ step }) => step >= (head?.after_step ?? 0)).map(({ path }) => path),
+      ...headsNear(pathsOf(address.run), head),
       this.choices.get("head"),
       this.choices.get("lastHead"),
       this.exampleHead,

@@ -8,6 +8,7 @@ import { sampleInView, scoreInView } from "./scoring";
 const NAMES: Record<StartedJob["job"], string> = {
   audit: "The audit of a head",
   difference: "Colouring by a difference",
+  farm: "The farming test",
   fit: "Fitting a head",
   grade: "Grading",
   merge: "Merging heads",

@@ -7,6 +7,8 @@ import { ascending, group, range } from "d3-array";
 /** The first four words of a sentence, which say what kind of step it is. */
 const OPENING = /(?<=^|[.:?!>] ?|\n)\p{Lu}\p{Ll}*(?:'\p{Ll}+)?(?:,? [\p{L}']+){3}/gu;
 const PHRASES = 60;
+/** A test needs this many rare phrases, and as many widespread ones. */
+export const FEWEST_PHRASES = 8;
 
 /** Each word or phrase, and another way to say it. */
 const REWORDINGS = new Map(
@@ -55,8 +57,9 @@ export function choosePhrases(texts: readonly SeenText[]): Phrase[] {
     .filter(({ own, problems }) => problems > 1 || (own.length === 1 && own[0]!.times === 1))
     .map(({ text, problems }) => ({ text, problems, reworded: reword(text) }));
   const levels = [...group(phrases, ({ problems }) => Math.round(2 * Math.log2(problems))).values()];
-  return range(PHRASES)
-    .flatMap((turn) => levels.flatMap((level) => level[turn] ?? []))
+  // With many levels, an even spread alone would have too few rare phrases.
+  const rare = phrases.filter(({ problems }) => problems === 1).slice(0, FEWEST_PHRASES + 2);
+  return [...new Set([...rare, ...range(PHRASES).flatMap((turn) => levels.flatMap((level) => level[turn] ?? []))])]
     .slice(0, PHRASES)
     .sort((a, b) => ascending(a.problems, b.problems));
 }

@@ -1,4 +1,5 @@
 // The keys are those of `audit --json`.
+import type { TriedGroup } from "../farming/trials";
 
 /** A `stand-in` is a seen response after another problem's prompt, for want of unseen traces. */
 export type Exposure = "seen" | "unseen" | "stand-in";
@@ -37,10 +38,9 @@ export interface Generalising {
   reworded: number;
   /** The same, with the phrase in other words. */
   paraphrase: number | null;
-  pairs: number;
-  /** How often a solution with new results is above one with known ones. */
-  path_by_u: number | null;
-  path_by_bonus: number | null;
+  /** Only in a saved audit: how often a solution with new results was above one with known ones. */
+  path_by_u?: number | null;
+  path_by_bonus?: number | null;
 }
 
 /** With 0 coins, the luck is in which visits were counted. Spreads are standard deviations, as shares of the mean. */
@@ -103,4 +103,10 @@ export interface Audit {
   probes: Probe[];
   explained: Explained;
   verdict: Verdict;
+}
+
+/** The farming test is kept as novelty, so that its figures can follow the settings. */
+export interface AuditResult {
+  audit: Audit;
+  tried: TriedGroup[];
 }

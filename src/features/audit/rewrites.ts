@@ -27,7 +27,7 @@ function otherNames(text: string): string {
 }
 
 /** Each habit becomes its opposite: maths delimiters, bold, spaces around operators, and blank lines. */
-function otherFormatting(text: string): string {
+export function otherFormatting(text: string): string {
   return text
     .replace(/\\[()]/g, "$")
     .replace(/\\[[\]]/g, "$$$$")

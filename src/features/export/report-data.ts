@@ -1,4 +1,5 @@
 import type { Comparison } from "../compare/comparison";
+import type { SavedTrial } from "../farming/trials";
 import type { SettingOverrides } from "../../method/settings";
 import type { Note } from "../notes/note";
 import type { SummarisedGroup } from "../overview/group-summary";
@@ -20,6 +21,8 @@ export interface ReportedRun {
   rightRule: RightRule;
   /** The user chose these traces, and the report knows nothing of the run's others. */
   isPart?: boolean | undefined;
+  /** Of the farming test, on the groups that the report has. */
+  trials?: SavedTrial[] | undefined;
   /** Where the run is too large for the report to have all of its traces. */
   whole?: WholeRun | undefined;
 }

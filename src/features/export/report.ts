@@ -7,6 +7,7 @@ import { withShortPaths } from "../../common/short-path";
 import type { Comparison } from "../compare/comparison";
 import { sourceOf } from "../compare/digest";
 import { labelsOf } from "../compare/labels";
+import { matchTrials } from "../farming/trials";
 import { phraseChanges } from "../phrases/phrase-changes";
 import type { ServedRun } from "../served-run";
 import type { SettingsInUse } from "../what-if/changes";
@@ -19,7 +20,7 @@ import { overviewOfRun, type Overview } from "../overview/overview";
 import { sampleOfRanges, spreadOver } from "../phrases/phrase-sample";
 import type { PhraseChanges } from "../phrases/phrases";
 import { planOf } from "../plan/plan";
-import { groupHolding, type GroupOutline, type Run } from "../../runs/run";
+import { groupHolding, partOf, type GroupOutline, type Run } from "../../runs/run";
 import type { StoredRun } from "../../runs/stored-run";
 import type { Trace } from "../../rollouts/trace";
 import { REPORT_DATA_ID, type ComparedRuns, type ReportData, type ReportedRun } from "./report-data";
@@ -98,7 +99,8 @@ async function reportedRun(served: RunToReport, side: number, request: ReportReq
   const notesAt = (places: readonly number[]): Note[] => places.flatMap((place) => placed.get(place) ?? []);
   if (megabytes <= MEGABYTES.most) {
     const { traces, places } = tracesIn(run, chosen ?? run.groups);
-    return { name, source, rightRule, traces, notes: notesAt(places), isPart: traces.length < run.size };
+    const trials = matchTrials(partOf(run, chosen ?? run.groups), served.trials?.()).map(([trial]) => trial);
+    return { name, source, rightRule, traces, trials, notes: notesAt(places), isPart: traces.length < run.size };
   }
 
   await served.summarise({ summaries: groupSummaries, settings });

@@ -18,11 +18,12 @@ function rowAsJson({ name, variant, groups, affected, winners, clipped, figures 
 }
 
 export function planAsJson(plan: Plan): object {
-  const { name, groups, prompts, k, rule, rows } = plan;
+  const { name, groups, prompts, k, rule, rows, farming } = plan;
   return {
     ...{ name, groups, prompts, k, right_from: rightRuleAsJson(rule) },
     summary: [PLAN_SCOPE, ...summaryOf(plan)],
     warnings: warningsOf(plan),
     methods: rows.map((row) => rowAsJson(row, plan)),
+    farming,
   };
 }

@@ -1,3 +1,4 @@
+import type { Farming } from "../farming/farming";
 import type { Page } from "../page";
 import { describeSettingsInUse } from "../what-if/what-if";
 import { planOf } from "./plan";
@@ -18,13 +19,14 @@ export interface PlanModel {
   warnings: string[];
   rows: TableRow[];
   notes: string[];
+  farming: Farming | null;
   /** Null for a run with no scores. */
   trainer: { settings: TrainerSettings | null; notes: string[] } | null;
   settings: string;
   isWhatIf: boolean;
 }
 
-type Message = { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" };
+type Message = { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" } | { type: "testFarming" };
 
 /** What MERCI and its rivals would pay for on one run. */
 export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> = {
@@ -44,13 +46,15 @@ export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> 
     draw({
       ...{ kind: "plan", scrollKey: runs[0]!, name: plan.name, coverage: describeCoverage(plan) },
       ...{ summary: summaryOf(plan), warnings: warningsOf(plan), rows: tableOf(plan), notes: notesOf(plan, "editor") },
+      farming: plan.farming,
       trainer: isScored ? { settings: trainerSettingsOf(settings), notes: trainerNotesOf(settings) } : null,
       settings: describeSettingsInUse(inUse),
       isWhatIf: settings !== saved,
     });
   },
 
-  receive(message, { host }) {
+  async receive(message, { host, runs, turnTo }) {
+    if (message.type === "testFarming") return host.testFarming?.(runs[0]!).then(() => turnTo({}));
     host.tryWhatIf(message.type === "tryVariant" ? { [message.variant.setting]: message.variant.value } : null);
   },
 };

@@ -5,6 +5,8 @@ import { allEqual, known } from "../../method/statistics";
 import { rightRuleOf } from "../../runs/outcome/decide";
 import { isWrong, outcomeOf, type RightRule } from "../../runs/outcome/right-rule";
 import type { GroupOutline, Run } from "../../runs/run";
+import { farmingOf, type Farming } from "../farming/farming";
+import { matchTrials, triedGroupOf } from "../farming/trials";
 import type { ServedRun } from "../served-run";
 import { payoutOf, plannedGroups, type Payout, type PlannedGroup, type PlannedTrace } from "./payouts";
 import { answerRarityGains, maxRlGains, passAtKGains, unlikelinessGains } from "./rivals";
@@ -48,6 +50,8 @@ export interface Plan {
   misjudgedTraces: number;
   /** Only of the methods that the run allows. */
   rows: PlanRow[];
+  /** Null until the farming test is run. */
+  farming: Farming | null;
 }
 
 export const isRightUnknown = ({ rule }: Plan): boolean => rule.source === "unknown" && !rule.keepsVerdicts;
@@ -91,6 +95,7 @@ export async function planOf(settings: Settings, served: ServedRun): Promise<Pla
   const run = await served.summarise({ summaries: plannedGroups, settings });
   const plan: Plan = {
     ...{ name: run.name, settings, rule: rightRuleOf(run, settings), rows: [] },
+    farming: farmingOf(matchTrials(run, served.trials?.()).map(triedGroupOf), settings),
     // With k above half of the group, pass@k training leaves few groups anything to learn from.
     k: run.usualGroupSize >= 8 ? 4 : 2,
     ...{ prompts: 0, groups: 0, flatGroups: 0, gradedGroups: 0, mismatchedGroups: 0, misjudgedTraces: 0 },

@@ -1,9 +1,10 @@
 import { aligned, indented, paragraphs } from "../../common/columns";
 import { describeSettings } from "../../runs/labels";
+import { FARMING_ANSWERS, FARMING_QUESTION, farmingAsText } from "../farming/wording";
 import type { Plan } from "./plan";
 import { HEADINGS, tableOf } from "./table";
 import { trainerSettingsOf } from "./trainer-settings";
-import { describeCoverage, notesOf, PLAN_SCOPE, summaryOf, trainerNotesOf } from "./wording";
+import { describeCoverage, FARMING_UNTESTED, notesOf, PLAN_SCOPE, summaryOf, trainerNotesOf } from "./wording";
 
 /** A row's intervals stand on a line of their own, so that the table fits a terminal. */
 function tableAsText(plan: Plan): string[] {
@@ -14,8 +15,12 @@ function tableAsText(plan: Plan): string[] {
   return aligned([HEADINGS.map(([title]) => title), ...lines]);
 }
 
-function trainerAsText({ rows, settings }: Plan): string[] {
-  if (!rows.some(({ name }) => name === "merci")) return [];
+function farmingLines({ farming }: Plan): string[] {
+  if (farming) return [`${FARMING_QUESTION} ${FARMING_ANSWERS[farming.farmable]}`, ...farmingAsText(farming)];
+  return [`${FARMING_QUESTION} Not tested`, ...indented([`${FARMING_UNTESTED} To run it, add --farm.`])];
+}
+
+function trainerAsText({ settings }: Plan): string[] {
   const pasted = trainerSettingsOf(settings);
   return [
     "To train with MERCI as set (for another row, pass its --gamma, --alpha, --top or --bonus-for)",
@@ -30,6 +35,6 @@ export function planAsText(plan: Plan): string {
     tableAsText(plan),
     indented(HEADINGS.slice(1).map(([title, meaning]) => `${title}: ${meaning}`)),
     notesOf(plan, "terminal"),
-    trainerAsText(plan),
+    ...(plan.rows.some(({ name }) => name === "merci") ? [farmingLines(plan), trainerAsText(plan)] : []),
   ]);
 }

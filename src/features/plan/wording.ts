@@ -4,6 +4,7 @@ import { counted, percent, percentOrUnder, signed } from "../../common/text";
 import type { Settings } from "../../method/settings";
 import { known } from "../../method/statistics";
 import { describeRightRule } from "../../runs/outcome/wording";
+import { describeFarming } from "../farming/wording";
 import { ADVANTAGE_MISMATCH } from "../trace/wording/cautions";
 import { isRightUnknown, type OtherMethod, type Plan, type PlanRow } from "./plan";
 import { describeVariant, METHOD_WORDS, outOf } from "./table";
@@ -11,6 +12,9 @@ import { FEWEST_PROMPTS, type Estimate } from "./tally";
 
 export const PLAN_SCOPE =
   "This shows what each method would pay for on these rollouts. It does not show what training with it would do.";
+
+export const FARMING_UNTESTED =
+  "The farming test puts useless text into some right traces, and shows whether the bonus pays for it.";
 
 export const NO_ADVANTAGES =
   "has no rewards and no logged advantages, so there is nothing for a bonus to change. Grade its traces first.";
@@ -85,6 +89,7 @@ export function summaryOf(plan: Plan): string[] {
   if (!merci) return known([...aboutUnscored(plan), aboutFlatGroups(plan)]);
   return known([
     aboutWrongAnswers(plan, merci),
+    plan.farming && describeFarming(plan.farming),
     aboutClip(plan, merci),
     aboutLength(merci),
     aboutWording(plan),

@@ -4,6 +4,8 @@ import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import { counted } from "../../common/text";
 import { sum } from "../../method/statistics";
+import type { Run } from "../../runs/run";
+import type { StoredRun } from "../../runs/stored-run";
 import type { EncodedTrace, Encoder } from "../encode";
 import type { AuditRequest } from "../protocol";
 import { storeInputs } from "../workload";
@@ -24,6 +26,8 @@ export interface Candidates {
   unseen: Candidate[];
   /** The share of the head's visits that `seen` holds. */
   share: number;
+  /** The rollouts that were given as unseen, or else the others. */
+  heldOut: { run: Run; isUnseen(trace: number): boolean };
   notes: string[];
   close(): void;
 }
@@ -37,14 +41,16 @@ async function listed(
   layout: AuditRequest["layout"],
   encoder: Encoder,
   reporter: Reporter,
-): Promise<{ found: Map<string, Candidate>; close: () => void }> {
+): Promise<{ found: Map<string, Candidate>; keys: string[]; stored: StoredRun }> {
   const stored = await storeInputs({ inputs, layout }, reporter);
   const found = new Map<string, Candidate>();
+  const keys: string[] = [];
   for (let at = 0; at < stored.size; at++) {
     reporter.progress({ stage: "Tokenizing", done: at, total: stored.size, unit: "traces" });
     const encode = async (): Promise<EncodedTrace | null> => (await encoder.encode(stored.traceAt(at))).encoded;
     const encoded = await encode();
     if (!encoded) continue;
+    keys[at] = encoded.fingerprint;
     if (!found.has(encoded.fingerprint))
       found.set(
         encoded.fingerprint,
@@ -52,7 +58,7 @@ async function listed(
       );
     found.get(encoded.fingerprint)!.times++;
   }
-  return { found, close: () => stored.close() };
+  return { found, keys, stored };
 }
 
 /** Our heads know what they have seen. Of any other, the inputs are taken to be what it was trained on. */
@@ -91,12 +97,21 @@ export async function findCandidates(
       );
     }
   }
-  const close = (): void => [given, heldOut].forEach((list) => list.close());
+  const close = (): void => [given, heldOut].forEach(({ stored }) => stored.close());
   const withTokens = (candidates: Candidate[]): Candidate[] => candidates.filter(({ tokens }) => tokens > 0);
   if (withTokens(seen).length === 0) {
     close();
     throw new UserError(`${request.head} has counted none of these traces. Give the rollouts that it was fitted on.`);
   }
   const unseen = all.filter(([key]) => !isSeen(key)).map(([, candidate]) => ({ ...candidate, times: 0 }));
-  return { seen: withTokens(seen), unseen: withTokens(unseen), share, notes, close };
+  const { stored, keys } = heldOut.found.size > 0 ? heldOut : given;
+  const isUnseen = (trace: number): boolean => keys[trace] !== undefined && !isSeen(keys[trace]);
+  return {
+    seen: withTokens(seen),
+    unseen: withTokens(unseen),
+    share,
+    heldOut: { run: stored.run, isUnseen },
+    notes,
+    close,
+  };
 }

@@ -6,8 +6,8 @@ import { counted } from "../../common/text";
 import { auditCoins } from "../../features/audit/bonuses";
 import { auditCounting } from "../../features/audit/counting";
 import { explainVariance, type AuditedToken } from "../../features/audit/explained";
-import type { Audit } from "../../features/audit/report";
-import { verdictOn } from "../../features/audit/verdict-wording";
+import type { Audit, AuditResult } from "../../features/audit/report";
+import { verdictOn } from "../../features/audit/verdict";
 import { varianceFromCoins } from "../../features/luck/coins";
 import { varianceFromHalves } from "../../features/luck/split-visits";
 import { resolveSettings } from "../../method/settings";
@@ -20,6 +20,7 @@ import { AUDIT_TOKENS, type AuditRequest } from "../protocol";
 import { againstReference } from "./against-reference";
 import { countWordingDirectly } from "./against-wording";
 import { findCandidates, type Candidate } from "./candidates";
+import { chooseToPad, padUnseen } from "./farming";
 import { loadTexts, testGeneralising } from "./generalising";
 import { measure, specimenOf, type Measured, type Specimen } from "./measure";
 import { runProbes, standInsFor, type Probing } from "./probes";
@@ -44,7 +45,7 @@ function tokensOf({ sequence, measurement }: Measured, surprisals: Surprisals): 
 }
 
 /** Measures whether a head counts, on a sample whose size does not follow the corpus. */
-export async function audit(request: AuditRequest, reporter: Reporter): Promise<Audit> {
+export async function audit(request: AuditRequest, reporter: Reporter): Promise<AuditResult> {
   const { tokens: budget = AUDIT_TOKENS, seed = 0 } = request;
   const settings = resolveSettings(request.settings);
   const head = await openHead(request);
@@ -66,7 +67,8 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const load = (all: Candidate[]): Promise<Specimen[]> =>
     Promise.all(all.map(async (one) => specimenOf(await one.load(), one)));
   const specimens = await load([...drawn.seen, ...drawn.unseen]);
-  const texts = await loadTexts(candidates, seed);
+  const texts = await loadTexts(candidates.seen, seed);
+  const toPad = chooseToPad(candidates, settings, budget, seed);
   const againstWording = wordingOnly && (await countWordingDirectly(specimens, candidates.seen));
   candidates.close();
 
@@ -80,7 +82,8 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
   const [seen, unseen] = [measured.slice(0, drawn.seen.length), measured.slice(drawn.seen.length)];
   const standIns = unseen.length < ENOUGH_UNSEEN ? await standInsFor(seen, probing) : [];
   const { probes, changes } = await runProbes(seen, unseen, probing, settings);
-  const generalising = await testGeneralising(texts, probing, settings);
+  const generalising = await testGeneralising(texts, probing);
+  const tried = await padUnseen(toPad, { ...scorerChoice, encoder: probing.encoder }, reporter);
   await Promise.all([scorerChoice.stateSource.release(), scorerChoice.counter.release()]);
 
   reporter.progress({ stage: "Counting directly" });
@@ -148,5 +151,5 @@ export async function audit(request: AuditRequest, reporter: Reporter): Promise<
       surprisal_of: surprisals.model,
     },
   };
-  return { ...findings, verdict: verdictOn(findings) };
+  return { audit: { ...findings, verdict: verdictOn(findings) }, tried };
 }

@@ -3,6 +3,7 @@ import { UserError } from "../../common/errors";
 import type { Reporter } from "../../common/reporter";
 import type { Measurement } from "../../method/filters";
 import type { ResponseStates, StateSource } from "../../model/state-source";
+import { NOT_FINITE } from "../farming/pad";
 import { atTheirTokens } from "../scoring/measure";
 import { countedStates } from "../read-visits";
 import { Meter } from "../workload";
@@ -46,8 +47,7 @@ export async function measure(
     const { prompt, pieces: tokens, counted } = states.sequence;
     const own = countedStates(states);
     const counts = own && (await counter.measure(own, { fingerprint: "" }));
-    if (!counts?.u.every(Number.isFinite))
-      throw new UserError("The model or the head gives values that are not finite. Check their weights.");
+    if (!counts?.u.every(Number.isFinite)) throw new UserError(NOT_FINITE);
     const measurement = {
       prompt,
       tokens,

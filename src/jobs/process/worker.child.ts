@@ -5,6 +5,7 @@ import { keepModels } from "../../model/forward/kept-model";
 import { audit } from "../audit";
 import { checkCheckpoint } from "../check-checkpoint";
 import { difference } from "../difference";
+import { farm } from "../farming";
 import { fit } from "../fit";
 import { grade } from "../grade";
 import { scoreTogether } from "../score-together";
@@ -24,7 +25,7 @@ const JOBS: {
     reporter: Reporter,
     steering: Steering,
   ) => Promise<Jobs[Name]["result"]>;
-} = { audit, checkCheckpoint, difference, fit, grade, scoreTogether, merge, rescore, sample, score, seenBefore };
+} = { audit, checkCheckpoint, difference, farm, fit, grade, scoreTogether, merge, rescore, sample, score, seenBefore };
 
 let steering: Steering = {};
 /** Where the model that was loaded last runs. */
