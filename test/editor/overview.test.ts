@@ -6,7 +6,8 @@ import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { decimal, percent } from "../../src/common/text";
 import { jsonLines } from "../../src/rollouts/trace";
 import { launchEditor, whyNoEditor } from "../support/editor";
-import { fresh, freshProfile, merciLens, ROOT } from "../support/files";
+import { fileOf, fresh, freshProfile, merciLens, ROOT } from "../support/files";
+import { wordProblems } from "../support/made-up";
 import { canRun } from "../support/needs";
 import { cellsOf, soon } from "../support/panel";
 import { collapsing, scoredLines, training, writeDumps } from "../support/training";
@@ -232,6 +233,25 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
     await editor.screenshot("plan");
     await board.locator("#plan-reset").click();
     await soon(() => textOf("#for-verl")).toContain("merci.gamma=0.4");
+  });
+
+  it("runs the farming test from the plan, and shows what the off-topic filter stops", async () => {
+    const run = path("farmed.merci.jsonl");
+    merciLens("score", fileOf(wordProblems()), "--recipe", "ngram", "--out", run);
+    await editor.command("View: Close All Editors");
+    await editor.rightClick("farmed.merci.jsonl", "Open Run…");
+    await soon(() => editor.text()).toContain("apples");
+    await editor.command("Merci Lens: Plan a Training");
+    await editor.page.getByRole("tab", { name: "Plan" }).waitFor();
+    await editor.command("View: Close Other Editors in Group");
+    board = await editor.board();
+    await soon(() => textOf("#farming h2")).toBe("Can it be farmed? Not tested");
+    await board.locator("#test-farming").click();
+    await soon(() => textOf("#padding-irrelevant td:last-child")).toBe("yes");
+    await board.locator("#try-filter").click();
+    await soon(() => textOf("#padding-irrelevant td:last-child")).toBe("no");
+    await editor.screenshot("plan-farming");
+    await board.locator("#plan-reset").click();
   });
 
   it("has its collapses and phrases in a comparison too", async () => {

@@ -261,13 +261,15 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
           "--json",
         ).stdout,
       );
-      await soon(() => board.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
+      await soon(() => board.locator("#counts > p").allTextContents()).toEqual(verdict.sentences);
       expect(await board.locator("#counting .sign").count()).toBe(counting.points.length);
       await editor.screenshot("audit");
+      await board.locator("#counts summary").click();
+      await board.locator("#counting table").waitFor();
       await editor.reload();
       await soon(() => editor.page.locator("iframe.webview.ready").count()).toBe(2);
       const restored = await editor.board();
-      await soon(() => restored.locator("#verdict p").allTextContents()).toEqual(verdict.sentences);
+      await soon(() => restored.locator("#counts > p").allTextContents()).toEqual(verdict.sentences);
     });
 
     it.runIf(process.platform === "linux")(

@@ -36,10 +36,9 @@ it.runIf(available).each([
   ["a head of random weights", random, /fails/],
   ["a head trained with new coins at every step", () => fixture("heads", "new-coins.safetensors"), /fails/],
 ])("judges %s", async (_, make, result) => {
-  const { verdict, counting } = await audit(
-    { inputs: [seen], unseen: [unseen], model, head: await make(), tokens: 100 },
-    recorder(),
-  );
+  const {
+    audit: { verdict, counting },
+  } = await audit({ inputs: [seen], unseen: [unseen], model, head: await make(), tokens: 100 }, recorder());
   expect(counting.pairs).toBeGreaterThan(50);
   expect(verdict.result).toMatch(result);
 });

@@ -12,3 +12,18 @@ export const traceFor = (key, fields = {}, length = 40) => ({
   response: gibberish(length, key),
   ...fields,
 });
+
+/** Eight groups of six short answers in plain English, of which every second is right. */
+export function wordProblems(step = 1) {
+  const random = seededRandom("word problems", step);
+  const number = () => 2 + Math.floor(8 * random());
+  const sentence = () => `Then we add ${number()} apples to the basket, and so the basket has ${number()} more apples.`;
+  return Array.from({ length: 48 }, (_, at) => ({
+    group: `g${Math.floor(at / 6)}`,
+    step,
+    prompt: `A basket has ${Math.floor(at / 6)} apples, and we add some. How many apples does it have?`,
+    response: `${Array.from({ length: 4 }, sentence).join(" ")} The answer is ${at % 2 ? 12 : 13}.`,
+    reward: at % 2,
+    correct: at % 2 === 1,
+  }));
+}

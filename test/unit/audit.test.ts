@@ -1,12 +1,17 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { seededRandom } from "../../src/common/random";
 import { weightsFor } from "../../src/jobs/audit/sample";
+import { answered } from "../../src/features/audit/answers";
+import { detailsOf } from "../../src/features/audit/details";
+import { AUDIT_PAGE } from "../../src/features/audit/page";
+import { settingsInUse } from "../../src/features/what-if/what-if";
+import { resolveSettings } from "../../src/method/settings";
 import { auditCounting } from "../../src/features/audit/counting";
 import { explainVariance } from "../../src/features/audit/explained";
-import { pathPairs } from "../../src/features/audit/paths";
 import { choosePhrases } from "../../src/features/audit/phrases";
 import { REWRITES } from "../../src/features/audit/rewrites";
-import { verdictOn } from "../../src/features/audit/verdict-wording";
+import { verdictOn } from "../../src/features/audit/verdict";
 import { areaUnderCurve, rankCorrelation } from "../../src/features/trace/ranks";
 import { fileOf, fixture, merciLens, tiny } from "../support/files";
 import { traceFor } from "../support/made-up";
@@ -130,9 +135,10 @@ describe("the command", () => {
       tiny("qwen2"),
       "--head",
       fixture("heads", "linear.safetensors"),
+      "--details",
     );
     expect(stdout).toMatch(
-      /does not record which traces.*Verdict: fails\nThis head does not count.*generalise.*exact repeats.*is luck.*surface/s,
+      /does not record which traces.*Does it count\? No\n +This head does not count.*Exact repeats.*Luck.*surface\?.*farmed\? Not tested/s,
     );
   });
 });
@@ -142,26 +148,47 @@ describe("the tests of generalising", () => {
 
   it("rank phrases by the number of problems that the head has seen them in", () => {
     const [usual, rare] = ["First we need to go on.", "Check the answer again."];
-    const texts = [
-      text("p", `${usual} ${rare}`),
-      text("q", usual, 6),
-      text("q", "Only this one repeats.", 2),
-      text("r", `${usual} Never seen at all.`, 0),
-    ];
+    const texts = [text("p", `${usual} ${rare}`), text("q", usual, 6), text("q", "Only this one repeats.", 2)];
     expect(choosePhrases(texts)).toEqual([
       { text: "Check the answer again", reworded: "Verify this result again", problems: 1 },
       { text: "First we need to", reworded: "To begin I must", problems: 2 },
     ]);
   });
 
-  it("pair a known path with a new one of similar length", () => {
-    const [same, other, long] = [
-      "a = 12, b = 1,005",
-      "a = 13, b = 1,006",
-      `a = 14, b = 15${" and so on".repeat(9)}`,
-    ].map((one) => text("p", one, 0));
-    expect(pathPairs([text("p", "x = 1005 and y = 12"), long, same, other, text("q", "a = 1, b = 2", 0)])).toEqual([
-      [same, other],
-    ]);
+  it("keep enough rare phrases where phrases are of many degrees of commonness", () => {
+    const letters = (number) => [...String(number)].map((digit) => "bcdfghjklm"[digit]).join("");
+    const texts = [1, 2, 3, 4, 6, 8, 11, 16, 23, 32].flatMap((problems) =>
+      Array.from({ length: 12 * problems }, (_, at) =>
+        text(`p${at % problems}`, `We take ${letters(problems)} ${letters(Math.floor(at / problems))}.`),
+      ),
+    );
+    expect(choosePhrases(texts).filter(({ problems }) => problems === 1)).toHaveLength(8);
+  });
+});
+
+describe("the three answers", () => {
+  const saved = JSON.parse(readFileSync(fixture("release-50533d6", "audit.json"), "utf8"));
+  const settings = resolveSettings();
+
+  it("are shown for an audit that release 50533d6 saved, and its export loses nothing", () => {
+    let audit;
+    const host = { inUse: () => settingsInUse({}, settings, {}) };
+    AUDIT_PAGE.show({ view: { audit: saved }, host, draw: (model) => (audit = model.audit) });
+    expect(audit).toMatchObject(saved);
+    expect(audit.answers[0].sentences).toEqual(saved.verdict.sentences);
+    expect(audit.answers[2].answer).toBe("Not tested");
+    expect(["counts", "follows"].map((id) => detailsOf(audit, id).length)).toEqual([3, 2]);
+  });
+
+  it.each([
+    ["Largely the surface", 0.2, 0.3],
+    ["Partly the surface", 0.1, 0.3],
+    ["More than the surface", 0.01, 0.3],
+    ["Unclear", 0.01, 0.01],
+  ])("say “%s” where names add %f and a new solution %f, whatever other numbers add", (answer, names, solution) => {
+    const moves = { names, numbers: 1, "unseen-solution": solution };
+    const probes = Object.entries(moves).map(([change, moved]) => ({ change, moved, error: 0.02 }));
+    const audit = { ...saved, wording_only: undefined, probes };
+    expect(answered({ audit, tried: [] }, settings).answers[1].answer).toBe(answer);
   });
 });

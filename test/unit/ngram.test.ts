@@ -233,7 +233,7 @@ describe("a comparison with wording", () => {
 it("is audited against a direct count of the same sequences", async () => {
   const [seen, unseen] = [traces.filter(({ step }) => step < 5), traces.filter(({ step }) => step >= 5)];
   const request = { head: await fitted(seen), inputs: [fileOf(seen)] };
-  const result = await audit({ ...request, unseen: [fileOf(unseen)] }, recorder());
+  const { audit: result } = await audit({ ...request, unseen: [fileOf(unseen)] }, recorder());
   expect(result).toMatchObject({ wording_only: true, counting: { scale_error: 1 }, sample: { stand_ins: 0 } });
   expect(result.verdict.sentences[0]).toContain("counts, but only wording");
   await expect(audit(request, recorder())).rejects.toThrow("at least 6 traces that it has not seen");

@@ -44,13 +44,16 @@ function drawMethods(canvas: BoardCanvas, { rows, notes }: PlanModel): void {
   box.append("p").attr("id", "plan-notes").attr("class", "caption").text(notes.join(" "));
 }
 
-function drawFarmingTest(canvas: BoardCanvas, { farming }: PlanModel): void {
+function drawFarmingTest(canvas: BoardCanvas, { farming, offersFilter }: PlanModel): void {
   const title = `${FARMING_QUESTION} ${farming ? FARMING_ANSWERS[farming.farmable] : "Not tested"}`;
   const how = canvas.inEditor ? "" : " Run “merci-lens plan --farm”, and make the report again.";
   const box = section(canvas, "farming", title, farming ? "" : FARMING_UNTESTED + how);
   const meaning = "Score padded copies of some right traces, with the backbone and head that scored this run";
   const test = (): void => canvas.send({ type: "testFarming" });
   if (farming) drawFarming(box, farming);
+  const filter = (): void => canvas.send({ type: "tryOffTopicFilter" });
+  if (offersFilter && !canvas.isFixed)
+    place(box, button("try-filter", "Try the off-topic filter", "Turn the off-topic filter on as a what-if", filter));
   if (farming && canvas.inEditor) link(box.select("header"), "test-farming", "Run again", meaning, test);
   else if (canvas.inEditor) place(box, button("test-farming", "Run the farming test", meaning, test));
 }

@@ -2,7 +2,7 @@
  * Phrases to try a head on, and how often it has met each. That is counted in the text alone, with no model, so the
  * test favours no kind of head.
  */
-import { ascending, group, range } from "d3-array";
+import { ascending, group, range, sort } from "d3-array";
 
 /** The first four words of a sentence, which say what kind of step it is. */
 const OPENING = /(?<=^|[.:?!>] ?|\n)\p{Lu}\p{Ll}*(?:'\p{Ll}+)?(?:,? [\p{L}']+){3}/gu;
@@ -28,7 +28,7 @@ const REWORDED = new RegExp(`\\b(?:${[...REWORDINGS.keys()].join("|")})\\b(?!')`
 export interface SeenText {
   prompt: string;
   response: string;
-  /** 0 for one that the head has not seen. */
+  /** How often the head has seen it. */
   times: number;
 }
 
@@ -49,7 +49,7 @@ function reword(text: string): string | null {
 /** Openings of sentences, spread as evenly as they can be from those of one problem to those of most. */
 export function choosePhrases(texts: readonly SeenText[]): Phrase[] {
   const uses = texts.flatMap(({ prompt, response, times }) =>
-    (times > 0 ? (response.match(OPENING) ?? []) : []).map((text) => ({ text, prompt, times })),
+    (response.match(OPENING) ?? []).map((text) => ({ text, prompt, times })),
   );
   const phrases = [...group(uses, ({ text }) => text)]
     .map(([text, own]) => ({ text, own, problems: new Set(own.map(({ prompt }) => prompt)).size }))
@@ -57,8 +57,11 @@ export function choosePhrases(texts: readonly SeenText[]): Phrase[] {
     .filter(({ own, problems }) => problems > 1 || (own.length === 1 && own[0]!.times === 1))
     .map(({ text, problems }) => ({ text, problems, reworded: reword(text) }));
   const levels = [...group(phrases, ({ problems }) => Math.round(2 * Math.log2(problems))).values()];
-  // With many levels, an even spread alone would have too few rare phrases.
-  const rare = phrases.filter(({ problems }) => problems === 1).slice(0, FEWEST_PHRASES + 2);
+  // With many levels, an even spread alone would have too few rare phrases that can be reworded.
+  const rare = sort(
+    phrases.filter(({ problems }) => problems === 1),
+    ({ reworded }) => reworded === null,
+  ).slice(0, FEWEST_PHRASES);
   return [...new Set([...rare, ...range(PHRASES).flatMap((turn) => levels.flatMap((level) => level[turn] ?? []))])]
     .slice(0, PHRASES)
     .sort((a, b) => ascending(a.problems, b.problems));

@@ -5,7 +5,15 @@ import { planOf } from "./plan";
 import { tableOf, type TableRow } from "./table";
 import { trainerSettingsOf, type TrainerSettings } from "./trainer-settings";
 import type { Variant } from "./variants";
-import { describeCoverage, NO_ADVANTAGES, notesOf, summaryOf, trainerNotesOf, warningsOf } from "./wording";
+import {
+  describeCoverage,
+  mayFilterHelp,
+  NO_ADVANTAGES,
+  notesOf,
+  summaryOf,
+  trainerNotesOf,
+  warningsOf,
+} from "./wording";
 
 const PLAN_QUESTIONS = { plan: planOf };
 
@@ -20,13 +28,15 @@ export interface PlanModel {
   rows: TableRow[];
   notes: string[];
   farming: Farming | null;
+  offersFilter: boolean;
   /** Null for a run with no scores. */
   trainer: { settings: TrainerSettings | null; notes: string[] } | null;
   settings: string;
   isWhatIf: boolean;
 }
 
-type Message = { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" } | { type: "testFarming" };
+type Message =
+  { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" } | { type: "testFarming" | "tryOffTopicFilter" };
 
 /** What MERCI and its rivals would pay for on one run. */
 export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> = {
@@ -47,7 +57,8 @@ export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> 
       ...{ kind: "plan", scrollKey: runs[0]!, name: plan.name, coverage: describeCoverage(plan) },
       ...{ summary: summaryOf(plan), warnings: warningsOf(plan), rows: tableOf(plan), notes: notesOf(plan, "editor") },
       farming: plan.farming,
-      trainer: isScored ? { settings: trainerSettingsOf(settings), notes: trainerNotesOf(settings) } : null,
+      offersFilter: mayFilterHelp(plan),
+      trainer: isScored ? { settings: trainerSettingsOf(settings), notes: trainerNotesOf(plan) } : null,
       settings: describeSettingsInUse(inUse),
       isWhatIf: settings !== saved,
     });
@@ -55,6 +66,7 @@ export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> 
 
   async receive(message, { host, runs, turnTo }) {
     if (message.type === "testFarming") return host.testFarming?.(runs[0]!).then(() => turnTo({}));
+    if (message.type === "tryOffTopicFilter") return host.tryWhatIf({ offTopicFilter: true });
     host.tryWhatIf(message.type === "tryVariant" ? { [message.variant.setting]: message.variant.value } : null);
   },
 };

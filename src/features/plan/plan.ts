@@ -4,7 +4,8 @@ import type { Settings } from "../../method/settings";
 import { allEqual, known } from "../../method/statistics";
 import { rightRuleOf } from "../../runs/outcome/decide";
 import { isWrong, outcomeOf, type RightRule } from "../../runs/outcome/right-rule";
-import type { GroupOutline, Run } from "../../runs/run";
+import { provenanceOf } from "../../runs/provenance";
+import { firstToShow, type GroupOutline, type Run } from "../../runs/run";
 import { farmingOf, type Farming } from "../farming/farming";
 import { matchTrials, triedGroupOf } from "../farming/trials";
 import type { ServedRun } from "../served-run";
@@ -35,6 +36,8 @@ export interface Plan {
   name: string;
   settings: Settings;
   rule: RightRule;
+  /** The run was scored by the ngram recipe. */
+  isWordingOnly: boolean;
   /** Of pass@k training. */
   k: number;
   /** These counts leave out the groups with no advantages. */
@@ -95,6 +98,7 @@ export async function planOf(settings: Settings, served: ServedRun): Promise<Pla
   const run = await served.summarise({ summaries: plannedGroups, settings });
   const plan: Plan = {
     ...{ name: run.name, settings, rule: rightRuleOf(run, settings), rows: [] },
+    isWordingOnly: provenanceOf(served.tracesOf(firstToShow(run)) ?? []).wording.length > 0,
     farming: farmingOf(matchTrials(run, served.trials?.()).map(triedGroupOf), settings),
     // With k above half of the group, pass@k training leaves few groups anything to learn from.
     k: run.usualGroupSize >= 8 ? 4 : 2,

@@ -4,7 +4,15 @@ import { FARMING_ANSWERS, FARMING_QUESTION, farmingAsText } from "../farming/wor
 import type { Plan } from "./plan";
 import { HEADINGS, tableOf } from "./table";
 import { trainerSettingsOf } from "./trainer-settings";
-import { describeCoverage, FARMING_UNTESTED, notesOf, PLAN_SCOPE, summaryOf, trainerNotesOf } from "./wording";
+import {
+  describeCoverage,
+  FARMING_UNTESTED,
+  mayFilterHelp,
+  notesOf,
+  PLAN_SCOPE,
+  summaryOf,
+  trainerNotesOf,
+} from "./wording";
 
 /** A row's intervals stand on a line of their own, so that the table fits a terminal. */
 function tableAsText(plan: Plan): string[] {
@@ -15,16 +23,19 @@ function tableAsText(plan: Plan): string[] {
   return aligned([HEADINGS.map(([title]) => title), ...lines]);
 }
 
-function farmingLines({ farming }: Plan): string[] {
-  if (farming) return [`${FARMING_QUESTION} ${FARMING_ANSWERS[farming.farmable]}`, ...farmingAsText(farming)];
+function farmingLines(plan: Plan): string[] {
+  const { farming } = plan;
+  const remedy = mayFilterHelp(plan) ? ["  To see what a filter stops, pass --off-topic-filter, without --farm."] : [];
+  if (farming)
+    return [`${FARMING_QUESTION} ${FARMING_ANSWERS[farming.farmable]}`, ...farmingAsText(farming), ...remedy];
   return [`${FARMING_QUESTION} Not tested`, ...indented([`${FARMING_UNTESTED} To run it, add --farm.`])];
 }
 
-function trainerAsText({ settings }: Plan): string[] {
-  const pasted = trainerSettingsOf(settings);
+function trainerAsText(plan: Plan): string[] {
+  const pasted = trainerSettingsOf(plan.settings);
   return [
     "To train with MERCI as set (for another row, pass its --gamma, --alpha, --top or --bonus-for)",
-    ...indented([...(pasted ? [`verl: ${pasted.verl}`, `TRL:  ${pasted.trl}`] : []), ...trainerNotesOf(settings)]),
+    ...indented([...(pasted ? [`verl: ${pasted.verl}`, `TRL:  ${pasted.trl}`] : []), ...trainerNotesOf(plan)]),
   ];
 }
 

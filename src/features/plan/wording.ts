@@ -1,7 +1,6 @@
 /** What the plan says in sentences. Each reads its figures from the table's rows. */
 import type { Host } from "../../common/remedies";
 import { counted, percent, percentOrUnder, signed } from "../../common/text";
-import type { Settings } from "../../method/settings";
 import { known } from "../../method/statistics";
 import { describeRightRule } from "../../runs/outcome/wording";
 import { describeFarming } from "../farming/wording";
@@ -45,7 +44,7 @@ function aboutWrongAnswers(plan: Plan, { figures }: PlanRow): string | null {
   const byChance =
     shuffled && shuffled.value > 0 ? ` Shuffled bonuses would give them ${percent(shuffled.value)}.` : "";
   const range = wrong.interval ? ` (95% interval ${wrong.interval.map(percent).join(" to ")})` : "";
-  return `${opening}, and ${percentOrUnder(wrong.value)} of that goes to wrong answers${range}.${byChance}`;
+  return `${opening}, and ${percentOrUnder(wrong.value)} of that goes to wrong answers${range}, which mostly softens their penalty.${byChance}`;
 }
 
 function aboutClip({ rows, settings }: Plan, { winners, clipped, figures }: PlanRow): string | null {
@@ -68,6 +67,7 @@ function aboutLength({ figures: { length_correlation: length } }: PlanRow): stri
 
 /** Shuffled bonuses agree with MERCI a little too, since the same clip limits both. */
 function aboutWording(plan: Plan): string | null {
+  if (plan.isWordingOnly) return null;
   const [words, chance] = ["ngram", "shuffled"].map((name) => rowNamed(plan, name)?.figures.merci_agreement);
   if (!words?.interval || !chance || words.interval[0] <= Math.max(0, chance.interval?.[1] ?? chance.value))
     return null;
@@ -103,6 +103,9 @@ export function warningsOf(plan: Plan): string[] {
   const isForRight = settings.bonusFor === "right" || rowNamed(plan, "merci-for-right") !== undefined;
   const scored = rowNamed(plan, "merci")?.groups ?? groups;
   return known([
+    plan.isWordingOnly
+      ? "This run was scored by wording only, with no model. Its MERCI rows show the ngram recipe, and a backbone may pay other traces."
+      : null,
     mismatchedGroups > 0 ? `In ${counted(mismatchedGroups, "group")}: ${ADVANTAGE_MISMATCH}` : null,
     scored < groups && rows.some((row) => row.groups > scored)
       ? `Only ${outOf(scored, groups)} groups are scored. The rows that need no scores cover more groups than MERCI's do.`
@@ -130,17 +133,28 @@ export function notesOf(plan: Plan, host: Host): string[] {
     isRightUnknown(plan)
       ? "The rewards do not show which traces are right, so the table has no figure and no method that needs that."
       : describeRightRule(plan.rule, host),
+    rowNamed(plan, "maxrl")
+      ? "Pass@k training and MaxRL replace the advantage, so any smaller penalty counts as added to a wrong answer."
+      : null,
     aboutMissing(plan),
   ]);
 }
+
+/** Whether the off-topic filter is a remedy that is still to be tried. */
+export const mayFilterHelp = ({ farming, settings }: Plan): boolean =>
+  farming !== null && farming.farmable !== "no" && settings.noiseFilter && !settings.offTopicFilter;
 
 export const describeCoverage = ({ groups, prompts }: Plan): string =>
   `${counted(groups, "group")} of ${counted(prompts, "prompt")}`;
 
 /** What the settings to paste leave unsaid. */
-export function trainerNotesOf({ ablation, gammaSchedule, rules, estimator, bonusFor }: Settings): string[] {
+export function trainerNotesOf({ settings, isWordingOnly }: Plan): string[] {
+  const { ablation, gammaSchedule, rules, estimator, bonusFor } = settings;
   if (ablation === "token-level") return ["The trainers do not have the token-level ablation."];
   return known([
+    isWordingOnly
+      ? 'To count wording only there too, add merci.recipe=ngram in verl, or recipe="ngram" in MerciConfig.'
+      : null,
     gammaSchedule
       ? null
       : "These keep γ constant, as the table does. Leave out gamma_schedule to lower it to a tenth by step 200, as the paper does.",
