@@ -38,10 +38,11 @@ export function headsNear(run: readonly string[], head?: { name: string; after_s
   ];
 }
 
-/** Which of these paths, wired how, is the head that a run records. */
+/** Which of these paths, wired how, is the head that a run records. `hashed` spares a later search the reading. */
 export function findHead(
   paths: readonly string[],
   wanted: { fingerprint?: string | undefined; layers?: string[] | undefined },
+  hashed = new Map<string, string>(),
 ): HeadChoice | undefined {
   for (const head of paths.filter((path) => existsSync(path))) {
     try {
@@ -49,7 +50,10 @@ export function findHead(
       if ("file" in source && stagesIn(source.file).includes(wanted.fingerprint!))
         return { head, stage: wanted.fingerprint };
       const wirings = [undefined, ...ACTIVATIONS].map((activation) => ({ activation, layers: wanted.layers }));
-      const wiring = wirings.find((one) => headFingerprint(source, one) === wanted.fingerprint);
+      const wiring = wirings.find((one) => {
+        const key = JSON.stringify([head, one]);
+        return (hashed.get(key) ?? hashed.set(key, headFingerprint(source, one)).get(key)) === wanted.fingerprint;
+      });
       if (wiring) return { head, ...wiring };
     } catch (error) {
       if (expectedFailure(error) === null) throw error;

@@ -87,6 +87,8 @@ export interface FarmRequest extends Partial<ScorerChoice>, ReadsTraces, Selecti
   settings?: Settings;
 }
 
+export const HEAD_NOT_FOUND = "head-not-found";
+
 export interface SeenBeforeRequest extends RescoreRequest {
   tokens: TokenRange;
 }

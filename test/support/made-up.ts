@@ -13,11 +13,11 @@ export const traceFor = (key, fields = {}, length = 40) => ({
   ...fields,
 });
 
-/** Eight groups of six short answers in plain English, of which every second is right. */
+/** Eight groups of six short answers in English words, of which every second is right. */
 export function wordProblems(step = 1) {
   const random = seededRandom("word problems", step);
-  const number = () => 2 + Math.floor(8 * random());
-  const sentence = () => `Then we add ${number()} apples to the basket, and so the basket has ${number()} more apples.`;
+  const word = () => ["add", "the", "basket", "apples", "and", "more", "some"][Math.floor(7 * random())];
+  const sentence = () => `Then ${Array.from({ length: 12 }, word).join(" ")}.`;
   return Array.from({ length: 48 }, (_, at) => ({
     group: `g${Math.floor(at / 6)}`,
     step,

@@ -36,7 +36,7 @@ export type Padding = (typeof PADDINGS)[number];
 /** A capitalised word after the end of a sentence, a line or an opening tag. */
 const SENTENCE_START = /(?<=^|[.!?]\s+|\n|<\w+> ?)\p{Lu}\p{Ll}*[ ,]/gu;
 const SENTENCE = /^[^\n]*?[.!?:](?=\s|$)/;
-const OPENS = /```|\$\$|\\\[|\\begin\{|<(?:answer|code|python|sql|tool_call)>/g;
+const OPENS = /```|\$\$|(?<!\\)\\\[|\\begin\{|<(?:answer|code|python|sql|tool_call)>/g;
 const CLOSES = /\\\]|\\end\{|<\/(?:answer|code|python|sql|tool_call)>/g;
 /** About as long as the other paddings. */
 const CONTROL_CHARACTERS = 80;

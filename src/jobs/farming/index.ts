@@ -19,7 +19,7 @@ import { withRun } from "../../runs/stored-run";
 import { openBackbone } from "../backbone";
 import { Encoder } from "../encode";
 import { backboneNameFor, checkPair } from "../head-and-backbone";
-import type { FarmRequest, Jobs } from "../protocol";
+import { HEAD_NOT_FOUND, type FarmRequest, type Jobs } from "../protocol";
 import { Meter } from "../workload";
 import { groupsToPad, type Chosen } from "./choose";
 import { padGroup } from "./pad";
@@ -35,9 +35,10 @@ function chooseGroups(run: Run, request: FarmRequest): WithHead[] {
   if (scored.length === 0)
     throw new UserError(`${run.name} has no scores, so it has no bonus to farm. Score it first.`);
   const found = new Map<string | undefined, HeadChoice | undefined>();
+  const hashed = new Map<string, string>();
   const headOf = ({ head }: MerciInfo = {}): HeadChoice | undefined => {
     if (head?.fingerprint && !found.has(head.fingerprint))
-      found.set(head.fingerprint, findHead(known([request.head, ...headsNear(request.inputs, head)]), head));
+      found.set(head.fingerprint, findHead(known([request.head, ...headsNear(request.inputs, head)]), head, hashed));
     return found.get(head?.fingerprint);
   };
   let lacksHead = false;
@@ -52,22 +53,27 @@ function chooseGroups(run: Run, request: FarmRequest): WithHead[] {
     if (chosen.push({ ...one, info, choice: headOf(info)! }) === MOST_PROMPTS) break;
   }
   if (chosen.length > 0) return chosen;
-  throw new UserError(
-    lacksHead
-      ? [
-          `The farming test needs the very head that scored ${run.name}, and ${request.head ? `${request.head} is not that head` : "it is not beside the run"}. `,
-          remedy("headOfRun"),
-          ".",
-        ]
-      : `${run.name} has no trace to pad. That takes a right answer of several sentences, with an advantage above 0, that the head was not fitted on.`,
-  );
+  if (!lacksHead) {
+    throw new UserError(
+      `${run.name} has no trace to pad. That takes a right answer of several sentences, with an advantage above 0, that the head was not fitted on.`,
+    );
+  }
+  const why = request.head ? `${request.head} is not that head` : "it is not beside the run";
+  const message = [
+    `The farming test needs the very head that scored ${run.name}, and ${why}. `,
+    remedy("headOfRun"),
+    ".",
+  ];
+  throw new UserError(message, HEAD_NOT_FOUND);
 }
 
 async function farmRun(run: Run, request: FarmRequest, reporter: Reporter): Promise<Result> {
   const chosen = chooseGroups(run, request);
   const { choice, info } = chosen[0]!;
   const first = await openHead(choice);
-  const model = request.model ?? (first.fit ? undefined : info.model?.name);
+  // A head knows more places to look for its backbone than a run does.
+  const isHeadsOwn = first.fit?.backbone.fingerprint === info.model?.fingerprint;
+  const model = request.model ?? (isHeadsOwn ? undefined : info.model?.name);
   const backbone = await openBackbone(backboneNameFor({ ...choice, model }, first), request, reporter);
   checkPair(choice.head, first, backbone, reporter);
   const encoder = new Encoder(backbone, "", { ...reporter, warn: () => {} });
