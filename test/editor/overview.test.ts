@@ -46,6 +46,7 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
       ),
     );
     writeFileSync(path("scored.merci.jsonl"), [...jsonLines(scoredLines(STEPS))].join(""));
+    merciLens("score", fileOf(wordProblems()), "--recipe", "ngram", "--out", path("farmed.merci.jsonl"));
     editor = await launchEditor(freshProfile(), workspace);
     await editor.page.setViewportSize({ width: 1280, height: 720 });
   });
@@ -236,8 +237,6 @@ describe.runIf(canRun("the editor tests of the overview", !whyNoEditor, whyNoEdi
   });
 
   it("runs the farming test from the plan, and shows what the off-topic filter stops", async () => {
-    const run = path("farmed.merci.jsonl");
-    merciLens("score", fileOf(wordProblems()), "--recipe", "ngram", "--out", run);
     await editor.command("View: Close All Editors");
     await editor.rightClick("farmed.merci.jsonl", "Open Run…");
     await soon(() => editor.text()).toContain("apples");
