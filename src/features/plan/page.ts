@@ -1,10 +1,19 @@
+import type { Farming } from "../farming/farming";
 import type { Page } from "../page";
 import { describeSettingsInUse } from "../what-if/what-if";
 import { planOf } from "./plan";
 import { tableOf, type TableRow } from "./table";
 import { trainerSettingsOf, type TrainerSettings } from "./trainer-settings";
 import type { Variant } from "./variants";
-import { describeCoverage, NO_ADVANTAGES, notesOf, summaryOf, trainerNotesOf, warningsOf } from "./wording";
+import {
+  describeCoverage,
+  mayFilterHelp,
+  NO_ADVANTAGES,
+  notesOf,
+  summaryOf,
+  trainerNotesOf,
+  warningsOf,
+} from "./wording";
 
 const PLAN_QUESTIONS = { plan: planOf };
 
@@ -18,13 +27,16 @@ export interface PlanModel {
   warnings: string[];
   rows: TableRow[];
   notes: string[];
+  farming: Farming | null;
+  offersFilter: boolean;
   /** Null for a run with no scores. */
   trainer: { settings: TrainerSettings | null; notes: string[] } | null;
   settings: string;
   isWhatIf: boolean;
 }
 
-type Message = { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" };
+type Message =
+  { type: "tryVariant"; variant: Variant } | { type: "resetWhatIf" } | { type: "testFarming" | "tryOffTopicFilter" };
 
 /** What MERCI and its rivals would pay for on one run. */
 export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> = {
@@ -44,13 +56,17 @@ export const PLAN_PAGE: Page<object, PlanModel, Message, typeof PLAN_QUESTIONS> 
     draw({
       ...{ kind: "plan", scrollKey: runs[0]!, name: plan.name, coverage: describeCoverage(plan) },
       ...{ summary: summaryOf(plan), warnings: warningsOf(plan), rows: tableOf(plan), notes: notesOf(plan, "editor") },
-      trainer: isScored ? { settings: trainerSettingsOf(settings), notes: trainerNotesOf(settings) } : null,
+      farming: plan.farming,
+      offersFilter: mayFilterHelp(plan),
+      trainer: isScored ? { settings: trainerSettingsOf(settings), notes: trainerNotesOf(plan) } : null,
       settings: describeSettingsInUse(inUse),
       isWhatIf: settings !== saved,
     });
   },
 
-  receive(message, { host }) {
+  async receive(message, { host, runs, turnTo }) {
+    if (message.type === "testFarming") return host.testFarming?.(runs[0]!).then(() => turnTo({}));
+    if (message.type === "tryOffTopicFilter") return host.tryWhatIf({ offTopicFilter: true });
     host.tryWhatIf(message.type === "tryVariant" ? { [message.variant.setting]: message.variant.value } : null);
   },
 };
