@@ -21,7 +21,10 @@ import { selectingGroups } from "./selection-flags";
 import { settingsOf, withSettings } from "./settings-flags";
 import { print, type Terminal } from "./terminal";
 
-type Flags = SettingOverrides & LayoutFlags & Selection & WritesFile & { text?: boolean; notes?: boolean };
+type Flags = SettingOverrides &
+  LayoutFlags &
+  Selection &
+  WritesFile & { text?: boolean; tokens?: boolean; notes?: boolean };
 
 const tooLarge = (name: string, traces: number): string =>
   `${name} is too large for one page, so the report has an overview of the whole run, with the start of every prompt, but only ${counted(traces, "trace")}. For a report of one part alone, pass --steps or --groups.`;
@@ -62,13 +65,18 @@ async function report(first: string, second: string | undefined, flags: Flags, t
 async function exportTables(paths: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const settings = settingsOf(flags);
   if (existsSync(flags.out) && !isFolder(flags.out))
-    throw new UserError(`${flags.out} is a file. Name a folder for the three tables.`);
-  for (const path of tablePaths(flags.out)) prepareOutput(path, expandInputs(paths, "runs"), flags.force ?? false);
+    throw new UserError(`${flags.out} is a file. Name a folder for the tables.`);
+  const tables = tablePaths(flags.out, flags.tokens);
+  for (const path of tables) prepareOutput(path, expandInputs(paths, "runs"), flags.force ?? false);
   const opening = { layout: layoutOf(flags), selection: flags, wanted: { summaries: surveys, settings } };
-  await withOpenRun(paths, opening, terminal, (open) =>
-    writeTables({ settings, folder: flags.out, withText: flags.text }, open),
-  );
-  await print(tablePaths(flags.out).join("\n"));
+  await withOpenRun(paths, opening, terminal, (open) => {
+    if (flags.tokens && open.run.groups.every(({ scored }) => scored === 0))
+      terminal.warn(
+        `No trace of ${open.run.name} is scored, so the tables of spans and tokens are empty. Run "merci-lens score" on it first. With --recipe ngram that needs no model.`,
+      );
+    return writeTables({ settings, folder: flags.out, withText: flags.text, withTokens: flags.tokens }, open);
+  });
+  await print(tables.join("\n"));
 }
 
 export function addExportCommands(program: Command, terminal: Terminal): void {
@@ -83,7 +91,8 @@ export function addExportCommands(program: Command, terminal: Terminal): void {
 
   const exporting = writing(readingTraces(program.command("export")), "FOLDER", "where to write the tables")
     .description("write the tables of a run's traces, groups and steps as Parquet")
-    .option("--text", "add each trace's response");
+    .option("--text", "add each trace's response")
+    .option("--tokens", "add the tables of the scored traces' kept spans and of their tokens");
   withSettings(selectingGroups(exporting)).action((paths: string[], flags: Flags) =>
     exportTables(paths, flags, terminal),
   );

@@ -389,7 +389,7 @@ describe("the table", () => {
     );
     const lines = tableAsCsv(runOf(traces), inUse, WHOLE_TABLE).split("\n");
     expect(lines[0]).toBe(
-      "group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer,may_be_luck,prompt,advantage,shaped,final_answer",
+      "group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer,may_be_luck,prompt,advantage,shaped,final_answer,written_answer",
     );
     expect(lines.slice(1).map((line) => line.replace(/^g,\d,-1,4,0,0,0,0,|,,,0,0,3$/g, ""))).toEqual([
       "'=1+1",

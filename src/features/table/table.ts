@@ -14,6 +14,7 @@ import { briefly, type Change, type SettingsInUse } from "../what-if/changes";
 import { findingsOf } from "../findings";
 import { casesIn } from "../findings/in-traces";
 import { isLuckyWinner } from "../luck";
+import { plainAnswerOf } from "../overview/answers";
 import { componentNamesIn, surveyChanges, surveyOf, type TraceRow } from "./survey";
 
 export type Cell = string | number | null;
@@ -211,7 +212,8 @@ function csvColumnsOf(run: Run, { settings }: SettingsInUse): Pick<Column, "key"
     { key: "prompt", cell: ({ trace, group }) => surveyOf(run, group, settings).prompts[trace.prompt]! },
     { key: "advantage", cell: ({ trace }) => trace.advantage },
     { key: "shaped", cell: ({ trace }) => trace.shaped },
-    { key: "final_answer", cell: ({ trace }) => trace.finalAnswer },
+    { key: "final_answer", cell: ({ trace }) => plainAnswerOf(trace.finalAnswer, settings.preset) },
+    { key: "written_answer", cell: ({ trace }) => trace.finalAnswer },
   ];
 }
 
