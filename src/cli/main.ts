@@ -11,6 +11,7 @@ import { addExportCommands } from "./exports";
 import { addGradeCommand } from "./grade";
 import { addImportCommand } from "./import";
 import { addJobCommands } from "./jobs";
+import { addMcpCommand } from "./mcp/command";
 import { addOutlineCommand } from "./outline";
 import { addOverviewCommand } from "./overview";
 import { addPlanCommand } from "./plan";
@@ -31,6 +32,7 @@ addOutlineCommand(program, terminal);
 addPlanCommand(program, terminal);
 addCompareCommand(program, terminal);
 addExportCommands(program, terminal);
+addMcpCommand(program);
 addDeviceCommands(program, terminal);
 
 function fail(error: unknown): void {

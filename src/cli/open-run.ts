@@ -30,7 +30,7 @@ export interface OpenRun extends ServedRun {
 export async function withOpenRun<Result>(
   paths: readonly string[],
   { layout, selection: { steps, groups } = {}, wanted }: Opening,
-  terminal: Terminal,
+  terminal: Pick<Terminal, "progress" | "clear" | "warn">,
   use: (open: OpenRun) => Promise<Result>,
 ): Promise<Result> {
   const isPart = Boolean(steps ?? groups);

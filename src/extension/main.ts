@@ -7,6 +7,7 @@ import { registerCommands, type Parts } from "./commands";
 import { Exporter } from "./exporter";
 import { JobRunner } from "./job-runner";
 import { LayoutChoices } from "./layout-choices";
+import { registerMcpServer } from "./mcp";
 import { Messages } from "./messages";
 import { Navigator } from "./navigator";
 import { NoteStore } from "./notes/store";
@@ -95,6 +96,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const boardParts = { assets, state, runs, exporter, messages, host: pageHost(parts) };
   for (const [name, page] of PAGES) boards[name] = own(new Board(name, page, boardParts));
   own(registerCommands(parts));
+  own(registerMcpServer(vscode.Uri.joinPath(assets, "cli.js").fsPath));
 
   const wanted = startupRun();
   if (wanted && !runs.keys.includes(wanted)) messages.attempt(navigator.openRun(wanted));

@@ -139,5 +139,3 @@ export function startupRun(): string | undefined {
 export function openSettings(name = ""): Thenable<unknown> {
   return vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.${name}`);
 }
-
-export const EXTENSION_ID = "merci-lens.merci-lens";

@@ -10,7 +10,7 @@ import { Ledger, LedgerFile } from "./files/ledger";
 import { folderOfSteps, isNamedByStep, isResultFile } from "./files/names";
 import { RepeatedBatches } from "./files/repeated-batches";
 import { rolloutOf, type Rollout } from "./files/rollout-key";
-import { expandInputs, filesOfRun, noRolloutsIn, type Preference, type RunFile } from "./files/run-files";
+import { expandInputs, filesOfRun, noRolloutsIn, type MayRead, type Preference, type RunFile } from "./files/run-files";
 import { GroupNames, type GroupNamer } from "./groups/group-names";
 import { RecordLayout, type LayoutOptions } from "./formats/record-layout";
 import { NEEDS_FIELDS } from "./formats/recognise";
@@ -28,6 +28,8 @@ export interface ImportOptions extends LayoutOptions {
   following?: boolean | undefined;
   /** Which of a run's two sets of rollouts to read. By default, those of training. */
   set?: "training" | "validation" | undefined;
+  /** Limits which files of a folder, or beside it, are read. The caller checks the paths that it names. */
+  mayRead?: MayRead | undefined;
 }
 
 type Warn = (message: Message) => void;
@@ -122,10 +124,11 @@ export class Importer<Item extends Rollout> {
   }
 
   private listFiles(): RunFile[] {
-    const { prefer = "rollouts", set = "training", following } = this.options;
-    const { training, validation } = filesOfRun(this.paths, prefer, (message, key) => {
+    const { prefer = "rollouts", set = "training", following, mayRead } = this.options;
+    const warn = (message: string, key: string): void => {
       if (set === "training") this.once(message, key);
-    });
+    };
+    const { training, validation } = filesOfRun(this.paths, prefer, warn, mayRead);
     const inputs = new Set([...training, ...validation].map(({ input }) => input));
     for (const path of this.paths) {
       if (inputs.has(path) || filesOfRun([path], prefer).training.length > 0) continue;

@@ -4,14 +4,13 @@ import * as vscode from "vscode";
 import { UserError } from "../../common/errors";
 import { excerpt } from "../../common/text";
 import type { TextSpan } from "../../method/noise/tags";
-import { linkIn, queryOf, type Link } from "../../features/notes/link";
+import { editorLink, linkIn, type Link } from "../../features/notes/link";
 import { groupAt, spotOf, traceAt, type Spot } from "../../features/notes/spot";
 import { groupTitle } from "../../runs/labels";
 import type { Subject } from "../../features/trace/subject";
 import type { Navigator } from "../navigator";
 import { pathsOf, runKeyOf, type OpenRuns } from "../open-runs";
 import { askForValue } from "../pickers";
-import { EXTENSION_ID } from "../settings";
 
 interface Parts {
   runs: OpenRuns;
@@ -21,8 +20,7 @@ interface Parts {
 /** Paths are relative to the workspace where they can be, so that a link works in a colleague's checkout too. */
 export function linkTo(run: string, spot: Spot): string {
   const runs = pathsOf(run).map((path) => vscode.workspace.asRelativePath(path, false));
-  // The editor decodes a link once before it hands it over.
-  return `${vscode.env.uriScheme}://${EXTENSION_ID}/trace?${queryOf({ runs, ...spot }).replaceAll("%", "%25")}`;
+  return editorLink(vscode.env.uriScheme, { runs, ...spot });
 }
 
 export async function copyLink({ address, runGroup }: Subject, span?: TextSpan): Promise<void> {

@@ -6,12 +6,18 @@ export interface Link extends Spot {
   runs: string[];
 }
 
+export const EXTENSION_ID = "merci-lens.merci-lens";
+
 export function queryOf({ runs, step, group, trace, checksum, span }: Link): string {
   const fields = { step, group, trace, checksum, span: span && `${span.start}-${span.end}` };
   const query = new URLSearchParams(runs.map((run): [string, string] => ["run", run]));
   for (const [name, value] of Object.entries(fields)) if (value !== undefined) query.append(name, String(value));
   return query.toString().replaceAll("%2F", "/");
 }
+
+/** `scheme` is the editor's, such as "vscode". The editor decodes a link once before it hands it over. */
+export const editorLink = (scheme: string, link: Link): string =>
+  `${scheme}://${EXTENSION_ID}/trace?${queryOf(link).replaceAll("%", "%25")}`;
 
 /** Null for a query that names no trace. */
 export function linkIn(text: string): Link | null {

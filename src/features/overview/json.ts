@@ -2,6 +2,7 @@ import { known, sum } from "../../method/statistics";
 import type { Answer } from "./answers";
 import type { Collapse } from "./collapse";
 import { valueOver } from "./curves";
+import type { RunEvent } from "./events/run-event";
 import { eventsOf } from "./events/story";
 import { REWARD_PART } from "./group-figures";
 import { isCutOffJudged, type Overview } from "./overview";
@@ -85,13 +86,15 @@ export function validationAsJson(overview: Overview): object {
   return { ...sizesAsJson(overview), right_from: rightRuleAsJson(overview.rightRule), steps: stepsAsJson(overview) };
 }
 
+export const eventAsJson = (event: RunEvent, overview: Overview): { sentence: string } => ({
+  ...{ kind: event.kind, step: event.step, until: event.until, problem: event.isProblem },
+  sentence: sentenceOf(event, overview),
+});
+
 export function overviewAsJson(overview: Overview): object {
   const { name, prompts, curves, collapse, isFiltered, pay } = overview;
   const reward = curves.find(({ key }) => key === "mean_reward")!;
-  const events = eventsOf(overview).map((event) => ({
-    ...{ kind: event.kind, step: event.step, until: event.until, problem: event.isProblem },
-    sentence: sentenceOf(event, overview),
-  }));
+  const events = eventsOf(overview).map((event) => eventAsJson(event, overview));
   return {
     name,
     ...sizesAsJson(overview),

@@ -41,6 +41,9 @@ export interface RunFiles {
 
 type Warn = (message: string, key: string) => void;
 
+/** For a host that is confined to some folders. */
+export type MayRead = (path: string) => boolean;
+
 const stemOfDump = (path: string): string => path.replace(EXTENSION, "");
 const stepByName = (path: string): number | undefined =>
   stepOfFile(path) ?? (isNamedByStep(path) ? stepInName(path) : undefined);
@@ -63,8 +66,12 @@ function withRoles(input: string, paths: readonly string[], dumps: readonly stri
   });
 }
 
-function filesInFolder(folder: string, prefer: Preference, warn: Warn): RunFile[] {
-  const { dumps, results, others } = listFolder(folder);
+function filesInFolder(folder: string, prefer: Preference, warn: Warn, mayRead: MayRead): RunFile[] {
+  const { dumps, results, others: allOthers } = listFolder(folder);
+  // Figures from only some of a run's files would mislead.
+  if (![...dumps, ...results].every(mayRead))
+    throw new UserError(`${folder} holds a link that does not lead into the folders that may be read.`);
+  const others = allOthers.filter(mayRead);
   if (others.length > 0) {
     const names = others.slice(0, 5).map((path) => relative(folder, path));
     warn(
@@ -83,7 +90,7 @@ function filesInFolder(folder: string, prefer: Preference, warn: Warn): RunFile[
   const isLogged = (path: string): boolean =>
     !isResultFile(path) && !namesValidation(relative(folder, path)) && logged.has(stepByName(path) ?? NaN);
   const own = files.filter(({ path }) => !isLogged(path));
-  const beside = own.length > 0 ? resultsBeside(folder) : [];
+  const beside = own.length > 0 ? resultsBeside(folder).filter(mayRead) : [];
   return [...own, ...beside.map((path): RunFile => ({ path, input: folder, step: undefined, role: "result beside" }))];
 }
 
@@ -111,12 +118,17 @@ function splitValidation(files: readonly RunFile[]): RunFiles {
   return { training: files.filter((file) => !validation.has(file)), validation: [...validation] };
 }
 
-export function filesOfRun(paths: readonly string[], prefer: Preference, warn: Warn = () => {}): RunFiles {
+export function filesOfRun(
+  paths: readonly string[],
+  prefer: Preference,
+  warn: Warn = () => {},
+  mayRead: MayRead = () => true,
+): RunFiles {
   const named = paths.filter((path) => !isFolder(path));
   const namedDumps = named.filter((path) => !isResultFile(path));
   const namedFiles = new Map(withRoles("", named, namedDumps).map((file) => [file.path, file]));
   const files = paths.flatMap((path) =>
-    namedFiles.has(path) ? [{ ...namedFiles.get(path)!, input: path }] : filesInFolder(path, prefer, warn),
+    namedFiles.has(path) ? [{ ...namedFiles.get(path)!, input: path }] : filesInFolder(path, prefer, warn, mayRead),
   );
   // The name of a lone checkpoint's evaluation gives it no step.
   const isSeries = new Set(files.flatMap(({ step }) => step ?? [])).size > 1;
