@@ -6,6 +6,7 @@ import { counted } from "../common/text";
 import { surveyOf, surveys } from "../features/table/survey";
 import { tablePaths, writeTables } from "../features/export/parquet-tables";
 import { writeReport } from "../features/export/report";
+import { warningsOfTraces } from "../features/export/trace-table";
 import type { SettingOverrides } from "../method/settings";
 import { known } from "../method/statistics";
 import { notesOfRun } from "../features/notes/of-run";
@@ -69,12 +70,13 @@ async function exportTables(paths: string[], flags: Flags, terminal: Terminal): 
   const tables = tablePaths(flags.out, flags.tokens);
   for (const path of tables) prepareOutput(path, expandInputs(paths, "runs"), flags.force ?? false);
   const opening = { layout: layoutOf(flags), selection: flags, wanted: { summaries: surveys, settings } };
-  await withOpenRun(paths, opening, terminal, (open) => {
+  await withOpenRun(paths, opening, terminal, async (open) => {
     if (flags.tokens && open.run.groups.every(({ scored }) => scored === 0))
       terminal.warn(
         `No trace of ${open.run.name} is scored, so the tables of spans and tokens are empty. Run "merci-lens score" on it first. With --recipe ngram that needs no model.`,
       );
-    return writeTables({ settings, folder: flags.out, withText: flags.text, withTokens: flags.tokens }, open);
+    await writeTables({ settings, folder: flags.out, withText: flags.text, withTokens: flags.tokens }, open);
+    warningsOfTraces(open.run, settings).forEach(terminal.warn);
   });
   await print(tables.join("\n"));
 }

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { parquetReadObjects } from "hyparquet";
@@ -92,6 +92,15 @@ describe("a report of a part", () => {
     expect(why()).toMatch(/3 times before\. The closest text .*one line.*step 1/);
     expect(why("--steps", "2")).toMatch(/3 times before\.$/);
   });
+});
+
+it("removes an earlier export's spans and tokens, which would no longer fit, but not another program's", () => {
+  const [run, out] = [fileOf([measured(words(20, 0.5))]), fresh("tables")];
+  const [spans, tokens] = tablePaths(out, true).slice(3);
+  expect(merciLens("export", run, "--tokens", "--out", out).stdout).toContain(tokens);
+  writeFileSync(spans, "mine");
+  expect(merciLens("export", run, "--force", "--out", out).status).toBe(0);
+  expect([readFileSync(spans, "utf8"), existsSync(tokens)]).toEqual(["mine", false]);
 });
 
 it("tells the tables of an earlier export from other files with their names", async () => {

@@ -15,7 +15,17 @@ import pytest
 from dumps import files_of
 from merci_trainer.counters.own_file import decode_own_file
 from stand_ins import TOOL_OUTPUT
-from support import CHECKPOINTS, RELEASE, explained, lines_of, merci_lens, step_file, with_own_code
+from support import (
+    CHECKPOINTS,
+    RELEASE,
+    explained,
+    lines_of,
+    logged_spans,
+    merci_lens,
+    offline_wandb,
+    step_file,
+    with_own_code,
+)
 
 HERE, MODEL = Path(__file__).parent, CHECKPOINTS / "qwen2"
 STEPS, PROMPTS, GROUP = 4, 3, 5
@@ -73,6 +83,10 @@ def whole(cluster, tmp_path_factory):
     work = tmp_path_factory.mktemp("verl")
     (work / "rules.json").write_text(json.dumps({"version": 1, "rules": [RULE]}))
     merci = ["+merci=math", "merci.precision=fp32", "merci.capacity=1024", f"merci.rules={work / 'rules.json'}"]
+    wandb = [
+        f"+ray_kwargs.ray_init.runtime_env.env_vars.{name}='{value}'" for name, value in offline_wandb(work).items()
+    ]
+    merci += [*wandb, "trainer.logger=[file,wandb]", "merci.spans_every=2"]
     return verl(cluster, work / "whole", *merci, f"trainer.rollout_data_dir={work / 'dumps'}")
 
 
@@ -163,6 +177,16 @@ def test_metrics_reach_verls_logger(whole):
     assert logged[2]["merci/bonus"] == pytest.approx(sum(bonuses) / len(bonuses))
     assert logged[2]["merci/gamma"] == pytest.approx(0.4, abs=1e-3)
     assert logged[2]["timing_s/merci"] > 0
+    assert 0 < logged[2]["merci/gain_to_failed"] < 1
+    assert logged[2]["merci/looping_share"] == logged[2]["merci/truncated_share"] == 0
+
+
+def test_the_best_paid_spans_reach_wandb(whole):
+    spans = logged_spans(whole.parent)
+    assert {span["step"] for span in spans} == {2, 4}
+    for span in spans:
+        own = [trace["response"] for trace in traces_of(whole, [span["step"]]) if trace["group"] == span["group"]]
+        assert any(span["text"] in response for response in own)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
     train_backbone: bool = False
     correct_by: str | None = None
     push_rollouts: bool = False
+    spans_every: int | None = 10
 
     def __post_init__(self) -> None:
         if isinstance(self.settings, dict):
@@ -59,7 +60,7 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
         require("precision", self.precision, self.precision in PRECISIONS, "auto, fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
-        for name in ("context", "batch_tokens"):
+        for name in ("context", "batch_tokens", "spans_every"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
         require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier, mlp or ngram")

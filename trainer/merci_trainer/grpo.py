@@ -19,6 +19,7 @@ from .batch import BASE_ROLLOUTS, Recorder, Sampled
 from .config import MerciConfig
 from .counter import Counter
 from .counters.interface import Entry
+from .dashboard.spans import wandb_table
 from .fingerprints import fingerprint
 from .metrics import step_metrics, warn_if_full
 from .model_source import ModelSource
@@ -122,6 +123,7 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
 
     def _begin(self) -> None:
         self._step_traces = []
+        self._spans_logged_at: int = self.state.global_step
         if self._resumed_from:
             self.counter = Counter.resume(self.backbone, self._resumed_from, self.merci)
             self.accelerator.wait_for_everyone()
@@ -195,8 +197,20 @@ class MerciTrainer(GRPOTrainer):  # type: ignore[misc]
             return
         if self.accelerator.is_main_process:
             self._writer.write_step(self.state.global_step, self._step_traces)
+            self._log_spans(self.state.global_step)
         self._step_traces = []
         self.counter.update()
+
+    def _log_spans(self, step: int) -> None:
+        # A batch may be trained on for several steps, so not every multiple of `spans_every` has rollouts.
+        every = self.merci.spans_every
+        if not every or "wandb" not in self.args.report_to or step // every == self._spans_logged_at // every:
+            return
+        import wandb
+
+        self._spans_logged_at = step
+        if wandb.run and (table := wandb_table(self._step_traces, step, self.merci.settings)):
+            wandb.log(table | {"train/global_step": step})
 
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
         # First, so that a checkpoint which Trainer has finished, or pushes to the hub, has its head.

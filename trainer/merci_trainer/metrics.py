@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from .dashboard.figures import rollout_figures
 from .runs import OUT_OF_MEMORY, Trace
 from .settings import Settings
 from .shaping import Shaped, gamma_at
@@ -30,6 +31,7 @@ def step_metrics(
     traces: Sequence[Trace], results: Sequence[Shaped], step: int, settings: Settings, head: Mapping[str, Any]
 ) -> dict[str, float]:
     found = batch_means(traces, results) | {"gamma": gamma_at(step, settings), "visit_weight": head["visit_weight"]}
+    found |= rollout_figures(traces)
     found["out_of_memory"] = lacking = sum(trace.merci.get("unscored") == OUT_OF_MEMORY for trace in traces)
     if lacking:
         warnings.warn(

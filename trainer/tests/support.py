@@ -50,3 +50,16 @@ def merci_lens(*arguments):
 
 def explained(path, *flags):
     return [json.loads(line) for line in merci_lens("explain", path, "--json", *flags).stdout.splitlines()]
+
+
+def offline_wandb(folder):
+    """The environment in which wandb writes only to this folder, and asks nothing of the network or the machine."""
+    places = {f"WANDB_{name}": str(folder) for name in ("DIR", "CACHE_DIR", "CONFIG_DIR", "DATA_DIR")}
+    switches = {f"WANDB_X_DISABLE_{name}": "true" for name in ("STATS", "META", "MACHINE_INFO")}
+    return places | switches | {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_CONSOLE": "off"}
+
+
+def logged_spans(folder):
+    """The rows of the tables of spans that an offline wandb run holds."""
+    tables = [json.loads(path.read_text()) for path in folder.glob("wandb/offline-run-*/files/media/table/merci/*")]
+    return [dict(zip(table["columns"], row, strict=True)) for table in tables for row in table["data"]]

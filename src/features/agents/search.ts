@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import { coreOf } from "../../rollouts/chat/question";
-import { traceTableOf, type Column, type TableTrace } from "../export/trace-table";
+import { traceTableOf, warningsOfTraces, type Column, type TableTrace } from "../export/trace-table";
 import { cellsOf, partOfText, type AgentRun } from "./reply";
 
 const EXCERPT = 240;
@@ -43,6 +43,7 @@ export async function searchReply(
   open: AgentRun,
 ): Promise<object> {
   const { run, traces, columns } = await traceTableOf(open.settings, open);
+  warningsOfTraces(run, open.settings).forEach(open.warn);
   /** A column that cannot match is refused or warned of, or "0 matches" would pass for a finding. */
   const cellNamed = (name: string, kind: string): Column<TableTrace>[2] => {
     const [, type, cell] = columns.find(([own]) => own === name) ?? [];

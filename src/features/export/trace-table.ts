@@ -1,6 +1,8 @@
 /** The table with a row for each trace, which the export writes and an agent searches. Its columns' names are public. */
 import type { BasicType } from "hyparquet-writer";
+import { counted } from "../../common/text";
 import type { Settings } from "../../method/settings";
+import { analyseGroup } from "../../runs/analysis";
 import type { GroupOutline, Run } from "../../runs/run";
 import { traceFiguresIn } from "../../runs/trace-figures";
 import { plainAnswerOf } from "../overview/answers";
@@ -9,6 +11,7 @@ import { groupSummaries } from "../overview/group-summary";
 import { overviewOfRun, type Overview } from "../overview/overview";
 import type { ServedRun } from "../served-run";
 import { componentNamesIn, surveyOf, surveys, type TraceRow } from "../table/survey";
+import { ADVANTAGE_MISMATCH, trainerDisagreement } from "../trace/wording/cautions";
 
 const SIGNAL_COLUMNS = {
   looping: "looping",
@@ -89,4 +92,20 @@ export async function traceTableOf(settings: Settings, served: ServedRun): Promi
     ),
   ];
   return { run, overview, traces, columns };
+}
+
+/** Why the table's shaped advantages may not be those that training used. */
+export function warningsOfTraces(run: Run, settings: Settings): string[] {
+  const groupsThat = (fact: "hasOddAdvantages" | "trainerDiffers"): GroupOutline[] =>
+    run.groups.filter((group) => group.scored > 0 && surveys.of(run, group, settings).facts[fact]);
+  const [odd, differing] = [groupsThat("hasOddAdvantages"), groupsThat("trainerDiffers")];
+  const last = differing.at(-1);
+  return [
+    ...(odd.length > 0 ? [`${run.name}, ${counted(odd.length, "group")}: ${ADVANTAGE_MISMATCH}`] : []),
+    ...(last
+      ? [
+          `${run.name} differs from the trainer's log in ${counted(differing.length, "group")}. In the last of them: ${trainerDisagreement(analyseGroup(run.load(last), settings))}`,
+        ]
+      : []),
+  ];
 }

@@ -12,6 +12,7 @@ from verl.utils.checkpoint.checkpoint_manager import find_latest_ckpt_path
 from verl.utils.debug import marked_timer
 
 from ..counters.interface import HEAD_FILE
+from ..dashboard.spans import wandb_table
 from ..metrics import step_metrics
 from ..options import config_of
 from ..runs import RunWriter
@@ -156,6 +157,8 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         write_advantages(batch, [(row, value) for row, value in shaped if value != row.advantage])
         if is_written:
             self._writer.write_step(step, traces)
+        if self._merci.spans_every and step % self._merci.spans_every == 0 and "wandb" in self.logger.logger:
+            self.logger.log(wandb_table(traces, step, settings), step, backend=["wandb"])
         found = step_metrics(traces, results, step, settings, scored.record["head"])
         return {name: value for name, value in found.items() if not math.isnan(value)}
 

@@ -23,7 +23,7 @@ export function saturationWarning(visitWeight: number): string {
 }
 
 /** In words, with the cause where the trainer's own settings tell it. */
-function trainerDisagreement(group: GroupAnalysis): string | null {
+export function trainerDisagreement(group: GroupAnalysis): string | null {
   const gaps = known(group.traces.map(gapToTrainer));
   if (gaps.length === 0) return null;
   const opening = `For ${counted(gaps.length, "trace")}, the shaped advantage that the trainer logged differs from the one shown here, by up to ${decimal(largestOf(gaps))}.`;
