@@ -1,4 +1,7 @@
-/** Whether a response repeats itself. It runs on every trace of a run, so it reads the hashes that `gramsOf` has made. */
+/**
+ * Whether a response repeats itself. It runs on every trace of a run, so it reads the hashes that `gramsOf` has made.
+ * The trainer's dashboard/loops.py has the same rule.
+ */
 import { workSpace } from "../../../common/work-space";
 
 /** A four-word sequence is worn once it has stood this often before. A derivation copies a formula a few times. */
@@ -15,12 +18,12 @@ const [gramSpace, timesSpace] = [workSpace(Int32Array), workSpace(Int32Array)];
 /** The stretch in which worn sequences outweigh new ones by most. */
 function mostWorn(grams: Int32Array): [start: number, end: number] {
   const bits = 33 - Math.clz32(grams.length);
-  // A sequence that lands on another's slot replaces it. A loop has few sequences, so it seldom loses one.
   const [held, times] = [gramSpace(2 ** bits).fill(0), timesSpace(2 ** bits)];
   let [score, from, best, start, end] = [0, 0, 0, 0, 0];
   for (let at = 0; at < grams.length; at++) {
     const gram = grams[at]!;
-    const slot = gram >>> (32 - bits);
+    let slot = gram >>> (32 - bits);
+    while (held[slot] !== 0 && held[slot] !== gram) slot = (slot + 1) & ((1 << bits) - 1);
     const before = held[slot] === gram ? times[slot]! : 0;
     held[slot] = gram;
     times[slot] = before + 1;
