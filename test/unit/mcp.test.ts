@@ -37,7 +37,6 @@ beforeAll(async () => {
   for (let step = 1; step <= 30; step++) writeStep(join(allowed, "dumps"), step);
   writeStep(outside, 1, () => "SECRET");
   cpSync(EXAMPLE.run, join(allowed, "example.merci.jsonl"));
-  cpSync(join(ROOT, "media/comparison"), join(allowed, "pair"), { recursive: true });
   const args = [CLI, "mcp", allowed, join(base, "lone")];
   writeStep(join(base, "lone"), 1);
   await client.connect(new StdioClientTransport({ command: process.execPath, args }));
@@ -123,7 +122,9 @@ it("gives the command line's explanation, plan and comparison, under the same fl
     printed("plan", run, ...flags).methods.map(({ name, added }) => [name, near(added)]),
   );
 
-  const [first, second] = ["grpo", "merci"].map((name) => join(allowed, "pair", `${name}.merci.jsonl`));
+  const [first, second] = [join(allowed, "early"), join(allowed, "late")];
+  writeStep(first, 1);
+  writeStep(second, 20);
   const [reply, { summary, differences }] = [
     await call("compare", { first, second }),
     printed("compare", first, second),
