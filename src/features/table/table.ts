@@ -14,6 +14,7 @@ import { briefly, type Change, type SettingsInUse } from "../what-if/changes";
 import { findingsOf } from "../findings";
 import { casesIn } from "../findings/in-traces";
 import { isLuckyWinner } from "../luck";
+import { plainAnswerOf } from "../overview/answers";
 import { componentNamesIn, surveyChanges, surveyOf, type TraceRow } from "./survey";
 
 export type Cell = string | number | null;
@@ -164,8 +165,6 @@ function fullColumnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]): 
   ];
 }
 
-const FINAL_ANSWER = column("final_answer", "Final answer", "finalAnswer", "The answer that the response gives.");
-
 /** The panel's columns. With no scores, those from the bonus would be empty, and there are no tokens to give a length. */
 export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]): Column[] {
   const columns = fullColumnsOf(run, inUse, notes);
@@ -173,9 +172,10 @@ export function columnsOf(run: Run, inUse: SettingsInUse, notes: readonly Note[]
   const slow = traceFiguresIn("table").flatMap(({ key, isSlow, needsScore }) => (isSlow || needsScore ? [key] : []));
   const empty = ["bonus", "exploration", "advantage_change", "may_be_luck", ...slow];
   const characters = column("characters", "Characters", "characters", "The length of the response, in characters.");
+  const answer = column("written_answer", "Final answer", "finalAnswer", "The answer that the response gives.");
   return columns
     .filter(({ key }) => !empty.includes(key))
-    .flatMap((one) => (one.key === "length" ? [characters, FINAL_ANSWER] : [one]));
+    .flatMap((one) => (one.key === "length" ? [characters, answer] : [one]));
 }
 
 function testFor(filter: string, run: Run, inUse: SettingsInUse): (row: TableRow) => boolean {
@@ -227,7 +227,8 @@ function csvColumnsOf(run: Run, { settings }: SettingsInUse): Pick<Column, "key"
     { key: "prompt", cell: ({ trace, group }) => surveyOf(run, group, settings).prompts[trace.prompt]! },
     { key: "advantage", cell: ({ trace }) => trace.advantage },
     { key: "shaped", cell: ({ trace }) => trace.shaped },
-    FINAL_ANSWER,
+    { key: "final_answer", cell: ({ trace }) => plainAnswerOf(trace.finalAnswer, settings.preset) },
+    { key: "written_answer", cell: ({ trace }) => trace.finalAnswer },
   ];
 }
 
