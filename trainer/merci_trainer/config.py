@@ -8,10 +8,11 @@ from .settings import Settings, is_number, require, require_count
 RECIPE_OPTIONS = {
     "kernel": ("capacity", "half_life"),
     "fourier": ("half_life",),
-    "mlp": ("train_backbone",),
+    "mlp": ("capacity", "train_backbone", "reads", "coins", "units", "passes"),
     "ngram": ("capacity", "half_life"),
 }
-COUNTING_OPTIONS = ("capacity", "half_life", "train_backbone")
+COUNTING_OPTIONS = ("half_life", *RECIPE_OPTIONS["mlp"])
+MLP_INPUTS = ("views", "last-layer")
 PRECISIONS = ("auto", "fp32", "bf16")
 CAPACITIES = range(16, 2**20 + 1)
 OLD_DEFAULT_FEATURES = 8192
@@ -26,7 +27,7 @@ def without_features(options: Mapping[str, Any]) -> dict[str, Any]:
     kept = dict(options)
     features = kept.pop("features", None)
     # A saved config lists every option. A program that gives `features` among a few wants a new fourier head.
-    if features is not None and not kept.keys() >= {"recipe", *COUNTING_OPTIONS}:
+    if features is not None and not kept.keys() >= {"recipe", "capacity", "half_life", "train_backbone"}:
         raise ValueError(NO_NEW_FOURIER_HEADS)
     return kept if features in (None, OLD_DEFAULT_FEATURES) else kept | {"recipe": "fourier"}
 
@@ -50,6 +51,10 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
     capacity: int | None = None
     half_life: float | None = None
     train_backbone: bool = False
+    reads: Literal["views", "last-layer"] | None = None
+    coins: int | None = None
+    units: int | None = None
+    passes: int | None = None
     correct_by: str | None = None
     push_rollouts: bool = False
 
@@ -59,19 +64,24 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
         require("settings", self.settings, isinstance(self.settings, Settings), "a merci_trainer.Settings")
         require("precision", self.precision, self.precision in PRECISIONS, "auto, fp32 or bf16")
         require_count("prefit_batches", self.prefit_batches)
-        for name in ("context", "batch_tokens"):
+        for name in ("context", "batch_tokens", "units", "passes"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
         require("recipe", self.recipe, self.recipe in (None, *RECIPE_OPTIONS), "kernel, fourier, mlp or ngram")
         if self.capacity is not None:
             require_count("capacity", self.capacity)
             require("capacity", self.capacity, self.capacity in CAPACITIES, f"from 16 to {CAPACITIES[-1]:,}")
+        if self.coins is not None:
+            require_count("coins", self.coins)
+            require("coins", self.coins, self.coins > 1, "2 or more")
         is_life = self.half_life is None or (is_number(self.half_life, 0) and self.half_life > 0)
         require("half_life", self.half_life, is_life, "a number of steps above 0, or None")
         require("train_backbone", self.train_backbone, isinstance(self.train_backbone, bool), "True or False")
+        require("reads", self.reads, self.reads in (None, *MLP_INPUTS), "views or last-layer")
         require("push_rollouts", self.push_rollouts, isinstance(self.push_rollouts, bool), "True or False")
         if self.train_backbone:
             require("precision", self.precision, self.precision != "bf16", "fp32 where the backbone is trained")
+            require("reads", self.reads, self.reads != "views", "last-layer where the backbone is trained")
         if self.recipe == "ngram" and self.backbone:
             raise ValueError("The ngram recipe counts wording only, so it reads no model. Name no backbone.")
         self.check_options_of(self.chosen_recipe or "kernel")
@@ -79,7 +89,8 @@ class MerciConfig(metaclass=_ConvertsSavedOptions):
     @property
     def chosen_recipe(self) -> str | None:
         """The recipe that is named, or the one that an option belongs to. Without either, a saved head decides."""
-        implied = {"kernel": self.capacity, "mlp": self.train_backbone}
+        of_mlp = self.train_backbone or self.reads or self.coins or self.units or self.passes
+        implied = {"mlp": of_mlp, "kernel": self.capacity}
         return self.recipe or next((recipe for recipe, option in implied.items() if option), None)
 
     @property

@@ -23,6 +23,7 @@ ROLLOUT_FILES = (
     "*completions/*",
     "*.merci.jsonl*",
     "*.merci-notes",
+    "*.safetensors.rollouts",
     ".*.tmp",
 )
 

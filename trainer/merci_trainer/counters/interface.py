@@ -91,7 +91,7 @@ class StoredHead(ABC):
     """Made from a head file's bytes alone, so what scores a step is exactly what is saved."""
 
     version: ClassVar[int]
-    coins: ClassVar[int]
+    coins: int
     offset: ClassVar[int]
     can_leave_out: ClassVar[bool] = False
 

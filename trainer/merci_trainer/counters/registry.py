@@ -9,7 +9,7 @@ from ..words import IDENTITY
 from .fourier.tally import FOURIER
 from .interface import Recipe, StoredHead, Tally
 from .kernel.tally import KERNEL
-from .mlp.tally import MLP
+from .mlp.recipe import MLP
 from .ngram.tally import NGRAM
 from .own_file import Damaged, metadata_of
 

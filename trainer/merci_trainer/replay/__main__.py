@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from ..config import NO_NEW_FOURIER_HEADS, RECIPE_OPTIONS, MerciConfig
+from ..config import COUNTING_OPTIONS, MLP_INPUTS, NO_NEW_FOURIER_HEADS, RECIPE_OPTIONS, MerciConfig
 from ..counters.registry import open_head
 from ..model_source import ModelSource
 from ..options import COUNTER_OPTIONS
@@ -33,10 +33,14 @@ def _parser() -> ArgumentParser:
     add("--head", type=Path, help="score with this head alone, and count nothing")
     add("--online", action="store_true", help="with --head: go on counting from that head")
     add("--recipe", choices=list(RECIPE_OPTIONS), help="how to count; ngram needs no --model (default: kernel)")
-    add("--capacity", type=int, metavar="N", help="the most visits or word sequences that a head stores")
+    add("--capacity", type=int, metavar="N", help="the most visits or word sequences that are stored")
     add("--features", help=SUPPRESS)
     add("--half-life", type=float, metavar="STEPS", help="after this many steps, a visit counts as half")
     add("--train-backbone", action="store_true", help="train the backbone along with an mlp head")
+    add("--reads", choices=MLP_INPUTS, help="what an mlp head takes from the backbone (default: views)")
+    add("--coins", type=int, metavar="N", help="how many coins an mlp head draws for each visit")
+    add("--units", type=int, metavar="N", help="the width of an mlp head's hidden layers")
+    add("--passes", type=int, metavar="N", help="how many stored visits an mlp head replays for each new one")
     add("--seed", type=int, default=0, help="of a new count")
     add("--precision", choices=["fp32", "bf16"], help="the backbone's (default: bf16 on a GPU, otherwise fp32)")
     add("--context", type=int, metavar="N", help="the most tokens in a prompt and its response (default: no limit)")
@@ -97,7 +101,8 @@ def _check(flags: Namespace, gpus: int) -> None:
             raise ValueError("--workers needs --ray.")
         if 0 < gpus < flags.workers:
             raise ValueError(f"Each worker takes a GPU, and the cluster has {gpus}. Lower --workers.")
-    if flags.head and not flags.online and any((flags.recipe, flags.capacity, flags.half_life)):
+    growing = [getattr(flags, name) for name in ("recipe", *COUNTING_OPTIONS) if name != "train_backbone"]
+    if flags.head and not flags.online and any(growing):
         raise ValueError("Options of a count that grows need --online together with --head.")
     if any(flags.out.resolve().is_relative_to(given.resolve()) for given in flags.inputs):
         raise ValueError(

@@ -23,7 +23,7 @@ from .tally_owner import CountState, TallyOwner
 
 # A job that has ended this many workers, or a place whose worker was lost this often in a row, is given up.
 TRIES = 3
-# A tally that trains the backbone shares the first scorer's GPU.
+# A tally that trains a network shares the first scorer's GPU.
 TALLY_GPU_SHARE = 0.01
 
 
@@ -91,9 +91,9 @@ class RayScorerPool:
         self._busy: dict[Any, tuple[int, int | None]] = {}
         self._losses = Counter[int]()
         self._parcels: list[Any] = []
-        # On this machine, since it writes this process's files. It needs a GPU only to train a backbone.
+        # On this machine, since it writes this process's files. It needs a GPU only to train an mlp head.
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        trains = loader.config.train_backbone and places[0].get("num_gpus")
+        trains = loader.config.chosen_recipe == "mlp" and places[0].get("num_gpus")
         options = {**places[0], "num_gpus": TALLY_GPU_SHARE} if trains else {"scheduling_strategy": here}
         self._tally_owner = ray.remote(TallyActor).options(**options | {"num_cpus": 0}).remote(loader)
         for place in range(len(places)):

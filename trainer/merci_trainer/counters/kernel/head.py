@@ -12,11 +12,10 @@ from ...backbone import States
 from ...fingerprints import fingerprint
 from ..interface import InverseCounts, StoredHead
 from ..own_file import encode_own_file, fingerprints_tensor
+from ..views import View, read_views, stored_views
 from .nearness import BYTE_SCALE, counts_of
 from .stored import StoredVisits
-from .views import LinearMap, View
 
-MAPS = ("first", "second")
 # What a head without text says of a trace.
 NO_TEXT = {"place": "", "group": "", "prompt": ""}
 
@@ -33,13 +32,7 @@ def leave_out_fingerprint(metadata: Mapping[str, Any]) -> str:
 def encode_head(
     views: Sequence[View], stored: StoredVisits, visited: Iterable[str], metadata: Mapping[str, Any]
 ) -> bytes:
-    maps = {
-        f"views.{at}.{name}.{part}": getattr(getattr(view, name), part)
-        for at, view in enumerate(views)
-        for name in MAPS
-        for part in ("mean", "axes")
-    }
-    designs = [{"layer": view.layer, "smoothing": view.smoothing, "radius": view.radius} for view in views]
+    maps, designs = stored_views(views)
     return encode_own_file(
         maps | stored.tensors() | {"visited": fingerprints_tensor(visited)},
         {**metadata, "version": KernelHead.version, "recipe": "kernel", "offset": KernelHead.offset, "views": designs},
@@ -51,10 +44,7 @@ class KernelHead(StoredHead):
 
     def __init__(self, file: bytes, device: torch.device) -> None:
         super().__init__(file, device)
-        self.views = [
-            View(design["layer"], design["smoothing"], design["radius"], *(self._map(at, name) for name in MAPS))
-            for at, design in enumerate(self.metadata["views"])
-        ]
+        self.views = read_views(self.tensors, self.metadata["views"], device)
         self.radii: list[float] = [view.radius / self.metadata["resolution"] for view in self.views]
         self.stored = StoredVisits.of_file(self.tensors, widths_of(self.views))
 
@@ -81,9 +71,6 @@ class KernelHead(StoredHead):
         ]
         count, difference = torch.stack(counts).mean(dim=0).T  # from [views, tokens, 2]
         return InverseCounts(1 / (1 + count), (1 + (difference / count).nan_to_num(0).clamp(-1, 1)) / 2)
-
-    def _map(self, view: int, name: str) -> LinearMap:
-        return LinearMap(*(self.tensors[f"views.{view}.{name}.{part}"].to(self.device) for part in ("mean", "axes")))
 
     @cached_property
     def _rows(self) -> list[tuple[Tensor, Tensor]]:

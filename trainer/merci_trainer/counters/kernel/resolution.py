@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ...backbone import States
+from ..views import View, even_rows
 from .nearness import BYTE_SCALE, counts_of, overlaps_of, to_bytes
-from .views import View, even_rows
 
 # Each view's radius is divided by one of these.
 RESOLUTIONS = (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 6, 8)

@@ -11,12 +11,12 @@ import torch
 from ...config import CAPACITIES, MerciConfig
 from ...fingerprints import fingerprint
 from ..interface import Entry, NewHeadInputs, Recipe, StepShare, TraceStates, shortened_question
+from ..views import fit_views
 from .head import NO_TEXT, KernelHead, encode_head, leave_out_fingerprint, widths_of
 from .nearness import overlaps_of, to_bytes
 from .resolution import choose_resolution
 from .stored import StoredVisits, excerpts_of
 from .thinning import thinned
-from .views import fit_views
 
 DEFAULT_CAPACITY = 131_072
 # A step's parcels hold this many times the capacity at most, however long the step is.

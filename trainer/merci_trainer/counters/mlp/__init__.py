@@ -1,1 +1,1 @@
-"""The paper's Coin Flipping Network: an MLP that takes gradient steps on fresh coins."""
+"""A Coin Flipping Network: an MLP that replays stored coins, with a random prior added to its outputs."""

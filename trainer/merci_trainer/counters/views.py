@@ -1,18 +1,20 @@
 """From hidden states to points: short unit vectors that lie close where the text says much the same."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ...backbone import States
+from ..backbone import States
 
 # Layer, smoothing, dimensions and radius. The first recognises a phrase anywhere, and the second a problem's path.
 DESIGNS = (("middle", 0.78, 128, 0.8), ("final", 0.9, 64, 0.62))
 FIRST_DIMENSIONS = 256
+MAPS = ("first", "second")
 # Added to every direction's variance, as a share of the mean, so that those that a small sample lacks stay usable.
 SHRINKAGE = 0.02
 MAX_ROWS, MAX_VALUES, DENSITY_ROWS = 24_000, 3e7, 2048
@@ -39,6 +41,27 @@ class View:
     def points(self, states: States) -> Tensor:
         """From states of [tokens, hidden] to unit vectors of [tokens, dimensions]."""
         return self.second(smoothed(self.first(getattr(states, self.layer)), self.smoothing))
+
+
+def stored_views(views: Sequence[View]) -> tuple[dict[str, Tensor], list[dict[str, Any]]]:
+    """Their tensors in a head file, and their entry in its JSON."""
+    maps = {
+        f"views.{at}.{name}.{part}": getattr(getattr(view, name), part)
+        for at, view in enumerate(views)
+        for name in MAPS
+        for part in ("mean", "axes")
+    }
+    return maps, [{"layer": view.layer, "smoothing": view.smoothing, "radius": view.radius} for view in views]
+
+
+def read_views(tensors: Mapping[str, Tensor], designs: Sequence[Mapping[str, Any]], device: torch.device) -> list[View]:
+    def map_of(view: int, name: str) -> LinearMap:
+        return LinearMap(*(tensors[f"views.{view}.{name}.{part}"].to(device) for part in ("mean", "axes")))
+
+    return [
+        View(design["layer"], design["smoothing"], design["radius"], *(map_of(at, name) for name in MAPS))
+        for at, design in enumerate(designs)
+    ]
 
 
 def smoothed(rows: Tensor, smoothing: float) -> Tensor:
