@@ -1,9 +1,11 @@
 /** The counters that the benchmark compares, each fitted as `fit` would, on states from the cache. */
 import { shuffler } from "d3-array";
-import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pythonForChecks } from "../../scripts/python.mts";
-import { ROOT } from "../../scripts/support.mts";
+import { CLI, ROOT, runOrExit } from "../../scripts/support.mts";
+import { writeAtomically } from "../../src/common/files";
 import { seededRandom } from "../../src/common/random";
 import { SILENT } from "../../src/common/reporter";
 import type { Counter } from "../../src/counters/counter";
@@ -15,10 +17,11 @@ import { visitOf } from "../../src/jobs/read-visits";
 import type { Measurement } from "../../src/method/filters";
 import { sum } from "../../src/method/statistics";
 import type { States } from "../../src/model/state-source";
-import type { Trace } from "../../src/rollouts/trace";
+import { jsonLines, type Trace } from "../../src/rollouts/trace";
 import type { StateCache } from "./state-cache.mts";
 
 export interface Fitted {
+  coins?: number;
   measure(trace: Trace): Promise<Measurement>;
   release(): Promise<void>;
 }
@@ -29,8 +32,9 @@ export type Fit = (shown: readonly Trace[], cache: StateCache) => Promise<Fitted
 export const tokensOf = (traces: readonly Trace[], cache: StateCache): number =>
   sum(traces.map((trace) => cache.encoded(trace).ids.length));
 
-function measuring(counter: Counter, cache: StateCache, statesOf: (trace: Trace) => States): Fitted {
+function measuring(counter: Counter, cache: StateCache, statesOf: (trace: Trace) => States, coins = 0): Fitted {
   return {
+    coins,
     async measure(trace) {
       const { prompt, pieces: tokens } = cache.encoded(trace);
       const { u, firstHalf } = await counter.measure(statesOf(trace), { fingerprint: "" });
@@ -66,18 +70,25 @@ export function withRecipe(options: RecipeChoice & TallyOptions, { finalOnly = f
   };
 }
 
-/** The Python package trains it. Each pass is one training step that visits all the traces again. */
-export function withMlp(passes: number, coins: "fresh" | "same" = "fresh"): Fit {
+/**
+ * The Python package's replay writes the head, from `steps` steps that share out the traces. With `cached`, the replay
+ * reads the backbone's states from the cache, which takes a fraction of the time.
+ */
+export function withMlp(flags: readonly string[], { cached = false, steps = 1 } = {}): Fit {
   return async (shown, cache) => {
     const python = pythonForChecks();
     if (!python) throw new Error("The mlp recipe needs a Python with ./trainer[test]. Name it in MERCI_PYTHON.");
-    const { sizes, identity: backbone } = cache.backbone;
-    const out = join(ROOT, "out", "counting-mlp.head.safetensors");
-    const states = shown.map((trace) => cache.pathOf(cache.encoded(trace)));
-    execFileSync(python, [join(ROOT, "bench", "counting", "fit_mlp.py")], {
-      input: JSON.stringify({ states, width: sizes.hidden, backbone, passes, coins, out }),
-    });
-    return measuring(await (await openHead({ head: out })).load(), cache, (trace) => cache.states(trace));
+    const folder = mkdtempSync(join(tmpdir(), "merci-counting-"));
+    const [rollouts, out] = [join(folder, "rollouts.jsonl"), join(folder, "replay")];
+    const lines = shown.map((trace, at) => ({ ...trace, step: 1 + (at % steps) })).sort((a, b) => a.step - b.step);
+    await writeAtomically(rollouts, jsonLines(lines));
+    const replay = cached ? [join(ROOT, "bench", "counting", "cached_replay.py"), cache.folder] : ["-m", "merci_trainer.replay"];
+    const common = ["--model", cache.backbone.identity.name, "--merci-lens", `node "${CLI}"`, "--out", out];
+    runOrExit(python, [...replay, rollouts, "--recipe", "mlp", ...common, ...flags]);
+    const head = await openHead({ head: join(out, `checkpoint-${steps}`, "merci.head.safetensors") });
+    const counter = await head.load();
+    rmSync(folder, { recursive: true });
+    return measuring(counter, cache, (trace) => cache.states(trace), head.coins);
   };
 }
 

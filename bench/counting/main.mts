@@ -23,9 +23,10 @@ const program = new Command("npm run bench:counting --")
   .option("--tuning", "use the moves and problems that are for tuning, and not the held-out ones")
   .option("--deals <N>", "how many ways to deal out the moves' visits", Number, 5)
   .option("--only <TEXT>", "only the counters with this in their names", "")
+  .option("--cached", "give the mlp recipe's replay the cached states, so that it need not run the backbone")
   .parse();
-const { model, rollouts, tuning, deals, only } = program.opts<
-  Record<"model" | "rollouts" | "only", string> & { tuning?: true; deals: number }
+const { model, rollouts, tuning, deals, only, cached } = program.opts<
+  Record<"model" | "rollouts" | "only", string> & { tuning?: true; cached?: true; deals: number }
 >();
 const split: Split = tuning ? "tuning" : "held out";
 
@@ -51,9 +52,10 @@ async function meaning(): Promise<void> {
     "kernel, as it comes": withRecipe({}),
     "kernel, a tenth of the visits": withRecipe({ capacity: Math.round(tests.visits / 10) }),
     "kernel, the last layer alone": withRecipe({}, { finalOnly: true }),
-    "mlp, one pass": withMlp(1),
-    "mlp, 30 passes": withMlp(30),
-    "mlp, the same coins 30 times": withMlp(30, "same"),
+    "mlp, as it comes": withMlp([], { cached }),
+    "mlp, a tenth of the visits": withMlp(["--capacity", String(Math.round(tests.visits / 10))], { cached }),
+    "mlp, in 8 steps": withMlp([], { cached, steps: 8 }),
+    "mlp, the last layer and 20 coins": withMlp(["--reads", "last-layer", "--coins", "20"], { cached }),
     "token trigrams": withTrigrams,
   };
   await printRows(counters, async (fit) => ({

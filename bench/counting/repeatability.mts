@@ -18,7 +18,7 @@ export async function runFrom(fit: Fit, shown: Trace[], scored: Trace[], cache: 
   const lines: Trace[] = [];
   for (const trace of scored) {
     const { tokens, inverseCounts, firstHalf } = await counter.measure(trace);
-    const merci = { head: { name: "", coins: 0 }, ...(firstHalf && { first_half: [...firstHalf] }) };
+    const merci = { head: { name: "", coins: counter.coins ?? 0 }, ...(firstHalf && { first_half: [...firstHalf] }) };
     lines.push({ ...trace, tokens: [...tokens], inverse_counts: [...inverseCounts], merci });
   }
   await counter.release();

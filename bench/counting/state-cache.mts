@@ -12,7 +12,7 @@ import type { Trace } from "../../src/rollouts/trace";
 
 export class StateCache {
   private readonly encodings = new Map<Trace, EncodedTrace>();
-  private readonly folder: string;
+  readonly folder: string;
 
   private constructor(readonly backbone: Backbone) {
     this.folder = join(ROOT, "out", "counting-states", backbone.identity.fingerprint);

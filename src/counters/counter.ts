@@ -11,7 +11,7 @@ export interface CountedStates extends States {
 
 export interface Counts {
   u: number[];
-  /** From a counter that keeps its visits in two halves: the share of each token's count that is from the first. */
+  /** From a counter with two halves of visits or coins: the share of each token's count that is from the first. */
   firstHalf?: number[];
 }
 

@@ -7,7 +7,7 @@ import { ACTIVATIONS, type Head, type HeadChoice, type NetworkShape } from "./he
 import { headFiles, headFingerprint } from "./identity";
 import { readOnnxHead } from "./imported/onnx-head";
 import { isOnnx } from "./imported/onnx-model";
-import { isMlp, readMlpHead } from "./imported/mlp-head";
+import { isMlp, readMlpHead } from "./mlp/head-file";
 import { METADATA_KEY, OwnFile } from "./own-file";
 import { recipeOf } from "./registry";
 import { locateHead, type HeadSource } from "./source";

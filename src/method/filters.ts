@@ -11,8 +11,10 @@ export interface Measurement {
   prompt: string;
   tokens: readonly string[];
   inverseCounts: readonly (number | null)[];
-  /** From a head that keeps its visits in two halves: the share of each token's count that is from the first. */
+  /** From a head with two halves of visits or coins: the share of each token's count that is from the first. */
   firstHalf?: readonly (number | null)[] | undefined;
+  /** The halves are of coins, and the count is 1 / u. */
+  halvesOfCoins?: boolean;
 }
 
 /** The tokens from `start` up to but not including `end`. */

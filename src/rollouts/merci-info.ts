@@ -57,7 +57,7 @@ export const merciInfoSchema = z
     ),
     /** The head was fitted on this very trace. */
     fitted_on: z.boolean(),
-    /** The share of each token's count that comes from the first of two halves of the visits. */
+    /** The share of each token's count that comes from the first of two halves of the visits, or of the coins. */
     first_half: perToken,
     nearest: z.array(nearest),
     device: z.string(),

@@ -88,7 +88,8 @@ export function toRunTrace(trace: Trace, index: number, warnOfFault?: (fault: st
   if (fault) warnOfFault?.(fault);
   const shares = trace.merci?.first_half;
   const firstHalf = shares?.length === tokens.length ? shares : undefined;
-  const measurement = fault ? null : { prompt: promptTextOf(trace), tokens, inverseCounts, firstHalf };
+  const halves = { firstHalf, ...(firstHalf && trace.merci?.head?.coins ? { halvesOfCoins: true } : {}) };
+  const measurement = fault ? null : { prompt: promptTextOf(trace), tokens, inverseCounts, ...halves };
   return { index, trace, measurement, unscored: fault };
 }
 

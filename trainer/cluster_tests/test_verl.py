@@ -173,7 +173,7 @@ def test_metrics_reach_verls_logger(whole):
         (["+merci=sql", "algorithm.adv_estimator=gae"], "algorithm.adv_estimator=gae"),
         (["+merci=sql", "+trainer.v1.sync.parameter_sync_step=2"], "parameter_sync_step=2"),
         (["+merci=sql", "merci.gama=1"], "merci.gama"),
-        (["+merci=sql", "merci.recipe=mlp", "merci.capacity=99"], "mlp recipe has no capacity"),
+        (["+merci=sql", "merci.recipe=mlp", "merci.half_life=9"], "mlp recipe has no half_life"),
         (["+merci=math", "actor_rollout_ref.rollout.free_cache_engine=False"], "smaller model in merci.backbone"),
         (["+merci=math", "merci.write_every=0"], "merci.write_every must be"),
         (["trainer.v1.trainer_mode=merci"], r"\+merci=math"),

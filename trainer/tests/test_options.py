@@ -158,6 +158,8 @@ def test_what_cannot_be_done_rightly_is_refused_by_name(tmp_path):
         ("precision", "int8"),
         ("recipe", "rnd"),
         ("capacity", 3),
+        ("coins", 1),
+        ("reads", "middle"),
     ],
 )
 def test_a_bad_option_is_named(name, value):

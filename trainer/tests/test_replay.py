@@ -11,11 +11,12 @@ from merci_trainer.replay.folder import ReplayFolder
 from old_fourier import beginning_fourier_heads
 from support import ROOT, explained, lines_of, step_file
 
+SMALL_MLP = ["--capacity", 600, "--units", 32, "--coins", 21, "--passes", 2]
 RECIPES = {
     "kernel": ["--capacity", 600, "--half-life", 2],
     "fourier": ["--recipe", "fourier", "--half-life", 2],
-    "mlp": ["--recipe", "mlp"],
-    "mlp and backbone": ["--train-backbone"],
+    "mlp": ["--recipe", "mlp", *SMALL_MLP],
+    "mlp and backbone": ["--train-backbone", *SMALL_MLP],
 }
 # A fourier head that the extension once fitted, with its sums.
 COUNTING = ROOT / "test" / "fixtures" / "version-1" / "counting"
@@ -168,15 +169,13 @@ def test_the_first_step_is_counted_without_the_trace_itself(dumps, tmp_path):
 
 
 def test_the_extension_says_that_it_cannot_continue_an_mlp_head(dumps, tmp_path):
-    head = (
-        replay(dumps, tmp_path / "out", "--steps", "1", "--recipe", "mlp") / "checkpoint-1" / "merci.head.safetensors"
-    )
+    head = replay(dumps, tmp_path / "out", "--steps", "1", *RECIPES["mlp"]) / "checkpoint-1" / "merci.head.safetensors"
     with pytest.raises(AssertionError, match="Only the Python package adds visits"):
         merci_lens("fit", dumps / "2.jsonl", "--from", head, "--out", tmp_path / "more.safetensors")
 
 
 def test_a_recipe_that_cannot_leave_a_trace_out_does_not_score_the_first_step(dumps, tmp_path):
-    first = lines_of(step_file(replay(dumps, tmp_path, "--steps", "1", "--recipe", "mlp"), 1))
+    first = lines_of(step_file(replay(dumps, tmp_path, "--steps", "1", *RECIPES["mlp"]), 1))
     assert {line["inverse_counts"] for line in first} == {None}
     assert sum("first fitted on this step" in line["merci"]["unscored"] for line in first) == len(first) - 1
 

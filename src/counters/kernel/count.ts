@@ -1,4 +1,4 @@
-import type { View } from "./projection";
+import type { View } from "../views";
 import type { Stored } from "./store";
 
 /** The visits of one fit, or of one step of a scoring. */

@@ -5,7 +5,7 @@ import type { Counter } from "../counter";
 import type { FitRecord, Head } from "../head";
 import { fading, type Count, type StoredStage } from "./count";
 import { Kernel } from "./kernel";
-import { dimensionsOf, Projector, type Points } from "./projection";
+import { dimensionsOf, Projector, type Points } from "../views";
 import { radiusAt } from "./resolution";
 import { sourcesOf, type Sight } from "./sources";
 import { FADED_AWAY, leavingOut, weightsOf } from "./weights";

@@ -6,8 +6,8 @@ import { Graph } from "../../model/tensor/graph";
 import { compute } from "../../model/tensor/runtime";
 import { allRows, joinRows, stackRows, takeRows, type Tensor } from "../../model/tensor/tensor";
 import { loadNetwork } from "../network";
-import { buildUnit, layerOf, loadMap, smoothed, type View } from "./projection";
-import { principalMap, type LinearMap } from "./principal";
+import { buildUnit, layerOf, loadMap, smoothed, type LinearMap, type View } from "../views";
+import { principalMap } from "./principal";
 
 /** The first recognises a phrase in any problem, and the second this problem's path. */
 const DESIGNS = [

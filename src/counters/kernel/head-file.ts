@@ -7,17 +7,14 @@ import { encodeOwnFile, fingerprintsTensor, jsonTensor, type OwnFile, type Tenso
 import { visitsIn, type Count } from "./count";
 import { RECIPE } from "./counter";
 import { EXCERPT_BYTES } from "./excerpts";
-import type { LinearMap } from "./principal";
-import { dimensionsOf, type View } from "./projection";
+import { dimensionsOf, readViews, viewSchema } from "../views";
 
 const HEAD_FORMAT_VERSION = 2;
 
 const whole = z.int().nonnegative();
 const schema = z.object({
   backbone: z.object({ name: z.string(), fingerprint: z.string() }),
-  views: z
-    .array(z.object({ layer: z.enum(["middle", "final"]), smoothing: z.number(), radius: z.number().positive() }))
-    .min(1),
+  views: z.array(viewSchema).min(1),
   resolution: z.number().positive(),
   capacity: whole,
   half_life: z.number().positive().nullable(),
@@ -112,14 +109,7 @@ export function readCount(file: OwnFile): { count: Count; fit: FitRecord } {
     has_text: hasText,
     ...metadata
   } = file.metadata(schema, HEAD_FORMAT_VERSION);
-  const mapAt = (name: string, width: number | "any"): LinearMap => {
-    const mean = readTensor(file.tensor(`${name}.mean`, width));
-    return { mean, axes: readTensor(file.tensor(`${name}.axes`, mean.dims[0]!, "any")) };
-  };
-  const views = metadata.views.map((view, at): View => {
-    const first = mapAt(`views.${at}.first`, "any");
-    return { ...view, first, second: mapAt(`views.${at}.second`, first.axes.dims[1]!) };
-  });
+  const views = readViews(file, metadata.views);
   const masses = readTensor(file.tensor("masses", "any")).data;
   const size = masses.length;
   const bytes = (name: string, ...shape: number[]): Uint8Array<ArrayBuffer> =>

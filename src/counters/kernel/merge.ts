@@ -6,7 +6,7 @@ import type { OwnFile } from "../own-file";
 import type { RecipeOptions } from "../recipe";
 import { fading, visitsIn, type Batch, type Count } from "./count";
 import { encodeCount, projectionFingerprint, readCount } from "./head-file";
-import { dimensionsOf } from "./projection";
+import { dimensionsOf } from "../views";
 import { nothingStored, Store, withMasses, type StoredTrace } from "./store";
 import { fadedTo, withinCapacity } from "./tally";
 

@@ -4,18 +4,11 @@ import { sum } from "../../method/statistics";
 import { Graph } from "../../model/tensor/graph";
 import { compute, createSession } from "../../model/tensor/runtime";
 import { identity, type Tensor } from "../../model/tensor/tensor";
+import type { LinearMap } from "../views";
 
 const ITERATIONS = 10;
 /** Added to every direction's variance, as a share of the mean, so that those that a small sample lacks stay usable. */
 const SHRINKAGE = 0.02;
-
-/** Maps a row x to (x − mean) × axes. */
-export interface LinearMap {
-  /** [width] */
-  mean: Tensor;
-  /** [width, dimensions] */
-  axes: Tensor;
-}
 
 async function momentsOf(rows: Tensor, weights: readonly number[]): Promise<Record<"mean" | "covariance", Tensor>> {
   const total = sum(weights);

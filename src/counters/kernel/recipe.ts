@@ -4,7 +4,7 @@ import { kernelHead, RECIPE } from "./counter";
 import { fitViews } from "./fit-views";
 import { readCount } from "./head-file";
 import { mergeHeads } from "./merge";
-import { Projector } from "./projection";
+import { Projector } from "../views";
 import { chooseResolution } from "./resolution";
 import { nothingStored } from "./store";
 import { KernelTally } from "./tally";

@@ -5,7 +5,7 @@ import { tokensIn, type States } from "../../model/state-source";
 import { joinRows, type Tensor } from "../../model/tensor/tensor";
 import { evenRows } from "./fit-views";
 import { Kernel, overlapsOf, toBytes } from "./kernel";
-import { dimensionsOf, type Projector, type View } from "./projection";
+import { dimensionsOf, type Projector, type View } from "../views";
 
 /** Each view's radius is divided by one of these. */
 const RESOLUTIONS = [1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 6, 8];

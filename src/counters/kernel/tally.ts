@@ -13,7 +13,7 @@ import { kernelHead } from "./counter";
 import { excerptsOf } from "./excerpts";
 import { encodeCount, projectionFingerprint } from "./head-file";
 import { overlapsOf, toBytes } from "./kernel";
-import { dimensionsOf, Projector } from "./projection";
+import { dimensionsOf, Projector } from "../views";
 import { radiusAt } from "./resolution";
 import { Store, withMasses } from "./store";
 import { thinned } from "./thinning";

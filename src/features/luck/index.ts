@@ -60,8 +60,8 @@ export function luckOf(trace: ScoredTrace, group: GroupAnalysis): Luck | null {
   const size = group.traces.filter(isScored).length;
   const sigma = size > 1 && group.settings.ablation !== "token-level" ? sigmaOf(trace, group) : null;
   if (sigma === null) return null;
-  const coins = luckSourceOf(trace) === "coins" ? coinsOf(trace) : 0;
-  const margin = coins > 0 ? marginFromCoins(trace, group, coins, sigma) : marginFromHalves(sigma, size);
+  const coins = coinsOf(trace);
+  const margin = luckSourceOf(trace) === "coins" ? marginFromCoins(trace, group, coins, sigma) : marginFromHalves(sigma, size);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(lead) <= margin };
 }

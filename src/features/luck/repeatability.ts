@@ -31,7 +31,7 @@ const agreementAt = (correlation: number): number => 1 - Math.acos(Math.max(0, c
 function evidenceIn(group: GroupAnalysis): {
   halves: number[][];
   coins: { pairs: number; noise: number; spread: number };
-  heads: { leavesOut: boolean; thinned: boolean };
+  heads: { leavesOut: boolean; thinned: boolean; hasCoins: boolean };
 } {
   const [withHalves, withCoins] = [tracesWithLuckFrom(group, "halves"), tracesWithLuckFrom(group, "coins")];
   const [size, head] = [withCoins.length, withHalves[0]?.trace.merci?.head];
@@ -44,7 +44,7 @@ function evidenceIn(group: GroupAnalysis): {
       spread: size > 1 ? size * standardDeviation(bonuses, "sample") ** 2 : 0,
     },
     // An ngram head has the largest capacity by default, so more is no remedy.
-    heads: { leavesOut: head?.leaves_out ?? false, thinned: head?.recipe !== NGRAM_RECIPE && (head?.thinned ?? false) },
+    heads: { leavesOut: head?.leaves_out ?? false, thinned: head?.recipe !== NGRAM_RECIPE && (head?.thinned ?? false), hasCoins: Boolean(head?.coins) },
   };
 }
 
@@ -79,9 +79,10 @@ function measured(evidence: readonly Evidence[]): Pick<Repeatability, "agreement
     };
   }
   if (pairs === 0) return { source: null, pairs, agreement: null };
-  // Each half has only half the visits, and the Spearman–Brown formula gives the correlation for all of them.
+  // Each half has only half the visits or coins, and the Spearman–Brown formula gives the correlation for all of them.
   const ofHalves = Math.max(0, -Math.cos(Math.PI * agreement));
-  return { source: "halves", pairs, agreement: agreementAt((2 * ofHalves) / (1 + ofHalves)) };
+  const source = evidence.some(({ heads }) => heads.hasCoins) ? "coins" : "halves";
+  return { source, pairs, agreement: agreementAt((2 * ofHalves) / (1 + ofHalves)) };
 }
 
 function limitOf(source: LuckSource, evidence: readonly Evidence[]): Repeatability["limit"] {

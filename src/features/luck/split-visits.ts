@@ -1,4 +1,4 @@
-/** For a head with no coins, luck is in which visits it happened to get. Two halves of them show how much that is. */
+/** Luck is in which visits a head happened to get, or which coins. Two halves of them show how much that is. */
 import { earningsWith } from "../../method/bonus";
 import { packCounts, underRules, type Measurement } from "../../method/filters";
 import { activeNoiseKinds, markedByAny, markNoise } from "../../method/noise/marks";
@@ -8,13 +8,17 @@ import { mean, standardDeviation } from "../../method/statistics";
 
 /** A normal draw stays below this 19 times in 20. */
 const ONE_SIDED = 1.645;
+const LEAST_SHARE = 0.0005;
 
-/** Each token's u from one half of the visits, counted twice. */
-function fromHalf({ inverseCounts, firstHalf }: Measurement, half: 0 | 1): Float64Array {
+/** Each token's u from one half, counted twice. */
+function fromHalf({ inverseCounts, firstHalf, halvesOfCoins }: Measurement, half: 0 | 1): Float64Array {
+  const offset = halvesOfCoins ? 0 : 1;
   const counts = packCounts(inverseCounts).slice();
   for (let token = 0; token < counts.length; token++) {
     const share = Math.abs(half - (firstHalf![token] ?? 0.5));
-    if (counts[token]! > 0) counts[token] = 1 / (1 + 2 * share * (1 / counts[token]! - 1));
+    // Shares are stored rounded, and with no offset a share of 0 would give an infinite u.
+    const part = halvesOfCoins ? Math.max(LEAST_SHARE, share) : share;
+    if (counts[token]! > 0) counts[token] = 1 / (offset + 2 * part * (1 / counts[token]! - offset));
   }
   return counts;
 }

@@ -54,9 +54,11 @@ class Network:
     prior: Layers
 
     @classmethod
-    def new(cls, sample: Tensor, units: int, coins: int, random: Generator) -> Self:
-        """Each of the prior's outputs has mean 0 and variance 1 on `sample`, so u is about 1 before any visit."""
-        mean, scale = sample.mean(dim=0), sample.std(dim=0, correction=0).clamp(min=1e-3)
+    def new(cls, sample: Tensor, is_view: bool, units: int, coins: int, random: Generator) -> Self:
+        """Each of the prior's outputs has mean 0 and variance 1 on `sample`, so u is about 1 at first."""
+        mean, variance = sample.mean(dim=0), sample.var(dim=0, correction=0)
+        # A view has weighed its dimensions already, whereas a few of a raw state's are far larger than the rest.
+        scale = (variance.mean().expand_as(mean) if is_view else variance).sqrt().clamp(min=1e-3)
         widths = [sample.shape[1], *[units] * (DEPTH - 1), coins]
         trained, prior = (_random_layers(widths, random, sample.device) for _ in range(2))
         outputs = outputs_of(prior, (sample - mean) / scale)  # [rows, coins]

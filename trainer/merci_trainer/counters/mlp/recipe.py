@@ -15,7 +15,7 @@ from .head import MlpHead, inputs_of
 from .learning import random_for
 from .network import Network
 
-DEFAULTS = {"coins": 256, "units": 256, "passes": 30, "capacity": 131_072}
+DEFAULTS = {"coins": 256, "units": 256, "passes": 16, "capacity": 131_072}
 
 
 def _set_up(start: NewHeadInputs) -> bytes:
@@ -25,8 +25,8 @@ def _set_up(start: NewHeadInputs) -> bytes:
     views = fit_views(start.sample) if reads == "views" else []
     tensors, designs = stored_views(views)
     for at, inputs in enumerate(zip(*(inputs_of(views, states) for states in start.sample), strict=True)):
-        network = Network.new(torch.cat(inputs), options["units"], options["coins"], random_for("mlp", start.seed, at))
-        tensors |= network.tensors(at)
+        random = random_for("mlp", start.seed, at)
+        tensors |= Network.new(torch.cat(inputs), bool(views), options["units"], options["coins"], random).tensors(at)
     metadata = {
         "version": MlpHead.version,
         "recipe": "mlp",

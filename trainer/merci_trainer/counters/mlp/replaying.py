@@ -13,8 +13,8 @@ from .learning import load_moments, moments_of
 from .network import Network, outputs_of
 
 BATCH = 256
-# Within each step, the rate falls from the first to the last.
-FIRST_RATE, LAST_RATE = 2e-3, 1e-4
+# Within each step, the rate falls from the first to the last. Wider layers than these get a lower one, in proportion.
+FIRST_RATE, LAST_RATE, RATE_UNITS = 6e-3, 1e-4, 256
 PRIOR_ROWS = 8192
 
 
@@ -59,7 +59,8 @@ def replayed(
     ]
     coins, updates, u = rows["coins"].to(device), rows["updates"].clone(), rows["u"].clone()
     batches = math.ceil(draws / BATCH)
-    rates = iter(torch.linspace(FIRST_RATE, LAST_RATE, passes * batches).tolist())
+    slowing = max(1, head.metadata["units"] / RATE_UNITS)
+    rates = iter((torch.linspace(FIRST_RATE, LAST_RATE, passes * batches) / slowing).tolist())
     for _ in range(passes):
         weights = rows["masses"][:, None] * priorities_of(updates, u)
         chosen = torch.stack([drawn_by(own, draws, random) for own in weights.T])  # [networks, draws]

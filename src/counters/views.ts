@@ -1,10 +1,20 @@
 /** From hidden states to points: short unit vectors that lie close where the text says much the same. */
 import { range } from "d3-array";
-import type { States } from "../../model/state-source";
-import type { Graph, Value } from "../../model/tensor/graph";
-import { joinRows, type Tensor } from "../../model/tensor/tensor";
-import { loadNetwork, type Network } from "../network";
-import type { LinearMap } from "./principal";
+import { z } from "zod";
+import type { States } from "../model/state-source";
+import type { Graph, Value } from "../model/tensor/graph";
+import { readTensor } from "../model/tensor/safetensors";
+import { joinRows, type Tensor } from "../model/tensor/tensor";
+import { loadNetwork, type Network } from "./network";
+import type { OwnFile } from "./own-file";
+
+/** Maps a row x to (x − mean) × axes. */
+export interface LinearMap {
+  /** [width] */
+  mean: Tensor;
+  /** [width, dimensions] */
+  axes: Tensor;
+}
 
 /** One way to see a state. A count is the mean over its views. */
 export interface View {
@@ -22,6 +32,24 @@ export interface View {
 export type Points = (Tensor | null)[];
 
 export const dimensionsOf = ({ second }: View): number => second.axes.dims[1]!;
+
+/** A view in a head's JSON. */
+export const viewSchema = z.object({
+  layer: z.enum(["middle", "final"]),
+  smoothing: z.number(),
+  radius: z.number().positive(),
+});
+
+export function readViews(file: OwnFile, designs: readonly z.output<typeof viewSchema>[]): View[] {
+  const mapAt = (name: string, width: number | "any"): LinearMap => {
+    const mean = readTensor(file.tensor(`${name}.mean`, width));
+    return { mean, axes: readTensor(file.tensor(`${name}.axes`, mean.dims[0]!, "any")) };
+  };
+  return designs.map((design, at) => {
+    const first = mapAt(`views.${at}.first`, "any");
+    return { ...design, first, second: mapAt(`views.${at}.second`, first.axes.dims[1]!) };
+  });
+}
 
 export function layerOf(states: States, { layer }: Pick<View, "layer">): Tensor[] | undefined {
   return layer === "middle" ? states.middle : states.chunks;
