@@ -57,6 +57,13 @@ class KernelHead(StoredHead):
         ]
         self.radii: list[float] = [view.radius / self.metadata["resolution"] for view in self.views]
         self.stored = StoredVisits.of_file(self.tensors, widths_of(self.views))
+        self._last_seen: tuple[States, list[Tensor]] | None = None
+
+    def points_of(self, states: States) -> list[Tensor]:
+        """In each view. A trace is measured and then stored, so the last one's are kept."""
+        if self._last_seen is None or self._last_seen[0] is not states:
+            self._last_seen = states, [view.points(states) for view in self.views]
+        return self._last_seen[1]
 
     def record(self, leaves_out: bool = False) -> dict[str, Any]:
         details = {
@@ -76,8 +83,8 @@ class KernelHead(StoredHead):
     def measure(self, states: States, leave_out: str | None = None) -> InverseCounts:
         masses = self._masses if leave_out is None else self._masses_without(leave_out)
         counts = [
-            counts_of(view.points(states), points, masses / overlaps, radius)
-            for view, radius, (points, overlaps) in zip(self.views, self.radii, self._rows, strict=True)
+            counts_of(own, points, masses / overlaps, radius)
+            for own, radius, (points, overlaps) in zip(self.points_of(states), self.radii, self._rows, strict=True)
         ]
         count, difference = torch.stack(counts).mean(dim=0).T  # from [views, tokens, 2]
         return InverseCounts(1 / (1 + count), (1 + (difference / count).nan_to_num(0).clamp(-1, 1)) / 2)

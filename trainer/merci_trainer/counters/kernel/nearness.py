@@ -9,6 +9,7 @@ BYTE_SCALE = 127
 NEIGHBOURS = 16
 # Queries and stored points at a time: a processor's cache, or 256 MB of a GPU.
 CPU_TILE, GPU_TILE = (256, 4096), (2048, 32_768)
+OVERLAP_ROWS = 256
 
 
 def to_bytes(points: Tensor) -> Tensor:
@@ -22,10 +23,12 @@ def _kernel_in_place(cosines: Tensor, radius: float) -> Tensor:
 def overlaps_of(points: Tensor, radius: float) -> Tensor:
     """For each point of a trace, how much the points around it count for it. One visit is divided by this."""
     overlaps = points.new_ones(len(points))  # [tokens], for points of [tokens, dimensions]
-    for gap in range(1, min(NEIGHBOURS + 1, len(points))):
-        near = _kernel_in_place((points[gap:] * points[:-gap]).sum(dim=1), radius)
-        overlaps[gap:] += near
-        overlaps[:-gap] += near
+    for start in range(0, len(points), OVERLAP_ROWS):
+        rows, columns = slice(start, start + OVERLAP_ROWS), slice(start, start + OVERLAP_ROWS + NEIGHBOURS)
+        # Each pair stands once, in a band above the diagonal, and counts for both of its points.
+        near = _kernel_in_place(points[rows] @ points[columns].T, radius).triu_(1).tril_(NEIGHBOURS)
+        overlaps[rows] += near.sum(dim=1)
+        overlaps[columns] += near.sum(dim=0)
     return overlaps
 
 

@@ -73,7 +73,8 @@ class StoredVisits:
 
     def with_masses(self, masses: Tensor) -> "StoredVisits":
         """Without the rows that have no mass left, and the traces that have no row left."""
-        kept = masses > 0
-        columns = {name: column[kept] for name, column in {**self.columns, "masses": masses}.items()}
+        # index_select copies whole rows, and is several times as fast as a mask.
+        kept = (masses > 0).nonzero()[:, 0]
+        columns = {name: column.index_select(0, kept) for name, column in {**self.columns, "masses": masses}.items()}
         left, owners = torch.unique(columns["owners"], return_inverse=True)
         return StoredVisits(columns | {"owners": owners.int()}, [self.traces[owner] for owner in left.tolist()])

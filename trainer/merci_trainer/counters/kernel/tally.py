@@ -51,8 +51,7 @@ def set_up(start: NewHeadInputs) -> bytes:
 
 def _rows_of(head: KernelHead, visited: TraceStates) -> dict[str, torch.Tensor]:
     columns = {"excerpts": excerpts_of(visited.tokens, visited.entry.rollout.counted)}
-    for at, (view, radius) in enumerate(zip(head.views, head.radii, strict=True)):
-        points = view.points(visited.states)
+    for at, (points, radius) in enumerate(zip(head.points_of(visited.states), head.radii, strict=True)):
         columns[f"views.{at}.points"] = to_bytes(points).cpu()
         columns[f"views.{at}.overlaps"] = overlaps_of(points, radius).cpu()
     return columns

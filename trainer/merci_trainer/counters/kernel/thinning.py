@@ -29,9 +29,10 @@ def _leaves(points: Tensor, random: Generator) -> Tensor:
 
     for level in range(depth):
         offset = int(torch.randint(width - used + 1, (), generator=random))
-        part, nodes, edges = points[order, offset : offset + used].float(), places * 2**level // count, bounds(level)
+        part = points[:, offset : offset + used].index_select(0, order).float()
+        nodes, edges = places * 2**level // count, bounds(level)
         a, b = part[edges[:-1] + torch.randint(2**40, (2, 2**level), generator=random) % edges.diff()]
-        along = (part * (a - b)[nodes]).sum(dim=1).long()
+        along = (a - b).index_select(0, nodes).mul_(part).sum(dim=1).long()
         order = order[(nodes * 2**32 + along).argsort(stable=True)]
     edges = bounds(depth)
     slots = edges[:-1, None] + torch.arange(LEAF)
@@ -40,7 +41,8 @@ def _leaves(points: Tensor, random: Generator) -> Tensor:
 
 def _pairs(leaves: Tensor, points: Tensor, masses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Disjoint pairs of rows, cheapest first in each leaf. A cost is the variance that joining adds to a count."""
-    own, mass = points[leaves].float(), masses[leaves].double()  # [leaves, LEAF, dimensions], [leaves, LEAF]
+    own = points.index_select(0, leaves.flatten().clamp(min=0)).unflatten(0, leaves.shape).float()
+    mass = masses[leaves].double()  # [leaves, LEAF], and `own` has the dimensions too
     products = own @ own.mT  # [leaves, LEAF, LEAF], as the costs are
     squares = products.diagonal(dim1=1, dim2=2)
     costs = mass[:, :, None] * mass[:, None] * (squares[:, :, None] + squares[:, None] - 2 * products)
@@ -64,7 +66,7 @@ def thinned(stored: StoredVisits, capacity: int, seed: str) -> StoredVisits:
         for half in (0, 1):
             rows = (stored.columns["halves"] == half).nonzero()[:, 0]
             if len(rows) > 1:
-                own = points[rows]
+                own = points.index_select(0, rows)
                 a, b, cost = _pairs(_leaves(own, random), own, masses[rows])
                 found.append((rows[a], rows[b], cost))
         a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))
