@@ -16,7 +16,7 @@ from statistics import fmean
 
 import torch
 
-from bundle import MODEL
+from arms import MODEL
 from merci_trainer.runs import write_lines
 from policy import GROUP, MAX_TOKENS, Answer, Policy, grpo_advantages
 from task import PRETRAINING, answer_of, is_right, is_well_formed, prompt_of

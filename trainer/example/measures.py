@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from itertools import groupby
 from statistics import fmean
 
-from policy import Answer
-from task import is_hard, strategy_of
+import torch
+
+from policy import Answer, Policy
+from task import HELD_OUT, is_hard, strategy_of
 
 SAMPLES, K = 16, 8
 # A strategy is kept while at least this share of the answers opens with it.
 KEPT_SHARE = 0.05
+
+
+def held_out_answers(policy: Policy, seed: int) -> list[Answer]:
+    torch.manual_seed(seed)
+    # Eight problems at a time fit a processor's cache.
+    return [answer for at in range(0, len(HELD_OUT), 8) for answer in policy.sample(HELD_OUT[at : at + 8], SAMPLES)]
 
 
 def measures_of(answers: Sequence[Answer]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """Plain on-policy GRPO for a tiny model: one gradient step a batch, and no KL term, as in DAPO."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +9,13 @@ from statistics import fmean, stdev
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from sampler import continuations
 from task import Numbers, is_right, prompt_of
 
 STEPS, PROMPTS_A_STEP, GROUP = 60, 8, 8
 LEARNING_RATE, MAX_TOKENS = 5e-4, 56
+# Of pass@k training, as in `merci-lens plan`.
+TRAINED_K = 4
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,22 @@ def grpo_advantages(answers: Sequence[Answer]) -> list[float]:
     return [(reward - fmean(group)) / (stdev(group) + 1e-6) for group in groups for reward in group]
 
 
+def pass_at_k_advantages(answers: Sequence[Answer]) -> list[float]:
+    """Each set of k answers earns its best reward, and an answer gets the mean standardised reward of its sets."""
+    found = []
+    for at in range(0, len(answers), GROUP):
+        rewards = [answer.reward for answer in answers[at : at + GROUP]]
+        wrong = rewards.count(0)
+        fails = math.comb(wrong, TRAINED_K) / math.comb(GROUP, TRAINED_K)
+        fails_with_wrong = math.comb(max(wrong - 1, 0), TRAINED_K - 1) / math.comb(GROUP - 1, TRAINED_K - 1)
+        sigma = math.sqrt(fails * (1 - fails))
+        found += [(fails - (0 if reward else fails_with_wrong)) / sigma if sigma else 0.0 for reward in rewards]
+    return found
+
+
 class Policy:
-    def __init__(self, base: Path) -> None:
+    def __init__(self, base: Path, max_tokens: int = MAX_TOKENS) -> None:
+        self.max_tokens = max_tokens
         self.tokenizer, self.model = AutoTokenizer.from_pretrained(base), AutoModelForCausalLM.from_pretrained(base)
         self._optimiser = torch.optim.AdamW(self.model.parameters(), LEARNING_RATE, weight_decay=0)
 
@@ -39,16 +57,9 @@ class Policy:
         asked = [numbers for numbers in problems for _ in range(each)]
         # Every prompt has the same number of tokens.
         prompts = self.tokenizer(list(map(prompt_of, asked)), return_tensors="pt")["input_ids"]
-        rows = self.model.generate(
-            prompts,
-            attention_mask=torch.ones_like(prompts),
-            do_sample=True,
-            top_k=0,
-            max_new_tokens=MAX_TOKENS,
-            use_cache=True,
-        )
+        rows = continuations(self.model, prompts, self.max_tokens)
         end, answers = self.tokenizer.eos_token_id, []
-        for numbers, prompt, row in zip(asked, prompts.tolist(), rows[:, prompts.shape[1] :].tolist(), strict=True):
+        for numbers, prompt, row in zip(asked, prompts.tolist(), rows.tolist(), strict=True):
             ids = row[: row.index(end) + 1] if end in row else row
             text = self.tokenizer.decode(ids, skip_special_tokens=True)
             answers.append(Answer(numbers, prompt, ids, text, float(is_right(text, numbers))))

@@ -1,41 +1,37 @@
-"""Trains one arm of the experiment with one seed, and measures the model that it ends with."""
+"""Trains one arm of the experiment with one seed."""
 
-import json
 import random
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from measures import SAMPLES, measures_of
-from merci_trainer import RunWriter, Settings, Trace
-from merci_trainer.backbone import Backbone
+from arms import Arm
+from merci_trainer import RunWriter, Trace
 from merci_trainer.config import MerciConfig
-from merci_trainer.counters.interface import HEAD_FILE, Entry
+from merci_trainer.counters.interface import Entry
+from merci_trainer.model_source import ModelSource
 from merci_trainer.runs import place_in_run
 from merci_trainer.scoring.pool import LocalScorerPool
+from merci_trainer.scoring.scorer import Job, Score
 from merci_trainer.scoring.steps import StepCounter
 from merci_trainer.scoring.traces import shape_traces, trace_of
-from policy import GROUP, MAX_TOKENS, PROMPTS_A_STEP, STEPS, Answer, Policy, grpo_advantages
-from task import HELD_OUT, TRAINING, answer_of, prompt_of
-
-# An eighth of the default, for the sake of time on a CPU.
-CAPACITY = 16_384
-RESULT = "measures.json"
+from merci_trainer.words import open_backbone
+from policy import GROUP, MAX_TOKENS, PROMPTS_A_STEP, Answer, Policy
+from task import TRAINING, answer_of, prompt_of
 
 
-@dataclass(frozen=True)
-class Arm:
-    config: MerciConfig
-    shuffles: bool = False
+class _SparingPool(LocalScorerPool):
+    """The clip keeps an advantage of 0 at 0 whatever the bonus, so a group of those is counted but not measured."""
 
+    needs_bonus: set[str]
 
-ARMS = {
-    "grpo": Arm(MerciConfig(settings=Settings(gamma=0), capacity=CAPACITY)),
-    "kernel": Arm(MerciConfig(capacity=CAPACITY)),
-    "mlp": Arm(MerciConfig(recipe="mlp")),
-    "shuffled": Arm(MerciConfig(capacity=CAPACITY), shuffles=True),
-}
+    def run(self, file: bytes, jobs: Sequence[Job]) -> list[Score]:
+        def spared(job: Job) -> Job:
+            return job if any(one.group in self.needs_bonus for one in job.entries) else replace(job, measures=False)
+
+        return super().run(file, list(map(spared, jobs)))
 
 
 def _shuffle_bonuses(traces: list[Trace], chance: random.Random) -> None:
@@ -45,45 +41,55 @@ def _shuffle_bonuses(traces: list[Trace], chance: random.Random) -> None:
             trace.bonus = bonus
 
 
-def _scored(answers: list[Answer], step: int, backbone: Backbone, counter: StepCounter) -> list[Trace]:
-    entries = [
-        Entry(
-            backbone.rollout(answer.prompt_ids, answer.ids, [1] * len(answer.ids)),
-            f"{step}-{at // GROUP + 1}",
-            prompt_of(answer.numbers),
-            place_in_run(step, at),
-        )
-        for at, answer in enumerate(answers)
-    ]
-    scored = counter.score(entries, step)
-    record = {**scored.record, "sampling": {"temperature": 1, "top_p": 1, "max_tokens": MAX_TOKENS}}
-    return [
-        trace_of(entry, score, record, answer.reward, advantage, {"answer": str(answer_of(answer.numbers))})
-        for entry, score, answer, advantage in zip(
-            entries, scored.scores, answers, grpo_advantages(answers), strict=True
-        )
-    ]
+class _Shaper:
+    def __init__(self, base: Path, config: MerciConfig, seed: int, shuffles: bool, run: Path | None) -> None:
+        self._backbone = open_backbone(ModelSource(str(base), {}), config, torch.device("cpu"))
+        self._pool, self._settings = _SparingPool(self._backbone, config), config.settings
+        self._counter, self._writer = StepCounter(self._pool, seed), run and RunWriter(run, config.settings)
+        self._shuffles = random.Random(f"shuffles {seed}") if shuffles else None
+        # Every token of this task is whole characters.
+        self._texts = [self._backbone.decode([one]) for one in range(self._backbone.tokenizer.get_vocab_size())]
+
+    def shaped(self, answers: list[Answer], advantages: list[float], step: int) -> list[float]:
+        traces = self._scored(answers, advantages, step)
+        if self._shuffles:
+            _shuffle_bonuses(traces, self._shuffles)
+        shape_traces(traces, step, self._settings)
+        if self._writer:
+            self._writer.write_step(step, traces)
+        return [own if trace.shaped is None else trace.shaped for trace, own in zip(traces, advantages, strict=True)]
+
+    def _scored(self, answers: list[Answer], advantages: list[float], step: int) -> list[Trace]:
+        entries = []
+        for at, answer in enumerate(answers):
+            rollout = self._backbone.rollout(answer.prompt_ids, answer.ids, [1] * len(answer.ids))
+            entry = Entry(rollout, f"{step}-{at // GROUP + 1}", prompt_of(answer.numbers), place_in_run(step, at))
+            entries.append(replace(entry, tokens=[self._texts[one] for one in rollout.response_ids]))
+        self._pool.needs_bonus = {
+            entry.group for entry, advantage in zip(entries, advantages, strict=True) if advantage or self._writer
+        }
+        scored = self._counter.score(entries, step)
+        record = {**scored.record, "sampling": {"temperature": 1, "top_p": 1, "max_tokens": MAX_TOKENS}}
+        return [
+            trace_of(entry, score, record, answer.reward, advantage, {"answer": str(answer_of(answer.numbers))})
+            for entry, score, answer, advantage in zip(entries, scored.scores, answers, advantages, strict=True)
+        ]
 
 
-def measure(policy: Policy, folder: Path, seed: int) -> None:
+def train(base: Path, arm: Arm, seed: int, run: Path | None = None) -> Policy:
+    """With one seed, all arms are asked the same problems in the same order, and sample the same first step.
+
+    An arm with a counter writes its rollouts into `run`, if that is given.
+    """
+    policy, problems = Policy(base), random.Random(seed)
+    shaper = arm.config and _Shaper(base, arm.config, seed, arm.shuffles, run)
     torch.manual_seed(seed)
-    folder.mkdir(exist_ok=True)
-    (folder / RESULT).write_text(json.dumps(measures_of(policy.sample(HELD_OUT, SAMPLES))))
-
-
-def train(base: Path, folder: Path, arm: Arm, seed: int) -> None:
-    """With one seed, all arms are asked the same problems in the same order, and sample the same first step."""
-    policy, backbone = Policy(base), Backbone(str(base), "fp32", torch.device("cpu"), [], {})
-    counter, writer = StepCounter(LocalScorerPool(backbone, arm.config), seed), RunWriter(folder, arm.config.settings)
-    problems, shuffles = random.Random(seed), random.Random(f"shuffles {seed}")
-    torch.manual_seed(seed)
-    for step in range(1, STEPS + 1):
+    for step in range(1, arm.steps + 1):
         answers = policy.sample(problems.sample(TRAINING, PROMPTS_A_STEP), GROUP)
-        traces = _scored(answers, step, backbone, counter)
-        if arm.shuffles:
-            _shuffle_bonuses(traces, shuffles)
-        shape_traces(traces, step, arm.config.settings)
-        writer.write_step(step, traces)
-        policy.learn(answers, [(trace.advantage if trace.shaped is None else trace.shaped) or 0 for trace in traces])
-    counter.save(folder / f"checkpoint-{STEPS}" / HEAD_FILE)
-    measure(policy, folder, seed)
+        advantages = arm.advantages(answers)
+        if shaper:
+            advantages = shaper.shaped(answers, advantages, step)
+        # An advantage of 0 adds nothing to the gradient. The optimiser still takes its step if there is no other.
+        used = [at for at, advantage in enumerate(advantages) if advantage] or [0]
+        policy.learn([answers[at] for at in used], [advantages[at] * len(used) / len(answers) for at in used])
+    return policy
