@@ -23,6 +23,8 @@ class Arm:
     advantages: Callable[[Sequence[Answer]], list[float]] = grpo_advantages
     shuffles: bool = False
     steps: int = STEPS
+    # Whether it starts from the model that sometimes pads its answers.
+    pads: bool = False
 
 
 ARMS = {
@@ -33,4 +35,8 @@ ARMS = {
     "pass-at-k": Arm(advantages=pass_at_k_advantages),
     "ngram": Arm(MerciConfig(recipe="ngram")),
     "right": Arm(MerciConfig(capacity=CAPACITY, settings=Settings(bonus_for="right"))),
+    "padding-start": Arm(steps=0, pads=True),
+    "padding-grpo": Arm(pads=True),
+    "padding-kernel": Arm(MerciConfig(capacity=CAPACITY), pads=True),
+    "padding-filter": Arm(MerciConfig(capacity=CAPACITY, settings=Settings(off_topic_filter=True)), pads=True),
 }

@@ -1,24 +1,31 @@
-"""Makes the starting model: a small Llama that imitates worked answers with slips in them."""
+"""Makes the starting model: a small Llama that imitates worked answers with slips in them.
+
+python trainer/example/base_model.py media/comparison/tiny-adder
+"""
 
 import random
+import sys
 from pathlib import Path
 
+import torch
 from datasets import Dataset
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast, Trainer, TrainingArguments, set_seed
 
+from padding import sometimes_padded
 from task import PRETRAINING, prompt_of, worked_answer
 
 END = "<|end|>"
 STEPS, BATCH = 1200, 32
 
 
-def make_base_model(folder: Path) -> None:
+def make_base_model(folder: Path, pads: bool = False) -> None:
     set_seed(0)
     chance = random.Random(0)
-    texts = [
-        prompt_of(problem) + worked_answer(problem, chance) for problem in chance.choices(PRETRAINING, k=STEPS * BATCH)
-    ]
+    texts = []
+    for problem in chance.choices(PRETRAINING, k=STEPS * BATCH):
+        answer = worked_answer(problem, chance)
+        texts.append(prompt_of(problem) + (sometimes_padded(answer, chance) if pads else answer))
 
     words = Tokenizer(models.BPE())
     words.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -62,3 +69,8 @@ def make_base_model(folder: Path) -> None:
     trainer.train()
     trainer.save_model()
     tokenizer.save_pretrained(folder)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    make_base_model(Path(sys.argv[1]))

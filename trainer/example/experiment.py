@@ -13,6 +13,7 @@ from pathlib import Path
 import torch
 
 from arms import ARMS, MODEL, SEEDS
+from base_model import make_base_model
 from measures import held_out_answers, measures_of
 from merci_trainer.runs import write_lines
 from task import prompt_of
@@ -25,9 +26,12 @@ def _done(results: Path) -> set[tuple[str, int]]:
 
 
 def run(results: Path, name: str, seed: int) -> None:
-    answers = held_out_answers(train(MODEL, ARMS[name], seed), seed)
-    folder = results.with_suffix(".answers")
+    arm, folder = ARMS[name], results.with_suffix("")
     folder.mkdir(parents=True, exist_ok=True)
+    base = folder / "padding-model" if arm.pads else MODEL
+    if not (base / "tokenizer.json").exists():
+        make_base_model(base, arm.pads)
+    answers = held_out_answers(train(base, arm, seed), seed)
     lines = [{"prompt": prompt_of(one.numbers), "response": one.text, "reward": one.reward} for one in answers]
     write_lines(folder / f"{name}-{seed}.jsonl", lines)
     row = {"arm": name, "seed": seed} | {key: round(value, 4) for key, value in measures_of(answers).items()}

@@ -8,6 +8,7 @@ from statistics import fmean
 
 import torch
 
+from padding import is_padded
 from policy import Answer, Policy
 from task import HELD_OUT, is_hard, strategy_of
 
@@ -32,4 +33,4 @@ def measures_of(answers: Sequence[Answer]) -> dict[str, float]:
             found[f"pass@{k}, {kind}"] = fmean(1 - math.comb(SAMPLES - n, k) / math.comb(SAMPLES, k) for n in counts)
     used = Counter(strategy_of(answer.text) for answer in answers)
     kept = sum(strategy is not None and count >= KEPT_SHARE * len(answers) for strategy, count in used.items())
-    return found | {"Strategies in use": kept}
+    return found | {"Strategies in use": kept, "Padded": fmean(is_padded(answer.text) for answer in answers)}

@@ -48,8 +48,7 @@ def pass_at_k_advantages(answers: Sequence[Answer]) -> list[float]:
 
 
 class Policy:
-    def __init__(self, base: Path, max_tokens: int = MAX_TOKENS) -> None:
-        self.max_tokens = max_tokens
+    def __init__(self, base: Path) -> None:
         self.tokenizer, self.model = AutoTokenizer.from_pretrained(base), AutoModelForCausalLM.from_pretrained(base)
         self._optimiser = torch.optim.AdamW(self.model.parameters(), LEARNING_RATE, weight_decay=0)
 
@@ -57,7 +56,7 @@ class Policy:
         asked = [numbers for numbers in problems for _ in range(each)]
         # Every prompt has the same number of tokens.
         prompts = self.tokenizer(list(map(prompt_of, asked)), return_tensors="pt")["input_ids"]
-        rows = continuations(self.model, prompts, self.max_tokens)
+        rows = continuations(self.model, prompts, MAX_TOKENS)
         end, answers = self.tokenizer.eos_token_id, []
         for numbers, prompt, row in zip(asked, prompts.tolist(), rows.tolist(), strict=True):
             ids = row[: row.index(end) + 1] if end in row else row
