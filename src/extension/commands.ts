@@ -43,6 +43,7 @@ export interface Parts extends WorkflowParts {
   notes: NoteStore;
   exampleRun: string;
   examplePair: Both<string>;
+  exampleTrainings: Both<string>;
 }
 
 /** The explorer passes the clicked file and the selection, and the side bar a row. Others pass other things, or nothing. */
@@ -78,14 +79,19 @@ async function openWalkthrough(): Promise<void> {
 }
 
 /** A line of a picker that runs a command which the palette does not list. */
-function commandOption(name: string, label: string, description: string): Option<unknown> {
-  return { label, description, choose: () => vscode.commands.executeCommand(`merciLens.${name}`) };
+function commandOption(name: string, label: string, description: string, ...given: unknown[]): Option<unknown> {
+  return { label, description, choose: () => vscode.commands.executeCommand(`merciLens.${name}`, ...given) };
 }
 
 const EXAMPLES = [
   commandOption("openExample", "Scored traces", "why each one got its bonus"),
   commandOption("openExampleTraining", "A training run", "its overview, and when it collapsed"),
-  commandOption("compareExample", "Two runs compared", "trained with and without the bonus"),
+  commandOption(
+    "compareExample",
+    "Two runs compared",
+    "answers to new problems, after training with and without the bonus",
+  ),
+  commandOption("compareExample", "Two trainings compared", "with and without the bonus, step by step", "trainings"),
 ];
 const EXPORTS = [
   commandOption("exportReport", "Report", "one HTML file to share"),
@@ -156,8 +162,9 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.sample": onFiles(sample),
     "merciLens.compare": (clicked: Partial<Row> | undefined, selected: unknown) =>
       compare(parts, clicked?.run ? [clicked.run] : filesOf(clicked, selected), parts.examplePair),
-    "merciLens.openExampleTraining": () => navigator.openRun(parts.examplePair[0]),
-    "merciLens.compareExample": () => boards.compare.show(parts.examplePair),
+    "merciLens.openExampleTraining": () => navigator.openRun(parts.exampleTrainings[0]),
+    "merciLens.compareExample": (which: unknown) =>
+      boards.compare.show(which === "trainings" ? parts.exampleTrainings : parts.examplePair),
     "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),
     "merciLens.chooseCheckpoint": () => modelSetup.chooseCheckpoint(),
     "merciLens.chooseHead": () => chooseHead(parts),

@@ -90,7 +90,11 @@ export function activate(context: vscode.ExtensionContext): void {
       bundled("example", "example.head.safetensors"),
     ),
     exampleRun: bundled("example", "example.merci.jsonl"),
-    examplePair: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
+    examplePair: [
+      bundled("comparison", "grpo-held-out.merci.jsonl"),
+      bundled("comparison", "merci-held-out.merci.jsonl"),
+    ],
+    exampleTrainings: [bundled("comparison", "grpo.merci.jsonl"), bundled("comparison", "merci.merci.jsonl")],
   };
   const boardParts = { assets, state, runs, exporter, messages, host: pageHost(parts) };
   for (const [name, page] of PAGES) boards[name] = own(new Board(name, page, boardParts));

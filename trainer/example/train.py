@@ -1,14 +1,14 @@
 """Trains one arm of the experiment with one seed."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from arms import Arm
-from merci_trainer import RunWriter, Trace
+from merci_trainer import Trace
 from merci_trainer.config import MerciConfig
 from merci_trainer.counters.interface import Entry
 from merci_trainer.model_source import ModelSource
@@ -18,8 +18,8 @@ from merci_trainer.scoring.scorer import Job, Score
 from merci_trainer.scoring.steps import StepCounter
 from merci_trainer.scoring.traces import shape_traces, trace_of
 from merci_trainer.words import open_backbone
-from policy import GROUP, MAX_TOKENS, PROMPTS_A_STEP, Answer, Policy
-from task import TRAINING, answer_of, prompt_of
+from policy import GROUP, PROMPTS_A_STEP, Answer, Policy
+from task import TRAINING, prompt_of
 
 
 class _SparingPool(LocalScorerPool):
@@ -42,10 +42,10 @@ def _shuffle_bonuses(traces: list[Trace], chance: random.Random) -> None:
 
 
 class _Shaper:
-    def __init__(self, base: Path, config: MerciConfig, seed: int, shuffles: bool, run: Path | None) -> None:
+    def __init__(self, base: Path, config: MerciConfig, seed: int, shuffles: bool) -> None:
         self._backbone = open_backbone(ModelSource(str(base), {}), config, torch.device("cpu"))
         self._pool, self._settings = _SparingPool(self._backbone, config), config.settings
-        self._counter, self._writer = StepCounter(self._pool, seed), run and RunWriter(run, config.settings)
+        self._counter = StepCounter(self._pool, seed)
         self._shuffles = random.Random(f"shuffles {seed}") if shuffles else None
         # Every token of this task is whole characters.
         self._texts = [self._backbone.decode([one]) for one in range(self._backbone.tokenizer.get_vocab_size())]
@@ -55,8 +55,6 @@ class _Shaper:
         if self._shuffles:
             _shuffle_bonuses(traces, self._shuffles)
         shape_traces(traces, step, self._settings)
-        if self._writer:
-            self._writer.write_step(step, traces)
         return [own if trace.shaped is None else trace.shaped for trace, own in zip(traces, advantages, strict=True)]
 
     def _scored(self, answers: list[Answer], advantages: list[float], step: int) -> list[Trace]:
@@ -66,26 +64,23 @@ class _Shaper:
             entry = Entry(rollout, f"{step}-{at // GROUP + 1}", prompt_of(answer.numbers), place_in_run(step, at))
             entries.append(replace(entry, tokens=[self._texts[one] for one in rollout.response_ids]))
         self._pool.needs_bonus = {
-            entry.group for entry, advantage in zip(entries, advantages, strict=True) if advantage or self._writer
+            entry.group for entry, advantage in zip(entries, advantages, strict=True) if advantage
         }
         scored = self._counter.score(entries, step)
-        record = {**scored.record, "sampling": {"temperature": 1, "top_p": 1, "max_tokens": MAX_TOKENS}}
         return [
-            trace_of(entry, score, record, answer.reward, advantage, {"answer": str(answer_of(answer.numbers))})
+            trace_of(entry, score, scored.record, answer.reward, advantage, {})
             for entry, score, answer, advantage in zip(entries, scored.scores, answers, advantages, strict=True)
         ]
 
 
-def train(base: Path, arm: Arm, seed: int, run: Path | None = None) -> Policy:
-    """With one seed, all arms are asked the same problems in the same order, and sample the same first step.
-
-    An arm with a counter writes its rollouts into `run`, if that is given.
-    """
+def train(base: Path, arm: Arm, seed: int, on_step: Callable[[list[Answer]], None] = lambda answers: None) -> Policy:
+    """With one seed, all arms are asked the same problems in the same order, and sample the same first step."""
     policy, problems = Policy(base), random.Random(seed)
-    shaper = arm.config and _Shaper(base, arm.config, seed, arm.shuffles, run)
+    shaper = arm.config and _Shaper(base, arm.config, seed, arm.shuffles)
     torch.manual_seed(seed)
     for step in range(1, arm.steps + 1):
         answers = policy.sample(problems.sample(TRAINING, PROMPTS_A_STEP), GROUP)
+        on_step(answers)
         advantages = arm.advantages(answers)
         if shaper:
             advantages = shaper.shaped(answers, advantages, step)
