@@ -23,6 +23,7 @@ from merci_trainer.counter import Counter
 from merci_trainer.counters.interface import Entry
 from merci_trainer.runs import RUN_FORMAT_VERSION, write_lines
 from policy import GROUP, MAX_TOKENS, STEPS, Answer, Policy, grpo_advantages
+from processor import set_up_processor
 from result import DECIDING, RESULTS, by_seed, read_runs
 from task import TRAINING, answer_of, is_hard, prompt_of
 from train import train
@@ -116,7 +117,6 @@ def _write_held_out() -> None:
 PARTS = {"head": _fit_head, "trainings": _write_trainings, "held-out": _write_held_out}
 
 if __name__ == "__main__":
-    # The sums of several threads round differently, and training magnifies that.
-    torch.set_num_threads(1)
+    set_up_processor()
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -6,16 +6,14 @@ Runs that the file has already are not made again. Each run's answers to the hel
 """
 
 import csv
-import gc
 import sys
 from pathlib import Path
-
-import torch
 
 from arms import ARMS, MODEL, SEEDS
 from base_model import make_base_model
 from measures import held_out_answers, measures_of
 from merci_trainer.runs import write_lines
+from processor import set_up_processor
 from task import prompt_of
 from train import train
 
@@ -43,10 +41,7 @@ def run(results: Path, name: str, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    # The sums of several threads round differently, and training magnifies that.
-    torch.set_num_threads(1)
-    # Otherwise every collection goes through all that transformers has imported.
-    gc.freeze()
+    set_up_processor()
     results, names = Path(sys.argv[1]), sys.argv[2:] or list(ARMS)
     if unknown := [name for name in names if name not in ARMS]:
         sys.exit(f"There is no arm named {unknown[0]}. The arms are {', '.join(ARMS)}.")

@@ -46,6 +46,7 @@ class _Shaper:
         self._backbone = open_backbone(ModelSource(str(base), {}), config, torch.device("cpu"))
         self._pool, self._settings = _SparingPool(self._backbone, config), config.settings
         self._counter = StepCounter(self._pool, seed)
+        self._needs_no_gradients = config.recipe != "mlp"
         self._shuffles = random.Random(f"shuffles {seed}") if shuffles else None
         # Every token of this task is whole characters.
         self._texts = [self._backbone.decode([one]) for one in range(self._backbone.tokenizer.get_vocab_size())]
@@ -66,7 +67,8 @@ class _Shaper:
         self._pool.needs_bonus = {
             entry.group for entry, advantage in zip(entries, advantages, strict=True) if advantage
         }
-        scored = self._counter.score(entries, step)
+        with torch.inference_mode(self._needs_no_gradients):
+            scored = self._counter.score(entries, step)
         return [
             trace_of(entry, score, scored.record, answer.reward, advantage, {})
             for entry, score, answer, advantage in zip(entries, scored.scores, answers, advantages, strict=True)
