@@ -41,16 +41,23 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
   afterEach(({ task }) => task.result.state === "fail" && editor.screenshot(`failed ${task.name}`));
   afterAll(() => editor?.close());
 
-  it("shows the example pair with the command's figures", async () => {
+  it("opens the example on the held-out problems, where the two sides differ", async () => {
     await editor.showView("Merci Lens");
     await editor.command("Merci Lens: Open an Example");
     await editor.pick("Two runs compared");
+    board = await editor.board();
+    await soon(() => board.locator("#outcome").innerText()).toMatch(/merci-held-out has a higher pass@16/);
+    await editor.screenshot("comparison");
+  });
+
+  it("shows the example trainings with the command's figures", async () => {
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("Two trainings compared");
     board = await editor.board();
     const expected = printed();
     await soon(() => row(board, "Mean reward")).toEqual(rewardsOf(expected));
     expect(await board.locator("#pass-at-k .mark").count()).toBe(2 * Object.keys(expected.runs[0].pass_at_k).length);
     expect(await board.locator("#bonus-boxes .box").count()).toBe(4);
-    await editor.screenshot("comparison");
   });
 
   it("follows the settings", async () => {

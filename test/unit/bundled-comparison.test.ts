@@ -1,12 +1,13 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { fresh, linesOf, merciLens, ROOT } from "../support/files";
+import { fileOf, fresh, linesOf, merciLens, ROOT } from "../support/files";
 import { groupSizes } from "../support/importing";
 
 const FOLDER = join(ROOT, "media", "comparison");
 const paths = ["grpo", "merci"].map((side) => join(FOLDER, `${side}.merci.jsonl`));
 const [grpo, merci] = paths.map(linesOf);
+const heldOut = ["grpo", "merci"].map((side) => linesOf(join(FOLDER, `${side}-held-out.merci.jsonl`)));
 
 describe("the bundled comparison", () => {
   it("is small, and has whole groups of the same prompts at the same steps", () => {
@@ -17,7 +18,7 @@ describe("the bundled comparison", () => {
   });
 
   it("is wholly scored, by one backbone and one head", () => {
-    const both = [...grpo, ...merci];
+    const both = [...grpo, ...merci, ...heldOut.flat()];
     expect(new Set(both.map(({ merci }) => `${merci.model.fingerprint} ${merci.head.fingerprint}`)).size).toBe(1);
     for (const { response, tokens, inverse_counts: counts } of both) {
       expect([tokens.join(""), counts.length]).toEqual([response, tokens.length]);
@@ -31,6 +32,16 @@ describe("the bundled comparison", () => {
     expect(linesOf(out).map((line) => line.inverse_counts)).toEqual(
       merci.filter(({ step }) => step === 60).map((line) => line.inverse_counts.map((u) => expect.closeTo(u, 3))),
     );
+  });
+
+  it("has the held-out answers of the experiment's seed with the median difference", () => {
+    const rows = readFileSync(join(ROOT, "trainer", "example", "results.csv"), "utf8").split("\n");
+    const hardPassAt8 = (arm) => rows.filter((row) => row.startsWith(`${arm},`)).map((row) => Number(row.split(",")[2]));
+    const [plain, withBonus] = ["grpo", "kernel"].map(hardPassAt8);
+    const seeds = plain.map((value, at) => [value, withBonus[at]]).sort((a, b) => a[1] - a[0] - (b[1] - b[0]));
+    const hard = heldOut.map((traces) => fileOf(traces.filter(({ group }) => group.startsWith("hard"))));
+    const { runs } = JSON.parse(merciLens("compare", ...hard, "--json").stdout);
+    expect(runs.map((run) => run.pass_at_k[8])).toEqual(seeds[9].map((value) => expect.closeTo(value, 3)));
   });
 
   it("shows GRPO losing its diversity", () => {
