@@ -21,7 +21,7 @@ def thinned(stored: StoredVisits, capacity: int, seed: str) -> StoredVisits:
         for half in (0, 1):
             rows = (stored.columns["halves"] == half).nonzero()[:, 0]
             if len(rows) > 1:
-                a, b, cost = near_pairs(points[rows], masses[rows], random)
+                a, b, cost = near_pairs(points.index_select(0, rows), masses[rows], random)
                 found.append((rows[a], rows[b], cost))
         a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))
         # A quarter at most, so that a rare row is not joined only because it was left over in its leaf.
