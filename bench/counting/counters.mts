@@ -82,7 +82,9 @@ export function withMlp(flags: readonly string[], { cached = false, steps = 1 } 
     const [rollouts, out] = [join(folder, "rollouts.jsonl"), join(folder, "replay")];
     const lines = shown.map((trace, at) => ({ ...trace, step: 1 + (at % steps) })).sort((a, b) => a.step - b.step);
     await writeAtomically(rollouts, jsonLines(lines));
-    const replay = cached ? [join(ROOT, "bench", "counting", "cached_replay.py"), cache.folder] : ["-m", "merci_trainer.replay"];
+    const replay = cached
+      ? [join(ROOT, "bench", "counting", "cached_replay.py"), cache.folder]
+      : ["-m", "merci_trainer.replay"];
     const common = ["--model", cache.backbone.identity.name, "--merci-lens", `node "${CLI}"`, "--out", out];
     runOrExit(python, [...replay, rollouts, "--recipe", "mlp", ...common, ...flags]);
     const head = await openHead({ head: join(out, `checkpoint-${steps}`, "merci.head.safetensors") });

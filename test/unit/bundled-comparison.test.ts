@@ -36,7 +36,8 @@ describe("the bundled comparison", () => {
 
   it("has the held-out answers of the experiment's seed with the median difference", () => {
     const rows = readFileSync(join(ROOT, "trainer", "example", "results.csv"), "utf8").split("\n");
-    const hardPassAt8 = (arm) => rows.filter((row) => row.startsWith(`${arm},`)).map((row) => Number(row.split(",")[2]));
+    const hardPassAt8 = (arm) =>
+      rows.filter((row) => row.startsWith(`${arm},`)).map((row) => Number(row.split(",")[2]));
     const [plain, withBonus] = ["grpo", "kernel"].map(hardPassAt8);
     const seeds = plain.map((value, at) => [value, withBonus[at]]).sort((a, b) => a[1] - a[0] - (b[1] - b[0]));
     const hard = heldOut.map((traces) => fileOf(traces.filter(({ group }) => group.startsWith("hard"))));

@@ -40,7 +40,12 @@ function readNetworks(file: OwnFile): Head {
         weight: read(`${part}.${2 * layer}.weight`, outputs, layer === 0 ? inputs : units),
         bias: read(`${part}.${2 * layer}.bias`, outputs),
       }));
-    return { mean: read("mean", inputs), scale: read("scale", inputs), trained: layersOf("trained"), prior: layersOf("prior") };
+    return {
+      mean: read("mean", inputs),
+      scale: read("scale", inputs),
+      trained: layersOf("trained"),
+      prior: layersOf("prior"),
+    };
   });
   const readsMiddle = views.some(({ layer }) => layer === "middle");
   return { width, coins, offset: 0, readsMiddle, load: () => loadCounter(views, networks) };

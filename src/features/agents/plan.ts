@@ -36,7 +36,7 @@ export async function planReply(open: AgentRun): Promise<object> {
     ]),
     notes: notesOf(plan, "terminal"),
     ...(table.some(({ name }) => name === "merci") && {
-      to_train_with_merci: { ...trainerSettingsOf(plan.settings), notes: trainerNotesOf(plan.settings) },
+      to_train_with_merci: { ...trainerSettingsOf(plan.settings), notes: trainerNotesOf(plan) },
     }),
   };
 }

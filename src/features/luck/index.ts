@@ -61,7 +61,8 @@ export function luckOf(trace: ScoredTrace, group: GroupAnalysis): Luck | null {
   const sigma = size > 1 && group.settings.ablation !== "token-level" ? sigmaOf(trace, group) : null;
   if (sigma === null) return null;
   const coins = coinsOf(trace);
-  const margin = luckSourceOf(trace) === "coins" ? marginFromCoins(trace, group, coins, sigma) : marginFromHalves(sigma, size);
+  const margin =
+    luckSourceOf(trace) === "coins" ? marginFromCoins(trace, group, coins, sigma) : marginFromHalves(sigma, size);
   const lead = trace.scored.bonus - group.bonusSpread!.mean;
   return { coins, sigma, margin, withinNoise: margin > 0 && Math.abs(lead) <= margin };
 }

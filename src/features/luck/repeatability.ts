@@ -44,7 +44,11 @@ function evidenceIn(group: GroupAnalysis): {
       spread: size > 1 ? size * standardDeviation(bonuses, "sample") ** 2 : 0,
     },
     // An ngram head has the largest capacity by default, so more is no remedy.
-    heads: { leavesOut: head?.leaves_out ?? false, thinned: head?.recipe !== NGRAM_RECIPE && (head?.thinned ?? false), hasCoins: Boolean(head?.coins) },
+    heads: {
+      leavesOut: head?.leaves_out ?? false,
+      thinned: head?.recipe !== NGRAM_RECIPE && (head?.thinned ?? false),
+      hasCoins: Boolean(head?.coins),
+    },
   };
 }
 
