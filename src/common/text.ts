@@ -1,3 +1,6 @@
+/** Some tokens with the text on either side. */
+export type InContext = [before: string, tokens: string, after: string];
+
 /** "1 trace", "1,200 traces". */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

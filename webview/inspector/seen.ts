@@ -1,6 +1,6 @@
 import { select } from "d3-selection";
-import { percent } from "../../src/common/text";
-import type { InContext, Pages, SeenState } from "../../src/features/inspector/protocol";
+import { percent, type InContext } from "../../src/common/text";
+import type { Pages, SeenState } from "../../src/features/inspector/protocol";
 
 import { button } from "../controls";
 import { actOn, place, section, table, type Box, type PageContext } from "../page";

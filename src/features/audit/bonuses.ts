@@ -5,7 +5,8 @@ import type { Settings } from "../../method/settings";
 import { known, mean, meanOfKnown, standardDeviation } from "../../method/statistics";
 import { sigmaOfBonus } from "../luck/coins";
 import { bonusesOfHalves, sigmaFromHalves, varianceFromHalves } from "../luck/split-visits";
-import type { ChangeAudit, CoinAudit, Probe, ProbeName } from "./report";
+import type { ChangeAudit, CoinAudit, Probe } from "./report";
+import type { ProbeName } from "./rewrites";
 
 /** Null where no trace could be changed in this way, or none had a bonus to move. */
 export function probeOf(

@@ -1,6 +1,7 @@
 /** The figures behind an audit's first two answers. */
 import { capitalised, compact, counted, decimal, percent, signedPercent } from "../../common/text";
-import type { Audit, Generalising, ProbeName } from "./report";
+import type { Audit, Generalising } from "./report";
+import type { ProbeName } from "./rewrites";
 
 export interface Detail {
   id: string;

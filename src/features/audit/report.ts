@@ -1,5 +1,6 @@
 // The keys are those of `audit --json`.
 import type { TriedGroup } from "../farming/trials";
+import type { ProbeName } from "./rewrites";
 
 /** A `stand-in` is a seen response after another problem's prompt, for want of unseen traces. */
 export type Exposure = "seen" | "unseen" | "stand-in";
@@ -51,8 +52,6 @@ export interface CoinAudit {
   /** How far B really spreads among traces of one prompt. */
   group_spread: number | null;
 }
-
-export type ProbeName = "numbers" | "names" | "formatting" | "unseen-solution" | "seen-solution";
 
 /** Seen traces, against the same traces after one change. */
 export interface Probe {

@@ -1,4 +1,4 @@
-import type { ProbeName } from "./report";
+export type ProbeName = "numbers" | "names" | "formatting" | "unseen-solution" | "seen-solution";
 
 /** A chat template's own tokens, and the numbers of steps, are no part of the problem. */
 const PROTECTED = /(<[|｜][^<>\n]+[|｜]>|\[\/?INST\]|<\/?s>|^\W{0,6}(?:Step )?\d+[.:)](?!\d))/gm;

@@ -1,3 +1,4 @@
+import type { InContext } from "../../common/text";
 import type { DerivationStep } from "../trace/wording/derivation";
 import type { Finding } from "../findings/finding";
 import type { FunnelStep } from "../trace/funnel";
@@ -161,9 +162,6 @@ export interface Live {
   /** Null until it is worked out, and for a run with no scores. */
   verdict: RunVerdict | null;
 }
-
-/** Some tokens with the text on either side. */
-export type InContext = [before: string, tokens: string, after: string];
 
 export type SeenState =
   | { state: "off" }

@@ -1,6 +1,6 @@
 /** The text to show where two traces part. */
+import type { InContext } from "../../common/text";
 import type { TextSpan } from "../../method/noise/tags";
-import type { InContext } from "../inspector/protocol";
 
 /** A sentence is cut this many characters from its result. */
 const REACH = 110;

@@ -1,10 +1,9 @@
-import { compact, counted, decimal, percent } from "../../common/text";
+import { compact, counted, decimal, percent, type InContext } from "../../common/text";
 import { known } from "../../method/statistics";
 import { groupTitle } from "../../runs/labels";
 import { PageWriter } from "./page-writer";
 import { DECISION_STYLES, type StyledSpan } from "./token-styles";
 import type { Sheet } from "./trace-page";
-import type { InContext } from "../inspector/protocol";
 
 const CONTEXT = { before: 60, after: 20 };
 

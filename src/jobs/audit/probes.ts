@@ -1,6 +1,6 @@
 import { auditChanges, probeOf } from "../../features/audit/bonuses";
-import type { ChangeAudit, Probe, ProbeName } from "../../features/audit/report";
-import { REWRITES, type Text } from "../../features/audit/rewrites";
+import type { ChangeAudit, Probe } from "../../features/audit/report";
+import { REWRITES, type ProbeName, type Text } from "../../features/audit/rewrites";
 import type { Measurement } from "../../method/filters";
 import type { Settings } from "../../method/settings";
 import { known } from "../../method/statistics";
