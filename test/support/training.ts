@@ -34,7 +34,7 @@ export function training({
       const prose = Array.from({ length: words }, () => draw(WORDS)).join(" ");
       return {
         input: `user\n${questionOf(prompt)}\nassistant\n`,
-        output: `${opening}, ${prose}. That is ${100 + answer}, and then ${200 + answer}. So \\boxed{${answer}}.`,
+        output: `${opening}, ${prose}. x = ${100 + answer}, y = ${200 + answer}. So \\boxed{${answer}}.`,
         gts: "7",
         score: Number(answer === 7),
         step,

@@ -109,7 +109,7 @@ describe("explain", () => {
       kind: "wrong-favoured",
       cases: [{ index: 4 }],
     });
-    expect(succeeds("explain", ...lab, "--csv")).toContain("\n100,'=1+1,1,0,,40,0.5,0,0,0,'@x,,Other,0,0,\n");
+    expect(succeeds("explain", ...lab, "--csv")).toContain("\n100,'=1+1,1,0,,40,0.5,0,0,0,'@x,,Other,0,0,,\n");
     expect(parseLines(succeeds("explain", ...lab, "--json", "--ablation", "token-level"))[0].token_shaped).toHaveLength(
       20,
     );

@@ -382,7 +382,7 @@ describe("the table", () => {
     }));
     const query = { ...WHOLE_TABLE, sort: "characters", descending: true };
     const { columns, rows } = runPageOf(runOf(lines), inUse, { page: "table", query, offset: 0 }).page.content;
-    expect(columns.map(({ key }) => key).join()).toBe("group,trace,reward,characters,final_answer,answer");
+    expect(columns.map(({ key }) => key).join()).toBe("group,trace,reward,characters,written_answer,answer");
     expect(rows[0].cells).toEqual(["g", "2", "–", "37", "5", "–"]);
   });
 
@@ -402,7 +402,7 @@ describe("the table", () => {
     expect(lines[0]).toBe(
       "group,trace,reward,length,bonus,exploration,advantage_change,noise_share,answer,may_be_luck,prompt,advantage,shaped,final_answer,written_answer",
     );
-    expect(lines.slice(1).map((line) => line.replace(/^g,\d,-1,4,0,0,0,0,|,,,0,0,3$/g, ""))).toEqual([
+    expect(lines.slice(1).map((line) => line.replace(/^g,\d,-1,4,0,0,0,0,|,,,0,0,3,3$/g, ""))).toEqual([
       "'=1+1",
       "'+x",
       "'-x",

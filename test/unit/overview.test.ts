@@ -86,7 +86,7 @@ describe("the figures of a step", () => {
               a.size + b.size ? [...a].filter((gram) => b.has(gram)).length / new Set([...a, ...b]).size : 1,
             ),
         );
-        expect(overlapOf(responses.map(gramsOf))).toBeCloseTo(mean(pairs), 12);
+        expect(overlapOf(responses.map((text) => gramsOf(text)))).toBeCloseTo(mean(pairs), 12);
       }),
     );
   });

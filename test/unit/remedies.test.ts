@@ -28,7 +28,7 @@ vi.mock("vscode", () => {
 const FLAG = /(?<![\w-])--[a-z]{3}|merci-lens [a-z]/;
 /** Other programs' flags, and errors about requests that only the command line can make. */
 const NEVER_IN_THE_EDITOR = [
-  /merci_trainer\.replay|verl\.model_merger|--target_dir|optimum's|Start vLLM|--query-gpu/,
+  /merci_trainer\.replay|verl\.model_merger|--target_dir|optimum's|Start vLLM|--query-gpu|"flock"|"mcp"/,
   /--(?:shard|steps|fit-on|recipe|features|capacity|half-life|from|layers|activation|server too)\b/,
   /Pass --model[:,]|pass it with --head|Leave out --policy\./,
 ];

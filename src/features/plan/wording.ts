@@ -123,7 +123,7 @@ function aboutMissing(plan: Plan): string | null {
   const missing = (["unlikeliness", "entropy"] satisfies OtherMethod[]).filter((name) => !rowNamed(plan, name));
   if (missing.length < 2) return null;
   const [first, second] = missing.map((name) => METHOD_WORDS[name][0]);
-  return `${first} and the ${second!.toLowerCase()} need the policy's log-probabilities and entropies, which “merci-lens score --policy” records.`;
+  return `${first} and the ${second!.toLowerCase()} need the policy's log-probabilities and entropies. Scoring on the command line records them, if you name the policy.`;
 }
 
 /** How to read the table, for below it. */
