@@ -1,4 +1,4 @@
-"""The CPU time of each part of a replay's step, on one thread. docs/replay.md has the result.
+"""The CPU time of each part of a replay's step, on one thread. docs/benchmarks.md has the result.
 
 python bench/replay_cost.py ROLLOUTS
 

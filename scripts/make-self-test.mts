@@ -1,4 +1,4 @@
-/** Builds the archive of docs/self-test.md. It has the checkout's layout, so that the benchmarks' code finds its files. */
+/** Builds the archive of bench/self-test/README.md. It has the checkout's layout, so that the benchmarks' code finds its files. */
 import { build } from "esbuild";
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
@@ -34,7 +34,7 @@ const stage = mkdtempSync(join(tmpdir(), "merci-self-test-"));
 const sources = {
   node: process.execPath,
   "self-test": "bench/self-test/launch.sh",
-  "README.md": "docs/self-test.md",
+  "README.md": "bench/self-test/README.md",
   LICENSE: "LICENSE",
   dist: "dist",
   "lib/libvulkan.so.1": loader,

@@ -21,7 +21,7 @@ function writeDumps(name: string, rows: readonly { step?: number | undefined }[]
 }
 
 // It is the run "format_only" that trainer/example/failures.py makes with seed 1.
-writeDumps("first_try", linesOf(join(ROOT, "scripts", "tutorial", "reward-hack.jsonl")));
+writeDumps("first_try", linesOf(join(ROOT, "media", "example", "reward-hack.jsonl")));
 writeDumps(
   "rollout_data",
   linesOf<Trace>(join(source, "grpo.merci.jsonl")).map(({ prompt, response, answer, reward, step }) => {

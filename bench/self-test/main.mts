@@ -1,4 +1,4 @@
-/** What the self-test's archive runs. docs/self-test.md says how to read its report. */
+/** What the self-test's archive runs. bench/self-test/README.md says how to read its report. */
 import { Command, Option } from "commander";
 import { join, resolve } from "node:path";
 import { ROOT } from "../../scripts/support.mts";

@@ -43,6 +43,7 @@ export interface Parts extends WorkflowParts {
   exporter: Exporter;
   notes: NoteStore;
   exampleRun: string;
+  exampleFailure: string;
   examplePair: Both<string>;
   exampleTrainings: Both<string>;
 }
@@ -85,8 +86,9 @@ function commandOption(name: string, label: string, description: string, ...give
 }
 
 const EXAMPLES = [
+  commandOption("openExampleTraining", "A run that went wrong", "what happened, and when"),
   commandOption("openExample", "Scored traces", "why each one got its bonus"),
-  commandOption("openExampleTraining", "A training run", "its overview, and when it collapsed"),
+  commandOption("openExample", "A plan", "what the bonus would pay for in a GRPO run", "plan"),
   commandOption(
     "compareExample",
     "Two runs compared",
@@ -127,7 +129,8 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.exportParquet": async (row?: Partial<Row>) => exporter.tables(await runOf(row)),
     "merciLens.chooseExample": () => pick("Open an example", "None of them needs a model", EXAMPLES),
     "merciLens.export": () => pick("Export", "What should be saved?", EXPORTS),
-    "merciLens.openExample": () => navigator.openRun(parts.exampleRun),
+    "merciLens.openExample": (which: unknown) =>
+      which === "plan" ? boards.plan.show([parts.exampleTrainings[0]]) : navigator.openRun(parts.exampleRun),
     "merciLens.openRun": onFiles(async (_, files) => {
       const paths = await pickRollouts("Open rollouts or a run", files, [OPEN_AS_ONE]);
       for (const path of paths) await navigator.openRun(path);
@@ -163,7 +166,7 @@ function commandsOf(parts: Parts): Record<string, (...args: never[]) => unknown>
     "merciLens.sample": onFiles(sample),
     "merciLens.compare": (clicked: Partial<Row> | undefined, selected: unknown) =>
       compare(parts, clicked?.run ? [clicked.run] : filesOf(clicked, selected), parts.examplePair),
-    "merciLens.openExampleTraining": () => navigator.openRun(parts.exampleTrainings[0]),
+    "merciLens.openExampleTraining": () => navigator.openRun(parts.exampleFailure),
     "merciLens.compareExample": (which: unknown) =>
       boards.compare.show(which === "trainings" ? parts.exampleTrainings : parts.examplePair),
     "merciLens.colourByDifference": async () => colourByDifference(parts, await navigator.subject()),

@@ -91,6 +91,7 @@ export function activate(context: vscode.ExtensionContext): void {
       bundled("example", "example.head.safetensors"),
     ),
     exampleRun: bundled("example", "example.merci.jsonl"),
+    exampleFailure: bundled("example", "reward-hack.jsonl"),
     examplePair: [
       bundled("comparison", "grpo-held-out.merci.jsonl"),
       bundled("comparison", "merci-held-out.merci.jsonl"),

@@ -213,14 +213,20 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await context.close();
   });
 
-  it("opens the example training on its overview, and rescores an edit with the bundled model", async () => {
+  it("opens the examples of a failure and a plan, and rescores an edit with the bundled model", async () => {
     await editor.command("View: Close All Editors");
     await editor.page.setViewportSize({ width: 1280, height: 720 });
     await editor.command("Merci Lens: Open an Example");
-    await editor.pick("A training run");
+    await editor.pick("A run that went wrong");
     board = await editor.board();
-    await board.getByText("groups become less diverse").first().waitFor();
+    await board.getByText("answers get worse while the reward rises").first().waitFor();
     await editor.screenshot("example-training");
+    await editor.command("View: Close All Editors");
+    await editor.command("Merci Lens: Open an Example");
+    await editor.pick("A plan");
+    await editor.page.getByRole("tab", { name: "Plan" }).waitFor();
+    await (await editor.board()).locator("#method-merci-for-right").waitFor();
+    await editor.screenshot("example-plan");
     await editor.command("View: Close All Editors");
     await editor.command("Merci Lens: Open an Example");
     await editor.pick("Two runs compared");

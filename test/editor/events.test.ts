@@ -9,7 +9,7 @@ import { canRun } from "../support/needs";
 import { soon } from "../support/panel";
 import { training, writeDumps } from "../support/training";
 
-const HACKED = [...group(linesOf(join(ROOT, "scripts/tutorial/reward-hack.jsonl")), ({ step }) => step).values()];
+const HACKED = [...group(linesOf(join(ROOT, "media/example/reward-hack.jsonl")), ({ step }) => step).values()];
 const MARKUP = "<img src=x onerror=alert(1)>";
 /** It loops from step 9. */
 const GROWING = training({ steps: 14 }).map((lines) =>

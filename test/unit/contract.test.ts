@@ -55,8 +55,8 @@ describe("what has been released", () => {
 
 describe("the manual", () => {
   const page = read("docs/cli.md");
-  const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
-  const section = page.slice(page.indexOf("## Settings"), page.indexOf("## `explain"));
+  const pages = ["README.md", "CHANGELOG.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
+  const section = page.slice(page.indexOf("## Settings"), page.indexOf("## JSON"));
 
   it.each(commands)("gives exactly the flags of %s", (name) => {
     const usage = new RegExp(`^merci-lens ${name} .*`, "m").exec(page)[0];

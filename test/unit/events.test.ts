@@ -260,7 +260,7 @@ describe("merci-lens overview", () => {
   });
 
   it("tells the tutorial's run as the tutorial quotes it", async () => {
-    const overview = overviewFor(await read(join(ROOT, "scripts/tutorial/reward-hack.jsonl")));
+    const overview = overviewFor(await read(join(ROOT, "media/example/reward-hack.jsonl")));
     const quoted = readFileSync(join(ROOT, "docs/tutorial.md"), "utf8").replace(/\n>? ?/g, " ");
     expect(told(overview, true)).toContain("reward-disagrees 8");
     for (const event of eventsOf(overview).slice(0, 2)) expect(quoted).toContain(sentenceOf(event, overview));

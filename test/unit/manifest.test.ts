@@ -39,9 +39,8 @@ it("bundles an example that is small, wholly scored, and has groups of mixed rew
   const groups = await withRun([EXAMPLE.run], {}, expect.unreachable, (run) => run.groups.map(run.load));
   const traces = groups.flatMap((group) => group.traces);
   expect(traces.filter(({ measurement }) => !measurement)).toEqual([]);
-  expect(
-    groups.filter((group) => new Set(group.traces.map(({ trace }) => trace.reward)).size > 1).length,
-  ).toBeGreaterThan(1);
+  const mixed = groups.filter((group) => new Set(group.traces.map(({ trace }) => trace.reward)).size > 1);
+  expect(mixed.map((group) => group.traces[0].trace.group)).toEqual(["pencils", "stickers", "python"]);
 });
 
 it("describes every setting, and lets no workspace name a server", () => {

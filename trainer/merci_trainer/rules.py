@@ -1,4 +1,4 @@
-"""The user's own filter rules, from the file that the editor saves. docs/rules.md describes them."""
+"""The user's own filter rules, from the file that the editor saves. docs/explaining.md describes them."""
 
 import json
 import os

@@ -1,4 +1,12 @@
-/** A head that an earlier release fitted: a Coin Flipping Network that is a ridge regression on random Fourier features. */
+/**
+ * A head that an earlier release fitted: a Coin Flipping Network that is a ridge regression on random Fourier features.
+ * Its tensors are `mean` [hidden], `whitening` [hidden, hidden], `readout` [features, coins] and `signs`
+ * [hidden, features / 16], packed as by numpy.packbits with a set bit for +1. For a hidden state h, its outputs are:
+ *
+ *     z = normalise((h − mean) · whitening)
+ *     a = √sharpness × z · signs
+ *     f = √(2 / features) × [cos a, sin a] · readout
+ */
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import { readTensor } from "../../model/tensor/safetensors";

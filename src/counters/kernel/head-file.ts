@@ -1,3 +1,17 @@
+/**
+ * A kernel head's file. `schema` has its JSON, where `batches` are the sets of visits that were added, and `stages` say
+ * which of them each step of a run was scored against. With V for a view's number, its tensors are:
+ *
+ *     views.V.first.mean, .axes    [hidden], [hidden, 256]     the map before the smoothing
+ *     views.V.second.mean, .axes   [256], [256, dimensions]    the map after it
+ *     views.V.points               [stored, dimensions]        the visits, times 127, as signed bytes
+ *     views.V.overlaps             [stored]                    what each visit's weight is divided by
+ *     masses, halves               [stored]                    how many visits a row stands for, and its half
+ *     owners, traces               [stored], JSON              the trace that each came from
+ *     excerpts                     [stored, 104]               the text around each
+ *
+ * `fit --alone` leaves out the excerpts, and the traces' places, groups and questions.
+ */
 import { z } from "zod";
 import { fingerprint } from "../../common/digest";
 import { readBytes, readTensor } from "../../model/tensor/safetensors";

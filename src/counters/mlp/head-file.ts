@@ -1,4 +1,10 @@
-/** A head that the Python package trained by gradient steps. It can score here, but not learn. */
+/**
+ * A head that the Python package trained by gradient steps. It can score here, but not learn.
+ *
+ * Version 2 has any views' maps, named as in a kernel head. Network N has `networks.N.mean` and `.scale`, and the
+ * `.weight` and `.bias` of layers 0, 2 and 4 under `networks.N.trained` and `networks.N.prior`. Version 1 has only the
+ * layers `0` and `2`. A trained backbone's tensors have names that start with `backbone.`.
+ */
 import { z } from "zod";
 import { UserError } from "../../common/errors";
 import { readTensor } from "../../model/tensor/safetensors";

@@ -1,3 +1,13 @@
+/**
+ * An ngram head's file. `schema` has its JSON, where `age` is the number of half-lives that have passed, and a trace's
+ * text is kept if its fingerprint is below `text_limit`. Its tensors are:
+ *
+ *     counts    [sequences, 4]   in fp64: a 53-bit hash, the count in each half, and `lost` when it was added
+ *     traces    JSON             the kept traces' counted text and places; `fit --alone` keeps none
+ *     members   JSON             what it takes to leave each trace of a first step out of its own count
+ *
+ * Sequences are forgotten by their count plus their `lost`, so that a phrase which becomes common late can stay.
+ */
 import { z } from "zod";
 import { NGRAM_RECIPE } from "../../common/wording-only";
 import { readBytes } from "../../model/tensor/safetensors";

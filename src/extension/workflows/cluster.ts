@@ -18,7 +18,7 @@ export function offerOfCluster(request: ScoreRequest, messages: Messages): Repor
     if (!(await messages.offer(message, "Copy Its Command"))) return;
     await vscode.env.clipboard.writeText(command);
     messages.inform(
-      "The command is copied. It needs the merci_trainer Python package and Merci Lens's command line. docs/replay.md says how to install them.",
+      "The command is copied. It needs the merci_trainer Python package and Merci Lens's command line. docs/training.md says how to install them.",
     );
   }
   return ({ secondsLeft = 0 }) => {

@@ -50,7 +50,7 @@ export function architectureOf(whole: RawConfig, checkpointName: string): Archit
       `The config.json of ${checkpointName} cannot be run: ${error.message}. ` +
         "Choose an unquantised Qwen2, Qwen3, Llama, Mistral, OLMo, Gemma 3, Phi-3, Phi-4, SmolLM3 or GPT-2 checkpoint. " +
         "For any other model that transformers runs, such as Qwen3.5, use the Python scorer: " +
-        "python -m merci_trainer.replay (see docs/replay.md).",
+        "python -m merci_trainer.replay (see docs/training.md).",
     );
   }
 }

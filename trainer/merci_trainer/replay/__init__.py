@@ -1,1 +1,1 @@
-"""Scores a finished run step by step: `python -m merci_trainer.replay`. docs/replay.md says how to use it."""
+"""Scores a finished run step by step: `python -m merci_trainer.replay`. docs/training.md says how to use it."""

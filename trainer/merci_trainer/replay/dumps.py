@@ -34,7 +34,7 @@ def imported_steps(command: str, arguments: Sequence[str]) -> Iterator[Iterator[
         process = subprocess.Popen(words, stdout=subprocess.PIPE, env=environment)
     except FileNotFoundError as error:
         raise ValueError(
-            f"The command {command} was not found, and it reads the rollouts. Install it as docs/packages.md says, "
+            f"The command {command} was not found, and it reads the rollouts. Install it as docs/cli.md says, "
             "or give its path with --merci-lens."
         ) from error
     with process, ThreadPoolExecutor(1) as reader:

@@ -1,1 +1,1 @@
-"""MERCI in verl. docs/verl.md says how to use it."""
+"""MERCI in verl. docs/training.md says how to use it."""

@@ -1,1 +1,1 @@
-"""The count that a Coin Flipping Network estimates, computed from stored visits. docs/counting.md has the method."""
+"""The count that a Coin Flipping Network estimates, computed from stored visits. docs/heads.md has the method."""

@@ -1,4 +1,4 @@
-"""A kernel head in the format of docs/counting.md."""
+"""A kernel head in the format of src/counters/kernel/head-file.ts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

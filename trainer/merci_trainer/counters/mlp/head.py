@@ -1,4 +1,4 @@
-"""An mlp head in the format of docs/counting.md, with the backbone's weights if those were trained too."""
+"""An mlp head in the format of src/counters/mlp/head-file.ts, with the backbone's weights if those were trained too."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""An ngram head in the format of docs/counting.md."""
+"""An ngram head in the format of src/counters/ngram/head-file.ts."""
 
 import json
 from collections import defaultdict
