@@ -13,6 +13,7 @@ export function drawPage(canvas: BoardCanvas, name: PageName, model: PageModel):
       .append("p")
       .attr("class", "lead")
       .text((model as TextModel).text);
+  if (model.links?.length) parent.append("span").attr("class", "caption").text("Go to: ");
   for (const [other, title] of model.links ?? [])
     link(parent, `open-${other}`, title, "", () => send({ type: "openPage", name: other }));
   require(`./${name}/draw.ts`).draw(canvas, model);

@@ -348,8 +348,8 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
     await click("#export-table");
     await editor.save();
     expect((await written("lab.csv")).split("\n").slice(1)).toEqual([
-      expect.stringMatching(/^100,'=1\+1,2,0,,40,0\.6\d*,[\d.]+,0,0,'@x,,Other,0,0,$/),
-      "100,'=1+1,1,0,,40,0.5,0,0,0,'@x,,Other,0,0,",
+      expect.stringMatching(/^100,'=1\+1,2,0,,40,0\.6\d*,[\d.]+,0,0,'@x,,Other,0,0,,$/),
+      "100,'=1+1,1,0,,40,0.5,0,0,0,'@x,,Other,0,0,,",
       "",
     ]);
     await click("#scatter-svg");

@@ -239,6 +239,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     await editor.turnTo("why");
     await editor.panel.locator("#first-answer").click();
     await soon(() => editor.selection()).toBe("117");
+    await editor.command("View: Focus First Editor Group");
     await editor.command("Go to Symbol in Editor...");
     await editor.page.locator(".quick-input-list").getByText("Trying another way 1").waitFor();
     await editor.page.keyboard.press("Escape");

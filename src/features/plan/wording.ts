@@ -20,6 +20,7 @@ export const NO_ADVANTAGES =
 
 /** From here on, the clip is said to limit what γ can do. */
 const OFTEN_CLIPPED = 1 / 3;
+const STRONG_AGREEMENT = 0.5;
 
 const rowNamed = ({ rows }: Plan, name: string): PlanRow | undefined => rows.find((row) => row.name === name);
 
@@ -71,7 +72,9 @@ function aboutWording(plan: Plan): string | null {
   const [words, chance] = ["ngram", "shuffled"].map((name) => rowNamed(plan, name)?.figures.merci_agreement);
   if (!words?.interval || !chance || words.interval[0] <= Math.max(0, chance.interval?.[1] ?? chance.value))
     return null;
-  return `A count of word trigrams, which sees only wording, tends to pay the same traces as MERCI (${describeCorrelation(words)}).`;
+  const likeness =
+    words.value >= STRONG_AGREEMENT ? "tends to pay the same traces as MERCI" : "agrees with MERCI only in part";
+  return `A count of word trigrams, which sees only wording, ${likeness} (${describeCorrelation(words)}).`;
 }
 
 function aboutUnscored(plan: Plan): string[] {

@@ -100,12 +100,14 @@ function cautionsFrom(
     [
       unscored > 0 && !isUnscored,
       "partial",
-      `There is no score for ${share(unscored)}. They count towards the advantages, but not towards the mean and spread of the group's bonuses.`,
+      `There is no score for ${share(unscored)}. ${unscored === 1 ? "It counts" : "They count"} towards the advantages, but not towards the mean and spread of the group's bonuses.`,
     ],
     [
       size === 1,
       "group of one",
-      "This trace is alone in its group. Its bonus has nothing to be compared with, so its exploration is 0.",
+      isUnscored
+        ? "This trace is alone in its group."
+        : "This trace is alone in its group. Its bonus has nothing to be compared with, so its exploration is 0.",
     ],
     [
       size > 1 && size !== usualSize,
@@ -115,7 +117,7 @@ function cautionsFrom(
     [
       unrewarded > 0,
       "no reward",
-      `There is no reward for ${share(unrewarded)}, so they have no advantage for the bonus to raise.`,
+      `There is no reward for ${share(unrewarded)}, so ${unrewarded === 1 ? "it has" : "they have"} no advantage for the bonus to raise.`,
     ],
     [facts.hasOddAdvantages, "odd advantages", ADVANTAGE_MISMATCH],
     [
