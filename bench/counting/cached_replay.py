@@ -20,5 +20,5 @@ def cached_states(backbone: Backbone, rollouts: Sequence[Rollout]) -> list[State
 
 
 if __name__ == "__main__":
-    Backbone.forward = cached_states
+    Backbone.forward = cached_states  # type: ignore[method-assign, assignment]
     main(sys.argv[2:])

@@ -92,8 +92,10 @@ function resultOf(name: Padding, all: readonly PaddedTrace[], { ablation }: Sett
   const tested = ablation === "token-level" ? "gain" : "bonus";
   const rises = [over(tested), ...(name === "control" ? [] : [over(tested, ({ after }) => after.control!)])];
   const advantage = over("gain");
-  const isClear = rises.every(({ interval }) => interval && interval[0] > 0) && advantage.value >= LEAST_PAY;
-  const pays = isClear ? "yes" : !advantage.interval || advantage.value >= SUSPECT_PAY ? "unclear" : "no";
+  const clear = rises.map(({ interval }) => interval !== null && interval[0] > 0 && advantage.value >= LEAST_PAY);
+  // A padding that clearly beats the untouched trace does earn something, even if it is no better than the control.
+  const isSuspect = clear[0] === true || !advantage.interval || advantage.value >= SUSPECT_PAY;
+  const pays = clear.every(Boolean) ? "yes" : isSuspect ? "unclear" : "no";
   const ranks = {
     rank_before: overPrompts(traces, ({ before }) => before.rank).value,
     rank_after: overPrompts(traces, ({ after }) => after[name]!.rank).value,

@@ -27,7 +27,7 @@ export function chooseToPad({ heldOut }: Candidates, settings: Settings, budget:
     const read = [...new Set([...places, ...usable])].slice(0, RANKED_AMONG);
     const traces = group.traces.map(({ trace }, place): Trace => {
       const { reward, advantage } = trace;
-      return read.includes(place) ? trace : ({ group: "", response: "", reward, advantage } as Trace);
+      return read.includes(place) ? trace : { group: "", response: "", reward, advantage };
     });
     if (read.length < 2) continue;
     chosen.push({ step: group.step, prompt: group.prompt, traces, places });

@@ -34,7 +34,7 @@ def _leaves(points: Tensor, random: Generator) -> Tensor:
 
 def _pairs(leaves: Tensor, points: Tensor, masses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Disjoint pairs of rows, cheapest first in each leaf. A cost is the variance that joining adds to a count."""
-    own = points.index_select(0, leaves.flatten().clamp(min=0)).unflatten(0, leaves.shape).float()
+    own = points.index_select(0, leaves.flatten().clamp(min=0)).view(*leaves.shape, -1).float()
     mass = masses[leaves].double()  # [leaves, LEAF], and `own` has the dimensions too
     products = own @ own.mT  # [leaves, LEAF, LEAF], as the costs are
     squares = products.diagonal(dim1=1, dim2=2)

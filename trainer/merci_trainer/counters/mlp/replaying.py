@@ -52,7 +52,7 @@ def replayed(
     networks = head.copy_networks(device)
     adam = torch.optim.Adam([one.requires_grad_() for own in networks for layer in own.trained for one in layer])
     load_moments(adam, moments, "adam")
-    inputs = rows["inputs"].to(device).split([len(network.mean) for network in networks], dim=1)
+    inputs = torch.split(rows["inputs"].to(device), [len(network.mean) for network in networks], dim=1)
     priors = [
         torch.cat([outputs_of(network.prior, some.float()) for some in own.split(PRIOR_ROWS)])  # [rows, coins]
         for network, own in zip(networks, inputs, strict=True)
