@@ -54,7 +54,7 @@ def replayed(
     load_moments(adam, moments, "adam")
     inputs = torch.split(rows["inputs"].to(device), [len(network.mean) for network in networks], dim=1)
     priors = [
-        torch.cat([outputs_of(network.prior, some.float()) for some in own.split(PRIOR_ROWS)])  # [rows, coins]
+        torch.cat([outputs_of(network.prior, some.float()) for some in torch.split(own, PRIOR_ROWS)])  # [rows, coins]
         for network, own in zip(networks, inputs, strict=True)
     ]
     coins, updates, u = rows["coins"].to(device), rows["updates"].clone(), rows["u"].clone()
