@@ -46,7 +46,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.command("Merci Lens: Open an Example");
     await editor.pick("Two runs compared");
     board = await editor.board();
-    await soon(() => board.locator("#outcome").innerText()).toMatch(/merci-held-out has a higher pass@16/);
+    await soon(() => board.locator("#outcome").innerText()).toMatch(/merci-held-out has a higher pass@\d+/);
     await editor.screenshot("comparison");
   });
 

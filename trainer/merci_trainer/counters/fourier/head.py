@@ -1,4 +1,4 @@
-"""A head in the format of src/counters/fourier/head-file.ts: random Fourier features of the whitened state, and a readout."""
+"""A head in the format of src/counters/fourier/head-file.ts."""
 
 import math
 from collections.abc import Mapping, Sequence
