@@ -225,6 +225,7 @@ describe.runIf(canRun("the editor tests of the comparison", !whyNoEditor, whyNoE
     await editor.command("Merci Lens: Open an Example");
     await editor.pick("A plan");
     await editor.page.getByRole("tab", { name: "Plan" }).waitFor();
+    await editor.command("View: Close Primary Side Bar");
     await (await editor.board()).locator("#method-merci-for-right").waitFor();
     await editor.screenshot("example-plan");
     await editor.command("View: Close All Editors");
