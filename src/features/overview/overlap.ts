@@ -51,29 +51,34 @@ export function gramsOf(text: string, span = GRAM): Int32Array {
   return grams;
 }
 
-const tableSpace = workSpace(Int32Array);
+const [tableSpace, usedSpace] = [workSpace(Int32Array), workSpace(Int32Array)];
 const gramsByHolders = new Int32Array(2 ** COMPARED);
 
 /** Counts the distinct grams by the set of responses that hold them, a bit for each, and gives the sets that occur. */
 function countByHolders(responses: readonly Int32Array[]): number[] {
-  const bits = 33 - Math.clz32(responses.reduce((total, grams) => total + grams.length, 1));
+  const total = responses.reduce((count, grams) => count + grams.length, 1);
+  const bits = 33 - Math.clz32(total);
   const size = 2 << bits;
-  const slots = tableSpace(size).fill(0);
-  responses.forEach((grams, response) => {
+  const [slots, used] = [tableSpace(size).fill(0), usedSpace(total)];
+  let distinct = 0;
+  for (let response = 0; response < responses.length; response++) {
+    const grams = responses[response]!;
     for (let at = 0; at < grams.length; at++) {
       const gram = grams[at]!;
       let slot = (gram >>> (32 - bits)) << 1;
-      while (slots[slot + 1] !== 0 && slots[slot] !== gram) slot = (slot + 2) & (size - 1);
+      // An empty slot and the gram's own are told apart with no branch, since a processor cannot foresee which it is.
+      while ((+(slots[slot + 1] !== 0) & +(slots[slot] !== gram)) !== 0) slot = (slot + 2) & (size - 1);
+      used[distinct] = slot + 1;
+      distinct += +(slots[slot + 1] === 0);
       slots[slot] = gram;
       slots[slot + 1]! |= 1 << response;
     }
-  });
-  const sets: number[] = [];
-  for (let slot = 1; slot < size; slot += 2) {
-    const holders = slots[slot]!;
-    if (gramsByHolders[holders]!++ === 0 && holders !== 0) sets.push(holders);
   }
-  gramsByHolders[0] = 0;
+  const sets: number[] = [];
+  for (let at = 0; at < distinct; at++) {
+    const holders = slots[used[at]!]!;
+    if (gramsByHolders[holders]!++ === 0) sets.push(holders);
+  }
   return sets;
 }
 

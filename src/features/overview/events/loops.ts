@@ -40,8 +40,27 @@ function mostWorn(grams: Int32Array): [start: number, end: number] {
   return [start, end];
 }
 
+/**
+ * No stretch that `mostWorn` finds is longer. Sequences may share a count here, which only makes them worn sooner, and
+ * so it needs no branch and is several times as fast.
+ */
+function longestPossible(grams: Int32Array): number {
+  const bits = 33 - Math.clz32(grams.length);
+  const times = timesSpace(2 ** bits).fill(0);
+  let [score, length, longest] = [0, 0, 0];
+  for (let at = 0; at < grams.length; at++) {
+    const isNew = (times[grams[at]! >>> (32 - bits)]!++ - TIMES_BEFORE) >> 31;
+    score += 1 - (isNew & (WORN_PER_NEW + 1));
+    const isPositive = (0 - score) >> 31;
+    score &= isPositive;
+    length = (length + 1) & isPositive;
+    longest = Math.max(longest, length);
+  }
+  return longest;
+}
+
 export function hasLoop(grams: Int32Array): boolean {
-  if (grams.length < SHORTEST) return false;
+  if (grams.length < SHORTEST || longestPossible(grams) < Math.min(LEAST_SHARE * grams.length, LONG_END)) return false;
   const [start, end] = mostWorn(grams);
   const length = end - start;
   const isLongEnd = length >= LONG_END && grams.length - end < SHORTEST;
