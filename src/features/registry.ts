@@ -11,7 +11,7 @@ const REGISTERED = { audit: AUDIT_PAGE, compare: COMPARISON_PAGE, overview: OVER
 export type PageName = keyof typeof REGISTERED;
 type Registered = (typeof REGISTERED)[PageName];
 
-export const PAGES = Object.entries(REGISTERED) as [PageName, AnyPage][];
+export const PAGES = Object.entries(REGISTERED) as unknown as [PageName, AnyPage][];
 
 /** Whatever the user may ask for on some page. */
 export type PageMessage = CommonMessage | Parameters<NonNullable<Registered["receive"]>>[0];
