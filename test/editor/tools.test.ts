@@ -55,8 +55,10 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     await editor.notification("Scored 4 traces").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
     await soon(() => editor.text()).toContain("masked");
-    // Not a click: while the Inspector opens, its retries would scroll the text out of sight.
-    await editor.command("View: Focus First Editor Group");
+    // With the bare mouse: while the Inspector opens, a locator's retries would scroll the text out of sight.
+    await editor.panel.locator("#bonus-1").waitFor();
+    const { x, y } = await editor.lines.boundingBox();
+    await editor.page.mouse.click(x + 5, y + 5);
     // Until the tool's output is folded, the end lies further down.
     await soon(showEnd).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
     await soon(() => editor.text()).not.toContain("NameError");
