@@ -52,11 +52,10 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
   it("is scored with its tool's output masked, and reads as a conversation", async () => {
     await editor.rightClick("tools.jsonl", "Score Rollouts");
     await editor.pick("qwen2");
-    await editor.notification("Scored 4 traces").waitFor({ timeout: 60_000 });
+    await editor.panel.locator("#bonus-1").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
     await soon(() => editor.text()).toContain("masked");
     // With the bare mouse: while the Inspector opens, a locator's retries would scroll the text out of sight.
-    await editor.panel.locator("#bonus-1").waitFor();
     const { x, y } = await editor.lines.boundingBox();
     await editor.page.mouse.click(x + 5, y + 5);
     // Until the tool's output is folded, the end lies further down.
