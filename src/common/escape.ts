@@ -27,3 +27,6 @@ export function asTerminalText(text: string): string {
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+/** A regular expression that matches just this text, in JavaScript and in RE2. */
+export const asPattern = (text: string): string => text.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&");

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { UserError } from "../../common/errors";
+import { asPattern } from "../../common/escape";
 import { coreOf } from "../../rollouts/chat/question";
 import { traceTableOf, warningsOfTraces, type Column, type TableTrace } from "../export/trace-table";
 import { cellsOf, partOfText, type AgentRun } from "./reply";
@@ -60,7 +61,7 @@ export async function searchReply(
   });
   const sortedBy = sort?.replace(/^-/, "") ?? "index";
   const [sortCell, sign] = [cellNamed(sortedBy, "number"), sort?.startsWith("-") ? -1 : 1];
-  const pattern = text === undefined ? null : new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const pattern = text === undefined ? null : new RegExp(asPattern(text), "i");
   const textsOf = ({ group, row }: TableTrace): [response: string, prompt: string] => {
     const { trace } = open.tracesOf(group)![row.number - 1]!;
     return [trace.response, coreOf(trace)];

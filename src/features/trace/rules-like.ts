@@ -1,3 +1,4 @@
+import { asPattern } from "../../common/escape";
 import { greatest, rollups } from "d3-array";
 import { excerpt } from "../../common/text";
 import { findMatches, patternProblem, type UserRule } from "../../method/noise/user-rules";
@@ -13,8 +14,7 @@ const LOOP_LINES = 4;
 /** The same text with any numbers, and any amount of white space. */
 function loosely(text: string): string {
   const pieces = text.trim().split(/([0-9]+|[ \t\r\n]+)/);
-  const escaped = (piece: string): string => piece.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&");
-  return pieces.map((piece, at) => (at % 2 === 0 ? escaped(piece) : /\d/.test(piece) ? "\\d+" : "\\s+")).join("");
+  return pieces.map((piece, at) => (at % 2 === 0 ? asPattern(piece) : /\d/.test(piece) ? "\\d+" : "\\s+")).join("");
 }
 
 function tagsAround(text: string, { start, end }: TextSpan): RuleIdea[] {
