@@ -40,7 +40,7 @@ describe.runIf(canRun("the editor test of a growing folder", !whyNoEditor, whyNo
   }
 
   async function finish(notification) {
-    await editor.notification(notification).waitFor(JOB);
+    await editor.jobEnds(notification, JOB);
     await editor.command("Notifications: Clear All Notifications");
   }
 

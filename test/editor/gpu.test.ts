@@ -92,7 +92,7 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
     const workers = [];
     for (const name of ["a", "b"]) {
       await score(`${name}.jsonl`);
-      await editor.notification(`into ${name}.merci.jsonl`).waitFor(JOB);
+      await editor.jobEnds(`into ${name}.merci.jsonl`, JOB);
       workers.push(editor.workers());
     }
     expect(workers).toEqual([[expect.any(String)], workers[0]]);

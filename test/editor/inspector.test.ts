@@ -61,7 +61,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
         .evaluateAll((all) => all.filter((one) => getComputedStyle(one).outlineStyle === "solid").length),
     ).toBe(1);
     await editor.screenshot("span");
-    await editor.lines.click({ position: { x: 5, y: 5 } });
+    await editor.clickText();
     for (const [key, text, row] of [
       ["Alt+n", " a new idea", 1],
       ["Alt+n", " is four then", 2],
@@ -75,7 +75,7 @@ describe.runIf(canRun("the editor tests of the inspector", !whyNoEditor, whyNoEd
 
   it("gets its CodeLenses even if the focus leaves the editor at once", async () => {
     for (const number of [2, 1]) {
-      await editor.lines.click({ position: { x: 5, y: 5 } });
+      await editor.clickText();
       await editor.row(`Trace ${number}`).dblclick();
       await editor.turnTo("why");
       await soon(() => editor.text()).toContain(`Trace ${number} of 4`);

@@ -50,7 +50,7 @@ it.runIf(canRun("the editor test of a long job", !whyNoEditor, whyNoEditor))(
     await stopped.waitFor();
     await editor.screenshot("resume");
     await stopped.getByRole("button", { name: "Resume" }).click();
-    await editor.notification("Scored 16 traces").waitFor();
+    await editor.jobEnds("Scored 16 traces");
     expect(linesOf(join(workspace, "2.merci.jsonl"))).toHaveLength(16);
     await editor.command("Notifications: Clear All Notifications");
 

@@ -61,7 +61,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     expect(await editor.page.locator(".statusbar").innerText()).toContain("SmolLM2-135M-Instruct · CPU");
     await editor.rightClick("40.jsonl", "Score Rollouts");
     await withHead(/SmolLM2-135M-Instruct.*last used/, /example.head.safetensors.*last used/);
-    await editor.notification("Scored 32 traces").waitFor(JOB);
+    await editor.jobEnds("Scored 32 traces", JOB);
     await editor.command("Notifications: Clear All Notifications");
     run = linesOf(path("40.merci.jsonl"));
     explained = parseLines(merciLens("explain", path("40.merci.jsonl"), "--json").stdout);
@@ -140,7 +140,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await editor.turnTo("why");
     await editor.panel.locator("#edit").click();
     await expect.poll(() => editor.lenses(), JOB).toContain(`bonus ${was} (was ${was})`);
-    await editor.lines.click({ position: { x: 5, y: 30 } });
+    await editor.clickText(30);
     await editor.page.keyboard.press("Control+End");
     await editor.page.keyboard.insertText(" Zebras juggle purple trombones.");
 
@@ -167,7 +167,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
 
   it("scores a selection of any text", async () => {
     const text = "Zebras juggle purple trombones.";
-    await editor.lines.click({ position: { x: 5, y: 30 } });
+    await editor.clickText(30);
     await editor.page.keyboard.press("Control+End");
     for (let step = 0; step < text.length; step++) await editor.page.keyboard.press("Shift+ArrowLeft");
     await editor.command("Merci Lens: Score Rollouts");
@@ -202,7 +202,7 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
   it("fits a head on the way, and says that it has seen these traces", async () => {
     await editor.rightClick("small.jsonl", "Score Rollouts");
     await withHead(/last used/, "Fit a head on these rollouts");
-    await editor.notification("Scored 2 traces").waitFor(JOB);
+    await editor.jobEnds("Scored 2 traces", JOB);
     await editor.panel.getByText("The head was fitted on 2 of 2 traces in this group.").waitFor();
     expect(linesOf(path("small.merci.jsonl"))[0].merci.head.name).toBe("small.head.safetensors");
     await editor.command("Notifications: Clear All Notifications");
@@ -220,9 +220,9 @@ describe.runIf(runnable)("from a rollout file to coloured tokens", () => {
     await expect
       .poll(() => editor.text(), JOB)
       .toMatch(/Sampling prompt 1 of 1.*What is 2 \+ 2.*Answer 1.*\w.*Answer 3/);
-    await editor.notification("Sampled 3 answers").waitFor(JOB);
+    await editor.jobEnds("Sampled 3 answers", JOB);
     await editor.pick(/SmolLM2-135M-Instruct.*last used/);
-    await editor.notification("Scored 3 traces").waitFor(JOB);
+    await editor.jobEnds("Scored 3 traces", JOB);
     for (const { tokens, response_ids: ids } of linesOf(path("prompts.samples.merci.jsonl"))) {
       expect(tokens).toHaveLength(ids.length);
       expect(ids.length).toBeLessThanOrEqual(12);

@@ -172,7 +172,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
       await editor.page.getByText("Count against a head").waitFor({ state: "hidden" });
       await editor.pick("qwen2");
       await editor.pick("seen.head.safetensors");
-      await editor.notification("Scored 120 traces").waitFor(JOB);
+      await editor.jobEnds("Scored 120 traces", JOB);
       await editor.panel.getByText("Run later.merci.jsonl").waitFor();
       await soon(() => editor.text()).toMatch(/in group g45.*bonus of 0\.\d/);
       expect([linesOf(path("later.merci.jsonl")).length, existsSync(path("later.merci.jsonl.partial"))]).toEqual([
@@ -228,7 +228,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
         ["<answer>4</answer> in 2 steps", "It is 5"].map((response) => ({ prompt: "2 + 2?", answer: "4", response })),
       );
       await editor.rightClick("ungraded.jsonl", "Grade Answers");
-      await editor.notification("Graded 2 traces, 1 right").waitFor();
+      await editor.jobEnds("Graded 2 traces, 1 right");
       await soon(() => editor.text()).toMatch(/reward is 1.*in 2 steps/);
       await editor.command("Merci Lens: Close Run");
       await editor.pick("ungraded.graded.jsonl");
@@ -299,7 +299,7 @@ describe.runIf(canRun("the editor tests on users' files and heads", !whyNoEditor
         isStuck = false;
         await editor.rightClick("prompts.jsonl", "Sample Answers");
         await answer("server's model", "policy");
-        await editor.notification("Sampled 8 answers").waitFor();
+        await editor.jobEnds("Sampled 8 answers");
         expect([linesOf(path("prompts.samples.jsonl"))[0].reward, ofWorkspace.requests]).toEqual([1, []]);
       },
     );

@@ -109,7 +109,7 @@ describe.runIf(canRun("the editor tests that read runs", !whyNoEditor, whyNoEdit
     // The sections under the response fold a moment after it is shown.
     await soon(() => editor.text()).toMatch(/^Trace 5 of 8.*The whole prompt$/);
     const before = await editor.text();
-    await editor.lines.click({ position: { x: 5, y: 5 } });
+    await editor.clickText();
     await editor.page.keyboard.type("x");
     await editor.page.locator(".monaco-editor-overlaymessage").waitFor();
     expect(await editor.text()).toBe(before);

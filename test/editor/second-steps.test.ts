@@ -26,7 +26,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
   const click = (selector) => editor.panel.locator(selector).click();
   const editedBonus = () => editor.panel.locator("#bonus-edit .figure").textContent();
   async function type(text) {
-    await editor.lines.click({ position: { x: 5, y: 60 } });
+    await editor.clickText(60);
     await editor.page.keyboard.press("Control+End");
     await editor.page.keyboard.insertText(text);
   }
@@ -71,7 +71,7 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     }).toBe(true);
     await editor.rightClick("2.jsonl", "Score Rollouts");
     await editor.pick("qwen2");
-    await editor.notification("Scored 4 traces").waitFor(JOB);
+    await editor.jobEnds("Scored 4 traces", JOB);
     await editor.command("Notifications: Clear All Notifications");
     write("training/3.jsonl", step(3));
     await editor.row(/^training.*1 of 3 groups scored/).waitFor();

@@ -55,9 +55,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
     await editor.panel.locator("#bonus-1").waitFor({ timeout: 60_000 });
     await editor.command("Notifications: Clear All Notifications");
     await soon(() => editor.text()).toContain("masked");
-    // With the bare mouse: while the Inspector opens, a locator's retries would scroll the text out of sight.
-    const { x, y } = await editor.lines.boundingBox();
-    await editor.page.mouse.click(x + 5, y + 5);
+    await editor.clickText();
     // Until the tool's output is folded, the end lies further down.
     await soon(showEnd).toMatch(/Tool call: code_interpreter.*Tool output: Traceback.*Assistant.*The pens/);
     await soon(() => editor.text()).not.toContain("NameError");
@@ -190,7 +188,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.page.getByText("to count against mine.head.safetensors").waitFor();
       await editor.screenshot("chosen-head");
       await editor.pick(/qwen2.*last used/);
-      await editor.notification(/Scored 8 traces.*against mine.head.safetensors/).waitFor(JOB);
+      await editor.jobEnds(/Scored 8 traces.*against mine.head.safetensors/, JOB);
       await editor.command("Notifications: Clear All Notifications");
       expect(linesOf(path("counted.merci.jsonl"))[0].merci.head.name).toBe("mine.head.safetensors");
 
@@ -198,7 +196,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.pick("Count with no head");
       await editor.page.getByText("Count with no head").waitFor({ state: "hidden" });
       await editor.pick(/qwen2.*last used/);
-      await editor.notification(/Scored 8 traces.*tokens\) into/).waitFor(JOB);
+      await editor.jobEnds(/Scored 8 traces.*tokens\) into/, JOB);
       await editor.command("Notifications: Clear All Notifications");
       expect(await statusBar()).toContain("No head");
       await editor.panel.getByText("counted against the other traces").waitFor();
@@ -209,7 +207,7 @@ describe.runIf(canRun("the editor tests of tool use", !whyNoEditor, whyNoEditor)
       await editor.panel.getByText("Run counted.merci.jsonl").waitFor();
       await editor.command("Merci Lens: Edit and Rescore");
       await editor.panel.getByText("Your edit of trace 1:").waitFor(JOB);
-      await editor.lines.click({ position: { x: 5, y: 60 } });
+      await editor.clickText(60);
       await editor.page.keyboard.press("Control+End");
       await editor.page.keyboard.insertText(" ZEBRAS JUGGLE");
       await editor.page.keyboard.press("Control+s");

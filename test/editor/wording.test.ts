@@ -28,7 +28,7 @@ describe.runIf(canRun("the editor test of wording only", !whyNoEditor, whyNoEdit
     await editor.page.locator(".quick-input-list").getByText("Wording only").waitFor();
     await editor.screenshot("wording-offered");
     await editor.pick("Wording only");
-    await editor.notification("by wording only").waitFor(JOB);
+    await editor.jobEnds("by wording only", JOB);
     await editor.command("Notifications: Clear All Notifications");
     expect(linesOf(join(workspace, "40.merci.jsonl"))[0].merci.head.recipe).toBe("ngram");
     expect(await editor.page.locator(".statusbar").innerText()).toContain("Wording only");

@@ -165,12 +165,37 @@ class Editor {
     );
   }
 
+  /** Clicks `down` pixels below the document's top edge. A locator's retries would scroll the text out of sight. */
+  async clickText(down = 5) {
+    const frame = this.page.locator(".editor-group-container .editor-scrollable").first();
+    await retried(async () => {
+      const { x, y } = await frame.boundingBox();
+      await this.page.mouse.click(x + 5, y + down);
+      await this.page.locator(".editor-group-container .monaco-editor.focused").first().waitFor(BRIEFLY);
+    });
+  }
+
   row(text) {
     return this.page.locator(".sidebar .monaco-list-row").filter({ hasText: text }).first();
   }
 
   notification(text) {
     return this.page.locator(".notification-list-item").filter({ hasText: text }).first();
+  }
+
+  /** Waits for a job's last message. The editor shows three in 800 ms, and puts the rest in its list of notifications. */
+  async jobEnds(text, { timeout } = { timeout: 120_000 }) {
+    const deadline = Date.now() + timeout;
+    for (let quietSince = Date.now(); !(await this.notification(text).isVisible());) {
+      if (Date.now() > deadline) throw new Error(`No notification says ${text}.`);
+      if ((await this.page.locator(".notification-list-item:visible").count()) > 0) quietSince = Date.now();
+      else if (Date.now() - quietSince > 15_000) {
+        await this.command("Notifications: Show Notifications");
+        await this.notification(text).waitFor({ timeout });
+        return this.command("Notifications: Hide Notifications");
+      }
+      await this.page.waitForTimeout(100);
+    }
   }
 
   async showView(name) {
