@@ -2,10 +2,11 @@
  * `npm test` runs every check. What could not run is listed at the end; with CI=true that is a failure instead.
  * `npm run check` passes --quick, for format, lint, types and the quicker unit tests.
  */
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { constants, setPriority } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { x as execute } from "tinyexec";
+import type { JsonTestResults } from "vitest/node";
 import { pythonForChecks } from "./python.mts";
 import { ROOT } from "./support.mts";
 import { makeVsix } from "./vsix.mts";
@@ -24,23 +25,41 @@ const SLOW_UNIT_TESTS = `
   .split(/\s+/);
 
 const skipLog = join(ROOT, "out", "skipped.txt");
+const editorReport = join(ROOT, "out", "editor-tests.json");
 const failed: string[] = [];
+const repeated: string[] = [];
+
+/** In the background it takes only idle time, so that the editor stays quick enough, and prints when it ends. */
+async function passes([title, command, args, cwd = ROOT]: Step, inBackground: boolean): Promise<boolean> {
+  if (!inBackground) console.log(`\n== ${title}`);
+  const running = execute(command, args, {
+    nodeOptions: { cwd, env: { MERCI_SKIP_LOG: skipLog }, stdio: inBackground ? "pipe" : "inherit" },
+  });
+  if (inBackground && running.pid) setPriority(running.pid, constants.priority.PRIORITY_LOW);
+  const { exitCode, stdout, stderr } = await running;
+  if (inBackground) console.log(`\n== ${title}\n${stdout}${stderr}`);
+  return exitCode === 0;
+}
+
+/** Stops at the first failure. */
+async function inTurn(steps: Step[], { inBackground = false } = {}): Promise<void> {
+  for (const step of steps) if (!(await passes(step, inBackground))) return void failed.push(step[0]);
+}
 
 /**
- * Stops at the first failure. Steps in the background take only idle time, so that the editor stays quick enough for
- * its tests, and print when they end.
+ * A click or a key can be lost to the editor's own moves of the focus. A file's tests build on each other, so a file
+ * that fails is run once more from its start, and is named at the end.
  */
-async function inTurn(steps: Step[], { inBackground = false } = {}): Promise<void> {
-  for (const [title, command, args, cwd = ROOT] of steps) {
-    if (!inBackground) console.log(`\n== ${title}`);
-    const running = execute(command, args, {
-      nodeOptions: { cwd, env: { MERCI_SKIP_LOG: skipLog }, stdio: inBackground ? "pipe" : "inherit" },
-    });
-    if (inBackground && running.pid) setPriority(running.pid, constants.priority.PRIORITY_LOW);
-    const { exitCode, stdout, stderr } = await running;
-    if (inBackground) console.log(`\n== ${title}\n${stdout}${stderr}`);
-    if (exitCode !== 0) return void failed.push(title);
-  }
+async function testInEditor(): Promise<void> {
+  const title = "Tests in the editor";
+  rmSync(editorReport, { force: true });
+  const reporting = ["--reporter", "default", "--reporter", "json", "--outputFile.json", editorReport];
+  if (await passes([title, "vitest", [...vitest("editor"), ...reporting]], false)) return;
+  const { testResults } = JSON.parse(readFileSync(editorReport, "utf8")) as JsonTestResults;
+  const files = testResults.filter(({ status }) => status === "failed").map(({ name }) => relative(ROOT, name));
+  if (files.length === 0) return void failed.push(title);
+  repeated.push(...files);
+  await inTurn([[`${title}, a second time`, "vitest", [...vitest("editor"), ...files]]]);
 }
 
 function skip(checks: string, cause: string): Step[] {
@@ -112,8 +131,11 @@ async function runEveryCheck(): Promise<void> {
       { inBackground: true },
     ),
     // Not in the background, because Ray gives up on a process that is slow to start.
-    inTurn([["Tests", "vitest", vitest("!packages")], ...clusterSteps()]),
+    inTurn([["Tests", "vitest", [...vitest("unit"), "--project", "pretrained"]]])
+      .then(testInEditor)
+      .then(() => inTurn(clusterSteps())),
   ]);
+  if (repeated.length > 0) console.log(`These failed at first, and were run again: ${repeated.join(", ")}.`);
   console.log(readFileSync(skipLog, "utf8") || "Nothing was skipped.");
 }
 

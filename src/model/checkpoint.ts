@@ -8,7 +8,7 @@ import type { Reporter } from "../common/reporter";
 import type { Architecture } from "./architectures/architecture";
 import { architectureOf, architectureOrSizesOf } from "./architectures";
 import { readChatTemplate } from "./chat-template";
-import type { Model } from "./forward/stage";
+import type { Model } from "./forward/model";
 import { findCheckpoint, type CheckpointFolders } from "./checkpoint-folders";
 import { readAdapter } from "./lora";
 import { exportFiles, exportFingerprint } from "./onnx-export";
@@ -21,7 +21,7 @@ import type { ModelDescription } from "./description";
 const SETTINGS_FILE = /^(?:(?:\w+_)?config|tokenizer|special_tokens_map|chat_template|.+\.index)\.(?:json|jinja)$/;
 
 /** Opening one reads no weights into memory. */
-export interface Checkpoint extends ModelDescription, Model {
+export interface Checkpoint extends ModelDescription, Omit<Model, "tokenizer"> {
   /** Where its own weights lie, which for an adapter are not the base's. */
   folder: string;
 }

@@ -1,6 +1,6 @@
-import { product } from "./architectures/product";
+import { product, updated } from "./architectures/product";
 import { ON_CPU, type Placement } from "./devices/options";
-import type { Model } from "./forward/stage";
+import type { Model } from "./forward/model";
 import { MAX_BATCH } from "./forward/step";
 import { Graph } from "./tensor/graph";
 import { createSession, type Session } from "./tensor/runtime";
@@ -41,9 +41,9 @@ export function projectionGraph({ architecture, weights }: Model, { precision }:
   for (let start = 0; start < vocabulary; start += WORDS_PER_SLICE) {
     const end = Math.min(vocabulary, start + WORDS_PER_SLICE);
     const part = update && { ...update, up: sliceRows(update.up, start, end) };
-    slices.push(
-      product(graph, precision, states, { stored: sliceRows(stored, start, end), transposed: false, update: part }),
-    );
+    const matrix = { stored: sliceRows(stored, start, end), transposed: false, update: part };
+    // One product has no error to average out in later layers, so it is never in 8 bits.
+    slices.push(updated(graph, states, matrix, product(graph, precision === "fp16" ? "fp16" : "fp32", states, matrix)));
   }
   graph.output("logits", graph.op("Concat", slices, { axis: 1 }));
   return graph;

@@ -133,8 +133,11 @@ describe.runIf(canRun("the editor tests of second steps", !whyNoEditor, whyNoEdi
     expect(readFileSync(path("2.csv"), "utf8").trim().split("\n")).toHaveLength(2);
 
     await click("#what-if");
-    await editor.panel.locator("#try-gamma").press("End");
-    await editor.panel.locator("#what-if-banner").waitFor();
+    // The editor hands the focus back to the button a moment after a click enters the panel.
+    await soon(async () => {
+      await editor.panel.locator("#try-gamma").press("End");
+      return editor.panel.locator("#what-if-banner").isVisible();
+    }).toBe(true);
     await editor.command("Merci Lens: Export");
     await editor.pick("one HTML file");
     await editor.save();

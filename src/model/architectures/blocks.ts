@@ -4,7 +4,8 @@ import type { Graph, Value } from "../tensor/graph";
 import type { Weights } from "../weights";
 import type { Structure } from "./structure";
 import { attention } from "./attention";
-import { product } from "./product";
+import { ByteProducts, type Linear } from "./byte-products";
+import { product, updated } from "./product";
 
 interface Gating {
   hasBias?: boolean | undefined;
@@ -15,12 +16,18 @@ interface Gating {
 
 /** The parts that architectures are described with. Between blocks, values are [tokens × sequences, width]. */
 export class Blocks {
+  /** All that were made, but for the routers. */
+  readonly linears: Linear[] = [];
+  private readonly byteProducts: ByteProducts;
+
   constructor(
     readonly graph: Graph,
     private readonly weights: Weights,
     private readonly architecture: Structure,
     readonly placement: Placement,
-  ) {}
+  ) {
+    this.byteProducts = new ByteProducts(graph);
+  }
 
   private vector(name: string, size: number): Value {
     return this.graph.weight(this.weights.take(name, [size]));
@@ -30,6 +37,14 @@ export class Blocks {
     return { axis: -1, epsilon: { float: this.architecture.normEpsilon } };
   }
 
+  private times(linear: Linear, bias?: Value): Value {
+    const [{ x, matrix }, { precision }] = [linear, this.placement];
+    this.linears.push(linear);
+    const y =
+      precision === "int8" ? this.byteProducts.of(linear, bias) : product(this.graph, precision, x, matrix, bias);
+    return updated(this.graph, x, matrix, y);
+  }
+
   add(a: Value, b: Value): Value {
     return this.graph.op("Add", [a, b]);
   }
@@ -37,7 +52,7 @@ export class Blocks {
   /** torch.nn.Linear. */
   linear(x: Value, name: string, inputs: number, outputs: number, hasBias = false): Value {
     const bias = hasBias ? this.vector(`${name}.bias`, outputs) : undefined;
-    return product(this.graph, this.placement.precision, x, this.weights.matrix(name, inputs, outputs), bias);
+    return this.times({ name, x, inputs, outputs, matrix: this.weights.matrix(name, inputs, outputs) }, bias);
   }
 
   /** Several linear layers that are stored as one. */
@@ -48,7 +63,8 @@ export class Blocks {
 
   /** Scores each expert. It is fp32 on every device, since a small error here would choose another expert. */
   router(x: Value, name: string, experts: number): Value {
-    return product(this.graph, "fp32", x, this.weights.matrix(name, this.architecture.shape.hidden, experts));
+    const matrix = this.weights.matrix(name, this.architecture.shape.hidden, experts);
+    return updated(this.graph, x, matrix, product(this.graph, "fp32", x, matrix));
   }
 
   /** down(activation(gate(x)) × up(x)) */
@@ -68,7 +84,7 @@ export class Blocks {
   /** GPT-2's linear layer, which stores its matrix the other way round. */
   conv1d(x: Value, name: string, inputs: number, outputs: number): Value {
     const matrix = this.weights.matrix(name, inputs, outputs, "transposed");
-    return product(this.graph, this.placement.precision, x, matrix, this.vector(`${name}.bias`, outputs));
+    return this.times({ name, x, inputs, outputs, matrix }, this.vector(`${name}.bias`, outputs));
   }
 
   rmsNorm(x: Value, name: string, width = this.architecture.shape.hidden): Value {

@@ -7,7 +7,8 @@ import { fingerprint } from "../../common/digest";
 import { seededRandom } from "../../common/random";
 import { Blocks } from "../architectures/blocks";
 import type { KeyValues } from "../forward/cache";
-import { embed, Stage, type Model } from "../forward/stage";
+import { embed, type Model } from "../forward/model";
+import { Stage } from "../forward/stage";
 import { MAX_BATCH, STEP_SIZES, straightStep, type Step } from "../forward/step";
 import { Graph } from "../tensor/graph";
 import { allRows, takeRows, type Tensor } from "../tensor/tensor";
@@ -16,7 +17,7 @@ import { ON_CPU, type Placement, type Precision } from "./options";
 import { asPercent, type Verdict } from "./verdicts";
 
 /** For the median error of a step's tokens. Rounding stays far below these, and a wrong kernel is far above. */
-const TOLERANCE: Record<Precision, number> = { fp32: 1e-3, fp16: 2e-2 };
+const TOLERANCE: Record<Precision, number> = { fp32: 1e-3, fp16: 2e-2, int8: 6e-2 };
 /** One token may be unlucky in its rounding, by this factor. */
 const ALLOWANCE_FOR_ONE = 10;
 /** With fewer tokens than this, the median is one token's luck too. */

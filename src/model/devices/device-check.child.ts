@@ -7,7 +7,7 @@ import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
 import { architectureOf } from "../architectures";
 import { openCheckpoint } from "../checkpoint";
 import { Runner } from "../forward/runner";
-import type { Model } from "../forward/stage";
+import type { Model } from "../forward/model";
 import { STAND_IN, writeRandomWeights } from "../random-weights";
 import { causeIn } from "../tensor/runtime";
 import { Weights } from "../weights";

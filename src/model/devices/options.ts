@@ -5,7 +5,7 @@ import type { ContextOptions } from "../context";
 export type { Device };
 
 export const DEVICE_CHOICES = ["auto", "cpu", "cuda", "webgpu", "dml", "coreml"] as const;
-export const PRECISION_CHOICES = ["auto", "fp32", "fp16"] as const;
+export const PRECISION_CHOICES = ["auto", "fp32", "fp16", "int8"] as const;
 export const GIGABYTES: Limit = [(value) => value > 0, "a number above 0"];
 export const GPU_NUMBER: Limit = [(value) => Number.isInteger(value) && value >= 0, "a whole number, 0 or more"];
 
@@ -35,3 +35,4 @@ export interface Placement {
 export const GPU_UNUSED = "gpu-unused";
 
 export const ON_CPU: Placement = { device: "cpu", precision: "fp32" };
+export const IN_BYTES: Placement = { device: "cpu", precision: "int8" };

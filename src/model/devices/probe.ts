@@ -25,7 +25,7 @@ const TOKENS = 64;
 /** The error that is judged is the one that this share of the tokens stay within. The worst token's is mostly luck. */
 const SHARE_JUDGED = 0.9;
 /** bench/models/rounding.mts shows what an error of this size does to the filter's decisions. */
-const TOLERANCE: Record<Precision, number> = { fp32: 0.003, fp16: 0.03 };
+const TOLERANCE: Record<Precision, number> = { fp32: 0.003, fp16: 0.03, int8: 0.1 };
 
 export interface Probe {
   step: Step;

@@ -1,7 +1,8 @@
 /** In a process that runs one job after another, the last model stays loaded for the next job that needs it. */
 import { range } from "d3-array";
 import type { Placement } from "../devices/options";
-import { Stage, type Model } from "./stage";
+import type { Model } from "./model";
+import { Stage } from "./stage";
 
 /** All of a model's layers, and the way to give them back. */
 export interface Loan {

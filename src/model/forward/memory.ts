@@ -1,10 +1,12 @@
 import { freemem, totalmem } from "node:os";
 import { range } from "d3-array";
 import type { Placement, Precision } from "../devices/options";
-import { graphOf, type Model } from "./stage";
+import type { Model } from "./model";
+import { graphOf } from "./stage";
 
 const GIGABYTE = 1e9;
-const BYTES_PER_WEIGHT: Record<Precision, number> = { fp32: 4, fp16: 2 };
+/** In int8, the runtime copies our bytes, and then arranges them for the processor. */
+const BYTES_PER_WEIGHT: Record<Precision, number> = { fp32: 4, fp16: 2, int8: 3 };
 /** The rest is for the key/value cache, activations and other programs. */
 const SHARE_FOR_WEIGHTS = 0.7;
 

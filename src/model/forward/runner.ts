@@ -2,7 +2,8 @@ import { range } from "d3-array";
 import { ON_CPU, type Placement } from "../devices/options";
 import type { KeyValues } from "./cache";
 import { borrow, type Loan } from "./kept-model";
-import { embed, graphOf, Stage, type Model, type StepStates } from "./stage";
+import { embed, type Model } from "./model";
+import { graphOf, Stage, type StepStates } from "./stage";
 import type { Step } from "./step";
 
 /** The keys and values of every stage. A stage that has run nothing has none. */

@@ -4,32 +4,16 @@ import { ON_CPU, type Placement } from "../devices/options";
 import { Graph } from "../tensor/graph";
 import { createSession, type Held, type Session } from "../tensor/runtime";
 import { withRowCount, type Tensor } from "../tensor/tensor";
-import { readRows } from "../tensor/weight";
-import type { Weights } from "../weights";
+import { byteWeightsOf } from "./byte-weights";
 import { emptyKeyValues, holdsCache, slotsOf, type KeyValues } from "./cache";
-import { feedsOf, positionsOf, STEP_SIZES, type Step } from "./step";
-
-/** As much of a checkpoint as running it takes. */
-export interface Model {
-  architecture: Architecture;
-  weights: Weights;
-}
+import type { Model } from "./model";
+import { feedsOf, STEP_SIZES, type Step } from "./step";
 
 /** Each is [tokens × sequences, hidden]. */
 export interface StepStates {
   hidden: Tensor;
   /** The residual stream half-way through the model. */
   middle?: Tensor | undefined;
-}
-
-/** The residual stream before the first layer. The tables' rows are read from the file, as they are needed. */
-export function embed({ architecture, weights }: Model, step: Step): Tensor {
-  const { shape, tokenEmbedding, positionEmbedding, embeddingScale: scale } = architecture;
-  const embeddings = readRows(weights.take(tokenEmbedding, [shape.vocabulary, shape.hidden]), step.ids);
-  if (scale) embeddings.data = embeddings.data.map((value) => value * scale);
-  if (!positionEmbedding) return embeddings;
-  const { data: offsets } = readRows(weights.take(positionEmbedding, [shape.context, shape.hidden]), positionsOf(step));
-  return { ...embeddings, data: embeddings.data.map((value, index) => value + offsets[index]!) };
 }
 
 /** The layer whose output is transformers' `hidden_states[layers // 2]`. */
@@ -73,6 +57,7 @@ export class Stage {
       device,
       held,
       once,
+      supplies: placement.precision === "int8" ? await byteWeightsOf(model, layers) : undefined,
     });
     return new Stage(model.architecture, layers, placement, session);
   }

@@ -24,6 +24,7 @@ export type Value = string;
 type Attributes = Record<string, number | number[] | string | { float: number }>;
 
 const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
+const CONSTANT_TYPES = { Float32Array: DataType.FLOAT, Uint8Array: DataType.UINT8, BigInt64Array: DataType.INT64 };
 const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
 const BYTES = { fp32: 4, fp16: 2 };
 const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
@@ -35,6 +36,14 @@ function toAttribute([name, value]: [string, Attributes[string]]): MessageInitSh
   return { name, type: AttributeType.FLOAT, f: value.float };
 }
 
+/** Values that are worked out before a graph loads, by the names under which it asked for them. */
+export type Supplies = Record<string, Tensor<Float32Array | Int8Array>>;
+
+export interface FileInMemory {
+  path: string;
+  data: Uint8Array;
+}
+
 /** Builds an ONNX model. Checkpoint weights stay in their files, as external data. */
 export class Graph {
   private readonly nodes: MessageInitShape<typeof NodeProtoSchema>[] = [];
@@ -42,6 +51,7 @@ export class Graph {
   private readonly outputs: MessageInitShape<typeof ValueInfoProtoSchema>[] = [];
   private readonly constants: MessageInitShape<typeof TensorProtoSchema>[] = [];
   private readonly weights = new Map<Value, StoredTensor>();
+  private readonly awaited = new Map<Value, { key: string; dims: readonly number[]; type: "float" | "int8" }>();
   private named = 0;
   /** The memory that converting the weights takes while the graph loads. */
   convertedBytes = 0;
@@ -68,15 +78,22 @@ export class Graph {
     return name;
   }
 
-  output(name: string, value: Value): void {
+  output(name: string, value: Value, type: keyof typeof INPUT_TYPES = "float"): void {
     this.nodes.push({ opType: "Identity", input: [value], output: [name] });
-    this.outputs.push({ name, type: { value: { case: "tensorType", value: { elemType: DataType.FLOAT } } } });
+    this.outputs.push({ name, type: { value: { case: "tensorType", value: { elemType: INPUT_TYPES[type] } } } });
   }
 
-  constant({ data, dims }: Tensor<Float32Array | BigInt64Array>): Value {
+  constant({ data, dims }: Tensor<Float32Array | Uint8Array | BigInt64Array>): Value {
     const name = this.freshName();
-    const dataType = data instanceof Float32Array ? DataType.FLOAT : DataType.INT64;
+    const dataType = CONSTANT_TYPES[data[Symbol.toStringTag]];
     this.constants.push({ name, dataType, dims: dims.map(BigInt), rawData: bytesOf(data) });
+    return name;
+  }
+
+  /** A constant whose values come with the `Supplies`. */
+  supplied(key: string, dims: readonly number[], type: "float" | "int8" = "float"): Value {
+    const name = this.freshName();
+    this.awaited.set(name, { key, dims, type });
     return name;
   }
 
@@ -138,7 +155,10 @@ export class Graph {
 
   /** All of the graph but the values of its weights. */
   outline(): string {
-    const shapes = [...this.weights.values()].map(({ shape }) => shape);
+    const shapes = [
+      ...[...this.weights.values()].map(({ shape }) => shape),
+      ...[...this.awaited.values()].map(({ dims }) => dims),
+    ];
     return JSON.stringify([this.nodes, this.inputs, this.constants, shapes], (_, value: unknown) =>
       typeof value === "bigint" ? Number(value) : value,
     );
@@ -148,17 +168,29 @@ export class Graph {
     return filesOf(this.weights.values());
   }
 
-  /** `weightFolder` is what the external data's locations are relative to. */
-  encode(): { bytes: Uint8Array; weightFolder: string | null } {
-    const { folder: weightFolder, copied } = weightFolderOf([...this.weights.values()]);
+  /** `weightFolder` is what the external data's locations are relative to. With supplies, they are `inMemory`. */
+  encode(supplies: Supplies = {}): { bytes: Uint8Array; weightFolder: string | null; inMemory: FileInMemory[] } {
+    const stored = [...this.weights.values()];
+    // The runtime takes external data from files or from memory, but not from both.
+    const { folder: weightFolder, copied } =
+      this.awaited.size > 0 ? { folder: null, copied: new Set(stored) } : weightFolderOf(stored);
+    const lyingAt = (place: Record<string, string | number>): MessageInitShape<typeof TensorProtoSchema> => ({
+      dataLocation: DataLocation.EXTERNAL,
+      externalData: Object.entries(place).map(([key, value]) => ({ key, value: String(value) })),
+    });
     const external = [...this.weights].map(([name, tensor]) => {
       const { file, dtype, shape, offset, length } = tensor;
       const described = { name, dataType: WEIGHT_TYPES[dtype]!, dims: shape.map(BigInt) };
       if (copied.has(tensor)) return { ...described, rawData: bytesOf(readBytes(tensor)) };
-      const place = Object.entries({ location: relative(weightFolder!, file), offset, length });
-      const externalData = place.map(([key, value]) => ({ key, value: String(value) }));
-      return { ...described, dataLocation: DataLocation.EXTERNAL, externalData };
+      return { ...lyingAt({ location: relative(weightFolder!, file), offset, length }), ...described };
     });
+    const inMemory: FileInMemory[] = [];
+    for (const [name, { key, dims, type }] of this.awaited) {
+      const data = bytesOf(supplies[key]!.data);
+      inMemory.push({ path: name, data });
+      const described = { name, dataType: INPUT_TYPES[type], dims: dims.map(BigInt) };
+      external.push({ ...lyingAt({ location: name, offset: 0, length: data.length }), ...described });
+    }
     const model = create(ModelProtoSchema, {
       irVersion: 10n,
       opsetImport: [
@@ -173,6 +205,6 @@ export class Graph {
         initializer: [...this.constants, ...external],
       },
     });
-    return { bytes: toBinary(ModelProtoSchema, model), weightFolder };
+    return { bytes: toBinary(ModelProtoSchema, model), weightFolder, inMemory };
   }
 }

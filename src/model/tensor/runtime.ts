@@ -4,7 +4,7 @@ import type * as Ort from "onnxruntime-node";
 import { messageOf, UserError } from "../../common/errors";
 import { refuseIfChanged, type OpenedFile } from "../../common/opened-file";
 import { excerpt } from "../../common/text";
-import type { Graph } from "./graph";
+import type { FileInMemory, Graph, Supplies } from "./graph";
 import type { Tensor } from "./tensor";
 
 export type Device = "cpu" | "cuda" | "webgpu" | "dml" | "coreml";
@@ -67,17 +67,19 @@ export interface SessionOptions {
   once?: boolean;
   /** See `Graph.isWide`. */
   wide?: boolean;
+  supplies?: Supplies | undefined;
 }
 
 async function open<Output extends string, Result>(
   model: Uint8Array | string,
-  weightFolder: string | null,
+  { weightFolder = null, inMemory = [] }: { weightFolder?: string | null; inMemory?: FileInMemory[] },
   { device = "cpu", held = [], once = false, wide = false }: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
   const ort = await loadRuntime();
   const session = await ort.InferenceSession.create(model as Uint8Array, {
     executionProviders: [device],
     logSeverityLevel: 3,
+    ...(inMemory.length > 0 && { externalData: inMemory }),
     // By itself the runtime starts a thread for each core of the machine, even in a batch job that may use only a few.
     ...(availableParallelism() < cpus().length && { intraOpNumThreads: availableParallelism() }),
     // Shapes change from run to run, so a remembered memory plan would only pile up.
@@ -120,8 +122,8 @@ export function createSession<Output extends string = string, Result = Tensor>(
   graph: Graph,
   options: SessionOptions = {},
 ): Promise<Session<Output, Result>> {
-  const { bytes, weightFolder } = graph.encode();
-  return fromFiles(graph.weightFiles, open(bytes, weightFolder, { wide: graph.isWide, ...options }));
+  const { bytes, ...external } = graph.encode(options.supplies);
+  return fromFiles(graph.weightFiles, open(bytes, external, { wide: graph.isWide, ...options }));
 }
 
 /** The runtime opens files by their paths, and maps some into memory, where a later write would still reach it. */
@@ -147,7 +149,7 @@ export async function openOnnxFile(path: string, files: readonly OpenedFile[]): 
     error instanceof UserError
       ? error
       : new UserError(`${path} ${what} (${causeIn(error)}). Export it again, with fp32 inputs and outputs.`);
-  const session = await fromFiles(files, open<string, Tensor>(file, null)).catch((error: unknown) => {
+  const session = await fromFiles(files, open<string, Tensor>(file, {})).catch((error: unknown) => {
     throw refusal("is not an ONNX model that can be loaded", error);
   });
   return {
