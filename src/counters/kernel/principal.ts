@@ -77,7 +77,9 @@ export async function principalMap(
     Matrix.from1DArray(count, count, within.data),
     { assumeSymmetric: true },
   );
-  eigenvectorMatrix.mulRowVector(realEigenvalues.map((variance) => Math.max(variance, floor) ** (-whitening / 2)));
-  const scaled = { data: Float32Array.from(eigenvectorMatrix.to1DArray()), dims: [count, count] };
+  const scales = realEigenvalues.map((variance) => Math.max(variance, floor) ** (-whitening / 2));
+  // Turned back into `basis`. Rounding flips and mixes eigenvectors, and the next map's search would then start elsewhere.
+  const symmetric = eigenvectorMatrix.clone().mulRowVector(scales).mmul(eigenvectorMatrix.transpose());
+  const scaled = { data: Float32Array.from(symmetric.to1DArray()), dims: [count, count] };
   return { mean, axes: await product(basis, scaled) };
 }
