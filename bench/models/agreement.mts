@@ -1,5 +1,5 @@
 /** Whether a device changes what a user would conclude. Random weights cannot tell, so it scores the example. */
-import { group } from "d3-array";
+import { group, median } from "d3-array";
 import { execFileSync } from "node:child_process";
 import { CLI, EXAMPLE } from "../../scripts/support.mts";
 import { counted, decimal } from "../../src/common/text";
@@ -48,7 +48,10 @@ export function describeAgreement(triedRun: string, exactRun: string): string {
         .map((b) => Math.sign(a.right.bonus - b.right.bonus) === Math.sign(a.found.bonus - b.found.bonus)),
     ),
   );
+  const changes = pairs.flatMap(({ right, found }) => (right.bonus > 0 ? found.bonus / right.bonus - 1 : []));
+  const inPercent = (change: number): string => `${(100 * change).toFixed(2)}%`;
   return [
+    `  A bonus changes by ${inPercent(median(changes, Math.abs)!)} in the median, and the mean change is ${inPercent(mean(changes))}`,
     `  ${share(decisions)} of ${counted(decisions.length, "filter decision")} are the same`,
     `  ${share(orders)} of ${counted(orders.length, "pair")} within a group have their bonuses in the same order`,
     `  Spearman's correlation within a group is ${decimal(mean(known(correlations)))} on average`,

@@ -43,7 +43,7 @@ export function onDevice(command: Command): Command {
     .addOption(
       choice(
         "--precision <P>",
-        "auto is fp32 on the CPU, and fp16 on a GPU if that gives the CPU's results",
+        "auto is fp32 on the CPU, and fp16 on a GPU if that gives the CPU's results; int8 is faster on the CPU, and changes a few of the filter's decisions",
         PRECISION_CHOICES,
       ),
     )

@@ -12,6 +12,8 @@ export interface Progress {
   tokensPerSecond?: number;
   /** At the stage's rate so far. */
   secondsLeft?: number;
+  /** Said once, if it was asked for: how many times as fast the model would run in int8. */
+  int8Speedup?: number;
 }
 
 /** How long work talks to whoever started it. */
@@ -70,7 +72,7 @@ export class Pace {
   }
 }
 
-function describeTime(seconds: number): string {
+export function describeTime(seconds: number): string {
   if (seconds < 90) return `${Math.ceil(seconds / 5) * 5} s`;
   return seconds < 90 * 60 ? `${Math.round(seconds / 60)} min` : `${roughly(seconds / 3600)} h`;
 }

@@ -1,5 +1,6 @@
 import { NGRAM_RECIPE } from "../common/wording-only";
 import type { Counter, SourceFinder, VisitedTrace } from "./counter";
+import type { Site } from "./site";
 
 /** Only our own heads know this. */
 export interface FitRecord {
@@ -30,7 +31,8 @@ export interface Head {
     thinned?: true | undefined;
     leaves_out?: true | undefined;
   };
-  load(): Promise<Counter>;
+  /** On the CPU, unless it is one that can run at the `site`. */
+  load(site?: Site): Promise<Counter>;
   /** For a head whose counter cannot say where its counts come from, but that keeps visits beside it. */
   loadVisits?(): Promise<SourceFinder>;
   /** Whole traces that it has counted, and their share of its visits. Null where it keeps none. */

@@ -5,6 +5,7 @@ import type { States } from "../model/state-source";
 import type { Tally } from "./tally";
 import type { Head } from "./head";
 import type { OwnFile } from "./own-file";
+import type { Site } from "./site";
 
 export const DEFAULT_CAPACITY = 131_072;
 export const LARGEST_CAPACITY = 2 ** 20;
@@ -24,6 +25,7 @@ export interface TallyOptions extends RecipeOptions {
   expectedVisits?: number | undefined;
   /** Keep only what scoring needs. */
   alone?: boolean | undefined;
+  site?: Site;
 }
 
 /** One way to count states. */
@@ -36,7 +38,7 @@ export interface Recipe {
   /** An empty count. `sample` gives the same traces each time that it is called. */
   start(sample: () => Iterable<States>, width: number, options: TallyOptions, reporter: Reporter): Promise<Tally>;
   /** Refuses at once what cannot be continued, and leaves the slow part for later. */
-  continue(file: OwnFile, options: TallyOptions): () => Promise<Tally>;
-  resume(progress: OwnFile): Promise<Tally>;
+  continue(file: OwnFile, options: TallyOptions): (site?: Site) => Promise<Tally>;
+  resume(progress: OwnFile, site?: Site): Promise<Tally>;
   merge(files: readonly OwnFile[], options: RecipeOptions): { head: Content; visits: number; shared: number };
 }

@@ -5,8 +5,9 @@ import type { States } from "../model/state-source";
 import type { Graph, Value } from "../model/tensor/graph";
 import { readTensor } from "../model/tensor/safetensors";
 import { joinRows, type Tensor } from "../model/tensor/tensor";
-import { loadNetwork, type Network } from "./network";
+import { loadNetwork, type Build, type Network } from "./network";
 import type { OwnFile } from "./own-file";
+import type { Site } from "./site";
 
 /** Maps a row x to (x − mean) × axes. */
 export interface LinearMap {
@@ -55,17 +56,22 @@ export function layerOf(states: States, { layer }: Pick<View, "layer">): Tensor[
   return layer === "middle" ? states.middle : states.chunks;
 }
 
-export function buildUnit(graph: Graph, rows: Value): Value {
-  return graph.op("LpNormalization", [rows], { axis: 1, p: 2 });
+/** Scales each row to length 1. An RMS norm does it, since every device has one. */
+export function buildUnit(graph: Graph, rows: Value, width: number): Value {
+  const scale = graph.constant({ data: new Float32Array(width).fill(width ** -0.5), dims: [width] });
+  return graph.op("SimplifiedLayerNormalization", [rows, scale], { axis: -1, epsilon: { float: 1e-30 } });
 }
 
 /** Scales each row to length 1, maps it, and scales it to length 1 again. */
-export function loadMap({ mean, axes }: LinearMap): Promise<Network> {
-  return loadNetwork(axes.dims[0]!, (graph, rows) => {
-    const centred = graph.op("Sub", [buildUnit(graph, rows), graph.constant(mean)]);
-    return buildUnit(graph, graph.op("MatMul", [centred, graph.constant(axes)]));
-  });
+export function buildMap({ mean, axes }: LinearMap): Build {
+  return (graph, rows) => {
+    const centred = graph.op("Sub", [buildUnit(graph, rows, axes.dims[0]!), graph.constant(mean)]);
+    return buildUnit(graph, graph.op("MatMul", [centred, graph.constant(axes)]), axes.dims[1]!);
+  };
 }
+
+export const loadMap = (map: LinearMap, site?: Site): Promise<Network> =>
+  loadNetwork(map.axes.dims[0]!, buildMap(map), site);
 
 /** A token's state then stands for the phrase that it ends. Later tokens never change it. */
 export async function smoothed(chunks: readonly Tensor[], first: Network, smoothing: number): Promise<Tensor> {
@@ -83,8 +89,10 @@ export class Projector {
     private readonly maps: readonly Network[],
   ) {}
 
-  static async open(views: readonly View[]): Promise<Projector> {
-    return new Projector(views, await Promise.all(views.flatMap(({ first, second }) => [first, second].map(loadMap))));
+  static async open(views: readonly View[], site?: Site): Promise<Projector> {
+    const maps: Network[] = [];
+    for (const { first, second } of views) maps.push(await loadMap(first, site), await loadMap(second, site));
+    return new Projector(views, maps);
   }
 
   async pointsOf(states: States & { condensed?: Tensor[] }): Promise<Points> {

@@ -10,6 +10,7 @@ import { installCuda } from "../model/devices/cuda";
 import { GPU_UNUSED, type DeviceOptions } from "../model/devices/options";
 import { forgetRefusals } from "../model/devices/verdicts";
 import { asNotificationText } from "../common/escape";
+import { offerOfInt8 } from "./int8-offer";
 import { JobWarnings } from "./job-warnings";
 import { buttonsFor, INSTALL_CUDA, type Messages } from "./messages";
 import { deviceSettings } from "./settings";
@@ -80,18 +81,27 @@ export class JobRunner implements vscode.Disposable {
     watching: Watching = {},
   ): Promise<Jobs[Name]["result"]> {
     const { preview, progress, started } = watching;
+    let [isRunning, switches] = [true, false];
+    const offer = offerOfInt8(this.messages, () => {
+      if (!isRunning) return this.messages.inform("That job has ended. For the next, set merciLens.precision to int8.");
+      switches = true;
+      this.running?.abort();
+    });
     try {
       return await this.withProgress((reporter, cancel) =>
         this.noting(job, request, () =>
           this.engines.use(request as DeviceOptions, (engine) => {
-            const toBoth = (made: Progress): void => [reporter.progress, progress].forEach((tell) => tell?.(made));
-            const result = runJobOn(engine, job, request, { ...reporter, progress: toBoth, preview }, cancel);
+            const toAll = (made: Progress): void =>
+              [reporter.progress, progress, offer].forEach((tell) => tell?.(made));
+            const asked = { ...request, timesInt8: job === "score" || job === "fit" };
+            const result = runJobOn(engine, job, asked, { ...reporter, progress: toAll, preview }, cancel);
             started?.(engine);
             return result;
           }),
         ),
-      );
+      ).finally(() => (isRunning = false));
     } catch (error) {
+      if (switches && error instanceof Cancelled) return this.run(job, { ...request, precision: "int8" }, watching);
       if (error instanceof Cancelled) this.messages.inform(SUMMARIES[job].cancelled);
       if (!(error instanceof UserError && error.kind === GPU_UNUSED)) throw error;
       return this.run(job, { ...request, ...(await this.mendGpu(error.parts)) }, watching);

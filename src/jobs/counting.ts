@@ -47,7 +47,7 @@ export async function openOwnHead(path: string): Promise<OwnHead> {
 export interface Counting {
   recipe: Recipe;
   backbone: Backbone;
-  earlier: { head: OwnHead; open: () => Promise<Tally> } | null;
+  earlier: { head: OwnHead; open: ReturnType<Recipe["continue"]> } | null;
 }
 
 /** The command line asks for a count of wording by its recipe, and the editor in the place of a checkpoint. */

@@ -2,6 +2,7 @@ import { UserError } from "../common/errors";
 import { lockOutput } from "../common/lock";
 import type { Reporter } from "../common/reporter";
 import { shortPath } from "../common/short-path";
+import { siteOf } from "../counters/site";
 import type { Visit } from "../counters/counter";
 import type { Tally } from "../counters/tally";
 import { known } from "../method/statistics";
@@ -46,7 +47,8 @@ async function fitStored(
     }
   }
   const steps = [...new Set(groups.map(({ step }) => step))];
-  let tally = await earlier?.open();
+  const site = siteOf(reading.stateSource, reporter);
+  let tally = await earlier?.open(site);
   const before = tally?.visits ?? 0;
   if (tally) {
     tally.beginSteps(steps);
@@ -58,7 +60,7 @@ async function fitStored(
       empty.beginSteps(steps);
       return count(empty, visits);
     };
-    tally = await setUp(counting, sample, request, begin, reporter);
+    tally = await setUp(counting, sample, { ...request, site }, begin, reporter);
     await count(tally, readVisits(parts.rest, reading));
   }
   await reading.stateSource.release();

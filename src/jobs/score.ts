@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { siteOf } from "../counters/site";
 import { savedHeadsIn } from "../counters/training-folder";
 import { UserError } from "../common/errors";
 import type { Reporter } from "../common/reporter";
@@ -116,7 +117,17 @@ async function scoreStored(
   const tokens = estimateTokens(groups, stored);
   const stateSource = await backbone.load(tokens);
   const meter = new Meter("Scoring", result.traces, reporter, tokens);
-  const scoring = { stored, encoder, meter, backbone, journal, policy, steering, stateSource };
+  const scoring = {
+    stored,
+    encoder,
+    meter,
+    backbone,
+    journal,
+    policy,
+    steering,
+    stateSource,
+    site: siteOf(stateSource, reporter),
+  };
   if (policy?.isBackbone) policy.takeStatesFrom(scoring.stateSource);
 
   let fittedOn = 0;

@@ -3,6 +3,7 @@ import { known, sum } from "../../method/statistics";
 import { rowsFrom } from "../../model/tensor/tensor";
 import type { Counter } from "../counter";
 import type { FitRecord, Head } from "../head";
+import type { Site } from "../site";
 import { fading, type Count, type StoredStage } from "./count";
 import { Kernel } from "./kernel";
 import { dimensionsOf, Projector, type Points } from "../views";
@@ -12,28 +13,31 @@ import { FADED_AWAY, leavingOut, weightsOf } from "./weights";
 
 export const RECIPE = "kernel";
 
-async function loadCounter(count: Count, stage: StoredStage | undefined): Promise<Counter> {
+async function loadCounter(count: Count, stage: StoredStage | undefined, site?: Site): Promise<Counter> {
   const { views, stored, resolution } = count;
-  const projector = await Projector.open(views);
-  const kernels = await Promise.all(views.map((view) => Kernel.open(dimensionsOf(view), radiusAt(view, resolution))));
+  const projector = await Projector.open(views, site);
+  const pointsIn = views.map((view, at) => ({
+    data: stored.points[at]!,
+    dims: [stored.masses.length, dimensionsOf(view)],
+  }));
+  const kernels = views.map((view, at) => new Kernel(pointsIn[at]!, radiusAt(view, resolution), site));
   const all = weightsOf(count, stage);
   const weightsFor = stage?.leavesOut ? leavingOut(count, stage, all) : () => all;
 
   function sightsOf(points: Points, fingerprint: string): Sight[] {
     const weights = weightsFor(fingerprint);
     return known(
-      points.map((queries, at) => {
-        const own = { data: stored.points[at]!, dims: [stored.masses.length, dimensionsOf(views[at]!)] };
-        return queries && { queries, kernel: kernels[at]!, points: own, weights: weights[at]! };
-      }),
+      points.map(
+        (queries, at) => queries && { queries, kernel: kernels[at]!, points: pointsIn[at]!, weights: weights[at]! },
+      ),
     );
   }
   return {
     async measure(states, { fingerprint, from = 0 }) {
       const sights = sightsOf(await projector.pointsOf(states), fingerprint);
-      const counts: Float64Array[] = [];
-      for (const { kernel, queries, points, weights } of sights)
-        counts.push(await kernel.counts(rowsFrom(queries, from), points, weights));
+      const counts: Float32Array[] = [];
+      for (const { kernel, queries, weights } of sights)
+        counts.push(await kernel.counts(rowsFrom(queries, from), weights));
       const column = (token: number, at: number): number => sum(counts.map((inView) => inView[2 * token + at]!));
       const tokens = range(counts[0]!.length / 2);
       return {
@@ -74,7 +78,7 @@ export function kernelHead(count: Count, fit: FitRecord, stage?: StoredStage): H
       leaves_out: stage?.leavesOut || undefined,
     },
     inexact: stage && whyInexact(count, stage),
-    load: () => loadCounter(count, stage),
+    load: (site) => loadCounter(count, stage, site),
     atStage(fingerprint) {
       const found = stages.find((one) => one.fingerprint === fingerprint);
       return found && kernelHead(count, fit, found);

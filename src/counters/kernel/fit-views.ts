@@ -39,7 +39,8 @@ async function gather(
     if (tokensIn(states) === 0) continue;
     for (const values of allRows(await rowsOf(states))) if (row++ % stride === 0) kept.push(values.slice());
   }
-  const scaling = await loadNetwork(kept[0]!.length, buildUnit);
+  const width = kept[0]!.length;
+  const scaling = await loadNetwork(width, (graph, rows) => buildUnit(graph, rows, width));
   return scaling.run(stackRows(kept)).finally(() => scaling.release());
 }
 

@@ -23,7 +23,7 @@ export const KERNEL: Recipe = {
   async start(
     sample,
     width,
-    { capacity = DEFAULT_CAPACITY, halfLife = null, seed = 0, expectedVisits = 0, alone },
+    { capacity = DEFAULT_CAPACITY, halfLife = null, seed = 0, expectedVisits = 0, alone, site },
     reporter,
   ) {
     reporter.progress({ stage: "Setting up the count" });
@@ -34,7 +34,7 @@ export const KERNEL: Recipe = {
           WHERE_MIDDLE_IS,
       );
     }
-    const projector = await Projector.open(views);
+    const projector = await Projector.open(views, site);
     const resolution = await chooseResolution(sample(), views, projector, { visits: expectedVisits, capacity });
     const empty = { stored: nothingStored(views.length), batches: [], step: null, thinnings: 0, stages: [] };
     return new KernelTally({ views, resolution, capacity, halfLife, seed, hasText: !alone, ...empty }, projector);
@@ -43,9 +43,10 @@ export const KERNEL: Recipe = {
   continue(file, options) {
     const { count } = readCount(file);
     const { capacity = count.capacity, halfLife = count.halfLife, alone } = options;
-    return () => KernelTally.open({ ...count, capacity, halfLife, hasText: count.hasText && !alone, stages: [] });
+    return (site) =>
+      KernelTally.open({ ...count, capacity, halfLife, hasText: count.hasText && !alone, stages: [] }, site);
   },
 
-  resume: (progress) => KernelTally.open(readCount(progress).count),
+  resume: (progress, site) => KernelTally.open(readCount(progress).count, site),
   merge: mergeHeads,
 };

@@ -5,7 +5,7 @@ import { tokensIn, type States } from "../../model/state-source";
 import { joinRows, type Tensor } from "../../model/tensor/tensor";
 import { evenRows } from "./fit-views";
 import { Kernel, overlapsOf, toBytes } from "./kernel";
-import { dimensionsOf, type Projector, type View } from "../views";
+import type { Projector, View } from "../views";
 
 /** Each view's radius is divided by one of these. */
 const RESOLUTIONS = [1, 1.2, 1.4, 1.7, 2, 2.5, 3, 4, 6, 8];
@@ -22,7 +22,7 @@ export const radiusAt = ({ radius }: View, resolution: number): number => radius
 /** What the median token of some traces counts for each visit of the others. */
 async function countPerVisit(traces: readonly Tensor[][], views: readonly View[], resolution: number): Promise<number> {
   const [asked, stored] = [0, 1].map((side) => traces.filter((_, at) => at % 2 === side)) as [Tensor[][], Tensor[][]];
-  const counts: Float64Array[] = [];
+  const counts: Float32Array[] = [];
   for (const [at, view] of views.entries()) {
     const radius = radiusAt(view, resolution);
     const data = Float32Array.from(
@@ -30,8 +30,8 @@ async function countPerVisit(traces: readonly Tensor[][], views: readonly View[]
       (overlap) => 1 / overlap,
     );
     const [queries, points] = [asked, stored].map((some) => joinRows(some.map((one) => one[at]!)));
-    const kernel = await Kernel.open(dimensionsOf(view), radius);
-    counts.push(await kernel.counts(evenRows(queries!, QUERIES), toBytes(points!), { data, dims: [data.length, 1] }));
+    const kernel = new Kernel(toBytes(points!), radius);
+    counts.push(await kernel.counts(evenRows(queries!, QUERIES), { data, dims: [data.length, 1] }));
     await kernel.release();
   }
   const typical = median(range(counts[0]!.length), (token) => mean(counts.map((inView) => inView[token]!)))!;

@@ -45,10 +45,8 @@ export async function sourcesOf(
   const { owners, traces, excerpts } = count.stored;
   const shares = sharesOf(ranges);
   const traced: Awaited<ReturnType<Kernel["trace"]>>[] = [];
-  for (const { kernel, queries, points } of ranges.length > 0 ? sights : []) {
-    traced.push(
-      await kernel.trace(joinRows(ranges.map(({ start, end }) => rowsFrom(queries, start, end))), shares, points),
-    );
+  for (const { kernel, queries } of ranges.length > 0 ? sights : []) {
+    traced.push(await kernel.trace(joinRows(ranges.map(({ start, end }) => rowsFrom(queries, start, end))), shares));
   }
   return ranges.map((tokens, at) => {
     const byTrace = new Map<number, { counts: number; row: number; largest: number }>();

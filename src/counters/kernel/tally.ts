@@ -8,6 +8,7 @@ import { bytesOf, type Tensor } from "../../model/tensor/tensor";
 import type { Condenser, CountedStates, Visit } from "../counter";
 import type { Stage, Tally } from "../tally";
 import type { FitRecord, Head } from "../head";
+import type { Site } from "../site";
 import { fading, visitsIn, type Count } from "./count";
 import { kernelHead } from "./counter";
 import { excerptsOf } from "./excerpts";
@@ -51,8 +52,8 @@ export class KernelTally implements Tally {
     this.count = count;
   }
 
-  static async open(count: Count): Promise<KernelTally> {
-    return new KernelTally(count, await Projector.open(count.views));
+  static async open(count: Count, site?: Site): Promise<KernelTally> {
+    return new KernelTally(count, await Projector.open(count.views, site));
   }
 
   private get count(): Count {

@@ -4,6 +4,7 @@ import { known, mean } from "../../method/statistics";
 import { allRows, joinRows, rowsFrom, type Tensor } from "../../model/tensor/tensor";
 import type { Counter } from "../counter";
 import { loadNetwork, type Network } from "../network";
+import type { Site } from "../site";
 import { Projector, type View } from "../views";
 
 /** A network's u is at least this, so that its count is finite. */
@@ -36,8 +37,12 @@ function load({ mean: centre, scale, trained, prior }: CoinNetwork): Promise<Net
 }
 
 /** There is a network for each view. Without views, there is one for the last layer. */
-export async function loadCounter(views: readonly View[], stored: readonly CoinNetwork[]): Promise<Counter> {
-  const [projector, networks] = [await Projector.open(views), await Promise.all(stored.map(load))];
+export async function loadCounter(
+  views: readonly View[],
+  stored: readonly CoinNetwork[],
+  site?: Site,
+): Promise<Counter> {
+  const [projector, networks] = [await Projector.open(views, site), await Promise.all(stored.map(load))];
   const half = Math.floor(stored[0]!.trained.at(-1)!.bias.dims[0]! / 2);
   return {
     async measure(states, { from = 0 }) {

@@ -54,7 +54,7 @@ function readNetworks(file: OwnFile): Head {
     };
   });
   const readsMiddle = views.some(({ layer }) => layer === "middle");
-  return { width, coins, offset: 0, readsMiddle, load: () => loadCounter(views, networks) };
+  return { width, coins, offset: 0, readsMiddle, load: (site) => loadCounter(views, networks, site) };
 }
 
 export function readMlpHead(file: OwnFile): Head {

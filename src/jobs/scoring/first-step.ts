@@ -59,7 +59,7 @@ export class FirstStep {
     return setUp(
       this.counting,
       { visits, scale: scaleOf(parts, reading.stored) },
-      this.options,
+      { ...this.options, site: this.scoring.site },
       ({ condenser }, sample) => this.condense(sample, condenser),
       this.reporter,
     );

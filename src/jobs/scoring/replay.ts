@@ -100,7 +100,7 @@ class Replay implements Plan {
   async *rounds(scoring: Scoring): AsyncGenerator<Round> {
     const { request, steps, counting, reporter } = this;
     const { recipe, earlier } = counting;
-    const { journal } = scoring;
+    const { journal, site } = scoring;
     const chain = this.chainFor(scoring);
     const resultsOf = (place: number): number => journal.countWith(keysOf("u", chain[place]!, scoring));
     const finished = (place: number): FinishedStep | undefined => journal.get(`finished:${chain[place]}`);
@@ -114,7 +114,9 @@ class Replay implements Plan {
       place >= reached || resultsOf(place) >= (finished(place)?.results ?? Infinity);
     const resumed = [...chain.keys()].every(isWhole) ? reached : -1;
     const first = new FirstStep(steps[0]!, counting, request, scoring, reporter);
-    const tally = (this.tally = await (resumed >= 0 ? recipe.resume(saved!.file) : (earlier?.open() ?? first.setUp())));
+    const tally = (this.tally = await (resumed >= 0
+      ? recipe.resume(saved!.file, site)
+      : (earlier?.open(site) ?? first.setUp())));
     if (resumed < 0 && !earlier) await save(0);
 
     for (const [place, groups] of steps.entries()) {
@@ -143,7 +145,14 @@ class Replay implements Plan {
         origin: "replayed",
         afterStep: steps[place - 1]?.[0]!.step ?? undefined,
         // A finished step's numbers are all in the journal.
-        head: { identity: { name, fingerprint: chain[place]! }, coins, offset, details, fit, load: () => head!.load() },
+        head: {
+          identity: { name, fingerprint: chain[place]! },
+          coins,
+          offset,
+          details,
+          fit,
+          load: (at) => head!.load(at),
+        },
       };
       if (isDone || isLast) continue;
       journal.add(`finished:${chain[place]}`, {

@@ -2,6 +2,7 @@ import { fingerprint } from "../../common/digest";
 import type { Content } from "../../common/files";
 import type { Reporter } from "../../common/reporter";
 import type { CountedStates, Visit } from "../../counters/counter";
+import type { Site } from "../../counters/site";
 import type { Head } from "../../counters/head";
 import { openHead } from "../../counters/open";
 import type { Journal } from "../../runs/journal";
@@ -20,6 +21,7 @@ export interface Scoring extends VisitInputs {
   journal: Journal;
   policy: PolicyMeasure | null;
   steering: Steering;
+  site: Site;
 }
 
 /** Some groups, and the one head that scores them. */

@@ -76,7 +76,7 @@ export async function* scoreRound(round: Round, scoring: Scoring): AsyncGenerato
     yield* finished();
     for await (const [trace, states] of read([...traces.keys()])) {
       if (!journal.has(keyOf(trace))) {
-        counter ??= await round.head.load();
+        counter ??= await round.head.load(scoring.site);
         journal.add(keyOf(trace), await measureTrace(counter, states, trace));
       }
       if (states) await round.count?.(visitOf(traces.get(trace)!, states));

@@ -11,11 +11,9 @@ import type { Matrix } from "../weights";
 /** Of channels that are mixed. Twice as many cost twice as much, and take a thirtieth off the error. */
 const BLOCK = 32;
 const LARGEST_BYTE = 127;
-/** The runtime's fast products take their first operand without a sign, so this stands for 0. */
-const ZERO = 128;
 /** ONNX's number for that type. */
 const INT8 = 3;
-const TINY = 1e-20;
+const TINY = 1e-9;
 /**
  * In a channel's size, beside 1 for all other tokens together. A text's first token has huge values in channels that
  * are small elsewhere, and every later token attends to it.
@@ -56,55 +54,67 @@ function turned(graph: Graph, x: Value, width: number): Value {
   return byBlocks(graph, x, width, block, (row, column) => (isOdd(row & column) ? -1 : 1) / Math.sqrt(block));
 }
 
-/** [rows]: what one step of a byte stands for, if the largest of all these values is to fit. */
-function stepsOf(graph: Graph, ...parts: Value[]): Value {
+/** [rows]: what one step of a byte stands for, if the largest value in any of the parts is to become `limit`. */
+function stepsOf(graph: Graph, parts: readonly Value[], limit = LARGEST_BYTE): Value {
   const largest = parts.map((x) => graph.op("ReduceMax", [graph.op("Abs", [x]), graph.integers(1)], { keepdims: 0 }));
-  return graph.op("Div", [graph.op("Max", [...largest, graph.scalar(TINY)]), graph.scalar(LARGEST_BYTE)]);
+  return graph.op("Div", [graph.op("Max", [...largest, graph.scalar(TINY)]), graph.scalar(limit)]);
+}
+
+/** The runtime's fast products take their first operand without a sign, so `zero` is the byte that stands for 0. */
+export interface ByteRows {
+  bytes: Value;
+  zero: Value;
+  /** [rows, 1] */
+  steps: Value;
+}
+
+export function byteRows(graph: Graph, x: Value, limit = LARGEST_BYTE): ByteRows {
+  const [steps, zero] = [stepsOf(graph, [x], limit), graph.constant({ data: Uint8Array.of(limit), dims: [] })];
+  const zeros = graph.op("Expand", [zero, graph.op("Shape", [steps])]);
+  const bytes = graph.op("QuantizeLinear", [x, steps, zeros], { axis: 0 });
+  return { bytes, zero, steps: graph.reshape(steps, -1, 1) };
+}
+
+/** The product with signed bytes, [inputs, outputs], times their `steps`. It has yet to be multiplied by the rows'. */
+export function timesBytes(graph: Graph, { bytes, zero }: ByteRows, matrix: Value, steps: Value): Value {
+  return graph.op("com.microsoft.MatMulIntegerToFloat", [bytes, matrix, graph.scalar(1), steps, zero]);
 }
 
 /** Makes the products of one graph. Layers with the same input share its bytes. */
 export class ByteProducts {
-  private readonly rounded = new Map<Value, { bytes: Value; steps: Value }>();
+  private readonly rounded = new Map<Value, ByteRows>();
 
   constructor(private readonly graph: Graph) {}
 
-  of(linear: Linear, bias?: Value): Value {
+  of({ name, x, inputs, outputs }: Linear, bias?: Value): Value {
     const { graph } = this;
-    const { name, x, inputs, outputs } = linear;
-    if (!this.rounded.has(x)) this.rounded.set(x, this.round(linear));
-    const { bytes, steps } = this.rounded.get(x)!;
-    const weights = [graph.supplied(`${name}.bytes`, [inputs, outputs], "int8"), graph.scalar(1)];
-    const operands = [bytes, ...weights, graph.supplied(`${name}.steps`, [outputs]), this.zero];
-    const y = graph.op("Mul", [graph.op("com.microsoft.MatMulIntegerToFloat", operands), steps]);
+    if (!this.rounded.has(x)) {
+      const scaled = graph.op("Mul", [x, graph.supplied(`${name}.channels`, [inputs])]);
+      this.rounded.set(x, byteRows(graph, turned(graph, scaled, inputs)));
+    }
+    const rows = this.rounded.get(x)!;
+    const matrix = graph.supplied(`${name}.bytes`, [inputs, outputs], "int8");
+    const y = graph.op("Mul", [
+      timesBytes(graph, rows, matrix, graph.supplied(`${name}.steps`, [outputs])),
+      rows.steps,
+    ]);
     return bias ? graph.op("Add", [y, bias]) : y;
-  }
-
-  private get zero(): Value {
-    return this.graph.constant({ data: Uint8Array.of(ZERO), dims: [] });
-  }
-
-  private round({ name, x, inputs }: Linear): { bytes: Value; steps: Value } {
-    const { graph } = this;
-    const even = turned(graph, graph.op("Mul", [x, graph.supplied(`${name}.channels`, [inputs])]), inputs);
-    const steps = stepsOf(graph, even);
-    const zeros = graph.op("Expand", [this.zero, graph.op("Shape", [steps])]);
-    return { bytes: graph.op("QuantizeLinear", [even, steps, zeros], { axis: 0 }), steps: graph.reshape(steps, -1, 1) };
   }
 }
 
-/** Scales each row to a mean square of 1. */
-function evenRows(graph: Graph, x: Value, width: number): Value {
-  const sizes = graph.op("Max", [graph.op("ReduceMean", [x, graph.integers(1)]), graph.scalar(TINY)]);
-  return graph.reshape(graph.op("Div", [x, sizes]), -1, width);
+/** Scales each row to a mean of 1. */
+function evenRows(graph: Graph, x: Value): Value {
+  return graph.op("Div", [
+    x,
+    graph.op("Max", [graph.op("ReduceMean", [x, graph.integers(1)]), graph.scalar(TINY ** 2)]),
+  ]);
 }
 
 /** [inputs]: the factor for each channel of the input that leaves it as uneven as the weights that it meets. */
-function channelFactors(graph: Graph, { x, inputs }: Linear, weights: readonly Value[], tokens: number): Value {
+function channelFactors(graph: Graph, x: Value, weights: readonly Value[], tokens: number): Value {
   const shares = matrixOf(graph, 1, tokens, (_, token) => (token === 0 ? FIRST_TOKEN_WEIGHT : 1 / (tokens - 1)));
-  const ofInput = graph.op("MatMul", [shares, evenRows(graph, graph.op("Mul", [x, x]), inputs)]);
-  const ofEach = weights.map((weight) =>
-    evenRows(graph, graph.op("ReduceSumSquare", [weight, graph.integers(0)]), inputs),
-  );
+  const ofInput = graph.op("MatMul", [shares, evenRows(graph, graph.op("Mul", [x, x]))]);
+  const ofEach = weights.map((weight) => evenRows(graph, graph.op("ReduceSumSquare", [weight, graph.integers(0)])));
   const [above, below] = [[graph.op("Sum", ofEach), TINY] as const, [ofInput, FLOOR] as const].map(([squares, floor]) =>
     graph.op("Add", [squares, graph.scalar(floor)]),
   );
@@ -117,14 +127,14 @@ export function outputByteWeights(graph: Graph, linears: readonly Linear[], toke
     const weights = sharing.map(({ matrix: { stored, transposed } }) =>
       transposed ? graph.op("Transpose", [graph.weight(stored)]) : graph.weight(stored),
     );
-    const factors = channelFactors(graph, sharing[0]!, weights, tokens);
+    const factors = channelFactors(graph, sharing[0]!.x, weights, tokens);
     graph.output(`${sharing[0]!.name}.channels`, factors);
     for (const [at, { name, inputs }] of sharing.entries()) {
       const even = turned(graph, graph.op("Div", [weights[at]!, factors]), inputs);
       // Without VNNI, a processor adds the products of two neighbouring weights in 16 bits. Their sum has to fit a
       // byte too, or that would saturate. It costs half a bit, and every processor then gives the same whole numbers.
       const pairs = byBlocks(graph, even, inputs, blockOf(inputs) / 2, (row, column) => Number(row >> 1 === column));
-      const steps = stepsOf(graph, even, pairs);
+      const steps = stepsOf(graph, [even, pairs]);
       const bytes = graph.op("QuantizeLinear", [even, steps], { axis: 0, output_dtype: INT8 });
       graph.output(`${name}.bytes`, graph.op("Transpose", [bytes]), "int8");
       graph.output(`${name}.steps`, steps);

@@ -13,11 +13,10 @@ import { MAX_BATCH, STEP_SIZES, straightStep, type Step } from "../forward/step"
 import { Graph } from "../tensor/graph";
 import { allRows, takeRows, type Tensor } from "../tensor/tensor";
 import { hasVocabulary, STATES_PER_RUN, VocabularyProjection } from "../vocabulary";
-import { ON_CPU, type Placement, type Precision } from "./options";
+import { errorsOf, TOLERANCE } from "./errors";
+import { ON_CPU, referenceFor, type Placement } from "./options";
 import { asPercent, type Verdict } from "./verdicts";
 
-/** For the median error of a step's tokens. Rounding stays far below these, and a wrong kernel is far above. */
-const TOLERANCE: Record<Precision, number> = { fp32: 1e-3, fp16: 2e-2, int8: 6e-2 };
 /** One token may be unlucky in its rounding, by this factor. */
 const ALLOWANCE_FOR_ONE = 10;
 /** With fewer tokens than this, the median is one token's luck too. */
@@ -80,33 +79,27 @@ export function shapeKey(model: Model, placement: Placement): string {
   return fingerprint(String(vocabulary), ...kindsOfLayer(model, placement).map(({ outline }) => outline));
 }
 
+export function obstacleToBytes(model: Model): string | null {
+  const hasExperts = kindsOfLayer(model, ON_CPU).some(({ picksExperts }) => picksExperts);
+  return hasExperts ? "it is a mixture of experts, and rounding would send many tokens to other experts" : null;
+}
+
 /** The errors of the tokens of one run. */
 interface Comparison {
   where: string;
   errors: number[];
 }
 
-/** Each row's, relative to its length. Infinite where a value is not finite. */
-function errorsOf(actual: readonly Float32Array[], expected: readonly Float32Array[]): number[] {
-  return expected.map((row, index) => {
-    let [difference, length] = [0, 0];
-    for (let column = 0; column < row.length; column++) {
-      difference += (actual[index]![column]! - row[column]!) ** 2;
-      length += row[column]! ** 2;
-    }
-    const error = Math.sqrt(difference / (length || 1));
-    return Number.isNaN(error) ? Infinity : error;
-  });
-}
-
 /** What is wrong with the results; null if rounding explains them. */
-function faultIn(comparisons: readonly Comparison[], precision: Precision, picksExperts = false): string | null {
+function faultIn(comparisons: readonly Comparison[], placement: Placement, picksExperts = false): string | null {
+  const { precision } = placement;
   const isFarOff = (error: number): boolean => error > ALLOWANCE_FOR_ONE * TOLERANCE[precision];
   const all = comparisons.flatMap(({ errors }) => errors);
   const areRerouted = picksExperts && all.filter(isFarOff).length <= SHARE_REROUTED * all.length;
   for (const { where, errors } of comparisons) {
     const [worst, typical] = [max(errors)!, median(errors)!];
-    const differs = (error: number): string => `its result for ${where} differs from the CPU by ${asPercent(error)}`;
+    const differs = (error: number): string =>
+      `its result for ${where} differs from ${referenceFor(placement)} by ${asPercent(error)}`;
     if (worst === Infinity) return `its result for ${where} is not finite`;
     if (errors.length >= FEWEST_FOR_MEDIAN && typical > TOLERANCE[precision]) return differs(typical);
     if (isFarOff(worst) && !areRerouted) return differs(worst);
@@ -125,16 +118,18 @@ async function runLayer(
   steps: readonly Step[],
 ): Promise<{ added: Float32Array[][]; time: number }> {
   const stage = await Stage.load(model, [layer], placement);
-  const inputs = steps.map((step) => embed(model, step));
   const added: Float32Array[][] = [];
   let time = 0;
-  // A device compiles its programs the first time, so the steps of scoring are run and timed a second time.
+  // The first time, a device compiles its programs and the CPU allocates memory, so the second time is what counts.
   const scoring = steps.filter(({ parents }) => parents.length > 1);
-  for (const pass of placement.device === "cpu" ? [steps] : [scoring, steps]) {
+  for (const pass of [
+    placement.device === "cpu" ? scoring.slice(1, 2).map(({ ids }) => straightStep(0, ids)) : scoring,
+    steps,
+  ]) {
     let keyValues: KeyValues | undefined;
     time = 0;
     for (const [index, step] of pass.entries()) {
-      const [input, started] = [inputs[index]!, performance.now()];
+      const [input, started] = [embed(model, step), performance.now()];
       const { hidden, keyValues: next } = await stage.run(step, input, keyValues);
       if (index < scoring.length) time += performance.now() - started;
       added[index] = allRows({ ...hidden, data: hidden.data.map((value, at) => value - input.data[at]!) });
@@ -171,7 +166,8 @@ export async function checkDevice(
   onProgress: (done: number, total: number) => void,
 ): Promise<Verdict> {
   const [steps, kinds] = [rehearsal(model), kindsOfLayer(model, placement)];
-  const parts = kinds.length + Number(hasVocabulary(model));
+  const checksLogits = hasVocabulary(model) && placement.precision !== "int8";
+  const parts = kinds.length + Number(checksLogits);
   const errors: number[] = [];
   let [onDevice, onCpu] = [0, 0];
   for (const [done, { layer, picksExperts }] of kinds.entries()) {
@@ -182,18 +178,18 @@ export async function checkDevice(
       errors: errorsOf(actual.added[index]!, expected.added[index]!),
       where: parents.length > 1 ? `a step of ${ids.length} tokens` : `a sampling step of ${sequences.length}`,
     }));
-    const reason = faultIn(comparisons, placement.precision, picksExperts);
+    const reason = faultIn(comparisons, placement, picksExperts);
     if (reason) return { outcome: "wrong", reason };
     errors.push(...comparisons.flatMap((comparison) => comparison.errors));
     [onDevice, onCpu] = [onDevice + actual.time, onCpu + expected.time];
     if (stopIfSlower && onCpu < onDevice) return { outcome: "slow", speedup: onCpu / onDevice };
   }
-  if (hasVocabulary(model)) {
+  if (checksLogits) {
     onProgress(kinds.length, parts);
     const states = embed(model, steps[1]!);
     const [logits, right] = [await logitsAt(model, placement, states), await logitsAt(model, ON_CPU, states)];
     const comparisons = logits.map((rows, index) => ({ where: "the logits", errors: errorsOf(rows, right[index]!) }));
-    const reason = faultIn(comparisons, placement.precision);
+    const reason = faultIn(comparisons, placement);
     if (reason) return { outcome: "wrong", reason };
   }
   return { outcome: "passed", error: median(errors)!, speedup: onCpu / onDevice };

@@ -10,9 +10,9 @@ import { spareGigabytes, totalGigabytes, weightGigabytes } from "../forward/memo
 import { checkWeights, Runner } from "../forward/runner";
 import { causeIn } from "../tensor/runtime";
 import { ACCELERATORS, obstacleTo, seemsPresent, type Accelerator } from "./availability";
-import { shapeKey } from "./check";
+import { obstacleToBytes, shapeKey } from "./check";
 import { refuseUnknownGpu } from "./nvidia";
-import { GPU_UNUSED, ON_CPU, type DeviceOptions, type Placement } from "./options";
+import { GPU_UNUSED, IN_BYTES, ON_CPU, type DeviceOptions, type Placement } from "./options";
 import { objectionTo, probeOf } from "./probe";
 import { describeVerdict, Memo, runCheck, type Verdict } from "./verdicts";
 
@@ -69,12 +69,16 @@ async function load({ checkpoint, options, reporter, need }: Request, placement:
   }
 }
 
+function memoFor({ checkpoint, options }: Request, placement: Placement): Memo {
+  const keys = { checkpoint: checkpoint.identity.fingerprint, shape: shapeKey(checkpoint, placement) };
+  return new Memo(keys, placement, options);
+}
+
 /** The loaded model, or why it cannot be trusted there. */
 async function tryOn(request: Request, placement: Placement): Promise<Runner | Verdict> {
   const { checkpoint, options, reporter } = request;
-  const mustBeFaster = options.device === "auto";
-  const keys = { checkpoint: checkpoint.identity.fingerprint, shape: shapeKey(checkpoint, placement) };
-  const memo = new Memo(keys, placement, options);
+  const mustBeFaster = options.device === "auto" && placement.device !== "cpu";
+  const memo = memoFor(request, placement);
   let verdict = memo.read();
   if (!verdict || (verdict.outcome === "slow" && !mustBeFaster)) {
     verdict = await runCheck({ source: checkpoint.folder, placement, stopIfSlower: mustBeFaster }, reporter, options);
@@ -128,11 +132,15 @@ function describeRefusals(refusals: readonly Refusal[]): Message {
   );
 }
 
-/** Someone with an NVIDIA GPU would rather mend it than wait for the CPU. */
-function refuseLongJob({ checkpoint, tokens = 0 }: Request, refusals: readonly Refusal[]): void {
-  const broken = refusals.filter(({ what, verdict }) => what.startsWith("cuda") && verdict.outcome !== "slow");
+function isLongOnCpu({ checkpoint, tokens = 0 }: Request): boolean {
   const threads = Math.min(USEFUL_THREADS, availableParallelism());
-  if (broken.length === 0 || (tokens * checkpoint.weights.layerParameters()) / threads < LONG_JOB) return;
+  return (tokens * checkpoint.weights.layerParameters()) / threads >= LONG_JOB;
+}
+
+/** Someone with an NVIDIA GPU would rather mend it than wait for the CPU. */
+function refuseLongJob(request: Request, refusals: readonly Refusal[]): void {
+  const broken = refusals.filter(({ what, verdict }) => what.startsWith("cuda") && verdict.outcome !== "slow");
+  if (broken.length === 0 || !isLongOnCpu(request)) return;
   const causes = broken.map((one, at) => (at === 0 ? { ...one, what: one.what.replace("cuda", "On CUDA") } : one));
   throw new UserError(
     [
@@ -143,6 +151,49 @@ function refuseLongJob({ checkpoint, tokens = 0 }: Request, refusals: readonly R
     ],
     GPU_UNUSED,
   );
+}
+
+async function openInBytes(request: Request): Promise<Runner> {
+  const { device = "cpu" } = request.options;
+  const reason =
+    device === "cpu" || device === "auto"
+      ? obstacleToBytes(request.checkpoint)
+      : `only the CPU can run it, and ${device} was asked for`;
+  const found = reason ? ({ outcome: "failed", reason } as const) : await tryOn(request, IN_BYTES);
+  if (found instanceof Runner) return found;
+  throw cannotRun(request.checkpoint, [{ what: "In int8", verdict: found }]);
+}
+
+/** Says how much faster int8 would be for a long job, if this checkpoint passes its check. */
+async function timeBytes(request: Request): Promise<void> {
+  const { checkpoint, options, reporter, need } = request;
+  if (!options.timesInt8 || options.precision === "fp32" || need || !isLongOnCpu(request)) return;
+  if (obstacleToBytes(checkpoint)) return;
+  const memo = memoFor(request, IN_BYTES);
+  const asked = { source: checkpoint.folder, placement: IN_BYTES, stopIfSlower: true, wholeModel: true };
+  let verdict = memo.read();
+  if (!verdict) await memo.write((verdict = await runCheck(asked, reporter, options)), reporter);
+  if (verdict.outcome === "passed") reporter.progress({ stage: "Timed int8", int8Speedup: verdict.speedup });
+}
+
+/** On the first device that passes, or else on the CPU. */
+async function openExact(request: Request): Promise<Runner> {
+  const { checkpoint, options, reporter } = request;
+  const { device = "cpu", precision } = options;
+  const refusals: Refusal[] = [];
+  let runner: Runner | null = null;
+  for (const candidate of candidatesFor(options)) runner ??= await tryDevice(request, candidate, refusals);
+  if (!runner) {
+    if (device !== "auto" && device !== "cpu") throw cannotRun(checkpoint, refusals);
+    const notHere = { what: "cpu", verdict: { outcome: "failed", reason: "fp16 is for GPUs" } } as const;
+    if (precision === "fp16") throw cannotRun(checkpoint, [...refusals, notHere]);
+    refuseLongJob(request, refusals);
+  }
+  if (refusals.length > 0)
+    reporter.warn([`Running on ${nameOf(runner?.placement ?? ON_CPU)}. Passed over `, describeRefusals(refusals), "."]);
+  if (runner) return runner;
+  await timeBytes(request);
+  return load(request, ON_CPU);
 }
 
 export async function openRunner(
@@ -158,25 +209,7 @@ export async function openRunner(
     reporter.warn(["Only CUDA can choose a GPU, so ", remedy("option", "gpu", "--gpu"), " does nothing."]);
   await dropKeptModel({ unless: checkpoint });
   const request = { checkpoint, options, reporter, ...work };
-  const refusals: Refusal[] = [];
-  let runner: Runner | null = null;
-  for (const candidate of candidatesFor(options)) runner ??= await tryDevice(request, candidate, refusals);
-  const announce = (placement: Placement): void => {
-    if (refusals.length > 0)
-      reporter.warn([`Running on ${nameOf(placement)}. Passed over `, describeRefusals(refusals), "."]);
-  };
-  if (runner) announce(runner.placement);
-  else if (device !== "auto" && device !== "cpu") throw cannotRun(checkpoint, refusals);
-  else if (precision === "fp16") {
-    throw cannotRun(checkpoint, [
-      ...refusals,
-      { what: "cpu", verdict: { outcome: "failed", reason: "fp16 is for GPUs" } },
-    ]);
-  } else {
-    refuseLongJob(request, refusals);
-    announce(ON_CPU);
-    runner = await load(request, ON_CPU);
-  }
+  const runner = await (precision === "int8" ? openInBytes : openExact)(request);
   reporter.progress(runningOn(nameOf(runner.placement) + (runner.isLayerByLayer ? ", layer by layer" : "")));
   return runner;
 }

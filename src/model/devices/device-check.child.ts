@@ -12,6 +12,7 @@ import { STAND_IN, writeRandomWeights } from "../random-weights";
 import { causeIn } from "../tensor/runtime";
 import { Weights } from "../weights";
 import { checkDevice } from "./check";
+import { referenceFor } from "./options";
 import { objectionTo, probeOf } from "./probe";
 import type { CheckRequest, FromCheck, Verdict } from "./verdicts";
 
@@ -21,7 +22,7 @@ const send = (message: FromCheck): unknown => process.send!(message, () => {});
 const progress = (made: Progress): void => void send({ progress: made });
 
 function check(model: Model): Promise<Verdict> {
-  const stage = `Checking ${placement.device} in ${placement.precision} against the CPU`;
+  const stage = `Checking ${placement.device} in ${placement.precision} against ${referenceFor(placement)}`;
   return checkDevice(model, placement, stopIfSlower, (done, total) => progress({ stage, done, total, unit: "parts" }));
 }
 

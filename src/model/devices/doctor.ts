@@ -9,10 +9,18 @@ import { spareGigabytes, totalGigabytes } from "../forward/memory";
 import { checkWeights } from "../forward/runner";
 import { ACCELERATORS, isCudaInstalled, obstacleTo, runtimeVersion } from "./availability";
 import { candidatesFor } from "./choose";
-import { shapeKey } from "./check";
+import { obstacleToBytes, shapeKey } from "./check";
 import { findLibraries } from "./cuda-libraries";
 import { listGpus, refuseUnknownGpu, type Gpu } from "./nvidia";
-import { ON_CPU, type Device, type DeviceOptions, type Placement, type Precision } from "./options";
+import {
+  IN_BYTES,
+  ON_CPU,
+  referenceFor,
+  type Device,
+  type DeviceOptions,
+  type Placement,
+  type Precision,
+} from "./options";
 import { describeVerdict, Memo, runCheck, verdictFolder, type Verdict } from "./verdicts";
 
 export interface Finding<Detail> {
@@ -63,6 +71,11 @@ export async function diagnose(
   const cpu = await runCheck({ source: null, placement: ON_CPU, stopIfSlower: false }, reporter, options, cancel);
   const detail = cpu.outcome === "passed" ? "the other devices are compared with it" : describeVerdict(cpu);
   const devices: Finding<Message>[] = [{ ...ON_CPU, outcome: cpu.outcome, detail }];
+  if (checkpoint) {
+    const reason = obstacleToBytes(checkpoint);
+    const verdict: Verdict = reason ? { outcome: "unavailable", reason } : await check(IN_BYTES);
+    devices.push({ ...IN_BYTES, outcome: verdict.outcome, detail: describeVerdict(verdict, referenceFor(IN_BYTES)) });
+  }
   let auto: Placement | undefined;
   for (const device of ACCELERATORS) {
     const obstacle = obstacleTo(device);

@@ -17,6 +17,8 @@ export interface DeviceOptions extends ContextOptions {
   /** The CPU, if left out. */
   device?: Device | "auto" | undefined;
   precision?: Precision | "auto" | undefined;
+  /** Before a long job on the CPU, find out how much faster int8 would be, so that it can be offered. */
+  timesInt8?: boolean | undefined;
   /** The gigabytes that the weights may take. A larger model is run layer by layer. */
   memory?: number | undefined;
   /** For CUDA: the GPU's number in nvidia-smi. */
@@ -30,6 +32,9 @@ export interface Placement {
   device: Device;
   precision: Precision;
 }
+
+/** What a placement is checked against. */
+export const referenceFor = ({ precision }: Placement): string => (precision === "int8" ? "fp32" : "the CPU");
 
 /** The kind of the error for a long job that would fall back on the CPU. */
 export const GPU_UNUSED = "gpu-unused";

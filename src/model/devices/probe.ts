@@ -13,7 +13,7 @@ import { allRows, bytesOf, type Tensor } from "../tensor/tensor";
 import type { Checkpoint } from "../checkpoint";
 import { Runner } from "../forward/runner";
 import { straightStep, type Step } from "../forward/step";
-import { ON_CPU, type Precision } from "./options";
+import { ON_CPU, referenceFor, type Precision } from "./options";
 import { asPercent, verdictFolder } from "./verdicts";
 
 /** Real text, since a model's states for random tokens are far more sensitive to rounding than those that get scored. */
@@ -57,7 +57,7 @@ export async function probeOf(checkpoint: Checkpoint, reporter: Reporter): Promi
     // They are made again.
   }
   const total = architecture.shape.layers;
-  const stage = "Reading a short text on the CPU, to check the GPU with";
+  const stage = "Reading a short text on the CPU in fp32, to compare with";
   const onProgress = (share: number): void =>
     reporter.progress({ stage, done: Math.round(share * total), total, unit: "layers" });
   onProgress(0);
@@ -94,7 +94,7 @@ export async function objectionTo(runner: Runner, { step, expected }: Probe): Pr
   const error = judgedError(tokenErrors(await statesOn(runner, step), expected));
   if (error <= TOLERANCE[precision]) return null;
   if (Number.isFinite(error)) {
-    return `this model's states differ from the CPU's by ${asPercent(error)} of the spread between tokens`;
+    return `this model's states differ from ${referenceFor(runner.placement)}'s by ${asPercent(error)} of the spread between tokens`;
   }
   const overflows = precision === "fp16" && expected.data.every(Number.isFinite);
   return overflows ? "this model's values overflow in half precision" : "this model's states are not finite";

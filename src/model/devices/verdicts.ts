@@ -155,10 +155,10 @@ export function asPercent(share: number): string {
   return `${compact(Number((100 * share).toPrecision(2)))}%`;
 }
 
-export function describeVerdict(verdict: Verdict): Message {
+export function describeVerdict(verdict: Verdict, reference = "the CPU"): Message {
   if ("reason" in verdict) return verdict.reason;
-  const speed = `${verdict.speedup.toPrecision(2)} times the CPU's speed`;
+  const speed = `${verdict.speedup.toPrecision(2)} times ${reference}'s speed`;
   return verdict.outcome === "slow"
     ? `it runs at ${speed}`
-    : `a layer's output is typically within ${verdict.error.toExponential(0)} of the CPU's, at ${speed}`;
+    : `a layer's output is typically within ${verdict.error.toExponential(0)} of ${reference}'s, at ${speed}`;
 }

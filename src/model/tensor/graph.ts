@@ -24,7 +24,12 @@ export type Value = string;
 type Attributes = Record<string, number | number[] | string | { float: number }>;
 
 const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
-const CONSTANT_TYPES = { Float32Array: DataType.FLOAT, Uint8Array: DataType.UINT8, BigInt64Array: DataType.INT64 };
+const CONSTANT_TYPES = {
+  Float32Array: DataType.FLOAT,
+  Int8Array: DataType.INT8,
+  Uint8Array: DataType.UINT8,
+  BigInt64Array: DataType.INT64,
+};
 const CAST_TYPES = { fp32: DataType.FLOAT, fp16: DataType.FLOAT16 };
 const BYTES = { fp32: 4, fp16: 2 };
 const WEIGHT_TYPES: Record<string, DataType> = { F32: DataType.FLOAT, F16: DataType.FLOAT16, BF16: DataType.BFLOAT16 };
@@ -83,7 +88,7 @@ export class Graph {
     this.outputs.push({ name, type: { value: { case: "tensorType", value: { elemType: INPUT_TYPES[type] } } } });
   }
 
-  constant({ data, dims }: Tensor<Float32Array | Uint8Array | BigInt64Array>): Value {
+  constant({ data, dims }: Tensor<Float32Array | Int8Array | Uint8Array | BigInt64Array>): Value {
     const name = this.freshName();
     const dataType = CONSTANT_TYPES[data[Symbol.toStringTag]];
     this.constants.push({ name, dataType, dims: dims.map(BigInt), rawData: bytesOf(data) });
