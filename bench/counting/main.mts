@@ -5,10 +5,11 @@ import { ROOT } from "../../scripts/support.mts";
 import { DEFAULT_MODEL } from "../../src/common/defaults";
 import { NO_MODEL } from "../../src/common/wording-only";
 import { amcCase, type Split } from "./cases.mts";
+import { cost } from "./cost.mts";
 import { tokensOf, withMlp, withRecipe, withTrigrams, type Fit } from "./counters.mts";
 import { prepareMeaning } from "./meaning.mts";
 import { agreementOf, runFrom } from "./repeatability.mts";
-import { cost, ngramMemory, scale } from "./scale.mts";
+import { ngramMemory, scale } from "./scale.mts";
 import { speed } from "./speed.mts";
 import { StateCache } from "./state-cache.mts";
 
@@ -24,9 +25,10 @@ const program = new Command("npm run bench:counting --")
   .option("--deals <N>", "how many ways to deal out the moves' visits", Number, 5)
   .option("--only <TEXT>", "only the counters with this in their names", "")
   .option("--cached", "give the mlp recipe's replay the cached states, so that it need not run the backbone")
+  .option("--head <FILE>", "for cost: a full head to time, in the place of fitting one")
   .parse();
-const { model, rollouts, tuning, deals, only, cached } = program.opts<
-  Record<"model" | "rollouts" | "only", string> & { tuning?: true; cached?: true; deals: number }
+const { model, rollouts, tuning, deals, only, cached, head } = program.opts<
+  Record<"model" | "rollouts" | "only", string> & { tuning?: true; cached?: true; deals: number; head?: string }
 >();
 const split: Split = tuning ? "tuning" : "held out";
 
@@ -99,5 +101,12 @@ async function ngram(): Promise<void> {
   await ngramMemory([5e6, 2e7]);
 }
 
-const PARTS = { ngram, meaning, repeatability, cost, scale: () => scale([1e6, 1e7]), speed: () => speed(rollouts) };
+const PARTS = {
+  ngram,
+  meaning,
+  repeatability,
+  cost: () => cost(rollouts, head),
+  scale: () => scale([1e6, 1e7]),
+  speed: () => speed(rollouts),
+};
 for (const part of program.processedArgs[0] as (keyof typeof PARTS)[]) await PARTS[part]();

@@ -1,4 +1,4 @@
-/** The recipes at training scale: their memory, what they keep of rare states, and their cost beside the backbone's. */
+/** The recipes at training scale: their memory, and what they keep of rare states. */
 import { range } from "d3-array";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,18 +7,10 @@ import { ROOT } from "../../scripts/support.mts";
 import { writeAtomically } from "../../src/common/files";
 import { seededRandom } from "../../src/common/random";
 import { SILENT } from "../../src/common/reporter";
-import { openHead } from "../../src/counters/open";
-import { DEFAULT_CAPACITY } from "../../src/counters/recipe";
-import { recipeOf } from "../../src/counters/registry";
-import { openBackbone } from "../../src/jobs/backbone";
-import { Encoder } from "../../src/jobs/encode";
-import { measureTrace } from "../../src/jobs/scoring/measure";
 import { seenBefore } from "../../src/jobs/seen-before";
-import { visitOf } from "../../src/jobs/read-visits";
 import { sum } from "../../src/method/statistics";
 import { jsonLines, type Trace } from "../../src/rollouts/trace";
 import { linesOf } from "../models/bench.mts";
-import { QWEN_05B, writeRandomCheckpoint } from "../models/random-checkpoint.mts";
 import { runProduct } from "../models/timing.mts";
 
 const TINY = join(ROOT, "test", "fixtures", "checkpoints", "qwen2");
@@ -97,48 +89,5 @@ export function ngramMemory(sizes: readonly number[]): Promise<void> {
       rows.push({ Visits: visits, "Peak MB": megabytes(peakBytes), "Head MB": megabytes(statSync(path("head")).size) });
     }
     console.table(rows);
-  });
-}
-
-async function secondsFor(work: () => Promise<unknown>): Promise<number> {
-  const started = performance.now();
-  await work();
-  return (performance.now() - started) / 1000;
-}
-
-/** The head is filled from two layers of the 0.5B shape, since its cost does not depend on what it holds. */
-export function cost(): Promise<void> {
-  return inScratch(async (path) => {
-    const shallow = writeRandomCheckpoint(
-      path("shallow"),
-      { ...QWEN_05B, num_hidden_layers: 2, intermediate_size: 64 },
-      TINY,
-    );
-    await writeAtomically(
-      path("all.jsonl"),
-      jsonLines(range((1.1 * DEFAULT_CAPACITY) / TRACE_TOKENS).map((at) => traceOf(at, TRACE_TOKENS))),
-    );
-    runProduct("fit", path("all.jsonl"), "--model", shallow, "--out", path("head"));
-    const head = await openHead({ head: path("head") });
-    const [counter, tally] = [await head.load(), await recipeOf(head.own!).continue(head.own!, {})()];
-    const backbone = await openBackbone(writeRandomCheckpoint(path("deep"), QWEN_05B, TINY), { device: "cpu" }, SILENT);
-    const [stateSource, encoder] = [await backbone.load(), new Encoder(backbone, "", SILENT)];
-    const seconds = { backbone: 0, counting: 0, adding: 0 };
-    tally.beginSteps([null]);
-    for (const trace of range(16).map((at) => traceOf(`timed ${at}`, 2 * TRACE_TOKENS))) {
-      const encoded = (await encoder.encode({ trace, place: "" })).encoded!;
-      const reading = stateSource.read([encoded], () => {});
-      const started = performance.now();
-      const states = (await reading.next()).value as Parameters<typeof visitOf>[1];
-      seconds.backbone += (performance.now() - started) / 1000;
-      seconds.counting += await secondsFor(() => measureTrace(counter, states, encoded));
-      seconds.adding += await secondsFor(() => tally.add(visitOf([{ trace, encoded, place: "", turn: 0 }], states)));
-    }
-    console.table({
-      "Counting, over the backbone's pass": (seconds.counting / seconds.backbone).toFixed(3),
-      "Adding the visits, over the same": (seconds.adding / seconds.backbone).toFixed(3),
-      "The full head, in MB": (statSync(path("head")).size / 1e6).toFixed(1),
-    });
-    await Promise.all([stateSource, counter, tally].map((part) => part.release()));
   });
 }

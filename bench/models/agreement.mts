@@ -1,5 +1,5 @@
 /** Whether a device changes what a user would conclude. Random weights cannot tell, so it scores the example. */
-import { group, median } from "d3-array";
+import { group, max, median } from "d3-array";
 import { execFileSync } from "node:child_process";
 import { CLI, EXAMPLE } from "../../scripts/support.mts";
 import { counted, decimal } from "../../src/common/text";
@@ -41,19 +41,21 @@ export function describeAgreement(triedRun: string, exactRun: string): string {
       members.map(({ found }) => found.bonus),
     ),
   );
-  const orders = groups.flatMap((members) =>
-    members.flatMap((a, index) =>
-      members
-        .slice(0, index)
-        .map((b) => Math.sign(a.right.bonus - b.right.bonus) === Math.sign(a.found.bonus - b.found.bonus)),
-    ),
+  const twos = groups.flatMap((members) =>
+    members.flatMap((a, index) => members.slice(0, index).map((b) => ({ a, b }))),
   );
+  const orders = twos.map(
+    ({ a, b }) => Math.sign(a.right.bonus - b.right.bonus) === Math.sign(a.found.bonus - b.found.bonus),
+  );
+  const gaps = twos.map(({ a, b }) => Math.abs(a.right.bonus - b.right.bonus) / Math.max(a.right.bonus, b.right.bonus));
+  const swapped = gaps.filter((_, at) => !orders[at]);
   const changes = pairs.flatMap(({ right, found }) => (right.bonus > 0 ? found.bonus / right.bonus - 1 : []));
   const inPercent = (change: number): string => `${(100 * change).toFixed(2)}%`;
   return [
     `  A bonus changes by ${inPercent(median(changes, Math.abs)!)} in the median, and the mean change is ${inPercent(mean(changes))}`,
     `  ${share(decisions)} of ${counted(decisions.length, "filter decision")} are the same`,
     `  ${share(orders)} of ${counted(orders.length, "pair")} within a group have their bonuses in the same order`,
+    `  Two bonuses lie ${inPercent(median(gaps)!)} apart in the median, and two that are swapped ${inPercent(median(swapped) ?? 0)}, at most ${inPercent(max(swapped) ?? 0)}`,
     `  Spearman's correlation within a group is ${decimal(mean(known(correlations)))} on average`,
   ].join("\n");
 }

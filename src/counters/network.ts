@@ -1,7 +1,7 @@
 import { range } from "d3-array";
 import { randomSigns, seededRandom } from "../common/random";
 import { inverseCount } from "../method/inverse-count";
-import { ON_CPU, type Placement } from "../model/devices/options";
+import type { Device } from "../model/devices/options";
 import { errorsOf, TOLERANCE } from "../model/devices/errors";
 import { asPercent } from "../model/devices/verdicts";
 import { Graph, type Value } from "../model/tensor/graph";
@@ -19,17 +19,16 @@ export interface Network {
   release(): Promise<void>;
 }
 
-export type Build = (graph: Graph, states: Value, placement: Placement) => Value;
+export type Build = (graph: Graph, states: Value) => Value;
 
-export function graphOfNetwork(width: number, build: Build, placement: Placement): Graph {
+export function graphOfNetwork(width: number, build: Build): Graph {
   const graph = new Graph();
-  graph.output("result", build(graph, graph.input("states", ["rows", width]), placement));
+  graph.output("result", build(graph, graph.input("states", ["rows", width])));
   return graph;
 }
 
-async function open(width: number, build: Build, placement: Placement): Promise<Network> {
-  const { device } = placement;
-  const session = await createSession<"result">(graphOfNetwork(width, build, placement), { device });
+async function open(width: number, build: Build, device: Device): Promise<Network> {
+  const session = await createSession<"result">(graphOfNetwork(width, build), { device });
   const run = async (states: Tensor, others?: Feeds): Promise<Tensor> =>
     (await session.run({ ...others, states })).result;
   async function runPadded(states: Tensor, others?: Feeds): Promise<Tensor> {
@@ -51,12 +50,12 @@ export async function loadNetwork(
   site?: Site,
   trial: Trial = () => [{ data: randomSigns(seededRandom("trial"), DEVICE_ROWS * width), dims: [DEVICE_ROWS, width] }],
 ): Promise<Network> {
-  if (!site || site.placement.device === "cpu") return open(width, build, site?.placement ?? ON_CPU);
-  const [onCpu, inputs] = [await open(width, build, ON_CPU), trial()];
+  if (!site || site.device === "cpu") return open(width, build, "cpu");
+  const [onCpu, inputs] = [await open(width, build, "cpu"), trial()];
   let onDevice: Network | undefined;
   let objection: string;
   try {
-    onDevice = await open(width, build, site.placement);
+    onDevice = await open(width, build, site.device);
     const error = Math.max(...errorsOf(allRows(await onDevice.run(...inputs)), allRows(await onCpu.run(...inputs))));
     if (error <= TOLERANCE.fp32) return await onCpu.release().then(() => onDevice!);
     objection = Number.isFinite(error) ? `its result differs by ${asPercent(error)}` : "its result is not finite";
@@ -64,8 +63,8 @@ export async function loadNetwork(
     objection = causeIn(error);
   }
   await onDevice?.release();
-  site.warn(`The head runs on the CPU, since it fails its check on ${site.placement.device}: ${objection}.`);
-  site.placement = ON_CPU;
+  site.warn(`The head runs on the CPU, since it fails its check on ${site.device}: ${objection}.`);
+  site.device = "cpu";
   return onCpu;
 }
 

@@ -35,7 +35,7 @@ async function loadCounter(count: Count, stage: StoredStage | undefined, site?: 
   return {
     async measure(states, { fingerprint, from = 0 }) {
       const sights = sightsOf(await projector.pointsOf(states), fingerprint);
-      const counts: Float32Array[] = [];
+      const counts: Float64Array[] = [];
       for (const { kernel, queries, weights } of sights)
         counts.push(await kernel.counts(rowsFrom(queries, from), weights));
       const column = (token: number, at: number): number => sum(counts.map((inView) => inView[2 * token + at]!));

@@ -4,7 +4,8 @@ import { mean, sum } from "../../method/statistics";
 import { tokensIn, type States } from "../../model/state-source";
 import { joinRows, type Tensor } from "../../model/tensor/tensor";
 import { evenRows } from "./fit-views";
-import { Kernel, overlapsOf, toBytes } from "./kernel";
+import { Kernel, overlapsOf } from "./kernel";
+import { toBytes } from "./points";
 import type { Projector, View } from "../views";
 
 /** Each view's radius is divided by one of these. */
@@ -22,7 +23,7 @@ export const radiusAt = ({ radius }: View, resolution: number): number => radius
 /** What the median token of some traces counts for each visit of the others. */
 async function countPerVisit(traces: readonly Tensor[][], views: readonly View[], resolution: number): Promise<number> {
   const [asked, stored] = [0, 1].map((side) => traces.filter((_, at) => at % 2 === side)) as [Tensor[][], Tensor[][]];
-  const counts: Float32Array[] = [];
+  const counts: Float64Array[] = [];
   for (const [at, view] of views.entries()) {
     const radius = radiusAt(view, resolution);
     const data = Float32Array.from(

@@ -54,30 +54,23 @@ function turned(graph: Graph, x: Value, width: number): Value {
   return byBlocks(graph, x, width, block, (row, column) => (isOdd(row & column) ? -1 : 1) / Math.sqrt(block));
 }
 
-/** [rows]: what one step of a byte stands for, if the largest value in any of the parts is to become `limit`. */
-function stepsOf(graph: Graph, parts: readonly Value[], limit = LARGEST_BYTE): Value {
+/** [rows]: what one step of a byte stands for, if the largest value in any of the parts is to fit. */
+function stepsOf(graph: Graph, ...parts: Value[]): Value {
   const largest = parts.map((x) => graph.op("ReduceMax", [graph.op("Abs", [x]), graph.integers(1)], { keepdims: 0 }));
-  return graph.op("Div", [graph.op("Max", [...largest, graph.scalar(TINY)]), graph.scalar(limit)]);
+  return graph.op("Div", [graph.op("Max", [...largest, graph.scalar(TINY)]), graph.scalar(LARGEST_BYTE)]);
 }
 
 /** The runtime's fast products take their first operand without a sign, so `zero` is the byte that stands for 0. */
-export interface ByteRows {
-  bytes: Value;
-  zero: Value;
-  /** [rows, 1] */
-  steps: Value;
-}
+type ByteRows = Record<"bytes" | "zero" | "steps", Value>;
 
-export function byteRows(graph: Graph, x: Value, limit = LARGEST_BYTE): ByteRows {
-  const [steps, zero] = [stepsOf(graph, [x], limit), graph.constant({ data: Uint8Array.of(limit), dims: [] })];
+function byteRows(graph: Graph, x: Value): ByteRows {
+  const [steps, zero] = [stepsOf(graph, x), graph.constant({ data: Uint8Array.of(LARGEST_BYTE), dims: [] })];
   const zeros = graph.op("Expand", [zero, graph.op("Shape", [steps])]);
-  const bytes = graph.op("QuantizeLinear", [x, steps, zeros], { axis: 0 });
-  return { bytes, zero, steps: graph.reshape(steps, -1, 1) };
-}
-
-/** The product with signed bytes, [inputs, outputs], times their `steps`. It has yet to be multiplied by the rows'. */
-export function timesBytes(graph: Graph, { bytes, zero }: ByteRows, matrix: Value, steps: Value): Value {
-  return graph.op("com.microsoft.MatMulIntegerToFloat", [bytes, matrix, graph.scalar(1), steps, zero]);
+  return {
+    bytes: graph.op("QuantizeLinear", [x, steps, zeros], { axis: 0 }),
+    zero,
+    steps: graph.reshape(steps, -1, 1),
+  };
 }
 
 /** Makes the products of one graph. Layers with the same input share its bytes. */
@@ -92,12 +85,10 @@ export class ByteProducts {
       const scaled = graph.op("Mul", [x, graph.supplied(`${name}.channels`, [inputs])]);
       this.rounded.set(x, byteRows(graph, turned(graph, scaled, inputs)));
     }
-    const rows = this.rounded.get(x)!;
+    const { bytes, zero, steps } = this.rounded.get(x)!;
     const matrix = graph.supplied(`${name}.bytes`, [inputs, outputs], "int8");
-    const y = graph.op("Mul", [
-      timesBytes(graph, rows, matrix, graph.supplied(`${name}.steps`, [outputs])),
-      rows.steps,
-    ]);
+    const operands = [bytes, matrix, graph.scalar(1), graph.supplied(`${name}.steps`, [outputs]), zero];
+    const y = graph.op("Mul", [graph.op("com.microsoft.MatMulIntegerToFloat", operands), steps]);
     return bias ? graph.op("Add", [y, bias]) : y;
   }
 }
@@ -134,7 +125,7 @@ export function outputByteWeights(graph: Graph, linears: readonly Linear[], toke
       // Without VNNI, a processor adds the products of two neighbouring weights in 16 bits. Their sum has to fit a
       // byte too, or that would saturate. It costs half a bit, and every processor then gives the same whole numbers.
       const pairs = byBlocks(graph, even, inputs, blockOf(inputs) / 2, (row, column) => Number(row >> 1 === column));
-      const steps = stepsOf(graph, [even, pairs]);
+      const steps = stepsOf(graph, even, pairs);
       const bytes = graph.op("QuantizeLinear", [even, steps], { axis: 0, output_dtype: INT8 });
       graph.output(`${name}.bytes`, graph.op("Transpose", [bytes]), "int8");
       graph.output(`${name}.steps`, steps);

@@ -2,7 +2,7 @@
  * Runs one layer of each kind on a device and on the CPU, at every shape of step that the device will be given, and
  * compares them. This finds a wrong kernel, so its verdict holds for every checkpoint of the same shape.
  */
-import { max, median, range } from "d3-array";
+import { max, median, range, sum } from "d3-array";
 import { fingerprint } from "../../common/digest";
 import { seededRandom } from "../../common/random";
 import { Blocks } from "../architectures/blocks";
@@ -109,36 +109,33 @@ function faultIn(comparisons: readonly Comparison[], placement: Placement, picks
 
 /**
  * What one layer adds to the residual stream at each step, since the stream itself would hide an error in that, and
- * the milliseconds that the steps of scoring took.
+ * the milliseconds that the steps of scoring took at best. Those are first run `rehearsals` times.
  */
 async function runLayer(
   model: Model,
   layer: number,
   placement: Placement,
   steps: readonly Step[],
+  rehearsals: number,
 ): Promise<{ added: Float32Array[][]; time: number }> {
   const stage = await Stage.load(model, [layer], placement);
+  const inputs = steps.map((step) => embed(model, step));
   const added: Float32Array[][] = [];
-  let time = 0;
-  // The first time, a device compiles its programs and the CPU allocates memory, so the second time is what counts.
   const scoring = steps.filter(({ parents }) => parents.length > 1);
-  for (const pass of [
-    placement.device === "cpu" ? scoring.slice(1, 2).map(({ ids }) => straightStep(0, ids)) : scoring,
-    steps,
-  ]) {
+  const times = scoring.map(() => Infinity);
+  for (const pass of [...range(rehearsals).map(() => scoring), steps]) {
     let keyValues: KeyValues | undefined;
-    time = 0;
     for (const [index, step] of pass.entries()) {
-      const [input, started] = [embed(model, step), performance.now()];
+      const [input, started] = [inputs[index]!, performance.now()];
       const { hidden, keyValues: next } = await stage.run(step, input, keyValues);
-      if (index < scoring.length) time += performance.now() - started;
+      if (index < scoring.length) times[index] = Math.min(times[index]!, performance.now() - started);
       added[index] = allRows({ ...hidden, data: hidden.data.map((value, at) => value - input.data[at]!) });
       keyValues = next;
     }
     keyValues?.release();
   }
   await stage.release();
-  return { added, time };
+  return { added, time: sum(times) };
 }
 
 async function logitsAt(model: Model, placement: Placement, states: Tensor): Promise<Float32Array[][]> {
@@ -169,11 +166,14 @@ export async function checkDevice(
   const checksLogits = hasVocabulary(model) && placement.precision !== "int8";
   const parts = kinds.length + Number(checksLogits);
   const errors: number[] = [];
+  // A device compiles its programs the first time. int8's speed is told to the user, so it is measured with care.
+  const rehearsals =
+    placement.precision === "int8" ? { tried: 4, exact: 4 } : { tried: Number(placement.device !== "cpu"), exact: 0 };
   let [onDevice, onCpu] = [0, 0];
   for (const [done, { layer, picksExperts }] of kinds.entries()) {
     onProgress(done, parts);
-    const actual = await runLayer(model, layer, placement, steps);
-    const expected = await runLayer(model, layer, ON_CPU, steps);
+    const actual = await runLayer(model, layer, placement, steps, rehearsals.tried);
+    const expected = await runLayer(model, layer, ON_CPU, steps, rehearsals.exact);
     const comparisons = steps.map(({ ids, parents, sequences }, index) => ({
       errors: errorsOf(actual.added[index]!, expected.added[index]!),
       where: parents.length > 1 ? `a step of ${ids.length} tokens` : `a sampling step of ${sequences.length}`,

@@ -23,7 +23,13 @@ export type Value = string;
 /** A plain number is an integer. */
 type Attributes = Record<string, number | number[] | string | { float: number }>;
 
-const INPUT_TYPES = { float: DataType.FLOAT, int8: DataType.INT8, int32: DataType.INT32, int64: DataType.INT64 };
+const INPUT_TYPES = {
+  float: DataType.FLOAT,
+  int8: DataType.INT8,
+
+  int32: DataType.INT32,
+  int64: DataType.INT64,
+};
 const CONSTANT_TYPES = {
   Float32Array: DataType.FLOAT,
   Int8Array: DataType.INT8,

@@ -14,7 +14,12 @@ export type Held = Pick<Ort.Tensor, "dims" | "location" | "dispose">;
 
 export type Feeds = Record<string, Tensor<Float32Array | Int8Array | Int32Array | BigInt64Array> | Held>;
 
-const FEED_TYPES = { Float32Array: "float32", Int8Array: "int8", Int32Array: "int32", BigInt64Array: "int64" } as const;
+const FEED_TYPES = {
+  Float32Array: "float32",
+  Int8Array: "int8",
+  Int32Array: "int32",
+  BigInt64Array: "int64",
+} as const;
 
 /** An input or output. `type` is "float32", "int64" and so on; a dimension given as text may vary. */
 export interface Port {
