@@ -30,6 +30,7 @@ export function writeRandomCheckpoint(folder: string, config: Qwen2Config, token
   for (const name of ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]) {
     if (existsSync(join(tokenizerFolder, name))) copyFileSync(join(tokenizerFolder, name), join(folder, name));
   }
-  writeRandomWeights(folder, config);
+  // Small embeddings are drowned by random layers, and rounding then grows until int8 is refused.
+  writeRandomWeights(folder, config, 128);
   return folder;
 }

@@ -53,7 +53,8 @@ function shapesOf(config: Qwen2Config): [name: string, shape: number[]][] {
   return [...Object.entries(outer), ...layers.flat()];
 }
 
-export function writeRandomWeights(folder: string, config: Qwen2Config): void {
+/** `embeddingScale` makes the embeddings larger than the other weights. */
+export function writeRandomWeights(folder: string, config: Qwen2Config, embeddingScale = 1): void {
   const shapes = shapesOf(config);
   let end = 0;
   const entries = shapes.map(([name, shape]) => [
@@ -65,13 +66,16 @@ export function writeRandomWeights(folder: string, config: Qwen2Config): void {
 
   const random = seededRandom("weights");
   const floats = new Float32Array(BLOCK_VALUES).map(() => 0.07 * (random() - 0.5));
-  const block = new Uint16Array(new Uint32Array(floats.buffer).map((bits) => bits >>> 16));
+  const [block, embeddings] = [floats, floats.map((value) => embeddingScale * value)].map(
+    ({ buffer }) => new Uint16Array(new Uint32Array(buffer).map((bits) => bits >>> 16)),
+  );
   const file = openSync(join(folder, WEIGHTS_FILE), "w");
   writeSync(file, bytesOf(BigUint64Array.of(BigInt(header.length))));
   writeSync(file, header);
   for (const [name, shape] of shapes) {
-    const values = name.endsWith("norm.weight") ? new Uint16Array(shape[0]!).fill(BF16_ONE) : block;
-    let start = values === block ? Math.floor(random() * BLOCK_VALUES) : 0;
+    const isNorm = name.endsWith("norm.weight");
+    const values = isNorm ? new Uint16Array(shape[0]!).fill(BF16_ONE) : (name.includes("embed") ? embeddings : block)!;
+    let start = isNorm ? 0 : Math.floor(random() * BLOCK_VALUES);
     for (let left = sizeOf(shape); left > 0; start = 0) {
       left -= writeSync(file, values.subarray(start, start + left)) / 2;
     }

@@ -65,7 +65,11 @@ export function tokensIn({ chunks }: States): number {
 }
 
 export function areFinite({ chunks, middle = [] }: States): boolean {
-  return [...chunks, ...middle].every(({ data }) => Number.isFinite(data.reduce((sum, value) => sum + value, 0)));
+  return [...chunks, ...middle].every(({ data }) => {
+    let total = 0;
+    for (let at = 0; at < data.length; at++) total += data[at]!;
+    return Number.isFinite(total);
+  });
 }
 
 /** A loaded model, wherever it runs. */

@@ -10,7 +10,7 @@ import { BYTE_SCALE, tilesOf } from "./points";
 import { Screen } from "./screen";
 
 /** On the CPU, a tile's kernel values stay in the processor's cache. On a device, they take 64 MB. */
-const TILE = { queries: 128, stored: 4096, storedOnDevice: 32_768 };
+const TILE = { queries: 256, stored: 4096, storedOnDevice: 32_768 };
 /** A smoothed state still resembles those this many tokens away. */
 const NEIGHBOURS = 16;
 
