@@ -14,16 +14,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from unittest.mock import patch
 
 import torch
 from merci_trainer import Settings, token_texts, trace_bonus
 from merci_trainer.backbone import Backbone, Rollout, States
 from merci_trainer.config import MerciConfig
-from merci_trainer.counters.interface import Entry, NewHeadInputs, StepShare, TraceStates
+from merci_trainer.counters.interface import Entry, InverseCounts, NewHeadInputs, StepShare, TraceStates
+from merci_trainer.counters.kernel.head import KernelHead
 from merci_trainer.counters.registry import new_tally, recipe_for
+from merci_trainer.replay.score_steps import lines_of
 from merci_trainer.runs import write_lines
 from merci_trainer.scoring.plan import JOB_TOKENS, numbered, visits_in
+from merci_trainer.scoring.scorer import Score, Scorer
+from merci_trainer.scoring.steps import ScoredStep
 from transformers import AutoConfig, AutoModel
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -84,8 +89,19 @@ def time_counting(records: list[dict[str, Any]], backbone: Backbone) -> None:
     with timed("Counting against a full head", [sum(len(one.final) for one in states[:4])]):
         for one in states[:4]:
             tally.head.measure(one)
-    with timed("Thinning a worker's new visits", [size]):
-        recipe.pack(tally.head, visits, StepShare(2, size, STEP_TOKENS))
+    head, share = cast(KernelHead, tally.head), StepShare(2, size, STEP_TOKENS)
+    with timed("Turning states into points", [size]):
+        points = {id(one): head.points_of(one) for one in states}
+    # A worker has the points from counting.
+    with patch.object(head, "points_of", lambda one: points[id(one)]):
+        with timed("Joining a worker's new visits", [size]):
+            recipe.pack(head, visits, share)
+        # With what runs on the backbone's device left out.
+        masses = (torch.arange(size) % (STEP_TOKENS // (2 * len(head.stored))) == 0).float()
+        joining = patch("merci_trainer.counters.kernel.thinning._joined", lambda rows, *_: masses[: len(rows)])
+        overlaps = patch("merci_trainer.counters.kernel.tally.overlaps_of", lambda rows, _: rows[:, 0])
+        with joining, overlaps, timed("  Of that, what stays on the CPU", [size]):
+            recipe.pack(head, visits, share)
     # All workers together send twice the capacity, however long the step is.
     with timed("Adding them to the head", [STEP_TOKENS]):
         tally.add([whole, whole], 2, 3 * size)
@@ -93,16 +109,24 @@ def time_counting(records: list[dict[str, Any]], backbone: Backbone) -> None:
 
 def time_text(records: list[dict[str, Any]], backbone: Backbone) -> None:
     sizes = [len(record["tokens"]) for record in records]
-    counts = [[float(f"{u:.7g}") for u in torch.rand(size).tolist()] for size in sizes]
+    scorer = Scorer(backbone, MerciConfig())
+    with timed("Rounding the counts", sizes):
+        scores = [
+            scorer.with_counts(
+                Score("", record["tokens"]),
+                InverseCounts(*torch.rand(2, sum(record["counted"]))),
+                record["counted"],
+                False,
+            )
+            for record in records
+        ]
     with timed("Filters and bonuses (training only)", sizes):
-        for record, own in zip(records, counts, strict=True):
-            trace_bonus(token_texts(record["response_ids"], backbone.decode), own, "", Settings())
-    lines = [
-        {**record["trace"], "tokens": record["tokens"], "inverse_counts": own, "first_half": [round(u, 3) for u in own]}
-        for record, own in zip(records, counts, strict=True)
-    ]
+        for record, score in zip(records, scores, strict=True):
+            trace_bonus(
+                token_texts(record["response_ids"], backbone.decode), score.inverse_counts or [], "", Settings()
+            )
     with tempfile.TemporaryDirectory() as folder, timed("Writing the run", sizes):
-        write_lines(Path(folder, "run"), lines)
+        write_lines(Path(folder, "run"), lines_of(records, ScoredStep(scores, {}), [False] * len(records)))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,13 @@ from .fingerprints import fingerprint
 from .model_source import ModelSource
 from .runs import OUT_OF_MEMORY
 from .settings import require
+from .shared_prompt import SharedPrompt, can_share, is_worth_sharing
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 # Short rollouts go through the model together, up to this many tokens with their padding.
 BATCH_TOKENS = {"cpu": 2048, "cuda": 32_768}
+# These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
+RESCALING_ROPES = ("dynamic", "longrope")
 
 
 @dataclass(frozen=True)
@@ -123,10 +127,8 @@ class Backbone:
             )
         self._middle = _middle_layer(self.model, getattr(config, "num_hidden_layers", None))
         self._rope_type = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
-        # These rescale positions by the longest row of a batch, so a rollout's states would depend on its neighbours.
-        alone = self._rope_type in ("dynamic", "longrope")
         usual = batch_tokens or BATCH_TOKENS.get(self.device.type, BATCH_TOKENS["cuda"])
-        self.batch_tokens = self._usual_batch_tokens = 0 if alone else usual
+        self.batch_tokens = self._usual_batch_tokens = 0 if self._rope_type in RESCALING_ROPES else usual
         self.folder, self.tokenizer_folder = files.folder, files.tokenizer.parent
         self.tokenizer = open_tokenizer(files.tokenizer)
         self.tokenizer_fingerprint = fingerprint(files.tokenizer.read_bytes())
@@ -165,7 +167,7 @@ class Backbone:
 
     @torch.no_grad()
     def read(self, rollouts: Sequence[Rollout]) -> Iterator[tuple[int, States | Unscorable]]:
-        """Each rollout's index with its states. They come longest first, so that a batch has little padding."""
+        """Each rollout's index with its states. Those of like length are read together, for little padding."""
         readable = []
         for index, rollout in enumerate(rollouts):
             if not any(rollout.counted):
@@ -176,21 +178,41 @@ class Backbone:
                 readable.append(index)
         if readable:
             self.wake()
-        for batch in self.batches(rollouts, readable):
-            yield from zip(batch, self._read_batch([rollouts[index] for index in batch]), strict=True)
+        for prompt, indices in self._by_shared_prompt(rollouts, readable):
+            for batch in self.batches(rollouts, indices):
+                yield from zip(batch, self._read_batch([rollouts[index] for index in batch], prompt), strict=True)
 
-    def _read_batch(self, rollouts: Sequence[Rollout]) -> list[States | Unscorable]:
+    def _by_shared_prompt(
+        self, rollouts: Sequence[Rollout], indices: Iterable[int]
+    ) -> Iterator[tuple[SharedPrompt | None, list[int]]]:
+        """The groups whose prompt is read once, and then all other rollouts together."""
+        groups, rest = dict[tuple[int, ...], list[int]](), []
+        for index in indices:
+            groups.setdefault(tuple(rollouts[index].prompt_ids), []).append(index)
+        for prompt, own in groups.items():
+            if is_worth_sharing(len(prompt), [len(rollouts[index].response_ids) for index in own]) and self._shares:
+                yield SharedPrompt(self.model, prompt, self.device), own
+            else:
+                rest += own
+        yield None, sorted(rest)
+
+    @cached_property
+    def _shares(self) -> bool:
+        return self._rope_type not in RESCALING_ROPES and can_share(self.model, self.device)
+
+    def _read_batch(self, rollouts: Sequence[Rollout], prompt: SharedPrompt | None) -> list[States | Unscorable]:
         """Where memory runs out, the batch is read in halves, and the batches that follow are as small."""
         # Nothing is retried within a handler, since the error holds on to the memory of the failed pass.
         with suppress(torch.OutOfMemoryError):
             not_finite = Unscorable("the backbone gives values that are not finite")
-            return [states if states.final.isfinite().all() else not_finite for states in self.forward(rollouts)]
+            return [one if one.final.isfinite().all() else not_finite for one in self.forward(rollouts, prompt)]
         torch.cuda.empty_cache()
         if len(rollouts) == 1:
-            return [Unscorable(OUT_OF_MEMORY)]
+            # Without a cache it takes less memory.
+            return self._read_batch(rollouts, None) if prompt else [Unscorable(OUT_OF_MEMORY)]
         half = len(rollouts) // 2
         self.batch_tokens = min(self.batch_tokens, half * len(rollouts[0].prompt_ids + rollouts[0].response_ids))
-        return self._read_batch(rollouts[:half]) + self._read_batch(rollouts[half:])
+        return self._read_batch(rollouts[:half], prompt) + self._read_batch(rollouts[half:], prompt)
 
     def batches(self, rollouts: Sequence[Rollout], indices: Iterable[int]) -> Iterator[list[int]]:
         lengths = {index: len(rollouts[index].prompt_ids) + len(rollouts[index].response_ids) for index in indices}
@@ -200,31 +222,32 @@ class Backbone:
             yield order[start : start + size]
             start += size
 
-    def forward(self, rollouts: Sequence[Rollout]) -> list[States]:
+    def forward(self, rollouts: Sequence[Rollout], prompt: SharedPrompt | None = None) -> list[States]:
         """One batch. It is padded on the right, where a causal model cannot see it, so it needs no attention mask."""
         self.wake()
-        rows = [rollout.prompt_ids + rollout.response_ids for rollout in rollouts]
+        rows = [([] if prompt else rollout.prompt_ids) + rollout.response_ids for rollout in rollouts]
         longest = max(map(len, rows))
         ids = torch.tensor([row + row[-1:] * (longest - len(row)) for row in rows], device=self.device)
-        final, middle = self._hidden(ids)
+        final, middle = self._hidden(ids, prompt.options_for(len(rows)) if prompt else {"use_cache": False})
         found = []
         for row, rollout in enumerate(rollouts):
-            at = len(rollout.prompt_ids) + torch.tensor(rollout.counted, device=self.device).nonzero()[:, 0]
+            start = len(rows[row]) - len(rollout.response_ids)
+            at = start + torch.tensor(rollout.counted, device=self.device).nonzero()[:, 0]
             found.append(States(final[row, at].float(), middle[row, at].float()))
         return found
 
-    def _hidden(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+    def _hidden(self, ids: Tensor, options: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
         """From ids, [batch, tokens], to the final and the middle states, each [batch, tokens, hidden]."""
         if self._rope_type == "dynamic":
             # transformers keeps the scaling of the longest text so far, until it is given a short one.
             self.model(ids[:1, :1], use_cache=False)
         if self._middle is None:
-            output = self.model(ids, use_cache=False, output_hidden_states=True)
+            output = self.model(ids, output_hidden_states=True, **options)
             return output.last_hidden_state, output.hidden_states[max(1, (len(output.hidden_states) - 1) // 2)]
         # A hook, because output_hidden_states would keep every layer's states in memory.
         seen: list[Any] = []
         with self._middle.register_forward_hook(lambda _module, _inputs, output: seen.append(output)):
-            final = self.model(ids, use_cache=False).last_hidden_state
+            final = self.model(ids, **options).last_hidden_state
         return final, seen[0] if isinstance(seen[0], Tensor) else seen[0][0]
 
     def _refusal(self, rollout: Rollout) -> str | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import count
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from .bonus import check_counts
@@ -56,8 +57,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: kept for key, item in value.items() if (kept := plain(item)) is not None}
     if isinstance(value, list | tuple):
-        # A step has millions of ids and texts, and they need no look each.
-        if set(map(type, value)) <= {int, str}:
+        # A step has millions of ids, texts and counts, and they need no look each.
+        types = set(map(type, value))
+        if types <= {int, str} or (types <= {float, NoneType} and math.isfinite(sum(filter(None, value)))):
             return list(value)
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):

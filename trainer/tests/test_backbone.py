@@ -39,6 +39,30 @@ def test_a_batch_gives_each_rollout_the_states_that_it_has_alone(kind, tmp_path)
             )
 
 
+@pytest.mark.parametrize("kind", [*ARCHITECTURES, "qwen2", "gemma3", "gpt2", "phi3"])
+def test_a_long_prompt_is_read_once_for_its_group_where_that_gives_the_same_states(kind, tmp_path):
+    torch.manual_seed(0)
+    if kind in ARCHITECTURES:
+        AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **SIZES, **ARCHITECTURES[kind])).save_pretrained(
+            tmp_path
+        )
+        shutil.copy(CHECKPOINTS / "llama" / "tokenizer.json", tmp_path)
+    backbone = Backbone(str(tmp_path if kind in ARCHITECTURES else CHECKPOINTS / kind), "fp32", "cpu", batch_tokens=200)
+    prompts = [torch.randint(8, 128, (length,)).tolist() for length in (70, 60, 2)]
+    rollouts = [
+        Rollout(prompt, torch.randint(8, 128, (length,)).tolist(), [at != 1 for at in range(length)], True)
+        for length in (30, 1, 12, 29)
+        for prompt in prompts
+    ]
+    alone = [dict(backbone.read([rollout]))[0] for rollout in rollouts]
+    read = []
+    backbone.model.register_forward_pre_hook(lambda _, given: read.extend(given[0].tolist()))
+    for index, states in backbone.read(rollouts):
+        torch.testing.assert_close(vars(states), vars(alone[index]), atol=2e-5, rtol=1e-3)
+    times = [sum(row[: len(prompt)] == prompt for row in read) for prompt in prompts]
+    assert times == ([4, 4, 4] if kind in ("mamba", "phi3") else [1, 1, 4])
+
+
 def test_only_rotary_positions_reach_past_the_config():
     def backbone(name, context=None):
         return Backbone(str(CHECKPOINTS / name), "fp32", torch.device("cpu"), [], {}, context)

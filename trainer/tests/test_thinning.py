@@ -3,6 +3,7 @@ import torch
 
 from merci_trainer.counters.kernel.stored import StoredVisits
 from merci_trainer.counters.kernel.thinning import thinned
+from merci_trainer.counters.pairs import near_pairs
 
 
 def stored_of(points):
@@ -32,3 +33,13 @@ def test_repeats_are_joined_before_a_rare_state():
     points[:, 0], points[7] = 100, torch.tensor([0, 100, 0, 0, 0, 0, 0, 0])
     for seed in range(10):
         assert masses_by_row(thinned(stored_of(points), 16, str(seed)), 200)[7] == pytest.approx(1)
+
+
+def test_the_joining_keeps_to_the_device_of_the_points():
+    """With another default device, a tensor that was not made on the points' own would meet them and fail."""
+    points, rows = torch.randint(-99, 99, (48, 8)).char(), torch.arange(48)
+    expected = near_pairs(points, torch.ones(48), rows, torch.Generator().manual_seed(0))
+    masses = torch.ones(48)
+    with torch.device("meta"):
+        found = near_pairs(points, masses, rows, torch.Generator().manual_seed(0))
+    torch.testing.assert_close(found, expected)

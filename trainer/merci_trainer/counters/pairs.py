@@ -1,55 +1,65 @@
-"""Finds near pairs among many points, for the recipes that join visits to stay within a capacity."""
+"""Finds near pairs among many points, for the recipes that join visits to stay within a capacity.
+
+It all runs on the points' device. Random numbers are drawn on the CPU, so that every device draws the same.
+"""
 
 import math
 
 import torch
 from torch import Generator, Tensor
 
+CPU = torch.device("cpu")
 LEAF = 8
 # A split looks at this many dimensions, which is enough to keep near points together.
 SPLIT_DIMENSIONS = 32
+# Leaves at a time on the CPU, so that their points stay in its cache.
+CPU_LEAVES = 512
 
 
-def _leaves(points: Tensor, random: Generator) -> Tensor:
-    """Rows that lie close, as [leaves, LEAF] with −1 for none. All nodes of a level are halved at once."""
-    count, width = points.shape
-    order, places, used = torch.arange(count), torch.arange(count), min(width, SPLIT_DIMENSIONS)
-    depth = max(0, math.ceil(math.log2(count / LEAF)))
-
-    def bounds(level: int) -> Tensor:
-        nodes = 1 << level
-        return (torch.arange(nodes + 1) * count + nodes - 1) // nodes
-
+def _leaves(points: Tensor, rows: Tensor, random: Generator) -> Tensor:
+    """Rows that lie close, as [leaves, LEAF at most] with −1 for none. They are halved across random lines."""
+    (count,), width, device = rows.shape, points.shape[1], points.device
+    used, depth = min(width, SPLIT_DIMENSIONS), max(0, math.ceil(math.log2(count / LEAF)))
+    # Some rows stand twice, so that all nodes of a level have one size and are halved at once.
+    size = math.ceil(count / 2**depth) * 2**depth
+    rows, order = torch.cat([rows, rows[: size - count]]), torch.arange(size, device=device)
     for level in range(depth):
-        offset = int(torch.randint(width - used + 1, (), generator=random))
-        part = points[:, offset : offset + used].index_select(0, order).float()
-        nodes, edges = places * 2**level // count, bounds(level)
-        a, b = part[edges[:-1] + torch.randint(2**40, (2, 2**level), generator=random) % edges.diff()]
-        along = (a - b).index_select(0, nodes).mul_(part).sum(dim=1).long()
-        order = order[(nodes * 2**32 + along).argsort(stable=True)]
-    edges = bounds(depth)
-    slots = edges[:-1, None] + torch.arange(LEAF)
-    return torch.where(slots < edges[1:, None], order[slots.clamp(max=count - 1)], -1)
+        offset = int(torch.randint(width - used + 1, (), generator=random, device=CPU))
+        nodes = torch.arange(2**level, device=device)
+        part = points[:, offset : offset + used].index_select(0, rows[order]).view(len(nodes), -1, used).float()
+        a, b = part[nodes, torch.randint(part.shape[1], (2, len(nodes)), generator=random, device=CPU).to(device)]
+        along = ((a - b)[:, None] @ part.mT)[:, 0]  # [nodes, their rows]
+        order = order.view(len(nodes), -1).gather(1, along.argsort(dim=1, stable=True)).flatten()
+    return rows[order].where(order < count, -1).view(2**depth, -1)
 
 
-def _pairs(leaves: Tensor, points: Tensor, masses: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Disjoint pairs of rows, cheapest first in each leaf. A cost is the variance that joining adds to a count."""
-    own = points.index_select(0, leaves.flatten().clamp(min=0)).view(*leaves.shape, -1).float()
-    mass = masses[leaves].double()  # [leaves, LEAF], and `own` has the dimensions too
-    products = own @ own.mT  # [leaves, LEAF, LEAF], as the costs are
+def _distances(points: Tensor, leaves: Tensor) -> Tensor:
+    """Squared, within each leaf: [leaves, their rows, their rows]."""
+    own = points.index_select(0, leaves.flatten()).view(*leaves.shape, -1).float()
+    products = own @ own.mT
     squares = products.diagonal(dim1=1, dim2=2)
-    costs = mass[:, :, None] * mass[:, None] * (squares[:, :, None] + squares[:, None] - 2 * products)
+    return squares[:, :, None] + squares[:, None] - 2 * products
+
+
+def near_pairs(points: Tensor, masses: Tensor, rows: Tensor, random: Generator) -> tuple[Tensor, Tensor, Tensor]:
+    """Disjoint pairs of two or more `rows` of `points`, which is [all rows, dimensions]. Gives both rows and the cost.
+
+    A cost is the variance that joining adds to a count, and the cheapest pairs of a leaf are taken first.
+    """
+    leaves = _leaves(points, rows, random)
+    size = leaves.shape[1]
+    parts = torch.split(leaves.clamp(min=0), CPU_LEAVES if points.device == CPU else len(leaves))
+    mass = masses[leaves]
+    costs = torch.cat([_distances(points, part) for part in parts]).mul_(mass[:, :, None]).mul_(mass[:, None])
     costs.diagonal(dim1=1, dim2=2).fill_(math.inf)
-    free, found = leaves >= 0, []
-    for _ in range(LEAF // 2):
-        cost, at = costs.where(free[:, :, None] & free[:, None], math.inf).flatten(1).min(dim=1)
-        pair = torch.stack([at // LEAF, at % LEAF], dim=1)
-        free = free.scatter(1, pair, False)
-        found.append((*leaves.gather(1, pair).T, cost))
-    a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))  # each [leaves × LEAF / 2]
-    return a[cost.isfinite()], b[cost.isfinite()], cost[cost.isfinite()]
-
-
-def near_pairs(points: Tensor, masses: Tensor, random: Generator) -> tuple[Tensor, Tensor, Tensor]:
-    """Each pair's two rows and its cost. `points` is [rows, dimensions], on about the scale of a signed byte."""
-    return _pairs(_leaves(points, random), points, masses)
+    costs.masked_fill_((leaves[:, :, None] < 0) | (leaves[:, None] < 0), math.inf)
+    every, found = torch.arange(len(leaves), device=rows.device), []
+    for _ in range(size // 2):
+        cost, at = costs.flatten(1).min(dim=1)
+        pair = at // size, at % size
+        for taken in pair:
+            costs[every, taken] = costs[every, :, taken] = math.inf
+        found.append((*(leaves[every, taken] for taken in pair), cost))
+    a, b, cost = (torch.cat(column) for column in zip(*found, strict=True))  # each [leaves × size / 2]
+    is_pair = cost.isfinite()
+    return a[is_pair], b[is_pair], cost[is_pair]

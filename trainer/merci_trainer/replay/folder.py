@@ -47,20 +47,19 @@ class ReplayFolder:
         return self.path / f"checkpoint-{step}" / HEAD_FILE
 
     def write_step(self, step: int, lines: Iterable[Mapping[str, Any]]) -> None:
-        # First, so that the folder is known as a replay's however early this is stopped.
-        self._note_progress()
         write_lines(self.path / "rollouts" / step_file_name(step), lines)
 
     def finish_step(self, step: int) -> None:
         """After its lines and its head are written. Until then, a second start does the step again."""
         self.last_step = step
-        self._note_progress()
+        self.note_progress()
         for folder in self.path.glob("checkpoint-*"):
             if folder != self.head_after(step).parent:
                 shutil.rmtree(folder)
         for draft in self.path.rglob(".*.tmp"):
             draft.unlink()
 
-    def _note_progress(self) -> None:
+    def note_progress(self) -> None:
+        """Before anything else is written, so that the folder is known as a replay's however early this is stopped."""
         with written_whole(self.path / PROGRESS) as draft:
             draft.write_text(json.dumps({"version": 1, "job": self._job, "last_step": self.last_step}))

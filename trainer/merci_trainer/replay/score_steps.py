@@ -4,12 +4,14 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..backbone import Rollout
+from ..background import Background
 from ..counters.interface import Entry
 from ..counters.registry import check_backbone, open_head
 from ..runs import plain
@@ -39,7 +41,7 @@ def _entry_of(record: Record) -> Entry:
     return Entry(rollout, record["trace"]["group"], record["question"], record["place"], record["tokens"])
 
 
-def _lines(records: Sequence[Record], scored: ScoredStep, fitted_on: Iterable[bool]) -> Iterator[dict[str, Any]]:
+def lines_of(records: Sequence[Record], scored: ScoredStep, fitted_on: Iterable[bool]) -> Iterator[dict[str, Any]]:
     results = zip(scored.scores, fitted_on, strict=True)
     for record in records:
         score, is_fitted = (
@@ -51,19 +53,32 @@ def _lines(records: Sequence[Record], scored: ScoredStep, fitted_on: Iterable[bo
         yield record["trace"] | {"tokens": tokens, "inverse_counts": score.inverse_counts, "merci": merci}
 
 
+def _finish(folder: ReplayFolder, step: int, lines: Iterable[dict[str, Any]], summary: str) -> None:
+    folder.write_step(step, lines)
+    folder.finish_step(step)
+    print(summary, file=sys.stderr)
+
+
 def score_steps(
     steps: Iterable[Step], counter: StepCounter | FixedHead, folder: ReplayFolder, fitted_on: set[str]
 ) -> None:
     """`fitted_on` has the fingerprints of the traces that the head had counted before the replay."""
-    for step, records in steps:
-        began, entries = time.monotonic(), [_entry_of(record) for record in records if "unscored" not in record]
-        scored = counter.score(entries, step)
-        folder.write_step(step, _lines(records, scored, [entry.fingerprint in fitted_on for entry in entries]))
-        if isinstance(counter, StepCounter):
-            counter.save(folder.head_after(step))
-        folder.finish_step(step)
-        size = f"{len(records):,} traces with {visits_in(entries):,} tokens"
-        print(f"Step {step}: {size} in {time.monotonic() - began:.1f} s.", file=sys.stderr)
-        # The import has told of those that it refused.
-        if reasons := [score.unscored for score in scored.scores if score.unscored]:
-            print(f"  {len(reasons):,} are not scored. For the first of them, {reasons[0]}.", file=sys.stderr)
+    writing = Background()
+    try:
+        for step, records in steps:
+            began, entries = time.monotonic(), [_entry_of(record) for record in records if "unscored" not in record]
+            scored = counter.score(entries, step)
+            # Finishing a step removes every other head, so the last one must be finished before this head is saved.
+            writing.wait()
+            folder.note_progress()
+            if isinstance(counter, StepCounter):
+                counter.save(folder.head_after(step))
+            size = f"{len(records):,} traces with {visits_in(entries):,} tokens"
+            summary = f"Step {step}: {size} in {time.monotonic() - began:.1f} s."
+            # The import has told of those that it refused.
+            if reasons := [score.unscored for score in scored.scores if score.unscored]:
+                summary += f"\n  {len(reasons):,} are not scored. For the first of them, {reasons[0]}."
+            lines = lines_of(records, scored, [entry.fingerprint in fitted_on for entry in entries])
+            writing.start(partial(_finish, folder, step, lines, summary))
+    finally:
+        writing.wait()

@@ -21,6 +21,8 @@ from ..runs import OUT_OF_MEMORY
 SAMPLE_TOKENS, SAMPLE_TRACE_TOKENS = 64_000, 4096
 # A job is tried this often, each time with half the batch, before its traces go unscored.
 MEMORY_TRIES = 4
+# As a run has them: significant digits, and places after the point.
+U_DIGITS, HALF_DECIMALS = 7, 3
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,12 @@ class Score:
     reread: Rollout | None = None
 
 
-def _at_their_tokens(values: torch.Tensor, counted: Sequence[bool], digits: str) -> list[float | None]:
+def _at_their_tokens(values: torch.Tensor, counted: Sequence[bool], decimals: torch.Tensor | int) -> list[float | None]:
     """Rounded as they will be written, so that a reader of the run decides just as training did."""
-    each = iter(values.tolist())
-    return [float(format(next(each), digits)) if flag else None for flag in counted]
+    scales = 10 ** torch.as_tensor(decimals, dtype=torch.float64)
+    rounded: list[float | None] = ((values.double() * scales).round() / scales).tolist()
+    each = iter(rounded)
+    return rounded if all(counted) else [next(each) if flag else None for flag in counted]
 
 
 def _start_of(rollout: Rollout) -> Rollout:
@@ -120,7 +124,7 @@ class Scorer:
                     continue
                 if job.measures:
                     measured = head.measure(states, entry.fingerprint if job.leaves_out else None)
-                    score = self._with_counts(score, measured, entry.rollout.counted, job.bonuses)
+                    score = self.with_counts(score, measured, entry.rollout.counted, job.bonuses)
                 scores[index] = score
                 yield TraceStates(entry, states, score.tokens)
 
@@ -149,8 +153,9 @@ class Scorer:
         counted = [own and not is_masked for own, is_masked in zip(entry.rollout.counted, masked, strict=True)]
         return replace(entry, rollout=replace(entry.rollout, counted=counted), tokens=tokens)
 
-    def _with_counts(self, score: Score, measured: InverseCounts, counted: Sequence[bool], with_bonus: bool) -> Score:
-        counts = _at_their_tokens(measured.u, counted, ".7g")
-        halves = None if measured.first_half is None else _at_their_tokens(measured.first_half, counted, ".3f")
+    def with_counts(self, score: Score, measured: InverseCounts, counted: Sequence[bool], with_bonus: bool) -> Score:
+        u, first_half = measured.u.cpu(), measured.first_half
+        counts = _at_their_tokens(u, counted, U_DIGITS - 1 - u.double().log10().floor().clamp(min=-99))
+        halves = None if first_half is None else _at_their_tokens(first_half.cpu(), counted, HALF_DECIMALS)
         bonus = trace_bonus(score.tokens, counts, score.prompt, self.config.settings).value if with_bonus else None
         return replace(score, inverse_counts=counts, first_half=halves, bonus=bonus)

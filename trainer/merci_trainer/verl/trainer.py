@@ -11,6 +11,7 @@ from verl.trainer.ppo.v1.trainer_sync import PPOTrainerSync
 from verl.utils.checkpoint.checkpoint_manager import find_latest_ckpt_path
 from verl.utils.debug import marked_timer
 
+from ..background import Background
 from ..counters.interface import HEAD_FILE
 from ..dashboard.spans import wandb_table
 from ..metrics import step_metrics
@@ -73,6 +74,7 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
             RunWriter(Path(folder).absolute(), self._merci.settings)
             for folder in (config.trainer.default_local_dir, output_dir or config.trainer.default_local_dir)
         )
+        self._writing = Background()
         self._source = backbone_source(config.actor_rollout_ref.model, self._merci.backbone)
         if not config.trainer.get("val_only"):
             self._refuse_used_folders(_resumed_from(config.trainer))
@@ -128,6 +130,12 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
             self._counter.load(head, self.global_steps)
         print(f"MERCI scores on {len(places)} × {pool.facts.record['device']}, and writes to {self._writer.folder}.")
 
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().fit(*args, **kwargs)
+        finally:
+            self._writing.wait()
+
     def on_train_begin(self) -> None:
         super().on_train_begin()
         self._checkpoints.rewind_to(self.global_steps - 1)
@@ -156,13 +164,14 @@ class MerciTrainer(PPOTrainerSync):  # type: ignore[misc]
         shaped = [(row, trace.shaped) for row, trace in zip(rows, traces, strict=True) if trace.shaped is not None]
         write_advantages(batch, [(row, value) for row, value in shaped if value != row.advantage])
         if is_written:
-            self._writer.write_step(step, traces)
+            self._writing.start(lambda: self._writer.write_step(step, traces))
         if self._merci.spans_every and step % self._merci.spans_every == 0 and "wandb" in self.logger.logger:
             self.logger.log(wandb_table(traces, step, settings), step, backend=["wandb"])
         found = step_metrics(traces, results, step, settings, scored.record["head"])
         return {name: value for name, value in found.items() if not math.isnan(value)}
 
     def _save_checkpoint(self) -> None:
-        # First, so that a checkpoint which verl has marked as its latest has its head.
+        # First, so that a checkpoint which verl has marked as its latest has its rollouts and its head.
+        self._writing.wait()
         self._counter.save(self._checkpoint() / HEAD_FILE)
         super()._save_checkpoint()

@@ -9,7 +9,6 @@ BYTE_SCALE = 127
 NEIGHBOURS = 16
 # Queries and stored points at a time: a processor's cache, or 256 MB of a GPU.
 CPU_TILE, GPU_TILE = (256, 4096), (2048, 32_768)
-OVERLAP_ROWS = 256
 
 
 def to_bytes(points: Tensor) -> Tensor:
@@ -22,14 +21,13 @@ def _kernel_in_place(cosines: Tensor, radius: float) -> Tensor:
 
 def overlaps_of(points: Tensor, radius: float) -> Tensor:
     """For each point of a trace, how much the points around it count for it. One visit is divided by this."""
-    overlaps = points.new_ones(len(points))  # [tokens], for points of [tokens, dimensions]
-    for start in range(0, len(points), OVERLAP_ROWS):
-        rows, columns = slice(start, start + OVERLAP_ROWS), slice(start, start + OVERLAP_ROWS + NEIGHBOURS)
-        # Each pair stands once, in a band above the diagonal, and counts for both of its points.
-        near = _kernel_in_place(points[rows] @ points[columns].T, radius).triu_(1).tril_(NEIGHBOURS)
-        overlaps[rows] += near.sum(dim=1)
-        overlaps[columns] += near.sum(dim=0)
-    return overlaps
+    tokens = len(points)  # [tokens, dimensions]
+    padded = torch.nn.functional.pad(points, (0, 0, NEIGHBOURS, 2 * NEIGHBOURS - tokens % NEIGHBOURS))
+    # Each block of NEIGHBOURS tokens meets itself and the blocks on both sides: [blocks, NEIGHBOURS, 3 × NEIGHBOURS].
+    around = padded.unfold(0, 3 * NEIGHBOURS, NEIGHBOURS)
+    near = _kernel_in_place(around[:, :, NEIGHBOURS:-NEIGHBOURS].mT @ around, radius).triu_().tril_(2 * NEIGHBOURS)
+    near.diagonal(NEIGHBOURS, 1, 2).fill_(1)
+    return near.sum(dim=2).flatten()[:tokens]
 
 
 def counts_of(queries: Tensor, stored: Tensor, weights: Tensor, radius: float) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from ..own_file import bytes_tensor
@@ -20,15 +21,15 @@ def excerpts_of(tokens: Sequence[str], counted: Sequence[bool]) -> Tensor:
     # Masked text is not stored either. An ellipsis stands where it was.
     followed = zip(tokens, counted, [*counted[1:], False], strict=True)
     pieces = [(token if own else "…" * after).encode(errors="replace") for token, own, after in followed]
-    room, lengths = EXCERPT_BYTES - EXCERPT_HEADER, np.array([len(piece) for piece in pieces])
+    room, lengths = EXCERPT_BYTES - EXCERPT_HEADER, np.fromiter(map(len, pieces), int)
     total, mask = lengths.sum(), np.array(counted, dtype=bool)
     end = lengths.cumsum()[mask]
     start = end - lengths[mask]
     first = np.maximum(0, start - EXCERPT_BEFORE)
     last = np.minimum(total, first + room)
     header = [start - first, np.minimum(end, last) - first, last - first, (first > 0) + 2 * (last < total)]
-    text = np.frombuffer(b"".join(pieces) + bytes(room), dtype=np.uint8)[first[:, None] + np.arange(room)]
-    return torch.from_numpy(np.column_stack([*header, text]).astype(np.uint8))
+    windows = sliding_window_view(np.frombuffer(b"".join(pieces) + bytes(room), dtype=np.uint8), room)
+    return torch.from_numpy(np.hstack([np.column_stack(header).astype(np.uint8), windows[first]]))
 
 
 @dataclass(frozen=True)

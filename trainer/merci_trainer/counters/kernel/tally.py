@@ -92,7 +92,7 @@ def pack(head: KernelHead, visits: Iterable[TraceStates], share: StepShare) -> P
     room = max(
         CAPACITIES[0], math.ceil(PARCEL_ROOM * head.metadata["capacity"] * share.visits / max(1, share.step_visits))
     )
-    kept = thinned(stored, room, fingerprint(head.fingerprint, *fingerprints))
+    kept = thinned(stored, room, fingerprint(head.fingerprint, *fingerprints), head.device)
     return Parcel(kept, fingerprints, sum(sum(entry.rollout.counted) for entry in entries), len(kept) < len(stored))
 
 
@@ -117,7 +117,7 @@ class KernelTally:
             "traces": len(fingerprints),
         }
         stored = self._faded(before, step).followed_by([self._labelled(parcel.stored) for parcel in parcels])
-        kept = thinned(stored, before["capacity"], str(batch["id"]))
+        kept = thinned(stored, before["capacity"], str(batch["id"]), self.head.device)
         totals = {name: before["fit"].get(name, 0) + batch[name] for name in ("visits", "traces")}
         metadata = before | {
             "step": step,

@@ -9,14 +9,12 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Generator, Tensor
 
-from ..pairs import near_pairs
+from ..pairs import CPU, near_pairs
 
 # Columns by name. "inputs" is [rows, the networks' standardised inputs side by side], and "masses" is [rows]: how many
 # visits each row stands for. The buffer also has "coins", [rows, coins], and the two parts of a row's priority in each
 # network, "updates" and "u", [rows, networks].
 Rows = Mapping[str, Tensor]
-# Brings standardised inputs to the scale that `near_pairs` takes.
-PAIRING_SCALE = 8
 
 
 def rows_of(inputs: Sequence[Tensor]) -> Rows:
@@ -42,11 +40,12 @@ def as_new(rows: Rows, coins: Tensor, networks: int) -> Rows:
     return {**rows, "coins": coins, "updates": torch.zeros(len(coins), networks), "u": torch.ones(len(coins), networks)}
 
 
-def thinned(rows: Rows, capacity: int, random: Generator) -> Rows:
+def thinned(rows: Rows, capacity: int, random: Generator, device: torch.device = CPU) -> Rows:
     """A pair keeps the inputs of one of its rows, drawn in proportion to its mass, and the mean of all else."""
     while (size := len(rows["masses"])) > capacity:
         masses = rows["masses"]
-        a, b, cost = near_pairs(PAIRING_SCALE * rows["inputs"], masses, random)
+        found = near_pairs(rows["inputs"].to(device), masses.to(device), torch.arange(size, device=device), random)
+        a, b, cost = (column.cpu() for column in found)
         # A quarter at most, so that a rare row is not joined only because it was left over in its leaf.
         chosen = cost.argsort(stable=True)[: min(size - capacity, size // 4)]
         a, b = a[chosen], b[chosen]

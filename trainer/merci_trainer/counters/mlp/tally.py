@@ -48,7 +48,7 @@ def pack(head: MlpHead, visits: Iterable[TraceStates], share: StepShare) -> Parc
     return Parcel(
         [entry.fingerprint for entry in entries],
         sum(sum(rollout.counted) for _, rollout in traces),
-        thinned(joined([rows[at] for at in sorted(rows)]), room, random_for("parcel", seed, min(rows)))
+        thinned(joined([rows[at] for at in sorted(rows)]), room, random_for("parcel", seed, min(rows)), head.device)
         if rows
         else None,
         sample_within(traces, capacity, seed) if trains else [],
