@@ -6,7 +6,14 @@ import type { Trace } from "../../src/rollouts/trace";
 import { linesOf, type Bench } from "./bench.mts";
 import { printCost, runProduct, runScript, type Cost } from "./timing.mts";
 
+/** How the script batches, and its precision. */
+interface Way {
+  job: "one-by-one" | "batches";
+  precision: string;
+}
+
 const GROUP_SIZE = 8;
+const TRIAL_TOKENS = 1000;
 const SAMPLED_TOKENS = 128;
 
 function printRatio(when: string, product: Cost, script: Cost): void {
@@ -22,7 +29,7 @@ function less(whole: Cost, part: Cost): Cost {
 
 /** A device's first use of a model includes its check, which later ones do not. */
 function checkDeviceFirst(bench: Bench, { model, head }: { model: string; head: string }): void {
-  if (bench.options.device === "cpu") return;
+  if (bench.options.device === "cpu" && bench.options.precision !== "int8") return;
   const input = bench.fileOf([{ response: bench.text(2) }]);
   runProduct("score", input, "--model", model, "--head", head, "--out", bench.freshPath(), ...bench.deviceFlags);
 }
@@ -39,13 +46,13 @@ function printAgreement(counts: readonly (number | null)[], expected: readonly (
   console.log(`  Each u of ${counted(counts.length, "token")} is within ${error.toExponential(0)} of the script's`);
 }
 
-/** Gives the median cost of each. The first round tries each way of the script, and the others repeat the faster. */
+/** Gives the median cost of each. The first round tries each way of the script, and the others repeat the fastest. */
 function scoreInTurn(
   bench: Bench,
   { model, head }: { model: string; head: string },
   traces: Partial<Trace>[],
-  ways: string[],
-): { product: Cost; script: Cost | null } {
+  ways: Way[],
+): { product: Cost; script: Cost | null; way: Way | undefined } {
   const input = bench.fileOf(
     traces.map(({ group, prompt, messages, response }) => ({ group, prompt, messages, response })),
   );
@@ -61,34 +68,49 @@ function scoreInTurn(
     printCost(`merci-lens, ${device} ${precision}`, products.at(-1)!, counts.length);
     if (!python) continue;
     const tried = ways.map((way) => {
-      const cost = runScript(python, way, ...flags, "--device", device, "--precision", precision);
-      printCost(`transformers, ${cost.device} ${precision}, ${way}`, cost, counts.length);
+      const cost = runScript(python, way.job, ...flags, "--device", device, "--precision", way.precision);
+      printCost(`transformers, ${cost.device} ${way.precision}, ${way.job}`, cost, counts.length);
+      if (round === 0) printAgreement(counts, countsWritten());
       return { way, cost };
     });
     const faster = least(tried, ({ cost }) => cost.seconds)!;
     scripts.push(faster.cost);
     ways = [faster.way];
-    if (round === 0) printAgreement(counts, countsWritten());
   }
-  return { product: medianOf(products), script: python ? medianOf(scripts) : null };
+  return { product: medianOf(products), script: python ? medianOf(scripts) : null, way: ways[0] };
+}
+
+/** Without such instructions, bf16 is many times slower, and is not worth waiting for on a whole workload. */
+function precisionsWorthTrying(bench: Bench, modelAndHead: { model: string; head: string }): string[] {
+  const { python, device } = bench.options;
+  if (!python) return [];
+  const input = bench.fileOf([{ prompt: bench.text(1), response: bench.text(TRIAL_TOKENS) }]);
+  const flags = [input, "--model", modelAndHead.model, "--head", modelAndHead.head, "--out", bench.freshPath()];
+  const trials = ["fp32", "bf16"].map((precision) => {
+    const cost = runScript(python, "one-by-one", ...flags, "--device", device, "--precision", precision);
+    printCost(`transformers, ${cost.device} ${precision}, a trial`, cost, TRIAL_TOKENS);
+    return { precision, seconds: cost.seconds };
+  });
+  const best = least(trials, ({ seconds }) => seconds)!;
+  return trials.filter(({ seconds }) => seconds < 1.5 * best.seconds).map(({ precision }) => precision);
 }
 
 function compareScoring(bench: Bench, workloads: Record<string, Partial<Trace>[]>): void {
   const modelAndHead = bench.modelAndHead();
   checkDeviceFirst(bench, modelAndHead);
-  console.log(`\nStarting, and loading ${counted(modelAndHead.layers, "layer")}`);
-  const loading = scoreInTurn(
-    bench,
-    modelAndHead,
-    [{ prompt: bench.text(1), response: bench.text(2) }],
-    ["one-by-one"],
+  console.log(`\nA model of ${counted(modelAndHead.layers, "layer")}`);
+  const precisions = precisionsWorthTrying(bench, modelAndHead);
+  const ways = precisions.flatMap((precision) =>
+    (["one-by-one", "batches"] as const).map((job) => ({ job, precision })),
   );
   for (const [title, traces] of Object.entries(workloads)) {
     console.log(`\nScoring ${title}`);
-    const { product, script } = scoreInTurn(bench, modelAndHead, traces, ["one-by-one", "batches"]);
-    if (!script || !loading.script) continue;
+    const { product, script, way } = scoreInTurn(bench, modelAndHead, traces, ways);
+    if (!script || !way) continue;
+    console.log("  Only starting and loading:");
+    const loading = scoreInTurn(bench, modelAndHead, [{ prompt: bench.text(1), response: bench.text(2) }], [way]);
     printRatio("In all", product, script);
-    printRatio("Once loaded", less(product, loading.product), less(script, loading.script));
+    printRatio("Once loaded", less(product, loading.product), less(script, loading.script!));
   }
 }
 
@@ -138,8 +160,8 @@ export function sampling(bench: Bench): void {
     "--device",
     device,
     "--precision",
-    precision,
+    precision === "int8" ? "fp32" : precision,
   );
-  printCost(`transformers, ${script.device} ${precision}, generate`, script, tokensWritten());
+  printCost(`transformers, ${script.device}, generate`, script, tokensWritten());
   printRatio("In all", product, script);
 }

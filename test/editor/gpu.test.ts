@@ -1,8 +1,9 @@
 /** The real CUDA provider, on a machine that has a GPU's driver and lacks CUDA's libraries. */
-import { cpSync, mkdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { QWEN_05B, writeRandomCheckpoint } from "../../bench/models/random-checkpoint.mts";
+import { verdictFolder } from "../../src/model/devices/verdicts";
 import { stubMachine, whyNoCuda } from "../support/cuda";
 import { launchEditor, whyNoEditor } from "../support/editor";
 import { fileOf, fresh, freshProfile, tiny } from "../support/files";
@@ -84,6 +85,23 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
     await press(rejected, "Use the CPU");
     const progress = editor.notification("traces · cpu in fp32");
     await progress.waitFor(JOB);
+    await press(progress, "Cancel");
+    await editor.notification("Cancelled. The finished traces are saved").waitFor();
+  });
+
+  it("offers int8 for a long job on the CPU, with the time that it would take, and starts again in it", async () => {
+    // The last job timed int8. A fixed speed keeps this test off the clock.
+    const [verdict] = readdirSync(verdictFolder()).filter((name) => name.startsWith("cpu-int8-"));
+    writeFileSync(join(verdictFolder(), verdict), JSON.stringify({ outcome: "passed", error: 0.01, speedup: 2 }));
+    await score("long.jsonl");
+    await editor.page.getByRole("button", { name: "Use the CPU" }).click(JOB);
+    const offer = editor.notification(/This needs about .* more\. Started again with 8-bit numbers .* take about/);
+    await offer.waitFor({ timeout: 120_000 });
+    await editor.screenshot("int8-offer");
+    await press(offer, "Switch to int8");
+    const progress = editor.notification("traces · cpu in int8");
+    await progress.waitFor(JOB);
+    expect(await editor.notification("Cancelled").count()).toBe(0);
     await press(progress, "Cancel");
     await editor.notification("Cancelled. The finished traces are saved").waitFor();
   });

@@ -22,7 +22,7 @@ describe.runIf(canRun("the CUDA provider on stub libraries", !whyNoCuda, whyNoCu
     return { stderr, device: existsSync(out) ? linesOf(out)[0].merci.device : null };
   }
 
-  it("takes every node of every architecture, in both precisions", () => {
+  it("takes every node of every architecture, in both precisions, and of a head", () => {
     const models = readdirSync(fixture("checkpoints"))
       .map(tiny)
       .filter((folder) => readdirSync(folder).some((name) => name.endsWith(".safetensors")));
@@ -30,6 +30,7 @@ describe.runIf(canRun("the CUDA provider on stub libraries", !whyNoCuda, whyNoCu
     const env = { ...process.env, LD_LIBRARY_PATH: `${machine.provider}:${machine.libraries}` };
     const { control, ...found } = JSON.parse(execFileSync(process.execPath, args, { env }));
     expect(control).toContain("assigned to the default CPU EP");
+    expect([found["a head's map"], found["a head's counts"]]).toEqual(["cuda", "cuda"]);
     expect(Object.keys(found).length).toBeGreaterThanOrEqual(2 * models.length);
     expect(Object.entries(found).filter(([, place]) => place !== "cuda")).toEqual([]);
   });

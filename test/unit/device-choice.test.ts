@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { worded } from "../../src/common/remedies";
+import { fit } from "../../src/jobs/fit";
 import { rescore } from "../../src/jobs/rescore";
 import { score } from "../../src/jobs/score";
 import { openCheckpoint } from "../../src/model/checkpoint";
@@ -14,6 +15,7 @@ import { forgetRefusals, verdictFolder } from "../../src/model/devices/verdicts"
 import { openSampler } from "../../src/model/sampler";
 import { openSafetensors } from "../../src/model/tensor/safetensors";
 import { fileOf, fixture, fresh, linesOf, recorder, tiny, variantOf } from "../support/files";
+import { traceFor } from "../support/made-up";
 import { branchingSequences, readAll, worstError } from "../support/reference";
 import { emulateRounding, FP16_BITS } from "../support/rounding";
 
@@ -34,14 +36,14 @@ vi.mock("node:os", async (original) => ({ ...(await original()), hostname: () =>
 
 vi.mock("../../src/model/tensor/runtime", async (original) => {
   const runtime = await original();
-  async function createSession(graph, { device = "cpu", once } = {}) {
-    if (device === "cpu") return runtime.createSession(graph, { once });
+  async function createSession(graph, { device = "cpu", once, supplies } = {}) {
+    if (device === "cpu") return runtime.createSession(graph, { once, supplies });
     const placement = { device, precision: graph.nodes.some(castsToHalf) ? "fp16" : "fp32" };
     machine.onLoad(placement, graph);
     const session = await runtime.createSession(graph);
     const run = async (feeds) => {
       const outputs = await session.run(feeds);
-      const result = outputs.hidden ?? outputs.logits;
+      const result = outputs.hidden ?? outputs.logits ?? outputs.result;
       const error = machine.errorOf({ ...placement, graph, feeds, rows: result.dims[0] });
       const spoil = typeof error === "function" ? error : (value) => value + error;
       if (error !== 0) result.data.set(result.data.map((value, at) => spoil(value, Math.floor(at / result.dims[1]))));
@@ -355,4 +357,80 @@ it.each(["qwen2", "qwen2-lora"])("projects the vocabulary of the policy %s on th
   machine.errorOf = ({ feeds, rows }) => (feeds.states && projected.add(rows), 0);
   await logProbsOn("cuda");
   expect([...projected]).toEqual([1, 64]);
+});
+
+describe("a kernel head", () => {
+  const traces = Array.from({ length: 6 }, (_, at) =>
+    traceFor(at >> 1, { response: traceFor(at, {}, 110 * at + 9).response }),
+  );
+  const isCounting = ({ feeds }) => "weights0" in feeds;
+  async function scoredOn(device, head) {
+    const [out, reporter] = [fresh(), recorder()];
+    await score({ inputs: [fileOf(traces)], model: tiny("qwen2"), head, out, device, precision: "fp32" }, reporter);
+    return { u: linesOf(out).flatMap((line) => line.inverse_counts), warnings: reporter.warnings };
+  }
+  async function fittedOn(device) {
+    const [out, inputs] = [fresh("head.safetensors"), [fileOf([traceFor("a", {}, 600), traceFor("b", {}, 600)])]];
+    await fit({ inputs, model: tiny("qwen2"), out, device, precision: "fp32" }, recorder());
+    return out;
+  }
+  const closeTo = (values) => values.map((u) => expect.closeTo(u, 4));
+
+  it("is fitted and counts on the backbone's device, in one shape, with the CPU's numbers", async () => {
+    const runs = [];
+    machine.errorOf = (run) => (run.graph.outputs[0].name === "result" && runs.push([isCounting(run), run.rows]), 0);
+    const head = await fittedOn("cuda");
+    expect(new Set(runs.splice(0).map(String))).toEqual(new Set(["false,512"]));
+    const { u, warnings } = await scoredOn("cuda", head);
+    expect(new Set(runs.map(String))).toEqual(new Set(["false,512", "true,512"]));
+    expect([u, warnings]).toEqual([closeTo((await scoredOn("cpu", head)).u), []]);
+  });
+
+  it.each([
+    ["views", (run) => !isCounting(run) && run.graph.outputs[0].name === "result"],
+    ["counts", isCounting],
+  ])("goes to the CPU, and says so once, if the device gets its %s wrong", async (_, isSpoiled) => {
+    const head = await fittedOn("cpu");
+    machine.errorOf = (run) => (isSpoiled(run) ? (value) => 1.01 * value : 0);
+    const { u, warnings } = await scoredOn("cuda", head);
+    expect(warnings).toEqual(["The head runs on the CPU, since it fails its check on cuda: its result differs by 1%."]);
+    expect(u).toEqual(closeTo((await scoredOn("cpu", head)).u));
+  });
+});
+
+describe("int8", () => {
+  const int8 = { device: "auto", precision: "int8" };
+
+  it("runs on the CPU even beside a GPU, and is checked once", async () => {
+    expect([await chosen(int8), await chosen(int8), machine.checks]).toEqual([
+      ["cpu int8"],
+      ["cpu int8"],
+      ["cpu int8"],
+    ]);
+  });
+
+  it("is refused for a GPU, for experts, and for a checkpoint that its rounding changes too much", async () => {
+    await expect(chosen({ ...int8, device: "cuda" })).rejects.toThrow(
+      "only the CPU can run it, and cuda was asked for",
+    );
+    await expect(chosen(int8, "qwen3-moe")).rejects.toThrow("In int8: it is a mixture of experts");
+    await chosen(int8);
+    const sharp = scaled("model.layers.1.self_attn.q_proj.weight", 64);
+    await expect(chosen(int8, sharp)).rejects.toThrow(/In int8: this model's states differ from fp32's by \d+%/);
+  });
+
+  it("is timed only for a long job whose host can offer it", async () => {
+    async function speedups(options, tokens) {
+      const heard = [];
+      const reporter = { ...recorder(), progress: ({ int8Speedup }) => int8Speedup && heard.push(int8Speedup) };
+      const runner = await openRunner(await open(), options, reporter, { tokens });
+      await runner.release();
+      return [runner.placement.precision, ...heard];
+    }
+    expect(await speedups({ timesInt8: true }, 1000)).toEqual(["fp32"]);
+    expect(await speedups({}, 1e12)).toEqual(["fp32"]);
+    expect(await speedups({ timesInt8: true, precision: "fp32" }, 1e12)).toEqual(["fp32"]);
+    expect(machine.checks).toEqual([]);
+    expect(await speedups({ timesInt8: true }, 1e12)).toEqual(["fp32", 10]);
+  });
 });

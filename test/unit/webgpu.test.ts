@@ -28,7 +28,8 @@ describe.runIf(canRun("WebGPU on software Vulkan", folder, `Chromium's ${DRIVER}
   it("is checked by doctor, and then scores and samples as the CPU does with no second check", async () => {
     const { devices, auto } = JSON.parse((await runCli(["doctor", "--model", model, "--json"], env)).stdout);
     expect(devices.filter(({ outcome }) => outcome !== "unavailable")).toMatchObject([
-      { device: "cpu", outcome: "passed" },
+      { device: "cpu", precision: "fp32", outcome: "passed" },
+      { device: "cpu", precision: "int8", outcome: "passed" },
       { device: "webgpu", precision: "fp16", outcome: "failed" },
       { device: "webgpu", precision: "fp32", outcome: "passed" },
     ]);
@@ -40,6 +41,15 @@ describe.runIf(canRun("WebGPU on software Vulkan", folder, `Chromium's ${DRIVER}
     expect(there.stderr).not.toContain("Checking webgpu in fp32");
     expect(there.lines.map(({ merci, inverse_counts: counts }) => [merci.device, counts])).toEqual(
       here.lines.map(({ inverse_counts: counts }) => ["webgpu", counts.map((u) => expect.closeTo(u, 4))]),
+    );
+
+    const head = fresh("head.safetensors");
+    await runCli(["fit", fileOf([traceFor("a", {}, 300), traceFor("b", {}, 300)]), "--model", model, "--out", head]);
+    const count = (device) => run("score", input, "--head", head, "--device", device, "--precision", "fp32");
+    const [onCpu, onDevice] = [await count("cpu"), await count("webgpu")];
+    expect(onDevice.stderr).not.toContain("The head runs on the CPU");
+    expect(onDevice.lines.map((line) => line.inverse_counts)).toEqual(
+      onCpu.lines.map((line) => line.inverse_counts.map((u) => expect.closeTo(u, 4))),
     );
 
     const { prompt, greedy_ids: greedy } = referenceOf("qwen2");

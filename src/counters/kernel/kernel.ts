@@ -33,7 +33,9 @@ export function overlapsOf({ data, dims }: Tensor, radius: number): Float32Array
 /** The kernel between each row of `a` and of `b`, one of which holds stored points in fp32. */
 function kernelOf(graph: Graph, a: Value, b: Value, radius: number): Value {
   const scaling = { transB: 1, alpha: { float: 1 / (BYTE_SCALE * radius) } };
-  const near = graph.op("Relu", [graph.op("Gemm", [a, b, graph.scalar(1 - 1 / radius)], scaling)]);
+  // Not a scalar, which makes WebGPU's Gemm abort the process.
+  const offset = graph.constant({ data: Float32Array.of(1 - 1 / radius), dims: [1, 1] });
+  const near = graph.op("Relu", [graph.op("Gemm", [a, b, offset], scaling)]);
   // The runtime's Pow takes half as long again.
   return graph.op("Mul", [graph.op("Mul", [near, near]), near]);
 }

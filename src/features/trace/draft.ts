@@ -63,6 +63,9 @@ function comparison(draft: TraceAnalysis, { trace: original }: Subject): string[
     ...(isSame("model") && isSame("head")
       ? []
       : ["The backbone or head may differ from the run's, so the two bonuses may not be comparable"]),
+    ...([recorded, used].some((info) => info?.precision === "int8")
+      ? ["Rounding in int8 moves a bonus a little even where the text is the same"]
+      : []),
   ];
 }
 

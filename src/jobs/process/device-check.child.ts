@@ -4,26 +4,31 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SILENT, type Progress } from "../../common/reporter";
 import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
-import { architectureOf } from "../architectures";
-import { openCheckpoint } from "../checkpoint";
-import { Runner } from "../forward/runner";
-import type { Model } from "../forward/model";
-import { STAND_IN, writeRandomWeights } from "../random-weights";
-import { causeIn } from "../tensor/runtime";
-import { Weights } from "../weights";
-import { checkDevice } from "./check";
-import { referenceFor } from "./options";
-import { objectionTo, probeOf } from "./probe";
-import type { CheckRequest, FromCheck, Verdict } from "./verdicts";
+import { rehearseHead } from "../../counters/kernel/rehearsal";
+import { architectureOf } from "../../model/architectures";
+import { openCheckpoint } from "../../model/checkpoint";
+import { Runner } from "../../model/forward/runner";
+import type { Model } from "../../model/forward/model";
+import { STAND_IN, writeRandomWeights } from "../../model/random-weights";
+import { causeIn } from "../../model/tensor/runtime";
+import { Weights } from "../../model/weights";
+import { checkDevice } from "../../model/devices/check";
+import { referenceFor } from "../../model/devices/options";
+import { objectionTo, probeOf } from "../../model/devices/probe";
+import type { CheckRequest, FromCheck, Verdict } from "../../model/devices/verdicts";
 
 const { source, placement, stopIfSlower, wholeModel } = JSON.parse(process.argv[2]!) as CheckRequest;
 const send = (message: FromCheck): unknown => process.send!(message, () => {});
 
 const progress = (made: Progress): void => void send({ progress: made });
 
-function check(model: Model): Promise<Verdict> {
+async function check(model: Model): Promise<Verdict> {
   const stage = `Checking ${placement.device} in ${placement.precision} against ${referenceFor(placement)}`;
-  return checkDevice(model, placement, stopIfSlower, (done, total) => progress({ stage, done, total, unit: "parts" }));
+  const found = await checkDevice(model, placement, stopIfSlower, (done, total) =>
+    progress({ stage, done, total, unit: "parts" }),
+  );
+  if (found.outcome === "passed") await rehearseHead(placement.device);
+  return found;
 }
 
 async function checkCheckpoint(folder: string): Promise<Verdict> {
