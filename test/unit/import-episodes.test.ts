@@ -27,6 +27,15 @@ describe("files in other tools' layouts", () => {
     });
   });
 
+  it("asks which is the rollout where messages and another list of turns differ", async () => {
+    const [messages, trajectory] = ["I will mend it.", "ls"].map((text) => [
+      turn("user", "q"),
+      turn("assistant", text),
+    ]);
+    await expect(read(JSON.stringify({ messages, trajectory }))).rejects.toThrow("in messages[-1] or in trajectory");
+    expect((await read(JSON.stringify({ messages, trajectory: messages }))).traces[0].response).toBe("I will mend it.");
+  });
+
   it("writes a call as the model did, and gives the prompt its part of a joined string", async () => {
     expect((await caseOf("verifiers_tools.jsonl")).traces[0].response).toContain(
       '<tool_call>\n{"name": "python", "arguments": {"code": "jars = 6\\nprint(jars * 7)"}}\n</tool_call>',

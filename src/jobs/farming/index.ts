@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { groups as groupsBy } from "d3-array";
 import type { HeadChoice } from "../../counters/head";
 import { findHead, headsNear } from "../../counters/identity";
+import { siteOf } from "../../counters/site";
 import { openHead } from "../../counters/open";
 import { UserError } from "../../common/errors";
 import { isWritable } from "../../common/files";
@@ -82,7 +83,8 @@ async function farmRun(run: Run, request: FarmRequest, reporter: Reporter): Prom
 
   const trials: SavedTrial[] = [];
   for (const [, alike] of groupsBy(chosen, ({ info }) => info.head!.fingerprint)) {
-    const counter = await (await openHead(alike[0]!.choice)).load();
+    const head = alike[0] === chosen[0] ? first : await openHead(alike[0]!.choice);
+    const counter = await head.load(siteOf(stateSource, reporter));
     for (const { group, places } of alike) {
       const traces = group.traces.map(({ trace }) => trace);
       const turn = sum(trials.map(({ padded }) => padded.length));

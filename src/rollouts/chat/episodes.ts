@@ -58,6 +58,13 @@ export function episodeAmong(leaves: readonly KeyedLeaf[]): Episode | undefined 
   return found.every(({ text }) => longest!.text.includes(text)) ? longest : undefined;
 }
 
+/** The paths of a record's lists of turns that tell another story than the list at `path` does. */
+export function rivalEpisodes(leaves: readonly KeyedLeaf[], path: string): string[] {
+  const lists = leaves.flatMap(episodeAt);
+  const own = lists.find(({ leaf }) => leaf.path === path)?.text ?? "";
+  return lists.filter(({ text }) => !text.includes(own) && !own.includes(text)).map(({ leaf }) => leaf.path);
+}
+
 /** Then the turns may be only what the model was given. */
 function hasOtherResponse(leaves: readonly KeyedLeaf[], episode: Episode): boolean {
   return leaves.some((leaf) => {

@@ -10,7 +10,7 @@ import { entry, keyForm } from "../fields/paths";
 import type { Note } from "./quirks";
 import { keyedLeavesOf } from "../fields/leaves";
 import { namedResponses } from "../fields/suggest";
-import { episodeAmong } from "../chat/episodes";
+import { episodeAmong, rivalEpisodes } from "../chat/episodes";
 import { isReply, withReasoning } from "../chat/turns";
 
 /** The kind of the UserError that `--field` paths would mend. */
@@ -61,7 +61,9 @@ export function recognise(
   const ownText = named.find((one) => keyForm(one.path) === own)?.text;
   const rivals = named
     .filter((one) => keyForm(one.path) !== own && one.text !== ownText)
-    .map((one) => excerpt(one.path, 60));
+    .map((one) => one.path)
+    .concat(format.name === "chat" ? rivalEpisodes(keyedLeavesOf(record), "messages") : [])
+    .map((path) => excerpt(path, 60));
   if (format === NATIVE_FORMAT) noteOverlooked(record, rivals, options, note);
   if (format.isLoose && rivals.length > 0) {
     throw new UserError(

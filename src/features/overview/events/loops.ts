@@ -16,7 +16,7 @@ const LEAST_ROUNDS = 4;
 const [gramSpace, timesSpace] = [workSpace(Int32Array), workSpace(Int32Array)];
 
 /** The stretch in which worn sequences outweigh new ones by most. */
-function mostWorn(grams: Int32Array): [start: number, end: number] {
+export function mostWorn(grams: Int32Array): [start: number, end: number] {
   const bits = 33 - Math.clz32(grams.length);
   const [held, times] = [gramSpace(2 ** bits).fill(0), timesSpace(2 ** bits)];
   let [score, from, best, start, end] = [0, 0, 0, 0, 0];
@@ -44,7 +44,7 @@ function mostWorn(grams: Int32Array): [start: number, end: number] {
  * No stretch that `mostWorn` finds is longer. Sequences may share a count here, which only makes them worn sooner, and
  * so it needs no branch and is several times as fast.
  */
-function longestPossible(grams: Int32Array): number {
+export function longestPossible(grams: Int32Array): number {
   const bits = 33 - Math.clz32(grams.length);
   const times = timesSpace(2 ** bits).fill(0);
   let [score, length, longest] = [0, 0, 0];
