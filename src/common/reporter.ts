@@ -12,8 +12,8 @@ export interface Progress {
   tokensPerSecond?: number;
   /** At the stage's rate so far. */
   secondsLeft?: number;
-  /** Said once, if it was asked for: how many times as fast the model would run in int8. */
-  int8Speedup?: number;
+  /** Said once, if it was asked for: what a token of a short text takes in fp32, and how much faster int8 reads it. */
+  int8?: { secondsPerToken: number; speedup: number };
 }
 
 /** How long work talks to whoever started it. */

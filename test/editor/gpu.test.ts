@@ -92,7 +92,10 @@ describe.runIf(canRun("the editor tests of a GPU", !missing, missing))("a GPU th
   it("offers int8 for a long job on the CPU, with the time that it would take, and starts again in it", async () => {
     // The last job timed int8. A fixed speed keeps this test off the clock.
     const [verdict] = readdirSync(verdictFolder()).filter((name) => name.startsWith("cpu-int8-"));
-    writeFileSync(join(verdictFolder(), verdict), JSON.stringify({ outcome: "passed", error: 0.01, speedup: 2 }));
+    writeFileSync(
+      join(verdictFolder(), verdict),
+      JSON.stringify({ outcome: "passed", error: 0.01, speedup: 2, seconds: 1 }),
+    );
     await score("long.jsonl");
     await editor.page.getByRole("button", { name: "Use the CPU" }).click(JOB);
     const offer = editor.notification(/This needs about .* more\. Started again with 8-bit numbers .* take about/);

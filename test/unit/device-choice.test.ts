@@ -422,7 +422,7 @@ describe("int8", () => {
   it("is timed only for a long job whose host can offer it", async () => {
     async function speedups(options, tokens) {
       const heard = [];
-      const reporter = { ...recorder(), progress: ({ int8Speedup }) => int8Speedup && heard.push(int8Speedup) };
+      const reporter = { ...recorder(), progress: ({ int8 }) => int8 && heard.push(int8.speedup) };
       const runner = await openRunner(await open(), options, reporter, { tokens });
       await runner.release();
       return [runner.placement.precision, ...heard];

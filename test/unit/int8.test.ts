@@ -1,5 +1,6 @@
 import { median, range } from "d3-array";
 import { describe, expect, it } from "vitest";
+import { offerOfInt8 } from "../../src/extension/int8-offer";
 import { openCheckpoint } from "../../src/model/checkpoint";
 import { errorsOf } from "../../src/model/devices/errors";
 import { IN_BYTES, ON_CPU } from "../../src/model/devices/options";
@@ -45,5 +46,26 @@ describe("int8", () => {
     expect(linesOf(out).map(({ merci }) => [merci.device, merci.precision])).toEqual(
       new Array(2).fill(["cpu", "int8"]),
     );
+  });
+});
+
+describe("the editor's offer of int8", () => {
+  function offersAt(...progress) {
+    const offers = [];
+    const watch = offerOfInt8({ attempt() {}, offer: async (text) => offers.push(text) }, () => {});
+    watch({ stage: "Timed int8", int8: { secondsPerToken: 0.01, speedup: 2 } });
+    for (const made of progress) watch({ stage: "Scoring", secondsLeft: 3600, done: 0, total: 100, ...made });
+    return offers.map((text) => text.match(/\d+ min/g).join(" to "));
+  }
+
+  it("is made once, and promises only what the layers' products can save", () => {
+    expect(offersAt({ tokensPerSecond: 100 }, { tokensPerSecond: 100 })).toEqual(["60 min to 30 min"]);
+    expect(offersAt({ tokensPerSecond: 50 })).toEqual(["60 min to 45 min"]);
+    expect(offersAt({ tokensPerSecond: 10 })).toEqual([]);
+  });
+
+  it("allows for the work that would be done again", () => {
+    expect(offersAt({ tokensPerSecond: 100, done: 25 })).toEqual(["60 min to 40 min"]);
+    expect(offersAt({ tokensPerSecond: 100, done: 50 })).toEqual([]);
   });
 });

@@ -54,6 +54,8 @@ function rehearsal({ architecture: { shape } }: Model): Step[] {
   return steps;
 }
 
+const isScoring = ({ parents }: Step): boolean => parents.length > 1;
+
 interface Kind {
   outline: string;
   /** The first layer of this kind. */
@@ -121,7 +123,7 @@ async function runLayer(
   const stage = await Stage.load(model, [layer], placement);
   const inputs = steps.map((step) => embed(model, step));
   const added: Float32Array[][] = [];
-  const scoring = steps.filter(({ parents }) => parents.length > 1);
+  const scoring = steps.filter(isScoring);
   const times = scoring.map(() => Infinity);
   for (const pass of [...range(rehearsals).map(() => scoring), steps]) {
     let keyValues: KeyValues | undefined;
@@ -192,5 +194,6 @@ export async function checkDevice(
     const reason = faultIn(comparisons, placement);
     if (reason) return { outcome: "wrong", reason };
   }
-  return { outcome: "passed", error: median(errors)!, speedup: onCpu / onDevice };
+  const seconds = onCpu / 1000 / kinds.length / sum(steps.filter(isScoring), ({ ids }) => ids.length);
+  return { outcome: "passed", error: median(errors)!, speedup: onCpu / onDevice, seconds };
 }

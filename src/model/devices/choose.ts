@@ -173,7 +173,9 @@ async function timeBytes(request: Request): Promise<void> {
   const asked = { source: checkpoint.folder, placement: IN_BYTES, stopIfSlower: true, wholeModel: true };
   let verdict = memo.read();
   if (!verdict) await memo.write((verdict = await runCheck(asked, reporter, options)), reporter);
-  if (verdict.outcome === "passed") reporter.progress({ stage: "Timed int8", int8Speedup: verdict.speedup });
+  if (verdict.outcome !== "passed") return;
+  const int8 = { speedup: verdict.speedup, secondsPerToken: verdict.seconds * checkpoint.architecture.shape.layers };
+  reporter.progress({ stage: "Timed int8", int8 });
 }
 
 /** On the first device that passes, or else on the CPU. */

@@ -25,8 +25,8 @@ const DEVICE_VARIABLES = ["CUDA_VISIBLE_DEVICES", "VK_ICD_FILENAMES", "VK_DRIVER
 const REFUSAL_LASTS_MS = 24 * 3600_000;
 
 const verdictSchema = z.discriminatedUnion("outcome", [
-  // `error` is a typical token's in one layer, and `speedup` is over the CPU.
-  z.object({ outcome: z.literal("passed"), error: z.number(), speedup: z.number() }),
+  // `error` is a typical token's in one layer, and `speedup` is over the CPU, whose `seconds` are for a token and a layer.
+  z.object({ outcome: z.literal("passed"), error: z.number(), speedup: z.number(), seconds: z.number() }),
   z.object({ outcome: z.literal("slow"), speedup: z.number() }),
   z.object({ outcome: z.enum(["wrong", "failed"]), reason: z.string() }),
 ]);
