@@ -1,6 +1,7 @@
 import type { Content } from "../common/files";
 import type { Limit } from "../common/limits";
 import type { Reporter } from "../common/reporter";
+import type { Device } from "../model/devices/options";
 import type { States } from "../model/state-source";
 import type { Tally } from "./tally";
 import type { Head } from "./head";
@@ -40,5 +41,7 @@ export interface Recipe {
   /** Refuses at once what cannot be continued, and leaves the slow part for later. */
   continue(file: OwnFile, options: TallyOptions): (site?: Site) => Promise<Tally>;
   resume(progress: OwnFile, site?: Site): Promise<Tally>;
+  /** For a recipe that counts on a device: runs a made-up head there. */
+  rehearse?(device: Device): Promise<void>;
   merge(files: readonly OwnFile[], options: RecipeOptions): { head: Content; visits: number; shared: number };
 }

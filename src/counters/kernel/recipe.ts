@@ -6,6 +6,7 @@ import { fitViews } from "./fit-views";
 import { readCount } from "./head-file";
 import { mergeHeads } from "./merge";
 import { Projector } from "../views";
+import { rehearseHead } from "./rehearsal";
 import { chooseResolution } from "./resolution";
 import { nothingStored } from "./store";
 import { KernelTally } from "./tally";
@@ -48,5 +49,6 @@ export const KERNEL: Recipe = {
   },
 
   resume: (progress, site) => KernelTally.open(readCount(progress).count, site),
+  rehearse: rehearseHead,
   merge: mergeHeads,
 };

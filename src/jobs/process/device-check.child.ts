@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SILENT, type Progress } from "../../common/reporter";
 import { sweepTemporaries, temporaryPathFor } from "../../common/temporary";
-import { rehearseHead } from "../../counters/kernel/rehearsal";
+import { recipeFor } from "../../counters/registry";
 import { architectureOf } from "../../model/architectures";
 import { openCheckpoint } from "../../model/checkpoint";
 import { Runner } from "../../model/forward/runner";
@@ -27,7 +27,7 @@ async function check(model: Model): Promise<Verdict> {
   const found = await checkDevice(model, placement, stopIfSlower, (done, total) =>
     progress({ stage, done, total, unit: "parts" }),
   );
-  if (found.outcome === "passed") await rehearseHead(placement.device);
+  if (found.outcome === "passed") await recipeFor({}).rehearse?.(placement.device);
   return found;
 }
 
