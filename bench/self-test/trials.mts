@@ -49,7 +49,7 @@ export class Trials {
     const { device, precision } = placement;
     this.measure("Our runtime", device, precision, (input) => {
       const outcome = this.score(input, this.parts.head, placement);
-      if (device === "cpu" && input === this.inputs.small) this.reference = outcome.counts;
+      if (device === "cpu" && precision === "fp32" && input === this.inputs.small) this.reference = outcome.counts;
       return outcome;
     });
   }
