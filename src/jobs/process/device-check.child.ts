@@ -27,7 +27,7 @@ async function check(model: Model): Promise<Verdict> {
   const found = await checkDevice(model, placement, stopIfSlower, (done, total) =>
     progress({ stage, done, total, unit: "parts" }),
   );
-  if (found.outcome === "passed") await recipeFor({}).rehearse?.(placement.device);
+  if (found.outcome === "passed" && placement.device !== "cpu") await recipeFor({}).rehearse?.(placement.device);
   return found;
 }
 

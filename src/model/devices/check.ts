@@ -83,7 +83,7 @@ export function shapeKey(model: Model, placement: Placement): string {
 
 export function obstacleToBytes(model: Model): string | null {
   const hasExperts = kindsOfLayer(model, ON_CPU).some(({ picksExperts }) => picksExperts);
-  return hasExperts ? "it is a mixture of experts, and rounding would send many tokens to other experts" : null;
+  return hasExperts ? "it is a mixture of experts, which runs only in fp32 or fp16" : null;
 }
 
 /** The errors of the tokens of one run. */

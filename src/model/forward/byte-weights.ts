@@ -9,7 +9,7 @@ import { emptyKeyValues } from "./cache";
 import { embed, type Model } from "./model";
 import { feedsOf, straightStep, type Step } from "./step";
 
-/** It is fixed, so that a trace's numbers do not depend on what it is scored with. The check reads another text. */
+/** It is fixed, so that every job gives a checkpoint the same rounded weights. The check reads another text. */
 const TEXT =
   "Find all real x with x^2 - 5x + 6 = 0.\n\nFirst, I factor it: $(x - 2)(x - 3) = 0$. Hmm, but is that right? " +
   "Alternatively, use $\\sqrt{25 - 24}$.\n```python\nfor x in range(10):\n    if f(x) == 0: print(x)\n```\n" +

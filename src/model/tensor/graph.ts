@@ -26,7 +26,6 @@ type Attributes = Record<string, number | number[] | string | { float: number }>
 const INPUT_TYPES = {
   float: DataType.FLOAT,
   int8: DataType.INT8,
-
   int32: DataType.INT32,
   int64: DataType.INT64,
 };
